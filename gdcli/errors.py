@@ -1,0 +1,52 @@
+"""What gdcli says when it cannot go on: a message, a hint and an exit code."""
+
+from collections.abc import Callable, Sequence
+
+NO_ANSWER = 3
+
+Notify = Callable[[str], None]
+
+
+class GdcliError(Exception):
+    exit_code: int
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class DataError(GdcliError):
+    """A data or model file cannot be used."""
+
+    exit_code = 1
+
+
+class UsageError(GdcliError):
+    """The command line asks for something that makes no sense."""
+
+    exit_code = 2
+
+
+class ExpressionError(UsageError):
+    """A fault at one place in a typed expression."""
+
+    def __init__(self, message: str, text: str, position: int, hint: str = "") -> None:
+        super().__init__(message, hint)
+        self.text = text
+        self.position = position
+
+
+def shorten(text: str, limit: int = 60) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def listing(items: Sequence[str], limit: int = 12) -> str:
+    """Join items with commas, and count those that do not fit."""
+    shown = ", ".join(shorten(item) for item in items[:limit])
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
+
+
+def plural(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{ending}"

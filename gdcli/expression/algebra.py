@@ -1,0 +1,93 @@
+"""Build trees the way a person would write them: no `1*x`, no `x + 0`, the coefficient first."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import cache, reduce
+
+from gdcli.expression.tree import ONE, ZERO, Node, apply, number
+
+_LARGEST = Fraction(10**150)  # two such coefficients multiply without overflow
+
+
+def negative(a: Node) -> Node:
+    return times(number(-1), a)
+
+
+def plus(a: Node, b: Node) -> Node:
+    if a is ZERO or b is ZERO:
+        return b if a is ZERO else a
+    (first, rest), (second, other) = _split(a), _split(b)
+    if rest is other:
+        return _scaled(first + second, rest)
+    return apply("-", a, _scaled(-second, other)) if second < 0 else apply("+", a, b)
+
+
+def total(terms: Iterable[Node]) -> Node:
+    return reduce(plus, terms, ZERO)
+
+
+def times(a: Node, b: Node) -> Node:
+    if a is ONE or b is ONE:
+        return b if a is ONE else a
+    (first, left), (second, right) = _split(a), _split(b)
+    if left is ONE or right is ONE:
+        rest = right if left is ONE else left
+    elif right.op == "/" and right.args[0] is ONE:
+        rest = ONE if left is right.args[1] else apply("/", left, right.args[1])
+    else:
+        rest = apply("*", left, right)
+    return _scaled(first * second, rest)
+
+
+def over(a: Node, b: Node) -> Node:
+    (first, top), (second, bottom) = _split(a), _split(b)
+    if second == 0:
+        return apply("/", a, b)
+    return _scaled(first / second, top if bottom is ONE else apply("/", top, bottom))
+
+
+def power(base: Node, exponent: Node) -> Node:
+    if exponent is ZERO:
+        return ONE
+    return base if exponent is ONE else apply("^", base, exponent)
+
+
+@cache
+def _split(node: Node) -> tuple[Fraction, Node]:
+    """A node as coefficient × rest. Coefficients are decimal, so that 0.1 × 3 is 0.3."""
+    match node:
+        case Node(op="number") if _is_moderate(node):
+            return Fraction(repr(node.value)), ONE
+        case Node(op="neg", args=(inner,)) if inner.op == "number":
+            return -_split(inner)[0], _split(inner)[1]
+        case Node(op="neg", args=(inner,)):
+            return Fraction(-1), inner
+        case Node(op="*", args=(first, rest)) if _is_moderate(first):
+            return _split(first)[0], rest
+        case Node(op="/", args=(top, bottom)) if _is_moderate(bottom) and bottom is not ZERO:
+            coefficient, rest = _split(top) if top.op != "/" else (Fraction(1), top)
+            if 1 / _LARGEST < abs(coefficient / _split(bottom)[0]) < _LARGEST:
+                return coefficient / _split(bottom)[0], rest
+        case Node(op="/", args=(top, bottom)) if _is_moderate(top):
+            return _split(top)[0], apply("/", ONE, bottom)
+    return Fraction(1), node
+
+
+def _is_moderate(node: Node) -> bool:
+    return node.op == "number" and (node.value == 0 or 1e-150 < abs(node.value) < 1e150)
+
+
+def _scaled(coefficient: Fraction, rest: Node) -> Node:
+    if coefficient == 0:
+        return ZERO
+    if coefficient.denominator < 1000 and 10**9 % coefficient.denominator:
+        top = _scaled(Fraction(coefficient.numerator), rest)
+        return apply("/", top, number(coefficient.denominator))
+    factor = number(float(coefficient))
+    if rest is ONE:
+        return factor
+    if rest.op == "/" and rest.args[0] is ONE:
+        return apply("/", factor, rest.args[1])
+    if abs(coefficient) == 1:
+        return rest if coefficient == 1 else apply("neg", rest)
+    return apply("*", factor, rest)
