@@ -1,0 +1,137 @@
+"""Split a block of text into columns of cells.
+
+pyarrow reads a regular block as it is. Any other block is first evened out, line by line.
+"""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from gdcli.data.arrays import matches
+from gdcli.data.blocks import Block, record_pattern, unclosed_quote
+from gdcli.data.columns import Integers, Mask
+from gdcli.data.layout import MAX_CELL, Layout
+from gdcli.errors import DataError, plural, shorten
+
+_QUOTED = '"(?:[^"]|"")*"'
+
+
+class Batch(NamedTuple):
+    """Some rows of a table: one array of untouched strings per column."""
+
+    columns: list[pa.Array]
+    lines: Integers
+
+
+def split_cells(block: Block, layout: Layout, name: str) -> Batch:
+    batch = _regular_batch(block, layout) or _evened_batch(block, layout, name)
+    for place, cells in enumerate(batch.columns):
+        if cells.nbytes > MAX_CELL and pc.max(sizes := pc.binary_length(cells)).as_py() > MAX_CELL:
+            line = batch.lines[np.argmax(sizes.to_numpy())]
+            raise DataError(
+                f"{name}, line {line}, column '{layout.names[place]}': "
+                "the cell is larger than the limit of 1 MB."
+            )
+    return batch
+
+
+def _regular_batch(block: Block, layout: Layout) -> Batch | None:
+    padded_quote = b'"' in block.data and b' "' in block.data
+    if layout.delimiter == " " or padded_quote:
+        return None
+    width = len(layout.headings)
+    with suppress(pa.ArrowInvalid):
+        columns = _parse(block.data, layout.delimiter, layout.cells_per_line)
+        spilled = any(matches(cells, r"\S").any() for cells in columns[width:])
+        if len(columns[0]) == block.lines and not spilled:
+            return Batch(columns[:width], block.first_line + np.arange(block.lines))
+    return None
+
+
+def _evened_batch(block: Block, layout: Layout, name: str) -> Batch:
+    delimiter, width = layout.delimiter, len(layout.headings)
+    records, lines = _records(block, delimiter, name)
+    records = _tidy(records, delimiter, quotes=b'"' in block.data)
+    filled = pc.utf8_rtrim(records, delimiter + " ")
+    most, fewest = _count_cells(records, delimiter), _count_cells(filled, delimiter)
+    regular = (fewest <= width) & (width <= most)
+    # In a table of one column, a blank line is a missing cell.
+    no_row = ~regular & (matches(filled, "^(?:#|```|[\0\x1a]*$)"))
+    if (ragged := ~regular & ~no_row).any():
+        row = int(ragged.argmax())
+        raise DataError(
+            f"{name}, line {lines[row]}: the row has {plural(int(most[row]), 'cell')}, "
+            f"but the table has {plural(width, 'column')}: '{shorten(records[row].as_py())}'.",
+            "Mend or delete that line. If the table was misread, give --delimiter or --skip.",
+        )
+    if not regular.any():
+        return Batch([pa.array([], pa.string())] * width, lines[regular])
+    padding = pc.binary_repeat(delimiter, np.maximum(width - fewest, 0))
+    even = pc.binary_join_element_wise(filled, padding, "\n", "").filter(regular)
+    text = pc.binary_join(pa.ListArray.from_arrays([0, len(even)], even), "")[0].as_buffer()
+    return Batch(_parse(text, delimiter, width), lines[regular])
+
+
+def _records(block: Block, delimiter: str, name: str) -> tuple[pa.Array, Integers]:
+    if b'"' not in block.data:
+        records = pa.array(block.data.splitlines(), pa.binary()).cast(pa.string())
+        return records, block.first_line + np.arange(len(records))
+    record = record_pattern(delimiter)
+    pieces = re.findall(b"%b|(?s:.+)" % record.pattern, block.data)
+    records = pa.array(pieces, pa.binary()).cast(pa.string())
+    heights = pc.count_substring_regex(records, r"\r\n|\r|\n").to_numpy()
+    lines = block.first_line + np.cumsum(heights) - heights
+    if not record.fullmatch(pieces[-1]):
+        raise unclosed_quote(f"{name}, line {lines[-1]}")
+    return records, lines
+
+
+def _tidy(records: pa.Array, delimiter: str, quotes: bool) -> pa.Array:
+    """Take out spaces that would hide an opening quote or count as empty cells."""
+    records = pc.utf8_trim(records, " \t\r\n".replace(delimiter, "") + " ")
+    if delimiter != " ":
+        before_quote = f"({_escape(delimiter)}|^) *({_QUOTED})"
+        return pc.replace_substring_regex(records, before_quote, r"\1\2") if quotes else records
+    if quotes:
+        return pc.replace_substring_regex(records, rf"({_QUOTED}|[^ \t]+)(?:[ \t]+|$)", r"\1 ")
+    return pc.binary_join(pc.ascii_split_whitespace(records), " ")
+
+
+def _count_cells(records: pa.Array, delimiter: str) -> Integers:
+    if pc.any(pc.match_substring(records, '"')).as_py():
+        records = pc.replace_substring_regex(records, f"({_escape(delimiter)}|^){_QUOTED}", r"\1_")
+    records = pc.utf8_rtrim(records, " ")
+    counts: Integers = pc.count_substring(records, delimiter).to_numpy() + 1
+    return counts
+
+
+def _escape(delimiter: str) -> str:
+    return rf"\x{ord(delimiter):02x}"
+
+
+def _parse(data: bytes | pa.Buffer, delimiter: str, width: int) -> list[pa.Array]:
+    names = [str(place) for place in range(width)]
+    table = csv.read_csv(
+        pa.BufferReader(data),
+        csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=width > 1
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+
+
+def empty_rows(batch: Batch) -> Mask:
+    """Rows of bare separators."""
+    rows = np.arange(len(batch.lines))
+    for cells in batch.columns:
+        if not len(rows):
+            break
+        rows = rows[~matches(cells if len(rows) == len(cells) else cells.take(rows), r"\S")]
+    return np.isin(np.arange(len(batch.lines)), rows)

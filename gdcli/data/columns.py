@@ -1,0 +1,81 @@
+"""Typed columns: what the reader hands to the engines."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer]
+Mask = NDArray[np.bool_]
+
+DAY = 86_400
+Scale = Literal["number", "date", "datetime", "time"]
+
+
+@dataclass(frozen=True)
+class Form:
+    """How an ordered column is written. Dates are held as seconds since 1970 in UTC."""
+
+    scale: Scale = "number"
+    prefix: str = ""
+    suffix: str = ""
+    decimal: str | None = None
+    date_order: str | None = None
+
+    def spell(self, value: float) -> str:
+        """Print a threshold with every digit needed to apply it."""
+        if self.scale == "number":
+            digits = repr(abs(value)).removesuffix(".0")
+            if self.prefix and "e" not in digits and Decimal(digits).as_tuple().exponent == -1:
+                digits += "0"
+            return f"{'-' * (value < 0)}{self.prefix}{digits}{self.suffix}"
+        # A date is at or past noon on the 30th exactly when it is at or past the 31st.
+        seconds = -(-value // DAY) * DAY if self.scale == "date" else value
+        try:
+            moment = datetime(1970, 1, 1) + timedelta(seconds=seconds)
+        except OverflowError:
+            return repr(value)
+        day, time = moment.isoformat().split("T")
+        return {"date": day, "time": time, "datetime": f"{day} {time}"}[self.scale]
+
+
+@dataclass(frozen=True, eq=False)
+class NumberColumn:
+    name: str
+    values: Floats  # NaN where missing
+    form: Form = Form()
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def missing(self) -> Mask:
+        return np.isnan(self.values)
+
+    def take(self, rows: Mask | Integers) -> Self:
+        return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class TextColumn:
+    name: str
+    codes: Integers  # places in `labels`, or -1 where missing
+    labels: tuple[str, ...]  # sorted
+    verbatim: bool = False  # spellings such as Yes and yes were kept apart
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @property
+    def missing(self) -> Mask:
+        return self.codes < 0
+
+    def take(self, rows: Mask | Integers) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+
+Column = NumberColumn | TextColumn

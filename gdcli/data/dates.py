@@ -1,0 +1,123 @@
+"""Dates and times, read as seconds since 1970 (UTC) or since midnight."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gdcli.data.arrays import as_mask, fields, matches
+from gdcli.data.columns import DAY, Floats, Mask, Scale
+
+ORDERS = ("dmy", "mdy", "ymd")
+
+# English and Indonesian.
+_MONTHS = (
+    "jan|january|januari",
+    "feb|february|februari|peb",
+    "mar|march|maret",
+    "apr|april",
+    "may|mei",
+    "jun|june|juni",
+    "jul|july|juli",
+    "aug|august|agu|agt|ags|agustus",
+    "sep|sept|september",
+    "oct|october|okt|oktober",
+    "nov|november|nop",
+    "dec|december|des|desember",
+)
+_MONTH_NUMBERS = {name: n for n, names in enumerate(_MONTHS, 1) for name in names.split("|")}
+_MONTH = "|".join(_MONTH_NUMBERS)
+_CLOCK = (
+    r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:\.[0-9]+)?))?"
+    "[ \u202f]?(?P<half>am|pm|) ?(?:z|utc|gmt|(?P<ahead>[-+][0-9]{2}):?(?P<zone>[0-9]{2})?|)"
+)
+_THEN_CLOCK = rf"(?:(?:t|,? +){_CLOCK})?$"
+_DAY, _YEAR = "(?P<day>[0-9]{1,2})", "(?P<year>[0-9]{4}|[0-9]{2})"
+_SHAPES = (
+    rf"^(?P<year>[12][0-9]{{3}}|9999)[-/.](?P<month>[0-9]{{1,2}})[-/.]{_DAY}{_THEN_CLOCK}",
+    r"^(?P<year>(?:19|20)[0-9]{2})-(?P<month>0[1-9]|1[0-2])$",
+    rf"^{_DAY}[-/ ]?(?P<name>{_MONTH})\.?[-/ ]?{_YEAR}{_THEN_CLOCK}",
+    rf"^(?P<name>{_MONTH})\.? {_DAY},? {_YEAR}{_THEN_CLOCK}",
+    rf"^(?P<name>{_MONTH})\.?[- ](?P<year>[0-9]{{4}})$",
+    rf"^(?P<first>[0-9]{{1,2}})[-/](?P<middle>[0-9]{{1,2}})[-/]{_YEAR}{_THEN_CLOCK}",
+    rf"^(?P<first>[0-9]{{1,2}})\.(?P<middle>[0-9]{{1,2}})\.(?P<year>[0-9]{{4}}){_THEN_CLOCK}",
+    # With a short year, points need two digits throughout: 1.2.10 is a version.
+    rf"^(?P<first>[0-9]{{2}})\.(?P<middle>[0-9]{{2}})\.(?P<year>[0-9]{{2}}){_THEN_CLOCK}",
+    rf"^{_CLOCK}$",
+)
+_ANY_SHAPE = "|".join(re.sub(r"\?P<\w+>", "?:", shape) for shape in _SHAPES)
+_FIELDS = ("year", "month", "day", "first", "middle", "hour", "minute", "second", "ahead", "zone")
+
+
+def looks_like_date(cell: str) -> bool:
+    return cell[-1:].isalnum() and bool(re.match(_ANY_SHAPE, cell.lower()))
+
+
+def shaped_like_dates(cells: pa.Array) -> Mask:
+    return matches(pc.utf8_lower(cells), _ANY_SHAPE)
+
+
+class Dates:
+    """Cells taken apart into their fields, before the order of day and month is known."""
+
+    def __init__(self, cells: pa.Array) -> None:
+        self._fields = {name: np.full(len(cells), np.nan) for name in _FIELDS}
+        self._half = np.zeros(len(cells), int)  # 1 for am, 2 for pm
+        cells = pc.utf8_lower(cells)
+        for shape in _SHAPES:
+            if (rows := matches(cells, shape)).any():
+                for name, texts in fields(cells.filter(rows), shape).items():
+                    self._store(name, texts, rows)
+        self.needs_order: Mask = ~np.isnan(self._fields["first"])
+        self.has_day: Mask = ~np.isnan(self._fields["year"])
+        self.has_clock: Mask = ~np.isnan(self._fields["hour"])
+        # 24-01-31 may start with its year; people do not write that with slashes or points.
+        self.orders = (
+            ORDERS if matches(cells, r"^[0-9]{2}-[0-9]{2}-[0-9]{2}\b").any() else ORDERS[:2]
+        )
+
+    def _store(self, name: str, texts: pa.Array, rows: Mask) -> None:
+        if name == "half":
+            self._half[rows] = matches(texts, "am") + 2 * matches(texts, "pm")
+        elif name == "name":
+            places = pc.index_in(texts, pa.array(list(_MONTH_NUMBERS))).to_numpy()
+            self._fields["month"][rows] = np.array(list(_MONTH_NUMBERS.values()))[places]
+        else:
+            numbers = pc.cast(pc.if_else(as_mask(pc.equal(texts, "")), None, texts), pa.float64())
+            self._fields[name][rows] = numbers.to_numpy(zero_copy_only=False)
+
+    @property
+    def scale(self) -> Scale:
+        if not self.has_day.any():
+            return "time"
+        return "datetime" if self.has_clock.any() else "date"
+
+    def values(self, order: str) -> Floats:
+        """NaN where a cell is no real date or time in this order."""
+        if self.scale == "time":
+            return np.where(self.has_clock, self._seconds(), np.nan)
+        values: Floats = self._days(order) * DAY + self._seconds()
+        return values
+
+    def _days(self, order: str) -> Floats:
+        given = self._fields
+        placed = dict(zip(order, (given["first"], given["middle"], given["year"]), strict=True))
+        year, month, day = (
+            np.nan_to_num(np.where(self.needs_order, placed[name[0]], given[name]), nan=1).astype(
+                int
+            )
+            for name in ("year", "month", "day")
+        )
+        year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
+        start = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+        date = start.astype("datetime64[D]") + (day - 1)
+        real = self.has_day & (month >= 1) & (month <= 12) & (date.astype("datetime64[M]") == start)
+        return np.where(real, date.astype(int), np.nan)
+
+    def _seconds(self) -> Floats:
+        hour, minute, second, ahead, zone = (np.nan_to_num(self._fields[f]) for f in _FIELDS[5:])
+        real = (hour <= np.where(self._half, 12, 24)) & (minute < 60) & (second < 61)
+        hour = np.where(self._half, hour % 12 + 12 * (self._half - 1), hour)
+        seconds = (hour - ahead) * 3600 + (minute - np.copysign(zone, ahead)) * 60 + second
+        return np.where(real, seconds, np.nan)

@@ -1,0 +1,34 @@
+"""Columns that name rows rather than describe them. In a sorted file they give the label away."""
+
+import re
+
+import numpy as np
+
+from gdcli.data.columns import Column, NumberColumn
+
+_FEW_ROWS = 20
+_ALWAYS = re.compile(r"id|unnamed: 0|", re.IGNORECASE)
+_COUNTER = re.compile(r"(?i:#|no\.?|nr\.?|nomor|index|idx|row|row ?number|.*[ _]id)|.*[a-z]I[dD]")
+
+
+def identifier_kind(column: Column, heading: str | None, has_company: bool) -> str | None:
+    """Why the column is an identifier, if it is one. `heading` is None in a headerless file."""
+    if heading is not None and _ALWAYS.fullmatch(heading) and _never_repeats(column):
+        return "an identifier"
+    if not isinstance(column, NumberColumn):
+        many = np.count_nonzero(~column.missing) > _FEW_ROWS
+        return "text that never repeats" if many and _never_repeats(column) else None
+    values = column.values
+    if len(values) <= _FEW_ROWS or not has_company or column.form.scale != "number":
+        return None
+    counts_rows = (
+        values[0] in (0, 1) and values[1] == values[0] + 1 and (np.diff(values) == 1).all()
+    )
+    # Sorted or filtered, row numbers no longer count up, but their heading still tells.
+    named = heading and _COUNTER.fullmatch(heading) and (values % 1 == 0).all()
+    return "row numbers" if counts_rows or (named and _never_repeats(column)) else None
+
+
+def _never_repeats(column: Column) -> bool:
+    values = (column.values if isinstance(column, NumberColumn) else column.codes)[~column.missing]
+    return len(np.unique(values)) == len(values)

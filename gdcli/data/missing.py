@@ -1,0 +1,35 @@
+"""Which cells are missing."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_SPREADSHEET_ERRORS = (
+    "#n/a",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#name?",
+    "#num!",
+    "#null!",
+    "#spill!",
+    "#calc!",
+)
+TOKENS = frozenset(("", "?", "na", "n/a", "nan", "-nan", "null", *_SPREADSHEET_ERRORS))
+PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+
+
+def missing_tokens(extra: Iterable[str]) -> frozenset[str]:
+    return TOKENS | {token.strip(PADDING).lower() for token in extra}
+
+
+def trim(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim(cells, PADDING)
+
+
+def without_missing(cells: pa.Array, tokens: frozenset[str]) -> pa.Array:
+    """Trim the cells, and put nulls in place of the missing ones."""
+    cells = trim(cells)
+    is_missing = pc.is_in(pc.utf8_lower(cells), pa.array(sorted(tokens)))
+    return pc.if_else(is_missing, None, cells)

@@ -1,0 +1,44 @@
+"""The bytes of a file or a pipe, unpacked and decoded."""
+
+import codecs
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from gdcli.errors import DataError
+
+PIECE = 1 << 20
+
+
+def source_name(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def open_bytes(path: str) -> io.BufferedReader:
+    try:
+        if path == "-":
+            return open(sys.stdin.fileno(), "rb", closefd=False)
+        return Path(path).open("rb")
+    except OSError as error:
+        raise DataError(f"{source_name(path)}: {error.strerror}.") from None
+
+
+def text_pieces(stream: io.BufferedReader, name: str, encoding: str) -> Iterator[str]:
+    """Raises UnicodeError, which the caller can place on a line."""
+    unpacked = gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    try:
+        yield from codecs.iterdecode(iter(lambda: unpacked.read(PIECE), b""), codec)
+    except (OSError, EOFError, zlib.error) as error:
+        raise DataError(f"{name} is damaged or cut short: {error}.") from None
+
+
+def encoding_error(place: str, encoding: str) -> DataError:
+    return DataError(
+        f"{place}: this is not {encoding.upper()} text.",
+        "Name the file's encoding, as in --encoding cp1252 (Windows) or --encoding utf-16. "
+        "Save a workbook as CSV first.",
+    )
