@@ -1,0 +1,1 @@
+"""AdaBoost: the loop, the stump searches, the model and its evaluation."""

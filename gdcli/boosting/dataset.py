@@ -1,0 +1,39 @@
+"""Labelled rows, ready to train or test on."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gdcli.data.columns import Column, Floats, Integers, Mask
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    columns: list[Column]
+    labels: Integers  # places in `classes`; one past the end for a class that training never saw
+    classes: tuple[str, ...]
+    weights: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def votes(self) -> int:
+        """Per stump: two classes share one."""
+        return 1 if len(self.classes) == 2 else len(self.classes)
+
+    def take(self, rows: Mask | Integers) -> Self:
+        columns = [column.take(rows) for column in self.columns]
+        weights = None if self.weights is None else self.weights[rows]
+        return type(self)(columns, self.labels[rows], self.classes, weights)
+
+    def share(self, rows: Mask) -> float:
+        """The weighted share of the rows that is in `rows`."""
+        if self.weights is None:
+            return int(np.count_nonzero(rows)) / len(self)
+        scaled = self.weights / self.weights.max()
+        return float(scaled[rows].sum() / scaled.sum())
+
+    def class_sizes(self) -> Floats:
+        return np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
