@@ -1,0 +1,1 @@
+"""Gradient descent: the loop, the optimizers and the verdict."""

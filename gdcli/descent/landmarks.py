@@ -1,0 +1,181 @@
+"""Find the minimum, maximum or saddle near a point, or what lies downhill from it."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from gdcli.data.columns import Floats
+from gdcli.descent.loop import Epoch, Optimizer, descend
+from gdcli.descent.newton import Newton, QuasiNewton
+from gdcli.descent.objective import Objective, Point
+from gdcli.descent.probing import Surroundings
+from gdcli.descent.quadratic import Quadratic, norm
+
+ENDLESS = -1e290  # a value this low is on its way to overflow
+
+
+class Landmark(NamedTuple):
+    kind: str  # minimum, maximum or saddle
+    point: list[float]
+    value: float
+    conclusive: bool  # by its curvature alone
+
+
+class Outlook(NamedTuple):
+    """Where careful descent leads."""
+
+    minimum: Landmark | None
+    unbounded: bool
+
+
+class _Root(NamedTuple):
+    point: Floats
+    uncertainty: float
+    model: Quadratic
+
+
+def landmark_near(
+    objective: Objective, point: Point, radius: float, blur: float = 1
+) -> Landmark | None:
+    """Within `radius`, or equal in value up to rounding, which `blur` widens for float32."""
+    value, slack = objective.value(point), 8 * blur * objective.rounding(point)
+
+    def is_near(other: Floats) -> bool:
+        place = other.tolist()
+        return math.dist(place, point) <= radius or abs(objective.value(place) - value) <= slack
+
+    if root := _gradient_root(objective, np.array(point), is_near):
+        around = Surroundings(objective, root.point, root.uncertainty)
+        if kind := around.kind_by_curvature(root.model):
+            return _landmark(objective, kind, root.point, root.uncertainty, True)
+        kind = around.kind_by_probes(root.model)
+        if kind == "minimum" and _has_a_curved_way_down(objective, root):
+            kind = "saddle"
+        # On a ridge of corners every probe may rise, though the ridge itself runs downhill.
+        if kind and (kind != "minimum" or not objective.is_kinked):
+            return _landmark(objective, kind, root.point, root.uncertainty, False)
+    return _corner_minimum(objective, point, is_near) if objective.is_kinked else None
+
+
+def look_downhill(objective: Objective, point: Point) -> Outlook:
+    path = _slide(objective, point)
+    if not path:
+        return Outlook(None, False)
+    end = path[-1].next
+    if not objective.value(end) > ENDLESS or not math.isfinite(path[-1].error):
+        return Outlook(None, True)
+    found = landmark_near(objective, end, 1e-4 * max(1, math.hypot(*end)))
+    if found:
+        return Outlook(found if found.kind == "minimum" else None, False)
+    return Outlook(None, _runs_away(path))
+
+
+def _gradient_root(
+    objective: Objective, point: Floats, is_near: Callable[[Floats], bool]
+) -> _Root | None:
+    """Undamped Newton on the gradient. It must converge: on a tail it only marches on."""
+    lengths: list[float] = []
+    previous = np.zeros(len(point))
+    for _ in range(300):
+        model = objective.curvature(point.tolist())
+        along_axes = model.to_stationary()
+        step = model.unscale(along_axes)
+        point = point + step
+        lengths.append(norm(step))
+        if not (math.isfinite(lengths[-1]) and is_near(point)):
+            return None
+        converged = lengths[-1] <= 1e-6 * lengths[0] or (np.abs(step) <= 1e-9 * np.abs(point)).all()
+        turns_back = step @ previous < 0
+        if converged or (
+            turns_back and abs(model.gain(along_axes)) <= objective.rounding(point.tolist())
+        ):
+            return _Root(point, lengths[-1], model)
+        if len(lengths) > 10 and lengths[-1] > 0.9 * lengths[-11]:
+            return None
+        previous = step
+    return None
+
+
+def _has_a_curved_way_down(objective: Objective, root: _Root) -> bool:
+    """(y - x²)(y - 2x²) rises along every line through 0, yet falls along a parabola."""
+    if len(root.point) == 1 or objective.is_kinked:
+        return False
+    centre = root.point.tolist()
+    flattest = root.model.axes[:, np.abs(root.model.curvatures).argmin()] / root.model.scale
+    offset = 1e-3 * max(1, norm(root.point)) * flattest / norm(flattest)
+    for start in (root.point + offset, root.point - offset):
+        path = descend(objective, Newton(objective), start.tolist(), 6, 0)
+        for epoch in path:
+            rounding = objective.rounding(centre) + objective.rounding(epoch.next)
+            # The centre is itself uncertain, and a step towards the true one is no way down.
+            away = math.dist(epoch.next, centre) > 1000 * root.uncertainty
+            level = (
+                objective.value(centre)
+                - 1000 * rounding
+                - abs(root.model.gain(root.model.to_stationary()))
+            )
+            if away and objective.value(epoch.next) < level:
+                return True
+    return False
+
+
+def _corner_minimum(
+    objective: Objective, point: Point, is_near: Callable[[Floats], bool]
+) -> Landmark | None:
+    """Slide down, twice, from just beside the point, where the corners are not in the way."""
+    random = np.random.default_rng(0)
+    best = np.array(point)
+    for _ in range(2):
+        beside = best + 1e-7 * np.maximum(np.abs(best), 1e-3) * random.standard_normal(len(best))
+        path = _slide(objective, beside.tolist())
+        if not path or not is_near(np.array(path[-1].next)):
+            return None
+        if objective.value(path[-1].next) < objective.value(best.tolist()):
+            best = np.array(path[-1].next)
+    uncertainty = 1e-9 * max(1, norm(best))
+    around = Surroundings(objective, best, uncertainty)
+    if (
+        around.kind_by_probes(objective.curvature(best.tolist())) == "minimum"
+        and around.has_a_floor()
+    ):
+        return _landmark(objective, "minimum", best, uncertainty, False)
+    return None
+
+
+def _slide(objective: Objective, point: Point) -> list[Epoch]:
+    """Go down until nothing more is gained, on a budget that keeps large problems quick."""
+    size = len(point)
+    if objective.is_kinked:
+        steps = min(300 + 100 * size, max(100, int(2e7 / (objective.cost + size**2 / 10))))
+        optimizer: Optimizer = QuasiNewton(objective)
+    else:
+        steps = min(300, max(40, int(2e7 / (5 * objective.cost + 4 * size**2))))
+        optimizer = Newton(objective)
+    path = []
+    for epoch in descend(objective, optimizer, point, steps, 0):
+        path.append(epoch._replace(state={}))
+        if epoch.error <= 1e-14 * math.hypot(*epoch.next):
+            break
+    return path
+
+
+def _runs_away(path: list[Epoch]) -> bool:
+    """Off to infinity or into a pole, with falls that do not shrink as those of exp(-x) do."""
+    first, last = path[0], path[-1]
+    far = math.hypot(*last.next) > 1e10 * max(1, math.hypot(*first.point))
+    steep = math.hypot(*last.gradient) > 1e10 * math.hypot(*first.gradient)
+    third = len(path) // 3
+    earlier, middle = path[-1 - 2 * third].value, path[-1 - third].value
+    return (far or steep) and middle - last.value >= 0.3 * (earlier - middle) > 0
+
+
+def _landmark(
+    objective: Objective, kind: str, point: Floats, uncertainty: float, conclusive: bool
+) -> Landmark:
+    """Digits below the uncertainty are noise: a minimum at 3e-19 is at 0."""
+    tidy = np.where(np.abs(point) <= (1 if conclusive else 100) * uncertainty, 0.0, point).tolist()
+    if not math.isfinite(objective.value(tidy)):
+        tidy = point.tolist()
+    return Landmark(kind, tidy, objective.value(tidy), conclusive)

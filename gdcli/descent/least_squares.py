@@ -1,0 +1,102 @@
+"""An equation fitted to data, and how well it fits."""
+
+import math
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdcli.data.columns import Floats
+from gdcli.descent.objective import DType, Objective, Point
+from gdcli.descent.quadratic import Quadratic
+from gdcli.expression.derivative import gradient
+from gdcli.expression.program import Program, array_program
+from gdcli.expression.stable import stabilise
+from gdcli.expression.tree import REDUCTIONS, Node, apply, number, walk
+
+
+class FitQuality(NamedTuple):
+    """NaN where the data cannot tell."""
+
+    rmse: float
+    r_squared: float
+    standard_errors: list[float]
+
+
+class LeastSquares(Objective):
+    """The mean squared difference of an equation's two sides."""
+
+    BLOCK = 16384  # rows that fit in the processor's cache
+
+    def __init__(
+        self,
+        residual: Node,
+        variables: Sequence[str],
+        data: Mapping[str, Floats],
+        dtype: DType = np.float64,
+    ) -> None:
+        super().__init__(mean_square(residual), variables, data, dtype)
+        residual = stabilise(residual)
+        self._jacobian = array_program(
+            [*gradient(residual, variables), residual], [*variables, *data], dtype
+        )
+        whole = any(node.op in REDUCTIONS for node in walk(residual))
+        size = self.rows if whole else self.BLOCK
+        self._blocks = [
+            [values[n : n + size] for values in self.data.values()]
+            for n in range(0, self.rows, size)
+        ]
+
+    def quadratic(self, point: Point, least_scale: Floats | float = 0.0) -> Quadratic:
+        """Gauss-Newton, which makes damped Newton Levenberg-Marquardt."""
+        size = len(point) + 1
+        triangles: list[Floats] = [np.zeros((size, size))]
+        for block in self._blocks:
+            columns = np.empty((size, len(block[0])))
+            for column, values in zip(
+                columns, self._jacobian(len(block[0]), *map(self.dtype, point), *block), strict=True
+            ):
+                column[:] = values
+            triangles.append(_triangle(columns.T))
+        return Quadratic.from_residuals(_triangle(np.vstack(triangles)), self.rows, least_scale)
+
+    def curvature(self, point: Point) -> Quadratic:
+        exact = super().quadratic(point)
+        sizes = np.abs(exact.curvatures)
+        well_conditioned = sizes.min() > 1e-11 * sizes.max()
+        return (
+            exact
+            if well_conditioned or exact.curvatures[0] < -1e-8 * sizes.max()
+            else self.quadratic(point)
+        )
+
+    def quality(self, point: Point, observed: Floats | None, at_minimum: bool) -> FitQuality:
+        """Standard errors mean nothing away from the minimum, or along a valley of minima."""
+        mean_square_error, spare_rows = self.value(point), self.rows - len(point)
+        spread = 0.0 if observed is None else float(np.var(observed))
+        errors = np.full(len(point), np.nan)
+        if at_minimum and spare_rows > 0:
+            model = self.quadratic(point)
+            inverse = model.axes[:, model.resolved] ** 2 @ (2 / model.curvatures[model.resolved])
+            free = np.abs(model.axes[:, ~model.resolved]).sum(axis=1) > 1e-6
+            errors[~free] = (np.sqrt(inverse * mean_square_error / spare_rows) / model.scale)[~free]
+        r_squared = 1 - mean_square_error / spread if spread else math.nan
+        return FitQuality(math.sqrt(mean_square_error), r_squared, errors.tolist())
+
+    def _run(self, program: Program, values: Sequence[Any]) -> Sequence[Any]:
+        """Every output is a mean over the rows, so it can be taken block by block."""
+        if len(self._blocks) == 1:
+            return super()._run(program, values)
+        shares = [len(block[0]) / self.rows for block in self._blocks]
+        parts = [program(len(block[0]), *values, *block) for block in self._blocks]
+        return [sum(map(operator.mul, shares, outputs)) for outputs in zip(*parts, strict=True)]
+
+
+def mean_square(residual: Node) -> Node:
+    return apply("mean", apply("^", residual, number(2)))
+
+
+def _triangle(matrix: Floats) -> Floats:
+    """The R of its QR decomposition."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

@@ -1,0 +1,92 @@
+"""The parabola that fits a function at one point, along its principal axes.
+
+Each variable is scaled by its own curvature first, so parameters of 1e-7 and 1e3 can share a fit.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gdcli.data.columns import Floats, Mask
+
+EPSILON = float(np.finfo(float).eps)
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    scale: Floats
+    axes: Floats  # one per column, in scaled units
+    curvatures: Floats  # along each axis
+    slopes: Floats
+    resolved: Mask  # where the curvature is more than rounding error
+
+    @classmethod
+    def from_hessian(cls, gradient: Floats, hessian: Floats, least_scale: Floats | float) -> Self:
+        hessian = np.where(np.isfinite(hessian), hessian, 0)
+        scale = _usable(np.maximum(np.sqrt(np.abs(hessian.diagonal())), least_scale))
+        scaled = np.clip(hessian / scale / scale[:, None], -1e150, 1e150)
+        curvatures, axes = np.linalg.eigh(scaled)
+        resolved = np.abs(curvatures) > 16 * len(scale) * EPSILON * np.abs(curvatures).max()
+        return cls(scale, axes, curvatures, axes.T @ (gradient / scale), resolved)
+
+    @classmethod
+    def from_residuals(cls, triangle: Floats, rows: int, least_scale: Floats | float) -> Self:
+        """Gauss-Newton, from the R of [Jacobian | residuals]. JᵀJ would square the conditioning."""
+        triangle = np.where(np.isfinite(triangle), triangle, 0) * math.sqrt(2 / rows)
+        jacobian, residuals = triangle[:-1, :-1], triangle[:-1, -1]
+        scale = _usable(np.maximum(np.hypot.reduce(jacobian, axis=0, initial=0), least_scale))
+        left, sizes, right = np.linalg.svd(jacobian / scale)
+        resolved = sizes > 64 * len(scale) * EPSILON * sizes[0]
+        return cls(scale, right.T, sizes**2, sizes * (left.T @ residuals) * resolved, resolved)
+
+    @property
+    def is_bowl(self) -> bool:
+        return bool((self.resolved & (self.curvatures > 0)).all())
+
+    @property
+    def matrix(self) -> Floats:
+        """The curvatures that `downhill` steps by: negative ones are turned positive."""
+        unscaled = self.axes * self.scale[:, None]
+        matrix: Floats = unscaled * (np.abs(self.curvatures) * self.resolved) @ unscaled.T
+        return matrix
+
+    def unscale(self, along_axes: Floats) -> Floats:
+        return self.axes @ along_axes / self.scale
+
+    def to_stationary(self) -> Floats:
+        """Newton's step along the axes, whether it leads up or down. Flat axes are left alone."""
+        return -self.slopes * self.resolved / np.where(self.resolved, self.curvatures, 1)
+
+    def gain(self, along_axes: Floats) -> float:
+        """The fall in value that the parabola promises for a step."""
+        return float(-(self.slopes + self.curvatures * along_axes / 2) @ along_axes)
+
+    def downhill(self, radius: float) -> tuple[Floats, float]:
+        """The step along the axes, damped just enough to stay within `radius`, and the damping."""
+        curvatures = np.abs(self.curvatures) * self.resolved
+        slopes = self.slopes * (self.resolved | (np.abs(self.slopes) > 1e-8 * norm(self.slopes)))
+
+        def step(damping: float) -> Floats:
+            return np.where(slopes == 0, 0, -slopes / (curvatures + damping))
+
+        if norm(step(0)) <= radius:
+            return step(0), 0.0
+        enough = norm(slopes) / radius
+        too_little = enough * 1e-40
+        while enough > 1.01 * too_little > 0:
+            middle = math.sqrt(enough) * math.sqrt(too_little)
+            enough, too_little = (
+                (middle, too_little) if norm(step(middle)) <= radius else (enough, middle)
+            )
+        return step(enough), enough
+
+
+def norm(vector: Floats) -> float:
+    """Without the overflow of squaring."""
+    return math.hypot(*vector.tolist())
+
+
+def _usable(scale: Floats) -> Floats:
+    return np.where(scale > 1e-150, scale, 1.0)
