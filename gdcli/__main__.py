@@ -1,0 +1,3 @@
+from gdcli.cli.main import main
+
+main()

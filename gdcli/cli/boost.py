@@ -1,0 +1,147 @@
+"""`gdcli boost`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import numpy as np
+
+from gdcli.boosting import exact
+from gdcli.boosting.model import Model
+from gdcli.boosting.model_file import dump_model
+from gdcli.boosting.prepare import Prepared, Roles, prepare_training
+from gdcli.boosting.training import Step, Training
+from gdcli.cli.files import check_outputs, write_file
+from gdcli.cli.options import (
+    FILE,
+    OUTPUT,
+    Explaining,
+    Plots,
+    explain_options,
+    plot_options,
+    reader_options,
+    style_options,
+)
+from gdcli.cli.pipes import given_or_piped, stream_lines
+from gdcli.cli.training_options import (
+    Boosting,
+    Testing,
+    boosting_options,
+    role_options,
+    testing_options,
+)
+from gdcli.data.files import open_table
+from gdcli.data.options import ReadOptions
+from gdcli.data.source import source_name
+from gdcli.errors import NO_ANSWER, UsageError
+from gdcli.views.boosting import records, report, results
+from gdcli.views.boosting.pictures import training_film
+from gdcli.views.boosting.working import working_blocks
+from gdcli.views.document import Block, Heading
+from gdcli.views.messages import Progress, notify, say
+from gdcli.views.output import Style, json_document, json_line, write_report
+
+EXAMPLES = """\b
+Examples:
+  gdcli boost samples/data.csv --thresholds 1:1:9 --explain --fractions
+  gdcli boost samples/penguins.csv --target species --cv 5
+  gdcli boost samples/penguins.csv --target sex --holdout 0.25 --save model.json
+  cat samples/data.csv | gdcli boost - --format csv
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("file", type=FILE, required=False)
+@role_options
+@boosting_options
+@testing_options
+@click.option("--save", type=OUTPUT, metavar="FILE", help="Write the model, as JSON.")
+@explain_options
+@plot_options
+@style_options()
+@reader_options
+@np.errstate(all="ignore")  # a large rate overflows figures that are only shown
+def boost(
+    file: str | None,
+    roles: Roles,
+    boosting: Boosting,
+    testing: Testing,
+    save: Path | None,
+    explaining: Explaining,
+    plots: Plots,
+    style: Style,
+    reading: ReadOptions,
+) -> None:
+    """Train AdaBoost with decision stumps on the table in FILE.
+
+    FILE is CSV in any usual dialect, .gz or Parquet. With - it is read from standard input.
+    """
+    file = given_or_piped(file)
+    plan = boosting.plan(explaining.steps(style), bool(plots))
+    if file == testing.test == "-":
+        raise UsageError("FILE and --test cannot both come from standard input.")
+    check_outputs({"--save": save, "--save-plot": plots.save_plot}, [file, testing.test])
+    with Progress(style.is_report or not sys.stdout.isatty()) as progress:
+        prepared = prepare_training(open_table(file, reading, notify), roles, notify)
+        if plan.fractions and len(prepared.data) > exact.MAX_ROWS:
+            raise UsageError(f"--fractions is for tables of up to {exact.MAX_ROWS:,} rows.")
+        training = testing.set_up(prepared, plan, reading, progress)
+        arriving = progress.track(training, "Boosting", plan.most_rounds)
+        steps = list(arriving) if style.is_report else []
+        if not style.is_report:
+            kept = _keeping(arriving, steps) if plots else arriving
+            stream_lines(
+                _lines(kept, prepared, training, style), must_finish=bool(save or plots.save_plot)
+            )
+        model = Model(prepared.schema, training.terms)
+        if save and model.terms:
+            write_file(save, dump_model(model).encode())
+        if film := training_film(training, steps, model) if plots and steps else None:
+            progress.begin("Drawing")
+            plots.save(film)
+    if style.is_report:
+        write_report(_blocks(source_name(file), prepared, training, steps, style.precision), style)
+    elif style.format != "json":
+        say(results.result_line(training, style.precision))
+    if film:
+        plots.show(film, style)
+    if not model.terms:
+        sys.exit(NO_ANSWER)
+
+
+def _keeping(steps: Iterator[Step], kept: list[Step]) -> Iterator[Step]:
+    for step in steps:
+        kept.append(step)
+        yield step
+
+
+def _lines(
+    steps: Iterator[Step], prepared: Prepared, training: Training, style: Style
+) -> Iterator[str]:
+    schema, fractions = prepared.schema, training.plan.fractions
+    if style.format == "text":
+        return records.text_lines(steps, schema, style.precision)
+    if style.format == "csv":
+        return records.csv_lines(steps, schema, fractions)
+    rounds = (json_line(records.round_record(step, schema, fractions)) for step in steps)
+    if style.format == "jsonl":
+        return rounds
+    return json_document(
+        records.data_record(prepared),
+        "rounds",
+        rounds,
+        lambda: {"result": records.result_record(training, Model(schema, training.terms))},
+    )
+
+
+def _blocks(
+    source: str, prepared: Prepared, training: Training, steps: list[Step], precision: int
+) -> Iterator[Block]:
+    schema = prepared.schema
+    yield report.data_facts(source, prepared, training)
+    if training.plan.explained_rounds and steps:
+        yield from working_blocks(training, steps, schema, precision)
+        yield Heading("All rounds")
+    yield from report.round_blocks(steps, schema)
+    yield from results.result_blocks(training, Model(schema, training.terms), precision)

@@ -1,0 +1,59 @@
+"""Files that gdcli writes: checked before the work, and written whole or not at all."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from gdcli.errors import DataError, UsageError
+
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[str | None]) -> None:
+    """`outputs` maps each option to its path."""
+    paths = {option: path for option, path in outputs.items() if path}
+    if len({os.path.realpath(path) for path in paths.values()}) < len(paths):
+        raise UsageError(f"{' and '.join(paths)} name the same file.")
+    sources = [source for source in inputs if source]
+    for option, path in paths.items():
+        if any(_is_same_file(path, source) for source in sources):
+            raise UsageError(f"{option} {path} would write over an input.", "Choose another name.")
+        if str(path) == "-" or (path.exists() and not path.is_file()):
+            raise UsageError(f"{option} needs the name of a file, and {path} is not one.")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise UsageError(f"{option} cannot write {path}: it is read-only.")
+        try:
+            _draft(path).touch(exist_ok=False)
+            _draft(path).unlink()
+        except OSError as error:
+            raise UsageError(f"{option} cannot write {path}: {error.strerror}.") from None
+
+
+def write_file(path: Path, content: bytes) -> None:
+    draft, target = _draft(path), os.path.realpath(path)
+    try:
+        with draft.open("xb") as stream:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise DataError(f"{path} could not be written: {error.strerror}.") from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _draft(path: Path) -> Path:
+    """Beside the real file, as a rename is atomic only within one file system."""
+    return Path(os.path.realpath(path)).with_name(f".gdcli-{os.getpid()}.tmp")
+
+
+def _is_same_file(path: Path, source: str) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(
+            path.stat(), os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
+        )
+    return False

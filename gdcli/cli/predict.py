@@ -1,0 +1,51 @@
+"""`gdcli predict`."""
+
+import sys
+
+import click
+
+from gdcli.boosting.matching import open_like
+from gdcli.boosting.model_file import load_model
+from gdcli.boosting.prediction import Predictor
+from gdcli.cli.options import FILE, reader_options, style_options
+from gdcli.cli.pipes import given_or_piped
+from gdcli.data.options import ReadOptions
+from gdcli.errors import UsageError
+from gdcli.views.boosting.predictions import PredictionView
+from gdcli.views.messages import Progress, notify
+from gdcli.views.output import Style, write_lines, write_report
+
+EXAMPLES = """\b
+Examples:
+  gdcli predict model.json samples/penguins.csv > predictions.csv
+  cat samples/penguins.csv | gdcli predict model.json --why | head -3
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("model_file", type=FILE, metavar="MODEL")
+@click.argument("file", type=FILE, required=False)
+@click.option("--why", is_flag=True, help="Add each column's points, and their sum.")
+@style_options(default="csv")
+@reader_options
+def predict(
+    model_file: str, file: str | None, why: bool, style: Style, reading: ReadOptions
+) -> None:
+    """Add a prediction and its probability to each row of FILE.
+
+    MODEL comes from gdcli boost --save. With - or no FILE, rows are read from standard input.
+    """
+    file = given_or_piped(file)
+    if model_file == file == "-":
+        raise UsageError("MODEL and FILE cannot both come from standard input.")
+    model = load_model(model_file)
+    with Progress(style.is_report or not sys.stdout.isatty()) as progress:
+        progress.begin("Predicting")
+        table = open_like(model.schema, file, reading, notify)
+        predictor = Predictor(model, table)
+        view = PredictionView(predictor, table.names, model.schema.classes, why, notify)
+        if not style.is_report:
+            write_lines(view.lines(predictor, style.format, style.precision))
+            return
+        rows = view.table(predictor)
+    write_report([rows], style)

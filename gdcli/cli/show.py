@@ -1,0 +1,36 @@
+"""`gdcli show`."""
+
+import click
+
+from gdcli.boosting.model_file import load_model
+from gdcli.boosting.scorecard import build_scorecard
+from gdcli.cli.files import check_outputs
+from gdcli.cli.options import FILE, Plots, plot_options, style_options
+from gdcli.cli.pipes import given_or_piped
+from gdcli.views.boosting.scorecard import scorecard_blocks, scorecard_lines
+from gdcli.views.boosting.scorecard_pictures import scorecard_film
+from gdcli.views.output import Style, write_lines, write_report
+
+EXAMPLES = """\b
+Examples:
+  gdcli show model.json
+  gdcli show model.json --save-plot points.png
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("model_file", type=FILE, required=False, metavar="MODEL")
+@plot_options
+@style_options()
+def show(model_file: str | None, plots: Plots, style: Style) -> None:
+    """Print MODEL as a scorecard: the points that each range or value adds."""
+    model_file = given_or_piped(model_file)
+    check_outputs({"--save-plot": plots.save_plot}, [model_file])
+    model = load_model(model_file)
+    scorecard, film = build_scorecard(model), scorecard_film(model)
+    plots.save(film)
+    if style.is_report:
+        write_report(scorecard_blocks(model, scorecard), style)
+    else:
+        write_lines(scorecard_lines(model, scorecard, style.format, style.precision))
+    plots.show(film, style)

@@ -1,0 +1,1 @@
+"""Records in, text or pictures out."""

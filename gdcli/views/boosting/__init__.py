@@ -1,0 +1,1 @@
+"""What training, a model and its predictions show."""

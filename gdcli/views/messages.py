@@ -1,0 +1,81 @@
+"""Standard error: notices, errors, results beside machine output, and progress."""
+
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from typing import Self, TypeVar
+
+from rich.cells import cell_len
+
+from gdcli.errors import ExpressionError, GdcliError
+from gdcli.views.escapes import printable
+
+T = TypeVar("T")
+
+_CONTEXT = 35  # characters on each side of a caret
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def notify(text: str) -> None:
+    say(f"Note: {text}")
+
+
+def show_error(error: GdcliError) -> None:
+    say(f"Error: {error.message}")
+    if isinstance(error, ExpressionError) and error.text.strip():
+        start, stop = max(0, error.position - _CONTEXT), error.position + _CONTEXT
+        before = "..." * (start > 0) + printable(error.text[start : error.position])
+        say(f"  {before}{error.text[error.position : stop]}{'...' * (stop < len(error.text))}")
+        say(f"  {' ' * cell_len(before)}^")
+    if error.hint:
+        say(f"Hint: {error.hint}")
+
+
+class Progress:
+    """A bar that appears on a terminal once the work has taken a second."""
+
+    def __init__(self, wanted: bool = True) -> None:
+        self._enabled = wanted and sys.stderr.isatty()
+        self._label, self._done = "Reading", 0
+        self._total: int | None = None
+        self._finished = threading.Event()
+        self._thread = threading.Thread(target=self._show, daemon=True)
+
+    def __enter__(self) -> Self:
+        if self._enabled:
+            self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._finished.set()
+        if self._enabled:
+            self._thread.join()
+
+    def begin(self, label: str, total: int | None = None) -> None:
+        self._label, self._total, self._done = label, total, 0
+
+    def advance(self) -> None:
+        self._done += 1
+
+    def track(self, items: Iterable[T], label: str, total: int) -> Iterator[T]:
+        self.begin(label, total)
+        return self._counting(items) if self._enabled else iter(items)
+
+    def _counting(self, items: Iterable[T]) -> Iterator[T]:
+        for item in items:
+            self._done += 1
+            yield item
+
+    def _show(self) -> None:
+        if self._finished.wait(1):
+            return
+        from rich.console import Console
+        from rich.progress import Progress as Bar
+
+        with Bar(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(self._label, total=self._total)
+            while not self._finished.wait(0.1):
+                bar.update(task, description=self._label, total=self._total, completed=self._done)

@@ -1,0 +1,59 @@
+"""A report for a pipe or a file: every row, with no colour, box lines or wrapping."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len
+
+from gdcli.views.document import (
+    Block,
+    Facts,
+    Formulas,
+    Heading,
+    Paragraph,
+    Table,
+    Verdict,
+    with_gaps,
+)
+from gdcli.views.escapes import printable
+
+
+def plain_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
+    for block in with_gaps(blocks):
+        match block:
+            case None:
+                yield ""
+            case Heading(text) | Paragraph(text):
+                yield printable(text)
+            case Facts(items):
+                width = max(len(label) for label, _ in items)
+                for label, value in items:
+                    yield f"{label:{width}}  {printable(str(value))}"
+            case Formulas(lines):
+                yield from (f"  {printable(line.text)}" for line in lines)
+            case Verdict(word, message, _):
+                yield f"Result: {word}. {printable(message)}"
+            case Table():
+                yield from table_lines(block, precision)
+
+
+def table_lines(table: Table, precision: int) -> Iterator[str]:
+    headers, numeric = [printable(header) for header in table.headers], table.is_numeric
+    widths = column_widths([headers], table.texts(precision))
+    yield aligned(headers, widths, numeric)
+    yield from (aligned(row, widths, numeric) for row in table.texts(precision))
+
+
+def column_widths(*groups: Iterable[Sequence[str]]) -> list[int]:
+    widths: list[int] = []
+    for row in (row for rows in groups for row in rows):
+        sizes = [len(text) if text.isascii() else cell_len(text) for text in row]
+        widths = list(map(max, widths or sizes, sizes))
+    return widths
+
+
+def aligned(row: Sequence[str], widths: Sequence[int], numeric: Sequence[bool]) -> str:
+    cells = []
+    for text, width, right in zip(row, widths, numeric, strict=True):
+        padding = " " * (width - (len(text) if text.isascii() else cell_len(text)))
+        cells.append(padding + text if right else text + padding)
+    return "  ".join(cells).rstrip()
