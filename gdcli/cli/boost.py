@@ -36,8 +36,6 @@ from gdcli.data.options import ReadOptions
 from gdcli.data.source import source_name
 from gdcli.errors import NO_ANSWER, UsageError
 from gdcli.views.boosting import records, report, results
-from gdcli.views.boosting.pictures import training_film
-from gdcli.views.boosting.working import working_blocks
 from gdcli.views.document import Block, Heading
 from gdcli.views.messages import Progress, notify, say
 from gdcli.views.output import Style, json_document, json_line, write_report
@@ -97,8 +95,12 @@ def boost(
         model = Model(prepared.schema, training.terms)
         if save and model.terms:
             write_file(save, dump_model(model).encode())
-        if film := training_film(training, steps, model) if plots and steps else None:
+        film = None
+        if plots and steps:
+            from gdcli.views.boosting.pictures import training_film
+
             progress.begin("Drawing")
+            film = training_film(training, steps, model)
             plots.save(film)
     if style.is_report:
         write_report(_blocks(source_name(file), prepared, training, steps, style.precision), style)
@@ -141,6 +143,8 @@ def _blocks(
     schema = prepared.schema
     yield report.data_facts(source, prepared, training)
     if training.plan.explained_rounds and steps:
+        from gdcli.views.boosting.working import working_blocks
+
         yield from working_blocks(training, steps, schema, precision)
         yield Heading("All rounds")
     yield from report.round_blocks(steps, schema)

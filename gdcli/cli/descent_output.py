@@ -12,8 +12,6 @@ from gdcli.descent.problem import Problem
 from gdcli.descent.run import Run, Settings
 from gdcli.descent.trace import Trace
 from gdcli.views.descent import records, report
-from gdcli.views.descent.pictures import descent_film
-from gdcli.views.descent.tracks import Recording
 from gdcli.views.document import Block, Heading
 from gdcli.views.messages import Progress, say
 from gdcli.views.output import Record, Style, json_document, write_report
@@ -42,11 +40,12 @@ class DescentOutput:
                 deque((epoch for label in self._runs for epoch in self._epochs(label)), maxlen=0)
             else:
                 stream_lines(self._lines(), must_finish=plots.save_plot is not None)
-            recordings = [
-                Recording(k, outcome, self._traces[k]) for k, outcome in self._outcomes.items()
-            ]
-            if film := descent_film(recordings) if plots else None:
+            film = None
+            if plots:
+                from gdcli.views.descent.pictures import descent_film
+
                 self._progress.begin("Drawing")
+                film = descent_film(self._outcomes, self._traces)
                 plots.save(film)
         if style.is_report:
             write_report(self._blocks(), style)

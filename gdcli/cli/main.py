@@ -74,5 +74,7 @@ def cli() -> None:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+            stream.reconfigure(
+                encoding="utf-8", errors="backslashreplace", newline="", write_through=False
+            )
     cli(prog_name="gdcli", windows_expand_args=False)  # or x*2 could become a file name

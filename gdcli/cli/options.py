@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,7 +15,9 @@ from gdcli.cli.files import write_file
 from gdcli.data.options import ReadOptions
 from gdcli.views.messages import notify
 from gdcli.views.output import FORMATS, Style
-from gdcli.views.pictures.picture import Film
+
+if TYPE_CHECKING:
+    from gdcli.views.pictures.picture import Film
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -55,13 +57,13 @@ class Plots:
     def __bool__(self) -> bool:
         return self.plot or self.save_plot is not None
 
-    def save(self, film: Film) -> None:
+    def save(self, film: "Film") -> None:
         if self.save_plot:
             from gdcli.views.pictures.figure import render
 
             write_file(self.save_plot, render(film, self.save_plot.suffix[1:].lower()))
 
-    def show(self, film: Film, style: Style) -> None:
+    def show(self, film: "Film", style: Style) -> None:
         if self.plot:
             from gdcli.views.pictures.characters import print_picture
 

@@ -19,9 +19,9 @@ from gdcli.cli.options import (
 from gdcli.data.options import ReadOptions
 from gdcli.errors import UsageError
 from gdcli.parallel import available_cores
-from gdcli.views.boosting.pictures import SAMPLED_ROWS
 from gdcli.views.messages import Progress, notify
 
+DRAWN_ROWS = 1500
 MAX_GRID = 100_000
 MAX_RATE = 1e250  # alphas must still add up to a finite score
 
@@ -51,7 +51,7 @@ class Boosting:
             explained_rounds,
             self.show_weights,
             self.fractions,
-            SAMPLED_ROWS * drawn,
+            DRAWN_ROWS * drawn,
         )
 
 

@@ -51,7 +51,8 @@ _FIELDS = ("year", "month", "day", "first", "middle", "hour", "minute", "second"
 
 
 def looks_like_date(cell: str) -> bool:
-    return cell[-1:].isalnum() and bool(re.match(_ANY_SHAPE, cell.lower()))
+    # The long pattern takes milliseconds to compile, and most tables never need it.
+    return bool(re.search(r"[0-9]\D*[0-9]\D*[0-9]", cell) and re.match(_ANY_SHAPE, cell.lower()))
 
 
 def shaped_like_dates(cells: pa.Array) -> Mask:

@@ -91,7 +91,9 @@ def _gradient_root(
         if converged or (
             turns_back and abs(model.gain(along_axes)) <= objective.rounding(point.tolist())
         ):
-            return _Root(point, lengths[-1], model)
+            # Along an axis too flat to resolve, Newton cannot close in any further.
+            floor = 1e-6 * max(1, norm(point)) if model.slopes[~model.resolved].any() else 0
+            return _Root(point, max(lengths[-1], floor), model)
         if len(lengths) > 10 and lengths[-1] > 0.9 * lengths[-11]:
             return None
         previous = step
@@ -124,32 +126,30 @@ def _has_a_curved_way_down(objective: Objective, root: _Root) -> bool:
 def _corner_minimum(
     objective: Objective, point: Point, is_near: Callable[[Floats], bool]
 ) -> Landmark | None:
-    """Slide down, twice, from just beside the point, where the corners are not in the way."""
-    random = np.random.default_rng(0)
+    """A slide can end early on a ridge, so there are two."""
     best = np.array(point)
-    for _ in range(2):
-        beside = best + 1e-7 * np.maximum(np.abs(best), 1e-3) * random.standard_normal(len(best))
-        path = _slide(objective, beside.tolist())
+    for seed in range(2):
+        path = _slide(objective, best.tolist(), seed)
         if not path or not is_near(np.array(path[-1].next)):
             return None
         if objective.value(path[-1].next) < objective.value(best.tolist()):
             best = np.array(path[-1].next)
     uncertainty = 1e-9 * max(1, norm(best))
     around = Surroundings(objective, best, uncertainty)
-    if (
-        around.kind_by_probes(objective.curvature(best.tolist())) == "minimum"
-        and around.has_a_floor()
-    ):
+    if around.kind_by_probes(objective.curvature(best.tolist())) == "minimum":
         return _landmark(objective, "minimum", best, uncertainty, False)
     return None
 
 
-def _slide(objective: Objective, point: Point) -> list[Epoch]:
+def _slide(objective: Objective, point: Point, seed: int = 0) -> list[Epoch]:
     """Go down until nothing more is gained, on a budget that keeps large problems quick."""
     size = len(point)
     if objective.is_kinked:
         steps = min(300 + 100 * size, max(100, int(2e7 / (objective.cost + size**2 / 10))))
         optimizer: Optimizer = QuasiNewton(objective)
+        # Exactly on a corner, every first step may go up.
+        nudge = 1e-7 * np.random.default_rng(seed).standard_normal(size)
+        point = (point + nudge * np.maximum(np.abs(point), 1e-3)).tolist()
     else:
         steps = min(300, max(40, int(2e7 / (5 * objective.cost + 4 * size**2))))
         optimizer = Newton(objective)
@@ -176,6 +176,8 @@ def _landmark(
 ) -> Landmark:
     """Digits below the uncertainty are noise: a minimum at 3e-19 is at 0."""
     tidy = np.where(np.abs(point) <= (1 if conclusive else 100) * uncertainty, 0.0, point).tolist()
-    if not math.isfinite(objective.value(tidy)):
-        tidy = point.tolist()
-    return Landmark(kind, tidy, objective.value(tidy), conclusive)
+    value, tidy_value = objective.value(point.tolist()), objective.value(tidy)
+    rounding = 8 * objective.rounding(point.tolist())
+    if tidy_value == 0 or abs(tidy_value - value) <= rounding:
+        return Landmark(kind, tidy, tidy_value * (abs(tidy_value) > rounding) + 0.0, conclusive)
+    return Landmark(kind, point.tolist(), value, conclusive)

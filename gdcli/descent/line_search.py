@@ -27,7 +27,7 @@ class LineSearch:
     def step(self, point: Point, value: float, gradient: Point) -> tuple[Point, State]:
         rate = first = min(2 * self._rate, 2.0**1000) or self._first_rate(point, gradient)
         following = self._move(point, gradient, rate)
-        while rate and not self._accepts(following, value, gradient, rate):
+        while rate and not self._accepts(point, following, value, gradient, rate):
             rate /= 2
             following = self._move(point, gradient, rate)
         self._rate = rate
@@ -48,11 +48,14 @@ class LineSearch:
     def _move(self, point: Point, gradient: Point, rate: float) -> Point:
         return Plain(rate, self._objective.dtype).step(point, 0, gradient)[0]
 
-    def _accepts(self, following: Point, value: float, gradient: Point, rate: float) -> bool:
+    def _accepts(
+        self, point: Point, following: Point, value: float, gradient: Point, rate: float
+    ) -> bool:
         reached, size = self._objective.value(following), math.hypot(*gradient)
         if reached == value:  # the fall is lost in rounding, so ask the slope instead
             return bool(np.dot(gradient, self._objective.evaluate(*following)[1:]) >= 0)
-        return reached <= value - ENOUGH * rate * size * size
+        enough = reached <= value - ENOUGH * rate * size * size
+        return enough and not self._objective.jumps_a_pole(point, following)
 
 
 class BatchedLineSearch(LineSearch):
@@ -65,5 +68,7 @@ class BatchedLineSearch(LineSearch):
     def _move(self, point: Point, gradient: Point, rate: float) -> Point:
         return self._passes(Plain(rate, self._objective.dtype)).step(point, 0, gradient)[0]
 
-    def _accepts(self, following: Point, value: float, gradient: Point, rate: float) -> bool:
+    def _accepts(
+        self, point: Point, following: Point, value: float, gradient: Point, rate: float
+    ) -> bool:
         return self._objective.value(following) <= value

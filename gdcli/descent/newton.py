@@ -35,7 +35,7 @@ class Newton:
                 if gained >= 0:
                     return following, state
                 break
-            if gained >= 0.1 * promised > 0:
+            if gained >= 0.1 * promised > 0 and not self._objective.jumps_a_pole(point, following):
                 kept_promise = gained > 0.75 * promised
                 self._radius = min(max(self._radius, 3 * length), 1e300) if kept_promise else length
                 return following, state
@@ -69,7 +69,9 @@ class QuasiNewton:
         direction = -self._inverse @ slopes
         rate, new_slopes = self._search(point, value, float(slopes @ direction), direction)
         step = rate * direction
-        if new_slopes is not None and (bend := step @ (change := new_slopes - slopes)) > 0:
+        if new_slopes is None:
+            self._inverse *= max(rate, 1)  # the slope never eased, so go further next time
+        elif (bend := step @ (change := new_slopes - slopes)) > 0:
             pulled = self._inverse @ change / bend
             both = np.outer(step, pulled)
             self._inverse += (1 + change @ pulled) / bend * np.outer(step, step) - both - both.T
@@ -84,8 +86,10 @@ class QuasiNewton:
         """The weak Wolfe conditions: far enough down, and past the point where the slope eases."""
         short, long, rate = 0.0, math.inf, 1.0
         for _ in range(64 if slope < 0 else 0):
-            reached, *slopes = self._objective.evaluate(*(point + rate * direction).tolist())
-            if not (reached < value + 1e-4 * rate * slope and np.isfinite(slopes).all()):
+            following = (point + rate * direction).tolist()
+            reached, *slopes = self._objective.evaluate(*following)
+            fell = reached < value + 1e-4 * rate * slope and np.isfinite(slopes).all()
+            if not fell or self._objective.jumps_a_pole(point, following):
                 long = rate
             elif direction @ slopes < 0.9 * slope:
                 short = rate

@@ -12,6 +12,7 @@ from gdcli.descent.quadratic import EPSILON, Quadratic
 from gdcli.expression import algebra
 from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.poles import denominators
 from gdcli.expression.program import Program, array_program, scalar_program
 from gdcli.expression.rounding import Fault, first_fault, rounding_bound
 from gdcli.expression.stable import stabilise
@@ -21,6 +22,7 @@ Point = Sequence[float]
 DType = type[np.floating[Any]]
 
 CORNERED = ("abs", "min", "max")
+_TINIEST = 1e-300  # below this, floats lose digits
 
 
 class Objective:
@@ -69,7 +71,7 @@ class Objective:
     def rounding(self, point: Point) -> float:
         """How far rounding may have moved the value."""
         bound = self._rounding_program(*point)[0]
-        return EPSILON * (bound if math.isfinite(bound) else abs(self.value(point)))
+        return EPSILON * (bound if math.isfinite(bound) else abs(self.value(point))) + _TINIEST
 
     def fault(self, point: Point, in_gradient: bool) -> Fault | None:
         values = dict(zip(self.variables, map(self.dtype, point), strict=True)) | self.data
@@ -86,6 +88,21 @@ class Objective:
             return True
         return False
 
+    def jumps_a_pole(self, start: Point, end: Point) -> bool:
+        """Beyond the pole of x + 1/x the value is lower, but that is no way down."""
+        if not self._denominators:
+            return False
+        signs = np.sign(self._denominators(*start))
+        low, high = np.array(start), np.array(end)
+        if not (signs * self._denominators(*end) < 0).any():
+            return False
+        for _ in range(30):
+            middle = (low + high) / 2
+            crossed = not (signs * self._denominators(*middle.tolist()) >= 0).all()
+            low, high = (low, middle) if crossed else (middle, high)
+        # The zero of a denominator is no pole in sin(x)/x.
+        return abs(self.value(low.tolist())) > 10 * (abs(self.value(start)) + abs(self.value(end)))
+
     @cached_property
     def is_kinked(self) -> bool:
         """Whether it may have a corner or a cusp."""
@@ -100,6 +117,12 @@ class Objective:
         """The rough work of one evaluation, in operations on floats, for budgeting searches."""
         per_operation = 20 + self.rows / 30 if self.rows else 1
         return len(walk(self.tree, *self.gradient)) * per_operation + 5 * len(self.variables) + 50
+
+    @cached_property
+    def _denominators(self) -> Program | None:
+        """A fit may have to carry a pole across some of its rows, so it is left free."""
+        found = [] if self.data else denominators(self.tree, self.variables)
+        return self._compile(found) if found else None
 
     @cached_property
     def _batch_program(self) -> Program:

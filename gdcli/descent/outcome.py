@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-from gdcli.descent.landmarks import look_downhill
 from gdcli.descent.least_squares import FitQuality
 from gdcli.descent.remedy import Remedies, find_remedies
 from gdcli.descent.run import Run
@@ -19,10 +18,6 @@ class Outcome:
     has_answer: bool
     remedies: Remedies
     fit: FitQuality | None
-
-    @property
-    def epochs(self) -> int:
-        return self.run.recent[-1].number if self.run.recent else 0
 
     @property
     def verdict(self) -> str:
@@ -46,10 +41,7 @@ def conclude(run: Run) -> Outcome:
     has_answer = at_minimum or (finding.verdict == "limit" and settings.epochs is not None)
     remedies = Remedies()
     if run.recent and not has_answer and finding.verdict not in ("unbounded", "maximum", "saddle"):
-        target = finding.landmark
-        if finding.verdict in ("diverged", "undefined"):
-            target = target or look_downhill(problem.precise, problem.start).minimum
-        remedies = find_remedies(problem, settings, target)
+        remedies = find_remedies(problem, settings, finding)
     fit = None
     if finding.point is not None and math.isfinite(finding.value):
         fit = problem.fit_quality(finding.point, at_minimum)

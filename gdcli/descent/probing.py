@@ -46,7 +46,9 @@ class Surroundings:
         return _kind({*np.sign(model.curvatures).tolist()})
 
     def kind_by_probes(self, model: Quadratic) -> str | None:
-        """None on a slope, on a plateau and at the edge of the domain."""
+        """None on a slope, on a plateau, at a pole and at the edge of the domain."""
+        if self._is_pole():
+            return None
         slopes = np.array(self._objective.evaluate(*self._centre.tolist())[1:])
         signs = set()
         for direction in self._directions(model):
@@ -59,11 +61,16 @@ class Surroundings:
                 signs.add(float(np.sign(amount)))
         return _kind(signs)
 
-    def has_a_floor(self) -> bool:
-        """A pole has lower values all the way in: its rises do not shrink with the distance."""
-        direction = np.ones(len(self._centre)) / math.sqrt(len(self._centre))
-        near, middle, far = (self._rise(self._size * t * direction) for t in (1e-7, 1e-6, 1e-5))
-        return far - middle >= 1.2 * (middle - near) or abs(far) <= 1000 * self._rounding
+    def _is_pole(self) -> bool:
+        """All around a pole the values rise too, but distance × slope does not fade towards it."""
+        direction = np.random.default_rng(0).standard_normal(len(self._centre))
+        offset = 1e-7 * self._size * direction / norm(direction)
+        for side in (offset, -offset):
+            near, far = ((self._centre + times * side).tolist() for times in (1, 100))
+            inner, outer = (abs(side @ self._objective.evaluate(*p)[1:]) for p in (near, far))
+            if inner > max(70 * outer, _VISIBLE * self._objective.rounding(near)):
+                return True
+        return False
 
     def _is_plateau(self, ray: Floats, changes: list[Change]) -> bool:
         """Level only as far as floats can show, as on the tail of exp(-x)."""
@@ -82,8 +89,10 @@ class Surroundings:
     def _directions(self, model: Quadratic) -> list[Floats]:
         size = len(self._centre)
         random = np.random.default_rng(0).standard_normal((_RANDOM_DIRECTIONS * (size > 1), size))
-        found = np.vstack([model.axes.T / model.scale, np.eye(size), random])
-        units = [row / norm(row) * np.sign(row[np.abs(row).argmax()]) + 0.0 for row in found]
+        found = np.vstack([model.axes.T / model.scale, np.eye(size), random, self._centre])
+        units = [
+            row / norm(row) * np.sign(row[np.abs(row).argmax()]) + 0.0 for row in found if row.any()
+        ]
         return list({unit.tobytes(): unit for unit in units}.values())
 
     def _first_change(self, ray: Floats) -> Change:

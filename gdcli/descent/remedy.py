@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.descent.landmarks import Landmark
+from gdcli.descent.landmarks import Landmark, look_downhill
 from gdcli.descent.optimizers import RULES
 from gdcli.descent.problem import Problem
 from gdcli.descent.run import DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Run, Settings
-from gdcli.descent.verdict import examine
+from gdcli.descent.verdict import Finding, examine
 
 _BUDGET = 1e7  # in the units of Objective.cost: about half a second
 _FEWEST_EPOCHS = 20
@@ -28,41 +28,49 @@ class Remedies(NamedTuple):
     calm_rate: float | None = None  # at least goes downhill, where no rate is a cure
 
 
-def find_remedies(problem: Problem, failed: Settings, target: Landmark | None) -> Remedies:
+def find_remedies(problem: Problem, failed: Settings, finding: Finding) -> Remedies:
+    too_fast = finding.verdict in ("diverged", "cycle", "undefined")
+    target = finding.landmark
+    if too_fast and not target:
+        target = look_downhill(problem.precise, problem.start).minimum
     objective = problem.objective
     cost = objective.cost + (2000 * objective.rows / failed.batch if failed.batch else 0)
     left = max(int(_BUDGET / cost), 4 * _FEWEST_EPOCHS)
-    epochs = min(max(left // 4, _FEWEST_EPOCHS), DEFAULT_EPOCHS)
+    epochs = min(left // 4, DEFAULT_EPOCHS)
     usual = replace(failed, epochs=epochs, tolerance=failed.tolerance or DEFAULT_TOLERANCE)
-    calm_rate = None
+    calm: dict[float, float] = {}  # the value that each rate reached
     for rate in _rates(problem, failed, target):
-        verdict, trial = _try(problem, replace(usual, rate=rate))
-        if verdict == "minimum":
+        reached, trial = _try(problem, replace(usual, rate=rate))
+        if reached.verdict == "minimum":
             return Remedies(trial)
-        if verdict == "downhill" and calm_rate is None:
-            calm_rate = rate
+        if reached.verdict in ("limit", "stalled") and reached.value < objective.value(
+            problem.start
+        ):
+            calm[rate] = reached.value
         left -= trial.epochs
-        if (left <= 0 and calm_rate) or left < -10 * epochs:
+        if left <= 0 and (calm or not too_fast):
             break
+    # A smaller rate only puts off the edge of the domain, if no minimum comes before it.
+    helps = too_fast and (target or finding.verdict != "undefined")
+    calm_rate = min(calm, key=lambda rate: calm[rate]) if calm and helps else None
     for optimizer in ("gd", "newton"):
         other = replace(usual, optimizer=optimizer, rate=None, constants={}, batch=None)
         if (optimizer, None, None) != (failed.optimizer, failed.rate, failed.batch):
-            verdict, trial = _try(problem, replace(other, epochs=min(epochs, 200)))
-            if verdict == "minimum":
+            reached, trial = _try(problem, replace(other, epochs=min(epochs, _most_tried(problem))))
+            if reached.verdict == "minimum":
                 return Remedies(trial, calm_rate)
     return Remedies(None, calm_rate)
 
 
-def _try(problem: Problem, settings: Settings) -> tuple[str, Trial]:
+def _most_tried(problem: Problem) -> int:
+    """Each of Newton's epochs costs the cube of the number of variables."""
+    return 200 if len(problem.start) <= 50 else _FEWEST_EPOCHS
+
+
+def _try(problem: Problem, settings: Settings) -> tuple[Finding, Trial]:
     run = Run(problem, settings)
     deque(run, maxlen=0)
-    finding = examine(run, look_ahead=False)
-    trial = Trial(settings, run.recent[-1].number if run.recent else 0)
-    fell = finding.value < problem.objective.value(problem.start)
-    return "downhill" if fell and finding.verdict in (
-        "limit",
-        "stalled",
-    ) else finding.verdict, trial
+    return examine(run, look_ahead=False), Trial(settings, run.epochs)
 
 
 def _rates(problem: Problem, failed: Settings, target: Landmark | None) -> Iterator[float]:

@@ -69,6 +69,10 @@ class Run:
             remember(epoch)
             yield _negated(epoch) if problem.maximize else epoch
 
+    @property
+    def epochs(self) -> int:
+        return self.recent[-1].number if self.recent else 0
+
     def _may_stop(self, epoch: Epoch) -> bool:
         """Momentum takes short steps at every turn, so a short step alone proves nothing."""
         stuck = epoch.error == 0 and len(self.recent) > 1 and self.recent[-2].error == 0

@@ -21,6 +21,7 @@ class Finding:
     fault: Fault | None = None
     fault_point: Point = ()
     in_derivative: bool = False
+    bottomless: bool = False  # stalled where the function falls without limit
     overshot: bool = False  # thrown out of its valley, and now falling without limit
 
 
@@ -49,7 +50,11 @@ def examine(run: Run, look_ahead: bool = True) -> Finding:
     ahead, unbounded = look_downhill(problem.precise, end) if look_ahead else (None, False)
     finding = replace(finding, landmark=ahead)
     if _has_stalled(run):
-        return replace(finding, verdict="stalled")
+        # At a pole the run has used up the floats, so the fall shows only from further back.
+        from_start = (
+            look_ahead and not ahead and look_downhill(problem.precise, problem.start).unbounded
+        )
+        return replace(finding, verdict="stalled", bottomless=unbounded or from_start)
     if settings.fixed_rate and is_bouncing(recent):
         return replace(finding, verdict="cycle")
     return _falling(run, finding) if unbounded else finding

@@ -6,10 +6,18 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from gdcli.views.escapes import printable
-from gdcli.views.maths import Maths
 from gdcli.views.numbers import fixed
 
 Cell = str | int | float | Fraction
+
+
+@dataclass(frozen=True)
+class Maths:
+    text: str
+    tex: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class Heading(NamedTuple):

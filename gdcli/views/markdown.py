@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from gdcli.views.document import Block, Facts, Formulas, Heading, Paragraph, Table, Verdict
+from gdcli.views.document import Block, Facts, Formulas, Heading, Maths, Paragraph, Table, Verdict
 from gdcli.views.escapes import printable
-from gdcli.views.maths import Maths
 
 # < opens a tag only before a word, and : or . make a link only inside one.
 _SPECIAL = re.compile(r"[\\`*_\[\]|&$~#@]|<(?![ =])|^[>+]|:(?=//|\w+:)|(?<=www)\.")

@@ -1,25 +1,16 @@
 """Formulas written once, and shown as plain text or as LaTeX."""
 
 import re
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
 from gdcli.expression.printer import name_text, to_text
 from gdcli.expression.tree import Node
+from gdcli.views.document import Maths
 from gdcli.views.numbers import brief
 from gdcli.views.tex import SYMBOLS, name_tex, number_tex, tree_tex
 
 _LONGEST_TREE = 1000
-
-
-@dataclass(frozen=True)
-class Maths:
-    text: str
-    tex: str
-
-    def __str__(self) -> str:
-        return self.text
 
 
 def maths(template: str, *fields: Maths, **named: Maths) -> Maths:

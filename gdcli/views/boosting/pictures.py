@@ -23,7 +23,6 @@ from gdcli.views.pictures.picture import (
     thinned,
 )
 
-SAMPLED_ROWS = 1500
 _MOST_STUMP_LINES = 30
 
 

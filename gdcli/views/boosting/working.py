@@ -8,8 +8,8 @@ from gdcli.boosting.training import Step, Training
 from gdcli.boosting.working import MAX_LISTED_ROWS, Working
 from gdcli.views.boosting.report import weight_headers, weight_keys
 from gdcli.views.boosting.rules import condition, rule
-from gdcli.views.document import Block, Cell, Formulas, Heading, Paragraph, Table
-from gdcli.views.maths import Maths, maths, number, operand
+from gdcli.views.document import Block, Cell, Formulas, Heading, Maths, Paragraph, Table
+from gdcli.views.maths import maths, number, operand
 
 
 def working_blocks(

@@ -14,8 +14,8 @@ from gdcli.expression.exact import (
     analyse,
 )
 from gdcli.views.descent.report import MOST_SHOWN_VARIABLES, function_name, slope_name
-from gdcli.views.document import Block, Formulas, Heading, Paragraph
-from gdcli.views.maths import Maths, as_on_paper, joined, maths, name, number, tree
+from gdcli.views.document import Block, Formulas, Heading, Maths, Paragraph
+from gdcli.views.maths import as_on_paper, joined, maths, name, number, tree
 
 
 def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:

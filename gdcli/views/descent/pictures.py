@@ -1,16 +1,18 @@
 """Pictures of one descent, or of several on the same problem."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
 
 from gdcli.data.columns import Floats
+from gdcli.descent.outcome import Outcome
+from gdcli.descent.trace import Trace
 from gdcli.expression.printer import to_text
 from gdcli.expression.program import evaluate
 from gdcli.expression.stable import stabilise
 from gdcli.views.descent.fit_picture import fit_panel
-from gdcli.views.descent.tracks import Recording, Track
+from gdcli.views.descent.tracks import Track
 from gdcli.views.pictures.picture import (
     GREY,
     Field,
@@ -24,11 +26,11 @@ from gdcli.views.pictures.picture import (
 
 
 class _Scene:
-    def __init__(self, recordings: Sequence[Recording]) -> None:
-        self._outcomes = [recording.outcome for recording in recordings]
+    def __init__(self, outcomes: Mapping[str, Outcome], traces: Mapping[str, Trace]) -> None:
+        self._outcomes = list(outcomes.values())
         self._problem = self._outcomes[0].run.problem
         self._formula = self._problem.formula
-        self._tracks = [Track(recording, colour) for colour, recording in enumerate(recordings)]
+        self._tracks = [Track(run, outcomes[run], traces[run], n) for n, run in enumerate(outcomes)]
         self._landmarks = [o.finding.landmark for o in self._outcomes if o.finding.landmark]
         self.steps = max(int(track.epochs[-1]) for track in self._tracks)
         cut_short = [track.in_view for track in self._tracks if track.in_view < track.epochs[-1]]
@@ -139,6 +141,6 @@ class _Scene:
         return heights
 
 
-def descent_film(recordings: Sequence[Recording]) -> Film:
-    scene = _Scene(recordings)
+def descent_film(outcomes: Mapping[str, Outcome], traces: Mapping[str, Trace]) -> Film:
+    scene = _Scene(outcomes, traces)
     return Film(scene.frame, scene.steps)

@@ -90,7 +90,7 @@ def _result_record(outcome: Outcome) -> Record:
         "value": outcome.value if isfinite(outcome.value) else None,
         "verdict": outcome.verdict,
         "message": verdict_message(outcome),
-        "epochs": outcome.epochs,
+        "epochs": outcome.run.epochs,
         "optimizer": settings.optimizer,
         "lr": settings.fixed_rate or settings.rate,
         "suggested_lr": (cure and cure.settings.rate) or calm_rate,

@@ -9,8 +9,8 @@ from gdcli.descent.run import Settings
 from gdcli.descent.trace import Trace
 from gdcli.errors import listing, plural
 from gdcli.views.descent.verdicts import point_text, verdict_message
-from gdcli.views.document import Block, Cell, Facts, Paragraph, Table, Verdict
-from gdcli.views.maths import Maths, joined, maths, name, tree
+from gdcli.views.document import Block, Cell, Facts, Maths, Paragraph, Table, Verdict
+from gdcli.views.maths import joined, maths, name, tree
 from gdcli.views.numbers import brief
 
 MOST_SHOWN_VARIABLES = 6
@@ -122,7 +122,7 @@ def comparison_blocks(outcomes: Mapping[str, Outcome], precision: int) -> Iterat
     rows: list[list[Cell]] = [
         [
             run,
-            o.epochs,
+            o.run.epochs,
             *(o.finding.point or [math.nan] * len(variables))[: len(variables)],
             o.value,
             o.verdict,

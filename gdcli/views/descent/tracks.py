@@ -1,6 +1,5 @@
 """A recorded run, thinned for drawing."""
 
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,17 +12,11 @@ from gdcli.views.pictures.picture import Series, thinned
 _MOST_GROWTH = 12  # a path is followed until it is this many times as far out as its first step
 
 
-class Recording(NamedTuple):
-    label: str
-    outcome: Outcome
-    trace: Trace
-
-
 class Track:
     """One run's thinned history: entry k is the state after `epochs[k]` epochs."""
 
-    def __init__(self, recording: Recording, colour: int) -> None:
-        self.label, outcome, trace = recording
+    def __init__(self, label: str, outcome: Outcome, trace: Trace, colour: int) -> None:
+        self.label = label
         self.colour = colour
         self._end = outcome.finding.point
         problem = outcome.run.problem

@@ -32,7 +32,7 @@ class _Words:
         self._gains, self._loses = (
             ("rises", "falls") if outcome.run.problem.maximize else ("falls", "rises")
         )
-        self._epochs = plural(outcome.epochs, "epoch")
+        self._epochs = plural(outcome.run.epochs, "epoch")
 
     def minimum(self) -> str:
         landmark = self._finding.landmark
@@ -71,6 +71,8 @@ class _Words:
     def stalled(self) -> str:
         stop = f"After {self._epochs} the steps are short, but there is no {self._goal} near."
         level = "None is in sight either: the function may level out, or its domain may end here."
+        if self._finding.bottomless:
+            level = f"The function {self._gains} without limit on this path."
         return f"{stop} {self._ahead() or level}"
 
     def cycle(self) -> str:
@@ -84,7 +86,8 @@ class _Words:
         )
 
     def limit(self) -> str:
-        return f"The run was still making progress after {self._epochs}. {self._ahead()}".strip()
+        ahead = self._ahead() or f"No {self._goal} is in sight yet."
+        return f"The run was still making progress after {self._epochs}. {ahead}"
 
     def remedy(self) -> str:
         cure, calm_rate = self._outcome.remedies
@@ -92,7 +95,7 @@ class _Words:
         if self._outcome.has_answer or verdict in ("maximum", "saddle", "unbounded"):
             return ""
         advice = []
-        if calm_rate and verdict in ("diverged", "cycle", "undefined"):
+        if calm_rate:
             advice.append(f"--lr {calm_rate:g} is steady, but may need many epochs.")
         if cure:
             same = cure.settings.optimizer == self._settings.optimizer
@@ -107,7 +110,7 @@ class _Words:
                 f"Try {' '.join(flags)}, which reaches a {self._goal} "
                 f"in {plural(cure.epochs, 'epoch')}."
             )
-        if verdict == "limit":
+        if verdict == "limit" and not cure:
             advice.append(f"--epochs allows more than {DEFAULT_EPOCHS:,}.")
         return " ".join(advice) or "Try another start with --x0."
 

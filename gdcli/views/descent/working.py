@@ -10,8 +10,8 @@ from gdcli.descent.outcome import Outcome
 from gdcli.descent.trace import Trace
 from gdcli.errors import plural
 from gdcli.views.descent.report import MOST_SHOWN_VARIABLES, slope_name
-from gdcli.views.document import Block, Formulas, Heading, Paragraph
-from gdcli.views.maths import Maths, indexed, joined, maths, name, number, operand
+from gdcli.views.document import Block, Formulas, Heading, Maths, Paragraph
+from gdcli.views.maths import indexed, joined, maths, name, number, operand
 
 
 class Rule(NamedTuple):

@@ -1,0 +1,114 @@
+"""What gdcli is measured against, and its own parts alone: peers.py NAME ARGUMENTS.
+
+Each imports only what it needs, as a user's script would.
+"""
+
+import os
+import sys
+import time
+
+ROUNDS = 200
+
+
+def timed(work):
+    started = time.perf_counter()
+    work()
+    print(time.perf_counter() - started)
+
+
+def hand_written_loop(epochs):
+    x, write = 1.0, sys.stdout.write
+    write("epoch,x,value,gradient_x,next_x,error\n")
+    for epoch in range(1, int(epochs) + 1):
+        value, slope = x**2 + x - 6, 2 * x + 1
+        following = x - 1e-7 * slope
+        write(f"{epoch},{x},{value},{slope},{following},{abs(following - x)}\n")
+        x = following
+
+
+def curve_fit(path):
+    import numpy as np
+    from pyarrow import csv
+    from scipy.optimize import curve_fit
+
+    x, y = (column.to_numpy() for column in csv.read_csv(path).columns)
+    fitted, covariance = curve_fit(lambda x, a, b, c: a * np.exp(-b * x) + c, x, y)
+    print(fitted, np.sqrt(covariance.diagonal()))
+
+
+def pyarrow_read(path):
+    from pyarrow import csv
+
+    timed(lambda: csv.read_csv(path))
+
+
+def gdcli_read(path):
+    from gdcli.data.files import open_table
+    from gdcli.data.options import ReadOptions
+    from gdcli.data.table import read_table
+
+    def read():
+        file = open_table(path, ReadOptions(), print)
+        read_table(file, dict.fromkeys(range(len(file.names))), print, len(file.names) - 1)
+
+    timed(read)
+
+
+def _arrays(path, target, header):
+    """Text becomes whole-number codes, which is the least work that LightGBM accepts."""
+    import numpy as np
+    import pyarrow as pa
+    from pyarrow import csv
+
+    table = csv.read_csv(path, csv.ReadOptions(autogenerate_column_names=header == "no-header"))
+    columns = [
+        column.combine_chunks().dictionary_encode().indices
+        if column.type == pa.string()
+        else column
+        for column in table.columns
+    ]
+    labels = np.unique(columns.pop(int(target)).to_numpy(), return_inverse=True)[1]
+    return np.column_stack([column.to_numpy() for column in columns]), labels
+
+
+def _train_lightgbm(x, labels):
+    import lightgbm
+
+    classes = int(labels.max()) + 1
+    task = (
+        {"objective": "binary"}
+        if classes == 2
+        else {"objective": "multiclass", "num_class": classes}
+    )
+    threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    settings = task | {"num_leaves": 2, "num_threads": threads, "verbose": -1}
+    return lightgbm.train(settings, lightgbm.Dataset(x, labels), ROUNDS)
+
+
+def lightgbm_script(path, target=-1, header="header"):
+    print(_train_lightgbm(*_arrays(path, target, header)).num_trees())
+
+
+def lightgbm_fit(path):
+    import lightgbm  # noqa: F401
+
+    x, labels = _arrays(path, -1, "header")
+    timed(lambda: _train_lightgbm(x, labels))
+
+
+def gdcli_fit(path):
+    """As with LightGBM, the import is outside the time. Loading the cached kernels is inside."""
+    import numba  # noqa: F401
+
+    from gdcli.boosting.prepare import Roles, prepare_training
+    from gdcli.boosting.training import Plan, Training
+    from gdcli.data.files import open_table
+    from gdcli.data.options import ReadOptions
+    from gdcli.parallel import available_cores
+
+    data = prepare_training(open_table(path, ReadOptions(), print), Roles(), print).data
+    timed(lambda: list(Training(data, Plan(rounds=ROUNDS, threads=available_cores()), print)))
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])
