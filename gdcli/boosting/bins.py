@@ -7,7 +7,7 @@ from gdcli.boosting.candidates import Candidates
 from gdcli.data.columns import Integers, Mask
 from gdcli.parallel import in_parallel
 
-MAX_BINS = 255  # and one for missing cells, so that a bin's code is one byte
+MAX_BINS = kernels.BINS - 1  # the last is for missing cells
 
 
 class Bins:
@@ -17,8 +17,7 @@ class Bins:
         tiles = -(-columns // kernels.TILE)
         self.codes = np.zeros((tiles, candidates.rows, kernels.TILE), np.uint8)
         found = list(in_parallel(self._choose_ends, range(columns), threads))
-        self.count = max(len(ends) for ends, _ in found) + 1
-        self.ends = np.repeat(candidates.present[:, None], self.count, axis=1)
+        self.ends = np.repeat(candidates.present[:, None], kernels.BINS, axis=1)
         self.ends[:, -1] = candidates.rows
         self.has_inner_cuts = np.zeros(self.ends.shape, bool)
         # Whether the sums of whole bins give a real split's edge at this bin's end.

@@ -2,6 +2,10 @@
 
 Histograms give the exact edge at the end of each bin, and a ceiling on the edges inside it. Only
 bins whose ceiling could win or tie are scanned row by row.
+
+The ceiling rests on a bin's swing: how far the signed sum strays, inside the bin, from the mean of
+its values at the two ends. The swing is at most the bin's weight. A scan finds it exactly, and it
+then grows only as the bin's weight does, so most bins need no scan for several rounds.
 """
 
 from collections.abc import Callable
@@ -44,10 +48,11 @@ class BinnedWeights(Weights):
         self.bins, self.crew = bins, crew
         padded_columns = len(bins.codes) * kernels.TILE
         self._histograms = np.zeros(
-            (crew.size, data.votes, 2, padded_columns, bins.count), np.int64
+            (crew.size, data.votes, 2, padded_columns, kernels.BINS), np.int64
         )
         self.signed = np.zeros((*bins.ends.shape, data.votes), np.int64)
         self.mass = np.zeros(bins.ends.shape, np.int64)
+        self.swing = np.zeros(bins.ends.shape, np.int64)
         super().__init__(data)
 
     def _reweight(self, stump: Stump, alpha: float, factor: float) -> tuple[int, int]:
@@ -92,13 +97,14 @@ class BinnedWeights(Weights):
                 rows.stop,
             ),
         )
+        self.mass[:] = self.swing[:] = 0  # the scale has changed, so earlier scans tell nothing
         return self._merge()
 
     def _merge(self) -> int:
         self.crew.share(
             len(self.mass),
             lambda _, columns: kernels.merge_histograms(
-                self._histograms, self.signed, self.mass, columns.start, columns.stop
+                self._histograms, self.signed, self.mass, self.swing, columns.start, columns.stop
             ),
         )
         return int(self.mass[0].sum())
@@ -119,7 +125,7 @@ class FastSearch(PlainSearch):
         weights.crew.share(
             len(best),
             lambda _, c: kernels.bound_bins(
-                weights.signed[c], weights.mass[c], total, is_text[c], best[c], ceiling[c]
+                weights.signed[c], weights.swing[c], total, is_text[c], best[c], ceiling[c]
             ),
         )
         best[~bins.ends_in_split] = -1
@@ -134,8 +140,8 @@ class FastSearch(PlainSearch):
         needed = self._edge_needed(int(best.max()), total)
         if best.max() < needed:
             return self.candidates.constant
-        column, code = divmod(int(np.argmax(best >= needed)), bins.count)
-        cut = int(bins.ends[column, code]) if code < bins.count - 1 else None
+        column, code = divmod(int(np.argmax(best >= needed)), kernels.BINS)
+        cut = int(bins.ends[column, code]) if code < kernels.BINS - 1 else None
         if bins.has_inner_cuts[column, code] and cut:
             cut = self._scan(np.array([[column, code]]), 0, needed)
         return self.candidates.split_at(column, cut)
@@ -144,13 +150,12 @@ class FastSearch(PlainSearch):
         candidates, weights = self.candidates, self.weights
         return kernels.scan_bins(
             np.ascontiguousarray(bins),
-            self._ceiling[tuple(bins.T)],
             floor,
             self.slack,
             needed,
             (candidates.order, candidates.is_cut, candidates.is_text, self._bins.ends),
             (weights.values, weights.signs, weights.signed, weights.signed[0].sum(axis=0)),
-            self._edge,
+            (self._edge, self._ceiling, weights.swing),
         )
 
     def _sums(self, column: int, start: int, stop: int) -> Sums:

@@ -8,8 +8,9 @@ import numpy as np
 
 from gdcli.boosting.compiling import Array, inlined, kernel, u64
 
-BLOCK = 16384  # rows handled together, so that their bins stay in the processor's cache
-TILE = 14  # columns handled together, so that their histograms do
+BLOCK = 32768  # rows handled together, so that their bins stay in the processor's cache
+BINS = 256  # so that a bin's code is one byte
+TILE = 7  # columns handled together, so that their histograms do
 NEVER = 2**63 - 1  # an edge that no split reaches
 
 
@@ -27,11 +28,12 @@ def assign_bins(order: Array, ends: Array, codes: Array) -> None:
 def add_rows(histogram: Array, codes: Array, rows: Array, ticks: Array, count: int) -> None:
     """Add `ticks` to the bins of `rows`. `codes` is indexed [tile, row, column in the tile]."""
     for tile in range(codes.shape[0]):
-        bins, counts = codes[tile], histogram[tile * TILE : (tile + 1) * TILE]
+        # Flat, with constant strides, the inner loop unrolls to one addition per column.
+        bins, counts = codes[tile].ravel(), histogram[tile * TILE : (tile + 1) * TILE].ravel()
         for index in range(count):
-            row, amount = u64(rows[index]), ticks[index]
+            first, amount = u64(rows[index]) * u64(TILE), ticks[index]
             for column in range(TILE):
-                counts[column, bins[row, column]] += amount
+                counts[u64(column * BINS) + u64(bins[first + u64(column)])] += amount
 
 
 @kernel
@@ -64,28 +66,29 @@ def reweight(
     stop: int,
 ) -> int:
     """Multiply the wrong rows' weights, and move the histogram by just those changes."""
-    rows, changes = np.empty((2, BLOCK + 1), np.int32), np.empty(BLOCK, np.int64)
+    rows, changes = np.empty(BLOCK + 1, np.int32), np.empty(BLOCK, np.int64)
+    flat_values, flat_signs, width = values.ravel(), signs.ravel(), len(votes)
     mistakes = 0
     for first in range(start, stop, BLOCK):
-        for vote in range(len(votes)):
-            positives = negatives = 0
-            says_positive_above = votes[vote] > 0
+        for vote in range(width):
+            # Wrong rows with y = +1 are listed from the front, and the others from the back.
+            front, back, says_positive_above = 0, BLOCK, votes[vote] > 0
             for row in range(first, min(first + BLOCK, stop)):
-                # Written always and counted sometimes: a branch here would be a coin toss.
-                rows[0, u64(positives)] = rows[1, u64(negatives)] = row
-                is_positive = signs[u64(row), vote] > 0
+                # Written always and kept sometimes: a branch here would be a coin toss.
+                rows[u64(front)] = rows[u64(back)] = row
+                is_positive = flat_signs[u64(row * width + vote)] > 0
                 says_positive = above[u64(row)] == says_positive_above
-                positives += is_positive > says_positive
-                negatives += is_positive < says_positive
-            mistakes += positives + negatives
+                front += is_positive > says_positive
+                back -= is_positive < says_positive
             for sign in range(2):
-                count = negatives if sign else positives
-                for index in range(count):
-                    wrong = u64(rows[sign, index])
-                    old = values[wrong, vote]
-                    values[wrong, vote] = old * factor
+                wrong = rows[back + 1 :] if sign else rows[:front]
+                for index in range(len(wrong)):
+                    place = u64(wrong[index] * width + vote)
+                    old = flat_values[place]
+                    flat_values[place] = old * factor
                     changes[index] = np.int64(np.rint(old * factor)) - np.int64(np.rint(old))
-                add_rows(histogram[vote, sign], codes, rows[sign], changes, count)
+                add_rows(histogram[vote, sign], codes, wrong, changes, len(wrong))
+                mistakes += len(wrong)
     return mistakes
 
 
@@ -122,10 +125,25 @@ def edge(side: Array, total: Array, missing: Array) -> int:
     return max(apart, together)
 
 
+@inlined
+def distance(side: Array, middle: Array) -> int:
+    apart = 0
+    for vote in range(len(middle)):
+        apart += abs(middle[vote] - 2 * side[vote])
+    return apart
+
+
 @kernel
-def merge_histograms(histograms: Array, signed: Array, mass: Array, start: int, stop: int) -> None:
-    """Sum the threads' histograms into `signed` [column, bin, vote] and `mass` [column, bin]."""
+def merge_histograms(
+    histograms: Array, signed: Array, mass: Array, swing: Array, start: int, stop: int
+) -> None:
+    """Sum the threads' histograms into `signed` [column, bin, vote] and `mass` [column, bin].
+
+    Weights only grow, and a bin's swing can grow by no more than its mass does.
+    """
     for column in range(start, stop):
+        for code in range(mass.shape[1]):
+            swing[column, code] -= mass[column, code]
         signed[column], mass[column] = 0, 0
         for part in range(len(histograms)):
             for vote in range(signed.shape[2]):
@@ -134,16 +152,17 @@ def merge_histograms(histograms: Array, signed: Array, mass: Array, start: int, 
                 for code in range(len(positive)):
                     signed[column, code, vote] += positive[code] - negative[code]
                     mass[column, code] += positive[code] + negative[code]
+        for code in range(mass.shape[1]):
+            swing[column, code] += mass[column, code]
 
 
 @kernel
 def bound_bins(
-    signed: Array, mass: Array, total: Array, is_text: Array, at_end: Array, ceiling: Array
+    signed: Array, swing: Array, total: Array, is_text: Array, at_end: Array, ceiling: Array
 ) -> None:
     """For each bin: the edge at its end, and a ceiling on the edge of any cut inside it.
 
-    A row moves an edge by at most twice its weight, so inside a bin the edge rises at most the
-    bin's mass above the mean of its two ends.
+    That edge is at most the mean of the edges at the bin's two ends, plus the bin's `swing`.
     """
     side, nothing = np.zeros(len(total), np.int64), np.zeros(len(total), np.int64)
     last = signed.shape[1] - 1
@@ -155,7 +174,7 @@ def bound_bins(
             for vote in range(len(total)):
                 side[vote] = signed[column, code, vote] + (0 if is_text[column] else side[vote])
             after = at_end[column, code] = edge(side, total, missing)
-            ceiling[column, code] = before // 2 + after // 2 + 1 + mass[column, code]
+            ceiling[column, code] = before // 2 + after // 2 + 1 + swing[column, code]
             if not is_text[column]:
                 before = after
         at_end[column, last] = edge(missing, total, nothing)
@@ -164,84 +183,71 @@ def bound_bins(
 @kernel
 def scan_bins(
     bins: Array,
-    ceilings: Array,
     floor: int,
     slack: int,
     needed: int,
     layout: tuple[Array, Array, Array, Array],
     weights: tuple[Array, Array, Array, Array],
-    best: Array,
+    bounds: tuple[Array, Array, Array],
 ) -> int:
-    """Walk the rows of `bins` (column, bin), highest ceiling first, and note each one's best edge.
+    """Walk the rows of `bins` (column, bin), and note each one's best edge and true swing.
 
-    Stops at bins that cannot tie with `floor` or with an edge found since. Returns the first cut
-    whose edge is `needed`, if there is one.
+    The bins come highest ceiling first, so the walk ends at one that cannot tie with `floor` or
+    with an edge found since. Returns the first cut whose edge is `needed`, if there is one.
     """
     order, is_cut, is_text, ends = layout
     values, signs, signed, total = weights
-    side = np.zeros(len(total), np.int64)
+    best, ceiling, swing = bounds
+    side, middle = np.zeros(len(total), np.int64), np.zeros(len(total), np.int64)
     for index in range(len(bins)):
-        if ceilings[index] < floor - slack:
-            break
         column, code = bins[index, 0], bins[index, 1]
-        start, stop = ends[column, code - 1] if code else 0, ends[column, code]
-        rows, cuts = order[column, start:stop], is_cut[column, start + 1 : stop + 1]
-        missing = signed[column, -1]
+        if ceiling[column, code] < floor - slack:
+            break
         side[:] = 0
-        for earlier in range(0 if is_text[column] else code):
-            for vote in range(len(total)):
+        for vote in range(len(total)):
+            for earlier in range(0 if is_text[column] else code):
                 side[vote] += signed[column, earlier, vote]
+            middle[vote] = 2 * side[vote] + signed[column, code, vote]  # doubled, to stay whole
+        start, stop = ends[column, code - 1] if code else 0, ends[column, code]
+        ticks = gather(values, signs, order[column, start:stop])
+        cuts, missing = is_cut[column, start + 1 : stop + 1], signed[column, -1]
         if len(total) == 1 and not is_text[column] and needed == NEVER:
-            top = best_of_one_vote(values.ravel(), signs.ravel(), rows, cuts, side, total, missing)
-        else:
-            top, place = first_or_best(
-                values, signs, rows, cuts, side, total, missing, is_text[column], needed
-            )
-            if top >= needed:
-                return int(start + place + 1)
-        best[column, code] = top
+            ticks, cuts = extremes(ticks, cuts)
+        top, widest = -1, 0
+        for place in range(len(cuts)):
+            for vote in range(len(total)):
+                side[vote] += ticks[place, vote]
+            if cuts[place]:
+                top = max(top, edge(side, total, missing))
+                widest = max(widest, distance(side, middle))
+                if top >= needed:
+                    return int(start + place + 1)
+                if is_text[column]:
+                    side[:] = 0
+        best[column, code], swing[column, code] = top, widest
         floor = max(floor, top)
     return -1
 
 
 @kernel
-def first_or_best(
-    values: Array,
-    signs: Array,
-    rows: Array,
-    cuts: Array,
-    side: Array,
-    total: Array,
-    missing: Array,
-    is_text: bool,
-    needed: int,
-) -> tuple[int, int]:
-    top = -1
-    for place in range(len(rows)):
-        row = u64(rows[place])
-        for vote in range(len(total)):
-            side[vote] += np.int64(np.rint(values[row, vote])) * signs[row, vote]
-        if cuts[place]:
-            top = max(top, edge(side, total, missing))
-            if top >= needed:
-                return top, place
-            if is_text:
-                side[:] = 0
-    return top, -1
+def gather(values: Array, signs: Array, rows: Array) -> Array:
+    """Signed ticks. In a loop this bare, the processor waits for many rows at once."""
+    votes = values.shape[1]
+    ticks = np.empty((len(rows), votes), np.int64)
+    for vote in range(votes):
+        for place in range(len(rows)):
+            row = u64(rows[place])
+            ticks[place, vote] = np.int64(np.rint(values[row, vote])) * signs[row, vote]
+    return ticks
 
 
 @kernel
-def best_of_one_vote(
-    values: Array, signs: Array, rows: Array, cuts: Array, side: Array, total: Array, missing: Array
-) -> int:
-    """The common case. An edge is convex in the running sum, so only the sum's extremes count."""
-    running, lowest, highest = side[0], NEVER, -NEVER
-    for place in range(len(rows)):
-        row = u64(rows[place])
-        running += np.int64(np.rint(values[row])) * signs[row]
+def extremes(ticks: Array, cuts: Array) -> tuple[Array, Array]:
+    """With one vote, only the lowest and highest running sums can be best: two rows stand in."""
+    running, lowest, highest = 0, NEVER, -NEVER
+    for place in range(len(cuts)):
+        running += ticks[place, 0]
         lowest = min(lowest, running if cuts[place] else NEVER)
         highest = max(highest, running if cuts[place] else -NEVER)
-    side[0] = lowest
-    at_lowest = edge(side, total, missing)
-    side[0] = highest
-    return max(at_lowest, edge(side, total, missing))
+    ticks[0, 0], ticks[1, 0] = lowest, highest - lowest
+    return ticks[:2], np.ones(2, np.bool_)

@@ -1,6 +1,9 @@
 """The entry point: find the command, and turn whatever ends it into an exit code."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -72,6 +75,11 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Idle BLAS threads spin on the cores that gdcli's own threads need, and its matrices are small.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, yet collecting takes a tenth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(

@@ -46,19 +46,40 @@ class _Piece(NamedTuple):
     suspects: list[Suspect]
 
 
+class _Collector:
+    """One column's pieces. Numbers go into a buffer that grows in place, so none is held twice."""
+
+    def __init__(self) -> None:
+        self.numbers = bytearray()
+        self.marks: set[str] = set()
+        self.texts: list[pa.Array] = []
+
+    def add(self, part: Plain | pa.Array) -> None:
+        if isinstance(part, Plain):
+            self.numbers += part.values.data
+            self.marks.update(part.mark)
+        elif len(part):
+            self.texts.append(part)
+
+
 def read_table(
     file: TableFile, readings: Mapping[int, Reading], notify: Notify, labels: int | None = None
 ) -> Table:
     """Read the columns in `readings`. The one at `labels` is text, but may hold no stray."""
     quick = {p for p, reading in readings.items() if p != labels and suits_plain(reading)}
-    pieces = list(file.scan(partial(_read_piece, file, list(readings), quick), again=True))
+    collectors = {place: _Collector() for place in readings}
+    pieces = []
+    for piece in file.scan(partial(_read_piece, file, list(readings), quick), again=True):
+        for place, collector in collectors.items():
+            collector.add(piece.columns.pop(place))
+        pieces.append(piece)
     lines = np.concatenate([np.zeros(0, int), *(piece.lines for piece in pieces)])
     if not len(lines):
         hint = "If its one line is data, give --no-header." if file.layout.has_header else ""
         raise DataError(f"{file.name} has no rows of data.", hint)
     if empty := sum(piece.empty for piece in pieces):
         notify(f"{file.name}: skipped {plural(empty, 'empty row')}.")
-    plain, texts = _join(file, pieces, list(readings))
+    plain, texts = _join(file, collectors)
     suspects = [suspect for piece in pieces for suspect in piece.suspects]
     totals = worded_totals(suspects, lines, lambda: _rough_numbers(file, plain, texts, lines))
     if totals:
@@ -146,25 +167,22 @@ def _read_piece(
 
 
 def _join(
-    file: TableFile, pieces: Sequence[_Piece], places: Sequence[int]
+    file: TableFile, collectors: dict[int, _Collector]
 ) -> tuple[dict[int, Plain], dict[int, pa.Array]]:
     """A column that stops being plain part-way is read again, as it would be from row 2."""
     plain: dict[int, Plain] = {}
     texts: dict[int, pa.Array] = {}
-    for place in places:
-        parts = [piece.columns.pop(place) for piece in pieces]
-        numeric = [part for part in parts if isinstance(part, Plain)]
-        marks = {part.mark for part in numeric} - {""}
-        if len(numeric) == len(parts) and len(marks) < 2:
-            plain[place] = Plain(np.concatenate([part.values for part in numeric]), "".join(marks))
-        elif not numeric:
-            texts[place] = _concatenate(parts)
-        if place % 4 == 3 and len(pieces) > 8:
-            pa.default_memory_pool().release_unused()  # or the numbers would be held twice
-    if mixed := [place for place in places if place not in plain and place not in texts]:
-        again = list(file.scan(partial(_read_piece, file, mixed, ())))
-        texts |= {place: _concatenate([piece.columns[place] for piece in again]) for place in mixed}
-    return plain, texts
+    mixed = []
+    for place in list(collectors):
+        found = collectors.pop(place)
+        if not found.numbers:
+            texts[place] = _concatenate(found.texts)
+        elif found.texts or len(found.marks) > 1:
+            mixed.append(place)
+        else:
+            plain[place] = Plain(np.frombuffer(found.numbers), "".join(found.marks))
+    again = list(file.scan(partial(_read_piece, file, mixed, ()))) if mixed else []
+    return plain, texts | {p: _concatenate([piece.columns[p] for piece in again]) for p in mixed}
 
 
 def _concatenate(parts: Sequence[pa.Array]) -> pa.Array:

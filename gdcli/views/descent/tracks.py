@@ -1,6 +1,5 @@
 """A recorded run, thinned for drawing."""
 
-
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
