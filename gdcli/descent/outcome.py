@@ -1,8 +1,9 @@
 """A finished run in the user's terms: its verdict, whether that is an answer, and what to try."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from gdcli.descent.landmarks import look_downhill
 from gdcli.descent.least_squares import FitQuality
 from gdcli.descent.remedy import Remedies, find_remedies
 from gdcli.descent.run import Run
@@ -41,6 +42,9 @@ def conclude(run: Run) -> Outcome:
     has_answer = at_minimum or (finding.verdict == "limit" and settings.epochs is not None)
     remedies = Remedies()
     if run.recent and not has_answer and finding.verdict not in ("unbounded", "maximum", "saddle"):
+        if not finding.landmark and finding.verdict in ("diverged", "undefined"):
+            missed = look_downhill(problem.precise, problem.start).minimum
+            finding = replace(finding, landmark=missed)
         remedies = find_remedies(problem, settings, finding)
     fit = None
     if finding.point is not None and math.isfinite(finding.value):

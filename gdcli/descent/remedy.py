@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.descent.landmarks import Landmark, look_downhill
+from gdcli.descent.landmarks import Landmark
 from gdcli.descent.optimizers import RULES
 from gdcli.descent.problem import Problem
 from gdcli.descent.run import DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Run, Settings
@@ -31,8 +31,6 @@ class Remedies(NamedTuple):
 def find_remedies(problem: Problem, failed: Settings, finding: Finding) -> Remedies:
     too_fast = finding.verdict in ("diverged", "cycle", "undefined")
     target = finding.landmark
-    if too_fast and not target:
-        target = look_downhill(problem.precise, problem.start).minimum
     objective = problem.objective
     cost = objective.cost + (2000 * objective.rows / failed.batch if failed.batch else 0)
     left = max(int(_BUDGET / cost), 4 * _FEWEST_EPOCHS)

@@ -32,8 +32,9 @@ def times(a: Node, b: Node) -> Node:
     (first, left), (second, right) = _split(a), _split(b)
     if left is ONE or right is ONE:
         rest = right if left is ONE else left
-    elif right.op == "/" and right.args[0] is ONE:
-        rest = ONE if left is right.args[1] else apply("/", left, right.args[1])
+    elif _is_reciprocal(left) or _is_reciprocal(right):
+        top, bottom = (left, right.args[1]) if _is_reciprocal(right) else (right, left.args[1])
+        rest = ONE if top is bottom else apply("/", top, bottom)
     else:
         rest = apply("*", left, right)
     return _scaled(first * second, rest)
@@ -69,8 +70,14 @@ def _split(node: Node) -> tuple[Fraction, Node]:
             if 1 / _LARGEST < abs(coefficient / _split(bottom)[0]) < _LARGEST:
                 return coefficient / _split(bottom)[0], rest
         case Node(op="/", args=(top, bottom)) if _is_moderate(top):
-            return _split(top)[0], apply("/", ONE, bottom)
+            factor, rest = _split(bottom) if bottom.op == "*" else (Fraction(1), bottom)
+            if factor and 1 / _LARGEST < abs(_split(top)[0] / factor) < _LARGEST:
+                return _split(top)[0] / factor, apply("/", ONE, rest)
     return Fraction(1), node
+
+
+def _is_reciprocal(node: Node) -> bool:
+    return node.op == "/" and node.args[0] is ONE
 
 
 def _is_moderate(node: Node) -> bool:
@@ -86,7 +93,7 @@ def _scaled(coefficient: Fraction, rest: Node) -> Node:
     factor = number(float(coefficient))
     if rest is ONE:
         return factor
-    if rest.op == "/" and rest.args[0] is ONE:
+    if _is_reciprocal(rest):
         return apply("/", factor, rest.args[1])
     if abs(coefficient) == 1:
         return rest if coefficient == 1 else apply("neg", rest)

@@ -19,13 +19,14 @@ from gdcli.views.tex import number_tex, text_tex
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage[a4paper,margin=2cm]{geometry}
-\usepackage{amsmath,array,longtable}
+\usepackage{amsmath,array}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{6pt}
 \raggedright
 \begin{document}"""
 _PAGE_WIDTH = 92  # characters
 _WIDEST_TEXT = 42
+_ROWS_PER_PIECE = 25
 
 
 def latex_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
@@ -39,7 +40,7 @@ def latex_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
                 yield text_tex(text)
             case Facts(items):
                 yield "\\\\\n".join(
-                    rf"\textbf{{{label}:}} "
+                    rf"\textbf{{{text_tex(label)}:}} "
                     + (text_tex(value) if isinstance(value, str) else f"${value.tex}$")
                     for label, value in items
                 )
@@ -59,15 +60,15 @@ def _table_lines(table: Table, precision: int) -> Iterator[str]:
     for group in split_columns(widths, table.keys, _PAGE_WIDTH, gap=3):
         wrapped = rf">{{\raggedright\arraybackslash}}p{{{_WIDEST_TEXT / 2}em}}"
         kinds = (wrapped if full[c] > _WIDEST_TEXT else "r" if numeric[c] else "l" for c in group)
-        yield rf"\begin{{longtable}}[l]{{{''.join(kinds)}}}"
+        opening = rf"\begin{{tabular}}{{{''.join(kinds)}}}"
         header = " & ".join(text_tex(table.headers[column]) for column in group)
-        yield rf"\hline {header} \\ \hline \endhead \hline \endfoot"
-        for row in table.texts(precision):
-            yield (
-                " & ".join(_number(row[c]) if numeric[c] else text_tex(row[c]) for c in group)
-                + r" \\"
-            )
-        yield r"\end{longtable}"
+        # In pieces that fit a page: longtable would need a second run to line up its columns.
+        for first in range(0, table.length, _ROWS_PER_PIECE):
+            yield rf"{opening} \hline {header} \\ \hline"
+            for row in table.texts(precision, range(first, table.length)[:_ROWS_PER_PIECE]):
+                cells = (_number(row[c]) if numeric[c] else text_tex(row[c]) for c in group)
+                yield " & ".join(cells) + r" \\"
+            yield r"\hline \end{tabular}\par"
 
 
 def _number(text: str) -> str:

@@ -49,7 +49,7 @@ def _errors(steps: Sequence[Step], classes: int) -> Panel:
     if steps[0].test_error is not None:
         test = np.array([step.test_error for step in steps])
         series.append(Series(shown + 1, test[shown], "path", 1, "test error"))
-    series.append(Series(shown + 1, bound[shown], "dashed", GREY, "exponential bound"))
+    series.append(Series(shown + 1, bound[shown], "line", GREY, "exponential bound"))
     top = min(1.0, max(float(np.nanmax(line.y)) for line in series)) or 1.0
     return Panel(
         "Error per round",
@@ -79,7 +79,7 @@ def _regions(
         if (chosen := labels == code).any()
     ]
     return Panel(
-        "Rows sized by weight, and regions",
+        "Regions and rows",
         columns[0].name,
         columns[1].name if len(columns) == 2 else model.schema.target.name,
         [*_stump_lines(model, limits), *rows],

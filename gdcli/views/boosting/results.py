@@ -64,7 +64,7 @@ def result_line(training: Training, precision: int) -> str:
 
 def result_blocks(training: Training, model: Model, precision: int) -> Iterator[Block]:
     if (evaluation := training.evaluation) and training.rounds:
-        yield Heading("Unseen rows, by actual class and predicted class")
+        yield Heading("Unseen rows: actual class down, predicted class across")
         yield _confusion(evaluation, training.data)
     importance = list(model.importance().items())
     if len(importance) > 1:
@@ -92,9 +92,7 @@ def _confusion(evaluation: Evaluation, data: Dataset) -> Table:
     ]
     if counts[-1].any():
         rows.append(["(new class)", *counts[-1].tolist(), 0.0, float("nan")])
-    return Table.of(
-        ["Actual", *(f"→ {name}" for name in data.classes), "recall", "precision"], rows
-    )
+    return Table.of(["Actual", *data.classes, "recall", "precision"], rows)
 
 
 def _trend(training: Training) -> str:

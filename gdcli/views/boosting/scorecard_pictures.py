@@ -48,7 +48,7 @@ def _panel(final: Card, card: Card | None, classes: tuple[str, ...], legend: boo
         Series(
             x,
             line,
-            "line" if final.thresholds else "dots",
+            "steps" if final.thresholds else "dots",
             vote,
             classes[vote] if legend and len(classes) > 2 else "",
         )

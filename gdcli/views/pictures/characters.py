@@ -1,10 +1,11 @@
 """Pictures in the terminal, through plotext: one panel under another, as wide as the window."""
 
-import shutil
+import math
 from typing import Any, TextIO
 
 import numpy as np
 import plotext
+from rich.console import Console
 
 from gdcli.errors import shorten
 from gdcli.views.escapes import printable
@@ -26,7 +27,7 @@ _WIDEST = 120
 
 
 def print_picture(picture: Picture, stream: TextIO) -> None:
-    columns, lines = shutil.get_terminal_size()
+    columns, lines = Console(file=stream).size
     width, height = max(20, min(columns, _WIDEST)), max(8, min(lines - 4, 20))
     plotext.terminal.limit(False, False)
     for panel in picture.panels:
@@ -46,7 +47,11 @@ def _draw(panel: Panel, width: int, height: int) -> Any:
         series = [s._replace(y=np.log10(s.y)) for s in series]
     x_range = panel.x_range or padded_range(np.concatenate([[], *(s.x for s in series)]), 0)
     y_range = panel.y_range or padded_range(np.concatenate([[], *(s.y for s in series)]), 0)
-    for layer in [*(_field_series(panel.field) if panel.field else ()), *series]:
+    if panel.field and panel.field.kind == "regions":
+        _shade_regions(figure, panel.field, width, height)
+    elif panel.field:
+        series.insert(0, _contour_dots(panel.field))
+    for layer in series:
         _draw_series(figure, layer, x_range, y_range)
     figure.title(shorten(printable(panel.title), width - 4))
     for axis, label, limits, ticks in (
@@ -63,16 +68,20 @@ def _draw(panel: Panel, width: int, height: int) -> Any:
 
 
 def _ticks(limits: Range, whole: bool, log: bool) -> list[tuple[float, str]]:
-    places = np.linspace(*limits, 5)
-    if whole:
-        return [(place, f"{place:.0f}") for place in np.unique(places.round()).tolist()]
-    return [(place, f"{10**place:.2g}" if log else f"{place:.4g}") for place in places.tolist()]
+    """At round numbers: 1, 2 or 5 times a power of ten apart."""
+    low, high = limits
+    power = 10.0 ** math.floor(math.log10((high - low) / 6))
+    step = next(n * power for n in (1, 2, 5, 10) if 6 * n * power >= (high - low) * 0.999)
+    if whole or (log and high - low > 2):
+        step = max(step, 1)
+    places = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    return [(place, f"{10**place:.3g}" if log else f"{place:.10g}") for place in places]
 
 
 def _draw_series(figure: Any, series: Series, x_range: Range, y_range: Range) -> None:
     x, y = series.x, series.y
     inside = (x >= x_range[0]) & (x <= x_range[1]) & (y >= y_range[0]) & (y <= y_range[1])
-    if series.mark in ("line", "path", "dashed"):
+    if series.mark in ("line", "steps", "path", "dashed"):
         for piece in np.split(np.arange(len(x)), np.flatnonzero(~inside)):
             if len(piece := piece[inside[piece]]):
                 marker = plotext.marker(
@@ -86,15 +95,25 @@ def _draw_series(figure: Any, series: Series, x_range: Range, y_range: Range) ->
         figure.draw(figure.signal(x[inside].tolist(), y[inside].tolist(), marker=marker))
 
 
-def _field_series(field: Field) -> list[Series]:
-    """Contours as the grid points where the level changes. Regions show by their borders."""
-    if field.kind == "regions":
-        return []
+def _shade_regions(figure: Any, field: Field, width: int, height: int) -> None:
+    x, y = (
+        np.linspace(field.x[0], field.x[-1], 2 * width),
+        np.linspace(field.y[0], field.y[-1], 2 * height),
+    )
+    cells = field.z[np.ix_(np.searchsorted(field.y[1:-1], y), np.searchsorted(field.x[1:-1], x))]
+    for code in np.unique(cells[cells > 0]).tolist():
+        rows, columns = np.nonzero(cells == code)
+        marker = plotext.marker("▒░"[code % 2], _COLOURS[code % len(_COLOURS)])
+        figure.draw(figure.signal(x[columns].tolist(), y[rows].tolist(), marker=marker))
+
+
+def _contour_dots(field: Field) -> Series:
+    """The grid points where the level changes."""
     bands = np.digitize(field.z, contour_levels(field.z, 5))
     rows, columns = np.nonzero(
         (bands[1:, 1:] != bands[:-1, 1:]) | (bands[1:, 1:] != bands[1:, :-1])
     )
-    return [Series(field.x[columns + 1], field.y[rows + 1], "dots", GREY)]
+    return Series(field.x[columns + 1], field.y[rows + 1], "dots", GREY)
 
 
 def _legend(panel: Panel, width: int, coloured: bool) -> list[str]:

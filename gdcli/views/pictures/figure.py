@@ -30,8 +30,9 @@ from gdcli.views.pictures.picture import (
 # Okabe and Ito's colours, which stay apart under colour blindness. Markers tell them apart too.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "os^Dv<>PX"
-_MOST_FRAMES = 24
-_MOST_IN_LEGEND = 10
+_DASHES = ("-", "--", ":", "-.")
+_MOST_FRAMES = 20
+_MOST_IN_LEGEND = 30
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -56,10 +57,18 @@ def draw(picture: Picture) -> Figure:
     count = len(picture.panels)
     columns = 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
-    figure = Figure(figsize=(max(4.6 * columns, 7), 3.7 * rows + 0.6), layout="constrained")
+    figure = Figure(figsize=(max(4.6 * columns, 7), 3.7 * rows + 0.9), layout="constrained")
     figure.suptitle(_literal(picture.title, 40 * columns + 25), fontweight="bold")
     for place, panel in enumerate(picture.panels, 1):
         _draw_panel(figure.add_subplot(rows, columns, place), panel)
+    # One legend under all the panels covers no data, and holds still in an animation.
+    labelled = {s.label: s for panel in picture.panels for s in panel.series if s.label}
+    if keyed := list(labelled.values())[:_MOST_IN_LEGEND]:
+        keys = [Line2D([], [], **_look(series, dot_size=6)) for series in keyed]
+        labels = [_literal(series.label, 24) for series in keyed]
+        figure.legend(
+            keys, labels, loc="outside lower center", ncols=max(4, 3 * columns), frameon=False
+        )
     return figure
 
 
@@ -82,13 +91,15 @@ def _frames(film: Film) -> list[Image.Image]:
 
 
 def _draw_panel(axes: Axes, panel: Panel) -> None:
+    sized = ", sized by weight" * any(series.sizes is not None for series in panel.series)
     axes.set(
-        title=_literal(panel.title, 50),
+        title=_literal(panel.title + sized, 50),
         xlabel=_literal(panel.x_label),
         ylabel=_literal(panel.y_label),
     )
     if panel.log_y:
         axes.set_yscale("log")
+        axes.minorticks_off()
     if panel.field:
         _draw_field(axes, panel.field)
     else:
@@ -104,9 +115,6 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         axes.tick_params("x", labelrotation=30, labelrotation_mode="xtick")
     axes.set_xlim(panel.x_range)
     axes.set_ylim(panel.y_range)
-    if labelled := [series for series in panel.series if series.label][:_MOST_IN_LEGEND]:
-        keys = [Line2D([], [], **_look(series, dot_size=6)) for series in labelled]
-        axes.legend(keys, [_literal(series.label, 30) for series in labelled], fontsize="small")
 
 
 def _draw_series(axes: Axes, series: Series, log_y: bool) -> None:
@@ -118,7 +126,7 @@ def _draw_series(axes: Axes, series: Series, log_y: bool) -> None:
     if series.sizes is None:
         axes.plot(x, y, **look)
     else:
-        area = np.clip((40 if len(x) < 100 else 10) * series.sizes, 2, 500)
+        area = np.clip((90 if len(x) < 30 else 20) * series.sizes, 9, 500)
         axes.scatter(
             x,
             y,
@@ -127,7 +135,7 @@ def _draw_series(axes: Axes, series: Series, log_y: bool) -> None:
             marker=look["marker"],
             alpha=0.8,
             edgecolors="white",
-            linewidths=0.5,
+            linewidths=0.3,
             zorder=3,
         )
 
@@ -140,7 +148,9 @@ def _look(series: Series, dot_size: float) -> dict[str, Any]:
     }
     looks: dict[str, dict[str, Any]] = {
         "line": {},
-        "dashed": {"linestyle": "--", "linewidth": 1},
+        # Classes often share their points, and a solid line would hide the one below.
+        "steps": {"linestyle": _DASHES[series.colour % len(_DASHES)], "linewidth": 2},
+        "dashed": {"linestyle": "--", "linewidth": 0.9},
         "path": dots | {"linewidth": 1},
         "dots": dots | {"linestyle": "none"},
         "star": {

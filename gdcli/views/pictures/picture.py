@@ -13,7 +13,7 @@ GREY = -1
 LARGEST = 1e150  # plot libraries overflow on the way to larger axes
 
 Range = tuple[float, float]
-Mark = Literal["line", "dashed", "path", "dots", "star"]
+Mark = Literal["line", "steps", "dashed", "path", "dots", "star"]
 
 
 class Series(NamedTuple):
