@@ -16,11 +16,13 @@ from gdcli.data.blocks import Block, BlockReader
 from gdcli.data.cells import Batch, split_cells
 from gdcli.data.layout import Layout, check_headings, find_layout
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.source import PIECE, open_bytes, source_name, text_pieces
+from gdcli.data.source import open_bytes, source_name, text_pieces
 from gdcli.errors import DataError, Notify, UsageError, listing, plural, shorten
 from gdcli.parallel import in_parallel
 
 T = TypeVar("T")
+
+HEAD_SIZE = 1 << 20
 
 
 class TableFile(ABC):
@@ -85,7 +87,7 @@ class TextFile(TableFile):
         self._start = stream.tell() if stream.seekable() else None
         self._kept: list[Block] = []
         self._reader: BlockReader | None = self._open()
-        self.layout = find_layout(self._reader.head(PIECE), name, options, expected)
+        self.layout = find_layout(self._reader.head(HEAD_SIZE), name, options, expected)
 
     def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
         return in_parallel(
@@ -107,9 +109,7 @@ class TextFile(TableFile):
             self._stream.seek(self._start or 0)
             reader = self._open()
         reader.skip(self.layout.data_start)
-        # Each column of each block costs a few calls, so a wide table needs larger blocks.
-        size = min(max(4 * PIECE, len(self.names) << 14), 32 * PIECE)
-        for block in reader.blocks(self.layout.delimiter, size):
+        for block in reader.blocks(self.layout.delimiter, block_size(len(self.names))):
             if again and self._start is None:
                 self._kept.append(block)
             yield block
@@ -178,6 +178,11 @@ def open_table(
             f"'{shorten(titles[0])}'."
         )
     return file
+
+
+def block_size(width: int) -> int:
+    """Each column of each block costs a few calls, so a wide table needs larger blocks."""
+    return min(max(4 << 20, width << 14), 32 << 20)
 
 
 def _fold(name: str) -> str:

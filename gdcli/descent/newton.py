@@ -10,47 +10,51 @@ from gdcli.descent.objective import Objective, Point
 from gdcli.descent.quadratic import Quadratic, norm
 
 
+_LEAP = 2
+
+
 class Newton:
     """Step to the bottom of the local parabola, within the radius where it has proved true."""
 
     def __init__(self, objective: Objective, rate: float = 1.0) -> None:
         self._objective, self._rate = objective, rate
-        self._radius = 0.0
         # Scales never shrink, so a variable whose effect fades is not sent off to infinity.
         self._scale: Floats | float = 0.0
+        # The radius, kept as a step, so that it means the same when the scales change.
+        self._reach: Floats | float = 0.0
 
     def step(self, point: Point, value: float, gradient: Point) -> tuple[Point, State]:
-        model = self._objective.quadratic(point, self._scale)
+        objective, rate = self._objective, self._rate
+        model = objective.quadratic(point, self._scale)
         self._scale = model.scale
-        self._radius = self._radius or _first_radius(model, point)
-        rounding = 4 * float(np.finfo(self._objective.dtype).eps) * abs(value)
-        while 0 < self._radius < math.inf:
-            along_axes, damping = model.downhill(self._radius)
-            step, promised = model.unscale(along_axes), model.gain(self._rate * along_axes)
-            following = (point + self._rate * step).astype(self._objective.dtype).tolist()
-            gained, length = value - self._objective.value(following), norm(along_axes)
-            state = {"rate": self._rate, "damping": damping, "d": -step, "model": model}
+        radius = min(norm(model.scale * self._reach) or _first_radius(model, point), 1e300)
+        rounding = 4 * float(np.finfo(objective.dtype).eps) * abs(value)
+        while radius > 0:
+            along_axes, damping = model.downhill(radius)
+            step, promised = model.unscale(along_axes), model.gain(rate * along_axes)
+            following = (point + rate * step).astype(objective.dtype).tolist()
+            gained, length = value - objective.value(following), norm(along_axes)
+            state = {"rate": rate, "damping": damping, "d": -step, "model": model}
             if abs(promised) <= rounding or following == list(point):
-                self._radius = 0.9 * length  # too small to check, so make sure that it ends
-                if gained >= 0:
+                self._reach = 0.9 * step  # too small to check, so make sure that it ends
+                if gained >= 0 and following != list(point):
                     return following, state
                 break
-            if gained >= 0.1 * promised > 0 and not self._objective.jumps_a_pole(point, following):
+            # A leap far beyond the variables' own size must prove that the parabola holds.
+            leaps = (np.abs(step) > _LEAP * np.maximum(np.abs(point), 1)).any()
+            enough = (0.99 if leaps else 0.1) * promised
+            if gained >= enough > 0 and not objective.jumps_a_pole(point, following):
                 kept_promise = gained > 0.75 * promised
-                self._radius = min(max(self._radius, 3 * length), 1e300) if kept_promise else length
+                self._reach = step * (max(radius / length, 3) if kept_promise else 1)
                 return following, state
-            self._radius = length / 3
-        return point, {
-            "rate": self._rate,
-            "damping": math.inf,
-            "d": np.zeros(len(point)),
-            "model": model,
-        }
+            radius = min(length, radius) / 3 if math.isfinite(length) else 0
+        self._scale = self._reach = 0.0  # old scales may be hiding a way on, so start afresh
+        return point, {"rate": rate, "damping": math.inf, "d": np.zeros(len(point)), "model": model}
 
 
 def _first_radius(model: Quadratic, point: Point) -> float:
     reach = norm(model.scale * np.maximum(np.abs(point), 1))
-    return min(max(reach, norm(model.to_stationary()) if model.is_bowl else 0), 1e300)
+    return max(reach, norm(model.to_stationary()) if model.is_bowl else 0)
 
 
 class QuasiNewton:

@@ -96,12 +96,13 @@ class Objective:
         low, high = np.array(start), np.array(end)
         if not (signs * self._denominators(*end) < 0).any():
             return False
-        for _ in range(30):
+        for _ in range(40):
             middle = (low + high) / 2
             crossed = not (signs * self._denominators(*middle.tolist()) >= 0).all()
             low, high = (low, middle) if crossed else (middle, high)
         # The zero of a denominator is no pole in sin(x)/x.
-        return abs(self.value(low.tolist())) > 10 * (abs(self.value(start)) + abs(self.value(end)))
+        near, further = (abs(self.value((low - n * (high - low)).tolist())) for n in (0, 1e4))
+        return near > 10 * further
 
     @cached_property
     def is_kinked(self) -> bool:

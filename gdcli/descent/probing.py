@@ -67,7 +67,9 @@ class Surroundings:
         offset = 1e-7 * self._size * direction / norm(direction)
         for side in (offset, -offset):
             near, far = ((self._centre + times * side).tolist() for times in (1, 100))
-            inner, outer = (abs(side @ self._objective.evaluate(*p)[1:]) for p in (near, far))
+            inner, outer = (
+                abs(float(side @ self._objective.evaluate(*p)[1:])) for p in (near, far)
+            )
             if inner > max(70 * outer, _VISIBLE * self._objective.rounding(near)):
                 return True
         return False

@@ -71,7 +71,8 @@ def _examine_breakdown(run: Run, end: Point, value: float) -> Finding:
         finding = replace(
             finding, point=last.point if last else None, value=last.value if last else math.nan
         )
-    if not recent or (fault and not fault.overflow):
+    in_a_pole = value < -1e30  # where a slope's denominator rounds to zero
+    if not recent or (fault and not fault.overflow and not in_a_pole):
         return finding
     rising = value == math.inf or finding.value > objective.value(run.problem.start)
     if run.settings.fixed_rate and rising:
@@ -91,10 +92,9 @@ def _is_rising(run: Run, end: Point, value: float) -> bool:
 
 def _has_stalled(run: Run) -> bool:
     """Epochs that run out just as momentum turns do not make a stall."""
-    steps = [
-        epoch.error for epoch in list(run.recent)[-1 if run.settings.is_the_articles else -3 :]
-    ]
-    return all(step < run.settings.tolerance or step == 0 for step in steps)
+    settings, last = run.settings, list(run.recent)[-1 if run.settings.is_the_articles else -3 :]
+    is_short = all(epoch.error < settings.tolerance or epoch.error == 0 for epoch in last)
+    return is_short or run.epochs < settings.most_epochs
 
 
 def _falling(run: Run, finding: Finding) -> Finding:

@@ -16,7 +16,7 @@ class Function(NamedTuple):
 
 
 def _sign(u: float) -> float:
-    return u if u != u else float((u > 0) - (u < 0))
+    return 1.0 if u > 0 else -1.0 if u < 0 else abs(u)  # NaN stays NaN
 
 
 def _min(u: float, v: float) -> float:
