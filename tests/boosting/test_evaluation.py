@@ -1,0 +1,86 @@
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import pytest
+
+from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.evaluation import fold_numbers, holdout_rows
+from tests.support import read
+
+PENGUINS = ("boost", "samples/penguins.csv", "--target", "species")
+
+
+@pytest.fixture
+def species():
+    classes, labels = np.unique(read("samples/penguins.csv")["species"], return_inverse=True)
+    return Dataset([], labels, tuple(classes))
+
+
+@pytest.fixture
+def by_hand(gdcli, write):
+    """Train and test on two separate files, so that nothing can pass between them."""
+
+    def by_hand(held_out, *flags):
+        header, *lines = Path("samples/penguins.csv").read_text().splitlines()
+        train, test = (
+            "\n".join([header, *np.array(lines)[rows]]) for rows in (~held_out, held_out)
+        )
+        return gdcli.json(
+            "boost", write(train), "--target", "species", "--test", write(test, "test.csv"), *flags
+        )
+
+    return by_hand
+
+
+@pytest.mark.parametrize("flags", [("--rounds", 15), ("--grid", 7)])
+def test_a_holdout_is_as_blind_as_a_second_file(gdcli, species, by_hand, flags):
+    ours = gdcli.json(*PENGUINS, "--holdout", 0.3, "--seed", 4, *flags)
+    theirs = by_hand(holdout_rows(species, 0.3, 4), *flags)
+    assert ours["result"] == theirs["result"]
+    assert [r | {"rule": ""} for r in ours["rounds"]] == [
+        r | {"rule": ""} for r in theirs["rounds"]
+    ]
+
+
+def test_cross_validation_is_the_mean_of_blind_folds(gdcli, species, by_hand):
+    document = gdcli.json(*PENGUINS, "--cv", 3)
+    folds = [by_hand(fold_numbers(species, 3, 0) == fold)["result"] for fold in range(3)]
+    assert document["result"]["test_error"] == fmean(fold["test_error"] for fold in folds)
+    assert (
+        document["result"]["confusion"] == np.sum([f["confusion"] for f in folds], axis=0).tolist()
+    )
+    assert [r["alpha"] for r in document["rounds"]] == [
+        r["alpha"] for r in gdcli.json(*PENGUINS)["rounds"]
+    ]
+
+
+def test_splits_are_stratified(species):
+    assert np.bincount(species.labels[holdout_rows(species, 0.25, 0)]).tolist() == [38, 17, 31]
+    for fold in range(4):
+        assert np.bincount(species.labels[fold_numbers(species, 4, 0) == fold]).tolist() == [
+            38,
+            17,
+            31,
+        ]
+
+
+def test_a_class_of_one_row_can_be_cross_validated(gdcli, write):
+    path = write("x,y\n1,a\n2,a\n3,a\n7,b\n8,b\n9,b\n20,c\n")
+    assert gdcli.json("boost", path, "--cv", 7)["result"]["recall"] == {"a": 1, "b": 1, "c": 0}
+
+
+def test_the_figures_of_a_small_test(gdcli, write):
+    train = write("x,w,y\n1,1,a\n2,1,a\n9,1,b\n")
+    test = write("Y;note;X;w\nA.;-;1,5;2\nb;-;2;1\nb;-;9;3\nc;-;9;2\n", "test.csv")
+    result = gdcli.json("boost", train, "--weight", "w", "--test", test)["result"]
+    assert result["confusion"] == [[2, 0], [1, 3], [0, 2]]
+    assert (result["test_error"], result["test_baseline_error"]) == pytest.approx((3 / 8, 6 / 8))
+    assert result["recall"] == {"a": 1, "b": 3 / 4}
+    assert result["precision"] == {"a": 2 / 3, "b": 3 / 5}
+    assert result["importance"] == {"x": 1}
+
+
+def test_a_test_file_with_no_known_label_is_refused(gdcli, write):
+    test = write("x1,x2,y\n1,2,maybe\n", "test.csv")
+    assert "maybe" in gdcli.refusal("boost", "samples/data.csv", "--test", test, code=1)

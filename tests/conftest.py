@@ -1,0 +1,55 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from gdcli.cli.main import cli
+from tests.support import ROOT
+
+
+@pytest.fixture(autouse=True)
+def _scratch_folder(tmp_path, monkeypatch):
+    """Each test runs in its own folder, beside a copy of the samples."""
+    shutil.copytree(ROOT / "samples", tmp_path / "samples")
+    monkeypatch.chdir(tmp_path)
+    with np.errstate(all="ignore"):
+        yield
+
+
+class Gdcli:
+    """The command, in this process. Any exception but an exit fails the test."""
+
+    def __call__(self, *args, exits=(0,)):
+        result = CliRunner().invoke(cli, list(map(str, args)), catch_exceptions=False)
+        assert result.exit_code in exits, result.stderr
+        return result
+
+    def json(self, *args, exits=(0,)):
+        def refuse(constant):
+            raise AssertionError(f"{constant} is not JSON")
+
+        return json.loads(
+            self(*args, "--format", "json", exits=exits).stdout, parse_constant=refuse
+        )
+
+    def refusal(self, *args, code):
+        result = self(*args, exits=(code,))
+        assert result.stdout == ""
+        return result.stderr
+
+
+@pytest.fixture
+def gdcli():
+    return Gdcli()
+
+
+@pytest.fixture
+def write():
+    def write(content, name="table.csv"):
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    return write

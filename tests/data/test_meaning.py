@@ -1,0 +1,142 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from gdcli.data.columns import Form
+from gdcli.errors import DataError
+from tests.support import read
+
+
+@pytest.fixture
+def column(write):
+    def column(cells, delimiter=";", beside="7", notices=None, **options):
+        rows = [f'"{cell}"{delimiter}"{beside}"' for cell in cells.split("|")]
+        return read(write("\n".join([f"x{delimiter}other", *rows])), notices, **options)["x"]
+
+    return column
+
+
+def moment(*fields):
+    return datetime(*fields, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ("12,5|3", [12.5, 3]),
+        ("1.200,5|1.200", [1200.5, 1200]),
+        ("1,200.5|1,200", [1200.5, 1200]),
+        ("1.200|1.200.000", [1200, 1_200_000]),
+        ("1,200|0,125", [1.2, 0.125]),
+        ("1.200|3.400", [1.2, 3.4]),
+        ("1\xa0234,5|1'000", [1234.5, 1000]),
+        ("12,34,567|5", [1_234_567, 5]),
+        ("$12.00|-$3.50|($1,000.00)|4", [12, -3.5, -1000, 4]),
+        ("Rp 15.000|Rp500|Rp. 2.000,-", [15_000, 500, 2000]),
+        ("45%|7,5 %|0", [45, 7.5, 0]),
+        ("−2|3-|+4|1e3|.5", [-2, -3, 4, 1000, 0.5]),
+        ("1||?|na|N/A|NaN|NULL|#DIV/0!", [1, *[None] * 7]),
+    ],
+)
+def test_numbers(column, cells, values):
+    assert column(cells) == values
+
+
+def test_what_settles_three_digits_after_a_mark(column):
+    assert column("1.200", beside="0,5") == column("1,200", beside="0.5") == [1200]
+    assert column("1,200", beside="0,5") == column("1,200", decimal=",") == [1.2]
+    assert column("1,200", delimiter=",") == [1200]
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        ("2024-01-31|2024-02-01", (2024, 1, 31)),
+        ("2024-01-31T10:30:00+07:00|2024-02-01 00:00", (2024, 1, 31, 3, 30)),
+        ("01/02/2024|31/01/2024", (2024, 2, 1)),
+        ("1/2/24 1:05 PM|1/31/24 12:00 AM", (2024, 1, 2, 13, 5)),
+        ("01.02.2024|13.02.2024", (2024, 2, 1)),
+        ("17 Agustus 2024|1 Jan 2025", (2024, 8, 17)),
+        ("Jan 31, 2024|Feb 1, 2024", (2024, 1, 31)),
+        ("2024-03|2024-04", (2024, 3, 1)),
+        ("13:45|9:00:30", (1970, 1, 1, 13, 45)),
+    ],
+)
+def test_dates(column, cells, first):
+    assert column(cells)[0] == moment(*first)
+
+
+@pytest.mark.parametrize(
+    ("cells", "place", "option"),
+    [
+        ("1|about 12|3", "line 3, column 'x': 'about 12'", "--missing"),
+        ("1|2|inf", "line 4, column 'x': 'inf'", "--text"),
+        ("kg|1|2", "line 2, column 'x': 'kg'", "--text"),
+        ("1|" * 38 + "a|b", "line 40, column 'x': 'a'", "--text"),
+        ("5|1,200", "line 3, column 'x': '1,200'", "--decimal"),
+        ("1.5|2.5|3,5", "line 4, column 'x': '3,5'", "--decimal"),
+        ("45%|0.3", "line 3, column 'x': '0.3'", "--text"),
+        ("$4|$5|€6", "line 4, column 'x': '€6'", "--text"),
+        ("01/01/2024|01/02/2024", "line 3, column 'x': '01/02/2024'", "--date-order"),
+        ("2024-01-31|2024-02-30|2024-03-01", "line 3, column 'x': '2024-02-30'", "--text"),
+    ],
+)
+def test_doubts_are_refused_by_line_column_and_cell(column, cells, place, option):
+    with pytest.raises(DataError) as raised:
+        column(cells)
+    assert place in raised.value.message
+    assert option in raised.value.hint
+
+
+def test_options_settle_doubt(column):
+    assert column("01/02/2024", date_order="mdy") == [moment(2024, 1, 2)]
+    assert column("1|-|-999|2", missing=("-", "-999")) == [1, None, None, 2]
+
+
+def test_many_strays_make_codes_and_are_mentioned(column):
+    notices = []
+    assert column("1|2|3|A1|B2", notices=notices) == ["1", "2", "3", "A1", "B2"]
+    assert "read as text" in notices[0]
+
+
+def test_spellings_merge_into_the_commonest(column):
+    notices = []
+    assert column("Yes|yes| yes|yes.|e\u0301|é|é|no", notices=notices) == [
+        *["yes"] * 4,
+        *"ééé",
+        "no",
+    ]
+    assert "'Yes' as 'yes'" in notices[0]
+
+
+@pytest.mark.parametrize(
+    ("late", "expected"),
+    [("2,5", 2.5), ("1.200,5", 1200.5), ("$3", 3), ("NA", None), ("oops", DataError)],
+)
+def test_a_cell_far_down_counts_as_it_would_in_row_two(write, late, expected):
+    path = write("x;pad\n" + f"7;{'p' * 40}\n" * 200_000 + f"{late};p\n")
+    if expected is DataError:
+        with pytest.raises(DataError, match="line 200002, column 'x': 'oops'"):
+            read(path)
+    else:
+        assert read(path)["x"][-2:] == [7, expected]
+
+
+def test_a_mark_far_down_settles_the_rows_above(write):
+    path = write("x;y;pad\n" + f"1.200;3;{'p' * 40}\n" * 200_000 + "5;0,5;p\n")
+    assert read(path)["x"][0] == 1200
+
+
+@pytest.mark.parametrize(
+    ("form", "value", "text"),
+    [
+        (Form(), 1700000002.5, "1700000002.5"),
+        (Form(prefix="$"), -37.5, "-$37.50"),
+        (Form(suffix="%"), 45.0, "45%"),
+        (Form("date"), moment(2025, 3, 30, 12), "2025-03-31"),
+        (Form("datetime"), moment(2025, 3, 30, 12), "2025-03-30 12:00:00"),
+        (Form("time"), 3630.0, "01:00:30"),
+    ],
+)
+def test_thresholds_print_in_the_columns_form(form, value, text):
+    assert form.spell(value) == text

@@ -1,0 +1,146 @@
+import re
+import shlex
+
+import pytest
+
+CASES = {
+    "minimum": [
+        "x^4+1",
+        "x^4-4x^3+6x^2-4x+1 --x0 3",
+        "(x-y)^2 --x0 1,0 --lr 0.1",
+        "(x*y-1)^2 --x0 2,3",
+        "(x+10y)^2+5(z-w)^2+(y-2z)^4+10(x-w)^4 --optimizer newton --x0 1,3,-1,0",
+        "abs(x-2)+abs(y+1.3)",
+        "10abs(x-y)+(x+y)^2/100 --x0 3,1 --optimizer newton",
+        "max(0,x)",
+        "sqrt(x^2+y^2) --x0 1,2",
+        "-sin(x)/x",
+        "(x-0.3)^2+1e12",
+        "(x-1e8)^2",
+        "1e-20(x-3)^2",
+        "x^2 --tol 0 --lr 0.15",
+        "x^2 --lr 0.01 --optimizer momentum",
+    ],
+    "maximum": ["cos(x) --x0 0", "-x^4 --x0 0", "-abs(x) --x0 0"],
+    "saddle": [
+        "x^2-y^2 --x0 1,0 --lr 0.1",
+        "x^3 --x0 0",
+        "x^2-y^4 --x0 1,0",
+        "x*y*z --x0 0",
+        "(y-x^2)(y-2x^2) --x0 0",
+    ],
+    "stalled": [
+        "x^2+x-6 --lr 1e-5",
+        "-exp(-x^2) --x0 5 --lr 0.1",
+        "exp(-x^2) --x0 30",
+        "tanh(x) --x0 -400",
+        "x^2+exp(-y) --x0 1,40 --lr 0.1",
+        "min(x^2,1) --x0 5",
+        "10abs(x-y)+(x+y)^2/100 --x0 3,1",
+        "sqrt(x)",
+        "1/x --x0 -1",
+        "tan(x)",
+        "mean(ln(1+exp(-sign(x-3.2)(a*x+c)))) --data samples/points.csv",
+    ],
+    "diverged": [
+        "x^2+x-6 --lr 1.1",
+        "x^2 --lr 1.001",
+        "x^2 --lr 1.1 --epochs 1",
+        "x^4-3x^3+2 --x0 6 --lr 0.1",
+        "x^3-3x --x0 2 --lr 1",
+        "100x^2+y^2 --x0 0.001,10 --lr 0.011 --epochs 45",
+        "x^2 --lr 5 --optimizer momentum",
+        "-x^2 --maximize --lr 1.5",
+        "y=m*x+b --data samples/points.csv --lr 0.1",
+    ],
+    "cycle": [
+        "x^2+x-6 --lr 1",
+        "abs(x) --lr 0.3 --epochs 10",
+        "sin(x) --lr 3",
+        "sqrt(1+x^2) --lr 3",
+    ],
+    "unbounded": [
+        "x",
+        "x+y^2 --lr 0.1",
+        "-x^2 --lr 0.1 --epochs 5",
+        "x^3 --x0 -1",
+        "-ln(x) --lr 0.1",
+        "-abs(x) --lr 0.1",
+        "x^2-y^2 --optimizer newton",
+        "x^2 --maximize",
+        "-1/x^2",
+    ],
+    "undefined": ["x-ln(x) --x0 3 --lr 5", "1/x --x0 0", "sqrt(x) --x0 0", "x+9^9^9^9"],
+    "limit": [
+        "x^2 --x0 1000 --lr 0.0001",
+        "x^2 --lr 0.999",
+        "exp(-x)",
+    ],
+}
+
+
+def result_of(gdcli, line, *more):
+    return gdcli.json("descend", *shlex.split(line), *more, exits=(0, 3))["result"]
+
+
+@pytest.mark.parametrize(("verdict", "line"), [(v, line) for v in CASES for line in CASES[v]])
+def test_verdict_and_exit_code(gdcli, verdict, line):
+    exits = (0,) if verdict == "minimum" else (3,)
+    assert gdcli.json("descend", *shlex.split(line), exits=exits)["result"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *CASES["diverged"],
+        *CASES["cycle"],
+        "x^4 --x0 3 --lr 0.5",
+        "x^2+x-6 --lr 1e-5",
+        "x-ln(x) --x0 3 --lr 5",
+        "x^2 --x0 1000 --lr 0.0001",
+        "(1-x)^2+100(y-x^2)^2 --x0 -1.2,1 --lr 0.01",
+    ],
+)
+def test_each_suggestion_works(gdcli, line):
+    failed = result_of(gdcli, line)
+    cure = re.search(r"Try (--.*?), which reaches", failed["message"])[1].split()
+    assert result_of(gdcli, line, *cure, "--epochs", 1000)["verdict"] in ("minimum", "maximum")
+    steady = result_of(gdcli, line, "--lr", failed["suggested_lr"], "--epochs", 1000)
+    assert steady["verdict"] in ("minimum", "maximum", "limit", "stalled")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("ln(x) --x0 -1", "ln(x) needs ln of -1"),
+        ("x^(1/3) --x0 -8", "cbrt"),
+        ("sqrt(x) --x0 0", "The derivative has no real value"),
+        ("x^4 --x0 0", "inconclusive"),
+        ("x^2+x-6 --lr 1e-5", "ahead is at x = -0.5"),
+        ("ln(x)", "falls without limit"),
+        ("y=a*ln(x-b) --data samples/points.csv", "line 2 of samples/points.csv"),
+    ],
+)
+def test_the_message_names_the_cause(gdcli, line, words):
+    assert words in result_of(gdcli, line)["message"]
+
+
+def test_epochs_that_were_asked_for_are_an_answer(gdcli):
+    result = gdcli.json("descend", "x+1/x", "--x0", 5, "--lr", 0.1, "--epochs", 3)["result"]
+    assert result["verdict"] == "limit"
+
+
+def test_a_minimum_is_no_answer_when_climbing(gdcli):
+    outcome = gdcli("descend", "x^2", "--x0", 0, "--maximize", exits=(3,))
+    assert "Result: minimum" in outcome.stdout
+    assert "gradient is zero at the start" in outcome.stderr
+
+
+def test_growth_runs_to_the_last_epoch_while_it_is_finite(gdcli):
+    flags = ("descend", "x^2", "--x0", 10, "--lr", 1.1)
+    assert gdcli.json(*flags, "--epochs", 10, exits=(3,))["result"]["point"]["x"] == pytest.approx(
+        61.917364
+    )
+    document = gdcli.json(*flags, "--epochs", 9999, exits=(3,))
+    assert document["result"]["point"] == document["epochs"][-1]["point"]
+    assert document["result"]["value"] > 1e307

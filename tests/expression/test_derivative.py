@@ -1,0 +1,115 @@
+import math
+import random
+
+import numpy as np
+import pytest
+import sympy
+
+from gdcli.expression.derivative import gradient
+from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.parser import parse
+from gdcli.expression.printer import to_text
+from gdcli.expression.program import evaluate, scalar_program
+from gdcli.expression.stable import stabilise
+from gdcli.expression.tree import apply, number, symbol, walk
+
+POINT = {"x": np.float64(0.7), "y": np.float64(1.3)}
+X, Y = sympy.symbols("x y", real=True)
+IN_SYMPY = {
+    "+": sympy.Add,
+    "*": sympy.Mul,
+    "^": sympy.Pow,
+    "ln": sympy.log,
+    "abs": sympy.Abs,
+    "-": lambda a, b: a - b,
+    "/": lambda a, b: a / b,
+    "neg": lambda a: -a,
+    **{name: getattr(sympy, name) for name in ("sin", "cos", "atan", "tanh", "exp", "sqrt")},
+    "sigmoid": lambda a: 1 / (1 + sympy.exp(-a)),
+}
+
+
+def random_tree(rng, depth):
+    if depth == 0 or rng.random() < 0.15:
+        return rng.choice([symbol("x"), symbol("y"), number(rng.choice([1, 2, 3, 0.5, -2, 0.1]))])
+    op = rng.choice([*IN_SYMPY, *"+-*/*^"])
+    return apply(op, *(random_tree(rng, depth - 1) for _ in range(2 if op in "+-*/^" else 1)))
+
+
+def defined_trees(count):
+    """Those with a value of ordinary size, and a slope, at POINT. 0^y has one only as a limit."""
+    rng, trees = random.Random(0), []
+    while len(trees) < count:
+        tree = random_tree(rng, 4)
+        try:
+            results = scalar_program([tree, *gradient(tree, "xy")], "xy")(0.7, 1.3)
+        except (ArithmeticError, ValueError):
+            continue
+        bases = (node.args[0] for node in walk(tree) if node.op == "^")
+        if max(map(abs, results)) < 1e6 and all(evaluate(base, POINT) for base in bases):
+            trees.append(tree)
+    return trees
+
+
+def to_sympy(node):
+    if not node.args:
+        return {"x": X, "y": Y}.get(node.name) or sympy.Rational(repr(node.value))
+    return IN_SYMPY[node.op](*map(to_sympy, node.args))
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("at", [(0.3, 0.8), (0.6, -0.2)])
+def test_each_row_of_the_table_against_finite_differences(name, at):
+    row, names = FUNCTIONS[name], "uv"[: len(FUNCTIONS[name].slopes)]
+    point = np.array(at[: len(names)])
+    assert row.array(*point) == pytest.approx(row.scalar(*point.tolist()), rel=1e-14)
+    slopes = scalar_program(gradient(apply(name, *map(symbol, names)), names), names)(*point)
+    for slope, step in zip(slopes, 1e-6 * np.eye(len(names)), strict=True):
+        estimate = (
+            row.scalar(*(point + step).tolist()) - row.scalar(*(point - step).tolist())
+        ) / 2e-6
+        assert slope == pytest.approx(estimate, abs=1e-8)
+
+
+def test_printed_trees_and_derivatives_read_back_to_the_same_values():
+    for tree in defined_trees(400):
+        for node in (tree, *gradient(stabilise(tree), "xy")):
+            again = evaluate(parse(to_text(node)), POINT)
+            assert again == pytest.approx(evaluate(node, POINT), rel=1e-9, abs=1e-12), to_text(node)
+
+
+def test_derivatives_agree_with_sympy():
+    for tree in defined_trees(150):
+        for ours, variable in zip(gradient(stabilise(tree), "xy"), (X, Y), strict=True):
+            theirs = complex(to_sympy(tree).diff(variable).evalf(30, subs={X: 0.7, Y: 1.3}))
+            assert evaluate(ours, POINT) == pytest.approx(theirs, rel=1e-8, abs=1e-9), to_text(tree)
+
+
+@pytest.mark.parametrize(
+    ("typed", "slope"),
+    [
+        ("x^2+x-6", "2*x + 1"),
+        ("x^3/3-x", "x^2 - 1"),
+        ("0.1x^3", "0.3*x^2"),
+        ("sqrt(1+x^2)", "x/sqrt(1 + x^2)"),
+        ("abs(x)", "sign(x)"),
+        ("mean((x*t-y)^2)", "mean(2*(x*t - y)*t)"),
+    ],
+)
+def test_derivatives_are_written_as_a_person_would(typed, slope):
+    assert to_text(gradient(parse(typed), "x")[0]) == slope
+
+
+def test_a_logistic_loss_survives_a_large_score():
+    tree = stabilise(parse("-ln(1 - 1/(1+exp(-x)))"))
+    assert scalar_program([tree, *gradient(tree, "x")], "x")(500.0) == (500, 1)
+
+
+def test_a_power_law_has_a_slope_at_zero():
+    assert scalar_program(gradient(parse("x^b"), "b"), "xb")(0.0, 1.5) == (0,)
+
+
+def test_a_long_polynomial_needs_no_recursion():
+    tree = parse("+".join(f"x^{n}" for n in range(1, 2001)))
+    value, slope = scalar_program([tree, *gradient(tree, "x")], "x")(1.0)
+    assert (value, slope) == (2000, math.comb(2001, 2))

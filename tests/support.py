@@ -1,0 +1,73 @@
+"""Helpers that several test files share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from gdcli.boosting.dataset import Dataset
+from gdcli.data.columns import NumberColumn, TextColumn
+from gdcli.data.files import open_table
+from gdcli.data.options import ReadOptions
+from gdcli.data.table import read_table
+
+ROOT = Path(__file__).parents[1]
+COMMAND = [sys.executable, "-m", "gdcli"]
+ENVIRONMENT = os.environ | {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "COLUMNS": "80",
+}
+
+
+def shell(command, **options):
+    return subprocess.run(
+        ["bash", "-o", "pipefail", "-c", command],
+        capture_output=True,
+        encoding="utf-8",
+        timeout=120,
+        **{"env": ENVIRONMENT, "input": ""} | options,
+    )
+
+
+def read(path, notices=None, **options):
+    """A table as {name: cells}, with None for a missing cell."""
+    notify = (notices if notices is not None else []).append
+    file = open_table(str(path), ReadOptions(**options), notify)
+    table = read_table(file, dict.fromkeys(range(len(file.names))), notify)
+    return {column.name: cells(column) for column in table.columns.values()}
+
+
+def cells(column):
+    if isinstance(column, TextColumn):
+        return [None if code < 0 else column.labels[code] for code in column.codes]
+    return [None if value != value else value for value in column.values.tolist()]
+
+
+def random_dataset(seed, rows, classes=2, weighted=False):
+    """A column of each awkward kind, and labels that depend on some of them."""
+    random = np.random.default_rng(seed)
+
+    def with_gaps(values, share, missing=np.nan):
+        return np.where(random.random(rows) < share, missing, values)
+
+    def text(name, count, gaps):
+        labels = tuple(f"v{n:04}" for n in range(count))
+        return TextColumn(name, with_gaps(random.integers(0, count, rows), gaps, -1), labels)
+
+    smooth, few = random.standard_normal(rows), random.integers(0, 4, rows).astype(float)
+    columns = [
+        NumberColumn("constant", np.ones(rows)),
+        NumberColumn("few", few),
+        NumberColumn("twin", few * 2),
+        NumberColumn("smooth", smooth),
+        NumberColumn("mostly zero", with_gaps(random.exponential(size=rows).round(3), 0.7, 0.0)),
+        NumberColumn("gappy", with_gaps(smooth + random.standard_normal(rows), 0.3).round(2)),
+        text("colour", 3, 0.2),
+        text("town", max(2, rows // 3), 0.05),
+    ]
+    signal = smooth**2 + few / 2 + (columns[6].codes == 1) + random.standard_normal(rows) / 2
+    labels = (signal.argsort().argsort() * classes // rows).astype(np.int32)
+    weights = random.integers(1, 4, rows).astype(float) if weighted else None
+    return Dataset(columns, labels, tuple("abcdefgh"[:classes]), weights)

@@ -1,0 +1,48 @@
+"""The docs' commands are run, in order, and must print what the docs show. `...` skips lines."""
+
+import re
+
+import pytest
+
+from tests.reference import PAGE, reference
+from tests.support import ROOT, shell
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    blocks = re.findall(
+        r"^```console\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL
+    )
+    return [
+        part.partition("\n")[::2] for block in blocks for part in re.split(r"(?m)^\$ ", block)[1:]
+    ]
+
+
+def without_last_digits(text):
+    """They depend on the processor."""
+    return re.sub(r"\d+\.\d{11,}", lambda number: f"{float(number[0]):.9f}", text)
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_commands_print_what_is_shown(page):
+    for command, shown in examples(page):
+        lines = without_last_digits(shown).splitlines(keepends=True)
+        pattern = "".join(r"(?:.*\n)*?" if line == "...\n" else re.escape(line) for line in lines)
+        printed = without_last_digits(shell(f"exec 2>&1; {command}").stdout)
+        assert re.fullmatch(pattern, printed), f"$ {command}\n{printed}"
+
+
+def test_the_reference_is_the_real_help():
+    assert PAGE.read_text("utf-8") == reference(), "run: python -m tests.reference"
+
+
+def test_the_examples_in_the_help_run():
+    for command in re.findall(r"^    ((?:cat .*)?gdcli .*)$", reference(), re.MULTILINE):
+        assert shell(command).returncode == 0, command
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)(?:#.*?)?\)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
