@@ -24,7 +24,7 @@ def without_last_digits(text):
     return re.sub(r"\d+\.\d{11,}", lambda number: f"{float(number[0]):.9f}", text)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_commands_print_what_is_shown(page):
     for command, shown in examples(page):
         lines = without_last_digits(shown).splitlines(keepends=True)

@@ -17,7 +17,8 @@ class Bins:
         tiles = -(-columns // kernels.TILE)
         self.codes = np.zeros((tiles, candidates.rows, kernels.TILE), np.uint8)
         found = list(in_parallel(self._choose_ends, range(columns), threads))
-        self.ends = np.repeat(candidates.present[:, None], kernels.BINS, axis=1)
+        self.count = max(len(ends) for ends, _ in found) + 1
+        self.ends = np.repeat(candidates.present[:, None], self.count, axis=1)
         self.ends[:, -1] = candidates.rows
         self.has_inner_cuts = np.zeros(self.ends.shape, bool)
         # Whether the sums of whole bins give a real split's edge at this bin's end.

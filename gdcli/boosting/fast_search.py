@@ -140,8 +140,8 @@ class FastSearch(PlainSearch):
         needed = self._edge_needed(int(best.max()), total)
         if best.max() < needed:
             return self.candidates.constant
-        column, code = divmod(int(np.argmax(best >= needed)), kernels.BINS)
-        cut = int(bins.ends[column, code]) if code < kernels.BINS - 1 else None
+        column, code = divmod(int(np.argmax(best >= needed)), bins.count)
+        cut = int(bins.ends[column, code]) if code < bins.count - 1 else None
         if bins.has_inner_cuts[column, code] and cut:
             cut = self._scan(np.array([[column, code]]), 0, needed)
         return self.candidates.split_at(column, cut)

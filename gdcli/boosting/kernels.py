@@ -149,7 +149,7 @@ def merge_histograms(
             for vote in range(signed.shape[2]):
                 positive = histograms[part, vote, 0, column]
                 negative = histograms[part, vote, 1, column]
-                for code in range(len(positive)):
+                for code in range(mass.shape[1]):
                     signed[column, code, vote] += positive[code] - negative[code]
                     mass[column, code] += positive[code] + negative[code]
         for code in range(mass.shape[1]):

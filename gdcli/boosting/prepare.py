@@ -202,7 +202,7 @@ def _classes(
 def _likely_targets(table: Table, places: Sequence[int]) -> list[str]:
     """Complete columns of a few values, fewest first."""
     sizes = {}
-    for place in places:
+    for place in places[:1000]:
         column = table.columns[place]
         cells = column.codes if isinstance(column, TextColumn) else column.values
         most = min(10 if isinstance(column, TextColumn) else 3, len(cells) // 2)

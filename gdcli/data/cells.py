@@ -42,7 +42,7 @@ def split_cells(block: Block, layout: Layout, name: str) -> Batch:
 
 def _regular_batch(block: Block, layout: Layout) -> Batch | None:
     padded_quote = b'"' in block.data and b' "' in block.data
-    if layout.delimiter == " " or padded_quote:
+    if padded_quote or (layout.delimiter == " " and _has_uneven_gaps(block.data)):
         return None
     width = len(layout.headings)
     with suppress(pa.ArrowInvalid):
@@ -51,6 +51,13 @@ def _regular_batch(block: Block, layout: Layout) -> Batch | None:
         if len(columns[0]) == block.lines and not spilled:
             return Batch(columns[:width], block.first_line + np.arange(block.lines))
     return None
+
+
+def _has_uneven_gaps(data: bytes) -> bool:
+    """Between spaces, pyarrow would find empty cells."""
+    codes = np.frombuffer(b"\n" + data, np.uint8)
+    blank, space = codes <= 32, codes == 32
+    return b"\t" in data or bool((space[1:-1] & (blank[:-2] | blank[2:])).any())
 
 
 def _evened_batch(block: Block, layout: Layout, name: str) -> Batch:

@@ -30,5 +30,6 @@ def identifier_kind(column: Column, heading: str | None, has_company: bool) -> s
 
 
 def _never_repeats(column: Column) -> bool:
-    values = (column.values if isinstance(column, NumberColumn) else column.codes)[~column.missing]
-    return len(np.unique(values)) == len(values)
+    if isinstance(column, NumberColumn):
+        return not (np.diff(np.sort(column.values)) == 0).any()
+    return bool(np.bincount(column.codes + 1)[1:].max(initial=0) <= 1)

@@ -1,5 +1,6 @@
 """What a column's cells mean: numbers, dates or text. A doubt is refused, never guessed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -23,20 +24,16 @@ _STRAY_HINT = "Mend it, or give --missing if it means 'no value', or --text for 
 class Cells:
     """One column's cells. Each distinct cell is read once."""
 
-    def __init__(self, file: TableFile, place: int, cells: pa.Array, lines: Integers) -> None:
+    def __init__(
+        self, file: TableFile, place: int, cells: pa.ChunkedArray, lines: Integers
+    ) -> None:
         self.name = file.names[place]
         self._file = file
         self._lines = lines
-        encoded = pc.dictionary_encode(cells)
-        if pa.types.is_dictionary(cells.type):  # drop values whose rows were left out
-            used = pc.dictionary_encode(encoded.indices)
-            encoded = pa.DictionaryArray.from_arrays(
-                used.indices, encoded.dictionary.take(used.dictionary)
-            )
-        trimmed = without_missing(encoded.dictionary, missing_tokens(file.options.missing))
-        cleaned = pc.dictionary_encode(trimmed)
-        self.distinct = cleaned.dictionary
-        self.codes: Integers = cleaned.indices.fill_null(-1).to_numpy()[encoded.indices.to_numpy()]
+        present = without_missing(cells, missing_tokens(file.options.missing))
+        encoded = pc.dictionary_encode(present).combine_chunks()
+        self.distinct = encoded.dictionary
+        self.codes: Integers = encoded.indices.fill_null(-1).to_numpy()
         self._counts = np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
 
     @cached_property
@@ -46,11 +43,11 @@ class Cells:
     @cached_property
     def kind(self) -> str:
         """number, date or text. A few strays do not make text: they are refused when read."""
-        if not self._is_nearly_all(matches(self.distinct, "[0-9]")):
-            return "text"
-        if self._is_nearly_all(self.numbers.readable):
+        if self._may_be(lambda cells: Numbers(cells).readable) and self._is_nearly_all(
+            self.numbers.readable
+        ):
             return "number"
-        if not self._is_nearly_all(shaped_like_dates(self.distinct)):
+        if not self._may_be(shaped_like_dates):
             return "text"
         real = (self._is_nearly_all(~np.isnan(self._dates.values(o))) for o in self._dates.orders)
         return "date" if any(real) else "text"
@@ -73,7 +70,7 @@ class Cells:
     def mention_numbers(self, notify: Notify) -> None:
         """Say why a column that is mostly numbers was read as text."""
         total = self._counts.sum()
-        if 2 * self._count(matches(self.distinct, "[0-9]")) < total:
+        if 2 * self._count(matches(self.distinct, r"^\W*[0-9]")) < total:
             return
         if 2 * self._count(self.numbers.readable) >= total:
             stray = self.distinct[int(np.argmax(self._counts * ~self.numbers.readable))].as_py()
@@ -175,8 +172,14 @@ class Cells:
         return int(self._counts[chosen].sum())
 
     def _is_nearly_all(self, good: Mask) -> bool:
-        total, strays = self._counts.sum(), self._count(~good)
+        """Cells past the end of `good` count as good."""
+        total, strays = self._counts.sum(), self._counts[: len(good)][~good].sum()
         return bool(strays <= _MOST_STRAYS * total or (strays == 1 and total >= 3))
+
+    def _may_be(self, test: Callable[[pa.Array], Mask]) -> bool:
+        """A tenth of the cells can rule a kind out, which spares the rest the long patterns."""
+        first = self.distinct[: len(self.distinct) // 10 + 100]
+        return self._is_nearly_all(matches(first, "[0-9]")) and self._is_nearly_all(test(first))
 
     def _spread(self, values: Floats) -> Floats:
         return np.append(values, np.nan)[self.codes]

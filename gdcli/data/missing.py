@@ -31,5 +31,6 @@ def trim(cells: pa.Array) -> pa.Array:
 def without_missing(cells: pa.Array, tokens: frozenset[str]) -> pa.Array:
     """Trim the cells, and put nulls in place of the missing ones."""
     cells = trim(cells)
-    is_missing = pc.is_in(pc.utf8_lower(cells), pa.array(sorted(tokens)))
+    lower = pc.ascii_lower if tokens == TOKENS else pc.utf8_lower  # the first is far quicker
+    is_missing = pc.is_in(lower(cells), pa.array(sorted(tokens)))
     return pc.if_else(is_missing, None, cells)

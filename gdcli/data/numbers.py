@@ -1,7 +1,6 @@
 """Numbers as people write them: 12,5 and 1,200.5, $12.00, 45% and (0.75)."""
 
 import re
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +28,7 @@ _DIGITS = {
     )
     for mark, other, lakhs in ((".", ",", f"|{_LAKHS}"), (",", ".", ""))
 }
+_SIGNS_OF_MISSING = (b"n", b"N", b"?", b"#")  # each of TOKENS but the empty one holds one
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
@@ -46,35 +46,44 @@ class Plain(NamedTuple):
 
 def read_plain(cells: pa.Array, tokens: frozenset[str]) -> Plain | None:
     """The quick reading of a clean column. None leaves the cells to `Numbers`."""
-    text = cells.buffers()[2].to_pybytes() if len(cells) and cells.buffers()[2] else b""
-    marks = [mark for mark in MARKS if mark.encode() in text]
-    if len(marks) == 2 or not _may_be_numbers(cells, tokens):
+    text = _joined_bytes(cells)
+    mark = "".join(mark for mark in MARKS if mark.encode() in text)
+    # A failed cast is slow, so the first cells are tried before the rest.
+    if len(mark) > 1 or not all(_may_be_plain(cell, tokens) for cell in cells[:3].to_pylist()):
         return None
-    mark = "".join(marks)
-    # A token such as -999 would be read as a number if it were not taken out first.
-    values = _cast(cells, mark) if tokens == TOKENS else None
-    if values is None:
+    if tokens != TOKENS or any(sign in text for sign in _SIGNS_OF_MISSING):
         cells = without_missing(cells, tokens)
-        values = _cast(cells, mark)
-    if values is None or np.isinf(values).any():
+    else:
+        cells = pc.ascii_trim_whitespace(cells) if b" " in text else cells
+        lengths = pc.binary_length(cells)
+        cells = cells if pc.min(lengths).as_py() else pc.if_else(pc.equal(lengths, 0), None, cells)
+    try:
+        values = pc.cast(_with_points(cells) if mark == "," else cells, pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    if pc.any(pc.is_inf(values)).as_py():
         return None
     if mark and not (_proves_mark(cells[:64], mark) or _proves_mark(cells, mark)):
         return None
-    return Plain(values, mark)
+    return Plain(values.to_numpy(zero_copy_only=False), mark)
 
 
-def _may_be_numbers(cells: pa.Array, tokens: frozenset[str]) -> bool:
-    """A failed cast costs as much as a good one, so text is told by its first cell."""
-    first = cells[0].as_py().strip() if len(cells) else ""
-    return not first[:1].isalpha() or first.lower() in tokens
+def _joined_bytes(cells: pa.Array) -> bytes:
+    return (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()  # type: ignore[no-any-return]
 
 
-def _cast(cells: pa.Array, mark: str) -> Floats | None:
-    with suppress(pa.ArrowInvalid):
-        with_points = pc.replace_substring(cells, ",", ".") if mark == "," else cells
-        values: Floats = pc.cast(with_points, pa.float64()).to_numpy(zero_copy_only=False)
-        return values
-    return None
+def _with_points(cells: pa.Array) -> pa.Array:
+    """Swapping one byte for another leaves the cells' offsets as they are."""
+    text = pa.py_buffer(_joined_bytes(cells).replace(b",", b"."))
+    return pa.Array.from_buffers(
+        cells.type, len(cells), [*cells.buffers()[:2], text], offset=cells.offset
+    )
+
+
+def _may_be_plain(cell: str, tokens: frozenset[str]) -> bool:
+    return cell.strip().lower() in tokens or bool(
+        re.fullmatch(r" *[-+]?[0-9.,]+(?:[eE].*)? *", cell)
+    )
 
 
 def _proves_mark(cells: pa.Array, mark: str) -> bool:

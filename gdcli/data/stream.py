@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+import pyarrow as pa
+
 from gdcli.data.cells import Batch
 from gdcli.data.columns import Column, Form, NumberColumn
 from gdcli.data.files import TableFile
@@ -23,7 +25,10 @@ def stream_table(
         places = {*readings} - {*plain}
         if any(isinstance(readings[place], Form) for place in places):
             places |= {*range(min(len(batch.columns), _MOST_WITNESSES))} - {*plain}
-        cells = {place: Cells(file, place, batch.columns[place], batch.lines) for place in places}
+        cells = {
+            place: Cells(file, place, pa.chunked_array([batch.columns[place]]), batch.lines)
+            for place in places
+        }
         columns = type_columns(file, readings, plain, cells, notify=lambda _: None)
         for place, column in columns.items():
             if isinstance(form := readings[place], Form) and isinstance(column, NumberColumn):

@@ -87,7 +87,7 @@ def read_table(
         kept = np.delete(np.arange(len(lines)), totals)
         plain = {p: Plain(values[kept], mark) for p, (values, mark) in plain.items()}
         texts, lines = {p: cells.take(kept) for p, cells in texts.items()}, lines[kept]
-    cells = {place: Cells(file, place, texts.pop(place), lines) for place in list(texts)}
+    cells = dict(in_parallel(lambda p: (p, Cells(file, p, texts.pop(p), lines)), list(texts)))
     table = Table(type_columns(file, readings, plain, cells, notify, labels), lines)
     if len(lines) and ends_in_bare_total(list(table.columns.values())):
         notify(f"{file.name}: left out {_name_lines(file, lines[-1:])}, which sums the rows above.")
@@ -185,9 +185,8 @@ def _join(
     return plain, texts | {p: _concatenate([piece.columns[p] for piece in again]) for p in mixed}
 
 
-def _concatenate(parts: Sequence[pa.Array]) -> pa.Array:
-    """Encoded, a column of a few values stays small, and no column outgrows 32-bit offsets."""
-    return pa.chunked_array(parts, pa.string()).dictionary_encode().combine_chunks()
+def _concatenate(parts: Sequence[pa.Array]) -> pa.ChunkedArray:
+    return pa.chunked_array(parts, pa.string())
 
 
 def _rough_numbers(

@@ -9,7 +9,6 @@ from gdcli.descent.loop import State
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.quadratic import Quadratic, norm
 
-
 _LEAP = 2
 
 
