@@ -10,13 +10,13 @@ from gdcli.data.columns import TextColumn
 from gdcli.data.files import TableFile, open_table
 from gdcli.data.labels import find_labels
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.table import AsText, Reading
+from gdcli.data.typed import AsText, Reading
 from gdcli.errors import DataError, Notify, listing, plural
 
 
 def open_like(schema: Schema, path: str, options: ReadOptions, notify: Notify) -> TableFile:
     names = tuple(column.name for column in (*schema.features, schema.target))
-    expected = Expected(names if schema.has_header else (), schema.width)
+    expected = Expected(names if schema.has_header else (), schema.width, schema.delimiter)
     options = replace(options, missing=options.missing + schema.missing_tokens)
     return open_table(path, options, notify, expected)
 
@@ -39,12 +39,8 @@ def find_columns(schema: Schema, file: TableFile, wanted: Iterable[Feature]) -> 
     return [place for place in places if place is not None]
 
 
-def reading_for(feature: Feature, schema: Schema, file: TableFile) -> Reading:
-    if feature.form is None:
-        return AsText(feature.verbatim)
-    if file.layout.delimiter == schema.delimiter:
-        return feature.form
-    return replace(feature.form, decimal=None)  # saved another way, so its mark may differ too
+def reading_for(feature: Feature) -> Reading:
+    return feature.form or AsText(feature.verbatim)
 
 
 def recode(column: TextColumn, labels: Sequence[str]) -> TextColumn:

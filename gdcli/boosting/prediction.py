@@ -30,9 +30,9 @@ class Predictor:
         self._places = find_columns(model.schema, file, self.features)
 
     def __iter__(self) -> Iterator[Predictions]:
-        scorecard, schema = self._scorecard, self._model.schema
+        scorecard = self._scorecard
         readings = {
-            place: reading_for(feature, schema, self._file)
+            place: reading_for(feature)
             for place, feature in zip(self._places, self.features, strict=True)
         }
         for batch, typed in stream_table(self._file, readings):

@@ -14,7 +14,8 @@ from gdcli.data.files import TableFile
 from gdcli.data.header import TARGET_NAMES
 from gdcli.data.identifiers import identifier_kind
 from gdcli.data.labels import find_labels
-from gdcli.data.table import AsText, Reading, Table, read_table
+from gdcli.data.table import Table, read_table
+from gdcli.data.typed import AsText, Reading
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
 
 MAX_CLASSES = 100
@@ -85,9 +86,7 @@ def prepare_test(file: TableFile, training: Prepared, notify: Notify) -> Dataset
     elif training.weight:
         notify(f"{file.name} has no column '{training.weight.name}', so its rows count equally.")
     places = find_columns(schema, file, wanted)
-    readings = {
-        p: reading_for(feature, schema, file) for p, feature in zip(places, wanted, strict=True)
-    }
+    readings = {p: reading_for(feature) for p, feature in zip(places, wanted, strict=True)}
     weight = places[-1] if training.weight in wanted else None
     table = _usable_rows(file, read_table(file, readings, notify), places[0], weight, {}, notify)
     found = _as_text(table.columns[places[0]])
@@ -124,6 +123,8 @@ def _choose_columns(file: TableFile, roles: Roles, weight: int | None) -> tuple[
             f"'{file.names[target]}' is the target. It cannot be a feature, a weight or dropped.",
             "Name another with --target.",
         )
+    if weight in named:
+        raise UsageError(f"'{roles.weight}' holds the weights, so it cannot be a feature too.")
     taken = {target, weight, *dropped}
     return target, [place for place in named or range(len(file.names)) if place not in taken]
 

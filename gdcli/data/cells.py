@@ -14,7 +14,7 @@ from pyarrow import csv
 
 from gdcli.data.arrays import matches
 from gdcli.data.blocks import Block, record_pattern, unclosed_quote
-from gdcli.data.columns import Integers, Mask
+from gdcli.data.columns import Integers
 from gdcli.data.layout import MAX_CELL, Layout
 from gdcli.errors import DataError, plural, shorten
 
@@ -132,13 +132,3 @@ def _parse(data: bytes | pa.Buffer, delimiter: str, width: int) -> list[pa.Array
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
-
-
-def empty_rows(batch: Batch) -> Mask:
-    """Rows of bare separators."""
-    rows = np.arange(len(batch.lines))
-    for cells in batch.columns:
-        if not len(rows):
-            break
-        rows = rows[~matches(cells if len(rows) == len(cells) else cells.take(rows), r"\S")]
-    return np.isin(np.arange(len(batch.lines)), rows)

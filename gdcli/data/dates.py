@@ -28,11 +28,17 @@ _MONTHS = (
 )
 _MONTH_NUMBERS = {name: n for n, names in enumerate(_MONTHS, 1) for name in names.split("|")}
 _MONTH = "|".join(_MONTH_NUMBERS)
-_CLOCK = (
-    r"(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:\.[0-9]+)?))?"
-    "[ \u202f]?(?P<half>am|pm|) ?(?:z|utc|gmt|(?P<ahead>[-+][0-9]{2}):?(?P<zone>[0-9]{2})?|)"
+_WEEKDAY = (
+    "^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
+    "|senin|selasa|rabu|kamis|jum'?at|sabtu|minggu),? "
 )
-_THEN_CLOCK = rf"(?:(?:t|,? +){_CLOCK})?$"
+_CLOCK, _CLOCK_OR_DOTS = (
+    rf"(?P<hour>[0-9]{{1,2}}){mark}(?P<minute>[0-9]{{2}})"
+    rf"(?:{mark}(?P<second>[0-9]{{2}}(?:\.[0-9]+)?))?"
+    "[ \u202f]?(?P<half>am|pm|) ?(?:z|utc|gmt|(?P<ahead>[-+][0-9]{2}):?(?P<zone>[0-9]{2})?|)"
+    for mark in (":", "[:.]")  # 08.30 is a time only after a date
+)
+_THEN_CLOCK = rf"(?:(?:t|,? +){_CLOCK_OR_DOTS})?$"
 _DAY, _YEAR = "(?P<day>[0-9]{1,2})", "(?P<year>[0-9]{4}|[0-9]{2})"
 _SHAPES = (
     rf"^(?P<year>[12][0-9]{{3}}|9999)[-/.](?P<month>[0-9]{{1,2}})[-/.]{_DAY}{_THEN_CLOCK}",
@@ -40,6 +46,7 @@ _SHAPES = (
     rf"^{_DAY}[-/ ]?(?P<name>{_MONTH})\.?[-/ ]?{_YEAR}{_THEN_CLOCK}",
     rf"^(?P<name>{_MONTH})\.? {_DAY},? {_YEAR}{_THEN_CLOCK}",
     rf"^(?P<name>{_MONTH})\.?[- ](?P<year>[0-9]{{4}})$",
+    rf"^(?P<name>{_MONTH})-{_YEAR}$",
     rf"^(?P<first>[0-9]{{1,2}})[-/](?P<middle>[0-9]{{1,2}})[-/]{_YEAR}{_THEN_CLOCK}",
     rf"^(?P<first>[0-9]{{1,2}})\.(?P<middle>[0-9]{{1,2}})\.(?P<year>[0-9]{{4}}){_THEN_CLOCK}",
     # With a short year, points need two digits throughout: 1.2.10 is a version.
@@ -52,11 +59,18 @@ _FIELDS = ("year", "month", "day", "first", "middle", "hour", "minute", "second"
 
 def looks_like_date(cell: str) -> bool:
     # The long pattern takes milliseconds to compile, and most tables never need it.
-    return bool(re.search(r"[0-9]\D*[0-9]\D*[0-9]", cell) and re.match(_ANY_SHAPE, cell.lower()))
+    return bool(
+        re.search(r"[0-9]\D*[0-9]\D*[0-9]|-[0-9]{2}", cell)
+        and re.match(_ANY_SHAPE, re.sub(_WEEKDAY, "", cell.lower()))
+    )
 
 
 def shaped_like_dates(cells: pa.Array) -> Mask:
-    return matches(pc.utf8_lower(cells), _ANY_SHAPE)
+    return matches(_plain(cells), _ANY_SHAPE)
+
+
+def _plain(cells: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(pc.ascii_lower(cells), _WEEKDAY, "")
 
 
 class Dates:
@@ -65,7 +79,7 @@ class Dates:
     def __init__(self, cells: pa.Array) -> None:
         self._fields = {name: np.full(len(cells), np.nan) for name in _FIELDS}
         self._half = np.zeros(len(cells), int)  # 1 for am, 2 for pm
-        cells = pc.utf8_lower(cells)
+        cells = _plain(cells)
         for shape in _SHAPES:
             if (rows := matches(cells, shape)).any():
                 for name, texts in fields(cells.filter(rows), shape).items():

@@ -23,6 +23,7 @@ from gdcli.parallel import in_parallel
 T = TypeVar("T")
 
 HEAD_SIZE = 1 << 20
+_PANDAS_INDEX = "__index_level_"
 
 
 class TableFile(ABC):
@@ -31,6 +32,7 @@ class TableFile(ABC):
     name: str
     options: ReadOptions
     layout: Layout
+    expected = Expected()
     row_word = "line"
 
     @cached_property
@@ -82,7 +84,7 @@ class TextFile(TableFile):
     def __init__(
         self, stream: io.BufferedReader, name: str, options: ReadOptions, expected: Expected
     ) -> None:
-        self.name, self.options = name, options
+        self.name, self.options, self.expected = name, options, expected
         self._stream = stream
         self._start = stream.tell() if stream.seekable() else None
         self._kept: list[Block] = []
@@ -130,9 +132,15 @@ class ParquetFile(TableFile):
             stored = self._file.schema_arrow.names
         except (pa.ArrowException, OSError, ValueError) as error:
             raise self._damaged(error) from None
+        # pandas stores its index last, where it would pass for the target.
+        self._order = sorted(
+            range(len(stored)), key=lambda p: not stored[p].startswith(_PANDAS_INDEX)
+        )
         headings = [
-            "" if heading.startswith("__index_level_") else heading.strip() for heading in stored
+            "" if stored[p].startswith(_PANDAS_INDEX) else stored[p].strip() for p in self._order
         ]
+        if not headings:
+            raise DataError(f"{name} has no columns.")
         check_headings(headings, name)
         self.layout = Layout(headings, has_header=True)
 
@@ -149,20 +157,18 @@ class ParquetFile(TableFile):
             raise self._damaged(error) from None
 
     def _as_text(self, batch: pa.RecordBatch, first: int) -> Batch:
-        columns = []
-        for name, values in zip(self.names, batch.columns, strict=True):
-            try:
-                columns.append(values.cast(pa.string()).fill_null(""))
-                columns[-1].validate(full=True)
-            except pa.ArrowException:
-                message = (
-                    f"{self.name}, column '{name}': {values.type} is neither a number nor text."
-                )
-                raise DataError(message, "Save the table without that column.") from None
+        columns = [_spelled(batch.column(place)).fill_null("") for place in self._order]
         return Batch(columns, first + np.arange(len(batch)))
 
     def _damaged(self, error: Exception) -> DataError:
         return DataError(f"{self.name} is a damaged Parquet file: {shorten(str(error), 120)}")
+
+
+def _spelled(values: pa.Array) -> pa.Array:
+    try:
+        return values.cast(pa.string())
+    except pa.ArrowException:  # lists, structures and raw bytes
+        return pa.array([None if v is None else str(v) for v in values.to_pylist()], pa.string())
 
 
 def open_table(

@@ -1,5 +1,6 @@
 """Whether a row names the columns below it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -7,6 +8,7 @@ from functools import cache
 from gdcli.data.head import Row, is_ordered
 
 TARGET_NAMES = ("class", "label", "target")
+_YEAR = re.compile("(?:19|20)[0-9]{2}")
 
 
 class Body:
@@ -28,13 +30,17 @@ class Body:
         if not words or any(self.recurs(cells, place) for place in words):
             return False
         # Names such as 2019 and 2020 look like data, so only the words can tell.
-        if any(cells[place].lower() in TARGET_NAMES for place in words):
+        if any(cells[place].lower() in TARGET_NAMES for place in words) or self._are_years(cells):
             return True
-        return None if all(self._is_settled(place) for place in words) else False
+        return None if any(self._is_settled(place) for place in words) else False
 
     def is_clear_header(self, row: Row) -> bool:
-        """Words over most numeric columns: no row of data looks so."""
+        """Words over most numeric columns, or new ones over settled text: no data looks so."""
         numeric = [place for place in range(min(len(row.cells), 200)) if self.is_numeric(place)]
+        if not numeric:
+            places = range(min(row.reach, 200))
+            new = sum(self._is_settled(p) and not self.recurs(row.cells, p) for p in places)
+            return 2 * new > len(places)
         return 2 * sum(self.is_word(row.cells[place]) for place in numeric) > len(numeric)
 
     def starts_with_header(self) -> bool:
@@ -57,6 +63,11 @@ class Body:
         sample = list(column.items())[:25]
         return 2 * sum(n for cell, n in sample if is_ordered(cell)) > sum(n for _, n in sample)
 
+    def has_words(self, width: int) -> bool:
+        """Whether one of the first columns holds nothing but words."""
+        columns = map(self._column, range(width))
+        return any(column and not any(map(is_ordered, column)) for column in columns)
+
     def recurs(self, cells: Sequence[str], place: int) -> bool:
         return _plain(cells[place]) in self._column(place)
 
@@ -64,6 +75,14 @@ class Body:
         """A few values, each seen often: a new one on top would be a surprise."""
         column = self._column(place)
         return column.total() >= 20 and min(column.values()) >= 5
+
+    def _are_years(self, cells: Sequence[str]) -> bool:
+        """Rising from column to column, over columns that hold other numbers."""
+        places = [place for place, cell in enumerate(cells) if is_ordered(cell)]
+        years = [cells[place] for place in places]
+        below = [cell for place in places[:50] for cell in self._column(place)]
+        rising = years == sorted(set(years)) and all(map(_YEAR.fullmatch, years))
+        return rising and 4 * sum(bool(_YEAR.fullmatch(cell)) for cell in below) < len(below) - 2
 
     def _counts_like_pandas(self, cells: Sequence[str]) -> bool:
         first = cells[:1] == [""]  # pandas leaves its index column unnamed

@@ -7,7 +7,7 @@ import numpy as np
 from gdcli.data.columns import Column, NumberColumn
 
 _FEW_ROWS = 20
-_ALWAYS = re.compile(r"id|unnamed: 0|", re.IGNORECASE)
+_ALWAYS = re.compile(r"id|unnamed: 0(?:\.[0-9]+)?|", re.IGNORECASE)
 _COUNTER = re.compile(r"(?i:#|no\.?|nr\.?|nomor|index|idx|row|row ?number|.*[ _]id)|.*[a-z]I[dD]")
 
 
@@ -18,15 +18,16 @@ def identifier_kind(column: Column, heading: str | None, has_company: bool) -> s
     if not isinstance(column, NumberColumn):
         many = np.count_nonzero(~column.missing) > _FEW_ROWS
         return "text that never repeats" if many and _never_repeats(column) else None
-    values = column.values
+    values = column.values[~column.missing]
     if len(values) <= _FEW_ROWS or not has_company or column.form.scale != "number":
         return None
-    counts_rows = (
-        values[0] in (0, 1) and values[1] == values[0] + 1 and (np.diff(values) == 1).all()
-    )
-    # Sorted or filtered, row numbers no longer count up, but their heading still tells.
-    named = heading and _COUNTER.fullmatch(heading) and (values % 1 == 0).all()
-    return "row numbers" if counts_rows or (named and _never_repeats(column)) else None
+    counting = (np.diff(values[:1000]) == 1).mean() > 0.9 and values[0] in (0, 1)
+    if counting and (np.diff(values) >= 1).all() and (np.diff(values) == 1).mean() > 0.9:
+        return "row numbers"
+    # Sorted, filtered or started again, they no longer count up, but their heading still tells.
+    named = heading is not None and (_COUNTER.fullmatch(heading) or _ALWAYS.fullmatch(heading))
+    whole = named and (values % 1 == 0).all()
+    return "row numbers" if whole and (counting or _never_repeats(column)) else None
 
 
 def _never_repeats(column: Column) -> bool:

@@ -20,6 +20,7 @@ def label_keys(spellings: pa.Array, verbatim: bool) -> pa.Array:
     keys = pc.utf8_lower(pc.utf8_normalize(spellings, "NFKD"))
     keys = pc.replace_substring_regex(pc.replace_substring(keys, "−", "-"), r"\s+", " ")
     keys = pc.replace_substring_regex(keys, r"([^.])\.$", r"\1")
+    keys = pc.replace_substring_regex(keys, "^'([-+=@])", r"\1")  # kept from a spreadsheet's eyes
     # Accountants write -1 as (1) or 1-.
     keys = pc.replace_substring_regex(keys, r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$", r"-\1\2")
     return pc.coalesce(pc.cast(_as_numbers(keys), pa.string()), keys)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from gdcli.data.head import NO_DELIMITER, Row, choose_delimiter, is_ordered, split_rows, usual_width
 from gdcli.data.header import Body
@@ -41,13 +42,18 @@ def find_layout(lines: list[str], name: str, options: ReadOptions, expected: Exp
     delimiter = options.delimiter or _delimiter(lines, expected)
     _refuse_wide_lines(lines, delimiter, name)
     rows = split_rows(lines, delimiter)
-    rows = rows[next((n for n, row in enumerate(rows) if row.filled), 0) :]
-    if not rows or not (rows[0].filled or expected.width):
-        raise DataError(f"{name} has no rows.")
     tokens = missing_tokens(options.missing)
     known = {known_name.casefold() for known_name in expected.names}
-    start = 0 if options.skip is not None else _table_start(rows, tokens, known)
+    # For a headerless model, a row of the right width is data however empty it is.
+    widths = (expected.width, expected.width - 1) if expected.width and not known else ()
+    rows = list(dropwhile(lambda row: not row.filled and len(row.cells) not in widths, rows))
+    if not rows:
+        raise DataError(f"{name} has no rows.")
+    is_placed = options.skip is not None or len(rows[0].cells) in widths
+    start = 0 if is_placed else _table_start(rows, tokens, known)
     first, below = rows[start], [row for row in rows[start + 1 :] if row.filled]
+    if len(others := [row for row in below if row.cells != first.cells]) >= 0.95 * len(below):
+        below = others  # where files were joined, the header recurs
     has_header = options.header
     if has_header is None:
         has_header = _has_header(first, Body(below, tokens), known, expected)
@@ -57,17 +63,18 @@ def find_layout(lines: list[str], name: str, options: ReadOptions, expected: Exp
             f"'{shorten(lines[first.start].strip())}' could be column names or a row of data.",
             "Say which with --header or --no-header.",
         )
+    skipped = rows[:start]
     if has_header:
-        headings = _headings(first, below)
-        ruled = below and all(re.fullmatch(":?--+:?|", cell) for cell in below[0].cells)
-        data_start = below[0].end if ruled else first.end
+        unruled = list(dropwhile(lambda row: _is_ruling(row, Body(below[1:], tokens)), below))
+        skipped += below[: len(below) - len(unruled)]
+        quoted = bool(unruled) and lines[unruled[0].start].startswith('"')
+        headings = _headings(first, unruled, may_name_rows=quoted or delimiter == " ")
+        data_start = max(row.end for row in (first, *skipped))
     else:
         headings = [""] * _headerless_width(rows[start:], expected)
         data_start = first.start
     check_headings(headings, name)
-    titles = tuple(
-        lines[row.start].strip(PADDING + delimiter) for row in rows[:start] if row.filled
-    )
+    titles = tuple(lines[row.start].strip(PADDING + delimiter) for row in skipped if row.filled)
     cells_per_line = max(usual_width(below), len(headings))
     return Layout(headings, has_header, delimiter, data_start, titles, cells_per_line)
 
@@ -144,11 +151,19 @@ def _has_header(first: Row, body: Body, known: set[str], expected: Expected) -> 
     return body.is_header(first)
 
 
-def _headings(header: Row, below: Sequence[Row]) -> list[str]:
+def _is_ruling(row: Row, body: Body) -> bool:
+    """Under the header: Markdown's dashes, or the column numbers of a printed table."""
+    cells = row.cells[: row.reach]
+    counted = [cell.strip("()") for cell in cells] == [str(n) for n in range(1, len(cells) + 1)]
+    numbered = counted and len(cells) > 2 and (cells[0] == "(1)" or body.has_words(len(cells)))
+    return numbered or all(re.fullmatch(":?--+:?|", cell) for cell in cells)
+
+
+def _headings(header: Row, below: Sequence[Row], may_name_rows: bool) -> list[str]:
     width = usual_width(below)
     headings = _without_hash(header, width)
-    row_names = [row.cells[0] for row in below[:3]] == ["1", "2", "3"]
-    if row_names and len(headings) == width - 1 and below[0].reach == width:
+    names_rows = may_name_rows and len({row.cells[0] for row in below}) == len(below) > 1
+    if names_rows and len(headings) == width - 1 and all(row.reach == width for row in below):
         return ["", *headings]  # R's write.table gives its row names no heading
     filled = max(row.reach for row in (Row(headings, 0, 0), *below))
     return headings[:filled]

@@ -12,13 +12,13 @@ from gdcli.data.arrays import as_mask, matches
 from gdcli.data.columns import DAY, Floats, Form, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.dates import Dates, shaped_like_dates
 from gdcli.data.files import TableFile
+from gdcli.data.head import NO_DELIMITER
 from gdcli.data.labels import merge_spellings
 from gdcli.data.missing import missing_tokens, without_missing
 from gdcli.data.numbers import MARKS, Numbers
 from gdcli.errors import DataError, Notify, listing, shorten
 
 _MOST_STRAYS = 0.05
-_STRAY_HINT = "Mend it, or give --missing if it means 'no value', or --text for a column of codes."
 
 
 class Cells:
@@ -53,10 +53,18 @@ class Cells:
         return "date" if any(real) else "text"
 
     @cached_property
-    def proven_mark(self) -> str | None:
-        """The decimal mark that most cells prove."""
-        proofs = {mark: self._count(self.numbers.proving(mark)) for mark in MARKS}
-        return max(MARKS, key=lambda mark: proofs[mark]) if any(proofs.values()) else None
+    def mark(self) -> str:
+        """The decimal mark that a number column proves, or "" if it proves none."""
+        return self._commonest_mark if self.kind == "number" else ""
+
+    @property
+    def needs_a_mark(self) -> bool:
+        return self.kind == "number" and not self.mark and bool(self.numbers.marked.any())
+
+    def as_labels(self, notify: Notify) -> TextColumn:
+        if self.kind == "number":
+            self._refuse(~self.numbers.readable, "is not a number", _stray_hint(None))
+        return self.as_text(False, notify)
 
     def as_text(self, verbatim: bool, notify: Notify) -> TextColumn:
         column, merged = merge_spellings(self.name, self.distinct, self.codes, verbatim)
@@ -67,42 +75,45 @@ class Cells:
             notify(f"Column '{self.name}': read {pairs}. --text keeps spellings apart.")
         return column
 
-    def mention_numbers(self, notify: Notify) -> None:
-        """Say why a column that is mostly numbers was read as text."""
-        total = self._counts.sum()
-        if 2 * self._count(matches(self.distinct, r"^\W*[0-9]")) < total:
+    def mention_lookalikes(self, notify: Notify) -> None:
+        """Say why a column that looks ordered was read as text."""
+        sample, counts = self.distinct[:1000], self._counts[:1000]
+        if 2 * counts[matches(sample, "[0-9]")].sum() < counts.sum():
             return
-        if 2 * self._count(self.numbers.readable) >= total:
-            stray = self.distinct[int(np.argmax(self._counts * ~self.numbers.readable))].as_py()
+        ordered = Numbers(sample).readable | shaped_like_dates(sample)
+        measured = matches(sample, r"^[-+]?[0-9.,]+ ?[^\d\s]{1,6}$") & (len(sample) > 10)
+        if 2 * counts[ordered | measured].sum() >= counts.sum():
+            example = shorten(sample[int(np.argmax(counts * ~ordered))].as_py())
             notify(
-                f"Column '{self.name}' is read as text, because many cells, such as "
-                f"'{shorten(stray)}', are not numbers. If they mean 'no value', give --missing."
+                f"Column '{self.name}' is read as text, because many cells, such as '{example}', "
+                "are neither numbers nor dates. Take units out, or give --missing for 'no value'."
             )
 
-    def as_numbers(self, usual_mark: str | None, expected: Form | None = None) -> NumberColumn:
+    def as_numbers(
+        self, usual_mark: str | None, expected: Form | None, notify: Notify
+    ) -> NumberColumn:
         """`usual_mark` is what the other columns prove."""
-        self.refuse_strays()
-        mark = self._decimal_mark(usual_mark)
-        values = self.numbers.values(mark)
+        self._refuse(~self.numbers.readable, "is not a number", _stray_hint(expected))
+        mark = self._file.options.decimal or self._commonest_mark or usual_mark
+        if (
+            not self._file.options.decimal
+            and not self._commonest_mark
+            and self.numbers.marked.any()
+        ):
+            mark = self._settle_mark(usual_mark, expected or Form(), notify)
+        values = self.numbers.values(mark or ".")
         self._refuse(
             np.isnan(values),
             f"does not fit the decimal mark '{mark}' of the rest",
             "Write the column in one way, and name its mark with --decimal.",
         )
-        self._refuse(np.isinf(values), "is too large a number", _STRAY_HINT)
-        form = replace(
-            self._unit(values, expected), decimal=mark if self.numbers.marked.any() else None
-        )
+        self._refuse(np.isinf(values), "is too large a number", _stray_hint(expected))
+        form = replace(self._unit(values, expected), decimal=mark)
         return NumberColumn(self.name, self._spread(values), form)
 
     def rough_numbers(self) -> Floats:
         """A first look that refuses nothing: NaN for any stray."""
-        return self._spread(
-            self.numbers.values(self._file.options.decimal or self.proven_mark or ".")
-        )
-
-    def refuse_strays(self) -> None:
-        self._refuse(~self.numbers.readable, "is not a number", _STRAY_HINT)
+        return self._spread(self.numbers.values(self._file.options.decimal or self.mark or "."))
 
     def as_dates(self, expected: Form | None = None) -> NumberColumn:
         dates = self._dates
@@ -110,23 +121,33 @@ class Cells:
         values = dates.values(order or "dmy")
         scale = expected.scale if expected else dates.scale
         wrong = np.isnan(values) | (dates.has_day == (scale == "time"))
-        self._refuse(wrong, "is not a time" if scale == "time" else "is not a date", _STRAY_HINT)
+        self._refuse(
+            wrong, "is not a time" if scale == "time" else "is not a date", _stray_hint(expected)
+        )
         whole_days = values // DAY * DAY if scale == "date" else values
         return NumberColumn(self.name, self._spread(whole_days), Form(scale, date_order=order))
 
-    def _decimal_mark(self, usual_mark: str | None) -> str:
-        if mark := self._file.options.decimal or self.proven_mark:
-            return mark
-        commas = matches(self.distinct, ",[0-9]")
-        if matches(self.numbers.prefixes, "Rp|IDR").any():  # rupiah never have three decimals
-            return "." if commas.any() else ","
-        if not usual_mark and self._file.layout.delimiter != ",":
-            self._refuse(
-                commas,
-                "may have a decimal comma or a thousands comma",
-                "Say which mark is decimal: --decimal , or --decimal .",
-            )
-        return usual_mark or "."
+    @cached_property
+    def _commonest_mark(self) -> str:
+        proofs = {mark: self._count(self.numbers.proving(mark)) for mark in MARKS}
+        return max(MARKS, key=lambda mark: proofs[mark]) if any(proofs.values()) else ""
+
+    def _settle_mark(self, usual_mark: str | None, trained: Form, notify: Notify) -> str:
+        """For a column whose every mark, as in 1.200, could be decimal or mark thousands."""
+        commas, delimiter = matches(self.distinct, ",[0-9]"), self._file.layout.delimiter
+        if trained.prefix == "Rp" or matches(self.numbers.prefixes, "Rp|IDR").any():
+            return "." if commas.any() else ","  # rupiah never have three decimals
+        saved_alike = delimiter in (self._file.expected.delimiter, NO_DELIMITER)
+        if trained.decimal and saved_alike and not usual_mark:
+            return trained.decimal
+        mark = usual_mark or "."
+        disputed = trained.decimal not in (None, mark) and (saved_alike or not usual_mark)
+        if disputed or (not usual_mark and commas.any() and delimiter != ","):
+            hint = "Say which mark is decimal: --decimal , or --decimal ."
+            self._refuse(self.numbers.marked, "may have a decimal mark or a thousands mark", hint)
+        if not usual_mark and delimiter == ";":
+            notify(f"Column '{self.name}': read points as decimal. For thousands, give --decimal ,")
+        return mark
 
     def _unit(self, values: Floats, expected: Form | None) -> Form:
         prefixes, suffixes = self.numbers.prefixes, self.numbers.suffixes
@@ -143,7 +164,7 @@ class Cells:
         self._refuse(
             ~fits,
             f"is not in the column's unit ({unit or 'none'})",
-            "Write the whole column in one unit, or read it with --text.",
+            "Write the whole column in one unit." + " Or read it with --text." * (not expected),
         )
         return form
 
@@ -179,7 +200,7 @@ class Cells:
     def _may_be(self, test: Callable[[pa.Array], Mask]) -> bool:
         """A tenth of the cells can rule a kind out, which spares the rest the long patterns."""
         first = self.distinct[: len(self.distinct) // 10 + 100]
-        return self._is_nearly_all(matches(first, "[0-9]")) and self._is_nearly_all(test(first))
+        return self._is_nearly_all(matches(first, "[0-9]|-$")) and self._is_nearly_all(test(first))
 
     def _spread(self, values: Floats) -> Floats:
         return np.append(values, np.nan)[self.codes]
@@ -191,3 +212,9 @@ class Cells:
             raise DataError(
                 f"{self._file.locate(self._lines[row], self.name)}: '{cell}' {problem}.", hint
             )
+
+
+def _stray_hint(expected: Form | None) -> str:
+    """A column that must be numbers cannot be read as text instead."""
+    hint = "Mend it, or give --missing if it means 'no value'"
+    return f"{hint}." if expected else f"{hint}, or --text for a column of codes."

@@ -97,6 +97,8 @@ class Numbers:
     """Cells taken apart into sign, unit and digits, before the decimal mark is known."""
 
     def __init__(self, cells: pa.Array) -> None:
+        if pc.any(pc.ends_with(cells, "-")).as_py():  # accounts write nothing as Rp -
+            cells = pc.replace_substring_regex(cells, rf"^({_CURRENCY}){_GAP}*-$", r"\1 0")
         parts = fields(cells, _CELL)
         signs = [parts[name] for name in ("lead", "sign", "close", "trail")]
         sign = pc.binary_join_element_wise(*signs, "")

@@ -23,3 +23,4 @@ class Expected:
 
     names: tuple[str, ...] = ()  # empty if that file had no header
     width: int | None = None
+    delimiter: str | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import pyarrow as pa
 
@@ -9,9 +10,8 @@ from gdcli.data.cells import Batch
 from gdcli.data.columns import Column, Form, NumberColumn
 from gdcli.data.files import TableFile
 from gdcli.data.meaning import Cells
-from gdcli.data.table import Reading, suits_plain, try_plain, type_columns
-
-_MOST_WITNESSES = 50
+from gdcli.data.numbers import Plain
+from gdcli.data.typed import Reading, marks_elsewhere, suits_plain, try_plain, type_columns
 
 
 def stream_table(
@@ -19,17 +19,18 @@ def stream_table(
 ) -> Iterator[tuple[Batch, dict[int, Column]]]:
     """Every row, untouched and typed. What one batch proves about a column holds for the next."""
     readings = dict(readings)
-    for batch in file.scan(lambda batch: batch):
-        quick = (p for p, reading in readings.items() if suits_plain(reading))
-        plain = {p: found for p in quick if (found := try_plain(file, batch.columns[p]))}
-        places = {*readings} - {*plain}
-        if any(isinstance(readings[place], Form) for place in places):
-            places |= {*range(min(len(batch.columns), _MOST_WITNESSES))} - {*plain}
-        cells = {
-            place: Cells(file, place, pa.chunked_array([batch.columns[place]]), batch.lines)
-            for place in places
+
+    def prepare(batch: Batch) -> tuple[Batch, dict[int, Plain | Cells]]:
+        return batch, {
+            place: (suits_plain(readings[place]) and try_plain(file, cells))
+            or Cells(file, place, pa.chunked_array([cells]), batch.lines)
+            for place, cells in enumerate(batch.columns)
+            if place in readings
         }
-        columns = type_columns(file, readings, plain, cells, notify=lambda _: None)
+
+    for batch, prepared in file.scan(prepare):
+        other_marks = partial(marks_elsewhere, file, readings, batch)
+        columns = type_columns(file, readings, prepared, other_marks, notify=lambda _: None)
         for place, column in columns.items():
             if isinstance(form := readings[place], Form) and isinstance(column, NumberColumn):
                 readings[place] = replace(

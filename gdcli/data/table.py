@@ -3,29 +3,23 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.cells import Batch, empty_rows
-from gdcli.data.columns import Column, Floats, Form, Integers, Mask, NumberColumn
+from gdcli.data.cells import Batch
+from gdcli.data.clutter import empty_rows, repeated_headers
+from gdcli.data.columns import Column, Floats, Integers, Mask
 from gdcli.data.files import TableFile
 from gdcli.data.meaning import Cells
-from gdcli.data.missing import missing_tokens
-from gdcli.data.numbers import Plain, read_plain
-from gdcli.data.totals import Suspect, ends_in_bare_total, find_suspects, worded_totals
+from gdcli.data.numbers import Plain
+from gdcli.data.totals import Suspect, ends_in_bare_total, find_suspects, summary_rows
+from gdcli.data.typed import Reading, marks_elsewhere, suits_plain, try_plain, type_columns
 from gdcli.errors import DataError, Notify, listing, plural
 from gdcli.parallel import in_parallel
 
-
-class AsText(NamedTuple):
-    """Read a column as text, whatever it holds."""
-
-    verbatim: bool = False
-
-
-Reading = Form | AsText | None  # None: as the cells suggest
+_Raw: TypeAlias = Plain | pa.ChunkedArray
 
 
 @dataclass(frozen=True)
@@ -42,7 +36,7 @@ class Table:
 class _Piece(NamedTuple):
     columns: dict[int, Plain | pa.Array]
     lines: Integers
-    empty: int
+    skipped: dict[str, int]
     suspects: list[Suspect]
 
 
@@ -50,151 +44,106 @@ class _Collector:
     """One column's pieces. Numbers go into a buffer that grows in place, so none is held twice."""
 
     def __init__(self) -> None:
-        self.numbers = bytearray()
-        self.marks: set[str] = set()
-        self.texts: list[pa.Array] = []
+        self._numbers = bytearray()
+        self._marks: set[str] = set()
+        self._texts: list[pa.Array] = []
 
     def add(self, part: Plain | pa.Array) -> None:
         if isinstance(part, Plain):
-            self.numbers += part.values.data
-            self.marks.update(part.mark)
+            self._numbers += part.values.data
+            self._marks.update(part.mark)
         elif len(part):
-            self.texts.append(part)
+            self._texts.append(part)
+
+    def whole(self) -> _Raw | None:
+        """None if the column stops being plain part-way."""
+        if not self._numbers:
+            return pa.chunked_array(self._texts, pa.string())
+        if self._texts or len(self._marks) > 1:
+            return None
+        return Plain(np.frombuffer(self._numbers), "".join(self._marks))
 
 
 def read_table(
     file: TableFile, readings: Mapping[int, Reading], notify: Notify, labels: int | None = None
 ) -> Table:
-    """Read the columns in `readings`. The one at `labels` is text, but may hold no stray."""
+    """Read the columns in `readings`. The one at `labels` holds classes."""
     quick = {p for p, reading in readings.items() if p != labels and suits_plain(reading)}
-    collectors = {place: _Collector() for place in readings}
-    pieces = []
-    for piece in file.scan(partial(_read_piece, file, list(readings), quick), again=True):
-        for place, collector in collectors.items():
-            collector.add(piece.columns.pop(place))
-        pieces.append(piece)
+    raw, pieces = _collect(file, list(readings), quick)
     lines = np.concatenate([np.zeros(0, int), *(piece.lines for piece in pieces)])
     if not len(lines):
         hint = "If its one line is data, give --no-header." if file.layout.has_header else ""
         raise DataError(f"{file.name} has no rows of data.", hint)
-    if empty := sum(piece.empty for piece in pieces):
-        notify(f"{file.name}: skipped {plural(empty, 'empty row')}.")
-    plain, texts = _join(file, collectors)
+    for what in pieces[0].skipped:
+        if count := sum(piece.skipped[what] for piece in pieces):
+            notify(f"{file.name}: skipped {plural(count, what)}.")
     suspects = [suspect for piece in pieces for suspect in piece.suspects]
-    totals = worded_totals(suspects, lines, lambda: _rough_numbers(file, plain, texts, lines))
-    if totals:
-        notify(f"{file.name}: left out the totals on {_name_lines(file, lines[totals])}.")
-        kept = np.delete(np.arange(len(lines)), totals)
-        plain = {p: Plain(values[kept], mark) for p, (values, mark) in plain.items()}
-        texts, lines = {p: cells.take(kept) for p, cells in texts.items()}, lines[kept]
-    cells = dict(in_parallel(lambda p: (p, Cells(file, p, texts.pop(p), lines)), list(texts)))
-    table = Table(type_columns(file, readings, plain, cells, notify, labels), lines)
-    if len(lines) and ends_in_bare_total(list(table.columns.values())):
+    summaries = summary_rows(suspects, lines, partial(_rough_numbers, file, raw, lines))
+    if len(summaries):
+        notify(
+            f"{file.name}: left out the totals or notes on {_name_lines(file, lines[summaries])}."
+        )
+        kept = np.delete(np.arange(len(lines)), summaries)
+        for place, column in raw.items():
+            raw[place] = (
+                column._replace(values=column.values[kept])
+                if isinstance(column, Plain)
+                else column.take(kept)
+            )
+        lines = lines[kept]
+
+    def other_marks() -> set[str]:
+        unused = len(readings) < len(file.names)
+        return set().union(*(file.scan(partial(marks_elsewhere, file, readings)) if unused else ()))
+
+    texts = [place for place, column in raw.items() if not isinstance(column, Plain)]
+    cells = dict(in_parallel(lambda p: (p, Cells(file, p, raw.pop(p), lines)), texts))
+    table = Table(type_columns(file, readings, raw | cells, other_marks, notify, labels), lines)
+    if ends_in_bare_total(list(table.columns.values())):
         notify(f"{file.name}: left out {_name_lines(file, lines[-1:])}, which sums the rows above.")
         return table.take(lines < lines[-1])
     return table
 
 
-def suits_plain(reading: Reading) -> bool:
-    if isinstance(reading, Form):
-        return reading.scale == "number" and reading.suffix != "%"
-    return reading is None
-
-
-def type_columns(
-    file: TableFile,
-    readings: Mapping[int, Reading],
-    plain: Mapping[int, Plain],
-    cells: Mapping[int, Cells],
-    notify: Notify,
-    labels: int | None = None,
-) -> dict[int, Column]:
-    """Cells of columns that are not in `readings` only help to settle the decimal mark."""
-
-    def proven_mark(place: int) -> str | None:
-        undecided = isinstance(readings.get(place), AsText) or cells[place].kind != "number"
-        return None if undecided else cells[place].proven_mark
-
-    marks = {*in_parallel(proven_mark, cells), *(column.mark for column in plain.values())} - {
-        None,
-        "",
-    }
-    usual_mark = marks.pop() if len(marks) == 1 else None
-
-    def type_column(place: int) -> Column:
-        reading = readings[place]
-        if place in plain:
-            return NumberColumn(
-                file.names[place], plain[place].values, Form(decimal=plain[place].mark or None)
-            )
-        column = cells[place]
-        if isinstance(reading, AsText):
-            return column.as_text(reading.verbatim, notify)
-        if reading and reading.scale == "number":
-            return column.as_numbers(usual_mark or reading.decimal, reading)
-        if reading or (column.kind == "date" and place != labels):
-            return column.as_dates(reading)
-        if column.kind == "number" and place != labels:
-            return column.as_numbers(usual_mark)
-        if column.kind == "number":
-            column.refuse_strays()
-        elif place != labels:
-            column.mention_numbers(notify)
-        return column.as_text(False, notify)
-
-    return {place: type_column(place) for place in readings}
-
-
-def try_plain(file: TableFile, cells: pa.Array) -> Plain | None:
-    plain = read_plain(cells, missing_tokens(file.options.missing))
-    return plain if plain and plain.mark in ("", file.options.decimal or plain.mark) else None
+def _collect(
+    file: TableFile, places: Sequence[int], quick: Collection[int]
+) -> tuple[dict[int, _Raw], list[_Piece]]:
+    """A column that stops being plain is read again, as it would have been from row 2."""
+    collectors = {place: _Collector() for place in places}
+    pieces = []
+    for piece in file.scan(partial(_read_piece, file, places, quick), again=True):
+        for place, collector in collectors.items():
+            collector.add(piece.columns.pop(place))
+        pieces.append(piece)
+    raw = {place: collectors.pop(place).whole() for place in places}
+    if mixed := [place for place, column in raw.items() if column is None]:
+        raw |= _collect(file, mixed, quick=())[0]
+    return {place: column for place, column in raw.items() if column is not None}, pieces
 
 
 def _read_piece(
     file: TableFile, places: Sequence[int], quick: Collection[int], batch: Batch
 ) -> _Piece:
-    empty = empty_rows(batch)
-    if empty.any():
-        batch = Batch([cells.filter(~empty) for cells in batch.columns], batch.lines[~empty])
+    empty, lone = empty_rows(batch)
+    skipped = {"empty row": empty, "repeated header": repeated_headers(batch, file.layout)}
+    if not (kept := ~np.any(list(skipped.values()), axis=0)).all():
+        batch = Batch([cells.filter(kept) for cells in batch.columns], batch.lines[kept])
     columns = {
         place: (place in quick and try_plain(file, batch.columns[place])) or batch.columns[place]
         for place in places
     }
-    leading = [
-        p for p in range(min(3, len(batch.columns))) if not isinstance(columns.get(p), Plain)
+    leading = [p for p in range(len(batch.columns))[:3] if not isinstance(columns.get(p), Plain)]
+    counts = {what: int(rows.sum()) for what, rows in skipped.items()}
+    return _Piece(columns, batch.lines, counts, find_suspects(batch, leading, lone[kept]))
+
+
+def _rough_numbers(file: TableFile, raw: Mapping[int, _Raw], lines: Integers) -> list[Floats]:
+    found = (c if isinstance(c, Plain) else Cells(file, p, c, lines) for p, c in raw.items())
+    return [
+        c.values if isinstance(c, Plain) else c.rough_numbers()
+        for c in found
+        if isinstance(c, Plain) or c.kind == "number"
     ]
-    return _Piece(columns, batch.lines, int(empty.sum()), find_suspects(batch, leading))
-
-
-def _join(
-    file: TableFile, collectors: dict[int, _Collector]
-) -> tuple[dict[int, Plain], dict[int, pa.Array]]:
-    """A column that stops being plain part-way is read again, as it would be from row 2."""
-    plain: dict[int, Plain] = {}
-    texts: dict[int, pa.Array] = {}
-    mixed = []
-    for place in list(collectors):
-        found = collectors.pop(place)
-        if not found.numbers:
-            texts[place] = _concatenate(found.texts)
-        elif found.texts or len(found.marks) > 1:
-            mixed.append(place)
-        else:
-            plain[place] = Plain(np.frombuffer(found.numbers), "".join(found.marks))
-    again = list(file.scan(partial(_read_piece, file, mixed, ()))) if mixed else []
-    return plain, texts | {p: _concatenate([piece.columns[p] for piece in again]) for p in mixed}
-
-
-def _concatenate(parts: Sequence[pa.Array]) -> pa.ChunkedArray:
-    return pa.chunked_array(parts, pa.string())
-
-
-def _rough_numbers(
-    file: TableFile, plain: Mapping[int, Plain], texts: Mapping[int, pa.Array], lines: Integers
-) -> list[Floats]:
-    columns = (Cells(file, place, cells, lines) for place, cells in texts.items())
-    rough = [column.rough_numbers() for column in columns if column.kind == "number"]
-    return [*(column.values for column in plain.values()), *rough]
 
 
 def _name_lines(file: TableFile, lines: Integers) -> str:

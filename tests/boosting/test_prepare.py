@@ -1,4 +1,6 @@
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 
 def rows(header, row, count=24):
@@ -19,6 +21,9 @@ def features(document):
         ("name", lambda n: f"p{n}", 20, True),
         ("seq", lambda n: n + 1, 24, False),
         ("PassengerId", lambda n: n * 7 % 24, 24, False),
+        ("seq", lambda n: "" if n == 9 else n + 1, 24, False),
+        ("Unnamed: 0.1", lambda n: n % 15, 30, False),
+        ("hour", lambda n: n % 24, 48, True),
         ("age", lambda n: n + 20, 24, True),
     ],
 )
@@ -40,6 +45,20 @@ def test_identifiers_are_left_out_until_asked_for(gdcli, write, heading, cell, c
 def test_column_roles(gdcli, write, flags, target, used):
     document = gdcli.json("boost", write('a,Label,"b, c",d\n1,x,5,0\n2,y,6,1\n'), *flags)
     assert (document["target"], features(document)) == (target, used)
+
+
+def test_an_unused_column_still_settles_the_decimal_mark(gdcli, write):
+    path = write("k;pay;y\n2,5;950;a\n3,5;1.200;b\n")
+    assert gdcli.json("boost", path, "--features", "pay")["rounds"][0]["threshold"] == 1075
+
+
+def test_a_pandas_index_in_parquet_is_no_target(gdcli):
+    table = pa.table(
+        {"a": [1, 2], "lists": [[1], [1]], "y": ["u", "v"], "__index_level_0__": [7, 9]}
+    )
+    parquet.write_table(table, "table.parquet")
+    document = gdcli.json("boost", "table.parquet")
+    assert (document["target"], features(document)) == ("y", ["a", "lists"])
 
 
 def test_rows_without_a_label_or_a_weight_are_counted(gdcli, write):

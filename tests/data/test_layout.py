@@ -35,6 +35,12 @@ SPELLINGS = {
     "totals": CLEAN + "Total,6701.5,\n",
     "totals and average": CLEAN + "Jumlah,6701.5,\nAverage,2233.83,\n",
     "subtotal": CLEAN.replace("31,", "Subtotal,4600.75,\n31,"),
+    "statistics": CLEAN + "Jumlah Siswa,6701.5,\nRata-rata,2234,\nTertinggi,3400.25,\n",
+    "subtotals of one row": CLEAN.replace("45,", "Subtotal,1200.5,\n45,") + "Subtotal,5501,\n",
+    "footnote": CLEAN + ",,\nSumber: BPS,,\n",
+    "column numbers": "age,pay,label\n(1),(2),(3)\n" + BODY,
+    "joined files": CLEAN.replace("31,", "\ufeffage,pay,label\n31,"),
+    "Markdown": "age|pay|label\n---|---:|---\n" + BODY.replace(",", "|"),
     "gzip": gzip.compress(CLEAN.encode()),
 }
 
@@ -72,6 +78,14 @@ def test_other_encodings_are_named_not_guessed(write, encoding):
         ("#,size,y\n1,5,a\n2,6,b\n", "# size y", 2),
         ('"a" "b"\n"1" 5 "u v"\n"2" 6 "w"\n"3" 7 "w"\n', "x1 a b", 3),
         ("name,n,m\nShell,1,2\nBP,4,4\nTotal,3,9\n", "name n m", 3),
+        ("city,2022,2023,kind\nA,5,6,u\nB,7,8,v\n", "city 2022 2023 kind", 2),
+        ('"a" "b"\n"3" 5 1\n"12" 6 2\n', "x1 a b", 2),
+        ("Class,7A,\nsky,wind,play\n" + "sun,no,u\nrain,yes,v\n" * 12, "sky wind play", 24),
+        (("sky,play\n" + "sun,u\nrain,v\n" * 12) * 2, "sky play", 48),
+        ("rating,n,m\nGood,10,2\nPoor,20,5\nAverage,25,\n", "rating n m", 3),
+        ("no,name,n\n1,2,3\n1,A,5\n2,B,6\n", "no name n", 2),
+        ("a,b,c\n1,2,3\n4,NA,6\n", "a b c", 2),
+        ("k,n,m\nA,1,2\nB,2,5\nC,3,3\nTotal,6,3.3\n", "k n m", 3),
         ("x,y\n1,2\n2,1\n3,2\n4,2\n5,1\n15,8\n", "x y", 5),
     ],
 )
@@ -91,7 +105,7 @@ def test_what_is_skipped_is_counted(write):
     assert [notice.partition(": ")[2] for notice in notices] == [
         "skipped 1 line above the table: 'Survey'.",
         "skipped 1 empty row.",
-        "left out the totals on line 7.",
+        "left out the totals or notes on line 7.",
     ]
 
 
@@ -103,13 +117,18 @@ def test_what_is_skipped_is_counted(write):
         ("x,x,y\n1,2,a\n", "named x"),
         (CLEAN + "\n52,yes\n", "line 6: the row has 2 cells"),
         (CLEAN + '1,2,"a\nb"\n52,1,yes,extra\n', "line 7: the row has 4 cells"),
+        ("kg,y\n1,5,u\n2,5,u\n3,5,v\n", "line 2: the row has 3 cells"),
         ("31,no\n" + BODY, "line 2: the row has 3 cells"),
         (CLEAN + '52,1,"yes\n53,2,no\n', "line 5: a cell opens with a quote"),
         (CLEAN + '52,1,"yes\n53,2,"no\n', "line 5: a cell opens with a quote"),
         (CLEAN.encode() + b"1,2,\xff\n", "line 5: this is not UTF-8"),
         (gzip.compress(CLEAN.encode())[:-9], "damaged"),
         (b"PAR1\x15 and no more", "damaged"),
-        ("2019,2020,outcome\n" + "1,2,a\n3,4,b\n" * 15, "column names or a row of data"),
+        (
+            "town,10,20,outcome\n" + "".join(f"t{n},1,2,{n % 2 * 'u' or 'v'}\n" for n in range(30)),
+            "column names or a row of data",
+        ),
+        ("10,20,outcome\n" + "1,2,a\n3,4,b\n" * 15, "column names or a row of data"),
         ("1," * 100_000 + "a\n", "100,000 columns"),
         (CLEAN + f"1,2,{'a' * 1_000_001}\n", "line 5, column 'label': the cell is larger"),
     ],

@@ -33,6 +33,7 @@ def moment(*fields):
         ("12,34,567|5", [1_234_567, 5]),
         ("$12.00|-$3.50|($1,000.00)|4", [12, -3.5, -1000, 4]),
         ("Rp 15.000|Rp500|Rp. 2.000,-", [15_000, 500, 2000]),
+        ("Rp 5|Rp -|Rp-", [5, 0, 0]),
         ("45%|7,5 %|0", [45, 7.5, 0]),
         ("−2|3-|+4|1e3|.5", [-2, -3, 4, 1000, 0.5]),
         ("1||?|na|N/A|NaN|NULL|#DIV/0!", [1, *[None] * 7]),
@@ -58,6 +59,9 @@ def test_what_settles_three_digits_after_a_mark(column):
         ("01.02.2024|13.02.2024", (2024, 2, 1)),
         ("17 Agustus 2024|1 Jan 2025", (2024, 8, 17)),
         ("Jan 31, 2024|Feb 1, 2024", (2024, 1, 31)),
+        ("13/01/2024 08.30|14/01/2024 09.00", (2024, 1, 13, 8, 30)),
+        ("Senin, 15 Januari 2024|NaT", (2024, 1, 15)),
+        ("Jan-24|Feb-24", (2024, 1, 1)),
         ("2024-03|2024-04", (2024, 3, 1)),
         ("13:45|9:00:30", (1970, 1, 1, 13, 45)),
     ],
@@ -96,6 +100,15 @@ def test_options_settle_doubt(column):
 def test_many_strays_make_codes_and_are_mentioned(column):
     notices = []
     assert column("1|2|3|A1|B2", notices=notices) == ["1", "2", "3", "A1", "B2"]
+    assert "read as text" in notices[0]
+
+
+@pytest.mark.parametrize(
+    "cells", ["|".join(f"{n} kg" for n in range(12)), "2024-01-01|" * 4 + "soon|later"]
+)
+def test_text_that_looks_ordered_is_mentioned(column, cells):
+    notices = []
+    assert column(cells, notices=notices) == cells.split("|")
     assert "read as text" in notices[0]
 
 
