@@ -109,8 +109,7 @@ def descend(
     check_outputs({"--save-plot": plots.save_plot}, [data])
     formula = _formula(_expression(words, data), start, data, reading)
     problem = Problem(formula, start, method.seed, np.dtype(dtype).type, maximize)
-    value, *gradient = problem.objective.evaluate(*problem.start)
-    if not any(gradient) and np.isfinite(value):
+    if problem.starts_stationary:
         notify("The gradient is zero at the start, so the run cannot move. Try another --x0.")
     outcomes = DescentOutput(problem, runs, style, plots, explaining.steps(style)).write()
     if not any(outcome.has_answer for outcome in outcomes):

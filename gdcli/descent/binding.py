@@ -16,7 +16,7 @@ from gdcli.descent.start import Start
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
 from gdcli.expression.parser import Statement, parse_statement
 from gdcli.expression.printer import name_text
-from gdcli.expression.tree import REDUCTIONS, Node, names_in, walk
+from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, names_in, walk
 
 
 def bind_formula(text: str, start: Start, file: TableFile, notify: Notify) -> Formula:
@@ -30,6 +30,8 @@ def bind_formula(text: str, start: Start, file: TableFile, notify: Notify) -> Fo
     for name in variables:
         if name not in start.named:
             _refuse_near_match(name, file, columns)
+    for name in CONSTANTS.keys() & columns:
+        notify(f"'{name}' is read as the column, not as the constant.")
     equation = _equation(left, right, file, variables) if left else None
     if not equation:
         _check_loss(right, file, columns)
@@ -89,7 +91,8 @@ def _refuse_near_match(name: str, file: TableFile, used: Sequence[str]) -> None:
 def _nearly_matches(name: str, column: str, column_is_used: bool) -> bool:
     typed, real = (re.sub(r"[\W_]", "", text.casefold()) for text in (name, column))
     stems = [re.fullmatch(r"(\D+)\d+", text) for text in (typed, real)]
-    if typed == real or (stems[0] and stems[1] and stems[0][1] == stems[1][1]):
+    lost_its_power = re.fullmatch(f"{re.escape(real)}[2-9]", typed) and "_" not in name
+    if typed == real or lost_its_power or (stems[0] and stems[1] and stems[0][1] == stems[1][1]):
         return True
     # Beside the column age, b_age and age0 are its parameters.
     if len(typed) < 3 or (

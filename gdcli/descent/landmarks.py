@@ -8,10 +8,11 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.loop import Epoch, Optimizer, descend
-from gdcli.descent.newton import Newton, QuasiNewton
+from gdcli.descent.newton import Newton
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.probing import Surroundings
 from gdcli.descent.quadratic import Quadratic, norm
+from gdcli.descent.quasi_newton import QuasiNewton
 
 ENDLESS = -1e290  # a value this low is on its way to overflow
 
@@ -26,8 +27,12 @@ class Landmark(NamedTuple):
 class Outlook(NamedTuple):
     """Where careful descent leads."""
 
-    minimum: Landmark | None
+    landmark: Landmark | None
     unbounded: bool
+
+    @property
+    def minimum(self) -> Landmark | None:
+        return self.landmark if self.landmark and self.landmark.kind == "minimum" else None
 
 
 class _Root(NamedTuple):
@@ -46,17 +51,12 @@ def landmark_near(
         place = other.tolist()
         return math.dist(place, point) <= radius or abs(objective.value(place) - value) <= slack
 
-    if root := _gradient_root(objective, np.array(point), is_near):
-        around = Surroundings(objective, root.point, root.uncertainty)
-        if kind := around.kind_by_curvature(root.model):
-            return _landmark(objective, kind, root.point, root.uncertainty, True)
-        kind = around.kind_by_probes(root.model)
-        if kind == "minimum" and _has_a_curved_way_down(objective, root):
-            kind = "saddle"
-        # On a ridge of corners every probe may rise, though the ridge itself runs downhill.
-        if kind and (kind != "minimum" or not objective.is_kinked):
-            return _landmark(objective, kind, root.point, root.uncertainty, False)
-    return _corner_minimum(objective, point, is_near) if objective.is_kinked else None
+    found = _smooth_landmark(objective, point, is_near)
+    if not found and objective.is_kinked:
+        found = _corner_minimum(objective, point, is_near)
+    if found and found.kind == "minimum" and not found.conclusive:
+        return None if objective.hides_a_slope(found.point) else found
+    return found
 
 
 def look_downhill(objective: Objective, point: Point) -> Outlook:
@@ -67,9 +67,25 @@ def look_downhill(objective: Objective, point: Point) -> Outlook:
     if not objective.value(end) > ENDLESS or not math.isfinite(path[-1].error):
         return Outlook(None, True)
     found = landmark_near(objective, end, 1e-4 * max(1, math.hypot(*end)))
-    if found:
-        return Outlook(found if found.kind == "minimum" else None, False)
-    return Outlook(None, _runs_away(path))
+    is_a_positive_loss = objective.rows and path[-1].value >= 0
+    return Outlook(found, not found and not is_a_positive_loss and _runs_away(path))
+
+
+def _smooth_landmark(
+    objective: Objective, point: Point, is_near: Callable[[Floats], bool]
+) -> Landmark | None:
+    if not (root := _gradient_root(objective, np.array(point), is_near)):
+        return None
+    around = Surroundings(objective, root.point, root.uncertainty)
+    if kind := around.kind_by_curvature(root.model):
+        return _landmark(objective, kind, root.point, root.uncertainty, True)
+    kind = around.kind_by_probes(root.model)
+    # On a ridge of corners every probe may rise, though the ridge itself runs downhill.
+    if not kind or (kind == "minimum" and objective.is_kinked):
+        return None
+    if kind == "minimum" and _has_a_curved_way_down(objective, root):
+        kind = "saddle"
+    return _landmark(objective, kind, root.point, root.uncertainty, False)
 
 
 def _gradient_root(
@@ -102,7 +118,7 @@ def _gradient_root(
 
 def _has_a_curved_way_down(objective: Objective, root: _Root) -> bool:
     """(y - x²)(y - 2x²) rises along every line through 0, yet falls along a parabola."""
-    if len(root.point) == 1 or objective.is_kinked:
+    if len(root.point) == 1:
         return False
     centre = root.point.tolist()
     flattest = root.model.axes[:, np.abs(root.model.curvatures).argmin()] / root.model.scale

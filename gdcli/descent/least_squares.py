@@ -9,11 +9,11 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.objective import DType, Objective, Point
-from gdcli.descent.quadratic import Quadratic
+from gdcli.descent.quadratic import Quadratic, triangle
 from gdcli.expression.derivative import gradient
 from gdcli.expression.program import Program, array_program
 from gdcli.expression.stable import stabilise
-from gdcli.expression.tree import REDUCTIONS, Node, apply, number, walk
+from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, number, walk
 
 
 class FitQuality(NamedTuple):
@@ -38,8 +38,9 @@ class LeastSquares(Objective):
     ) -> None:
         super().__init__(mean_square(residual), variables, data, dtype)
         residual = stabilise(residual)
+        self._residual_slopes = gradient(residual, variables)
         self._jacobian = array_program(
-            [*gradient(residual, variables), residual], [*variables, *data], dtype
+            [*self._residual_slopes, residual], [*variables, *data], dtype
         )
         whole = any(node.op in REDUCTIONS for node in walk(residual))
         size = self.rows if whole else self.BLOCK
@@ -50,16 +51,43 @@ class LeastSquares(Objective):
 
     def quadratic(self, point: Point, least_scale: Floats | float = 0.0) -> Quadratic:
         """Gauss-Newton, which makes damped Newton Levenberg-Marquardt."""
-        size = len(point) + 1
-        triangles: list[Floats] = [np.zeros((size, size))]
-        for block in self._blocks:
-            columns = np.empty((size, len(block[0])))
-            for column, values in zip(
-                columns, self._jacobian(len(block[0]), *map(self.dtype, point), *block), strict=True
-            ):
-                column[:] = values
-            triangles.append(_triangle(columns.T))
-        return Quadratic.from_residuals(_triangle(np.vstack(triangles)), self.rows, least_scale)
+        return Quadratic.from_residuals(self._factor(point, self._blocks), self.rows, least_scale)
+
+    def first_guess(self, point: Point) -> Point | None:
+        """Solve for the parameters that enter linearly, such as a and c in a*exp(-k*t) + c.
+
+        While those are far off, the others would be bent out of shape to make up for them.
+        """
+        linear: list[int] = []
+        for place, name in enumerate(self.variables):
+            chosen = {name, *(self.variables[other] for other in linear)}
+            if chosen.isdisjoint(names_in(self._residual_slopes[place])):
+                linear.append(place)
+        if not 0 < len(linear) < len(point):
+            return None
+        factor = triangle(self._factor(point, self._blocks)[:, [*linear, -1]])
+        model, guess = Quadratic.from_residuals(factor, self.rows, 0), np.array(point)
+        guess[linear] += model.unscale(model.to_stationary())
+        return list(map(float, guess.astype(self.dtype)))
+
+    def hides_a_slope(self, point: Point) -> bool:
+        """Whether the Jacobian still promises a fall, or has lost a direction to rounding.
+
+        Parameters that truly trade off still do so with small columns and ordinary values.
+
+        The powers of a timestamp only seem to, as do a and c in a*t^k + c when k nears 0.
+        """
+        model = self.quadratic(point)
+        promised, rank = model.gain(model.to_stationary()), model.resolved.sum()
+        if not self.has_corners and promised > 1e-6 * self.value(point) + 8 * self.rounding(point):
+            return True
+        if rank == len(point):
+            return False
+        sample = [values[:: 1 + self.rows // self.BLOCK] for values in self.data.values()]
+        moved = [0.5 + (values - values.min()) / (np.ptp(values) or 1) for values in sample]
+        ordinary = np.random.default_rng(0).uniform(0.5, 1.5, len(point)).tolist()
+        factors = (self._factor(values, [moved]) for values in (point, ordinary))
+        return any(Quadratic.from_residuals(f, 1, 0).resolved.sum() > rank for f in factors)
 
     def curvature(self, point: Point) -> Quadratic:
         exact = super().quadratic(point)
@@ -84,6 +112,18 @@ class LeastSquares(Objective):
         r_squared = 1 - mean_square_error / spread if spread else math.nan
         return FitQuality(math.sqrt(mean_square_error), r_squared, errors.tolist())
 
+    def _factor(self, point: Point, blocks: Sequence[Sequence[Any]]) -> Floats:
+        """The R of [Jacobian | residuals], built up block by block."""
+        size = len(point) + 1
+        triangles: list[Floats] = [np.zeros((size, size))]
+        for block in blocks:
+            columns = np.empty((size, len(block[0])))
+            outputs = self._jacobian(len(block[0]), *map(self.dtype, point), *block)
+            for column, values in zip(columns, outputs, strict=True):
+                column[:] = values
+            triangles.append(triangle(columns.T))
+        return triangle(np.vstack(triangles))
+
     def _run(self, program: Program, values: Sequence[Any]) -> Sequence[Any]:
         """Every output is a mean over the rows, so it can be taken block by block."""
         if len(self._blocks) == 1:
@@ -95,8 +135,3 @@ class LeastSquares(Objective):
 
 def mean_square(residual: Node) -> Node:
     return apply("mean", apply("^", residual, number(2)))
-
-
-def _triangle(matrix: Floats) -> Floats:
-    """The R of its QR decomposition."""
-    return np.asarray(np.linalg.qr(matrix, mode="r"))

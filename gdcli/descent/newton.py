@@ -21,9 +21,11 @@ class Newton:
         self._scale: Floats | float = 0.0
         # The radius, kept as a step, so that it means the same when the scales change.
         self._reach: Floats | float = 0.0
+        self._has_moved = False
 
     def step(self, point: Point, value: float, gradient: Point) -> tuple[Point, State]:
         objective, rate = self._objective, self._rate
+        may_guess, self._has_moved = rate == 1 and not self._has_moved, True
         model = objective.quadratic(point, self._scale)
         self._scale = model.scale
         radius = min(norm(model.scale * self._reach) or _first_radius(model, point), 1e300)
@@ -46,6 +48,10 @@ class Newton:
                 kept_promise = gained > 0.75 * promised
                 self._reach = step * (max(radius / length, 3) if kept_promise else 1)
                 return following, state
+            guess, may_guess = objective.first_guess(point) if may_guess else None, False
+            if guess and objective.value(guess) < value / 2:
+                self._scale = 0.0
+                return guess, {"rate": rate, "d": np.subtract(point, guess), "guessed": True}
             radius = min(length, radius) / 3 if math.isfinite(length) else 0
         self._scale = self._reach = 0.0  # old scales may be hiding a way on, so start afresh
         return point, {"rate": rate, "damping": math.inf, "d": np.zeros(len(point)), "model": model}
@@ -54,49 +60,3 @@ class Newton:
 def _first_radius(model: Quadratic, point: Point) -> float:
     reach = norm(model.scale * np.maximum(np.abs(point), 1))
     return max(reach, norm(model.to_stationary()) if model.is_bowl else 0)
-
-
-class QuasiNewton:
-    """BFGS, for functions with corners. Second derivatives are blind to a corner, but the jump in
-    the gradient across it is not."""
-
-    def __init__(self, objective: Objective) -> None:
-        self._objective = objective
-        self._inverse: Floats | None = None  # of the estimated Hessian
-
-    def step(self, point: Point, value: float, gradient: Point) -> tuple[Point, State]:
-        slopes = np.array(gradient)
-        if self._inverse is None:
-            cautious = 0.1 * max(1, math.hypot(*point)) / (norm(slopes) or 1)
-            self._inverse = np.eye(len(point)) * cautious
-        direction = -self._inverse @ slopes
-        rate, new_slopes = self._search(point, value, float(slopes @ direction), direction)
-        step = rate * direction
-        if new_slopes is None:
-            self._inverse *= max(rate, 1)  # the slope never eased, so go further next time
-        elif (bend := step @ (change := new_slopes - slopes)) > 0:
-            pulled = self._inverse @ change / bend
-            both = np.outer(step, pulled)
-            self._inverse += (1 + change @ pulled) / bend * np.outer(step, step) - both - both.T
-        return (point + step).astype(self._objective.dtype).tolist(), {
-            "rate": rate,
-            "d": -direction,
-        }
-
-    def _search(
-        self, point: Point, value: float, slope: float, direction: Floats
-    ) -> tuple[float, Floats | None]:
-        """The weak Wolfe conditions: far enough down, and past the point where the slope eases."""
-        short, long, rate = 0.0, math.inf, 1.0
-        for _ in range(64 if slope < 0 else 0):
-            following = (point + rate * direction).tolist()
-            reached, *slopes = self._objective.evaluate(*following)
-            fell = reached < value + 1e-4 * rate * slope and np.isfinite(slopes).all()
-            if not fell or self._objective.jumps_a_pole(point, following):
-                long = rate
-            elif direction @ slopes < 0.9 * slope:
-                short = rate
-            else:
-                return rate, np.array(slopes)
-            rate = (short + long) / 2 if long < math.inf else 2 * short
-        return short, None

@@ -88,6 +88,23 @@ class Objective:
             return True
         return False
 
+    def first_guess(self, point: Point) -> Point | None:
+        """A better start, where part of the problem can be solved outright."""
+        return None
+
+    def offset_column(self, ratio: float) -> tuple[str, float] | None:
+        """A column, and its least value, that lies over `ratio` times its spread away from 0."""
+        uses = (node for node in walk(self.tree) if not _is_shift(node))
+        unshifted = {argument.name for node in uses for argument in node.args}
+        for name, values in self.data.items():
+            if name in unshifted and abs(values.mean()) > ratio * values.std() > 0:
+                return name, float(values.min())
+        return None
+
+    def hides_a_slope(self, point: Point) -> bool:
+        """Whether the data may make a valley too narrow for any probe to find its way down."""
+        return self.offset_column(1e4) is not None
+
     def jumps_a_pole(self, start: Point, end: Point) -> bool:
         """Beyond the pole of x + 1/x the value is lower, but that is no way down."""
         if not self._denominators:
@@ -98,7 +115,7 @@ class Objective:
             return False
         for _ in range(40):
             middle = (low + high) / 2
-            crossed = not (signs * self._denominators(*middle.tolist()) >= 0).all()
+            crossed = (np.sign(self._denominators(*middle.tolist())) != signs).any()
             low, high = (low, middle) if crossed else (middle, high)
         # The zero of a denominator is no pole in sin(x)/x.
         near, further = (abs(self.value((low - n * (high - low)).tolist())) for n in (0, 1e4))
@@ -166,6 +183,10 @@ class Objective:
 
     def _run(self, program: Program, values: Sequence[Any]) -> Sequence[Any]:
         return program(self.rows, *values, *self.data.values())
+
+
+def _is_shift(node: Node) -> bool:
+    return node.op in ("+", "-") and any(argument.op == "number" for argument in node.args)
 
 
 def _is_kinked(node: Node) -> bool:

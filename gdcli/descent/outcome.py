@@ -43,8 +43,8 @@ def conclude(run: Run) -> Outcome:
     remedies = Remedies()
     if run.recent and not has_answer and finding.verdict not in ("unbounded", "maximum", "saddle"):
         if not finding.landmark and finding.verdict in ("diverged", "undefined"):
-            missed = look_downhill(problem.precise, problem.start).minimum
-            finding = replace(finding, landmark=missed)
+            outlook = look_downhill(problem.precise, problem.start)
+            finding = replace(finding, landmark=outlook.minimum, bottomless=outlook.unbounded)
         remedies = find_remedies(problem, settings, finding)
     fit = None
     if finding.point is not None and math.isfinite(finding.value):

@@ -62,7 +62,11 @@ class Surroundings:
         return _kind(signs)
 
     def _is_pole(self) -> bool:
-        """All around a pole the values rise too, but distance × slope does not fade towards it."""
+        """All around a pole the values rise too, but distance × slope does not fade towards it.
+
+        With several variables a cusp is doubted too: its valley may curve away downhill unseen.
+        """
+        steepening = 70 if len(self._centre) == 1 else 3
         direction = np.random.default_rng(0).standard_normal(len(self._centre))
         offset = 1e-7 * self._size * direction / norm(direction)
         for side in (offset, -offset):
@@ -70,7 +74,7 @@ class Surroundings:
             inner, outer = (
                 abs(float(side @ self._objective.evaluate(*p)[1:])) for p in (near, far)
             )
-            if inner > max(70 * outer, _VISIBLE * self._objective.rounding(near)):
+            if inner > max(steepening * outer, _VISIBLE * self._objective.rounding(near)):
                 return True
         return False
 
@@ -78,7 +82,8 @@ class Surroundings:
         """Level only as far as floats can show, as on the tail of exp(-x)."""
         if max(change.distance for change in changes) < 0.1 * self._size:
             return False
-        if self._objective.underflows((self._centre + 0.05 * self._size * ray).tolist()):
+        aside = self._centre + 0.05 * self._size * ray
+        if self._objective.underflows((aside * (np.abs(aside) > 1e-30)).tolist()):
             return True
         if all(change.amount for change in changes):
             return False

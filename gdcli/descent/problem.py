@@ -83,6 +83,8 @@ class Problem:
             formula.variables, seed, lambda p: math.isfinite(sum(self.objective.evaluate(*p)))
         )
         self.start: Point = np.array(point, dtype).tolist()
+        if not all(map(math.isfinite, self.start)):
+            raise UsageError("--x0 is too large for float32.")
         # The stop rule and the verdict ask about the same last point.
         self._last_found: tuple[Point, float, Landmark] | None = None
 
@@ -99,6 +101,14 @@ class Problem:
             if self.maximize
             else slopes
         )
+
+    @property
+    def starts_stationary(self) -> bool:
+        """Up to rounding, as sin(x) is at pi/2."""
+        value, *slopes = self.precise.evaluate(*self.start)
+        change = math.hypot(*slopes) * max(1, math.hypot(*self.start))
+        is_tiny = math.isfinite(value) and change <= 1e-13 * max(1, abs(value))
+        return is_tiny and change <= 4 * self.precise.rounding(self.start)
 
     def landmark_near(self, point: Point, radius: float) -> Landmark | None:
         if self._last_found and self._last_found[0] == point and self._last_found[1] <= radius:

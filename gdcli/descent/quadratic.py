@@ -32,10 +32,10 @@ class Quadratic:
         return cls(scale, axes, curvatures, axes.T @ (gradient / scale), resolved)
 
     @classmethod
-    def from_residuals(cls, triangle: Floats, rows: int, least_scale: Floats | float) -> Self:
+    def from_residuals(cls, factor: Floats, rows: int, least_scale: Floats | float) -> Self:
         """Gauss-Newton, from the R of [Jacobian | residuals]. JᵀJ would square the conditioning."""
-        triangle = np.where(np.isfinite(triangle), triangle, 0) * math.sqrt(2 / rows)
-        jacobian, residuals = triangle[:-1, :-1], triangle[:-1, -1]
+        factor = np.where(np.isfinite(factor), factor, 0) * math.sqrt(2 / rows)
+        jacobian, residuals = factor[:-1, :-1], factor[:-1, -1]
         scale = _usable(np.maximum(np.hypot.reduce(jacobian, axis=0, initial=0), least_scale))
         left, sizes, right = np.linalg.svd(jacobian / scale)
         resolved = sizes > 64 * len(scale) * EPSILON * sizes[0]
@@ -81,6 +81,11 @@ class Quadratic:
                 (middle, too_little) if norm(step(middle)) <= radius else (enough, middle)
             )
         return step(enough), enough
+
+
+def triangle(matrix: Floats) -> Floats:
+    """The R of its QR decomposition."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def norm(vector: Floats) -> float:

@@ -49,7 +49,7 @@ def find_remedies(problem: Problem, failed: Settings, finding: Finding) -> Remed
         if left <= 0 and (calm or not too_fast):
             break
     # A smaller rate only puts off the edge of the domain, if no minimum comes before it.
-    helps = too_fast and (target or finding.verdict != "undefined")
+    helps = too_fast and not finding.bottomless and (target or finding.verdict != "undefined")
     calm_rate = min(calm, key=lambda rate: calm[rate]) if calm and helps else None
     for optimizer in ("gd", "newton"):
         other = replace(usual, optimizer=optimizer, rate=None, constants={}, batch=None)

@@ -11,10 +11,11 @@ from gdcli.descent.batches import Batched
 from gdcli.descent.least_squares import LeastSquares
 from gdcli.descent.line_search import BatchedLineSearch, LineSearch
 from gdcli.descent.loop import Epoch, Optimizer, descend
-from gdcli.descent.newton import Newton, QuasiNewton
+from gdcli.descent.newton import Newton
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.optimizers import RULES, Plain, Remembering
 from gdcli.descent.problem import Problem
+from gdcli.descent.quasi_newton import QuasiNewton
 
 DEFAULT_EPOCHS = 1000
 DEFAULT_TOLERANCE = 1e-4
@@ -94,7 +95,9 @@ class Run:
         if self.problem.landmark_near(epoch.next, tolerance):
             return True
         self._failed_checks += 1  # each costs a Hessian, so a long crawl is checked ever less often
-        self._checks_to_skip = self._failed_checks**2 // 64
+        self._checks_to_skip = self._failed_checks**2 // (
+            4 if self.problem.objective.is_kinked else 64
+        )
         return False
 
     def _is_level(self, epoch: Epoch) -> bool:

@@ -19,6 +19,8 @@ class Start:
     """One number for all variables, one for each, some by name, or random."""
 
     def __init__(self, text: str = "1") -> None:
+        if listed := re.fullmatch(r"\s*[(\[]([^()]*,[^()]*)[)\]]\s*", text):
+            text = listed[1]
         self._is_random = text.strip().lower() == "random"
         self._listed: list[float] = []
         self.named: dict[str, float] = {}

@@ -36,3 +36,10 @@ def is_bouncing(recent: Sequence[Epoch]) -> bool:
     before, after = values[-2 * span : -span], values[-span:]
     rises = np.count_nonzero(np.diff(after) > 0)
     return bool(rises >= span / 5 and before.mean() - after.mean() <= 0.25 * after.std())
+
+
+def has_lost_ground(recent: Sequence[Epoch]) -> bool:
+    """The later half of the epochs never got back down to the best of the earlier half."""
+    values = [epoch.value for epoch in recent]
+    half = len(values) // 2
+    return half >= 10 and min(values[half:]) > min(values[:half]) + 1e-9 * abs(values[-1])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gdcli.descent.landmarks import ENDLESS, Landmark, look_downhill
 from gdcli.descent.objective import Point
 from gdcli.descent.run import Run
-from gdcli.descent.trend import is_bouncing, is_rising
+from gdcli.descent.trend import has_lost_ground, is_bouncing, is_rising
 from gdcli.expression.rounding import Fault
 
 
@@ -21,7 +21,7 @@ class Finding:
     fault: Fault | None = None
     fault_point: Point = ()
     in_derivative: bool = False
-    bottomless: bool = False  # stalled where the function falls without limit
+    bottomless: bool = False  # careful steps fall without limit
     overshot: bool = False  # thrown out of its valley, and now falling without limit
 
 
@@ -51,12 +51,20 @@ def examine(run: Run, look_ahead: bool = True) -> Finding:
     finding = replace(finding, landmark=ahead)
     if _has_stalled(run):
         # At a pole the run has used up the floats, so the fall shows only from further back.
-        from_start = (
-            look_ahead and not ahead and look_downhill(problem.precise, problem.start).unbounded
-        )
-        return replace(finding, verdict="stalled", bottomless=unbounded or from_start)
+        if look_ahead and not ahead and not unbounded:
+            unbounded = look_downhill(problem.precise, problem.start).unbounded
+        verdict = "unbounded" if unbounded and not settings.fixed_rate else "stalled"
+        return replace(finding, verdict=verdict, bottomless=unbounded)
     if settings.fixed_rate and is_bouncing(recent):
         return replace(finding, verdict="cycle")
+    # Plain descent never loses ground unless its rate is too large.
+    if settings.is_the_articles and not settings.batch:
+        if value > objective.value(problem.start) + 16 * problem.blur * problem.precise.rounding(
+            end
+        ):
+            return replace(finding, verdict="diverged", landmark=None)
+        if has_lost_ground(recent):
+            return replace(finding, verdict="cycle")
     return _falling(run, finding) if unbounded else finding
 
 

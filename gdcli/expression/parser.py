@@ -9,14 +9,14 @@ atom     = number | name | function ["^" signed] "(" sums ")" | "(" sum ")" | "|
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple, NoReturn
 
 from gdcli.errors import ExpressionError, shorten
 from gdcli.expression.tokens import Token, tokenize
 from gdcli.expression.tree import Node, apply, number, symbol
-from gdcli.expression.words import WORD
+from gdcli.expression.words import WORD, Known
 
 MAX_DEPTH = 100
 
@@ -34,18 +34,18 @@ class Statement(NamedTuple):
 
 def parse(text: str, names: Iterable[str] = (), columns: Iterable[str] = ()) -> Node:
     """Read one expression. `names` and `columns` are never split into letters."""
-    return _Parser(text, _known(names, columns)).whole()
+    return _Parser(text, _known(text, names, columns)).whole()
 
 
 def parse_statement(text: str, names: Iterable[str] = (), columns: Iterable[str] = ()) -> Statement:
     """Read an expression or an equation. The left side of `f(x) = ...` is the name `f`."""
-    known = _known(names, columns)
+    known = _known(text, names, columns)
     heading = _HEADING.match(text)
     if heading and (heading[2] is not None or not columns):
         # A heading is no product, and the names in its brackets are whole names.
-        declared = _known(re.findall(WORD, heading[2] or ""), ())
-        left = symbol(known.get(heading[1]) or known.get(heading[1].casefold(), heading[1]))
-        return Statement(left, _Parser(text, declared | known, skip=heading.end()).whole())
+        known = known._replace(exact=known.exact | {*re.findall(WORD, heading[2] or "")})
+        left = symbol(known.find(heading[1]) or heading[1])
+        return Statement(left, _Parser(text, known, skip=heading.end()).whole())
     parser = _Parser(text, known)
     first = parser.sum()
     return (
@@ -53,14 +53,15 @@ def parse_statement(text: str, names: Iterable[str] = (), columns: Iterable[str]
     )
 
 
-def _known(names: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
-    columns = list(columns)
-    any_case = {column.casefold(): column for column in columns}
-    return any_case | {name: name for name in (*names, *columns)}
+def _known(text: str, names: Iterable[str], columns: Iterable[str]) -> Known:
+    """A column matches in any case, unless the text tells the cases apart, as in n = N*exp(-t)."""
+    columns, words = list(columns), {*re.findall(WORD, text)}
+    any_case = {column.casefold(): column for column in columns if column not in words}
+    return Known(frozenset((*names, *columns)), any_case)
 
 
 class _Parser:
-    def __init__(self, text: str, known: Mapping[str, str], skip: int = 0) -> None:
+    def __init__(self, text: str, known: Known, skip: int = 0) -> None:
         self.text = text
         try:
             self.tokens = tokenize(" " * skip + text[skip:], known)
@@ -163,8 +164,9 @@ class _Parser:
         if self.take("^"):
             exponent = self.atom() if self.next.kind == "number" else self.function_power(function)
         if self.next.kind not in _CLOSERS and self.next.kind != "|":
-            argument = self.next.text if self.next.kind in ("name", "number") else "x"
-            self.refuse(f"{name} needs brackets.", f"Type {name}({argument}).", function)
+            argument = re.match(r"[^\s+\-*/=,|)]*", self.text[self.next.start :])
+            hint = f"Type {name}({shorten(argument[0], 20) if argument and argument[0] else 'x'})."
+            self.refuse(f"{name} needs brackets.", hint, function)
         if name in ("min", "max"):
             node = self.extremum(function)
         else:
@@ -229,7 +231,7 @@ class _Parser:
 
     def refuse_undefined_call(self, name: Token) -> None:
         kinds = [token.kind for token in self.tokens[self.index : self.index + 3]]
-        if name.text in ("f", "g") and kinds in (["(", "name", ")"], ["(", "name", ","]):
+        if name.text not in ("x", "y", "z") and kinds in (["(", "name", ")"], ["(", "name", ","]):
             hint = f"Type its formula, or {name.text}*(...) for a product."
             self.refuse(f"There is no function called '{name.text}'.", hint, name)
 
@@ -240,8 +242,11 @@ class _Parser:
         if decimal := re.search(
             r"([0-9]+),([0-9]+)$", self.text[: self.tokens[self.index + 1].end]
         ):
-            hint = f"Type {decimal[1]}.{decimal[2]} with a point."
-            self.refuse("A decimal comma cannot be used in an expression.", hint)
+            hint = f"Type {decimal[1]}.{decimal[2]} with a point"
+            thousands = f", or {decimal[1]}{decimal[2]} for thousands" * (len(decimal[2]) == 3)
+            self.refuse("A number in an expression cannot hold a comma.", f"{hint}{thousands}.")
+        if token.kind == ",":
+            self.refuse("Only min and max take several arguments.", "For a base, type ln(x)/ln(2).")
         self.refuse(f"Expected {wanted}, but found '{token.text}'.")
 
     def refuse(self, message: str, hint: str = "", at: Token | None = None) -> NoReturn:

@@ -2,22 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gdcli.errors import ExpressionError
-from gdcli.expression.words import UnclearWordError, read_word
+from gdcli.expression.words import Known, UnclearWordError, read_word
 
 MAX_LENGTH = 100_000
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ˣʸⁿ"
 _LOWER_THE_RAISED = str.maketrans(_RAISED, "0123456789+-xyn")
 _SIGNS = dict(zip("−–—‐×·⋅∙∗÷⁄∕∣", "----*****///|", strict=True))
-_LETTER = rf"[^\W\d_π{_RAISED}]"
+_FRACTIONS = "¼-¾⅐-⅞"
+_LETTER = rf"[^\W\d_π{_RAISED}{_FRACTIONS}]"
 _TOKEN = re.compile(
     rf"""(?P<space>[\s$\u200b\u2061\u2062\ufeff]+|\\(?:left|right)(?![a-z])|\\[,;!\ ])
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
     |(?P<raised>[{_RAISED}]+)
+    |(?P<fraction>(?<![0-9])[{_FRACTIONS}])
+    |(?P<root>(?:\\?sqrt|√)\[[0-9a-z]+\](?=\s*[{{(])|∛)
     |(?P<quoted>`[^`]+`)
     |(?P<sign>\*\*|\.[*/^]|\\(?:cdot|times|d?frac)|[-+*/^=,|√π()\[\]{{}}])
     |(?P<word>\\?{_LETTER}(?:{_LETTER}|_\{{\w+\}}|[0-9_])*)""",
@@ -43,7 +46,7 @@ class Token(NamedTuple):
     end: int
 
 
-def tokenize(text: str, known: Mapping[str, str]) -> list[Token]:
+def tokenize(text: str, known: Known) -> list[Token]:
     if len(text) > MAX_LENGTH:
         message = f"The expression is longer than the limit of {MAX_LENGTH:,} characters."
         raise ExpressionError(message, text, MAX_LENGTH)
@@ -70,25 +73,36 @@ def _plain_character(character: str) -> str:
     return _SIGNS.get(plain, plain)
 
 
-def _read(match: re.Match[str], text: str, known: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+def _read(match: re.Match[str], text: str, known: Known) -> Iterator[tuple[str, str]]:
     found = match[0]
     match match.lastgroup:
         case "number":
             yield "number", found
         case "raised":
-            exponent = tokenize(f"^({found.translate(_LOWER_THE_RAISED)})", known)
-            yield from ((token.kind, token.text) for token in exponent[:-1])
+            yield from _as_if_typed(f"^({found.translate(_LOWER_THE_RAISED)})", known)
+        case "fraction":
+            yield from _as_if_typed(f"({unicodedata.normalize('NFKC', found)})", known)
+        case "root" if found[-2:] in ("∛", "2]", "3]") and len(re.findall("[0-9]", found)) < 2:
+            yield "function", "sqrt" if "2" in found else "cbrt"
+        case "root":
+            raise UnclearWordError("Only square and cube roots have a sign.", "Type x^(1/4).")
         case "quoted":
             name = text[match.start() + 1 : match.end() - 1]
-            yield "name", known.get(name) or known.get(name.casefold(), name)
+            yield "name", known.find(name) or name
         case "sign" if found == "π":
             yield "constant", "pi"
         case "sign":
             yield _SAME_SIGN.get(found, found), found
         case "word":
             word = re.sub(r"[\\{}]", "", found)
+            if not word.isidentifier() or unicodedata.normalize("NFKC", word) != word:
+                raise UnclearWordError(f"'{word}' is not a name.", "Type powers with ^, as in x^a.")
             raised_call = _POWER_THEN_BRACKET.match(match.string, match.end()) and re.search(
                 "(sin|cos|tan)h?$", word
             )
             bracket = raised_call or _BRACKET_AHEAD.match(match.string, match.end())
             yield from read_word(word, known, bool(bracket))
+
+
+def _as_if_typed(text: str, known: Known) -> Iterator[tuple[str, str]]:
+    return ((token.kind, token.text) for token in tokenize(text, known)[:-1])

@@ -15,6 +15,7 @@ CALLABLE = {
 GREEK_NAMES = "alpha|beta|gamma|delta|epsilon|theta|lambda|rho|sigma|tau|phi|psi|omega"
 WORD = r"[^\W\d_]\w*"
 
+_RECIPROCALS = {"sec": "cos", "csc": "sin", "cosec": "sin", "cot": "tan", "sech": "cosh"}
 _LETTER = r"[^\W\d_]"
 _CALLABLE = "|".join(sorted(CALLABLE, key=len, reverse=True))
 _ENDS_IN_CALL = re.compile(rf"(\w{{1,12}}?)({_CALLABLE})")
@@ -27,18 +28,28 @@ class Part(NamedTuple):
     text: str
 
 
+class Known(NamedTuple):
+    """The user's own names, which are never split into letters."""
+
+    exact: frozenset[str] = frozenset()
+    any_case: Mapping[str, str] = {}  # by their folded spelling
+
+    def find(self, word: str) -> str | None:
+        return word if word in self.exact else self.any_case.get(word.casefold())
+
+
 class UnclearWordError(Exception):
     """Carries the message and the hint; the tokenizer knows the place."""
 
 
-def read_word(word: str, known: Mapping[str, str], before_bracket: bool) -> list[Part]:
-    """Split a word into its factors. `known` maps the user's own names to their spelling."""
+def read_word(word: str, known: Known, before_bracket: bool) -> list[Part]:
+    """Split a word into its factors."""
     lower = word.lower()
-    if lower in CALLABLE and (before_bracket or not _known_name(word, known)):
+    if lower in CALLABLE and (before_bracket or not known.find(word)):
         return [Part("function", CALLABLE[lower])]
-    if word in CONSTANTS and word not in known.values():
+    if word in CONSTANTS and word not in known.exact:
         return [Part("constant", word)]
-    if name := _known_name(word, known):
+    if name := known.find(word):
         return [Part("name", name)]
     if lower == "pi":
         return [Part("constant", "pi")]
@@ -50,7 +61,9 @@ def read_word(word: str, known: Mapping[str, str], before_bracket: bool) -> list
     if before_bracket and not _may_multiply_a_bracket(word, known):
         raise UnclearWordError(
             f"There is no function called '{word}'.",
-            f"For a product, type {word}*(...). The functions are {', '.join(CALLABLE)}.",
+            f"Type 1/{_RECIPROCALS[lower]}(...)."
+            if lower in _RECIPROCALS
+            else f"For a product, type {word}*(...). The functions are {', '.join(CALLABLE)}.",
         )
     _refuse_hidden_call(word)
     if _is_product(word):
@@ -64,13 +77,9 @@ def is_plain_name(name: str) -> bool:
     if not re.fullmatch(r"[A-Za-zΑ-Ωα-ορ-ω][A-Za-z0-9_]*", name):
         return False
     try:
-        return read_word(name, {}, False) == [Part("name", name)]
+        return read_word(name, Known(), False) == [Part("name", name)]
     except UnclearWordError:
         return False
-
-
-def _known_name(word: str, known: Mapping[str, str]) -> str | None:
-    return known.get(word) or known.get(word.casefold())
 
 
 def _is_product(word: str) -> bool:
@@ -78,10 +87,10 @@ def _is_product(word: str) -> bool:
     return two_letters or bool(re.fullmatch("[xyz]{3,}", word) or _INDEXED_FACTORS.fullmatch(word))
 
 
-def _may_multiply_a_bracket(word: str, known: Mapping[str, str]) -> bool:
+def _may_multiply_a_bracket(word: str, known: Known) -> bool:
     """`x(x+1)` and `xy(x+1)` are products, but `foo(x)` and `tg(x)` are meant as calls."""
     return bool(
-        _known_name(word, known)
+        known.find(word)
         or re.fullmatch(rf"(?:{_LETTER}|{GREEK_NAMES})(?:_\w+|[0-9]*)|pi", word)
         or (_is_product(word) and re.search("[xyz0-9]", word))
     )

@@ -21,6 +21,7 @@ def test_a_leading_minus_is_maths(gdcli, expression):
     ("start", "point"),
     [
         ("2", [2, 2]),
+        ("[3, 4]", [3, 4]),
         ("3,pi/2", [3, math.pi / 2]),
         ("x10=5", [1, 5]),
         ("x10=max(1,4), x2=-1", [-1, 4]),

@@ -49,6 +49,47 @@ def test_logistic_regression_on_unscaled_columns(gdcli, table):
     assert [misses.mean(), (misses * x).mean()] == pytest.approx([0, 0], abs=1e-6)
 
 
+def test_a_cooling_curve_needs_no_start(gdcli, table):
+    """The values are those of SciPy's curve_fit."""
+    data = table(t=[0.0, 1, 2, 3, 4], T=[90.0, 70, 56, 45, 38])
+    point = gdcli.json("descend", "T = a*exp(-k*t) + c", *data)["result"]["point"]
+    assert point == pytest.approx({"a": 71.53, "k": 0.3263, "c": 18.47}, rel=1e-3)
+    assert "linear parameters" in gdcli("descend", "T = a*exp(-k*t) + c", *data, "--explain").stdout
+
+
+@pytest.mark.parametrize("start", [0, 1])
+@pytest.mark.parametrize(
+    "model", ["y = a*X^2 + b*X + c", "y = a*X^3 + b*X^2 + c*X + d", "mean(abs(a*X+b-y))"]
+)
+def test_timestamps_get_advice_that_works_and_no_false_minimum(gdcli, table, model, start):
+    steps = np.arange(20.0)
+    data = (*table(x=1.7e9 + 60 * steps, y=(steps - 8) ** 2 / 10 + steps % 3), "--x0", start)
+    assert (
+        "(x - 1700000000)" in gdcli.json("descend", model, *data, exits=(3,))["result"]["message"]
+    )
+    result = gdcli.json("descend", model.replace("X", "(x - 1700000000)"), *data)["result"]
+    assert result["value"] == pytest.approx(2.45 if "abs" in model else 0.634, abs=3e-3)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_absolute_error_does_not_depend_on_the_columns_units(gdcli, table, seed):
+    u, v, noise = np.random.default_rng(seed).standard_normal((3, 40))
+
+    def least(**columns):
+        return gdcli.json("descend", "mean(abs(a*u+b*v+c-y))", *table(**columns, y=u - v + noise))[
+            "result"
+        ]["value"]
+
+    assert least(u=(u + 300) * 1e6, v=v * 1e-3) == pytest.approx(least(u=u, v=v), rel=1e-3)
+
+
+def test_a_valley_that_runs_off_to_infinity_is_no_minimum(gdcli, table):
+    t = np.linspace(0.01, 10, 30)
+    data = (*table(t=t, y=(t / 10) ** 1.7), "--x0", "a=-5e5,c=5e5,k=-2e-7")
+    result = gdcli.json("descend", "y = a*t^k + c", *data, exits=(0, 3))["result"]
+    assert result["verdict"] != "minimum" or result["rmse"] < 1e-6
+
+
 def test_absolute_error_finds_the_median(gdcli, table):
     result = gdcli.json("descend", "sum(abs(y-c))", *table(y=[1.0, 2, 7, 9, 100]))["result"]
     assert result["point"]["c"] == pytest.approx(7, abs=1e-4)
@@ -84,6 +125,8 @@ def test_only_the_columns_in_use_can_lose_a_row(gdcli):
     [
         ("body_mass_g = m*flipper_length + b", 2, "flipper_length_mm"),
         ("body_mass_g = m*year + b*yaer", 2, "Did you mean year"),
+        ("body_mass_g = m*year2 + b*year", 2, "Did you mean year"),
+        ("body_mass_g = m*YEAR + b*year", 2, "--x0 YEAR=1"),
         ("body_mass_g = m*t + b", 2, "right side"),
         ("m*year + b", 2, "mean("),
         ("body_mass_g = year", 2, "nothing to fit"),

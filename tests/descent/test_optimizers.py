@@ -53,6 +53,7 @@ def test_self_tuning_methods_only_go_downhill(gdcli, optimizer):
     ("expression", "start", "lowest"),
     [
         ("-x(20-2x)^2", 1, 10 / 3),
+        ("x+1/x", 3, 1),
         ("x+1/x", 5, 1),
         ("x+1/x", 100, 1),
         ("cos(x)", 1.6, 3.14159),

@@ -38,13 +38,13 @@ CASES = {
         "min(x^2,1) --x0 5",
         "10abs(x-y)+(x+y)^2/100 --x0 3,1",
         "sqrt(x)",
-        "1/x --x0 -1",
-        "tan(x)",
+        "sqrt(abs(y-x^2))+0.1x --x0 1,2",
         "mean(ln(1+exp(-sign(x-3.2)(a*x+c)))) --data samples/points.csv",
     ],
     "diverged": [
         "x^2+x-6 --lr 1.1",
         "x^2 --lr 1.001",
+        "x+1/x --x0 3 --lr 2.5",
         "x^2 --lr 1.1 --epochs 1",
         "x^4-3x^3+2 --x0 6 --lr 0.1",
         "x^3-3x --x0 2 --lr 1",
@@ -69,6 +69,8 @@ CASES = {
         "x^2-y^2 --optimizer newton",
         "x^2 --maximize",
         "-1/x^2",
+        "1/x --x0 -1",
+        "tan(x)",
     ],
     "undefined": ["x-ln(x) --x0 3 --lr 5", "1/x --x0 0", "sqrt(x) --x0 0", "x+9^9^9^9"],
     "limit": [
@@ -117,6 +119,7 @@ def test_each_suggestion_works(gdcli, line):
         ("sqrt(x) --x0 0", "The derivative has no real value"),
         ("x^4 --x0 0", "inconclusive"),
         ("x^2+x-6 --lr 1e-5", "ahead is at x = -0.5"),
+        ("x^3 --lr 0.1", "The saddle point ahead is at x = 0"),
         ("ln(x)", "falls without limit"),
         ("y=a*ln(x-b) --data samples/points.csv", "line 2 of samples/points.csv"),
     ],
@@ -134,6 +137,10 @@ def test_a_minimum_is_no_answer_when_climbing(gdcli):
     outcome = gdcli("descend", "x^2", "--x0", 0, "--maximize", exits=(3,))
     assert "Result: minimum" in outcome.stdout
     assert "gradient is zero at the start" in outcome.stderr
+
+
+def test_a_start_that_is_stationary_up_to_rounding_gets_a_notice(gdcli):
+    assert "gradient is zero at the start" in gdcli("descend", "cos(x)", "--x0", "pi").stderr
 
 
 def test_growth_runs_to_the_last_epoch_while_it_is_finite(gdcli):

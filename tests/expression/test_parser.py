@@ -25,6 +25,8 @@ READINGS = {
     "pi*r^2": ["πr²", "pi r^2"],
     "sqrt(x) + sqrt(x + 1)": ["√x+√(x+1)", r"\sqrt{x}+sqrt(x+1)"],
     "abs(abs(x) - 1) + 2*abs(y)": ["||x|-1|+2|y|"],
+    "1/2*x^2": ["½x²"],
+    "cbrt(x)": [r"\sqrt[3]{x}", "∛(x)"],
     "x/2": [r"\frac{x}{2}"],
     "a*x + x*y*z": ["ax+xyz"],
     "x1*x2": ["x1x2", "x₁x₂"],
@@ -60,6 +62,14 @@ def test_reads_maths_as_on_paper(typed, read):
         ("cost", 0, "cos(t)"),
         ("pir", 0, "pi*r"),
         ("sin^-1(x)", 0, "asin(x)"),
+        (r"\sqrt[4]{x}", 0, "x^(1/4)"),
+        ("xᵃ", 0, "x^a"),
+        ("2½x", 1, ""),
+        ("σ(x)", 0, "formula"),
+        ("sec(x)", 0, "1/cos"),
+        ("sin x^2", 0, "sin(x^2)"),
+        ("log(x,2)", 5, "ln(x)/ln(2)"),
+        ("x+1,000", 3, "1000 for thousands"),
         ("min(x)", 0, "min(x, 0)"),
         ("x^2+*x", 4, ""),
         ("2*(x+1", 2, ")"),
@@ -77,6 +87,10 @@ def test_refuses_with_a_place_and_advice(typed, caret, advice):
 def test_known_names_stay_whole():
     tree = parse("cost + xy + AGE + e", names=["cost", "xy"], columns=["Age", "e"])
     assert names_in(tree) == ["Age", "cost", "e", "xy"]
+
+
+def test_only_columns_match_in_any_case():
+    assert names_in(parse("n + N + X + T", names=["x"], columns=["n", "t"])) == ["N", "n", "t", "X"]
 
 
 def test_names_sort_naturally():

@@ -61,6 +61,7 @@ def _stationary_points(
     analysis: Analysis, variables: Sequence[str], maximize: bool, precision: int
 ) -> Iterator[Block]:
     if analysis.stationary is None:
+        yield Paragraph("An exact point is given only for a quadratic with a single flat point.")
         return
     goal = "maximum" if maximize else "minimum"
     yield Heading(f"The exact {goal}")

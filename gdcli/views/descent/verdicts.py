@@ -7,6 +7,7 @@ from gdcli.descent.objective import Point
 from gdcli.descent.outcome import Outcome
 from gdcli.descent.run import DEFAULT_EPOCHS
 from gdcli.errors import listing, plural
+from gdcli.expression.printer import name_text
 from gdcli.views.numbers import brief
 
 
@@ -66,7 +67,8 @@ class _Words:
             missed = f"the {self._goal} at {self._place(self._finding.landmark)}"
             beyond = f"where the value {self._gains} without limit"
             return f"{blame}: it threw the run past {missed}, to {beyond}."
-        return f"{blame}: the steps overshoot, and the value {self._loses}."
+        hopeless = f" With smaller steps it {self._gains} without limit." * self._finding.bottomless
+        return f"{blame}: the steps overshoot, and the value {self._loses}.{hopeless}"
 
     def stalled(self) -> str:
         stop = f"After {self._epochs} the steps are short, but there is no {self._goal} near."
@@ -110,7 +112,13 @@ class _Words:
                 f"Try {' '.join(flags)}, which reaches a {self._goal} "
                 f"in {plural(cure.epochs, 'epoch')}."
             )
-        if verdict == "limit" and not cure:
+        elif offset := self._outcome.run.problem.objective.offset_column(100):
+            column = name_text(offset[0])
+            advice.append(
+                f"The column {column} lies far from 0 for its spread, which costs digits: "
+                f"type ({column} - {offset[1]:.12g}) in its place."
+            )
+        elif verdict == "limit" and self._finding.landmark:
             advice.append(f"--epochs allows more than {DEFAULT_EPOCHS:,}.")
         return " ".join(advice) or "Try another start with --x0."
 
@@ -119,8 +127,10 @@ class _Words:
         return f"The run stopped near the {kind} at {self._place(self._finding.landmark)}."
 
     def _ahead(self) -> str:
-        landmark = self._finding.landmark
-        return f"The {self._goal} ahead is at {self._place(landmark)}." if landmark else ""
+        if not (landmark := self._finding.landmark):
+            return ""
+        kind = self._outcome.as_asked(landmark.kind).replace("saddle", "saddle point")
+        return f"The {kind} ahead is at {self._place(landmark)}."
 
     def _place(self, landmark: Landmark) -> str:
         value = brief(self._outcome.unflipped(landmark.value), self._precision)

@@ -1,5 +1,6 @@
 """The first steps of a descent: each formula, then the formula with the recorded numbers in it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -101,6 +102,13 @@ def working_blocks(outcome: Outcome, trace: Trace, precision: int) -> Iterator[B
         yield Heading(f"Epoch {epoch.number}")
         if "first_rate" in epoch.state:
             yield Paragraph(_line_search(epoch))
+        if epoch.state.get("damping") == math.inf:
+            yield Paragraph("No step lowers the value any further, so the point stays.")
+            continue
+        if "guessed" in epoch.state:
+            yield Paragraph("The full step fails, so d solves for the linear parameters alone.")
+        if (model := epoch.state.get("model")) and (model.resolved & (model.curvatures < 0)).any():
+            yield Paragraph("A curvature is negative here. Its sign is turned, to step downhill.")
         reached = trace.values[epoch.number] if epoch.number < len(trace) else outcome.value
         has_value = epoch.number < len(trace) or outcome.finding.point == epoch.next
         yield Formulas(
@@ -110,7 +118,7 @@ def working_blocks(outcome: Outcome, trace: Trace, precision: int) -> Iterator[B
 
 def _rule(outcome: Outcome, first: Epoch) -> Rule:
     optimizer = outcome.run.settings.optimizer
-    if optimizer == "newton" and "model" not in first.state:
+    if optimizer == "newton" and not {"model", "guessed"} & first.state.keys():
         return _RULES["bfgs"]
     return _RULES["newton system" if optimizer == "newton" and len(first.point) > 1 else optimizer]
 
@@ -135,7 +143,7 @@ def _epoch_lines(
 ) -> Iterator[Maths]:
     variables, batched = outcome.run.problem.formula.variables, outcome.run.settings.batch
     shown = range(min(len(variables), MOST_SHOWN_VARIABLES))
-    if rule is _RULES["newton system"]:
+    if rule is _RULES["newton system"] and "model" in epoch.state:
         yield from _system(epoch, variables, outcome, precision)
     for index in shown:
         variable, after = variables[index], number(epoch.next[index], precision)
