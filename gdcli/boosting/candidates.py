@@ -20,6 +20,11 @@ class Split(NamedTuple):
     stop: int
 
 
+def sort_with_numpy(values: Floats) -> tuple[Integers, Floats]:
+    order = np.argsort(values)
+    return order, values.take(order[: np.count_nonzero(~np.isnan(values))])
+
+
 class Candidates:
     """Columns in sorted order, missing cells last, and the places where each may be cut.
 
@@ -32,7 +37,7 @@ class Candidates:
         columns: Sequence[Column],
         grid: Grid,
         threads: int = 1,
-        argsort: Callable[[Floats], Integers] = np.argsort,
+        sort: Callable[[Floats], tuple[Integers, Floats]] = sort_with_numpy,
     ) -> None:
         self.columns = columns
         self.rows = len(columns[0])
@@ -41,7 +46,7 @@ class Candidates:
         self.order = np.empty((len(columns), self.rows), np.int32)
         self.is_cut = np.zeros((len(columns), self.rows + 1), bool)
         self._grid = grid
-        self._argsort = argsort
+        self._sort_values = sort
         self._grids: dict[int, Floats] = {}
         self.present = np.array(list(in_parallel(self._sort, range(len(columns)), threads)))
         self.has_gaps = (self.present > 0) & (self.present < self.rows)
@@ -98,11 +103,8 @@ class Candidates:
             if isinstance(column, NumberColumn)
             else np.where(column.missing, np.nan, column.codes)
         )
-        present = self.rows - int(np.count_nonzero(column.missing))
-        order = self._argsort(values)
-        self.order[index] = order
-        ordered = values.take(order[:present])
-        if not present:
+        self.order[index], ordered = self._sort_values(values)
+        if not (present := len(ordered)):
             return 0
         if is_number and self._grid is not None:
             grid = self._grid

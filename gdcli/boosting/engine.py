@@ -32,12 +32,12 @@ def open_search(
     from gdcli.boosting.bins import Bins
     from gdcli.boosting.compiling import announce_compiling
     from gdcli.boosting.fast_search import BinnedWeights, Crew, FastSearch
-    from gdcli.boosting.radix import argsort
+    from gdcli.boosting.radix import sort
 
     cells = len(data) * len(data.columns) * data.votes
     # Each thread has a histogram of its own, which pays only if it has more rows than bins.
     size = max(1, min(threads, cells // _CELLS_PER_THREAD, len(data) // 1024))
     with announce_compiling(notify), ThreadPoolExecutor(size) as pool:
-        candidates = Candidates(data.columns, grid, threads, argsort)
+        candidates = Candidates(data.columns, grid, threads, sort)
         weights = BinnedWeights(data, Bins(candidates, threads), Crew(pool, size))
         yield FastSearch(candidates, weights)

@@ -1,4 +1,4 @@
-"""A radix argsort, several times as quick as NumPy's on a long column."""
+"""A radix sort, several times as quick as NumPy's on a long column."""
 
 import numpy as np
 
@@ -10,17 +10,14 @@ _ROW_BITS = 31  # which leaves three digits of a 64-bit word for the key
 _SHORT = 48
 
 
-def argsort(values: Floats) -> Integers:
-    """NaN sorts last. Equal values come in any order."""
+def sort(values: Floats) -> tuple[Integers, Floats]:
+    """The order, with NaN last and equal values in any order; and the sorted values before NaN."""
     missing = np.isnan(values)
     order = np.argsort(missing, kind="stable") if missing.any() else np.arange(len(values))
     present = len(values) - np.count_nonzero(missing)
-    _sort(
-        np.ascontiguousarray(values).view(np.uint64),
-        order[:present],
-        np.empty((2, present), np.uint64),
-    )
-    return order
+    bits, words = np.empty((2, present), np.uint64)
+    _sort(np.ascontiguousarray(values).view(np.uint64), order[:present], bits, words)
+    return order, bits.view(np.float64)
 
 
 @inlined
@@ -30,34 +27,38 @@ def _key(bits: int) -> int:
 
 
 @kernel
-def _sort(bits: Array, order: Array, scratch: Array) -> None:
-    """Sort by the leading 33 bits that differ, then again within each run that they leave tied."""
+def _sort(source: Array, order: Array, bits: Array, words: Array) -> None:
+    """Sort by the leading 33 bits that differ, then again in each run they leave out of order."""
     runs = [(0, len(order))]
     while runs:
         start, stop = runs.pop()
-        rows, words = order[start:stop], scratch[1, : stop - start]
-        if not _sort_by_leading_bits(bits, rows, scratch[0, : stop - start], words):
-            continue
-        first = 0
-        for place in range(1, len(rows) + 1):
-            if place < len(rows) and (words[place] ^ words[first]) >> u64(_ROW_BITS) == 0:
-                continue
-            if place - first > _SHORT:
-                runs.append((start + first, start + place))
-            else:
-                _insertion_sort(bits, rows, first, place)
-            first = place
+        _sort_by_leading_bits(source, order[start:stop], bits[start:stop], words[start:stop])
+        for place in range(start, stop):
+            bits[u64(place)] = source[u64(order[u64(place)])]
+        place = start + 1
+        while place < stop:
+            if _key(bits[u64(place)]) < _key(bits[u64(place - 1)]):
+                first, lead = place, words[place] >> u64(_ROW_BITS)
+                while first > start and words[first - 1] >> u64(_ROW_BITS) == lead:
+                    first -= 1
+                while place < stop and words[place] >> u64(_ROW_BITS) == lead:
+                    place += 1
+                if place - first > _SHORT:
+                    runs.append((first, place))
+                else:
+                    _insertion_sort(bits, order, first, place)
+            place += 1
 
 
 @kernel
-def _sort_by_leading_bits(bits: Array, rows: Array, source: Array, target: Array) -> bool:
-    """Leaves the sorted words, key above row, in `target`. Returns whether bits were cut off."""
+def _sort_by_leading_bits(bits: Array, rows: Array, source: Array, target: Array) -> None:
+    """Leaves the sorted words, key above row, in `target`."""
     lowest, highest = ~u64(0), u64(0)
     for place in range(len(rows)):
         key = source[place] = _key(bits[u64(rows[place])])
         lowest, highest = min(lowest, key), max(highest, key)
     if lowest >= highest:
-        return False
+        return
     shift = u64(0)
     while (highest - lowest) >> shift >> u64(3 * _DIGIT):
         shift += u64(1)
@@ -79,14 +80,13 @@ def _sort_by_leading_bits(bits: Array, rows: Array, source: Array, target: Array
         source, target = target, source
     for place in range(len(rows)):
         rows[place] = source[place] & u64((1 << _ROW_BITS) - 1)
-    return bool(shift > 0)
 
 
 @inlined
 def _insertion_sort(bits: Array, rows: Array, start: int, stop: int) -> None:
     for place in range(start + 1, stop):
-        row, gap = rows[place], place
-        while gap > start and _key(bits[u64(rows[gap - 1])]) > _key(bits[u64(row)]):
-            rows[gap] = rows[gap - 1]
+        row, value, gap = rows[place], bits[place], place
+        while gap > start and _key(bits[gap - 1]) > _key(value):
+            rows[gap], bits[gap] = rows[gap - 1], bits[gap - 1]
             gap -= 1
-        rows[gap] = row
+        rows[gap], bits[gap] = row, value

@@ -5,7 +5,7 @@ from gdcli.boosting.compiling import kernel
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.engine import open_search
 from gdcli.boosting.loop import boost
-from gdcli.boosting.radix import argsort
+from gdcli.boosting.radix import sort
 from gdcli.data.columns import NumberColumn
 from tests.support import ENVIRONMENT, random_dataset, shell
 
@@ -54,10 +54,12 @@ def test_the_radix_sort_sorts(size):
     for values in (
         normal,
         normal.round(1),
+        normal.round(1) + random.integers(0, 3, size) * 1e-13,
         np.where(normal > 1, np.nan, normal * 10.0 ** random.integers(-300, 300, size)),
         np.where(normal > 2, -1e300, 1 + random.integers(0, 999, size) * 2.0**-52),
     ):
-        order = argsort(values)
+        order, ordered = sort(values)
+        assert ordered.tolist() == sorted(values[~np.isnan(values)])
         assert sorted(order) == list(range(size))
         assert np.array_equal(values[order], np.sort(values), equal_nan=True)
 
