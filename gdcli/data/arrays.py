@@ -1,4 +1,4 @@
-"""Regular expressions over a whole column. The patterns suit both RE2 and Python's `re`."""
+"""Work on a whole column of text at once. The patterns suit both RE2 and Python's `re`."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,3 +19,15 @@ def fields(cells: pa.Array, pattern: str) -> dict[str, pa.Array]:
     """The named groups of each cell; nulls where the cell does not match."""
     found = pc.extract_regex(cells, pattern)
     return {field.name: column for field, column in zip(found.type, found.flatten(), strict=True)}
+
+
+def joined_bytes(cells: pa.Array) -> bytes:
+    return (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()  # type: ignore[no-any-return]
+
+
+def translated(cells: pa.Array, old: bytes, new: bytes) -> pa.Array:
+    """Swapping one byte for another leaves the cells' offsets as they are."""
+    text = pa.py_buffer(joined_bytes(cells).translate(bytes.maketrans(old, new)))
+    return pa.Array.from_buffers(
+        cells.type, len(cells), [*cells.buffers()[:2], text], offset=cells.offset
+    )

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.arrays import as_mask, fields, matches
-from gdcli.data.columns import DAY, Floats, Mask, Scale
+from gdcli.data.arrays import as_mask, matches
+from gdcli.data.columns import DAY, Floats, Integers, Mask, Scale
+from gdcli.data.shapes import Shapes
 
 ORDERS = ("dmy", "mdy", "ymd")
 
@@ -29,8 +30,8 @@ _MONTHS = (
 _MONTH_NUMBERS = {name: n for n, names in enumerate(_MONTHS, 1) for name in names.split("|")}
 _MONTH = "|".join(_MONTH_NUMBERS)
 _WEEKDAY = (
-    "^(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
-    "|senin|selasa|rabu|kamis|jum'?at|sabtu|minggu),? "
+    "^(?:(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
+    "|senin|selasa|rabu|kamis|jum'?at|sabtu|minggu),? )?"
 )
 _CLOCK, _CLOCK_OR_DOTS = (
     rf"(?P<hour>[0-9]{{1,2}}){mark}(?P<minute>[0-9]{{2}})"
@@ -40,37 +41,32 @@ _CLOCK, _CLOCK_OR_DOTS = (
 )
 _THEN_CLOCK = rf"(?:(?:t|,? +){_CLOCK_OR_DOTS})?$"
 _DAY, _YEAR = "(?P<day>[0-9]{1,2})", "(?P<year>[0-9]{4}|[0-9]{2})"
-_SHAPES = (
-    rf"^(?P<year>[12][0-9]{{3}}|9999)[-/.](?P<month>[0-9]{{1,2}})[-/.]{_DAY}{_THEN_CLOCK}",
-    r"^(?P<year>(?:19|20)[0-9]{2})-(?P<month>0[1-9]|1[0-2])$",
-    rf"^{_DAY}[-/ ]?(?P<name>{_MONTH})\.?[-/ ]?{_YEAR}{_THEN_CLOCK}",
-    rf"^(?P<name>{_MONTH})\.? {_DAY},? {_YEAR}{_THEN_CLOCK}",
-    rf"^(?P<name>{_MONTH})\.?[- ](?P<year>[0-9]{{4}})$",
-    rf"^(?P<name>{_MONTH})-{_YEAR}$",
-    rf"^(?P<first>[0-9]{{1,2}})[-/](?P<middle>[0-9]{{1,2}})[-/]{_YEAR}{_THEN_CLOCK}",
-    rf"^(?P<first>[0-9]{{1,2}})\.(?P<middle>[0-9]{{1,2}})\.(?P<year>[0-9]{{4}}){_THEN_CLOCK}",
+_SPELLINGS = (
+    rf"(?P<year>[12][0-9]{{3}}|9999)[-/.](?P<month>[0-9]{{1,2}})[-/.]{_DAY}{_THEN_CLOCK}",
+    r"(?P<year>(?:19|20)[0-9]{2})-(?P<month>0[1-9]|1[0-2])$",
+    rf"{_DAY}[-/ ]?(?P<name>{_MONTH})\.?[-/ ]?{_YEAR}{_THEN_CLOCK}",
+    rf"(?P<name>{_MONTH})\.? {_DAY},? {_YEAR}{_THEN_CLOCK}",
+    rf"(?P<name>{_MONTH})\.?[- ](?P<year>[0-9]{{4}})$",
+    rf"(?P<name>{_MONTH})-{_YEAR}$",
+    rf"(?P<first>[0-9]{{1,2}})[-/](?P<middle>[0-9]{{1,2}})[-/]{_YEAR}{_THEN_CLOCK}",
+    rf"(?P<first>[0-9]{{1,2}})\.(?P<middle>[0-9]{{1,2}})\.(?P<year>[0-9]{{4}}){_THEN_CLOCK}",
     # With a short year, points need two digits throughout: 1.2.10 is a version.
-    rf"^(?P<first>[0-9]{{2}})\.(?P<middle>[0-9]{{2}})\.(?P<year>[0-9]{{2}}){_THEN_CLOCK}",
-    rf"^{_CLOCK}$",
+    rf"(?P<first>[0-9]{{2}})\.(?P<middle>[0-9]{{2}})\.(?P<year>[0-9]{{2}}){_THEN_CLOCK}",
+    rf"{_CLOCK}$",
 )
-_ANY_SHAPE = "|".join(re.sub(r"\?P<\w+>", "?:", shape) for shape in _SHAPES)
+_ANY_PATTERN = _WEEKDAY + re.sub(r"\?P<\w+>", "?:", f"(?:{'|'.join(_SPELLINGS)})")
 _FIELDS = ("year", "month", "day", "first", "middle", "hour", "minute", "second", "ahead", "zone")
 
 
 def looks_like_date(cell: str) -> bool:
     # The long pattern takes milliseconds to compile, and most tables never need it.
     return bool(
-        re.search(r"[0-9]\D*[0-9]\D*[0-9]|-[0-9]{2}", cell)
-        and re.match(_ANY_SHAPE, re.sub(_WEEKDAY, "", cell.lower()))
+        re.search(r"[0-9]\D*[0-9]\D*[0-9]|-[0-9]{2}", cell) and re.match(_ANY_PATTERN, cell.lower())
     )
 
 
 def shaped_like_dates(cells: pa.Array) -> Mask:
-    return matches(_plain(cells), _ANY_SHAPE)
-
-
-def _plain(cells: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(pc.ascii_lower(cells), _WEEKDAY, "")
+    return matches(pc.ascii_lower(cells), _ANY_PATTERN)
 
 
 class Dates:
@@ -79,22 +75,24 @@ class Dates:
     def __init__(self, cells: pa.Array) -> None:
         self._fields = {name: np.full(len(cells), np.nan) for name in _FIELDS}
         self._half = np.zeros(len(cells), int)  # 1 for am, 2 for pm
-        cells = _plain(cells)
-        for shape in _SHAPES:
-            if (rows := matches(cells, shape)).any():
-                for name, texts in fields(cells.filter(rows), shape).items():
-                    self._store(name, texts, rows)
+        self._values: dict[str, Floats] = {}
+        # The digits decide whether a cell is a date, but its shape decides how it is spelled.
+        dated = np.flatnonzero(shaped_like_dates(cells))
+        shapes = Shapes(pc.ascii_lower(cells.take(dated)))
+        for spelling in _SPELLINGS:
+            if (spelled := shapes.matches(_WEEKDAY + spelling)).any():
+                for name, texts in shapes.groups(_WEEKDAY + spelling):
+                    self._store(name, texts.filter(spelled), dated[spelled])
         self.needs_order: Mask = ~np.isnan(self._fields["first"])
         self.has_day: Mask = ~np.isnan(self._fields["year"])
         self.has_clock: Mask = ~np.isnan(self._fields["hour"])
         # 24-01-31 may start with its year; people do not write that with slashes or points.
-        self.orders = (
-            ORDERS if matches(cells, r"^[0-9]{2}-[0-9]{2}-[0-9]{2}\b").any() else ORDERS[:2]
-        )
+        may_start_with_year = shapes.matches(_WEEKDAY + r"[0-9]{2}-[0-9]{2}-[0-9]{2}\b").any()
+        self.orders = ORDERS if may_start_with_year else ORDERS[:2]
 
-    def _store(self, name: str, texts: pa.Array, rows: Mask) -> None:
+    def _store(self, name: str, texts: pa.Array, rows: Integers) -> None:
         if name == "half":
-            self._half[rows] = matches(texts, "am") + 2 * matches(texts, "pm")
+            self._half[rows] = pc.index_in(texts, pa.array(["", "am", "pm"])).to_numpy()
         elif name == "name":
             places = pc.index_in(texts, pa.array(list(_MONTH_NUMBERS))).to_numpy()
             self._fields["month"][rows] = np.array(list(_MONTH_NUMBERS.values()))[places]
@@ -112,8 +110,10 @@ class Dates:
         """NaN where a cell is no real date or time in this order."""
         if self.scale == "time":
             return np.where(self.has_clock, self._seconds(), np.nan)
-        values: Floats = self._days(order) * DAY + self._seconds()
-        return values
+        order = order if self.needs_order.any() else ORDERS[0]
+        if order not in self._values:
+            self._values[order] = self._days(order) * DAY + self._seconds()
+        return self._values[order]
 
     def _days(self, order: str) -> Floats:
         given = self._fields

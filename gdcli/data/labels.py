@@ -6,11 +6,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.arrays import matches
+from gdcli.data.arrays import as_mask, matches
 from gdcli.data.columns import Integers, TextColumn
 
 # Up to 15 digits, so that two long codes never round to one number.
 _NUMBER = r"^[-+]?(?:[0-9]{1,15}(?:\.[0-9]*|,[0-9]{1,2})?|\.[0-9]+|[0-9]\.[0-9]+e[-+][0-9]{2})$"
+_REWRITES = {
+    "−": "-",
+    r"\s\s+|[^\S ]": " ",
+    r"([^.])\.$": r"\1",
+    "^'([-+=@])": r"\1",  # kept from a spreadsheet's eyes
+    r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$": r"-\1\2",  # accountants write -1 as (1) or 1-
+}
 
 
 def label_keys(spellings: pa.Array, verbatim: bool) -> pa.Array:
@@ -18,11 +25,9 @@ def label_keys(spellings: pa.Array, verbatim: bool) -> pa.Array:
     if verbatim:
         return spellings
     keys = pc.utf8_lower(pc.utf8_normalize(spellings, "NFKD"))
-    keys = pc.replace_substring_regex(pc.replace_substring(keys, "−", "-"), r"\s+", " ")
-    keys = pc.replace_substring_regex(keys, r"([^.])\.$", r"\1")
-    keys = pc.replace_substring_regex(keys, "^'([-+=@])", r"\1")  # kept from a spreadsheet's eyes
-    # Accountants write -1 as (1) or 1-.
-    keys = pc.replace_substring_regex(keys, r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$", r"-\1\2")
+    if matches(keys, "|".join(_REWRITES)).any():  # one pass spares a million names five
+        for pattern, replacement in _REWRITES.items():
+            keys = pc.replace_substring_regex(keys, pattern, replacement)
     return pc.coalesce(pc.cast(_as_numbers(keys), pa.string()), keys)
 
 
@@ -40,8 +45,10 @@ def merge_spellings(
         "spelling": spellings,
     }
     order = pc.sort_indices(pa.table(table), [(field, "ascending") for field in table]).to_numpy()
-    groups = pc.dictionary_encode(keys.take(order)).indices.to_numpy()
-    leads = np.diff(groups, prepend=-1) > 0
+    keys = keys.take(order)
+    leads = np.ones(len(keys), bool)
+    leads[1:] = as_mask(pc.not_equal(keys[1:], keys[:-1]))
+    groups = np.cumsum(leads) - 1
     labels = tuple(spellings.take(order[leads]).to_pylist())
     new_codes = np.full(len(keys) + 1, -1, np.int32)  # the last entry keeps -1 as -1
     new_codes[order] = groups

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +16,7 @@ from gdcli.data.labels import merge_spellings
 from gdcli.data.missing import missing_tokens, without_missing
 from gdcli.data.numbers import MARKS, Numbers
 from gdcli.errors import DataError, Notify, listing, shorten
+from gdcli.parallel import computed_once
 
 _MOST_STRAYS = 0.05
 
@@ -36,11 +36,11 @@ class Cells:
         self.codes: Integers = encoded.indices.fill_null(-1).to_numpy()
         self._counts = np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
 
-    @cached_property
+    @computed_once
     def numbers(self) -> Numbers:
         return Numbers(self.distinct)
 
-    @cached_property
+    @computed_once
     def kind(self) -> str:
         """number, date or text. A few strays do not make text: they are refused when read."""
         if self._may_be(lambda cells: Numbers(cells).readable) and self._is_nearly_all(
@@ -52,7 +52,7 @@ class Cells:
         real = (self._is_nearly_all(~np.isnan(self._dates.values(o))) for o in self._dates.orders)
         return "date" if any(real) else "text"
 
-    @cached_property
+    @computed_once
     def mark(self) -> str:
         """The decimal mark that a number column proves, or "" if it proves none."""
         return self._commonest_mark if self.kind == "number" else ""
@@ -127,7 +127,7 @@ class Cells:
         whole_days = values // DAY * DAY if scale == "date" else values
         return NumberColumn(self.name, self._spread(whole_days), Form(scale, date_order=order))
 
-    @cached_property
+    @computed_once
     def _commonest_mark(self) -> str:
         proofs = {mark: self._count(self.numbers.proving(mark)) for mark in MARKS}
         return max(MARKS, key=lambda mark: proofs[mark]) if any(proofs.values()) else ""
@@ -185,7 +185,7 @@ class Cells:
             )
         return None if rivals else best
 
-    @cached_property
+    @computed_once
     def _dates(self) -> Dates:
         return Dates(self.distinct)
 

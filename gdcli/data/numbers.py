@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.arrays import fields, matches
+from gdcli.data.arrays import fields, joined_bytes, matches, translated
 from gdcli.data.columns import Floats, Mask
 from gdcli.data.missing import TOKENS, without_missing
+from gdcli.data.shapes import Shapes
 
 MARKS = (".", ",")
 
@@ -46,7 +47,7 @@ class Plain(NamedTuple):
 
 def read_plain(cells: pa.Array, tokens: frozenset[str]) -> Plain | None:
     """The quick reading of a clean column. None leaves the cells to `Numbers`."""
-    text = _joined_bytes(cells)
+    text = joined_bytes(cells)
     mark = "".join(mark for mark in MARKS if mark.encode() in text)
     # A failed cast is slow, so the first cells are tried before the rest.
     if len(mark) > 1 or not all(_may_be_plain(cell, tokens) for cell in cells[:3].to_pylist()):
@@ -58,7 +59,7 @@ def read_plain(cells: pa.Array, tokens: frozenset[str]) -> Plain | None:
         lengths = pc.binary_length(cells)
         cells = cells if pc.min(lengths).as_py() else pc.if_else(pc.equal(lengths, 0), None, cells)
     try:
-        values = pc.cast(_with_points(cells) if mark == "," else cells, pa.float64())
+        values = pc.cast(translated(cells, b",", b".") if mark == "," else cells, pa.float64())
     except pa.ArrowInvalid:
         return None
     if pc.any(pc.is_inf(values)).as_py():
@@ -66,18 +67,6 @@ def read_plain(cells: pa.Array, tokens: frozenset[str]) -> Plain | None:
     if mark and not (_proves_mark(cells[:64], mark) or _proves_mark(cells, mark)):
         return None
     return Plain(values.to_numpy(zero_copy_only=False), mark)
-
-
-def _joined_bytes(cells: pa.Array) -> bytes:
-    return (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()  # type: ignore[no-any-return]
-
-
-def _with_points(cells: pa.Array) -> pa.Array:
-    """Swapping one byte for another leaves the cells' offsets as they are."""
-    text = pa.py_buffer(_joined_bytes(cells).replace(b",", b"."))
-    return pa.Array.from_buffers(
-        cells.type, len(cells), [*cells.buffers()[:2], text], offset=cells.offset
-    )
 
 
 def _may_be_plain(cell: str, tokens: frozenset[str]) -> bool:
@@ -99,17 +88,23 @@ class Numbers:
     def __init__(self, cells: pa.Array) -> None:
         if pc.any(pc.ends_with(cells, "-")).as_py():  # accounts write nothing as Rp -
             cells = pc.replace_substring_regex(cells, rf"^({_CURRENCY}){_GAP}*-$", r"\1 0")
-        parts = fields(cells, _CELL)
+        self._shapes = shapes = Shapes(cells)
+        parts = fields(shapes.examples, _CELL)
         signs = [parts[name] for name in ("lead", "sign", "close", "trail")]
         sign = pc.binary_join_element_wise(*signs, "")
-        self._negative = matches(sign, r"^(?:[-−]|\(\))$")
-        self._digits = parts["digits"]
-        self.prefixes = pc.replace_substring_regex(parts["prefix"], r"(?i)rp\.?", "Rp")
-        self.suffixes = parts["suffix"]
-        well_signed = self._negative | matches(sign, r"^\+?$")
-        self.fits = {mark: matches(self._digits, _DIGITS[mark]) & well_signed for mark in MARKS}
+        negative = matches(sign, r"^(?:[-−]|\(\))$")
+        well_signed = negative | matches(sign, r"^\+?$")
+        prefixes = pc.replace_substring_regex(parts["prefix"], r"(?i)rp\.?", "Rp")
+        self._negative = negative[shapes.codes]
+        self._characters = set("".join(parts["digits"].drop_null().to_pylist()))
+        self.prefixes = prefixes.take(shapes.codes)
+        self.suffixes = parts["suffix"].take(shapes.codes)
+        self.fits = {
+            mark: (matches(parts["digits"], _DIGITS[mark]) & well_signed)[shapes.codes]
+            for mark in MARKS
+        }
         self.readable: Mask = self.fits["."] | self.fits[","]
-        self.marked = matches(self._digits, "[.,]") & self.readable
+        self.marked = matches(parts["digits"], "[.,]")[shapes.codes] & self.readable
 
     def proving(self, mark: str) -> Mask:
         """The cells that are numbers only with this decimal mark."""
@@ -117,8 +112,10 @@ class Numbers:
 
     def values(self, mark: str) -> Floats:
         """NaN where a cell is no number with this mark."""
-        digits = pc.if_else(self.fits[mark], self._digits, None)
-        digits = pc.replace_substring_regex(digits, rf"[^0-9eE+\-{mark}]", "")
-        sizes = pc.cast(pc.replace_substring(digits, ",", "."), pa.float64())
+        [(_, digits)] = self._shapes.groups(_CELL, "digits")
+        digits = pc.if_else(self.fits[mark], digits, None)
+        for grouping in self._characters.difference("0123456789eE+-", mark):
+            digits = pc.replace_substring(digits, grouping, "")
+        sizes = pc.cast(translated(digits, b",", b"."), pa.float64())
         values: Floats = np.where(self._negative, -1, 1) * sizes.to_numpy(zero_copy_only=False)
         return values

@@ -64,7 +64,7 @@ def type_columns(
     marks.discard("")
     usual_mark = file.options.decimal or (marks.pop() if len(marks) == 1 else None)
 
-    def type_column(place: int) -> Column:
+    def type_column(place: int, notify: Notify) -> Column:
         reading, column = readings[place], columns[place]
         if isinstance(column, Plain):
             form = Form(decimal=column.mark or usual_mark)
@@ -81,4 +81,12 @@ def type_columns(
         column.mention_lookalikes(notify)
         return column.as_text(False, notify)
 
-    return {place: type_column(place) for place in readings}
+    # Each column keeps its notices until its turn, so that threads cannot shuffle them.
+    notices: dict[int, list[str]] = {place: [] for place in readings}
+    typed = {}
+    results = in_parallel(lambda place: type_column(place, notices[place].append), readings)
+    for place, column in zip(readings, results, strict=True):
+        typed[place] = column
+        for notice in notices[place]:
+            notify(notice)
+    return typed

@@ -49,6 +49,9 @@ if options.huge:
     )
 wide = table_file("classes", 10_000, 2000)
 compare("10,000 x 2,000 / LightGBM script", boost(wide), script("peers", "lightgbm_script", wide))
+untidy = table_file("untidy", 1_000_000, 9)
+cleaned = script("peers", "lightgbm_after_cleaning", untidy)
+compare("1,000,000 x 9, untidy / LightGBM script", boost(untidy), cleaned)
 for path, target in ((options.adult, 14), (options.letter, 0)):
     if path:
         peer = script("peers", "lightgbm_script", path.resolve(), target, "no-header")

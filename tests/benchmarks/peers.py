@@ -8,6 +8,7 @@ import sys
 import time
 
 ROUNDS = 200
+TIME_FORMATS = ["%Y-%m-%d %H:%M:%S", "%d/%m/%Y %H:%M"]
 
 
 def timed(work):
@@ -87,6 +88,26 @@ def _train_lightgbm(x, labels):
 
 def lightgbm_script(path, target=-1, header="header"):
     print(_train_lightgbm(*_arrays(path, target, header)).num_trees())
+
+
+def lightgbm_after_cleaning(path):
+    """Written for the untidy table alone: it is told how to clean each column."""
+    import numpy as np
+    import pyarrow.compute as pc
+    from pyarrow import csv
+
+    def codes(texts):
+        return pc.utf8_lower(texts).combine_chunks().dictionary_encode().indices.to_numpy()
+
+    table = csv.read_csv(path, None, None, csv.ConvertOptions(timestamp_parsers=TIME_FORMATS))
+    amounts = (table[name] for name in ("price", "stock", "share"))
+    columns = [
+        *(pc.replace_substring_regex(cells, "[$,%]", "").cast("float64") for cells in amounts),
+        *(table[name].cast("timestamp[s]").cast("int64") for name in ("sold", "paid", "born")),
+        codes(table["city"]),
+        table["x"],
+    ]
+    print(_train_lightgbm(np.column_stack(columns), codes(table["y"])).num_trees())
 
 
 def lightgbm_fit(path):

@@ -18,6 +18,26 @@ def classes(rows, columns, seed=0):
     return {f"x{n}": values for n, values in enumerate(x, 1)} | {"y": np.where(score > 0, 1, -1)}
 
 
+def untidy(rows, columns, seed=0):
+    """Formatted cells that hardly ever repeat, which is the reader's hardest case."""
+    random = np.random.default_rng(seed)
+    price, stock, share = random.uniform(1, [[1e5], [1e6], [100]], (3, rows))
+    moments = np.datetime64("2020-01-01T00:00:00") + random.integers(0, 10**8, (3, rows))
+    sold, paid, born = (times.tolist() for times in moments)
+    return {
+        "price": [f"${value:,.2f}" for value in price],
+        "stock": [f"{value:,.2f}" for value in stock],
+        "share": [f"{value:.3f}%" for value in share],
+        "sold": [str(time) for time in sold],
+        "paid": [f"{time:%d/%m/%Y %H:%M}" for time in paid],
+        "born": [str(time.date()) for time in born],
+        "city": random.choice(["Bogor", "bogor", "Depok", "Medan"], rows),
+        "key": [f"user-{seed + row}" for row in range(rows)],
+        "x": random.standard_normal(rows).round(4),
+        "y": np.where(price + random.normal(0, 2e4, rows) > 5e4, "yes", "no"),
+    }
+
+
 def decay(rows, columns, seed=0):
     random = np.random.default_rng(seed)
     x = random.uniform(0, 4, rows)
@@ -26,10 +46,7 @@ def decay(rows, columns, seed=0):
 
 
 if __name__ == "__main__":
-    make, rows, columns = (
-        {"classes": classes, "decay": decay}[sys.argv[1]],
-        *map(int, sys.argv[2:4]),
-    )
+    make, rows, columns = globals()[sys.argv[1]], *map(int, sys.argv[2:4])
     with csv.CSVWriter(sys.argv[4], pa.table(make(1, columns)).schema) as writer:
         for start in range(0, rows, CHUNK):
             writer.write(pa.table(make(min(CHUNK, rows - start), columns, start)))

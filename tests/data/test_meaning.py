@@ -122,6 +122,16 @@ def test_spellings_merge_into_the_commonest(column):
     assert "'Yes' as 'yes'" in notices[0]
 
 
+def test_gaps_inside_a_value_do_not_tell_spellings_apart(column):
+    assert column("a b|a b|a  b|a\tb|a \t b|a\xa0b|ab") == [*["a b"] * 6, "ab"]
+
+
+def test_notices_come_in_column_order(write):
+    notices, rows = [], [f"v{n},a" for n in range(20_000)]
+    read(write("\n".join(["slow,quick", *rows, "V1,A"])), notices, header=True)
+    assert [notice.split("'")[1] for notice in notices] == ["slow", "quick"]
+
+
 @pytest.mark.parametrize(
     ("late", "expected"),
     [("2,5", 2.5), ("1.200,5", 1200.5), ("$3", 3), ("NA", None), ("oops", DataError)],

@@ -1,5 +1,6 @@
 import gzip
 import random
+from datetime import UTC, datetime
 
 import pytest
 
@@ -55,6 +56,19 @@ def test_random_tables_in_random_dialects_come_back(write, seed):
         table = random_table(rng)
         data = in_a_random_dialect(rng, table)
         assert read(write(data)) == table, data
+
+
+def test_cells_of_many_shapes_keep_their_own_digits(write):
+    rng = random.Random(0)
+    prices = [round(rng.uniform(-1, 1) * 10 ** rng.randint(0, 9), 2) for _ in range(2000)]
+    moments = [60 * rng.randrange(30_000_000) for _ in prices]
+    euros = ["€{:,.2f}", "€ {:.2f}", "{:,} €", "{:+.2f}€"]
+    dates = ["%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H.%M", "%a, %d %B %Y %I:%M %p", "%b %d, %y %H:%M"]
+    rows = (
+        f"{rng.choice(euros).format(price)};{datetime.fromtimestamp(at, UTC):{rng.choice(dates)}}"
+        for price, at in zip(prices, moments, strict=True)
+    )
+    assert read(write("\n".join(["price;at", *rows]))) == {"price": prices, "at": moments}
 
 
 def test_block_borders_change_nothing(write, monkeypatch):
