@@ -184,7 +184,8 @@ def _runs_away(path: list[Epoch]) -> bool:
     steep = math.hypot(*last.gradient) > 1e10 * math.hypot(*first.gradient)
     third = len(path) // 3
     earlier, middle = path[-1 - 2 * third].value, path[-1 - third].value
-    return (far or steep) and middle - last.value >= 0.3 * (earlier - middle) > 0
+    kept_pace = (middle - last.value) / (earlier - middle) if earlier > middle else 0
+    return (steep and kept_pace >= 0.3) or (far and kept_pace >= 0.9 and last.value < 0)
 
 
 def _landmark(

@@ -10,9 +10,8 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.quadratic import Quadratic, triangle
-from gdcli.expression.derivative import gradient
 from gdcli.expression.program import Program, array_program
-from gdcli.expression.stable import stabilise
+from gdcli.expression.stable import stabilise, stable_gradient
 from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, number, walk
 
 
@@ -38,7 +37,7 @@ class LeastSquares(Objective):
     ) -> None:
         super().__init__(mean_square(residual), variables, data, dtype)
         residual = stabilise(residual)
-        self._residual_slopes = gradient(residual, variables)
+        self._residual_slopes = stable_gradient(residual, variables)
         self._jacobian = array_program(
             [*self._residual_slopes, residual], [*variables, *data], dtype
         )

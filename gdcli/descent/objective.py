@@ -10,12 +10,11 @@ import numpy as np
 from gdcli.data.columns import Floats, Integers
 from gdcli.descent.quadratic import EPSILON, Quadratic
 from gdcli.expression import algebra
-from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.poles import denominators
 from gdcli.expression.program import Program, array_program, scalar_program
 from gdcli.expression.rounding import Fault, first_fault, rounding_bound
-from gdcli.expression.stable import stabilise
+from gdcli.expression.stable import stabilise, stable_gradient
 from gdcli.expression.tree import Node, depending_on, symbol, walk
 
 Point = Sequence[float]
@@ -42,7 +41,7 @@ class Objective:
             name: values.astype(dtype, copy=False) for name, values in (data or {}).items()
         }
         self.rows = max(map(len, self.data.values()), default=0)
-        self.gradient = gradient(self.tree, variables)
+        self.gradient = stable_gradient(self.tree, variables)
         self._value = self._compile([self.tree])
         self.evaluate = self._compile([self.tree, *self.gradient])  # (value, slope, slope, ...)
 
@@ -155,7 +154,7 @@ class Objective:
         """The gradient of (gradient · direction). For all directions at once: the Hessian."""
         directions = [f"`{index}" for index in range(len(self.variables))]  # no user's name has a `
         along = algebra.total(map(algebra.times, self.gradient, map(symbol, directions)))
-        return self._compile(gradient(along, self.variables), directions)
+        return self._compile(stable_gradient(along, self.variables), directions)
 
     def _compile(self, outputs: Sequence[Node], extra_inputs: Sequence[str] = ()) -> Program:
         inputs = [*self.variables, *extra_inputs]

@@ -55,7 +55,9 @@ class Surroundings:
             rays = (direction, -direction)
             changes = [self._first_change(ray) for ray in rays]
             for ray, (amount, distance) in zip(rays, changes, strict=True):
-                on_a_slope = amount < 0 and slopes @ ray * distance < amount / 2
+                on_a_slope = amount < 0 and (
+                    slopes @ ray * distance < amount / 2 or self._is_straight(distance * ray)
+                )
                 if math.isnan(amount) or on_a_slope or self._is_plateau(ray, changes):
                     return None
                 signs.add(float(np.sign(amount)))
@@ -78,12 +80,19 @@ class Surroundings:
                 return True
         return False
 
+    def _is_straight(self, offset: Floats) -> bool:
+        """Far out on a tail the gradient may have underflowed to 0, but the values still tell."""
+        fall = self._rise(offset)
+        return all(0.8 < self._rise(times * offset) / (times * fall) < 1.25 for times in (-1, 2))
+
     def _is_plateau(self, ray: Floats, changes: list[Change]) -> bool:
         """Level only as far as floats can show, as on the tail of exp(-x)."""
         if max(change.distance for change in changes) < 0.1 * self._size:
             return False
         aside = self._centre + 0.05 * self._size * ray
         if self._objective.underflows((aside * (np.abs(aside) > 1e-30)).tolist()):
+            return True
+        if self._is_asymptote(ray):
             return True
         if all(change.amount for change in changes):
             return False
@@ -92,6 +101,28 @@ class Surroundings:
         far = self._centre + 4 * self._size * ray
         noise = self._rounding + self._objective.rounding(far.tolist())
         return not abs(self._rise(far - self._centre)) <= 1e6 * noise
+
+    def _is_asymptote(self, ray: Floats) -> bool:
+        """x/(1 + x) is level from 1e16 on. Back towards 0 it bends, as no flat valley does."""
+        level = -float(self._centre @ ray)
+        foot = self._centre + level * ray
+        # A slanted ray is not exact, and would drift out of its valley close to the origin.
+        nearest, visible = (1, 1e6) if np.count_nonzero(ray) > 1 else (1e-30, 100)
+
+        def bend(reach: float) -> float:
+            place = (foot - reach * ray).tolist()
+            noise = self._rounding + self._objective.rounding(place)
+            return abs(self._objective.value(place) - self._value) / (visible * noise)
+
+        while level > nearest and not bend(level / 4) > 1:
+            level /= 4
+        if level <= nearest or not self._objective.has_corners:
+            return level > nearest
+        bent = level / 4
+        for _ in range(8):
+            middle = (level + bent) / 2
+            level, bent = (level, middle) if bend(middle) > 1 else (middle, bent)
+        return bend(bent) < 10  # past a corner, the change is sudden
 
     def _directions(self, model: Quadratic) -> list[Floats]:
         size = len(self._centre)

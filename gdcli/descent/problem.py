@@ -95,12 +95,7 @@ class Problem:
 
     @cached_property
     def derivatives(self) -> list[Node]:
-        slopes = self.objective.gradient
-        return (
-            gradient(stabilise(self.formula.tree), self.formula.variables)
-            if self.maximize
-            else slopes
-        )
+        return gradient(stabilise(self.formula.tree), self.formula.variables)
 
     @property
     def starts_stationary(self) -> bool:

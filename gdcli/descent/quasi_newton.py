@@ -22,9 +22,7 @@ class QuasiNewton:
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
         self._axes: Floats | None = None
-        self._inverse = np.eye(
-            len(objective.variables)
-        )  # of the Hessian's estimate, along the axes
+        self._inverse = np.eye(len(objective.variables))  # of the Hessian, along the axes
 
     def step(self, point: Point, value: float, gradient: Point) -> tuple[Point, State]:
         if self._axes is None:
@@ -35,6 +33,8 @@ class QuasiNewton:
         along_axes = -self._inverse @ slopes
         direction = self._axes @ along_axes
         rate, new_gradient = self._search(point, value, float(slopes @ along_axes), direction)
+        if not rate:  # far out on a tail, the direction itself may have overflowed
+            return point, {"rate": rate, "d": -direction}
         if new_gradient is None:
             self._inverse *= max(rate, 1)  # the slope never eased, so go further next time
         else:

@@ -49,10 +49,11 @@ def examine(run: Run, look_ahead: bool = True) -> Finding:
         return replace(finding, verdict=found.kind, landmark=found)
     ahead, unbounded = look_downhill(problem.precise, end) if look_ahead else (None, False)
     finding = replace(finding, landmark=ahead)
-    if _has_stalled(run):
-        # At a pole the run has used up the floats, so the fall shows only from further back.
-        if look_ahead and not ahead and not unbounded:
-            unbounded = look_downhill(problem.precise, problem.start).unbounded
+    stalled = _has_stalled(run)
+    # At a pole, or far out, the run has used up the floats: the fall shows only from further back.
+    if look_ahead and not ahead and not unbounded and (stalled or math.hypot(*end) > 1e50):
+        unbounded = look_downhill(problem.precise, problem.start).unbounded
+    if stalled:
         verdict = "unbounded" if unbounded and not settings.fixed_rate else "stalled"
         return replace(finding, verdict=verdict, bottomless=unbounded)
     if settings.fixed_rate and is_bouncing(recent):

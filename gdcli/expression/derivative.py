@@ -1,7 +1,7 @@
 """Exact derivatives, as trees. One backward pass gives the slope by every variable."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from gdcli.expression.algebra import negative, over, plus, power, times, total
@@ -21,7 +21,14 @@ from gdcli.expression.tree import (
 )
 
 
-def gradient(root: Node, names: Sequence[str]) -> list[Node]:
+def chain_rule(outer: Node, node: Node, place: int) -> Node:
+    return times(outer, slope(node, place))
+
+
+def gradient(
+    root: Node, names: Sequence[str], share: Callable[[Node, Node, int], Node] = chain_rule
+) -> list[Node]:
+    """`share` passes the slope by an operation on to one of its arguments."""
     varying = depending_on(names, root)
     shares: dict[Node, list[Node]] = defaultdict(list, {root: [ONE]})
     for node in reversed(walk(root, leaves=REDUCTIONS)):
@@ -29,13 +36,13 @@ def gradient(root: Node, names: Sequence[str]) -> list[Node]:
             continue
         outer = total(reversed(shares.pop(node, [])))
         if node.op in REDUCTIONS:
-            for name, inner in zip(names, gradient(node.args[0], names), strict=True):
+            for name, inner in zip(names, gradient(node.args[0], names, share), strict=True):
                 if inner is not ZERO:
                     shares[symbol(name)].append(times(outer, apply(node.op, inner)))
             continue
         for place, argument in reversed(list(enumerate(node.args))):
             if argument in varying:
-                shares[argument].append(times(outer, slope(node, place)))
+                shares[argument].append(share(outer, node, place))
     return [total(reversed(shares[symbol(name)])) for name in names]
 
 

@@ -3,12 +3,30 @@
 Typed as on paper, a logistic loss takes ln(1 - sigmoid(z)), which is ln(0) from z = 37 on.
 """
 
-from gdcli.expression.algebra import negative
+from collections.abc import Sequence
+
+from gdcli.expression.algebra import negative, over, times
+from gdcli.expression.derivative import chain_rule, gradient
 from gdcli.expression.tree import ONE, Node, apply, rewrite
 
 
 def stabilise(root: Node) -> Node:
     return rewrite(root, _stable_form)
+
+
+def stable_gradient(root: Node, names: Sequence[str]) -> list[Node]:
+    """For computing with. The textbook form is the one to print."""
+    return gradient(root, names, _stable_share)
+
+
+def _stable_share(outer: Node, node: Node, place: int) -> Node:
+    """The v² of -u/v² overflows long before u/v does, and would turn the slope into 0."""
+    match node, place:
+        case Node(op="/", args=(_, bottom)), 1:
+            return negative(over(times(outer, node), bottom))
+        case Node(op="^", args=(bottom, Node(op="neg", args=(Node(op="number"),)) as power)), 0:
+            return times(power, over(times(outer, node), bottom))
+    return chain_rule(outer, node, place)
 
 
 def _stable_form(node: Node) -> Node:

@@ -13,6 +13,12 @@ CASES = {
         "abs(x-2)+abs(y+1.3)",
         "10abs(x-y)+(x+y)^2/100 --x0 3,1 --optimizer newton",
         "max(0,x)",
+        "max(0,x+5)+1 --x0 -100",
+        "max(0,5-x)^2+1 --x0 100",
+        "abs(x-10)+abs(x-90) --x0 50",
+        "(x-y)^2+1 --x0 300,500",
+        "x/y+y/x --x0 20,30",
+        "x^2+0y --x0 1,1000",
         "sqrt(x^2+y^2) --x0 1,2",
         "-sin(x)/x",
         "(x-0.3)^2+1e12",
@@ -71,6 +77,9 @@ CASES = {
         "-1/x^2",
         "1/x --x0 -1",
         "tan(x)",
+        "-sqrt(x)",
+        "ln(x^2/(1+cosh(x)^2)) --x0 3",
+        "ln(x^2/(1+cosh(x)^2)) --lr 1",
     ],
     "undefined": ["x-ln(x) --x0 3 --lr 5", "1/x --x0 0", "sqrt(x) --x0 0", "x+9^9^9^9"],
     "limit": [
@@ -81,6 +90,24 @@ CASES = {
 }
 
 
+TAILS = [
+    "1/x",
+    "1/ln(x)",
+    "-x/(1+x)",
+    "(x+1)/(x-1)",
+    "-x^2/(1+x^2)",
+    "x/(1+x^2)",
+    "x/(1+x^2)-3",
+    "abs(x)/(1+x^2)",
+    "-abs(x)/(1+abs(x))",
+    "-tanh(abs(x))",
+    "-(1+1/x)^x",
+    "1/(x^2+y^2)",
+    "y^2-x/(1+x)",
+    "-(x+y)/(1+x+y)",
+]
+
+
 def result_of(gdcli, line, *more):
     return gdcli.json("descend", *shlex.split(line), *more, exits=(0, 3))["result"]
 
@@ -89,6 +116,14 @@ def result_of(gdcli, line, *more):
 def test_verdict_and_exit_code(gdcli, verdict, line):
     exits = (0,) if verdict == "minimum" else (3,)
     assert gdcli.json("descend", *shlex.split(line), exits=exits)["result"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize("flags", ["", "--lr 0.1", "--optimizer newton", "--dtype float32"])
+@pytest.mark.parametrize("tail", TAILS)
+def test_an_asymptote_is_no_landmark_and_no_endless_fall(gdcli, tail, flags):
+    result = result_of(gdcli, f"{tail} --x0 3 {flags}")
+    assert result["verdict"] in ("limit", "stalled")
+    assert not re.search("ahead|without limit", result["message"])
 
 
 @pytest.mark.parametrize(

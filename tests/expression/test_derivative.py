@@ -10,7 +10,7 @@ from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.parser import parse
 from gdcli.expression.printer import to_text
 from gdcli.expression.program import evaluate, scalar_program
-from gdcli.expression.stable import stabilise
+from gdcli.expression.stable import stabilise, stable_gradient
 from gdcli.expression.tree import apply, number, symbol, walk
 
 POINT = {"x": np.float64(0.7), "y": np.float64(1.3)}
@@ -78,9 +78,10 @@ def test_printed_trees_and_derivatives_read_back_to_the_same_values():
             assert again == pytest.approx(evaluate(node, POINT), rel=1e-9, abs=1e-12), to_text(node)
 
 
-def test_derivatives_agree_with_sympy():
+@pytest.mark.parametrize("differentiate", [gradient, stable_gradient])
+def test_derivatives_agree_with_sympy(differentiate):
     for tree in defined_trees(150):
-        for ours, variable in zip(gradient(stabilise(tree), "xy"), (X, Y), strict=True):
+        for ours, variable in zip(differentiate(stabilise(tree), "xy"), (X, Y), strict=True):
             theirs = complex(to_sympy(tree).diff(variable).evalf(30, subs={X: 0.7, Y: 1.3}))
             assert evaluate(ours, POINT) == pytest.approx(theirs, rel=1e-8, abs=1e-9), to_text(tree)
 
@@ -103,6 +104,21 @@ def test_derivatives_are_written_as_a_person_would(typed, slope):
 def test_a_logistic_loss_survives_a_large_score():
     tree = stabilise(parse("-ln(1 - 1/(1+exp(-x)))"))
     assert scalar_program([tree, *gradient(tree, "x")], "x")(500.0) == (500, 1)
+
+
+@pytest.mark.parametrize(("dtype", "x"), [("float64", 400), ("float32", 50)])
+@pytest.mark.parametrize(
+    ("typed", "slope"),
+    [
+        ("-ln(exp(x)/(exp(x)+exp(x+1))) + x", 1),
+        ("(e^x-e^-x)/(e^x+e^-x) + x", 1),
+        ("ln(3/cosh(x))", -1),
+        ("ln(cosh(x)^-1)", -1),
+    ],
+)
+def test_a_huge_denominator_keeps_its_slope(gdcli, typed, slope, dtype, x):
+    report = gdcli.json("descend", typed, "--x0", x, "--dtype", dtype, "--lr", 0.1, exits=(3,))
+    assert report["epochs"][0]["gradient"]["x"] == pytest.approx(slope, rel=1e-6)
 
 
 def test_a_power_law_has_a_slope_at_zero():
