@@ -14,6 +14,7 @@ class Dataset:
     labels: Integers  # places in `classes`; one past the end for a class that training never saw
     classes: tuple[str, ...]
     weights: Floats | None = None
+    kept_rows: Integers | None = None  # their places in the table, if others were left out
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -23,10 +24,17 @@ class Dataset:
         """Per stump: two classes share one."""
         return 1 if len(self.classes) == 2 else len(self.classes)
 
+    @property
+    def row_numbers(self) -> Integers:
+        """From 1, as a reader counts them in the table."""
+        return 1 + (np.arange(len(self)) if self.kept_rows is None else self.kept_rows)
+
     def take(self, rows: Mask | Integers) -> Self:
         columns = [column.take(rows) for column in self.columns]
         weights = None if self.weights is None else self.weights[rows]
-        return type(self)(columns, self.labels[rows], self.classes, weights)
+        return type(self)(
+            columns, self.labels[rows], self.classes, weights, self.row_numbers[rows] - 1
+        )
 
     def share(self, rows: Mask) -> float:
         """The weighted share of the rows that is in `rows`."""

@@ -1,7 +1,7 @@
 """Rows kept out of training, and how a model does on them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -115,7 +115,7 @@ def without_absent_classes(data: Dataset) -> Dataset:
     if len(present) < 2:
         return data
     classes = tuple(data.classes[code] for code in present)
-    return Dataset(data.columns, labels.astype(np.int32), classes, data.weights)
+    return replace(data, labels=labels.astype(np.int32), classes=classes)
 
 
 def _shuffled_by_class(data: Dataset, seed: int) -> Integers:

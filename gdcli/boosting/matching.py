@@ -27,7 +27,7 @@ def find_columns(schema: Schema, file: TableFile, wanted: Iterable[Feature]) -> 
         by_name = [file.find(feature.name) for feature in wanted if file.layout.has_header]
         if not by_name or None in by_name:
             return _by_position(schema, file, wanted)
-    places = [file.find(feature.name) for feature in wanted]
+    places = [_by_name(schema, file, feature) for feature in wanted]
     if absent := [f.name for f, place in zip(wanted, places, strict=True) if place is None]:
         found = f"Its columns are {listing(file.names, 30)}."
         raise DataError(
@@ -48,6 +48,16 @@ def recode(column: TextColumn, labels: Sequence[str]) -> TextColumn:
     places = find_labels(column.labels, labels, column.verbatim)
     codes = np.append(np.where(places < 0, len(labels), places), -1)[column.codes]
     return replace(column, codes=codes, labels=tuple(labels))
+
+
+def _by_name(schema: Schema, file: TableFile, feature: Feature) -> int | None:
+    """A column with no heading is x1 by its position alone, and need not be the model's x1."""
+    place = file.find(feature.name)
+    if place is None or file.layout.headings[place]:
+        return place
+    lacks_target = feature.position < schema.target.position and len(file.names) == schema.width - 1
+    laid_out_alike = len(file.names) == schema.width or lacks_target
+    return place if laid_out_alike and place + 1 == feature.position else None
 
 
 def _by_position(schema: Schema, file: TableFile, wanted: Sequence[Feature]) -> list[int]:

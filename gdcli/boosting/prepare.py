@@ -55,16 +55,19 @@ def prepare_training(file: TableFile, roles: Roles, notify: Notify) -> Prepared:
         back = "" if reason == "empty" else " --features brings it back."
         notify(f"Left out column '{name}': {reason}.{back}")
     places = [place for place in places if file.names[place] not in left_out]
-    table = _usable_rows(file, table, target, weight, left_out, notify)
+    lines, table = table.lines, _usable_rows(file, table, target, weight, left_out, notify)
+    kept_rows = np.searchsorted(lines, table.lines) if len(table.lines) < len(lines) else None
     others = [] if roles.target else _likely_targets(table, places)
     labels = _classes(file, table.columns[target], roles.positive, others)
+    if labels.labels == ("+", "-") and roles.positive is None:
+        notify("'-' sorts last, so it counts as +1. For a textbook's signs, give --positive +")
     if not places:
         raise DataError(
             f"{file.name} has no column to learn from, only the target '{labels.name}'.",
             "If its columns were not told apart, give --delimiter.",
         )
     columns = [table.columns[place] for place in places]
-    data = Dataset(columns, labels.codes, labels.labels, _weights(table, weight))
+    data = Dataset(columns, labels.codes, labels.labels, _weights(table, weight), kept_rows)
     schema = Schema(
         _describe(labels, target),
         labels.labels,

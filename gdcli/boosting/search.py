@@ -11,6 +11,8 @@ from gdcli.boosting.candidates import Candidates, Split
 from gdcli.boosting.stump import TIE, Stump
 from gdcli.boosting.weights import Ticks, Weights, to_ticks
 
+_COARSE = 1e-11  # at a high rate, an error this small may be lost between ticks
+
 
 class Sums(NamedTuple):
     """Of some rows: weight × y for each vote, and all their weight."""
@@ -57,7 +59,8 @@ class PlainSearch:
         gap = gaps[missing_above]
         votes = np.where(gap >= -self.slack // 2 if len(gap) > 1 else gap >= 0, 1, -1)
         error = (everything.mass - int(votes @ gap)) / (2 * everything.mass)
-        return self.candidates.stump(split, tuple(votes.tolist()), missing_above), error
+        stump = self.candidates.stump(split, tuple(votes.tolist()), missing_above)
+        return stump, error if error > _COARSE else self.weights.error_of(stump)
 
     def best_of_each_column(self) -> list[Split]:
         signed, total = self._signed_ticks()

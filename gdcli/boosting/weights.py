@@ -59,6 +59,10 @@ class Weights:
     def normalised(self) -> Floats:
         return self.values / self.total
 
+    def error_of(self, stump: Stump) -> float:
+        wrong = stump.predict(self.data.columns) != self.signs
+        return float(np.sort(self.values[wrong]).sum()) / self.total  # sorted, so in any row order
+
     def misjudged(self) -> Mask:
         """The rows that the stumps so far get wrong together."""
         wrong: Mask = winners(self.scores, self.total_alpha) != self.data.labels

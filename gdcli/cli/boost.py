@@ -125,7 +125,7 @@ def _lines(
     if style.format == "text":
         return records.text_lines(steps, schema, style.precision)
     if style.format == "csv":
-        return records.csv_lines(steps, schema, fractions)
+        return records.csv_lines(steps, schema, training)
     rounds = (json_line(records.round_record(step, schema, fractions)) for step in steps)
     if style.format == "jsonl":
         return rounds
@@ -147,5 +147,5 @@ def _blocks(
 
         yield from working_blocks(training, steps, schema, precision)
         yield Heading("All rounds")
-    yield from report.round_blocks(steps, schema)
+    yield from report.round_blocks(steps, schema, training.data.row_numbers)
     yield from results.result_blocks(training, Model(schema, training.terms), precision)

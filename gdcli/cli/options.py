@@ -38,7 +38,7 @@ class Number(click.FloatRange):
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
         if isinstance(value, str) and "," in value:
-            self.fail(f"write {value.replace(',', '.')} with a decimal point.", param, ctx)
+            self.fail(f"give one number, with a decimal point, not '{value}'.", param, ctx)
         number: float = super().convert(value, param, ctx)
         if not math.isfinite(number):
             self.fail(f"{value} is not a finite number.", param, ctx)

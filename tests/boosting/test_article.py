@@ -97,3 +97,15 @@ def test_chance_in_round_one_is_no_answer_and_no_model(gdcli, write, tmp_path):
 def test_a_grid_that_splits_nothing_gives_the_ranges(gdcli, write):
     message = gdcli.refusal("boost", write("x,y\n100,a\n400,b\n"), "--thresholds", "1:9", code=2)
     assert "x runs from 100 to 400" in message
+
+
+def test_a_tiny_error_is_not_rounded_to_zero(gdcli):
+    """Round 1 gets 3 of 11 rows wrong. Round 2 gets 7 of the other 8 wrong."""
+    rounds = gdcli.json("boost", "samples/data.csv", "--lr", 50, "--rounds", 2)["rounds"]
+    assert rounds[1]["error"] == pytest.approx(7 / (3 * (8 / 3) ** 50), rel=1e-9, abs=0)
+
+
+def test_minus_as_the_positive_class_gets_a_notice(gdcli, write):
+    path = write("x,y\n1,+\n2,+\n3,-\n")
+    assert "--positive +" in gdcli("boost", path).stderr
+    assert gdcli("boost", path, "--positive", "+").stderr == ""

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from statistics import fmean
 
@@ -84,3 +85,30 @@ def test_the_figures_of_a_small_test(gdcli, write):
 def test_a_test_file_with_no_known_label_is_refused(gdcli, write):
     test = write("x1,x2,y\n1,2,maybe\n", "test.csv")
     assert "maybe" in gdcli.refusal("boost", "samples/data.csv", "--test", test, code=1)
+
+
+def test_rows_keep_their_numbers_when_others_are_left_out(gdcli, write):
+    path = write("x,y\n1,a\n2,\n3,a\n4,a\n5,a\n6,b\n7,b\n8,b\n9,b\n")
+    words = ("boost", path, "--holdout", 0.5, "--show-weights")
+    document = gdcli.json(*words)
+    rows = document["result"]["weight_rows"]
+    assert len(rows) == 4
+    assert document["rounds"][0]["threshold"] == (rows[1] + rows[2]) / 2  # x is the row's number
+    assert f"weight_{rows[2]},weight_{rows[3]}\n" in gdcli(*words, "--format", "csv").stdout
+    listed = re.findall(r"^ +(\d) +[-+]1 +[-+]1 ", gdcli(*words, "--explain").stdout, re.MULTILINE)
+    assert list(map(int, listed)) == rows
+
+
+def test_more_rounds_are_advised_only_while_the_last_one_still_gains(gdcli):
+    advised = []
+    for rounds in range(5, 30):
+        document = gdcli.json(*PENGUINS[:3], "sex", "--holdout", 0.3, "--rounds", rounds)
+        errors = [step["test_error"] for step in document["rounds"]]
+        advised.append("still falling" in document["result"]["message"])
+        assert advised[-1] == (errors[-1] < min(errors[: -(rounds // 5)]))
+    assert {*advised} == {True, False}
+
+
+def test_folds_that_outlast_the_table_are_mentioned(gdcli):
+    assert "own last round" in gdcli(*PENGUINS, "--cv", 5).stdout
+    assert "own last round" not in gdcli(*PENGUINS, "--cv", 5, "--rounds", 20).stdout

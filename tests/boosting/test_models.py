@@ -99,6 +99,7 @@ def test_the_scorecard_and_the_reasons_sum_to_the_score_of_the_stumps(gdcli, pre
     [
         ("u,v,y\n1,9,a\n9,1,b\n", (), "V,note,U\n9,hi,1\n,,\n1,,9\n", "abb"),
         ("u,v,y\n1,9,a\n9,1,b\n", (), "u\n1\n\n9\n", "abb"),
+        ("x1,x2,y\n1,9,a\n9,1,b\n", (), "9,1\n1,9\n", "ba"),
         ("u;y\n1,5;a\n9,5;b\n", (), "u\n2,5\n8,5\n", "ab"),
         ("c,y\nred,a\nred,a\nblue,b\n", (), "c,n\nBLUE,1\ngreen,1\n", "ba"),
         ("c,y\n007,b\n7,a\n", ("--text", "c"), "c,n\n7,1\n007,1\n", "ab"),
@@ -126,6 +127,9 @@ def test_new_rows_are_read_as_training_read_its_own(
     ("train", "new", "words"),
     [
         ("height,v,y\n1,9,a\n9,1,b\n", "v,w\n9,1\n", "lacks height"),
+        ("label,x1,x2\n0,1,9\n1,9,9\n", "0,1,9\n1,9,9\n", "needs a header"),
+        ("x1,x2,y\n1,9,a\n9,1,b\n", "7,1,9,0\n8,9,1,0\n", "needs a header"),
+        ("v,x1,y\n5,1,a\n5,9,b\n", ",v,y\n0,5,a\n1,5,b\n", "lacks x1"),
         ("1,9,5,a\n9,1,5,b\n", "1,9\n", "has 2 columns, but the training file had 4"),
         ("x,y\n1,a\n9,b\n", "x,k\n1,1\nten,1\n", "line 3, column 'x': 'ten'"),
         ("n;y\n900;a\n1.200,5;b\n", "n,k\n1.300,1\n", "--decimal"),

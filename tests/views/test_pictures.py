@@ -71,6 +71,14 @@ def test_growth_and_poles_leave_the_curve_readable(drawn, words):
     assert np.ptp(curve.get_ylim()) < 1e4
 
 
+@pytest.mark.parametrize("wild", [1.1, 500])
+def test_a_diverging_rate_does_not_squash_the_others(drawn, wild):
+    _, (curve, positions, errors) = drawn("descend", "x^2+x-6", "--lr", f"0.15,{wild}")
+    assert max(np.ptp(curve.get_xlim()), np.ptp(positions.get_ylim())) < 20
+    assert errors.get_ylim()[1] < 1e4
+    assert errors.get_xlim()[1] < 30
+
+
 def test_a_long_run_is_thinned_to_recorded_points(drawn):
     document, (_, _, errors) = drawn("descend", "x^2", "--lr", 1e-4, "--tol", 0, "--epochs", 20_000)
     shown = points(errors.lines[0])[1:]

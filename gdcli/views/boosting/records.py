@@ -6,6 +6,7 @@ from gdcli.boosting.model import Model, Schema
 from gdcli.boosting.model_file import stump_fields
 from gdcli.boosting.prepare import Prepared
 from gdcli.boosting.training import Step, Training
+from gdcli.data.columns import Integers
 from gdcli.views.boosting.results import baseline, stop_message
 from gdcli.views.boosting.rules import rule
 from gdcli.views.escapes import printable
@@ -28,9 +29,9 @@ def round_record(step: Step, schema: Schema, fractions: bool) -> dict[str, objec
     return record
 
 
-def csv_lines(steps: Iterable[Step], schema: Schema, fractions: bool) -> Iterator[str]:
+def csv_lines(steps: Iterable[Step], schema: Schema, training: Training) -> Iterator[str]:
     for step in steps:
-        record = round_record(step, schema, fractions)
+        record = round_record(step, schema, training.plan.fractions)
         if record.pop("votes", None):
             record |= zip(
                 (f"vote_{name}" for name in schema.classes), step.round.stump.votes, strict=True
@@ -38,7 +39,9 @@ def csv_lines(steps: Iterable[Step], schema: Schema, fractions: bool) -> Iterato
         if step.weights is not None:
             del record["weights"]
             record |= zip(
-                _weight_names(schema, len(step.weights)), map(float, step.weights.flat), strict=True
+                _weight_names(schema, training.data.row_numbers),
+                map(float, step.weights.flat),
+                strict=True,
             )
         if step.round.number == 1:
             yield csv_line(record)
@@ -92,6 +95,8 @@ def result_record(training: Training, model: Model) -> Record:
         },
         "message": stop_message(training),
     }
+    if training.plan.record_weights:
+        record["weight_rows"] = training.data.row_numbers.tolist()
     if not evaluation:
         return record
     classes = model.schema.classes
@@ -105,6 +110,6 @@ def result_record(training: Training, model: Model) -> Record:
     }
 
 
-def _weight_names(schema: Schema, rows: int) -> list[str]:
+def _weight_names(schema: Schema, row_numbers: Integers) -> list[str]:
     endings = [""] if len(schema.classes) == 2 else [f"_{name}" for name in schema.classes]
-    return [f"weight_{row}{ending}" for row in range(1, rows + 1) for ending in endings]
+    return [f"weight_{row}{ending}" for row in row_numbers.tolist() for ending in endings]

@@ -7,6 +7,7 @@ import numpy as np
 from gdcli.boosting.model import Schema
 from gdcli.boosting.prepare import Prepared
 from gdcli.boosting.training import Step, Training
+from gdcli.data.columns import Integers
 from gdcli.errors import listing, plural
 from gdcli.views.boosting.rules import rule
 from gdcli.views.document import Block, Cell, Facts, Heading, Table
@@ -34,7 +35,7 @@ def data_facts(source: str, prepared: Prepared, training: Training) -> Facts:
     return Facts(items)
 
 
-def round_blocks(steps: Sequence[Step], schema: Schema) -> Iterator[Block]:
+def round_blocks(steps: Sequence[Step], schema: Schema, row_numbers: Integers) -> Iterator[Block]:
     if not steps:
         return
     tested = steps[0].test_error is not None
@@ -62,7 +63,10 @@ def round_blocks(steps: Sequence[Step], schema: Schema) -> Iterator[Block]:
         yield Table(
             [*headers, *(str(step.round.number) for step in steps)],
             weights[0].size,
-            lambda index: [*weight_keys(schema, index), *(after.item(index) for after in weights)],
+            lambda index: [
+                *weight_keys(schema, row_numbers, index),
+                *(after.item(index) for after in weights),
+            ],
             keys=len(headers),
         )
 
@@ -71,12 +75,12 @@ def weight_headers(schema: Schema) -> list[str]:
     return ["Row"] if len(schema.classes) == 2 else ["Row", "class"]
 
 
-def weight_keys(schema: Schema, index: int) -> list[Cell]:
+def weight_keys(schema: Schema, row_numbers: Integers, index: int) -> list[Cell]:
     """Which row, and of many classes which class, a weight belongs to."""
     if len(schema.classes) == 2:
-        return [index + 1]
+        return [int(row_numbers[index])]
     row, vote = divmod(index, len(schema.classes))
-    return [row + 1, schema.classes[vote]]
+    return [int(row_numbers[row]), schema.classes[vote]]
 
 
 def _classes(prepared: Prepared) -> str:

@@ -48,9 +48,9 @@ def error_facts(training: Training, precision: int) -> list[tuple[str, str]]:
     if evaluation:
         source = f"on {plural(evaluation.rows, 'unseen row')}"
         if folds := evaluation.fold_errors:
-            source = (
-                f"mean of {len(folds)} folds; standard deviation {fixed(stdev(folds), precision)}"
-            )
+            ends = ", each at its own last round" * (len(evaluation.curve) > len(training.rounds))
+            spread = fixed(stdev(folds), precision)
+            source = f"mean of {len(folds)} folds{ends}; standard deviation {spread}"
         facts.append(
             ("Test error", f"{beside_baseline(evaluation.error, evaluation.baseline)} ({source})")
         )
@@ -96,13 +96,13 @@ def _confusion(evaluation: Evaluation, data: Dataset) -> Table:
 
 
 def _trend(training: Training) -> str:
-    """Compare the last fifth of the rounds with the best before it."""
+    """The last round must beat every round before the last fifth."""
     evaluation = training.evaluation
     errors = [
         evaluation.error_after(r.number) if evaluation else r.train_error for r in training.rounds
     ]
     split = len(errors) - max(1, len(errors) // 5)
-    if not split or not 0 < min(errors[split:]) < min(errors[:split]):
+    if not split or not 0 < errors[-1] < min(errors[:split]):
         return ""
     return (
         f" The {'test' if evaluation else 'training'} error was still falling: try more --rounds."

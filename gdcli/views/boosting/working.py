@@ -6,6 +6,7 @@ from gdcli.boosting.loop import LEAST_ERROR
 from gdcli.boosting.model import Schema
 from gdcli.boosting.training import Step, Training
 from gdcli.boosting.working import MAX_LISTED_ROWS, Working
+from gdcli.data.columns import Integers
 from gdcli.views.boosting.report import weight_headers, weight_keys
 from gdcli.views.boosting.rules import condition, rule
 from gdcli.views.document import Block, Cell, Formulas, Heading, Maths, Paragraph, Table
@@ -24,7 +25,7 @@ def working_blocks(
         yield from _trials(step.working, schema)
         yield Paragraph(f"The least error belongs to the stump h: {rule(step.round.stump, schema)}")
         yield Formulas(_formulas(step, step.working, training.plan.rate, precision))
-        yield _weights(step.working, schema)
+        yield _weights(step.working, schema, training.data.row_numbers)
 
 
 def _starting_weights(training: Training, precision: int) -> Iterator[Block]:
@@ -95,14 +96,14 @@ def _formulas(step: Step, working: Working, rate: float, precision: int) -> list
     return lines
 
 
-def _weights(working: Working, schema: Schema) -> Block:
+def _weights(working: Working, schema: Schema, row_numbers: Integers) -> Block:
     if not (rows := working.rows):
         return Paragraph(f"Each row's weight is listed for tables of up to {MAX_LISTED_ROWS} rows.")
 
     def row(index: int) -> list[Cell]:
         y, h, *weights = (figures.item(index) for figures in rows)
         return [
-            *weight_keys(schema, index),
+            *weight_keys(schema, row_numbers, index),
             f"{y:+}",
             f"{h:+}",
             "right" if y == h else "wrong",

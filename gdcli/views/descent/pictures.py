@@ -32,7 +32,12 @@ class _Scene:
         self._formula = self._problem.formula
         self._tracks = [Track(run, outcomes[run], traces[run], n) for n, run in enumerate(outcomes)]
         self._landmarks = [o.finding.landmark for o in self._outcomes if o.finding.landmark]
-        self.steps = max(int(track.epochs[-1]) for track in self._tracks)
+        # Beside runs that stay, one that runs away must not set the axes.
+        self._scaling = [track for track in self._tracks if not track.runs_away] or self._tracks
+        for track in self._tracks:
+            if track not in self._scaling:
+                track.follow_within(3 * max(other.distances.max() for other in self._scaling))
+        self.steps = max(int(track.epochs[-1]) for track in self._scaling)
         cut_short = [track.in_view for track in self._tracks if track.in_view < track.epochs[-1]]
         self._note = (
             f" (first {min(cut_short)} epochs)" if len(self._tracks) == 1 and cut_short else ""
@@ -78,14 +83,15 @@ class _Scene:
     def _positions(self, step: int) -> Panel:
         name = self._formula.variables[0]
         series = [t.series(t.epochs, t.path[:, 0], min(step, t.in_view)) for t in self._tracks]
-        return Panel(f"{name} per epoch{self._note}", "epoch", name, series, counts_x=True)
+        title = f"{name} per epoch{self._note}"
+        return Panel(title, "epoch", name, series, y_range=self._view(0), counts_x=True)
 
     def _values(self, step: int) -> Panel:
         values = np.concatenate([track.values for track in self._tracks])
         values = values[np.isfinite(values)]
         log = bool(len(values) and values.min() >= 0 and values.max() > 100 * values.min())
         series = [
-            t.series(t.epochs, t.values, step if log else min(step, t.in_view))
+            t.series(t.epochs, t.values, self._until(t, step) if log else min(step, t.in_view))
             for t in self._tracks
         ]
         name = "loss" if self._formula.data else "value"
@@ -93,11 +99,15 @@ class _Scene:
         return Panel(title, "epoch", name, series, log_y=log, counts_x=True)
 
     def _errors(self, step: int) -> Panel:
-        series = [track.series(track.epochs, track.errors, step) for track in self._tracks]
+        series = [t.series(t.epochs, t.errors, self._until(t, step)) for t in self._tracks]
         log = any((track.errors > 0).any() for track in self._tracks)
         return Panel(
             "Error per epoch", "epoch", "error (step length)", series, log_y=log, counts_x=True
         )
+
+    def _until(self, track: Track, step: int) -> int:
+        """On a log axis a runaway can be followed to its end, unless that would squash others."""
+        return step if track in self._scaling else min(step, track.in_view)
 
     def _stars(self) -> list[Series]:
         outcome, stars = self._outcomes[0], []
@@ -110,7 +120,7 @@ class _Scene:
         return stars
 
     def _view(self, axis: int) -> Range:
-        seen = [track.path[track.epochs <= track.in_view, axis] for track in self._tracks]
+        seen = [track.path[track.is_near, axis] for track in self._tracks]
         return padded_range(np.concatenate([*seen, [m.point[axis] for m in self._landmarks]]), 0.3)
 
     @cached_property
@@ -118,9 +128,7 @@ class _Scene:
         x = np.linspace(*self._view(0), 601)
         y = self._height({self._formula.variables[0]: x})
         finite = y[np.isfinite(y)]
-        marked = [t.values[t.epochs <= t.in_view] for t in self._tracks] + [
-            s.y for s in self._stars()
-        ]
+        marked = [t.values[t.is_near] for t in self._tracks] + [s.y for s in self._stars()]
         # The bulk of the curve sets the scale, so that a pole runs off the panel.
         bulk = np.quantile(finite, [0.08, 0.92]) if len(finite) else finite
         low, high = padded_range(np.concatenate([bulk, *marked]), 0.15)

@@ -27,13 +27,23 @@ class Track:
             self.epochs
         ]
         self.errors = np.append(np.nan, trace.errors)[self.epochs]
-        self.in_view = int(self.epochs[-1])
-        if outcome.verdict in ("diverged", "unbounded"):
-            distances = np.abs(self.path - self.path[0]).max(axis=1, initial=0)
-            lost = ~(distances <= _MOST_GROWTH * distances[:2].max())
-            self.in_view = (
-                max(1, int(self.epochs[lost.argmax()]) - 1) if lost.any() else self.in_view
-            )
+        self.distances = (
+            np.abs(self.path - self.path[0]).max(axis=1)
+            if trace.width
+            else np.nancumsum(self.errors)  # with many variables, no path is kept
+        )
+        self.runs_away = outcome.verdict in ("diverged", "unbounded")
+        self.is_near = np.ones(len(self.epochs), bool)  # the entries that set the axes
+        if self.runs_away:
+            self.follow_within(_MOST_GROWTH * self.distances[:2].max())
+
+    @property
+    def in_view(self) -> int:
+        """The last epoch to draw. The first step is drawn even if it leaves the panel."""
+        return int(max(self.epochs[self.is_near].max(initial=0), self.epochs[:2].max()))
+
+    def follow_within(self, distance: float) -> None:
+        self.is_near = np.logical_and.accumulate(self.distances <= distance)
 
     def series(self, x: Floats | Integers, y: Floats, step: int, label: str = "") -> Series:
         shown = self.epochs <= step
