@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_args
 from gdcli.boosting.model import Feature, Model, Schema, Term
 from gdcli.boosting.stump import Stump
 from gdcli.data.columns import Form, Scale
+from gdcli.data.options import DATE_ORDERS, MARKS
 from gdcli.data.source import open_bytes, source_name
 from gdcli.errors import DataError
 
@@ -108,8 +109,8 @@ def _feature(fields: object) -> Feature:
         _choice(fields, "scale", get_args(Scale)),
         _get(fields, "prefix", str),
         _get(fields, "suffix", str),
-        _choice(fields, "decimal", (None, ".", ",")),
-        _choice(fields, "date_order", (None, "dmy", "mdy", "ymd")),
+        _choice(fields, "decimal", (None, *MARKS)),
+        _choice(fields, "date_order", (None, *DATE_ORDERS)),
     )
     return Feature(name, position, form, missing=missing)
 

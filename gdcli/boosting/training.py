@@ -21,7 +21,7 @@ from gdcli.boosting.exact import MAX_DIGITS, ExactWeights
 from gdcli.boosting.loop import Round, boost
 from gdcli.boosting.model import Term
 from gdcli.boosting.thresholds import Grid
-from gdcli.boosting.working import Notebook, Working, current_weights
+from gdcli.boosting.working import Amount, Notebook, Working, current_weights
 from gdcli.data.columns import Floats
 from gdcli.errors import Notify
 
@@ -51,6 +51,11 @@ class Step(NamedTuple):
     weights: NDArray[Any] | None = None  # [row, vote], after the round
     working: Working | None = None
     sampled_weights: Floats | None = None  # of `Training.sample`, after the round
+
+    @property
+    def errors(self) -> tuple[Amount, Amount]:
+        """Of the stump, and in training. They are fractions while those last."""
+        return self.exact_errors or (self.round.error, self.round.train_error)
 
 
 class Training:

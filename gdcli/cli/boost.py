@@ -80,7 +80,7 @@ def boost(
     if file == testing.test == "-":
         raise UsageError("FILE and --test cannot both come from standard input.")
     check_outputs({"--save": save, "--save-plot": plots.save_plot}, [file, testing.test])
-    with Progress(style.is_report or not sys.stdout.isatty()) as progress:
+    with Progress(style.allows_progress) as progress:
         prepared = prepare_training(open_table(file, reading, notify), roles, notify)
         if plan.fractions and len(prepared.data) > exact.MAX_ROWS:
             raise UsageError(f"--fractions is for tables of up to {exact.MAX_ROWS:,} rows.")

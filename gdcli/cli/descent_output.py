@@ -1,6 +1,5 @@
 """Run each setting of a descent, and send its epochs to the format that was asked for."""
 
-import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
 
@@ -31,7 +30,7 @@ class DescentOutput:
         self._explained = explained
         self._traces = {label: Trace(len(self._variables), explained) for label in runs}
         self._outcomes: dict[str, Outcome] = {}
-        self._progress = Progress(style.is_report or not sys.stdout.isatty())
+        self._progress = Progress(style.allows_progress)
 
     def write(self) -> list[Outcome]:
         style, plots = self._style, self._plots

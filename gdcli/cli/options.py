@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gdcli.cli.files import write_file
-from gdcli.data.options import ReadOptions
+from gdcli.data.options import DATE_ORDERS, MARKS, ReadOptions
 from gdcli.views.messages import notify
 from gdcli.views.output import FORMATS, Style
 
@@ -150,10 +150,8 @@ reader_options = bundled(
         "--header/--no-header", default=None, help="Whether the first row names the columns."
     ),
     click.option("--skip", type=Count(0), metavar="N", help="Lines above the table."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option(
-        "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/2024."
-    ),
+    click.option("--decimal", type=click.Choice(MARKS), help="The decimal mark."),
+    click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 01/02/2024."),
     click.option(
         "--missing",
         multiple=True,

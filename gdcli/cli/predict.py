@@ -1,7 +1,5 @@
 """`gdcli predict`."""
 
-import sys
-
 import click
 
 from gdcli.boosting.matching import open_like
@@ -39,7 +37,7 @@ def predict(
     if model_file == file == "-":
         raise UsageError("MODEL and FILE cannot both come from standard input.")
     model = load_model(model_file)
-    with Progress(style.is_report or not sys.stdout.isatty()) as progress:
+    with Progress(style.allows_progress) as progress:
         progress.begin("Predicting")
         table = open_like(model.schema, file, reading, notify)
         predictor = Predictor(model, table)

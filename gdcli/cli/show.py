@@ -27,7 +27,8 @@ def show(model_file: str | None, plots: Plots, style: Style) -> None:
     model_file = given_or_piped(model_file)
     check_outputs({"--save-plot": plots.save_plot}, [model_file])
     model = load_model(model_file)
-    scorecard, film = build_scorecard(model), scorecard_film(model)
+    scorecard = build_scorecard(model)
+    film = scorecard_film(model, scorecard)
     plots.save(film)
     if style.is_report:
         write_report(scorecard_blocks(model, scorecard), style)

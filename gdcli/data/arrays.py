@@ -21,6 +21,10 @@ def fields(cells: pa.Array, pattern: str) -> dict[str, pa.Array]:
     return {field.name: column for field, column in zip(found.type, found.flatten(), strict=True)}
 
 
+def joined(cells: pa.Array, separator: str) -> pa.Scalar:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), separator)[0]
+
+
 def joined_bytes(cells: pa.Array) -> bytes:
     return (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()  # type: ignore[no-any-return]
 

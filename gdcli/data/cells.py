@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from gdcli.data.arrays import matches
+from gdcli.data.arrays import joined, matches
 from gdcli.data.blocks import Block, record_pattern, unclosed_quote
 from gdcli.data.columns import Integers
 from gdcli.data.layout import MAX_CELL, Layout
@@ -80,7 +80,7 @@ def _evened_batch(block: Block, layout: Layout, name: str) -> Batch:
         return Batch([pa.array([], pa.string())] * width, lines[regular])
     padding = pc.binary_repeat(delimiter, np.maximum(width - fewest, 0))
     even = pc.binary_join_element_wise(filled, padding, "\n", "").filter(regular)
-    text = pc.binary_join(pa.ListArray.from_arrays([0, len(even)], even), "")[0].as_buffer()
+    text = joined(even, "").as_buffer()
     return Batch(_parse(text, delimiter, width), lines[regular])
 
 

@@ -8,9 +8,8 @@ import pyarrow.compute as pc
 
 from gdcli.data.arrays import as_mask, matches
 from gdcli.data.columns import DAY, Floats, Integers, Mask, Scale
+from gdcli.data.options import DATE_ORDERS
 from gdcli.data.shapes import Shapes
-
-ORDERS = ("dmy", "mdy", "ymd")
 
 # English and Indonesian.
 _MONTHS = (
@@ -88,7 +87,7 @@ class Dates:
         self.has_clock: Mask = ~np.isnan(self._fields["hour"])
         # 24-01-31 may start with its year; people do not write that with slashes or points.
         may_start_with_year = shapes.matches(_WEEKDAY + r"[0-9]{2}-[0-9]{2}-[0-9]{2}\b").any()
-        self.orders = ORDERS if may_start_with_year else ORDERS[:2]
+        self.orders = DATE_ORDERS if may_start_with_year else DATE_ORDERS[:2]
 
     def _store(self, name: str, texts: pa.Array, rows: Integers) -> None:
         if name == "half":
@@ -110,7 +109,7 @@ class Dates:
         """NaN where a cell is no real date or time in this order."""
         if self.scale == "time":
             return np.where(self.has_clock, self._seconds(), np.nan)
-        order = order if self.needs_order.any() else ORDERS[0]
+        order = order if self.needs_order.any() else DATE_ORDERS[0]
         if order not in self._values:
             self._values[order] = self._days(order) * DAY + self._seconds()
         return self._values[order]

@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
 
-from gdcli.data.head import NO_DELIMITER, Row, choose_delimiter, is_ordered, split_rows, usual_width
+from gdcli.data.head import (
+    DELIMITERS,
+    NO_DELIMITER,
+    Row,
+    choose_delimiter,
+    is_ordered,
+    split_rows,
+    usual_width,
+)
 from gdcli.data.header import Body
 from gdcli.data.missing import PADDING, missing_tokens
 from gdcli.data.options import Expected, ReadOptions
@@ -81,7 +89,7 @@ def find_layout(lines: list[str], name: str, options: ReadOptions, expected: Exp
 
 def check_headings(headings: Sequence[str], name: str) -> None:
     if len(headings) > MAX_COLUMNS:
-        raise DataError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns.")
+        raise _too_wide(name)
     if max(map(len, headings), default=0) > MAX_CELL:
         raise DataError(f"{name} has a column name of more than the limit of 1 MB.")
     if repeated := [heading for heading, n in Counter(headings).items() if heading and n > 1]:
@@ -98,14 +106,18 @@ def _delimiter(lines: Sequence[str], expected: Expected) -> str:
     if first.strip('"').casefold() in map(str.casefold, expected.names):
         return NO_DELIMITER
     if len(first) > MAX_CELL:  # too long to try every separator on
-        return max("\t;|, ", key=first.count)
+        return max(DELIMITERS, key=first.count)
     return choose_delimiter(lines)
 
 
 def _refuse_wide_lines(lines: Sequence[str], delimiter: str, name: str) -> None:
     """Before they are split, which would take gigabytes."""
     if delimiter != " " and any(line.count(delimiter) > 10 * MAX_COLUMNS for line in lines):
-        check_headings([""] * (MAX_COLUMNS + 1), name)
+        raise _too_wide(name)
+
+
+def _too_wide(name: str) -> DataError:
+    return DataError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns.")
 
 
 def _table_start(rows: Sequence[Row], tokens: frozenset[str], known: set[str]) -> int:

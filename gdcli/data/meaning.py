@@ -14,7 +14,8 @@ from gdcli.data.files import TableFile
 from gdcli.data.head import NO_DELIMITER
 from gdcli.data.labels import merge_spellings
 from gdcli.data.missing import missing_tokens, without_missing
-from gdcli.data.numbers import MARKS, Numbers
+from gdcli.data.numbers import Numbers
+from gdcli.data.options import MARKS
 from gdcli.errors import DataError, Notify, listing, shorten
 from gdcli.parallel import computed_once
 

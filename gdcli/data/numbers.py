@@ -10,9 +10,8 @@ import pyarrow.compute as pc
 from gdcli.data.arrays import fields, joined_bytes, matches, translated
 from gdcli.data.columns import Floats, Mask
 from gdcli.data.missing import TOKENS, without_missing
+from gdcli.data.options import MARKS
 from gdcli.data.shapes import Shapes
-
-MARKS = (".", ",")
 
 _GAP = "[ \xa0\u2009\u202f]"
 _CURRENCY = r"(?:US|AU|A|C|R|S|HK|NZ)?\$|[€£¥₹₩₽₺₫₱฿]|[Rr][Pp]\.?|IDR|USD|EUR|GBP|JPY|CHF|RM"

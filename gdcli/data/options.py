@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+MARKS = (".", ",")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+
 
 @dataclass(frozen=True)
 class ReadOptions:

@@ -54,9 +54,9 @@ def summary_rows(
         suspect for suspect in suspects if uses[suspect.word] <= _MOST_SUSPECTS or not suspect.word
     ]
     rows = np.searchsorted(lines, [suspect.line for suspect in suspects])
-    is_data = ~np.isin(np.arange(len(lines)), rows)
-    if not suspects or not is_data.any():
+    if len(rows) in (0, len(lines)):
         return rows[:0]
+    is_data = ~np.isin(np.arange(len(lines)), rows)
     columns = numbers()
     whole = _statistics([column[is_data] for column in columns])
     foot = np.flatnonzero(is_data)[-1]

@@ -16,7 +16,7 @@ from gdcli.descent.start import Start
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
 from gdcli.expression.parser import Statement, parse_statement
 from gdcli.expression.printer import name_text
-from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, names_in, walk
+from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, first_reduction, names_in
 
 
 def bind_formula(text: str, start: Start, file: TableFile, notify: Notify) -> Formula:
@@ -46,9 +46,7 @@ def _without_heading(statement: Statement, columns: Sequence[str]) -> Statement:
     """In `J(m, b) = mean(...)`, J only names the loss."""
     left, right = statement
     names_a_loss = left and left.op == "name" and left.name not in columns
-    is_loss = any(node.op in REDUCTIONS for node in walk(right)) and not _bare_columns(
-        right, columns
-    )
+    is_loss = first_reduction(right) and not _bare_columns(right, columns)
     return Statement(None, right) if names_a_loss and is_loss else statement
 
 

@@ -123,17 +123,14 @@ def _has_a_curved_way_down(objective: Objective, root: _Root) -> bool:
     centre = root.point.tolist()
     flattest = root.model.axes[:, np.abs(root.model.curvatures).argmin()] / root.model.scale
     offset = 1e-3 * max(1, norm(root.point)) * flattest / norm(flattest)
+    value, rounding = objective.value(centre), objective.rounding(centre)
+    promised = abs(root.model.gain(root.model.to_stationary()))
     for start in (root.point + offset, root.point - offset):
         path = descend(objective, Newton(objective), start.tolist(), 6, 0)
         for epoch in path:
-            rounding = objective.rounding(centre) + objective.rounding(epoch.next)
             # The centre is itself uncertain, and a step towards the true one is no way down.
             away = math.dist(epoch.next, centre) > 1000 * root.uncertainty
-            level = (
-                objective.value(centre)
-                - 1000 * rounding
-                - abs(root.model.gain(root.model.to_stationary()))
-            )
+            level = value - 1000 * (rounding + objective.rounding(epoch.next)) - promised
             if away and objective.value(epoch.next) < level:
                 return True
     return False

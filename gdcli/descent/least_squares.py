@@ -12,7 +12,7 @@ from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.quadratic import Quadratic, triangle
 from gdcli.expression.program import Program, array_program
 from gdcli.expression.stable import stabilise, stable_gradient
-from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, number, walk
+from gdcli.expression.tree import Node, apply, first_reduction, names_in, number
 
 
 class FitQuality(NamedTuple):
@@ -41,8 +41,7 @@ class LeastSquares(Objective):
         self._jacobian = array_program(
             [*self._residual_slopes, residual], [*variables, *data], dtype
         )
-        whole = any(node.op in REDUCTIONS for node in walk(residual))
-        size = self.rows if whole else self.BLOCK
+        size = self.rows if first_reduction(residual) else self.BLOCK
         self._blocks = [
             [values[n : n + size] for values in self.data.values()]
             for n in range(0, self.rows, size)

@@ -51,9 +51,9 @@ class LineSearch:
     def _accepts(
         self, point: Point, following: Point, value: float, gradient: Point, rate: float
     ) -> bool:
-        reached, size = self._objective.value(following), math.hypot(*gradient)
         if not all(map(math.isfinite, following)):  # 1/x has a value there, but it is no point
             return False
+        reached, size = self._objective.value(following), math.hypot(*gradient)
         if reached == value:  # the fall is lost in rounding, so ask the slope instead
             return bool(np.dot(gradient, self._objective.evaluate(*following)[1:]) >= 0)
         enough = reached <= value - ENOUGH * rate * size * size

@@ -18,7 +18,7 @@ from gdcli.expression.derivative import gradient
 from gdcli.expression.parser import parse_statement
 from gdcli.expression.program import evaluate
 from gdcli.expression.stable import stabilise
-from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, walk
+from gdcli.expression.tree import Node, apply, first_reduction, names_in
 
 MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size
 
@@ -50,7 +50,7 @@ def read_formula(text: str, start: Start) -> Formula:
     if left and (left.op != "name" or left.name in variables or not variables):
         hint = "Type only the function to descend. To fit an equation to a table, add --data FILE."
         raise ExpressionError("This is an equation, not a function.", text, text.index("="), hint)
-    if reduction := next((node.op for node in walk(tree) if node.op in REDUCTIONS), None):
+    if reduction := first_reduction(tree):
         message = f"{reduction}(...) runs over the rows of a table."
         raise ExpressionError(message, text, max(text.find(reduction), 0), "Add --data FILE.")
     if not variables:
@@ -116,6 +116,10 @@ class Problem:
     def blur(self) -> float:
         """How many times coarser than float64 the run's arithmetic is."""
         return float(np.finfo(self.objective.dtype).eps / np.finfo(float).eps)
+
+    def rounding(self, point: Point) -> float:
+        """How far the run's own arithmetic may have moved the value."""
+        return self.blur * self.precise.rounding(point)
 
     def fit_quality(self, point: Point, at_minimum: bool) -> FitQuality | None:
         formula, objective = self.formula, self.precise

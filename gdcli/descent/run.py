@@ -46,6 +46,11 @@ class Settings:
     def is_the_articles(self) -> bool:
         return self.optimizer == "gd" and self.rate is not None
 
+    @property
+    def is_plain(self) -> bool:
+        """Plain descent on all rows, which never loses ground unless its rate is too large."""
+        return self.is_the_articles and not self.batch
+
 
 class Run:
     """Iterate it once for the epochs, as the user's function has them. It keeps the last few."""

@@ -58,11 +58,8 @@ def examine(run: Run, look_ahead: bool = True) -> Finding:
         return replace(finding, verdict=verdict, bottomless=unbounded)
     if settings.fixed_rate and is_bouncing(recent):
         return replace(finding, verdict="cycle")
-    # Plain descent never loses ground unless its rate is too large.
-    if settings.is_the_articles and not settings.batch:
-        if value > objective.value(problem.start) + 16 * problem.blur * problem.precise.rounding(
-            end
-        ):
+    if settings.is_plain:
+        if value > objective.value(problem.start) + 16 * problem.rounding(end):
             return replace(finding, verdict="diverged", landmark=None)
         if has_lost_ground(recent):
             return replace(finding, verdict="cycle")
@@ -94,9 +91,7 @@ def _is_rising(run: Run, end: Point, value: float) -> bool:
     start_value = problem.objective.value(problem.start)
     if value <= min(start_value, run.recent[-1].value):
         return False
-    rounding = problem.blur * problem.precise.rounding(end)
-    is_plain = settings.is_the_articles and not settings.batch
-    return is_rising(run.recent, start_value, value, rounding, is_plain)
+    return is_rising(run.recent, start_value, value, problem.rounding(end), settings.is_plain)
 
 
 def _has_stalled(run: Run) -> bool:

@@ -77,6 +77,10 @@ def names_in(*roots: Node, leaves: tuple[str, ...] = ()) -> list[str]:
     return sorted(names, key=_natural_order)
 
 
+def first_reduction(root: Node) -> str | None:
+    return next((node.op for node in walk(root) if node.op in REDUCTIONS), None)
+
+
 def depending_on(names: Iterable[str], root: Node) -> set[Node]:
     """The nodes whose value changes with any of `names`."""
     found = {symbol(name) for name in names}

@@ -88,6 +88,10 @@ def cell_text(cell: Cell, precision: int) -> str:
     return str(cell) if isinstance(cell, int) else fixed(cell, precision)
 
 
+def text_line(row: Iterable[Cell], precision: int) -> str:
+    return "\t".join(cell_text(cell, precision) for cell in row)
+
+
 def split_columns(widths: Sequence[int], keys: int, room: int, gap: int = 2) -> list[list[int]]:
     """Groups of columns that each fit in `room`, and each start with the key columns."""
     groups: list[list[int]] = []

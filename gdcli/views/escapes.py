@@ -5,6 +5,7 @@ import re
 # Control codes, and the marks that reorder text. Each pattern suits both `re` and RE2.
 CONTROL = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 FORMULA = r"^\s*[-+=@]|^[\t\r]"
+NEEDS_QUOTES = '[",;\t\r\n]'  # some spreadsheets would start a new cell at a semicolon
 SIGNED_NUMBER = r"^\s*[-+](?:[$€£]|Rp ?)?(?:[0-9.,]*[0-9]\.?(?:[eE][-+]?[0-9]+)?%?)?\s*$"
 
 
@@ -20,9 +21,8 @@ def inert(text: str) -> str:
 
 
 def csv_cell(text: str) -> str:
-    """A semicolon is quoted too, as some spreadsheets would start a new cell there."""
     text = inert(text)
-    return '"' + text.replace('"', '""') + '"' if re.search('[",;\t\r\n]', text) else text
+    return '"' + text.replace('"', '""') + '"' if re.search(NEEDS_QUOTES, text) else text
 
 
 def _spelled(match: re.Match[str]) -> str:

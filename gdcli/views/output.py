@@ -29,6 +29,11 @@ class Style:
     def is_report(self) -> bool:
         return self.format in REPORT_FORMATS
 
+    @property
+    def allows_progress(self) -> bool:
+        """Lines that stream to the terminal would tear through the bar."""
+        return self.is_report or not sys.stdout.isatty()
+
 
 def write_report(blocks: Iterable[Block], style: Style) -> None:
     if style.format == "markdown":

@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.boosting.prediction import Predictions, Predictor
-from gdcli.data.arrays import matches
+from gdcli.data.arrays import joined, matches
 from gdcli.errors import Notify
-from gdcli.views.document import Table, cell_text
-from gdcli.views.escapes import CONTROL, FORMULA, SIGNED_NUMBER, csv_cell
+from gdcli.views.document import Table, text_line
+from gdcli.views.escapes import CONTROL, FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, csv_cell
 from gdcli.views.output import csv_line, json_document, json_line
 
 
@@ -38,7 +38,7 @@ class PredictionView:
             yield from self._csv(batches)
         elif form == "text":
             rows = (row[-len(self._added) :] for row in self._rows(batches))
-            yield from ("\t".join(cell_text(cell, precision) for cell in row) for row in rows)
+            yield from (text_line(row, precision) for row in rows)
         else:
             records = (
                 json_line(dict(zip(self._headers, row, strict=True))) for row in self._rows(batches)
@@ -85,10 +85,7 @@ class PredictionView:
                 rows = pc.binary_join_element_wise(
                     *map(_csv_cells, self._columns(predictions)), ","
                 )
-                text = pc.binary_join(pa.ListArray.from_arrays([0, len(rows)], rows), "\n")[
-                    0
-                ].as_py()
-                yield "\n".join([*header, text])
+                yield "\n".join([*header, joined(rows, "\n").as_py()])
                 header = []
         yield from header
 
@@ -97,7 +94,7 @@ def _csv_cells(cells: pa.Array) -> pa.Array:
     """`csv_cell` for a column. Only the distinct cells that need care are handled one by one."""
     if cells.type != pa.string():
         return cells.cast(pa.string())
-    careful = matches(cells, f'{CONTROL}|[",;\t\r\n]')
+    careful = matches(cells, f"{CONTROL}|{NEEDS_QUOTES}")
     if (suspect := matches(cells, FORMULA)).any():
         careful[suspect] |= ~matches(cells.filter(suspect), SIGNED_NUMBER)
     if not careful.any():

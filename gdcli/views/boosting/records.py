@@ -31,31 +31,26 @@ def round_record(step: Step, schema: Schema, fractions: bool) -> dict[str, objec
 
 def csv_lines(steps: Iterable[Step], schema: Schema, training: Training) -> Iterator[str]:
     for step in steps:
-        record = round_record(step, schema, training.plan.fractions)
+        record = round_record(step._replace(weights=None), schema, training.plan.fractions)
         if record.pop("votes", None):
             record |= zip(
                 (f"vote_{name}" for name in schema.classes), step.round.stump.votes, strict=True
             )
-        if step.weights is not None:
-            del record["weights"]
-            record |= zip(
-                _weight_names(schema, training.data.row_numbers),
-                map(float, step.weights.flat),
-                strict=True,
-            )
+        weights = [] if step.weights is None else list(map(float, step.weights.flat))
         if step.round.number == 1:
-            yield csv_line(record)
-        yield csv_line(record.values())
+            names = _weight_names(schema, training.data.row_numbers) if weights else []
+            yield csv_line([*record, *names])
+        yield csv_line([*record.values(), *weights])
 
 
 def text_lines(steps: Iterable[Step], schema: Schema, precision: int) -> Iterator[str]:
-    for found, test_error, exact_errors, weights, *_ in steps:
-        error, train_error = exact_errors or (found.error, found.train_error)
+    for step in steps:
+        found, weights, (error, train_error) = step.round, step.weights, step.errors
         figures = {
             "error": error,
             "alpha": found.alpha,
             "train error": train_error,
-            "test error": test_error,
+            "test error": step.test_error,
         }
         cells = [f"Round: {found.number}", printable(rule(found.stump, schema))]
         cells += [

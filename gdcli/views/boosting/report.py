@@ -41,8 +41,8 @@ def round_blocks(steps: Sequence[Step], schema: Schema, row_numbers: Integers) -
     tested = steps[0].test_error is not None
 
     def row(index: int) -> list[Cell]:
-        found, test_error, exact_errors, *_ = steps[index]
-        error, train_error = exact_errors or (found.error, found.train_error)
+        found, test_error, *_ = steps[index]
+        error, train_error = steps[index].errors
         cells: list[Cell] = [
             found.number,
             rule(found.stump, schema),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from gdcli.boosting.model import Model
 from gdcli.boosting.scorecard import Card, Scorecard
 from gdcli.errors import listing, plural
-from gdcli.views.document import Block, Cell, Facts, Paragraph, Table, cell_text
+from gdcli.views.document import Block, Cell, Facts, Paragraph, Table, text_line
 from gdcli.views.output import Record, csv_line, json_document, json_line
 
 
@@ -84,8 +84,7 @@ def scorecard_blocks(model: Model, scorecard: Scorecard) -> Iterator[Block]:
 def scorecard_lines(model: Model, scorecard: Scorecard, form: str, precision: int) -> Iterator[str]:
     found, classes = entries(model, scorecard), model.schema.classes
     if form == "text":
-        rows = (entry.cells for entry in found)
-        yield from ("\t".join(cell_text(cell, precision) for cell in row) for row in rows)
+        yield from (text_line(entry.cells, precision) for entry in found)
     elif form == "csv":
         names = ["points"] if len(classes) == 2 else [f"points_{name}" for name in classes]
         yield csv_line(["feature", "kind", "low", "high", "category", *names])

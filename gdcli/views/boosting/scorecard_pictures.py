@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gdcli.boosting.model import Model
-from gdcli.boosting.scorecard import Card, build_scorecard
+from gdcli.boosting.scorecard import Card, Scorecard, build_scorecard
 from gdcli.errors import plural
 from gdcli.views.boosting.axes import ticks_for
 from gdcli.views.pictures.picture import Film, Panel, Picture, Series, padded_range
@@ -13,9 +13,9 @@ from gdcli.views.pictures.picture import Film, Panel, Picture, Series, padded_ra
 _MOST_PANELS = 12
 
 
-def scorecard_film(model: Model) -> Film:
+def scorecard_film(model: Model, scorecard: Scorecard) -> Film:
     columns = list(model.importance())[:_MOST_PANELS]
-    final = build_scorecard(model).cards
+    final = scorecard.cards
     classes = model.schema.classes
 
     def frame(rounds: int) -> Picture:

@@ -67,7 +67,7 @@ def _trials(working: Working, schema: Schema) -> Iterator[Block]:
 
 def _formulas(step: Step, working: Working, rate: float, precision: int) -> list[Maths]:
     found = step.round
-    error = step.exact_errors[0] if step.exact_errors else found.error
+    error = step.errors[0]
     lines = [maths("ε = {}", number(error, precision))]
     if error < LEAST_ERROR:
         lines.append(maths("which counts as ε = {}", number(LEAST_ERROR)))

@@ -9,7 +9,7 @@ from gdcli.descent.objective import Point
 from gdcli.descent.problem import Problem
 from gdcli.expression.printer import to_text
 from gdcli.expression.program import evaluate
-from gdcli.expression.tree import REDUCTIONS, Node, names_in, walk
+from gdcli.expression.tree import Node, first_reduction, names_in
 from gdcli.views.descent.tracks import Track
 from gdcli.views.pictures.picture import GREY, Panel, Series, padded_range
 
@@ -32,7 +32,7 @@ def fit_panel(problem: Problem, tracks: Sequence[Track], step: int) -> Panel:
     y = values_of(observed, fits[0][1] if fits else problem.start, formula.data)[sample]
     y_label, y_range = to_text(observed, 200) or "observed", padded_range(y)
     inputs = [name for name in names_in(modelled) if name in formula.data]
-    if len(inputs) == 1 and not any(node.op in REDUCTIONS for node in walk(modelled)):
+    if len(inputs) == 1 and not first_reduction(modelled):
         x = formula.data[inputs[0]]
         along = {inputs[0]: np.linspace(x.min(), x.max(), 400)}
         series = [Series(x[sample], y, "dots", len(tracks), "data")]

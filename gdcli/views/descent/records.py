@@ -1,7 +1,6 @@
 """A descent as text lines, CSV and JSON."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from math import isfinite
 
 from gdcli.descent.loop import Epoch
 from gdcli.descent.outcome import Outcome
@@ -87,7 +86,7 @@ def _result_record(outcome: Outcome) -> Record:
     variables = outcome.run.problem.formula.variables
     record = {
         "point": None if finding.point is None else _by_name(variables, finding.point),
-        "value": outcome.value if isfinite(outcome.value) else None,
+        "value": outcome.value,
         "verdict": outcome.verdict,
         "message": verdict_message(outcome),
         "epochs": outcome.run.epochs,
