@@ -158,7 +158,8 @@ def _usable_rows(
         if rows.all():
             raise DataError(f"{file.name}: every row has {reason}.", "Check --target and --weight.")
         if count := int(rows.sum()):
-            left_out[plural(count, "row")] = reason
+            what = plural(count, "row")
+            left_out[plural(count, "more row") if what in left_out else what] = reason
             notify(f"{file.name}: left out {plural(count, 'row')} with {reason}.")
         return table.take(~rows)
 

@@ -26,6 +26,7 @@ class Batch(NamedTuple):
 
     columns: list[pa.Array]
     lines: Integers
+    comments: int = 0  # lines among the rows that were passed over
 
 
 def split_cells(block: Block, layout: Layout, name: str) -> Batch:
@@ -67,8 +68,11 @@ def _evened_batch(block: Block, layout: Layout, name: str) -> Batch:
     filled = pc.utf8_rtrim(records, delimiter + " ")
     most, fewest = _count_cells(records, delimiter), _count_cells(filled, delimiter)
     regular = (fewest <= width) & (width <= most)
+    # Among rows such as #1 and #2, a short #3 is a damaged row and no comment.
+    opening = "# " if (regular & matches(filled, "^#")).any() else "#"
+    comments = ~regular & matches(filled, f"^(?:{opening}|```)")
     # In a table of one column, a blank line is a missing cell.
-    no_row = ~regular & (matches(filled, "^(?:#|```|[\0\x1a]*$)"))
+    no_row = comments | (~regular & matches(filled, "^[\0\x1a]*$"))
     if (ragged := ~regular & ~no_row).any():
         row = int(ragged.argmax())
         raise DataError(
@@ -77,11 +81,11 @@ def _evened_batch(block: Block, layout: Layout, name: str) -> Batch:
             "Mend or delete that line. If the table was misread, give --delimiter or --skip.",
         )
     if not regular.any():
-        return Batch([pa.array([], pa.string())] * width, lines[regular])
+        return Batch([pa.array([], pa.string())] * width, lines[regular], int(comments.sum()))
     padding = pc.binary_repeat(delimiter, np.maximum(width - fewest, 0))
     even = pc.binary_join_element_wise(filled, padding, "\n", "").filter(regular)
     text = joined(even, "").as_buffer()
-    return Batch(_parse(text, delimiter, width), lines[regular])
+    return Batch(_parse(text, delimiter, width), lines[regular], int(comments.sum()))
 
 
 def _records(block: Block, delimiter: str, name: str) -> tuple[pa.Array, Integers]:

@@ -126,6 +126,8 @@ def _read_piece(
 ) -> _Piece:
     empty, lone = empty_rows(batch)
     skipped = {"empty row": empty, "repeated header": repeated_headers(batch, file.layout)}
+    counts = {what: int(rows.sum()) for what, rows in skipped.items()}
+    counts["comment line"] = batch.comments
     if not (kept := ~np.any(list(skipped.values()), axis=0)).all():
         batch = Batch([cells.filter(kept) for cells in batch.columns], batch.lines[kept])
     columns = {
@@ -133,7 +135,6 @@ def _read_piece(
         for place in places
     }
     leading = [p for p in range(len(batch.columns))[:3] if not isinstance(columns.get(p), Plain)]
-    counts = {what: int(rows.sum()) for what, rows in skipped.items()}
     return _Piece(columns, batch.lines, counts, find_suspects(batch, leading, lone[kept]))
 
 

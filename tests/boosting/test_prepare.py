@@ -66,6 +66,7 @@ def test_rows_without_a_label_or_a_weight_are_counted(gdcli, write):
     assert "1 row with no label" in result.stderr
     assert "1 row with a weight of 0" in result.stderr
     assert "x >= 2 → b" in result.stdout
+    assert "1 row (no label in 'y'), 1 more row (a weight of 0)" in result.stdout
 
 
 def test_text_keeps_spellings_and_codes_apart(gdcli, write):

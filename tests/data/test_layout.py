@@ -109,6 +109,12 @@ def test_what_is_skipped_is_counted(write):
     ]
 
 
+def test_comments_among_the_rows_are_counted(write):
+    notices = []
+    assert read(write(CLEAN.replace("45,", "#52,yes\n45,") + "# the end\n"), notices) == TABLE
+    assert notices == ["table.csv: skipped 2 comment lines."]
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
@@ -118,6 +124,7 @@ def test_what_is_skipped_is_counted(write):
         (CLEAN + "\n52,yes\n", "line 6: the row has 2 cells"),
         (CLEAN + '1,2,"a\nb"\n52,1,yes,extra\n', "line 7: the row has 4 cells"),
         ("kg,y\n1,5,u\n2,5,u\n3,5,v\n", "line 2: the row has 3 cells"),
+        ("ticket,n,y\n#1,5,a\n#2,b\n#3,9,b\n#4,8,b\n", "line 3: the row has 2 cells"),
         ("31,no\n" + BODY, "line 2: the row has 3 cells"),
         (CLEAN + '52,1,"yes\n53,2,no\n', "line 5: a cell opens with a quote"),
         (CLEAN + '52,1,"yes\n53,2,"no\n', "line 5: a cell opens with a quote"),
