@@ -64,9 +64,9 @@ class Body:
         return 2 * sum(n for cell, n in sample if is_ordered(cell)) > sum(n for _, n in sample)
 
     def has_words(self, width: int) -> bool:
-        """Whether one of the first columns holds nothing but words."""
+        """Whether one of the first columns holds nothing but words. A single one proves nothing."""
         columns = map(self._column, range(width))
-        return any(column and not any(map(is_ordered, column)) for column in columns)
+        return any(column.total() > 1 and not any(map(is_ordered, column)) for column in columns)
 
     def recurs(self, cells: Sequence[str], place: int) -> bool:
         return _plain(cells[place]) in self._column(place)

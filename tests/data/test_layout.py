@@ -85,6 +85,7 @@ def test_other_encodings_are_named_not_guessed(write, encoding):
         ("rating,n,m\nGood,10,2\nPoor,20,5\nAverage,25,\n", "rating n m", 3),
         ("no,name,n\n1,2,3\n1,A,5\n2,B,6\n", "no name n", 2),
         ("a,b,c\n1,2,3\n4,NA,6\n", "a b c", 2),
+        ("a,b,c\n1,2,3\n7,8,é\n", "a b c", 2),
         ("k,n,m\nA,1,2\nB,2,5\nC,3,3\nTotal,6,3.3\n", "k n m", 3),
         ("x,y\n1,2\n2,1\n3,2\n4,2\n5,1\n15,8\n", "x y", 5),
     ],
