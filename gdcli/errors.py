@@ -1,5 +1,6 @@
 """What gdcli says when it cannot go on: a message, a hint and an exit code."""
 
+import warnings
 from collections.abc import Callable, Sequence
 
 NO_ANSWER = 3
@@ -35,6 +36,15 @@ class ExpressionError(UsageError):
         super().__init__(message, hint)
         self.text = text
         self.position = position
+
+
+class GdcliWarning(UserWarning):
+    """A notice, such as a row that was left out."""
+
+
+def warn(notice: str) -> None:
+    """How notices reach a Python caller. The commands print them instead."""
+    warnings.warn(notice, GdcliWarning, stacklevel=2)
 
 
 def shorten(text: str, limit: int = 60) -> str:

@@ -9,8 +9,8 @@ import numpy as np
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.data.columns import NumberColumn, TextColumn
-from gdcli.data.files import open_table
 from gdcli.data.options import ReadOptions
+from gdcli.data.sources.table_file import open_table
 from gdcli.data.table import read_table
 
 ROOT = Path(__file__).parents[1]

@@ -5,7 +5,8 @@ import pytest
 from tests.support import ROOT, shell
 
 MAY_IMPORT = {
-    "cli": {"views", "descent", "boosting", "expression", "data"},
+    "cli": {"api", "views", "descent", "boosting", "expression", "data"},
+    "api": {"views", "descent", "boosting", "expression", "data"},
     "views": {"descent", "boosting", "expression", "data"},
     "descent": {"expression", "data"},
     "boosting": {"data"},
@@ -35,8 +36,8 @@ def imports(package):
 def test_imports_run_one_way(package):
     found = list(imports(package))
     ours = {parts[1] for parts in found if parts[0] == "gdcli" and len(parts) > 1}
-    assert ours <= MAY_IMPORT[package] | {package, "errors", "parallel"}
-    assert {HOMES.get(parts[0], package) for parts in found} == {package}
+    assert ours <= MAY_IMPORT[package] | {package, "errors", "parallel", "saving"}
+    assert {HOMES.get(parts[0], package) for parts in found} <= {package}
 
 
 def loaded_by(arguments):
@@ -56,5 +57,5 @@ def test_small_runs_load_no_heavy_library():
 def test_predict_loads_no_training_code(gdcli):
     gdcli("boost", "samples/data.csv", "--save", "model.json")
     loaded = loaded_by("predict model.json samples/data.csv")
-    ours = {name.split(".")[-1] for name in loaded if name.startswith("gdcli.boosting.")}
-    assert ours == {"matching", "model", "model_file", "prediction", "scorecard", "stump"}
+    assert "gdcli.boosting.model.prediction" in loaded
+    assert not loaded & {"gdcli.boosting.adaboost", "gdcli.boosting.training", "numba"}

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gdcli.boosting.adaboost import Round, boost
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.engine import is_large, open_search
-from gdcli.boosting.evaluation import (
+from gdcli.boosting.evaluation.unseen import (
     Evaluation,
     Examiner,
     fold_numbers,
     pool_folds,
     without_absent_classes,
 )
-from gdcli.boosting.exact import MAX_DIGITS, ExactWeights
-from gdcli.boosting.loop import Round, boost
-from gdcli.boosting.model import Term
-from gdcli.boosting.thresholds import Grid
+from gdcli.boosting.learners.choice import is_large, open_search
+from gdcli.boosting.learners.thresholds import Grid
+from gdcli.boosting.model.ensemble import Term
+from gdcli.boosting.weights.rational import MAX_DIGITS, ExactWeights
 from gdcli.boosting.working import Amount, Notebook, Working, current_weights
 from gdcli.data.columns import Floats
 from gdcli.errors import Notify

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gdcli.boosting.exact import ExactWeights
-from gdcli.boosting.loop import Round
-from gdcli.boosting.search import PlainSearch
-from gdcli.boosting.stump import Stump
-from gdcli.boosting.weights import Weights
+from gdcli.boosting.adaboost import Round
+from gdcli.boosting.learners.search import PlainSearch
+from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.weights.rational import ExactWeights
+from gdcli.boosting.weights.ticks import Weights
 from gdcli.data.columns import Floats
 
 MAX_LISTED_ROWS = 60

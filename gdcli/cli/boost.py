@@ -7,13 +7,12 @@ from pathlib import Path
 import click
 import numpy as np
 
-from gdcli.boosting import exact
-from gdcli.boosting.model import Model
-from gdcli.boosting.model_file import dump_model
+from gdcli.boosting.model.ensemble import Model
+from gdcli.boosting.model.model_file import dump_model
 from gdcli.boosting.prepare import Prepared, Roles, prepare_training
 from gdcli.boosting.training import Step, Training
-from gdcli.cli.files import check_outputs, write_file
-from gdcli.cli.options import (
+from gdcli.boosting.weights import rational
+from gdcli.cli.options.shared import (
     FILE,
     OUTPUT,
     Explaining,
@@ -23,19 +22,20 @@ from gdcli.cli.options import (
     reader_options,
     style_options,
 )
-from gdcli.cli.pipes import given_or_piped, stream_lines
-from gdcli.cli.training_options import (
+from gdcli.cli.options.training import (
     Boosting,
     Testing,
     boosting_options,
     role_options,
     testing_options,
 )
-from gdcli.data.files import open_table
+from gdcli.cli.pipes import given_or_piped, stream_lines
 from gdcli.data.options import ReadOptions
-from gdcli.data.source import source_name
+from gdcli.data.sources.raw import source_name
+from gdcli.data.sources.table_file import open_table
 from gdcli.errors import NO_ANSWER, UsageError
-from gdcli.views.boosting import records, report, results
+from gdcli.saving import check_outputs, write_file
+from gdcli.views.boost import records, report, results
 from gdcli.views.document import Block, Heading
 from gdcli.views.messages import Progress, notify, say
 from gdcli.views.output import Style, json_document, json_line, write_report
@@ -82,8 +82,8 @@ def boost(
     check_outputs({"--save": save, "--save-plot": plots.save_plot}, [file, testing.test])
     with Progress(style.allows_progress) as progress:
         prepared = prepare_training(open_table(file, reading, notify), roles, notify)
-        if plan.fractions and len(prepared.data) > exact.MAX_ROWS:
-            raise UsageError(f"--fractions is for tables of up to {exact.MAX_ROWS:,} rows.")
+        if plan.fractions and len(prepared.data) > rational.MAX_ROWS:
+            raise UsageError(f"--fractions is for tables of up to {rational.MAX_ROWS:,} rows.")
         training = testing.set_up(prepared, plan, reading, progress)
         arriving = progress.track(training, "Boosting", plan.most_rounds)
         steps = list(arriving) if style.is_report else []
@@ -97,7 +97,7 @@ def boost(
             write_file(save, dump_model(model).encode())
         film = None
         if plots and steps:
-            from gdcli.views.boosting.pictures import training_film
+            from gdcli.views.charts.boost.pictures import training_film
 
             progress.begin("Drawing")
             film = training_film(training, steps, model)
@@ -143,7 +143,7 @@ def _blocks(
     schema = prepared.schema
     yield report.data_facts(source, prepared, training)
     if training.plan.explained_rounds and steps:
-        from gdcli.views.boosting.working import working_blocks
+        from gdcli.views.boost.working import working_blocks
 
         yield from working_blocks(training, steps, schema, precision)
         yield Heading("All rounds")

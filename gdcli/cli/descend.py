@@ -7,9 +7,8 @@ import click
 import numpy as np
 
 from gdcli.cli.descent_output import DescentOutput
-from gdcli.cli.files import check_outputs
-from gdcli.cli.method import Method, method_options
-from gdcli.cli.options import (
+from gdcli.cli.options.method import Method, method_options
+from gdcli.cli.options.shared import (
     FILE,
     Explaining,
     Plots,
@@ -20,11 +19,12 @@ from gdcli.cli.options import (
 )
 from gdcli.cli.pipes import given_or_piped
 from gdcli.data.options import ReadOptions
-from gdcli.data.source import open_bytes
-from gdcli.descent.problem import Formula, Problem, read_formula
-from gdcli.descent.start import Start
+from gdcli.data.sources.raw import open_bytes
+from gdcli.descent.problem.definition import Formula, Problem, read_formula
+from gdcli.descent.problem.start import Start
 from gdcli.errors import NO_ANSWER, UsageError, listing
-from gdcli.expression.tokens import MAX_LENGTH
+from gdcli.expression.syntax.tokens import MAX_LENGTH
+from gdcli.saving import check_outputs
 from gdcli.views.messages import Progress, notify
 from gdcli.views.output import Style
 
@@ -134,8 +134,8 @@ def _expression(words: tuple[str, ...], data: str | None) -> str:
 def _formula(text: str, start: Start, data: str | None, reading: ReadOptions) -> Formula:
     if data is None:
         return read_formula(text, start)
-    from gdcli.data.files import open_table
-    from gdcli.descent.binding import bind_formula
+    from gdcli.data.sources.table_file import open_table
+    from gdcli.descent.problem.binding import bind_formula
 
     with Progress():
         return bind_formula(text, start, open_table(data, reading, notify), notify)

@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Iterator, Mapping
 
-from gdcli.cli.options import Plots
+from gdcli.cli.options.shared import Plots
 from gdcli.cli.pipes import stream_lines
-from gdcli.descent.loop import Epoch
-from gdcli.descent.outcome import Outcome, conclude
-from gdcli.descent.problem import Problem
+from gdcli.descent.diagnosis.outcome import Outcome, conclude
+from gdcli.descent.gradient_descent import Epoch
+from gdcli.descent.problem.definition import Problem
 from gdcli.descent.run import Run, Settings
 from gdcli.descent.trace import Trace
-from gdcli.views.descent import records, report
+from gdcli.views.descend import records, report
 from gdcli.views.document import Block, Heading
 from gdcli.views.messages import Progress, say
 from gdcli.views.output import Record, Style, json_document, write_report
@@ -41,7 +41,7 @@ class DescentOutput:
                 stream_lines(self._lines(), must_finish=plots.save_plot is not None)
             film = None
             if plots:
-                from gdcli.views.descent.pictures import descent_film
+                from gdcli.views.charts.descend.pictures import descent_film
 
                 self._progress.begin("Drawing")
                 film = descent_film(self._outcomes, self._traces)
@@ -94,8 +94,8 @@ class DescentOutput:
         precision, compared = self._style.precision, len(self._runs) > 1
         yield report.problem_facts(self._problem, None if compared else self._runs[""], precision)
         if self._explained:
-            from gdcli.views.descent.algebra import algebra_blocks
-            from gdcli.views.descent.working import working_blocks
+            from gdcli.views.descend.algebra import algebra_blocks
+            from gdcli.views.descend.working import working_blocks
 
             yield from algebra_blocks(self._problem, precision)
             for label, outcome in self._outcomes.items():

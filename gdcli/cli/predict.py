@@ -2,15 +2,15 @@
 
 import click
 
-from gdcli.boosting.matching import open_like
-from gdcli.boosting.model_file import load_model
-from gdcli.boosting.prediction import Predictor
-from gdcli.cli.options import FILE, reader_options, style_options
+from gdcli.boosting.model.matching import open_like
+from gdcli.boosting.model.model_file import load_model
+from gdcli.boosting.model.prediction import Predictor
+from gdcli.cli.options.shared import FILE, reader_options, style_options
 from gdcli.cli.pipes import given_or_piped
 from gdcli.data.options import ReadOptions
 from gdcli.errors import UsageError
-from gdcli.views.boosting.predictions import PredictionView
 from gdcli.views.messages import Progress, notify
+from gdcli.views.model.predictions import PredictionView
 from gdcli.views.output import Style, write_lines, write_report
 
 EXAMPLES = """\b

@@ -2,13 +2,13 @@
 
 import click
 
-from gdcli.boosting.model_file import load_model
-from gdcli.boosting.scorecard import build_scorecard
-from gdcli.cli.files import check_outputs
-from gdcli.cli.options import FILE, Plots, plot_options, style_options
+from gdcli.boosting.model.model_file import load_model
+from gdcli.boosting.model.scorecard import build_scorecard
+from gdcli.cli.options.shared import FILE, Plots, plot_options, style_options
 from gdcli.cli.pipes import given_or_piped
-from gdcli.views.boosting.scorecard import scorecard_blocks, scorecard_lines
-from gdcli.views.boosting.scorecard_pictures import scorecard_film
+from gdcli.saving import check_outputs
+from gdcli.views.charts.boost.scorecard_pictures import scorecard_film
+from gdcli.views.model.scorecard import scorecard_blocks, scorecard_lines
 from gdcli.views.output import Style, write_lines, write_report
 
 EXAMPLES = """\b

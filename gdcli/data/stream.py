@@ -6,12 +6,12 @@ from functools import partial
 
 import pyarrow as pa
 
-from gdcli.data.cells import Batch
 from gdcli.data.columns import Column, Form, NumberColumn
-from gdcli.data.files import TableFile
-from gdcli.data.meaning import Cells
-from gdcli.data.numbers import Plain
-from gdcli.data.typed import Reading, marks_elsewhere, suits_plain, try_plain, type_columns
+from gdcli.data.sources.cells import Batch
+from gdcli.data.sources.table_file import TableFile
+from gdcli.data.values.meaning import Cells
+from gdcli.data.values.numbers import Plain
+from gdcli.data.values.typed import Reading, marks_elsewhere, suits_plain, try_plain, type_columns
 
 
 def stream_table(

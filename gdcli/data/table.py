@@ -8,14 +8,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.cells import Batch
-from gdcli.data.clutter import empty_rows, repeated_headers
 from gdcli.data.columns import Column, Floats, Integers, Mask
-from gdcli.data.files import TableFile
-from gdcli.data.meaning import Cells
-from gdcli.data.numbers import Plain
-from gdcli.data.totals import Suspect, ends_in_bare_total, find_suspects, summary_rows
-from gdcli.data.typed import Reading, marks_elsewhere, suits_plain, try_plain, type_columns
+from gdcli.data.layout.clutter import empty_rows, repeated_headers
+from gdcli.data.layout.totals import Suspect, ends_in_bare_total, find_suspects, summary_rows
+from gdcli.data.sources.cells import Batch
+from gdcli.data.sources.table_file import TableFile
+from gdcli.data.values.meaning import Cells
+from gdcli.data.values.numbers import Plain
+from gdcli.data.values.typed import Reading, marks_elsewhere, suits_plain, try_plain, type_columns
 from gdcli.errors import DataError, Notify, listing, plural
 from gdcli.parallel import in_parallel
 

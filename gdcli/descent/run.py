@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gdcli.descent.batches import Batched
-from gdcli.descent.least_squares import LeastSquares
-from gdcli.descent.line_search import BatchedLineSearch, LineSearch
-from gdcli.descent.loop import Epoch, Optimizer, descend
-from gdcli.descent.newton import Newton
-from gdcli.descent.objective import Objective, Point
-from gdcli.descent.optimizers import RULES, Plain, Remembering
-from gdcli.descent.problem import Problem
-from gdcli.descent.quasi_newton import QuasiNewton
+from gdcli.descent.gradient_descent import Epoch, Optimizer, descend
+from gdcli.descent.optimizers.batches import Batched
+from gdcli.descent.optimizers.fixed_rate import RULES, Plain, Remembering
+from gdcli.descent.optimizers.line_search import BatchedLineSearch, LineSearch
+from gdcli.descent.optimizers.newton import Newton
+from gdcli.descent.optimizers.quasi_newton import QuasiNewton
+from gdcli.descent.problem.definition import Problem
+from gdcli.descent.problem.least_squares import LeastSquares
+from gdcli.descent.problem.objective import Objective, Point
 
 DEFAULT_EPOCHS = 1000
 DEFAULT_TOLERANCE = 1e-4

@@ -6,7 +6,7 @@ from math import hypot
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.loop import Epoch
+from gdcli.descent.gradient_descent import Epoch
 
 MAX_TRACED_VARIABLES = 10
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from gdcli.expression.algebra import negative, over, plus, power, times, total
+from gdcli.expression.builders import negative, over, plus, power, times, total
 from gdcli.expression.functions import FUNCTIONS
-from gdcli.expression.parser import parse
+from gdcli.expression.syntax.parser import parse
 from gdcli.expression.tree import (
     ONE,
     REDUCTIONS,

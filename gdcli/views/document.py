@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from gdcli.views.escapes import printable
-from gdcli.views.numbers import fixed
+from gdcli.views.number_text import fixed
 
 Cell = str | int | float | Fraction
 

@@ -37,19 +37,19 @@ class Style:
 
 def write_report(blocks: Iterable[Block], style: Style) -> None:
     if style.format == "markdown":
-        from gdcli.views.markdown import markdown_lines
+        from gdcli.views.writers.markdown import markdown_lines
 
         write_lines(markdown_lines(blocks, style.precision))
     elif style.format == "latex":
-        from gdcli.views.latex import latex_lines
+        from gdcli.views.writers.latex import latex_lines
 
         write_lines(latex_lines(blocks, style.precision))
     elif sys.stdout.isatty():
-        from gdcli.views.terminal import print_report
+        from gdcli.views.writers.terminal import print_report
 
         print_report(blocks, style.precision, style.all_rows)
     else:
-        from gdcli.views.plain import plain_lines
+        from gdcli.views.writers.plain import plain_lines
 
         write_lines(plain_lines(blocks, style.precision))
 

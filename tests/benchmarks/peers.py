@@ -44,8 +44,8 @@ def pyarrow_read(path):
 
 
 def gdcli_read(path):
-    from gdcli.data.files import open_table
     from gdcli.data.options import ReadOptions
+    from gdcli.data.sources.table_file import open_table
     from gdcli.data.table import read_table
 
     def read():
@@ -123,8 +123,8 @@ def gdcli_fit(path):
 
     from gdcli.boosting.prepare import Roles, prepare_training
     from gdcli.boosting.training import Plan, Training
-    from gdcli.data.files import open_table
     from gdcli.data.options import ReadOptions
+    from gdcli.data.sources.table_file import open_table
     from gdcli.parallel import available_cores
 
     data = prepare_training(open_table(path, ReadOptions(), print), Roles(), print).data

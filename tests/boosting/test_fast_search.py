@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from gdcli.boosting.compiling import kernel
+from gdcli.boosting.adaboost import boost
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.engine import open_search
-from gdcli.boosting.loop import boost
-from gdcli.boosting.radix import sort
+from gdcli.boosting.learners.choice import open_search
+from gdcli.boosting.learners.compiled.compiling import kernel
+from gdcli.boosting.learners.compiled.radix import sort
 from gdcli.data.columns import NumberColumn
 from tests.support import ENVIRONMENT, random_dataset, shell
 
@@ -73,7 +73,7 @@ def test_a_kernel_with_nowhere_to_be_cached_still_runs():
 def test_only_the_first_run_says_that_it_compiles(tmp_path, write):
     write(
         "import numpy\n"
-        "from gdcli.boosting import compiling, kernels\n"
+        "from gdcli.boosting.learners.compiled import compiling, kernels\n"
         "with compiling.announce_compiling(print):\n"
         "    kernels.assign_bins(numpy.arange(2), numpy.array([2]), numpy.zeros(2, 'u1'))\n",
         "run.py",

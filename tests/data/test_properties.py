@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gdcli.data import files, source
 from tests.support import read
 
 WORDS = ["red", "dark blue", 'a "b"', "x;y", "p,q", "line\nbreak", "é", "u|v"]
@@ -72,9 +71,9 @@ def test_cells_of_many_shapes_keep_their_own_digits(write):
 
 
 def test_block_borders_change_nothing(write, monkeypatch):
-    monkeypatch.setattr(source, "PIECE", 7)
-    monkeypatch.setattr(files, "block_size", lambda width: 40)
-    monkeypatch.setattr(files, "HEAD_SIZE", 400)
+    monkeypatch.setattr(raw, "PIECE", 7)
+    monkeypatch.setattr(table_file, "block_size", lambda width: 40)
+    monkeypatch.setattr(table_file, "HEAD_SIZE", 400)
     rng = random.Random(9)
     for _ in range(60):
         table = random_table(rng)

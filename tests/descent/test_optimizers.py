@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from gdcli.descent.optimizers import OPTIMIZERS
+from gdcli.descent.optimizers.fixed_rate import OPTIMIZERS
 
 ROSENBROCK = ("descend", "(1-x)^2+100(y-x^2)^2", "--x0", "-1.2,1")
 

@@ -1,8 +1,8 @@
 import pytest
 
-from gdcli.expression.exact import TooLargeError, analyse
-from gdcli.expression.parser import parse
-from gdcli.expression.printer import to_text
+from gdcli.expression.polynomial import TooLargeError, analyse
+from gdcli.expression.syntax.parser import parse
+from gdcli.expression.syntax.printer import to_text
 from gdcli.expression.tree import names_in
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gdcli.views.pictures import figure
+from gdcli.views.charts import figure
 
 ARTICLE = ("descend", "x^2+x-6", "--lr", 0.15)
 

@@ -10,8 +10,8 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from gdcli.views.document import Table
-from gdcli.views.numbers import fixed
-from gdcli.views.terminal import print_report
+from gdcli.views.number_text import fixed
+from gdcli.views.writers.terminal import print_report
 from tests.support import shell
 
 ODD_NAMES = ["a_b|c & 5%", "w[kg][/]", "<b>*x*</b>", r"\y{$z$}~^#", "é 节 `q`"]

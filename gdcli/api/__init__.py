@@ -1,0 +1,1 @@
+"""What `import gdcli` offers. The commands are clients of the same functions."""

@@ -1,0 +1,132 @@
+"""Every split that a search may choose. Each column is sorted once, here."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.learners.thresholds import Grid, evenly_spaced, midpoint
+from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
+from gdcli.errors import UsageError, listing
+from gdcli.parallel import in_parallel
+
+
+class Split(NamedTuple):
+    """The rows at `start:stop` in a column's sorted order are above. No column: all are."""
+
+    column: int | None
+    start: int
+    stop: int
+
+
+def sort_with_numpy(values: Floats) -> tuple[Integers, Floats]:
+    order = np.argsort(values)
+    return order, values.take(order[: np.count_nonzero(~np.isnan(values))])
+
+
+class Candidates:
+    """Columns in sorted order, missing cells last, and the places where each may be cut.
+
+    For numbers, a cut is the count of rows below a threshold. For text, it is the end of one
+    value's rows.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        grid: Grid,
+        threads: int = 1,
+        sort: Callable[[Floats], tuple[Integers, Floats]] = sort_with_numpy,
+    ) -> None:
+        self.columns = columns
+        self.rows = len(columns[0])
+        self.has_constant = grid is None
+        self.is_text = np.array([isinstance(column, TextColumn) for column in columns])
+        self.order = np.empty((len(columns), self.rows), np.int32)
+        self.is_cut = np.zeros((len(columns), self.rows + 1), bool)
+        self._grid = grid
+        self._sort_values = sort
+        self._grids: dict[int, Floats] = {}
+        self.present = np.array(list(in_parallel(self._sort, range(len(columns)), threads)))
+        self.has_gaps = (self.present > 0) & (self.present < self.rows)
+        self.constant = Split(None, 0, self.rows)
+        if grid is not None:
+            self._require_a_split()
+
+    def cuts(self, column: int) -> Integers:
+        return np.flatnonzero(self.is_cut[column])
+
+    def split_at(self, column: int, cut: int | None) -> Split:
+        """With no cut, the split "is missing"."""
+        if cut is None:
+            return Split(column, int(self.present[column]), self.rows)
+        if not self.is_text[column]:
+            return Split(column, cut, int(self.present[column]))
+        earlier = self.is_cut[column, :cut]
+        return Split(column, cut - 1 - int(earlier[::-1].argmax()) if earlier.any() else 0, cut)
+
+    def splits(self, column: int) -> Iterator[Split]:
+        """In the order in which ties are broken."""
+        yield from (self.split_at(column, int(cut)) for cut in self.cuts(column))
+        if self.has_gaps[column]:
+            yield self.split_at(column, None)
+
+    def stump(self, split: Split, votes: tuple[int, ...], missing_above: bool) -> Stump:
+        if split.column is None or split.stop > self.present[split.column]:
+            return Stump(votes, split.column)
+        column = self.columns[split.column]
+        if isinstance(column, TextColumn):
+            category = column.labels[column.codes[self.order[split.column, split.start]]]
+            return Stump(votes, split.column, None, category, missing_above)
+        return Stump(votes, split.column, float(self.thresholds(split)[0]), None, missing_above)
+
+    def thresholds(self, split: Split) -> Floats:
+        """Those that make this split, lowest first. A grid may have several between two values."""
+        if split.column is None or split.stop > self.present[split.column]:
+            return np.zeros(0)
+        column, order = self.columns[split.column], self.order[split.column]
+        if isinstance(column, TextColumn):
+            return np.zeros(0)
+        low = float(column.values[order[split.start - 1]]) if split.start else -np.inf
+        high = float(column.values[order[split.start]]) if split.start < split.stop else np.inf
+        if self._grid is None:
+            return np.array([midpoint(low, high)])
+        grid = self._grids[split.column]
+        return grid[slice(*np.searchsorted(grid, [low, high], "right"))]
+
+    def _sort(self, index: int) -> int:
+        column, is_cut = self.columns[index], self.is_cut[index]
+        is_number = isinstance(column, NumberColumn)
+        values = (
+            column.values
+            if isinstance(column, NumberColumn)
+            else np.where(column.missing, np.nan, column.codes)
+        )
+        self.order[index], ordered = self._sort_values(values)
+        if not (present := len(ordered)):
+            return 0
+        if is_number and self._grid is not None:
+            grid = self._grid
+            if isinstance(grid, int):
+                grid = evenly_spaced(float(ordered[0]), float(ordered[-1]), grid)
+            self._grids[index] = grid
+            is_cut[np.searchsorted(ordered, grid)] = True
+        else:
+            is_cut[1:present] = ordered[1:] != ordered[:-1]
+            is_cut[present] = not is_number and ordered[0] != ordered[-1]
+        return present
+
+    def _require_a_split(self) -> None:
+        if any(self.is_cut[index, 1 : self.present[index]].any() for index in self._grids):
+            return
+        ranges = [_range(column) for column in self.columns if isinstance(column, NumberColumn)]
+        raise UsageError(
+            f"The thresholds split no column: {listing(ranges) or 'none holds numbers'}.",
+            "Leave out --thresholds and --grid to try every threshold that matters.",
+        )
+
+
+def _range(column: NumberColumn) -> str:
+    low, high = (column.form.spell(float(end(column.values))) for end in (np.nanmin, np.nanmax))
+    return f"{column.name} runs from {low} to {high}"

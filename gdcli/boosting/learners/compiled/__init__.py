@@ -1,0 +1,1 @@
+"""Inner loops that Numba compiles, for large tables."""

@@ -1,0 +1,1 @@
+"""The article's weights D, and the exact arithmetic behind them."""

@@ -1,0 +1,215 @@
+"""Options that several commands share, and the types that check them."""
+
+import codecs
+import math
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gdcli.data.options import DATE_ORDERS, MARKS, ReadOptions
+from gdcli.saving import write_file
+from gdcli.views.messages import notify
+from gdcli.views.output import FORMATS, Style
+
+if TYPE_CHECKING:
+    from gdcli.views.charts.picture import Film
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+PICTURE_KINDS = ("png", "svg", "pdf", "gif")
+FILE = click.Path(allow_dash=True, readable=False)  # for completion: the reader reports faults
+OUTPUT = click.Path(path_type=Path, readable=False)
+
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+
+class Number(click.FloatRange):
+    """Click's own range lets nan through."""
+
+    name = "number"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        if isinstance(value, str) and "," in value:
+            self.fail(f"give one number, with a decimal point, not '{value}'.", param, ctx)
+        number: float = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+class Count(click.IntRange):
+    name = "integer"
+
+
+@dataclass(frozen=True)
+class Plots:
+    plot: bool = False
+    save_plot: Path | None = None
+
+    def __bool__(self) -> bool:
+        return self.plot or self.save_plot is not None
+
+    def save(self, film: "Film") -> None:
+        if self.save_plot:
+            from gdcli.views.charts.figure import render
+
+            write_file(self.save_plot, render(film, self.save_plot.suffix[1:].lower()))
+
+    def show(self, film: "Film", style: Style) -> None:
+        if self.plot:
+            from gdcli.views.charts.characters import print_picture
+
+            print_picture(film.still, sys.stdout if style.format == "table" else sys.stderr)
+
+
+def bundled(name: str, bundle: type[Any], *options: Decorator) -> Decorator:
+    """Add options to a command, and hand them to it as one dataclass."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def call(**values: Any) -> None:
+            given = {field.name: values.pop(field.name) for field in fields(bundle)}
+            command(**values, **{name: bundle(**given)})
+
+        for option in reversed(options):
+            call = option(call)  # type: ignore[assignment]
+        return call
+
+    return decorate
+
+
+def _delimiter(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    value = _DELIMITERS.get(value or "", value)
+    if value is not None and (
+        len(value) != 1 or not value.isascii() or value.isalnum() or value in '"\r\n'
+    ):
+        raise click.BadParameter("give one sign such as ; or the word tab or space.")
+    return value
+
+
+def _encoding(_: click.Context, __: click.Parameter, value: str) -> str:
+    try:
+        "a".encode(value)
+    except (LookupError, ValueError):
+        raise click.BadParameter(
+            f"{value!r} is not a text encoding. Try cp1252 or utf-16."
+        ) from None
+    return codecs.lookup(value).name
+
+
+def _picture_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+    if path and path.suffix[1:].lower() not in PICTURE_KINDS:
+        raise click.BadParameter("the name must end in .png, .svg, .pdf or .gif.")
+    return path
+
+
+def style_options(default: str = "table") -> Decorator:
+    return bundled(
+        "style",
+        Style,
+        click.option(
+            "--format",
+            type=click.Choice(FORMATS, False),
+            default=default,
+            metavar="FORMAT",
+            help=f"{', '.join(FORMATS)}.",
+            show_default=True,
+        ),
+        click.option(
+            "--precision",
+            type=Count(0, 17),
+            default=4,
+            metavar="N",
+            help="Decimals in tables.",
+            show_default=True,
+        ),
+        click.option(
+            "--all", "all_rows", is_flag=True, help="Show every row of a long table on a terminal."
+        ),
+    )
+
+
+reader_options = bundled(
+    "reading",
+    ReadOptions,
+    click.option(
+        "--delimiter",
+        callback=_delimiter,
+        metavar="SIGN",
+        help="The separator: a sign, tab or space.",
+    ),
+    click.option(
+        "--header/--no-header", default=None, help="Whether the first row names the columns."
+    ),
+    click.option("--skip", type=Count(0), metavar="N", help="Lines above the table."),
+    click.option("--decimal", type=click.Choice(MARKS), help="The decimal mark."),
+    click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 01/02/2024."),
+    click.option(
+        "--missing",
+        multiple=True,
+        metavar="TOKEN",
+        help="Another way to write 'no value'. Repeatable.",
+    ),
+    click.option(
+        "--text", multiple=True, metavar="COLUMNS", help="Read as text, with spellings kept apart."
+    ),
+    click.option(
+        "--encoding",
+        default="utf-8",
+        callback=_encoding,
+        metavar="NAME",
+        help="Of the file.",
+        show_default=True,
+    ),
+)
+
+plot_options = bundled(
+    "plots",
+    Plots,
+    click.option("--plot", is_flag=True, help="Draw in the terminal."),
+    click.option(
+        "--save-plot",
+        type=OUTPUT,
+        callback=_picture_path,
+        metavar="FILE",
+        help="Write a .png, .svg, .pdf or animated .gif.",
+    ),
+)
+
+seed_option = click.option(
+    "--seed", type=Count(0), default=0, metavar="N", help="For anything random.", show_default=True
+)
+
+
+@dataclass(frozen=True)
+class Explaining:
+    explain: bool
+    explain_steps: int | None
+
+    def steps(self, style: Style) -> int:
+        """How many steps to work through."""
+        wanted = self.explain_steps or 3 * self.explain
+        if wanted and not style.is_report:
+            notify("--explain is left out: it needs --format table, markdown or latex.")
+        return wanted * style.is_report
+
+
+explain_options = bundled(
+    "explaining",
+    Explaining,
+    click.option("--explain", is_flag=True, help="Show each formula with the numbers put in."),
+    click.option(
+        "--explain-steps",
+        type=Count(1),
+        metavar="N",
+        help="How many steps to explain.  [default: 3]",
+    ),
+)

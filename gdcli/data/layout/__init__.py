@@ -1,0 +1,1 @@
+"""Which rows are the header, which are data, and which are neither."""

@@ -1,0 +1,1 @@
+"""Where tables come from. Each source gives batches of cells."""

@@ -1,0 +1,1 @@
+"""What cells mean: numbers, dates, text, or nothing."""

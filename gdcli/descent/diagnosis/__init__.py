@@ -1,0 +1,1 @@
+"""Where a run ended, why, and what to try next."""

@@ -1,0 +1,52 @@
+"""A finished run in the user's terms: its verdict, whether that is an answer, and what to try."""
+
+import math
+from dataclasses import dataclass, replace
+
+from gdcli.descent.diagnosis.landmarks import look_downhill
+from gdcli.descent.diagnosis.remedy import Remedies, find_remedies
+from gdcli.descent.diagnosis.verdict import Finding, examine
+from gdcli.descent.problem.least_squares import FitQuality
+from gdcli.descent.run import Run
+
+_MIRRORED = {"minimum": "maximum", "maximum": "minimum"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    finding: Finding
+    has_answer: bool
+    remedies: Remedies
+    fit: FitQuality | None
+
+    @property
+    def verdict(self) -> str:
+        return self.as_asked(self.finding.verdict)
+
+    @property
+    def value(self) -> float:
+        return self.unflipped(self.finding.value)
+
+    def as_asked(self, kind: str) -> str:
+        """A minimum of the objective is the maximum that --maximize asked for."""
+        return _MIRRORED.get(kind, kind) if self.run.problem.maximize else kind
+
+    def unflipped(self, value: float) -> float:
+        return 0.0 - value if self.run.problem.maximize else value
+
+
+def conclude(run: Run) -> Outcome:
+    problem, settings, finding = run.problem, run.settings, examine(run)
+    at_minimum = finding.verdict == "minimum"
+    has_answer = at_minimum or (finding.verdict == "limit" and settings.epochs is not None)
+    remedies = Remedies()
+    if run.recent and not has_answer and finding.verdict not in ("unbounded", "maximum", "saddle"):
+        if not finding.landmark and finding.verdict in ("diverged", "undefined"):
+            outlook = look_downhill(problem.precise, problem.start)
+            finding = replace(finding, landmark=outlook.minimum, bottomless=outlook.unbounded)
+        remedies = find_remedies(problem, settings, finding)
+    fit = None
+    if finding.point is not None and math.isfinite(finding.value):
+        fit = problem.fit_quality(finding.point, at_minimum)
+    return Outcome(run, finding, has_answer, remedies, fit)

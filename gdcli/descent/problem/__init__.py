@@ -1,0 +1,1 @@
+"""What is descended: the function, its data and its start."""

@@ -1,0 +1,138 @@
+"""What is to be descended: the expression as it was read, its data and its start."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gdcli.data.columns import Floats, Integers
+from gdcli.descent.diagnosis.landmarks import Landmark, landmark_near
+from gdcli.descent.problem.least_squares import FitQuality, LeastSquares
+from gdcli.descent.problem.objective import DType, Objective, Point
+from gdcli.descent.problem.start import Start
+from gdcli.errors import ExpressionError, UsageError
+from gdcli.expression.derivative import gradient
+from gdcli.expression.numeric.program import evaluate
+from gdcli.expression.numeric.stable import stabilise
+from gdcli.expression.syntax.parser import parse_statement
+from gdcli.expression.tree import Node, apply, first_reduction, names_in
+
+MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size
+
+
+class Equation(NamedTuple):
+    observed: Node  # the side without parameters, if there is one
+    modelled: Node
+
+    @property
+    def residual(self) -> Node:
+        return apply("-", self.modelled, self.observed)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A function of its `variables`; every other name in it is a column of `data`."""
+
+    tree: Node
+    variables: list[str]
+    data: Mapping[str, Floats] = field(default_factory=dict)
+    equation: Equation | None = None
+    source: str = ""
+    lines: Integers | None = None  # of each row in the source
+
+
+def read_formula(text: str, start: Start) -> Formula:
+    left, tree = parse_statement(text, start.named)
+    variables = names_in(tree)
+    if left and (left.op != "name" or left.name in variables or not variables):
+        hint = "Type only the function to descend. To fit an equation to a table, add --data FILE."
+        raise ExpressionError("This is an equation, not a function.", text, text.index("="), hint)
+    if reduction := first_reduction(tree):
+        message = f"{reduction}(...) runs over the rows of a table."
+        raise ExpressionError(message, text, max(text.find(reduction), 0), "Add --data FILE.")
+    if not variables:
+        raise ExpressionError("There is no variable to descend on.", text, 0, "Try x^2+x-6.")
+    return Formula(tree, variables)
+
+
+class Problem:
+    """`objective` is always minimised: to climb, it is the formula negated."""
+
+    def __init__(
+        self,
+        formula: Formula,
+        start: Start,
+        seed: int = 0,
+        dtype: DType = np.float64,
+        maximize: bool = False,
+    ) -> None:
+        if len(formula.variables) > MAX_VARIABLES:
+            raise UsageError(
+                f"The expression has more than the limit of {MAX_VARIABLES:,} variables."
+            )
+        if maximize and formula.equation:
+            raise UsageError(
+                "--maximize cannot be used to fit an equation: its error has no maximum."
+            )
+        self.formula, self.maximize = formula, maximize
+        self.objective = self._objective(dtype)
+        point = start.point(
+            formula.variables, seed, lambda p: math.isfinite(sum(self.objective.evaluate(*p)))
+        )
+        self.start: Point = np.array(point, dtype).tolist()
+        if not all(map(math.isfinite, self.start)):
+            raise UsageError("--x0 is too large for float32.")
+        # The stop rule and the verdict ask about the same last point.
+        self._last_found: tuple[Point, float, Landmark] | None = None
+
+    @cached_property
+    def precise(self) -> Objective:
+        """In float64, for judging a float32 run."""
+        return self.objective if self.objective.dtype is np.float64 else self._objective(np.float64)
+
+    @cached_property
+    def derivatives(self) -> list[Node]:
+        return gradient(stabilise(self.formula.tree), self.formula.variables)
+
+    @property
+    def starts_stationary(self) -> bool:
+        """Up to rounding, as sin(x) is at pi/2."""
+        value, *slopes = self.precise.evaluate(*self.start)
+        change = math.hypot(*slopes) * max(1, math.hypot(*self.start))
+        is_tiny = math.isfinite(value) and change <= 1e-13 * max(1, abs(value))
+        return is_tiny and change <= 4 * self.precise.rounding(self.start)
+
+    def landmark_near(self, point: Point, radius: float) -> Landmark | None:
+        if self._last_found and self._last_found[0] == point and self._last_found[1] <= radius:
+            return self._last_found[2]
+        found = landmark_near(self.precise, point, radius, self.blur)
+        self._last_found = (point, radius, found) if found else None
+        return found
+
+    @property
+    def blur(self) -> float:
+        """How many times coarser than float64 the run's arithmetic is."""
+        return float(np.finfo(self.objective.dtype).eps / np.finfo(float).eps)
+
+    def rounding(self, point: Point) -> float:
+        """How far the run's own arithmetic may have moved the value."""
+        return self.blur * self.precise.rounding(point)
+
+    def fit_quality(self, point: Point, at_minimum: bool) -> FitQuality | None:
+        formula, objective = self.formula, self.precise
+        if not (formula.equation and isinstance(objective, LeastSquares)):
+            return None
+        side = formula.equation.observed
+        is_data = formula.data.keys() >= {*names_in(side)}
+        observed = evaluate(side, formula.data, objective.rows) if is_data else None
+        return objective.quality(point, observed, at_minimum)
+
+    def _objective(self, dtype: DType) -> Objective:
+        formula = self.formula
+        if formula.equation:
+            return LeastSquares(formula.equation.residual, formula.variables, formula.data, dtype)
+        tree = apply("neg", formula.tree) if self.maximize else formula.tree
+        return Objective(tree, formula.variables, formula.data, dtype)

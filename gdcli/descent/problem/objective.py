@@ -1,0 +1,197 @@
+"""The function to be minimised, with its exact derivatives."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from gdcli.data.columns import Floats, Integers
+from gdcli.descent.problem.quadratic import EPSILON, Quadratic
+from gdcli.expression import builders
+from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.numeric.poles import denominators
+from gdcli.expression.numeric.program import Program, array_program, scalar_program
+from gdcli.expression.numeric.rounding import Fault, first_fault, rounding_bound
+from gdcli.expression.numeric.stable import stabilise, stable_gradient
+from gdcli.expression.tree import Node, depending_on, symbol, walk
+
+Point = Sequence[float]
+DType = type[np.floating[Any]]
+
+CORNERED = ("abs", "min", "max")
+_TINIEST = 1e-300  # below this, floats lose digits
+
+
+class Objective:
+    """Where the function has no value, the numbers that come back are not finite."""
+
+    def __init__(
+        self,
+        tree: Node,
+        variables: Sequence[str],
+        data: Mapping[str, Floats] | None = None,
+        dtype: DType = np.float64,
+    ) -> None:
+        self.tree = stabilise(tree)
+        self.variables = variables
+        self.dtype = dtype
+        self.data = {
+            name: values.astype(dtype, copy=False) for name, values in (data or {}).items()
+        }
+        self.rows = max(map(len, self.data.values()), default=0)
+        self.gradient = stable_gradient(self.tree, variables)
+        self._value = self._compile([self.tree])
+        self.evaluate = self._compile([self.tree, *self.gradient])  # (value, slope, slope, ...)
+
+    def value(self, point: Point) -> float:
+        value: float = self._value(*point)[0]
+        return value
+
+    def evaluate_batch(self, point: Point, rows: Integers) -> list[float]:
+        columns = (values[rows] for values in self.data.values())
+        return [float(x) for x in self._batch_program(len(rows), *map(self.dtype, point), *columns)]
+
+    def hessian(self, point: Point) -> Floats:
+        size = len(point)
+        rows = self._hessian_program(*point, *np.eye(size))
+        return np.array([np.broadcast_to(row, size) for row in rows], float)
+
+    def quadratic(self, point: Point, least_scale: Floats | float = 0.0) -> Quadratic:
+        """What Newton's method steps by."""
+        slopes = np.array(self.evaluate(*point)[1:])
+        return Quadratic.from_hessian(slopes, self.hessian(point), least_scale)
+
+    def curvature(self, point: Point) -> Quadratic:
+        """The truest parabola there is, for judging a point."""
+        return self.quadratic(point)
+
+    def rounding(self, point: Point) -> float:
+        """How far rounding may have moved the value."""
+        bound = self._rounding_program(*point)[0]
+        return EPSILON * (bound if math.isfinite(bound) else abs(self.value(point))) + _TINIEST
+
+    def fault(self, point: Point, in_gradient: bool) -> Fault | None:
+        values = dict(zip(self.variables, map(self.dtype, point), strict=True)) | self.data
+        return first_fault(
+            self.gradient if in_gradient else [self.tree], values, self.rows, self.dtype
+        )
+
+    def underflows(self, point: Point) -> bool:
+        """Whether a slope there is lost below the smallest float, and only looks like 0."""
+        try:
+            with np.errstate(under="raise", over="raise"):
+                self._batch_program(self.rows, *map(self.dtype, point), *self.data.values())
+        except FloatingPointError:
+            return True
+        return False
+
+    def first_guess(self, point: Point) -> Point | None:
+        """A better start, where part of the problem can be solved outright."""
+        return None
+
+    def offset_column(self, ratio: float) -> tuple[str, float] | None:
+        """A column, and its least value, that lies over `ratio` times its spread away from 0."""
+        uses = (node for node in walk(self.tree) if not _is_shift(node))
+        unshifted = {argument.name for node in uses for argument in node.args}
+        for name, values in self.data.items():
+            if name in unshifted and abs(values.mean()) > ratio * values.std() > 0:
+                return name, float(values.min())
+        return None
+
+    def hides_a_slope(self, point: Point) -> bool:
+        """Whether the data may make a valley too narrow for any probe to find its way down."""
+        return self.offset_column(1e4) is not None
+
+    def jumps_a_pole(self, start: Point, end: Point) -> bool:
+        """Beyond the pole of x + 1/x the value is lower, but that is no way down."""
+        if not self._denominators:
+            return False
+        signs = np.sign(self._denominators(*start))
+        low, high = np.array(start), np.array(end)
+        if not (signs * self._denominators(*end) < 0).any():
+            return False
+        for _ in range(40):
+            middle = (low + high) / 2
+            crossed = (np.sign(self._denominators(*middle.tolist())) != signs).any()
+            low, high = (low, middle) if crossed else (middle, high)
+        # The zero of a denominator is no pole in sin(x)/x.
+        near, further = (abs(self.value((low - n * (high - low)).tolist())) for n in (0, 1e4))
+        return near > 10 * further
+
+    @cached_property
+    def is_kinked(self) -> bool:
+        """Whether it may have a corner or a cusp."""
+        return any(map(_is_kinked, depending_on(self.variables, self.tree)))
+
+    @cached_property
+    def has_corners(self) -> bool:
+        return any(node.op in CORNERED for node in depending_on(self.variables, self.tree))
+
+    @cached_property
+    def cost(self) -> float:
+        """The rough work of one evaluation, in operations on floats, for budgeting searches."""
+        per_operation = 20 + self.rows / 30 if self.rows else 1
+        return len(walk(self.tree, *self.gradient)) * per_operation + 5 * len(self.variables) + 50
+
+    @cached_property
+    def _denominators(self) -> Program | None:
+        """A fit may have to carry a pole across some of its rows, so it is left free."""
+        found = [] if self.data else denominators(self.tree, self.variables)
+        return self._compile(found) if found else None
+
+    @cached_property
+    def _batch_program(self) -> Program:
+        return array_program([self.tree, *self.gradient], [*self.variables, *self.data], self.dtype)
+
+    @cached_property
+    def _rounding_program(self) -> Program:
+        return self._compile([rounding_bound(self.tree, self.variables)])
+
+    @cached_property
+    def _hessian_program(self) -> Program:
+        """The gradient of (gradient · direction). For all directions at once: the Hessian."""
+        directions = [f"`{index}" for index in range(len(self.variables))]  # no user's name has a `
+        along = builders.total(map(builders.times, self.gradient, map(symbol, directions)))
+        return self._compile(stable_gradient(along, self.variables), directions)
+
+    def _compile(self, outputs: Sequence[Node], extra_inputs: Sequence[str] = ()) -> Program:
+        inputs = [*self.variables, *extra_inputs]
+        # Built when first needed, which for most runs is never.
+        on_arrays = cache(lambda: array_program(outputs, [*inputs, *self.data], self.dtype))
+
+        def with_numpy(*values: Any) -> tuple[Any, ...]:
+            with np.errstate(all="ignore"):
+                results = self._run(on_arrays(), [self.dtype(value) for value in values])
+            return tuple(result if np.ndim(result) else float(result) for result in results)
+
+        if self.data or self.dtype is not np.float64:
+            return with_numpy
+        on_floats = scalar_program(outputs, inputs)
+
+        def with_floats(*values: Any) -> tuple[Any, ...]:
+            try:
+                return on_floats(*values)
+            except OverflowError:  # an infinity on the way may still end well: 1/(1 + exp(800))
+                return with_numpy(*values)
+            except (ValueError, ZeroDivisionError):
+                return (math.nan,) * len(outputs)
+
+        return with_floats
+
+    def _run(self, program: Program, values: Sequence[Any]) -> Sequence[Any]:
+        return program(self.rows, *values, *self.data.values())
+
+
+def _is_shift(node: Node) -> bool:
+    return node.op in ("+", "-") and any(argument.op == "number" for argument in node.args)
+
+
+def _is_kinked(node: Node) -> bool:
+    if node.op == "^":
+        exponent = node.args[1]
+        return node.args[0].op not in ("e", "number") and not (
+            exponent.op == "number" and exponent.value.is_integer()
+        )
+    return node.op in FUNCTIONS and FUNCTIONS[node.op].kinked

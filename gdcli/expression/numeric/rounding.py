@@ -1,0 +1,81 @@
+"""How far rounding can move an expression's value, and where a value stops being real."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdcli.errors import shorten
+from gdcli.expression.derivative import slope
+from gdcli.expression.numeric.program import array_program
+from gdcli.expression.syntax.printer import to_text
+from gdcli.expression.tree import REDUCTIONS, Node, apply, symbol, walk
+
+
+class Fault(NamedTuple):
+    """The first operation without a finite value."""
+
+    description: str
+    overflow: bool
+    row: int | None
+
+
+def rounding_bound(root: Node, variables: Sequence[str]) -> Node:
+    """The first-order bound on rounding error, in units of the machine epsilon.
+
+    Each operation adds the size of its result, and passes on its arguments' errors by its slopes.
+    """
+    bounds = {symbol(name): apply("abs", symbol(name)) for name in variables}
+    for node in walk(root):
+        if not node.args:
+            continue
+        bound = apply("abs", node)
+        for place, argument in enumerate(node.args):
+            if argument not in bounds:
+                continue
+            if node.op in REDUCTIONS:
+                passed = apply(node.op, bounds[argument])
+            elif node.op in ("+", "-", "neg"):
+                passed = bounds[argument]
+            else:
+                passed = apply("*", apply("abs", slope(node, place)), bounds[argument])
+            bound = apply("+", bound, passed)
+        bounds[node] = bound
+    return bounds.get(root, apply("abs", root))
+
+
+def first_fault(
+    roots: list[Node], values: Mapping[str, Any], rows: int, dtype: type[np.floating[Any]]
+) -> Fault | None:
+    """Follow a result that is not finite down to the operation that made it so."""
+    nodes = walk(*roots)
+    with np.errstate(all="ignore"):
+        computed = array_program(nodes, list(values), dtype)(rows, *values.values())
+    results = dict(zip(nodes, computed, strict=True))
+    broken = {node for node in nodes if not np.isfinite(results[node]).all()}
+    undefined = (_describe(node, results) for node in nodes if node in broken and node.args)
+    faults = [fault for fault in undefined if fault]
+    return next((fault for fault in faults if not fault.overflow), faults[0] if faults else None)
+
+
+def _describe(node: Node, results: Mapping[Node, Any]) -> Fault | None:
+    result, *arguments = np.broadcast_arrays(results[node], *(results[arg] for arg in node.args))
+    fresh = ~np.isfinite(result) & np.isfinite(arguments).all(axis=0)
+    if not fresh.any():
+        return None
+    index = int(fresh.argmax())
+    row = index if result.ndim else None
+    u, v = float(arguments[0].flat[index]), float(arguments[-1].flat[index])
+    place = shorten(to_text(node, limit=200) or node.op)
+    if node.op == "/" and v == 0:
+        return Fault(f"{place} divides by zero", False, row)
+    if node.op == "^" and u == 0:
+        return Fault(f"{place} is a negative power of zero", False, row)
+    if node.op == "^" and u < 0 and not v.is_integer():
+        hint = "for a cube root, type cbrt"
+        return Fault(
+            f"{place} is a fractional power of the negative number {u:.6g} ({hint})", False, row
+        )
+    if node.op in ("ln", "ln_of_base", "log2", "log10", "sqrt", "asin", "acos"):
+        return Fault(f"{place} needs {node.op.removesuffix('_of_base')} of {u:.6g}", False, row)
+    return Fault(f"{place} is too large for a floating-point number", True, row)

@@ -1,1 +1,0 @@
-"""What training, a model and its predictions show."""

@@ -1,0 +1,104 @@
+"""A descent as text lines, CSV and JSON."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from gdcli.descent.diagnosis.outcome import Outcome
+from gdcli.descent.gradient_descent import Epoch
+from gdcli.descent.problem.definition import Problem
+from gdcli.expression.syntax.printer import to_text
+from gdcli.views.descend.verdicts import verdict_message
+from gdcli.views.escapes import csv_cell, printable
+from gdcli.views.output import Record, csv_line, json_line
+
+_LONGEST_DERIVATIVE = 10_000
+
+
+def text_lines(
+    epochs: Iterable[Epoch], variables: Sequence[str], precision: int, run: str
+) -> Iterator[str]:
+    """The article's own lines."""
+    names, prefix = [printable(name) for name in variables], f"{run}\t" if run else ""
+    for epoch in epochs:
+        point = "\t".join(
+            f" {n}: {x:.{precision}f}" for n, x in zip(names, epoch.point, strict=True)
+        )
+        yield f"{prefix}Epoch: {epoch.number}\t{point}\terror {epoch.error:.{precision}f}"
+
+
+def csv_header(variables: Sequence[str], compared: bool) -> str:
+    rest = [
+        "value",
+        *(f"{kind}_{name}" for kind in ("gradient", "next") for name in variables),
+        "error",
+    ]
+    taken = {"run", "epoch", *rest}
+    point = [f"point_{name}" if name in taken else name for name in variables]
+    return csv_line([*["run"] * compared, "epoch", *point, *rest])
+
+
+def csv_lines(epochs: Iterable[Epoch], run: str) -> Iterator[str]:
+    prefix, join = f"{csv_cell(run)}," if run else "", ",".join
+    following = ""
+    for number, point, value, gradient, next_point, error, _ in epochs:
+        # Printing floats is most of the work, and each point was the row before's next point.
+        here, following = following or join(map(repr, point)), join(map(repr, next_point))
+        yield f"{prefix}{number},{here},{value!r},{join(map(repr, gradient))},{following},{error!r}"
+
+
+def json_lines(epochs: Iterable[Epoch], variables: Sequence[str], run: str) -> Iterator[str]:
+    for epoch in epochs:
+        record = {
+            "epoch": epoch.number,
+            "point": _by_name(variables, epoch.point),
+            "value": epoch.value,
+            "gradient": _by_name(variables, epoch.gradient),
+            "next": _by_name(variables, epoch.next),
+            "error": epoch.error,
+            "rate": epoch.state["rate"],
+        }
+        yield json_line({"run": run} | record if run else record)
+
+
+def problem_record(problem: Problem) -> Record:
+    formula = problem.formula
+    derivatives = [to_text(slope, _LONGEST_DERIVATIVE) for slope in problem.derivatives]
+    record = {
+        "expression": to_text(formula.tree, 10**7),
+        "variables": formula.variables,
+        "derivatives": _by_name(formula.variables, derivatives),
+    }
+    return record | (
+        {"rows": problem.objective.rows, "columns": list(formula.data)} if formula.data else {}
+    )
+
+
+def results_record(outcomes: Mapping[str, Outcome]) -> Record:
+    """Of several runs, `result` is the best: one with an answer, and then the furthest down."""
+    if len(outcomes) == 1:
+        return {"result": _result_record(outcomes[""])}
+    runs = {run: {"run": run, **_result_record(outcome)} for run, outcome in outcomes.items()}
+    best = min(runs, key=lambda run: (not outcomes[run].has_answer, outcomes[run].finding.value))
+    return {"runs": list(runs.values()), "result": runs[best]}
+
+
+def _result_record(outcome: Outcome) -> Record:
+    finding, settings, (cure, calm_rate) = outcome.finding, outcome.run.settings, outcome.remedies
+    variables = outcome.run.problem.formula.variables
+    record = {
+        "point": None if finding.point is None else _by_name(variables, finding.point),
+        "value": outcome.value,
+        "verdict": outcome.verdict,
+        "message": verdict_message(outcome),
+        "epochs": outcome.run.epochs,
+        "optimizer": settings.optimizer,
+        "lr": settings.fixed_rate or settings.rate,
+        "suggested_lr": (cure and cure.settings.rate) or calm_rate,
+    }
+    if not (fit := outcome.fit):
+        return record
+    errors = _by_name(variables, fit.standard_errors)
+    return record | {"standard_errors": errors, "rmse": fit.rmse, "r_squared": fit.r_squared}
+
+
+def _by_name(variables: Sequence[str], values: Iterable[object]) -> Record:
+    return dict(zip(variables, values, strict=True))

@@ -1,0 +1,1 @@
+"""What a saved model and its predictions show."""

@@ -1,0 +1,77 @@
+"""A report as a LaTeX document that needs only the base packages."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from gdcli.views.document import (
+    Block,
+    Facts,
+    Formulas,
+    Heading,
+    Paragraph,
+    Table,
+    Verdict,
+    split_columns,
+)
+from gdcli.views.writers.plain import column_widths
+from gdcli.views.writers.tex import number_tex, text_tex
+
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[T1]{fontenc}
+\usepackage[a4paper,margin=2cm]{geometry}
+\usepackage{amsmath,array}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{6pt}
+\raggedright
+\begin{document}"""
+_PAGE_WIDTH = 92  # characters
+_WIDEST_TEXT = 42
+_ROWS_PER_PIECE = 25
+
+
+def latex_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
+    yield _PREAMBLE
+    for block in blocks:
+        yield ""
+        match block:
+            case Heading(text):
+                yield rf"\subsection*{{{text_tex(text)}}}"
+            case Paragraph(text):
+                yield text_tex(text)
+            case Facts(items):
+                yield "\\\\\n".join(
+                    rf"\textbf{{{text_tex(label)}:}} "
+                    + (text_tex(value) if isinstance(value, str) else f"${value.tex}$")
+                    for label, value in items
+                )
+            case Formulas(lines):
+                # Inline maths, unlike a display, breaks at the edge of the page.
+                yield from (rf"\quad $\displaystyle {line.tex}$\par" for line in lines)
+            case Verdict(word, message, _):
+                yield rf"\textbf{{Result: {word}.}} {text_tex(message)}"
+            case Table():
+                yield from _table_lines(block, precision)
+    yield "\n\\end{document}"
+
+
+def _table_lines(table: Table, precision: int) -> Iterator[str]:
+    numeric, full = table.is_numeric, column_widths([table.headers], table.texts(precision))
+    widths = [min(width, _WIDEST_TEXT) for width in full]
+    for group in split_columns(widths, table.keys, _PAGE_WIDTH, gap=3):
+        wrapped = rf">{{\raggedright\arraybackslash}}p{{{_WIDEST_TEXT / 2}em}}"
+        kinds = (wrapped if full[c] > _WIDEST_TEXT else "r" if numeric[c] else "l" for c in group)
+        opening = rf"\begin{{tabular}}{{{''.join(kinds)}}}"
+        header = " & ".join(text_tex(table.headers[column]) for column in group)
+        # In pieces that fit a page: longtable would need a second run to line up its columns.
+        for first in range(0, table.length, _ROWS_PER_PIECE):
+            yield rf"{opening} \hline {header} \\ \hline"
+            for row in table.texts(precision, range(first, table.length)[:_ROWS_PER_PIECE]):
+                cells = (_number(row[c]) if numeric[c] else text_tex(row[c]) for c in group)
+                yield " & ".join(cells) + r" \\"
+            yield r"\hline \end{tabular}\par"
+
+
+def _number(text: str) -> str:
+    if not re.fullmatch(r"[-+.\de/]+|-?inf", text):
+        return text_tex(text)
+    return f"${text if '/' in text else number_tex(text)}$"

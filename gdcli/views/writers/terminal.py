@@ -1,0 +1,125 @@
+"""A report on a terminal, through Rich. A wide table is split, so that no number is cut off."""
+
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from gdcli.views.document import (
+    Block,
+    Facts,
+    Formulas,
+    Heading,
+    Paragraph,
+    Table,
+    Verdict,
+    split_columns,
+    with_gaps,
+)
+from gdcli.views.escapes import printable
+from gdcli.views.writers.plain import aligned, column_widths
+
+MOST_ROWS = 60
+_FIRST_ROWS, _LAST_ROWS = 20, 10
+_MOST_RICH_ROWS = 500  # Rich takes 0.6 s per 1,000 rows
+_LONGEST_WORD = 26  # longer than any number, so only other words are folded
+_GAP = 2
+
+
+def print_report(
+    blocks: Iterable[Block], precision: int, all_rows: bool, console: Console | None = None
+) -> None:
+    console = console or Console()
+    for block in with_gaps(blocks):
+        match block:
+            case None:
+                console.line()
+            case Heading(text):
+                console.print(Text(printable(text), "bold cyan"))
+            case Paragraph(text):
+                console.print(Text(printable(text)))
+            case Facts(items):
+                grid = RichTable.grid(padding=(0, _GAP))
+                grid.add_column(style="bold", no_wrap=True)
+                grid.add_column(overflow="fold")
+                for label, value in items:
+                    grid.add_row(
+                        Text(label),
+                        Text(printable(str(value))),
+                    )
+                console.print(grid)
+            case Formulas(lines):
+                for line in lines:
+                    console.print(Padding(Text(printable(line.text)), (0, 0, 0, 2), expand=False))
+            case Verdict(word, message, is_good):
+                style = "bold green" if is_good else "bold red"
+                console.print(Text.assemble((f"Result: {word}. ", style), printable(message)))
+            case Table():
+                _print_table(console, block, precision, all_rows)
+
+
+def _print_table(console: Console, table: Table, precision: int, all_rows: bool) -> None:
+    hidden = 0 if all_rows or table.length <= MOST_ROWS else table.length - _FIRST_ROWS - _LAST_ROWS
+    shown = [*range(_FIRST_ROWS), *range(_FIRST_ROWS + hidden, table.length)] if hidden else None
+    headers, numeric = [printable(header) for header in table.headers], table.is_numeric
+    full = column_widths([headers], table.texts(precision, shown))
+    if table.length - hidden > _MOST_RICH_ROWS:
+        console.file.write(aligned(headers, full, numeric) + "\n")
+        console.file.writelines(
+            aligned(row, full, numeric) + "\n" for row in table.texts(precision)
+        )
+        return
+    rows = list(table.texts(precision, shown))
+    least = [
+        max(
+            _longest_word(header),
+            *(len(row[c]) if numeric[c] else _longest_word(row[c]) for row in rows),
+            1,
+        )
+        for c, header in enumerate(headers)
+    ]
+    for number, group in enumerate(split_columns(least, table.keys, console.width, _GAP)):
+        widths = _widen(group, least, full, numeric, console.width)
+        part = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        for column, width in zip(group, widths, strict=True):
+            part.add_column(
+                Text(headers[column]),
+                justify="right" if numeric[column] else "left",
+                width=width,
+                overflow="fold",
+            )
+        for index, row in enumerate(rows):
+            if hidden and index == _FIRST_ROWS:
+                part.add_row(*["⋮"] * len(group), style="dim")
+            part.add_row(*(Text(row[column]) for column in group))
+        if number:
+            console.line()
+        part.width = sum(widths) + _GAP * (len(widths) - 1)
+        console.print(part, crop=False)
+    if hidden:
+        console.print(Text(f"{hidden:,} rows are hidden; --all shows them.", "dim"))
+
+
+def _widen(
+    group: Sequence[int],
+    least: Sequence[int],
+    full: Sequence[int],
+    numeric: Sequence[bool],
+    room: int,
+) -> list[int]:
+    """Share out the spare room: to text first, then to headers that would wrap."""
+    widths = {column: least[column] for column in group}
+    spare = max(0, room - sum(widths.values()) - _GAP * (len(group) - 1))
+    for column in sorted(group, key=lambda c: (numeric[c], full[c] - least[c])):
+        extra = min(spare, max(0, full[column] - least[column]))
+        widths[column] += extra
+        spare -= extra
+    return list(widths.values())
+
+
+def _longest_word(text: str) -> int:
+    return min(max(map(cell_len, text.split()), default=0), _LONGEST_WORD)
