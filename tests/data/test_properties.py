@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from gdcli.data.sources import raw, table_file
 from tests.support import read
 
 WORDS = ["red", "dark blue", 'a "b"', "x;y", "p,q", "line\nbreak", "é", "u|v"]
