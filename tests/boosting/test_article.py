@@ -48,6 +48,11 @@ def test_the_working(gdcli, flags, lines):
     assert set(lines) <= set(shown)
 
 
+def test_the_working_shows_the_rate_in_alpha(gdcli):
+    formula = "α = 0.5 × 1/2 × ln((1 - ε) / ε) = 0.5 × 1/2 × ln((1 - 0.2727) / 0.2727) = 0.2452"
+    assert formula in gdcli(*ARTICLE, "--explain", "--lr", 0.5).stdout
+
+
 def test_fractions_give_way_to_decimals_when_they_grow(gdcli):
     result = gdcli(*ARTICLE, "--rounds", 60, "--fractions", "--format", "text")
     lines = result.stdout.splitlines()

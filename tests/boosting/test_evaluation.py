@@ -44,9 +44,11 @@ def test_a_holdout_is_as_blind_as_a_second_file(gdcli, species, by_hand, flags):
     ]
 
 
-def test_cross_validation_is_the_mean_of_blind_folds(gdcli, species, by_hand):
-    document = gdcli.json(*PENGUINS, "--cv", 3)
-    folds = [by_hand(fold_numbers(species, 3, 0) == fold)["result"] for fold in range(3)]
+@pytest.mark.parametrize("seed", [0, 5])
+def test_cross_validation_is_the_mean_of_blind_folds(gdcli, species, by_hand, seed):
+    document = gdcli.json(*PENGUINS, "--cv", 3, "--seed", seed)
+    folds = [by_hand(fold_numbers(species, 3, seed) == fold)["result"] for fold in range(3)]
+    assert document["result"]["fold_errors"] == [fold["test_error"] for fold in folds]
     assert document["result"]["test_error"] == fmean(fold["test_error"] for fold in folds)
     assert (
         document["result"]["confusion"] == np.sum([f["confusion"] for f in folds], axis=0).tolist()
@@ -54,6 +56,19 @@ def test_cross_validation_is_the_mean_of_blind_folds(gdcli, species, by_hand):
     assert [r["alpha"] for r in document["rounds"]] == [
         r["alpha"] for r in gdcli.json(*PENGUINS)["rounds"]
     ]
+
+
+def test_each_rounds_test_error_is_the_mean_of_the_folds(gdcli, species, by_hand):
+    def curve(document):
+        return [step["test_error"] for step in document["rounds"]]
+
+    folds = [by_hand(fold_numbers(species, 3, 0) == fold, "--rounds", 4) for fold in range(3)]
+    means = np.mean([curve(fold) for fold in folds], axis=0)
+    assert curve(gdcli.json(*PENGUINS, "--cv", 3, "--rounds", 4)) == pytest.approx(means)
+
+
+def test_the_seed_deals_other_folds(species):
+    assert (fold_numbers(species, 3, 0) != fold_numbers(species, 3, 5)).mean() > 0.5
 
 
 def test_splits_are_stratified(species):
