@@ -8,6 +8,7 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.diagnosis.probing import Surroundings
+from gdcli.descent.diagnosis.verdict import Verdict
 from gdcli.descent.gradient_descent import Epoch, Optimizer, descend
 from gdcli.descent.optimizers.newton import Newton
 from gdcli.descent.optimizers.quasi_newton import QuasiNewton
@@ -18,7 +19,7 @@ ENDLESS = -1e290  # a value this low is on its way to overflow
 
 
 class Landmark(NamedTuple):
-    kind: str  # minimum, maximum or saddle
+    kind: Verdict  # minimum, maximum or saddle
     point: list[float]
     value: float
     conclusive: bool  # by its curvature alone
@@ -32,7 +33,7 @@ class Outlook(NamedTuple):
 
     @property
     def minimum(self) -> Landmark | None:
-        return self.landmark if self.landmark and self.landmark.kind == "minimum" else None
+        return self.landmark if self.landmark and self.landmark.kind == Verdict.MINIMUM else None
 
 
 class _Root(NamedTuple):
@@ -54,7 +55,7 @@ def landmark_near(
     found = _smooth_landmark(objective, point, is_near)
     if not found and objective.is_kinked:
         found = _corner_minimum(objective, point, is_near)
-    if found and found.kind == "minimum" and not found.conclusive:
+    if found and found.kind == Verdict.MINIMUM and not found.conclusive:
         return None if objective.hides_a_slope(found.point) else found
     return found
 
@@ -81,10 +82,10 @@ def _smooth_landmark(
         return _landmark(objective, kind, root.point, root.uncertainty, True)
     kind = around.kind_by_probes(root.model)
     # On a ridge of corners every probe may rise, though the ridge itself runs downhill.
-    if not kind or (kind == "minimum" and objective.is_kinked):
+    if not kind or (kind == Verdict.MINIMUM and objective.is_kinked):
         return None
-    if kind == "minimum" and _has_a_curved_way_down(objective, root):
-        kind = "saddle"
+    if kind == Verdict.MINIMUM and _has_a_curved_way_down(objective, root):
+        kind = Verdict.SADDLE
     return _landmark(objective, kind, root.point, root.uncertainty, False)
 
 
@@ -149,8 +150,8 @@ def _corner_minimum(
             best = np.array(path[-1].next)
     uncertainty = 1e-9 * max(1, norm(best))
     around = Surroundings(objective, best, uncertainty)
-    if around.kind_by_probes(objective.curvature(best.tolist())) == "minimum":
-        return _landmark(objective, "minimum", best, uncertainty, False)
+    if around.kind_by_probes(objective.curvature(best.tolist())) == Verdict.MINIMUM:
+        return _landmark(objective, Verdict.MINIMUM, best, uncertainty, False)
     return None
 
 
@@ -186,7 +187,7 @@ def _runs_away(path: list[Epoch]) -> bool:
 
 
 def _landmark(
-    objective: Objective, kind: str, point: Floats, uncertainty: float, conclusive: bool
+    objective: Objective, kind: Verdict, point: Floats, uncertainty: float, conclusive: bool
 ) -> Landmark:
     """Digits below the uncertainty are noise: a minimum at 3e-19 is at 0."""
     tidy = np.where(np.abs(point) <= (1 if conclusive else 100) * uncertainty, 0.0, point).tolist()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats
+from gdcli.descent.diagnosis.verdict import Verdict
 from gdcli.descent.problem.objective import Objective
 from gdcli.descent.problem.quadratic import Quadratic, norm
 
@@ -28,7 +29,7 @@ class Surroundings:
         self._uncertainty = uncertainty
         self._size = max(1, norm(centre))
 
-    def kind_by_curvature(self, model: Quadratic) -> str | None:
+    def kind_by_curvature(self, model: Quadratic) -> Verdict | None:
         """The second-derivative test, if the function really follows its parabola."""
         if not model.resolved.all():
             return None
@@ -45,7 +46,7 @@ class Surroundings:
                 return None
         return _kind({*np.sign(model.curvatures).tolist()})
 
-    def kind_by_probes(self, model: Quadratic) -> str | None:
+    def kind_by_probes(self, model: Quadratic) -> Verdict | None:
         """None on a slope, on a plateau, at a pole and at the edge of the domain."""
         if self._is_pole():
             return None
@@ -154,5 +155,11 @@ class Surroundings:
         return self._objective.value((self._centre + offset).tolist()) - self._value
 
 
-def _kind(signs: set[float]) -> str:
-    return "minimum" if -1 not in signs else "maximum" if 1 not in signs else "saddle"
+def _kind(signs: set[float]) -> Verdict:
+    return (
+        Verdict.MINIMUM
+        if -1 not in signs
+        else Verdict.MAXIMUM
+        if 1 not in signs
+        else Verdict.SADDLE
+    )

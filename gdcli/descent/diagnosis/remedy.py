@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdcli.descent.diagnosis.examination import Finding, examine
 from gdcli.descent.diagnosis.landmarks import Landmark
-from gdcli.descent.diagnosis.verdict import Finding, examine
+from gdcli.descent.diagnosis.verdict import Verdict
 from gdcli.descent.optimizers.fixed_rate import RULES
 from gdcli.descent.problem.definition import Problem
 from gdcli.descent.run import DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Run, Settings
@@ -29,7 +30,7 @@ class Remedies(NamedTuple):
 
 
 def find_remedies(problem: Problem, failed: Settings, finding: Finding) -> Remedies:
-    too_fast = finding.verdict in ("diverged", "cycle", "undefined")
+    too_fast = finding.verdict in (Verdict.DIVERGED, Verdict.CYCLE, Verdict.UNDEFINED)
     target = finding.landmark
     objective = problem.objective
     cost = objective.cost + (2000 * objective.rows / failed.batch if failed.batch else 0)
@@ -39,9 +40,9 @@ def find_remedies(problem: Problem, failed: Settings, finding: Finding) -> Remed
     calm: dict[float, float] = {}  # the value that each rate reached
     for rate in _rates(problem, failed, target):
         reached, trial = _try(problem, replace(usual, rate=rate))
-        if reached.verdict == "minimum":
+        if reached.verdict == Verdict.MINIMUM:
             return Remedies(trial)
-        if reached.verdict in ("limit", "stalled") and reached.value < objective.value(
+        if reached.verdict in (Verdict.LIMIT, Verdict.STALLED) and reached.value < objective.value(
             problem.start
         ):
             calm[rate] = reached.value
@@ -49,13 +50,13 @@ def find_remedies(problem: Problem, failed: Settings, finding: Finding) -> Remed
         if left <= 0 and (calm or not too_fast):
             break
     # A smaller rate only puts off the edge of the domain, if no minimum comes before it.
-    helps = too_fast and not finding.bottomless and (target or finding.verdict != "undefined")
+    helps = too_fast and not finding.bottomless and (target or finding.verdict != Verdict.UNDEFINED)
     calm_rate = min(calm, key=lambda rate: calm[rate]) if calm and helps else None
     for optimizer in ("gd", "newton"):
         other = replace(usual, optimizer=optimizer, rate=None, constants={}, batch=None)
         if (optimizer, None, None) != (failed.optimizer, failed.rate, failed.batch):
             reached, trial = _try(problem, replace(other, epochs=min(epochs, _most_tried(problem))))
-            if reached.verdict == "minimum":
+            if reached.verdict == Verdict.MINIMUM:
                 return Remedies(trial, calm_rate)
     return Remedies(None, calm_rate)
 
