@@ -37,8 +37,10 @@ from gdcli.errors import NO_ANSWER, UsageError
 from gdcli.saving import check_outputs, write_file
 from gdcli.views.boost import records, report, results
 from gdcli.views.document import Block, Heading
+from gdcli.views.formats import Format, Style
 from gdcli.views.messages import Progress, notify, say
-from gdcli.views.output import Style, json_document, json_line, write_report
+from gdcli.views.output import write_report
+from gdcli.views.records import record_lines
 
 EXAMPLES = """\b
 Examples:
@@ -90,24 +92,25 @@ def boost(
         if not style.is_report:
             kept = _keeping(arriving, steps) if plots else arriving
             stream_lines(
-                _lines(kept, prepared, training, style), must_finish=bool(save or plots.save_plot)
+                record_lines(records.TrainingRecords(kept, prepared, training), style),
+                must_finish=bool(save or plots.save_plot),
             )
         model = Model(prepared.schema, training.terms)
         if save and model.terms:
             write_file(save, dump_model(model).encode())
-        film = None
+        animation = None
         if plots and steps:
-            from gdcli.views.charts.boost.pictures import training_film
+            from gdcli.views.charts.boost.pictures import training_animation
 
             progress.begin("Drawing")
-            film = training_film(training, steps, model)
-            plots.save(film)
+            animation = training_animation(training, steps, model)
+            plots.save(animation)
     if style.is_report:
         write_report(_blocks(source_name(file), prepared, training, steps, style.precision), style)
-    elif style.format != "json":
+    elif style.format is not Format.JSON:
         say(results.result_line(training, style.precision))
-    if film:
-        plots.show(film, style)
+    if animation:
+        plots.show(animation, style)
     if not model.terms:
         sys.exit(NO_ANSWER)
 
@@ -116,25 +119,6 @@ def _keeping(steps: Iterator[Step], kept: list[Step]) -> Iterator[Step]:
     for step in steps:
         kept.append(step)
         yield step
-
-
-def _lines(
-    steps: Iterator[Step], prepared: Prepared, training: Training, style: Style
-) -> Iterator[str]:
-    schema, fractions = prepared.schema, training.plan.fractions
-    if style.format == "text":
-        return records.text_lines(steps, schema, style.precision)
-    if style.format == "csv":
-        return records.csv_lines(steps, schema, training)
-    rounds = (json_line(records.round_record(step, schema, fractions)) for step in steps)
-    if style.format == "jsonl":
-        return rounds
-    return json_document(
-        records.data_record(prepared),
-        "rounds",
-        rounds,
-        lambda: {"result": records.result_record(training, Model(schema, training.terms))},
-    )
 
 
 def _blocks(

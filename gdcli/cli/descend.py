@@ -25,8 +25,8 @@ from gdcli.descent.problem.start import Start
 from gdcli.errors import NO_ANSWER, UsageError, listing
 from gdcli.expression.syntax.tokens import MAX_LENGTH
 from gdcli.saving import check_outputs
+from gdcli.views.formats import Style
 from gdcli.views.messages import Progress, notify
-from gdcli.views.output import Style
 
 EXAMPLES = """\b
 Examples:

@@ -12,8 +12,10 @@ from gdcli.descent.run import Run, Settings
 from gdcli.descent.trace import Trace
 from gdcli.views.descend import records, report
 from gdcli.views.document import Block, Heading
+from gdcli.views.formats import Format, Style
 from gdcli.views.messages import Progress, say
-from gdcli.views.output import Record, Style, json_document, write_report
+from gdcli.views.output import write_report
+from gdcli.views.records import record_lines
 
 
 class DescentOutput:
@@ -38,21 +40,23 @@ class DescentOutput:
             if style.is_report:
                 deque((epoch for label in self._runs for epoch in self._epochs(label)), maxlen=0)
             else:
-                stream_lines(self._lines(), must_finish=plots.save_plot is not None)
-            film = None
+                epochs = {label: self._epochs(label) for label in self._runs}
+                found = records.DescentRecords(self._problem, epochs, self._outcomes)
+                stream_lines(record_lines(found, style), must_finish=plots.save_plot is not None)
+            animation = None
             if plots:
-                from gdcli.views.charts.descend.pictures import descent_film
+                from gdcli.views.charts.descend.pictures import descent_animation
 
                 self._progress.begin("Drawing")
-                film = descent_film(self._outcomes, self._traces)
-                plots.save(film)
+                animation = descent_animation(self._outcomes, self._traces)
+                plots.save(animation)
         if style.is_report:
             write_report(self._blocks(), style)
-        elif style.format != "json":
+        elif style.format is not Format.JSON:
             for label, outcome in self._outcomes.items():
                 say(f"{label}{': ' * bool(label)}{report.result_line(outcome, style.precision)}")
-        if film:
-            plots.show(film, style)
+        if animation:
+            plots.show(animation, style)
         return list(self._outcomes.values())
 
     def _epochs(self, label: str) -> Iterator[Epoch]:
@@ -66,29 +70,6 @@ class DescentOutput:
         else:
             yield from epochs
         self._outcomes[label] = conclude(run)
-
-    def _lines(self) -> Iterator[str]:
-        form, variables = self._style.format, self._variables
-        if form == "text":
-            for label in self._runs:
-                yield from records.text_lines(
-                    self._epochs(label), variables, self._style.precision, label
-                )
-        elif form == "csv":
-            yield records.csv_header(variables, compared=len(self._runs) > 1)
-            for label in self._runs:
-                yield from records.csv_lines(self._epochs(label), label)
-        else:
-            lines = (
-                line
-                for k in self._runs
-                for line in records.json_lines(self._epochs(k), variables, k)
-            )
-            head = records.problem_record(self._problem) if form == "json" else None
-            yield from json_document(head, "epochs", lines, self._results) if head else lines
-
-    def _results(self) -> Record:
-        return records.results_record(self._outcomes)
 
     def _blocks(self) -> Iterator[Block]:
         precision, compared = self._style.precision, len(self._runs) > 1

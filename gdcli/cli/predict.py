@@ -9,9 +9,11 @@ from gdcli.cli.options.shared import FILE, reader_options, style_options
 from gdcli.cli.pipes import given_or_piped
 from gdcli.data.options import ReadOptions
 from gdcli.errors import UsageError
+from gdcli.views.formats import Format, Style
 from gdcli.views.messages import Progress, notify
 from gdcli.views.model.predictions import PredictionView
-from gdcli.views.output import Style, write_lines, write_report
+from gdcli.views.output import write_lines, write_report
+from gdcli.views.records import record_lines
 
 EXAMPLES = """\b
 Examples:
@@ -24,7 +26,7 @@ Examples:
 @click.argument("model_file", type=FILE, metavar="MODEL")
 @click.argument("file", type=FILE, required=False)
 @click.option("--why", is_flag=True, help="Add each column's points, and their sum.")
-@style_options(default="csv")
+@style_options(default=Format.CSV)
 @reader_options
 def predict(
     model_file: str, file: str | None, why: bool, style: Style, reading: ReadOptions
@@ -43,7 +45,7 @@ def predict(
         predictor = Predictor(model, table)
         view = PredictionView(predictor, table.names, model.schema.classes, why, notify)
         if not style.is_report:
-            write_lines(view.lines(predictor, style.format, style.precision))
+            write_lines(record_lines(view, style))
             return
-        rows = view.table(predictor)
+        rows = view.table()
     write_report([rows], style)

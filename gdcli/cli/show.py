@@ -7,9 +7,11 @@ from gdcli.boosting.model.scorecard import build_scorecard
 from gdcli.cli.options.shared import FILE, Plots, plot_options, style_options
 from gdcli.cli.pipes import given_or_piped
 from gdcli.saving import check_outputs
-from gdcli.views.charts.boost.scorecard_pictures import scorecard_film
-from gdcli.views.model.scorecard import scorecard_blocks, scorecard_lines
-from gdcli.views.output import Style, write_lines, write_report
+from gdcli.views.charts.boost.scorecard_pictures import scorecard_animation
+from gdcli.views.formats import Style
+from gdcli.views.model.scorecard import ScorecardRecords, scorecard_blocks
+from gdcli.views.output import write_lines, write_report
+from gdcli.views.records import record_lines
 
 EXAMPLES = """\b
 Examples:
@@ -28,10 +30,10 @@ def show(model_file: str | None, plots: Plots, style: Style) -> None:
     check_outputs({"--save-plot": plots.save_plot}, [model_file])
     model = load_model(model_file)
     scorecard = build_scorecard(model)
-    film = scorecard_film(model, scorecard)
-    plots.save(film)
+    animation = scorecard_animation(model, scorecard)
+    plots.save(animation)
     if style.is_report:
         write_report(scorecard_blocks(model, scorecard), style)
     else:
-        write_lines(scorecard_lines(model, scorecard, style.format, style.precision))
-    plots.show(film, style)
+        write_lines(record_lines(ScorecardRecords(model, scorecard), style))
+    plots.show(animation, style)

@@ -1,4 +1,4 @@
-"""A report as a list of blocks, which the terminal, Markdown and LaTeX writers all read."""
+"""A report as a list of blocks, which the writer of each format reads."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -38,14 +38,50 @@ class Formulas(NamedTuple):
     lines: Sequence[Maths]
 
 
-class Verdict(NamedTuple):
-    word: str
+class Matrix(NamedTuple):
+    """`name = ` and a matrix, with a line for each row. `maths.matrix` fits inside a formula."""
+
+    name: Maths
+    rows: Sequence[Sequence[Maths]]
+
+    @property
+    def lines(self) -> list[str]:
+        widths = [max(len(cell.text) for cell in column) for column in zip(*self.rows, strict=True)]
+        lead = f"{self.name.text} = "
+        return [
+            (" " * len(lead) if index else lead)
+            + f"[ {'  '.join(c.text.rjust(w) for c, w in zip(row, widths, strict=True))} ]"
+            for index, row in enumerate(self.rows)
+        ]
+
+    @property
+    def tex(self) -> str:
+        return f"{self.name.tex} = {matrix_tex(self.rows)}"
+
+
+class Preformatted(NamedTuple):
+    """Lines whose leading spaces matter, such as a tree's indented rules."""
+
+    lines: Sequence[str]
+
+
+class Conclusion(NamedTuple):
+    """The `Result:` line. Its label is a verdict or a few plain words, and may be empty."""
+
+    label: str
     message: str
     is_good: bool
 
+    @property
+    def lead(self) -> str:
+        return f"Result: {self.label}." if self.label else "Result:"
+
+    def __str__(self) -> str:
+        return f"{self.lead} {self.message}"
+
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Rows are made on demand, so a million of them need not be held as text."""
 
     headers: Sequence[str]
@@ -55,7 +91,9 @@ class Table:
     right_aligned: Sequence[str] = ()  # headers of text columns that hold numbers
 
     @classmethod
-    def of(cls, headers: Sequence[str], rows: Sequence[Sequence[Cell]], keys: int = 1) -> "Table":
+    def of(
+        cls, headers: Sequence[str], rows: Sequence[Sequence[Cell]], keys: int = 1
+    ) -> "ReportTable":
         return cls(headers, len(rows), rows.__getitem__, keys)
 
     @property
@@ -69,17 +107,26 @@ class Table:
             yield [cell_text(cell, precision) for cell in self.row(index)]
 
 
-Block = Heading | Paragraph | Facts | Formulas | Verdict | Table
+Block = Heading | Paragraph | Facts | Formulas | Matrix | Preformatted | Conclusion | ReportTable
 
 
 def with_gaps(blocks: Iterable[Block]) -> Iterator[Block | None]:
     """None is a blank line. A heading keeps to what follows it, and formulas to what leads in."""
     previous = None
     for block in blocks:
-        if previous and not isinstance(previous, Heading) and not isinstance(block, Formulas):
+        if (
+            previous
+            and not isinstance(previous, Heading)
+            and not isinstance(block, Formulas | Matrix)
+        ):
             yield None
         yield block
         previous = block
+
+
+def matrix_tex(rows: Sequence[Sequence[Maths]]) -> str:
+    body = r" \\ ".join(" & ".join(cell.tex for cell in row) for row in rows)
+    return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
 
 
 def cell_text(cell: Cell, precision: int) -> str:

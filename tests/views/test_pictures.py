@@ -140,8 +140,8 @@ def test_files_are_the_same_each_time_and_labels_stay_text(gdcli, write, kind, s
 
 def test_a_gif_has_a_frame_for_each_step(gdcli):
     gdcli("boost", "samples/data.csv", "--rounds", 3, "--save-plot", "steps.gif")
-    with Image.open("steps.gif") as film:
-        assert film.n_frames == 3
+    with Image.open("steps.gif") as animation:
+        assert animation.n_frames == 3
 
 
 @pytest.mark.parametrize("width", [40, 100])

@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
-from gdcli.views.document import Table
+from gdcli.views.document import ReportTable
 from gdcli.views.number_text import fixed
 from gdcli.views.writers.terminal import print_report
 from tests.support import shell
@@ -40,7 +40,7 @@ def test_numbers_are_never_lost_or_endless(value, text):
 @pytest.mark.parametrize("width", [12, 40, 60, 80, 200])
 def test_no_number_is_cut_at_any_width(width):
     numbers = [1.23457e-8, -123456.789, 0.5, 9e99, -7e-300, 42.0]
-    table = Table.of(
+    table = ReportTable.of(
         ["Round", "rule", *"abcdef"], [[1, "weight[kg] >= 1700000002.5 → yes", *numbers]]
     )
     console = Console(file=io.StringIO(), width=width)
@@ -58,7 +58,7 @@ def test_no_number_is_cut_at_any_width(width):
 )
 def test_long_tables_show_their_ends(rows, everything, shown):
     console = Console(file=io.StringIO(), width=80)
-    print_report([Table(["n", "x"], rows, lambda n: [n, 0.5])], 4, everything, console)
+    print_report([ReportTable(["n", "x"], rows, lambda n: [n, 0.5])], 4, everything, console)
     assert console.file.getvalue().count("0.5000") == shown
 
 

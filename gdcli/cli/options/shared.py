@@ -3,7 +3,7 @@
 import codecs
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
@@ -13,11 +13,11 @@ import click
 
 from gdcli.data.options import DATE_ORDERS, MARKS, ReadOptions
 from gdcli.saving import write_file
+from gdcli.views.formats import COMMON_FORMATS, Format, Style
 from gdcli.views.messages import notify
-from gdcli.views.output import FORMATS, Style
 
 if TYPE_CHECKING:
-    from gdcli.views.charts.picture import Film
+    from gdcli.views.charts.picture import Animation
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -57,17 +57,19 @@ class Plots:
     def __bool__(self) -> bool:
         return self.plot or self.save_plot is not None
 
-    def save(self, film: "Film") -> None:
+    def save(self, animation: "Animation") -> None:
         if self.save_plot:
             from gdcli.views.charts.figure import render
 
-            write_file(self.save_plot, render(film, self.save_plot.suffix[1:].lower()))
+            write_file(self.save_plot, render(animation, self.save_plot.suffix[1:].lower()))
 
-    def show(self, film: "Film", style: Style) -> None:
+    def show(self, animation: "Animation", style: Style) -> None:
         if self.plot:
             from gdcli.views.charts.characters import print_picture
 
-            print_picture(film.still, sys.stdout if style.format == "table" else sys.stderr)
+            print_picture(
+                animation.still, sys.stdout if style.format is Format.TABLE else sys.stderr
+            )
 
 
 def bundled(name: str, bundle: type[Any], *options: Decorator) -> Decorator:
@@ -111,16 +113,18 @@ def _picture_path(_: click.Context, __: click.Parameter, path: Path | None) -> P
     return path
 
 
-def style_options(default: str = "table") -> Decorator:
+def style_options(default: Format = Format.TABLE, extra: Sequence[Format] = ()) -> Decorator:
+    names = [form.value for form in (*COMMON_FORMATS, *extra)]
     return bundled(
         "style",
         Style,
         click.option(
             "--format",
-            type=click.Choice(FORMATS, False),
-            default=default,
+            type=click.Choice(names, False),
+            default=default.value,
+            callback=lambda _, __, name: Format(name),
             metavar="FORMAT",
-            help=f"{', '.join(FORMATS)}.",
+            help=f"{', '.join(names)}.",
             show_default=True,
         ),
         click.option(

@@ -11,7 +11,31 @@ from gdcli.views.boost.results import baseline, stop_message
 from gdcli.views.boost.rules import rule
 from gdcli.views.escapes import printable
 from gdcli.views.number_text import fixed
-from gdcli.views.output import Record, csv_line
+from gdcli.views.records import Record, Records, csv_line, json_line
+
+
+class TrainingRecords(Records):
+    key = "rounds"
+
+    def __init__(self, steps: Iterable[Step], prepared: Prepared, training: Training) -> None:
+        self._steps, self._prepared, self._training = steps, prepared, training
+        self._schema = prepared.schema
+
+    def text_lines(self, precision: int) -> Iterator[str]:
+        return text_lines(self._steps, self._schema, precision)
+
+    def csv_lines(self) -> Iterator[str]:
+        return csv_lines(self._steps, self._schema, self._training)
+
+    def json_lines(self) -> Iterator[str]:
+        fractions = self._training.plan.fractions
+        return (json_line(round_record(step, self._schema, fractions)) for step in self._steps)
+
+    def head(self) -> Record:
+        return data_record(self._prepared)
+
+    def tail(self) -> Record:
+        return {"result": result_record(self._training, Model(self._schema, self._training.terms))}
 
 
 def round_record(step: Step, schema: Schema, fractions: bool) -> dict[str, object]:

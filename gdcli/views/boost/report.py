@@ -10,7 +10,7 @@ from gdcli.boosting.training import Step, Training
 from gdcli.data.columns import Integers
 from gdcli.errors import listing, plural
 from gdcli.views.boost.rules import rule
-from gdcli.views.document import Block, Cell, Facts, Heading, Table
+from gdcli.views.document import Block, Cell, Facts, Heading, ReportTable
 
 
 def data_facts(source: str, prepared: Prepared, training: Training) -> Facts:
@@ -52,7 +52,7 @@ def round_blocks(steps: Sequence[Step], schema: Schema, row_numbers: Integers) -
         ]
         return cells if test_error is None else [*cells, test_error]
 
-    yield Table(
+    yield ReportTable(
         ["Round", "rule", "error", "alpha", "train error", *["test error"] * tested],
         len(steps),
         row,
@@ -60,7 +60,7 @@ def round_blocks(steps: Sequence[Step], schema: Schema, row_numbers: Integers) -
     if weights := [step.weights for step in steps if step.weights is not None]:
         yield Heading("Weights after each round")
         headers = weight_headers(schema)
-        yield Table(
+        yield ReportTable(
             [*headers, *(str(step.round.number) for step in steps)],
             weights[0].size,
             lambda index: [

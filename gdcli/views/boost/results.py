@@ -8,7 +8,7 @@ from gdcli.boosting.evaluation.unseen import Evaluation
 from gdcli.boosting.model.ensemble import Model
 from gdcli.boosting.training import Training
 from gdcli.errors import plural
-from gdcli.views.document import Block, Cell, Facts, Heading, Paragraph, Table, Verdict
+from gdcli.views.document import Block, Cell, Conclusion, Facts, Heading, Paragraph, ReportTable
 from gdcli.views.number_text import fixed
 
 _MOST_IMPORTANT = 15
@@ -72,17 +72,17 @@ def result_blocks(training: Training, model: Model, precision: int) -> Iterator[
         rows: list[list[Cell]] = [
             [features[column].name, share] for column, share in importance[:_MOST_IMPORTANT]
         ]
-        yield Table.of(["Column", "importance"], rows)
+        yield ReportTable.of(["Column", "importance"], rows)
         if len(importance) > _MOST_IMPORTANT:
             yield Paragraph(
                 f"The model uses {plural(len(importance) - _MOST_IMPORTANT, 'more column')}."
             )
     if facts := error_facts(training, precision):
         yield Facts(facts)
-    yield Verdict(training.stop, stop_message(training), bool(training.rounds))
+    yield Conclusion(training.stop, stop_message(training), bool(training.rounds))
 
 
-def _confusion(evaluation: Evaluation, data: Dataset) -> Table:
+def _confusion(evaluation: Evaluation, data: Dataset) -> ReportTable:
     counts = evaluation.confusion if data.weights is not None else evaluation.confusion.astype(int)
     rows: list[list[Cell]] = [
         [name, *row, recall, precision]
@@ -92,7 +92,7 @@ def _confusion(evaluation: Evaluation, data: Dataset) -> Table:
     ]
     if counts[-1].any():
         rows.append(["(new class)", *counts[-1].tolist(), 0.0, float("nan")])
-    return Table.of(["Actual", *data.classes, "recall", "precision"], rows)
+    return ReportTable.of(["Actual", *data.classes, "recall", "precision"], rows)
 
 
 def _trend(training: Training) -> str:

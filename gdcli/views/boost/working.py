@@ -9,7 +9,7 @@ from gdcli.boosting.working import MAX_LISTED_ROWS, Working
 from gdcli.data.columns import Integers
 from gdcli.views.boost.report import weight_headers, weight_keys
 from gdcli.views.boost.rules import condition, rule
-from gdcli.views.document import Block, Cell, Formulas, Heading, Maths, Paragraph, Table
+from gdcli.views.document import Block, Cell, Formulas, Heading, Maths, Paragraph, ReportTable
 from gdcli.views.maths import maths, number, operand
 
 
@@ -59,7 +59,7 @@ def _trials(working: Working, schema: Schema) -> Iterator[Block]:
         )
         headers = ["Stump", "error", "opposite"]
         names = [rule(trial.stump, schema) for trial in working.trials]
-    yield Table.of(
+    yield ReportTable.of(
         headers,
         [[name, t.error, t.opposite] for name, t in zip(names, working.trials, strict=True)],
     )
@@ -111,4 +111,6 @@ def _weights(working: Working, schema: Schema, row_numbers: Integers) -> Block:
         ]
 
     keys = weight_headers(schema)
-    return Table([*keys, "y", "h", "", "D", "D × exp", "new D"], rows.signs.size, row, len(keys))
+    return ReportTable(
+        [*keys, "y", "h", "", "D", "D × exp", "new D"], rows.signs.size, row, len(keys)
+    )

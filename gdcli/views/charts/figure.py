@@ -17,8 +17,8 @@ from PIL import Image
 from gdcli.errors import shorten
 from gdcli.views.charts.picture import (
     GREY,
+    Animation,
     Field,
-    Film,
     Panel,
     Picture,
     Series,
@@ -36,8 +36,8 @@ _MOST_IN_LEGEND = 30
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def render(film: Film, kind: str) -> bytes:
-    """`kind` is png, svg, pdf or gif. The same film gives the same bytes."""
+def render(animation: Animation, kind: str) -> bytes:
+    """`kind` is png, svg, pdf or gif. The same animation gives the same bytes."""
     buffer = io.BytesIO()
     with (
         mpl.rc_context({"svg.hashsalt": "gdcli", "svg.fonttype": "none"}),
@@ -45,11 +45,11 @@ def render(film: Film, kind: str) -> bytes:
     ):
         warnings.simplefilter("ignore")  # glyphs that the font lacks, and axes with no data
         if kind == "gif":
-            first, *rest = _frames(film)
+            first, *rest = _frames(animation)
             durations = [400] * len(rest) + [2000]
             first.save(buffer, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
         else:
-            draw(film.still).savefig(buffer, format=kind, dpi=110, metadata=_UNDATED.get(kind))
+            draw(animation.still).savefig(buffer, format=kind, dpi=110, metadata=_UNDATED.get(kind))
     return buffer.getvalue()
 
 
@@ -72,15 +72,15 @@ def draw(picture: Picture) -> Figure:
     return figure
 
 
-def _frames(film: Film) -> list[Image.Image]:
+def _frames(animation: Animation) -> list[Image.Image]:
     """Every frame keeps the last one's axes, so that only the run moves."""
-    last = draw(film.still)
+    last = draw(animation.still)
     last.draw_without_rendering()
-    early = np.arange(1, min(film.steps, _MOST_FRAMES // 2) + 1)
-    later = np.geomspace(max(len(early), 1), max(film.steps, 1), _MOST_FRAMES // 2 + 1).round()
+    early = np.arange(1, min(animation.steps, _MOST_FRAMES // 2) + 1)
+    later = np.geomspace(max(len(early), 1), max(animation.steps, 1), _MOST_FRAMES // 2 + 1).round()
     images = []
     for step in np.union1d(early, later).astype(int).tolist():
-        figure = draw(film.frame(min(step, film.steps)))
+        figure = draw(animation.frame(min(step, animation.steps)))
         figure.set_layout_engine("none")
         for axes, final in zip(figure.axes, last.axes, strict=True):
             axes.set(xlim=final.get_xlim(), ylim=final.get_ylim(), position=final.get_position())

@@ -56,7 +56,7 @@ class Picture(NamedTuple):
     panels: Sequence[Panel]
 
 
-class Film(NamedTuple):
+class Animation(NamedTuple):
     """The picture after any number of steps. The last one is the still."""
 
     frame: Callable[[int], Picture]

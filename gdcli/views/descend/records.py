@@ -8,9 +8,40 @@ from gdcli.descent.problem.definition import Problem
 from gdcli.expression.syntax.printer import to_text
 from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.escapes import csv_cell, printable
-from gdcli.views.output import Record, csv_line, json_line
+from gdcli.views.records import Record, Records, csv_line, json_line
 
 _LONGEST_DERIVATIVE = 10_000
+
+
+class DescentRecords(Records):
+    """Each run has a label. Its outcome need not be there until its epochs have been read."""
+
+    key = "epochs"
+
+    def __init__(
+        self, problem: Problem, runs: Mapping[str, Iterable[Epoch]], outcomes: Mapping[str, Outcome]
+    ) -> None:
+        self._problem, self._runs, self._outcomes = problem, runs, outcomes
+        self._variables = problem.formula.variables
+
+    def text_lines(self, precision: int) -> Iterator[str]:
+        for label, epochs in self._runs.items():
+            yield from text_lines(epochs, self._variables, precision, label)
+
+    def csv_lines(self) -> Iterator[str]:
+        yield csv_header(self._variables, compared=len(self._runs) > 1)
+        for label, epochs in self._runs.items():
+            yield from csv_lines(epochs, label)
+
+    def json_lines(self) -> Iterator[str]:
+        for label, epochs in self._runs.items():
+            yield from json_lines(epochs, self._variables, label)
+
+    def head(self) -> Record:
+        return problem_record(self._problem)
+
+    def tail(self) -> Record:
+        return results_record(self._outcomes)
 
 
 def text_lines(

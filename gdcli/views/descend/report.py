@@ -9,7 +9,7 @@ from gdcli.descent.run import Settings
 from gdcli.descent.trace import Trace
 from gdcli.errors import listing, plural
 from gdcli.views.descend.verdicts import point_text, verdict_message
-from gdcli.views.document import Block, Cell, Facts, Maths, Paragraph, Table, Verdict
+from gdcli.views.document import Block, Cell, Conclusion, Facts, Maths, Paragraph, ReportTable
 from gdcli.views.maths import joined, maths, name, tree
 from gdcli.views.number_text import brief
 
@@ -72,7 +72,7 @@ def epoch_blocks(outcome: Outcome, trace: Trace) -> Iterator[Block]:
         cells: list[Cell] = [index + 1, *(column.item(index) for column in columns)]
         return [*cells, f"{rates[index]:.6g}"] if shows_rate else cells
 
-    yield Table(
+    yield ReportTable(
         ["Epoch", *headers, "error", *["rate"] * shows_rate],
         len(trace),
         row,
@@ -95,14 +95,14 @@ def result_blocks(outcome: Outcome, precision: int) -> Iterator[Block]:
             for n, x, e in rows
         ]
         headers = ["Parameter", "value", "standard error"]
-        yield Table(headers, len(cells), cells.__getitem__, right_aligned=headers[1:])
+        yield ReportTable(headers, len(cells), cells.__getitem__, right_aligned=headers[1:])
         r_squared = "-" if math.isnan(fit.r_squared) else brief(fit.r_squared, precision + 2)
         yield Facts([("RMSE", brief(fit.rmse, precision + 2)), ("R²", r_squared)])
         if outcome.verdict == "minimum" and any(map(math.isnan, fit.standard_errors)):
             yield Paragraph("A parameter has no standard error where the data cannot pin it down.")
     elif point is not None:
         yield Facts([("End", end_text(outcome, precision))])
-    yield Verdict(outcome.verdict, verdict_message(outcome, precision), outcome.has_answer)
+    yield Conclusion(outcome.verdict, verdict_message(outcome, precision), outcome.has_answer)
 
 
 def result_line(outcome: Outcome, precision: int) -> str:
@@ -129,7 +129,7 @@ def comparison_blocks(outcomes: Mapping[str, Outcome], precision: int) -> Iterat
         ]
         for run, o in outcomes.items()
     ]
-    yield Table.of(["Run", "epochs", *variables, "f", "verdict"], rows)
+    yield ReportTable.of(["Run", "epochs", *variables, "f", "verdict"], rows)
     yield Facts([(run, verdict_message(outcome, precision)) for run, outcome in outcomes.items()])
 
 

@@ -1,6 +1,6 @@
 """`gdcli predict`: the input's cells, then what the model makes of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 from gdcli.boosting.model.prediction import Predictions, Predictor
 from gdcli.data.values.arrays import joined, matches
 from gdcli.errors import Notify
-from gdcli.views.document import Table, text_line
+from gdcli.views.document import ReportTable, text_line
 from gdcli.views.escapes import CONTROL, FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, csv_cell
-from gdcli.views.output import csv_line, json_document, json_line
+from gdcli.views.records import Record, Records, csv_line, json_line
 
 
-class PredictionView:
+class PredictionView(Records):
+    key = "predictions"
+
     def __init__(
         self,
         predictor: Predictor,
@@ -23,7 +25,7 @@ class PredictionView:
         why: bool,
         notify: Notify,
     ) -> None:
-        self._classes, self._why = pa.array(classes), why
+        self._batches, self._classes, self._why = predictor, pa.array(classes), why
         self._added = ["prediction", "probability"]
         if why:
             self._added += [
@@ -33,24 +35,32 @@ class PredictionView:
             ]
         self._headers = [self._free_name(name, names, notify) for name in names] + self._added
 
-    def lines(self, batches: Iterable[Predictions], form: str, precision: int) -> Iterator[str]:
-        if form == "csv":
-            yield from self._csv(batches)
-        elif form == "text":
-            rows = (row[-len(self._added) :] for row in self._rows(batches))
-            yield from (text_line(row, precision) for row in rows)
-        else:
-            records = (
-                json_line(dict(zip(self._headers, row, strict=True))) for row in self._rows(batches)
-            )
-            head = {"classes": self._classes.to_pylist()}
-            yield from records if form == "jsonl" else json_document(head, "predictions", records)
+    def text_lines(self, precision: int) -> Iterator[str]:
+        return (text_line(row[-len(self._added) :], precision) for row in self._rows())
 
-    def table(self, batches: Iterable[Predictions]) -> Table:
-        parts = [self._columns(predictions) for predictions in batches]
+    def csv_lines(self) -> Iterator[str]:
+        """The header waits for the first batch, so that a refusal there leaves no output."""
+        header = [csv_line(self._headers)]
+        for predictions in self._batches:
+            if len(predictions.classes):
+                rows = pc.binary_join_element_wise(
+                    *map(_csv_cells, self._columns(predictions)), ","
+                )
+                yield "\n".join([*header, joined(rows, "\n").as_py()])
+                header = []
+        yield from header
+
+    def json_lines(self) -> Iterator[str]:
+        return (json_line(dict(zip(self._headers, row, strict=True))) for row in self._rows())
+
+    def head(self) -> Record:
+        return {"classes": self._classes.to_pylist()}
+
+    def table(self) -> ReportTable:
+        parts = [self._columns(predictions) for predictions in self._batches]
         columns = [pa.chunked_array(chunks) for chunks in zip(*parts, strict=True)]
         length = len(columns[0]) if columns else 0
-        return Table(
+        return ReportTable(
             ["Row", *self._headers], length, lambda i: [i + 1, *(c[i].as_py() for c in columns)]
         )
 
@@ -71,23 +81,11 @@ class PredictionView:
             *map(pa.array, figures),
         ]
 
-    def _rows(self, batches: Iterable[Predictions]) -> Iterator[tuple[Any, ...]]:
-        for predictions in batches:
+    def _rows(self) -> Iterator[tuple[Any, ...]]:
+        for predictions in self._batches:
             yield from zip(
                 *(column.to_pylist() for column in self._columns(predictions)), strict=True
             )
-
-    def _csv(self, batches: Iterable[Predictions]) -> Iterator[str]:
-        """The header waits for the first batch, so that a refusal there leaves no output."""
-        header = [csv_line(self._headers)]
-        for predictions in batches:
-            if len(predictions.classes):
-                rows = pc.binary_join_element_wise(
-                    *map(_csv_cells, self._columns(predictions)), ","
-                )
-                yield "\n".join([*header, joined(rows, "\n").as_py()])
-                header = []
-        yield from header
 
 
 def _csv_cells(cells: pa.Array) -> pa.Array:

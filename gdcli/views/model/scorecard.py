@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from gdcli.boosting.model.ensemble import Model
 from gdcli.boosting.model.scorecard import Card, Scorecard
 from gdcli.errors import listing, plural
-from gdcli.views.document import Block, Cell, Facts, Paragraph, Table, text_line
-from gdcli.views.output import Record, csv_line, json_document, json_line
+from gdcli.views.document import Block, Cell, Facts, Paragraph, ReportTable, text_line
+from gdcli.views.records import Record, Records, csv_line, json_line
 
 
 class Entry(NamedTuple):
@@ -70,7 +70,7 @@ def scorecard_blocks(model: Model, scorecard: Scorecard) -> Iterator[Block]:
     )
     rows = [entry.cells for entry in entries(model, scorecard)]
     two_classes = len(schema.classes) == 2
-    yield Table.of(
+    yield ReportTable.of(
         ["Column", "when", *(["points"] if two_classes else schema.classes)], rows, keys=2
     )
     outcome = "The class with the highest sum wins."
@@ -81,20 +81,27 @@ def scorecard_blocks(model: Model, scorecard: Scorecard) -> Iterator[Block]:
     yield Paragraph(f"Take one line for each column, and add up the points. {outcome}")
 
 
-def scorecard_lines(model: Model, scorecard: Scorecard, form: str, precision: int) -> Iterator[str]:
-    found, classes = entries(model, scorecard), model.schema.classes
-    if form == "text":
-        yield from (text_line(entry.cells, precision) for entry in found)
-    elif form == "csv":
+class ScorecardRecords(Records):
+    key = "scorecard"
+
+    def __init__(self, model: Model, scorecard: Scorecard) -> None:
+        self._schema, self._entries = model.schema, list(entries(model, scorecard))
+
+    def text_lines(self, precision: int) -> Iterator[str]:
+        return (text_line(entry.cells, precision) for entry in self._entries)
+
+    def csv_lines(self) -> Iterator[str]:
+        classes = self._schema.classes
         names = ["points"] if len(classes) == 2 else [f"points_{name}" for name in classes]
         yield csv_line(["feature", "kind", "low", "high", "category", *names])
-        yield from (
-            csv_line([e.feature, e.kind, e.low, e.high, e.category, *e.points]) for e in found
-        )
-    else:
-        records = (json_line(_record(entry)) for entry in found)
-        head = {"target": model.schema.target.name, "classes": classes}
-        yield from records if form == "jsonl" else json_document(head, "scorecard", records)
+        for e in self._entries:
+            yield csv_line([e.feature, e.kind, e.low, e.high, e.category, *e.points])
+
+    def json_lines(self) -> Iterator[str]:
+        return (json_line(_record(entry)) for entry in self._entries)
+
+    def head(self) -> Record:
+        return {"target": self._schema.target.name, "classes": self._schema.classes}
 
 
 def _record(entry: Entry) -> Record:

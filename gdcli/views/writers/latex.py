@@ -5,14 +5,17 @@ from collections.abc import Iterable, Iterator
 
 from gdcli.views.document import (
     Block,
+    Conclusion,
     Facts,
     Formulas,
     Heading,
+    Matrix,
     Paragraph,
-    Table,
-    Verdict,
+    Preformatted,
+    ReportTable,
     split_columns,
 )
+from gdcli.views.formats import Style
 from gdcli.views.writers.plain import column_widths
 from gdcli.views.writers.tex import number_tex, text_tex
 
@@ -29,7 +32,7 @@ _WIDEST_TEXT = 42
 _ROWS_PER_PIECE = 25
 
 
-def latex_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
+def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
     yield _PREAMBLE
     for block in blocks:
         yield ""
@@ -47,14 +50,23 @@ def latex_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
             case Formulas(lines):
                 # Inline maths, unlike a display, breaks at the edge of the page.
                 yield from (rf"\quad $\displaystyle {line.tex}$\par" for line in lines)
-            case Verdict(word, message, _):
-                yield rf"\textbf{{Result: {word}.}} {text_tex(message)}"
-            case Table():
-                yield from _table_lines(block, precision)
+            case Matrix():
+                yield rf"\quad $\displaystyle {block.tex}$\par"
+            case Preformatted():
+                yield r"{\setlength{\parskip}{0pt}\medskip"
+                for indented in block.lines:
+                    rule = indented.lstrip(" ")
+                    indent = 1 + (len(indented) - len(rule)) / 2
+                    yield rf"\hspace*{{{indent}em}}{text_tex(rule)}\par"
+                yield "}"
+            case Conclusion():
+                yield rf"\textbf{{{text_tex(block.lead)}}} {text_tex(block.message)}"
+            case ReportTable():
+                yield from _table_lines(block, style.precision)
     yield "\n\\end{document}"
 
 
-def _table_lines(table: Table, precision: int) -> Iterator[str]:
+def _table_lines(table: ReportTable, precision: int) -> Iterator[str]:
     numeric, full = table.is_numeric, column_widths([table.headers], table.texts(precision))
     widths = [min(width, _WIDEST_TEXT) for width in full]
     for group in split_columns(widths, table.keys, _PAGE_WIDTH, gap=3):

@@ -3,14 +3,26 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from gdcli.views.document import Block, Facts, Formulas, Heading, Maths, Paragraph, Table, Verdict
+from gdcli.views.document import (
+    Block,
+    Conclusion,
+    Facts,
+    Formulas,
+    Heading,
+    Maths,
+    Matrix,
+    Paragraph,
+    Preformatted,
+    ReportTable,
+)
 from gdcli.views.escapes import printable
+from gdcli.views.formats import Style
 
 # < opens a tag only before a word, and : or . make a link only inside one.
 _SPECIAL = re.compile(r"[\\`*_\[\]|&$~#@]|<(?![ =])|^[>+]|:(?=//|\w+:)|(?<=www)\.")
 
 
-def markdown_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
+def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
     for index, block in enumerate(blocks):
         if index:
             yield ""
@@ -24,12 +36,18 @@ def markdown_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
             case Formulas(lines):
                 body = " \\\\\n".join(f"&{line.tex}" for line in lines)
                 yield f"```math\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n```"
-            case Verdict(word, message, _):
-                yield f"**Result: {word}.** {_escape(message)}"
-            case Table():
+            case Matrix():
+                yield f"```math\n{block.tex}\n```"
+            case Preformatted():
+                body = "\n".join(map(printable, block.lines))
+                fence = _fence(body).ljust(3, "`")
+                yield f"{fence}text\n{body}\n{fence}"
+            case Conclusion():
+                yield f"**{_escape(block.lead)}** {_escape(block.message)}"
+            case ReportTable():
                 yield _row(map(_escape, block.headers))
                 yield _row("---:" if numeric else "---" for numeric in block.is_numeric)
-                yield from (_row(map(_escape, row)) for row in block.texts(precision))
+                yield from (_row(map(_escape, row)) for row in block.texts(style.precision))
 
 
 def _escape(text: str) -> str:
@@ -39,9 +57,14 @@ def _escape(text: str) -> str:
 def _inline(value: str | Maths) -> str:
     if isinstance(value, str):
         return _escape(value)
-    fence = "`" * (1 + max(map(len, re.findall("`+", value.text)), default=0))
+    fence = _fence(value.text)
     padding = " " * (len(fence) > 1)
     return f"{fence}{padding}{printable(value.text)}{padding}{fence}"
+
+
+def _fence(text: str) -> str:
+    """More backticks than the text has in a row."""
+    return "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
 
 
 def _row(cells: Iterable[str]) -> str:

@@ -6,18 +6,21 @@ from rich.cells import cell_len
 
 from gdcli.views.document import (
     Block,
+    Conclusion,
     Facts,
     Formulas,
     Heading,
+    Matrix,
     Paragraph,
-    Table,
-    Verdict,
+    Preformatted,
+    ReportTable,
     with_gaps,
 )
 from gdcli.views.escapes import printable
+from gdcli.views.formats import Style
 
 
-def plain_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
+def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
     for block in with_gaps(blocks):
         match block:
             case None:
@@ -30,13 +33,15 @@ def plain_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
                     yield f"{label:{width}}  {printable(str(value))}"
             case Formulas(lines):
                 yield from (f"  {printable(line.text)}" for line in lines)
-            case Verdict(word, message, _):
-                yield f"Result: {word}. {printable(message)}"
-            case Table():
-                yield from table_lines(block, precision)
+            case Matrix() | Preformatted():
+                yield from (f"  {printable(line)}" for line in block.lines)
+            case Conclusion():
+                yield printable(str(block))
+            case ReportTable():
+                yield from table_lines(block, style.precision)
 
 
-def table_lines(table: Table, precision: int) -> Iterator[str]:
+def table_lines(table: ReportTable, precision: int) -> Iterator[str]:
     headers, numeric = [printable(header) for header in table.headers], table.is_numeric
     widths = column_widths([headers], table.texts(precision))
     yield aligned(headers, widths, numeric)

@@ -11,12 +11,14 @@ from rich.text import Text
 
 from gdcli.views.document import (
     Block,
+    Conclusion,
     Facts,
     Formulas,
     Heading,
+    Matrix,
     Paragraph,
-    Table,
-    Verdict,
+    Preformatted,
+    ReportTable,
     split_columns,
     with_gaps,
 )
@@ -55,14 +57,17 @@ def print_report(
             case Formulas(lines):
                 for line in lines:
                     console.print(Padding(Text(printable(line.text)), (0, 0, 0, 2), expand=False))
-            case Verdict(word, message, is_good):
+            case Matrix() | Preformatted():
+                for text in block.lines:
+                    console.print(Text(f"  {printable(text)}"), soft_wrap=True)
+            case Conclusion(_, message, is_good):
                 style = "bold green" if is_good else "bold red"
-                console.print(Text.assemble((f"Result: {word}. ", style), printable(message)))
-            case Table():
+                console.print(Text.assemble((f"{block.lead} ", style), printable(message)))
+            case ReportTable():
                 _print_table(console, block, precision, all_rows)
 
 
-def _print_table(console: Console, table: Table, precision: int, all_rows: bool) -> None:
+def _print_table(console: Console, table: ReportTable, precision: int, all_rows: bool) -> None:
     hidden = 0 if all_rows or table.length <= MOST_ROWS else table.length - _FIRST_ROWS - _LAST_ROWS
     shown = [*range(_FIRST_ROWS), *range(_FIRST_ROWS + hidden, table.length)] if hidden else None
     headers, numeric = [printable(header) for header in table.headers], table.is_numeric

@@ -13,8 +13,8 @@ from gdcli.errors import plural
 from gdcli.views.charts.boost.axes import ticks_for
 from gdcli.views.charts.picture import (
     GREY,
+    Animation,
     Field,
-    Film,
     Panel,
     Picture,
     Range,
@@ -26,7 +26,7 @@ from gdcli.views.charts.picture import (
 _MOST_STUMP_LINES = 30
 
 
-def training_film(training: Training, steps: Sequence[Step], model: Model) -> Film:
+def training_animation(training: Training, steps: Sequence[Step], model: Model) -> Animation:
     columns = training.data.columns
     numeric = [column for column in columns if isinstance(column, NumberColumn)]
 
@@ -37,7 +37,7 @@ def training_film(training: Training, steps: Sequence[Step], model: Model) -> Fi
             panels.append(_regions(training, numeric, so_far, steps[rounds - 1]))
         return Picture(f"AdaBoost on {model.schema.target.name}: {plural(rounds, 'round')}", panels)
 
-    return Film(frame, len(steps))
+    return Animation(frame, len(steps))
 
 
 def _errors(steps: Sequence[Step], classes: int) -> Panel:

@@ -8,12 +8,12 @@ from gdcli.boosting.model.ensemble import Model
 from gdcli.boosting.model.scorecard import Card, Scorecard, build_scorecard
 from gdcli.errors import plural
 from gdcli.views.charts.boost.axes import ticks_for
-from gdcli.views.charts.picture import Film, Panel, Picture, Series, padded_range
+from gdcli.views.charts.picture import Animation, Panel, Picture, Series, padded_range
 
 _MOST_PANELS = 12
 
 
-def scorecard_film(model: Model, scorecard: Scorecard) -> Film:
+def scorecard_animation(model: Model, scorecard: Scorecard) -> Animation:
     columns = list(model.importance())[:_MOST_PANELS]
     final = scorecard.cards
     classes = model.schema.classes
@@ -25,7 +25,7 @@ def scorecard_film(model: Model, scorecard: Scorecard) -> Film:
         title = f"Points for {model.schema.target.name}: {plural(rounds, 'stump')}{scope}"
         return Picture(title, panels or [Panel("The model uses no column", "", "points", [])])
 
-    return Film(frame, len(model.terms))
+    return Animation(frame, len(model.terms))
 
 
 def _panel(final: Card, card: Card | None, classes: tuple[str, ...], legend: bool) -> Panel:

@@ -15,8 +15,8 @@ from gdcli.views.charts.descend.fit_picture import fit_panel
 from gdcli.views.charts.descend.tracks import Track
 from gdcli.views.charts.picture import (
     GREY,
+    Animation,
     Field,
-    Film,
     Panel,
     Picture,
     Range,
@@ -149,6 +149,6 @@ class _Scene:
         return heights
 
 
-def descent_film(outcomes: Mapping[str, Outcome], traces: Mapping[str, Trace]) -> Film:
+def descent_animation(outcomes: Mapping[str, Outcome], traces: Mapping[str, Trace]) -> Animation:
     scene = _Scene(outcomes, traces)
-    return Film(scene.frame, scene.steps)
+    return Animation(scene.frame, scene.steps)

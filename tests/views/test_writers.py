@@ -1,0 +1,147 @@
+"""Every kind of block, and the notation of formulas, as each writer spells it."""
+
+from fractions import Fraction
+
+import pytest
+
+from gdcli.views import maths as m
+from gdcli.views.document import (
+    Conclusion,
+    Facts,
+    Formulas,
+    Heading,
+    Matrix,
+    Paragraph,
+    Preformatted,
+    ReportTable,
+)
+from gdcli.views.formats import Format, Style
+from gdcli.views.output import report_lines
+
+HESSIAN = [[m.number(2), m.number(-1)], [m.number(-1), m.number(Fraction(1, 3))]]
+BLOCKS = [
+    Facts([("Function", m.maths("f = {}", m.name("x"))), ("Rate", "5% a_b")]),
+    Heading("Round #1"),
+    Formulas([m.maths("α = 1/2 × ln({})", m.number(Fraction(8, 3))), m.number(1.5e-7)]),
+    Matrix(m.name("H"), HESSIAN),
+    Preformatted(["if a < 1:", "  ``` yes"]),
+    ReportTable.of(["n", "rule", "w"], [[1, "a|b", Fraction(3, 11)], [20, "c", -0.126]]),
+    Paragraph("Two *stars*"),
+    Conclusion("too slow", "Try & see.", False),
+    Conclusion("", "Done.", True),
+]
+WRITTEN = {
+    Format.TABLE: """\
+Function  f = x
+Rate      5% a_b
+
+Round #1
+  α = 1/2 × ln(8/3)
+  1.5e-07
+  H = [  2   -1 ]
+      [ -1  1/3 ]
+
+  if a < 1:
+    ``` yes
+
+ n  rule      w
+ 1  a|b    3/11
+20  c     -0.13
+
+Two *stars*
+
+Result: too slow. Try & see.
+
+Result: Done.""",
+    Format.MARKDOWN: r"""- **Function:** `f = x`
+- **Rate:** 5% a\_b
+
+### Round \#1
+
+```math
+\begin{aligned}
+&\alpha  = \tfrac{1}{2} \times  \ln(\frac{8}{3}) \\
+&1.5 \times 10^{-7}
+\end{aligned}
+```
+
+```math
+H = \begin{bmatrix} 2 & -1 \\ -1 & \frac{1}{3} \end{bmatrix}
+```
+
+````text
+if a < 1:
+  ``` yes
+````
+
+| n | rule | w |
+| ---: | --- | ---: |
+| 1 | a\|b | 3/11 |
+| 20 | c | -0.13 |
+
+Two \*stars\*
+
+**Result: too slow.** Try \& see.
+
+**Result:** Done.""",
+    Format.LATEX: r"""
+
+\textbf{Function:} $f = x$\\
+\textbf{Rate:} 5\% a\_b
+
+\subsection*{Round \#1}
+
+\quad $\displaystyle \alpha  = \tfrac{1}{2} \times  \ln(\frac{8}{3})$\par
+\quad $\displaystyle 1.5 \times 10^{-7}$\par
+
+\quad $\displaystyle H = \begin{bmatrix} 2 & -1 \\ -1 & \frac{1}{3} \end{bmatrix}$\par
+
+{\setlength{\parskip}{0pt}\medskip
+\hspace*{1.0em}if a \textless{} 1:\par
+\hspace*{2.0em}\textasciigrave{}\textasciigrave{}\textasciigrave{} yes\par
+}
+
+\begin{tabular}{rlr} \hline n & rule & w \\ \hline
+$1$ & a\textbar{}b & $3/11$ \\
+$20$ & c & $-0.13$ \\
+\hline \end{tabular}\par
+
+Two {*}stars{*}
+
+\textbf{Result: too slow.} Try \& see.
+
+\textbf{Result:} Done.
+
+\end{document}""",
+}
+
+
+@pytest.mark.parametrize("form", WRITTEN)
+def test_every_block(form):
+    written = "\n".join(report_lines(BLOCKS, Style(form, precision=2)))
+    assert written.rpartition(r"\begin{document}")[2] == WRITTEN[form]
+
+
+@pytest.mark.parametrize(
+    ("typed", "tex"),
+    [
+        ("(x+1)/(x^2+3)", r"\frac{x + 1}{x^{2} + 3}"),
+        ("2x^2 - (x-1)", r"2 x^{2} - \left(x - 1\right)"),
+        ("(x+3)(x-2)", r"\left(x + 3\right) \left(x - 2\right)"),
+        ("2*3^x + x*age", r"2 \cdot 3^{x} + x \cdot \mathit{age}"),
+        ("(-x)^2 + (x^2)^3", r"\left(-x\right)^{2} + \left(x^{2}\right)^{3}"),
+        ("-(x+1) + 1e-7^x", r"-\left(x + 1\right) + \left(1 \times 10^{-7}\right)^{x}"),
+        ("sqrt(x) + cbrt(x) + abs(x)", r"\sqrt{x} + \sqrt[3]{x} + \left|x\right|"),
+        ("asin(x) + max(x, pi)", r"\arcsin\left(x\right) + \max\left(x, \pi\right)"),
+        ("sigmoid(θ1) + w_0^2", r"\mathrm{sigmoid}\left(\theta_{1}\right) + w_{0}^{2}"),
+    ],
+)
+def test_expressions_in_tex(gdcli, typed, tex):
+    report = gdcli("descend", typed, "--epochs", 1, "--format", "latex", exits=(0, 3)).stdout
+    assert f" = {tex}$" in report
+
+
+def test_a_matrix_inside_a_formula():
+    shown = m.maths("{} d", m.matrix(HESSIAN))
+    assert shown.text == "[2, -1; -1, 1/3] d"
+    assert shown.tex == r"\begin{bmatrix} 2 & -1 \\ -1 & \frac{1}{3} \end{bmatrix} d"
