@@ -1,3 +1,50 @@
-from gdcli.cli.main import main
+"""Set up the process, then run the command line.
 
-main()
+Nothing heavy is imported at the top, so that Ctrl-C is handled from the first moment.
+"""
+
+import atexit
+import gc
+import os
+import signal
+import sys
+
+STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
+SIGNAL_EXIT_BASE = 128  # shells report a signal as this plus its number
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def main() -> None:
+    received = _exit_on_signals()
+    # Idle BLAS threads spin on the cores that gdcli's own threads need, and its matrices are small.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, yet collecting takes a tenth of a short run.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    try:
+        from gdcli.cli.main import main as run
+
+        run()
+    finally:
+        # A library that is stopped while it loads may raise an ImportError in place of our exit.
+        if received:
+            sys.exit(SIGNAL_EXIT_BASE + received[0])
+
+
+def _exit_on_signals() -> list[int]:
+    """Exit by an exception, so that half-written files are removed. Returns the signals seen."""
+    received: list[int] = []
+
+    def leave(number: int, _: object) -> None:
+        received.append(number)
+        sys.exit(SIGNAL_EXIT_BASE + number)
+
+    for number in signal.Signals:
+        # nohup and background jobs ignore some signals, and that must stay so.
+        if number.name in STOP_SIGNALS and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, leave)
+    return received
+
+
+if __name__ == "__main__":
+    main()

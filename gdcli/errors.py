@@ -16,6 +16,9 @@ class GdcliError(Exception):
         self.message = message
         self.hint = hint
 
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}".strip()
+
 
 class DataError(GdcliError):
     """A data or model file cannot be used."""
@@ -24,7 +27,7 @@ class DataError(GdcliError):
 
 
 class UsageError(GdcliError):
-    """The command line asks for something that makes no sense."""
+    """The options ask for something that makes no sense."""
 
     exit_code = 2
 
@@ -36,6 +39,10 @@ class ExpressionError(UsageError):
         super().__init__(message, hint)
         self.text = text
         self.position = position
+
+    def __reduce__(self) -> tuple[type["ExpressionError"], tuple[str, str, int, str]]:
+        """So that it can come back from another process."""
+        return type(self), (self.message, self.text, self.position, self.hint)
 
 
 class GdcliWarning(UserWarning):

@@ -1,22 +1,19 @@
-"""The entry point: find the command, and turn whatever ends it into an exit code."""
+"""Find the command, and turn whatever ends it into an exit code."""
 
-import atexit
-import gc
-import io
-import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
 import click
 
 from gdcli import __version__
-from gdcli.cli.pipes import discard_output
+from gdcli.cli.pipes import is_closed_pipe, set_up_streams
 from gdcli.errors import DataError, GdcliError
-from gdcli.views.messages import show_error
+from gdcli.views.messages import discard, show_error
 
 COMMANDS = ("descend", "boost", "predict", "show")
-INTERRUPTED = 130
 
 EXAMPLES = """\b
 Examples:
@@ -40,28 +37,37 @@ class Commands(click.Group):
             else None
         )
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _without_traceback():  # --help and --version print from here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
+        with _without_traceback():
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    try:
+        if sys.stdout is None:
+            raise DataError("Standard output is closed.", "To discard it, send it to /dev/null.")
         try:
-            try:
-                return super().invoke(ctx)
-            finally:
-                sys.stdout.flush()
-        except BrokenPipeError:
-            discard_output()
-            ctx.exit(0)
-        except KeyboardInterrupt:
-            ctx.exit(INTERRUPTED)
-        except OSError as error:
-            discard_output()
-            failure: GdcliError = DataError(
-                f"{error.filename or 'The output'}: {error.strerror or error}."
-            )
-        except MemoryError:
-            failure = DataError("There is not enough memory for this input.")
-        except GdcliError as error:
-            failure = error
-        show_error(failure)
-        return ctx.exit(failure.exit_code)
+            yield
+        finally:
+            sys.stdout.flush()
+        return
+    except OSError as error:
+        discard(sys.stdout)
+        if is_closed_pipe(error):
+            sys.exit(0)
+        place = error.filename or "The output"
+        failure: GdcliError = DataError(f"{place}: {error.strerror or error}.")
+    except MemoryError:
+        failure = DataError("There is not enough memory for this input.")
+    except GdcliError as error:
+        failure = error
+    show_error(failure)
+    sys.exit(failure.exit_code)
 
 
 @click.group(
@@ -75,14 +81,5 @@ def cli() -> None:
 
 
 def main() -> None:
-    # Idle BLAS threads spin on the cores that gdcli's own threads need, and its matrices are small.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many objects and no garbage, yet collecting takes a tenth of a short run.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(
-                encoding="utf-8", errors="backslashreplace", newline="", write_through=False
-            )
+    set_up_streams()
     cli(prog_name="gdcli", windows_expand_args=False)  # or x*2 could become a file name

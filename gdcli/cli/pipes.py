@@ -1,5 +1,7 @@
 """Standard input and output as parts of a pipeline."""
 
+import errno
+import io
 import os
 import sys
 from collections import deque
@@ -7,7 +9,26 @@ from collections.abc import Iterator
 
 import click
 
+from gdcli.views.messages import discard
 from gdcli.views.output import write_lines
+
+# Writing to a pipe that nobody reads any more is an "invalid argument" on Windows.
+CLOSED_PIPE_CODES = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
+
+
+def set_up_streams() -> None:
+    """The same bytes on every system, whatever its language settings."""
+    if sys.stderr is None:  # closed by `2>&-`, after which `print` would use standard output
+        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding="utf-8", errors="backslashreplace", newline="", write_through=False
+            )
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    return error.errno in CLOSED_PIPE_CODES and error.filename is None
 
 
 def given_or_piped(argument: str | None) -> str:
@@ -21,13 +42,8 @@ def stream_lines(lines: Iterator[str], must_finish: bool) -> None:
     """`| head` must not cost the user a file that the run is yet to write."""
     try:
         write_lines(lines)
-    except BrokenPipeError:
-        if not must_finish:
+    except OSError as error:
+        if not (must_finish and is_closed_pipe(error)):
             raise
-        discard_output()
+        discard(sys.stdout)
         deque(lines, maxlen=0)
-
-
-def discard_output() -> None:
-    """What is still buffered would otherwise fail again, noisily, as Python exits."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,9 +1,10 @@
 """Standard error: notices, errors, results beside machine output, and progress."""
 
+import os
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from typing import Self, TypeVar
+from typing import Self, TextIO, TypeVar
 
 from rich.cells import cell_len
 
@@ -16,7 +17,15 @@ _CONTEXT = 35  # characters on each side of a caret
 
 
 def say(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    try:
+        print(printable(text), file=sys.stderr, flush=True)
+    except OSError:  # nobody is reading, as after `2>&1 | head`, and the work must go on
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """What is still buffered would otherwise fail again, noisily, as Python exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def notify(text: str) -> None:

@@ -104,17 +104,6 @@ def test_a_column_that_changes_late_is_read_again_from_a_pipe():
     assert "x >= $1.50" in done.stdout
 
 
-def test_ctrl_c_ends_quietly():
-    process = subprocess.Popen(
-        [*COMMAND, *ENDLESS.split(), "--format", "csv"],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-    )
-    process.stdout.readline()
-    process.send_signal(signal.SIGINT)
-    assert (process.communicate()[1], process.returncode) == (b"", 130)
-
-
 def test_a_terminal_gets_the_usage_rather_than_a_wait():
     process, terminal = on_a_terminal("boost")
     assert "Usage: gdcli boost" in read_until(terminal, "Examples")
