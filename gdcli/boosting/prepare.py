@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.model.ensemble import Feature, Schema
-from gdcli.boosting.model.matching import find_columns, reading_for, recode
 from gdcli.data.columns import Column, Floats, Form, Mask, NumberColumn, TextColumn
 from gdcli.data.layout.header import TARGET_NAMES
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.table import Table, read_table
+from gdcli.data.trained.matching import find_columns, reading_for, recode
+from gdcli.data.trained.schema import Feature, Schema
 from gdcli.data.values.identifiers import identifier_kind
 from gdcli.data.values.labels import find_labels
 from gdcli.data.values.typed import AsText, Reading

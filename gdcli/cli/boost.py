@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from gdcli.boosting.model.ensemble import Model
+from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.model.model_file import dump_model
 from gdcli.boosting.prepare import Prepared, Roles, prepare_training
 from gdcli.boosting.training import Step, Training
@@ -95,7 +95,7 @@ def boost(
                 record_lines(records.TrainingRecords(kept, prepared, training), style),
                 must_finish=bool(save or plots.save_plot),
             )
-        model = Model(prepared.schema, training.terms)
+        model = Ensemble(prepared.schema, training.terms)
         if save and model.terms:
             write_file(save, dump_model(model).encode())
         animation = None
@@ -132,4 +132,4 @@ def _blocks(
         yield from working_blocks(training, steps, schema, precision)
         yield Heading("All rounds")
     yield from report.round_blocks(steps, schema, training.data.row_numbers)
-    yield from results.result_blocks(training, Model(schema, training.terms), precision)
+    yield from results.result_blocks(training, Ensemble(schema, training.terms), precision)

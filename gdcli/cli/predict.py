@@ -2,12 +2,12 @@
 
 import click
 
-from gdcli.boosting.model.matching import open_like
 from gdcli.boosting.model.model_file import load_model
 from gdcli.boosting.model.prediction import Predictor
 from gdcli.cli.options.shared import FILE, reader_options, style_options
 from gdcli.cli.pipes import given_or_piped
 from gdcli.data.options import ReadOptions
+from gdcli.data.trained.matching import open_like
 from gdcli.errors import UsageError
 from gdcli.views.formats import Format, Style
 from gdcli.views.messages import Progress, notify

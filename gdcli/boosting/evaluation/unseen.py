@@ -8,7 +8,7 @@ import numpy as np
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.model.ensemble import winners
+from gdcli.boosting.model.decision import winners
 from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.errors import UsageError
 

@@ -7,10 +7,11 @@ from dataclasses import asdict
 from typing import Any, TypeVar, get_args
 
 from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.model.ensemble import Feature, Model, Schema, Term
+from gdcli.boosting.model.ensemble import Ensemble, Term
 from gdcli.data.columns import Form, Scale
 from gdcli.data.options import DATE_ORDERS, MARKS
 from gdcli.data.sources.raw import open_bytes, source_name
+from gdcli.data.trained.schema import Feature, Schema
 from gdcli.errors import DataError
 
 FORMAT_VERSION = 1
@@ -32,7 +33,7 @@ def stump_fields(stump: Stump, features: Sequence[Feature]) -> dict[str, Any]:
     } | ({} if two_classes else {"votes": list(stump.votes)})
 
 
-def dump_model(model: Model) -> str:
+def dump_model(model: Ensemble) -> str:
     schema = model.schema
     document = {
         "format_version": FORMAT_VERSION,
@@ -50,7 +51,7 @@ def dump_model(model: Model) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
-def load_model(path: str) -> Model:
+def load_model(path: str) -> Ensemble:
     name = source_name(path)
     with open_bytes(path) as stream:
         data = stream.read(MAX_SIZE + 1)
@@ -78,7 +79,7 @@ def _feature_fields(feature: Feature) -> dict[str, Any]:
     return fields | details | {"missing": feature.missing}
 
 
-def _model(document: object) -> Model:
+def _model(document: object) -> Ensemble:
     table = _get(document, "table", dict)
     schema = Schema(
         target=_feature(_get(document, "target", dict)),
@@ -97,7 +98,7 @@ def _model(document: object) -> Model:
     places = {feature.name: place for place, feature in enumerate(schema.features)}
     terms = tuple(_term(fields, schema, places) for fields in _get(document, "rounds", list))
     _require(bool(terms), "it has no rounds")
-    return Model(schema, terms)
+    return Ensemble(schema, terms)
 
 
 def _feature(fields: object) -> Feature:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.boosting.model.ensemble import Model, probabilities, winners
-from gdcli.boosting.model.matching import find_columns, reading_for, recode
+from gdcli.boosting.model.decision import probabilities, winners
+from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.model.scorecard import build_scorecard
 from gdcli.data.columns import Floats, Integers, TextColumn
 from gdcli.data.sources.cells import Batch
 from gdcli.data.sources.table_file import TableFile
-from gdcli.data.stream import stream_table
+from gdcli.data.trained.matching import find_columns, reading_for, recode
+from gdcli.data.trained.stream import stream_table
 
 
 class Predictions(NamedTuple):
@@ -23,7 +24,7 @@ class Predictions(NamedTuple):
 
 
 class Predictor:
-    def __init__(self, model: Model, file: TableFile) -> None:
+    def __init__(self, model: Ensemble, file: TableFile) -> None:
         self._model, self._file = model, file
         self._scorecard = build_scorecard(model)
         self.features = [card.feature for card in self._scorecard.cards.values()]

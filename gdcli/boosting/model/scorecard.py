@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gdcli.boosting.model.ensemble import Feature, Model, Term
+from gdcli.boosting.model.ensemble import Ensemble, Term
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
+from gdcli.data.trained.schema import Feature
 
 
 @dataclass(frozen=True)
@@ -44,23 +45,27 @@ class Scorecard:
         return sum(shares, np.tile(self.base, (rows, 1)))
 
 
-def build_scorecard(model: Model) -> Scorecard:
+def build_scorecard(model: Ensemble) -> Scorecard:
     classes = len(model.schema.classes)
     base = np.zeros(1 if classes == 2 else classes)
     by_column: dict[int, list[Term]] = defaultdict(list)
     for term in model.terms:
-        if term.stump.column is None:
-            base += term.alpha * np.array(term.stump.votes)
+        if term.learner.column is None:
+            base += term.alpha * np.array(term.learner.votes)
         else:
-            by_column[term.stump.column].append(term)
+            by_column[term.learner.column].append(term)
     cards = {c: _card(model.schema.features[c], c, by_column[c]) for c in sorted(by_column)}
     return Scorecard(base, cards)
 
 
 def _card(feature: Feature, index: int, terms: Sequence[Term]) -> Card:
     """Score one example from each range, with the very stumps that training used."""
-    thresholds = tuple(sorted({t.stump.threshold for t in terms if t.stump.threshold is not None}))
-    categories = tuple(sorted({t.stump.category for t in terms if t.stump.category is not None}))
+    thresholds = tuple(
+        sorted({t.learner.threshold for t in terms if t.learner.threshold is not None})
+    )
+    categories = tuple(
+        sorted({t.learner.category for t in terms if t.learner.category is not None})
+    )
     examples: Column
     if feature.form:
         examples = NumberColumn(feature.name, np.array([-np.inf, *thresholds, np.nan]))

@@ -6,7 +6,6 @@ import click
 
 from gdcli.boosting.evaluation.unseen import holdout_rows
 from gdcli.boosting.learners.thresholds import parse_thresholds
-from gdcli.boosting.model.matching import open_like
 from gdcli.boosting.prepare import Prepared, Roles, prepare_test
 from gdcli.boosting.training import DEFAULT_ROUNDS, Plan, Training, cross_validate
 from gdcli.cli.options.shared import (
@@ -17,6 +16,7 @@ from gdcli.cli.options.shared import (
     seed_option,
 )
 from gdcli.data.options import ReadOptions
+from gdcli.data.trained.matching import open_like
 from gdcli.errors import UsageError
 from gdcli.parallel import available_cores
 from gdcli.views.messages import Progress, notify

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from gdcli.boosting.model.ensemble import Model, Schema
+from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.model.model_file import stump_fields
 from gdcli.boosting.prepare import Prepared
 from gdcli.boosting.training import Step, Training
 from gdcli.data.columns import Integers
+from gdcli.data.trained.schema import Schema
 from gdcli.views.boost.results import baseline, stop_message
 from gdcli.views.boost.rules import rule
 from gdcli.views.escapes import printable
@@ -35,7 +36,9 @@ class TrainingRecords(Records):
         return data_record(self._prepared)
 
     def tail(self) -> Record:
-        return {"result": result_record(self._training, Model(self._schema, self._training.terms))}
+        return {
+            "result": result_record(self._training, Ensemble(self._schema, self._training.terms))
+        }
 
 
 def round_record(step: Step, schema: Schema, fractions: bool) -> dict[str, object]:
@@ -101,7 +104,7 @@ def data_record(prepared: Prepared) -> Record:
     }
 
 
-def result_record(training: Training, model: Model) -> Record:
+def result_record(training: Training, model: Ensemble) -> Record:
     evaluation, features = training.evaluation, model.schema.features
     record = {
         "stop": training.stop,

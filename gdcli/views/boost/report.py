@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gdcli.boosting.model.ensemble import Schema
 from gdcli.boosting.prepare import Prepared
 from gdcli.boosting.training import Step, Training
 from gdcli.data.columns import Integers
+from gdcli.data.trained.schema import Schema
 from gdcli.errors import listing, plural
 from gdcli.views.boost.rules import rule
 from gdcli.views.document import Block, Cell, Facts, Heading, ReportTable

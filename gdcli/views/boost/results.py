@@ -5,7 +5,7 @@ from statistics import stdev
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.evaluation.unseen import Evaluation
-from gdcli.boosting.model.ensemble import Model
+from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.training import Training
 from gdcli.errors import plural
 from gdcli.views.document import Block, Cell, Conclusion, Facts, Heading, Paragraph, ReportTable
@@ -62,7 +62,7 @@ def result_line(training: Training, precision: int) -> str:
     return f"Result: {training.stop}. {stop_message(training)}{errors}"
 
 
-def result_blocks(training: Training, model: Model, precision: int) -> Iterator[Block]:
+def result_blocks(training: Training, model: Ensemble, precision: int) -> Iterator[Block]:
     if (evaluation := training.evaluation) and training.rounds:
         yield Heading("Unseen rows: actual class down, predicted class across")
         yield _confusion(evaluation, training.data)

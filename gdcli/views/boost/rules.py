@@ -1,7 +1,7 @@
 """A stump in words."""
 
 from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.model.ensemble import Schema
+from gdcli.data.trained.schema import Schema
 from gdcli.errors import listing
 
 

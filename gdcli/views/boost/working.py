@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from gdcli.boosting.adaboost import LEAST_ERROR
-from gdcli.boosting.model.ensemble import Schema
 from gdcli.boosting.training import Step, Training
 from gdcli.boosting.working import MAX_LISTED_ROWS, Working
 from gdcli.data.columns import Integers
+from gdcli.data.trained.schema import Schema
 from gdcli.views.boost.report import weight_headers, weight_keys
 from gdcli.views.boost.rules import condition, rule
 from gdcli.views.document import Block, Cell, Formulas, Heading, Maths, Paragraph, ReportTable

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gdcli.boosting.model.ensemble import Model
+from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.model.scorecard import Card, Scorecard
 from gdcli.errors import listing, plural
 from gdcli.views.document import Block, Cell, Facts, Paragraph, ReportTable, text_line
@@ -26,7 +26,7 @@ class Entry(NamedTuple):
         return [self.feature or "(base)", self.when, *self.points]
 
 
-def entries(model: Model, scorecard: Scorecard) -> Iterator[Entry]:
+def entries(model: Ensemble, scorecard: Scorecard) -> Iterator[Entry]:
     """The most important column comes first."""
     if scorecard.base.any():
         yield Entry(None, "base", "always", scorecard.base.tolist())
@@ -57,7 +57,7 @@ def card_entries(card: Card) -> Iterator[Entry]:
     yield Entry(name, "missing", "missing", points[-1])
 
 
-def scorecard_blocks(model: Model, scorecard: Scorecard) -> Iterator[Block]:
+def scorecard_blocks(model: Ensemble, scorecard: Scorecard) -> Iterator[Block]:
     schema = model.schema
     yield Facts(
         [
@@ -84,7 +84,7 @@ def scorecard_blocks(model: Model, scorecard: Scorecard) -> Iterator[Block]:
 class ScorecardRecords(Records):
     key = "scorecard"
 
-    def __init__(self, model: Model, scorecard: Scorecard) -> None:
+    def __init__(self, model: Ensemble, scorecard: Scorecard) -> None:
         self._schema, self._entries = model.schema, list(entries(model, scorecard))
 
     def text_lines(self, precision: int) -> Iterator[str]:

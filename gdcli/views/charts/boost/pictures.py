@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gdcli.boosting.model.ensemble import Model, winners
+from gdcli.boosting.model.decision import winners
+from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.model.scorecard import build_scorecard
 from gdcli.boosting.training import Step, Training
 from gdcli.data.columns import Floats, Integers, NumberColumn
@@ -26,14 +27,14 @@ from gdcli.views.charts.picture import (
 _MOST_STUMP_LINES = 30
 
 
-def training_animation(training: Training, steps: Sequence[Step], model: Model) -> Animation:
+def training_animation(training: Training, steps: Sequence[Step], model: Ensemble) -> Animation:
     columns = training.data.columns
     numeric = [column for column in columns if isinstance(column, NumberColumn)]
 
     def frame(rounds: int) -> Picture:
         panels = [_errors(steps[:rounds], len(model.schema.classes))]
         if len(numeric) == len(columns) <= 2:
-            so_far = Model(model.schema, model.terms[:rounds])
+            so_far = Ensemble(model.schema, model.terms[:rounds])
             panels.append(_regions(training, numeric, so_far, steps[rounds - 1]))
         return Picture(f"AdaBoost on {model.schema.target.name}: {plural(rounds, 'round')}", panels)
 
@@ -62,7 +63,7 @@ def _errors(steps: Sequence[Step], classes: int) -> Panel:
 
 
 def _regions(
-    training: Training, columns: Sequence[NumberColumn], model: Model, step: Step
+    training: Training, columns: Sequence[NumberColumn], model: Ensemble, step: Step
 ) -> Panel:
     """With one column, each class has a line of its own."""
     assert step.sampled_weights is not None
@@ -93,12 +94,12 @@ def _regions(
     )
 
 
-def _edges(model: Model, axis: int, limits: Range) -> Floats:
+def _edges(model: Ensemble, axis: int, limits: Range) -> Floats:
     cuts = [s.threshold for s, _ in model.terms if s.column == axis and s.threshold is not None]
     return np.unique(np.clip([*limits, *cuts], *limits))
 
 
-def _winners_between(model: Model, edges: Sequence[Floats]) -> Integers:
+def _winners_between(model: Ensemble, edges: Sequence[Floats]) -> Integers:
     """A range includes its low end, so each cell is judged at its lower left corner."""
     corners = np.meshgrid(edges[0][:-1], edges[1][:-1])
     scorecard = build_scorecard(model)
@@ -108,7 +109,7 @@ def _winners_between(model: Model, edges: Sequence[Floats]) -> Integers:
     )
 
 
-def _stump_lines(model: Model, limits: Sequence[Range]) -> list[Series]:
+def _stump_lines(model: Ensemble, limits: Sequence[Range]) -> list[Series]:
     cuts = dict.fromkeys((s.column, s.threshold) for s, _ in model.terms if s.threshold is not None)
     lines: list[Series] = []
     for column, threshold in list(cuts)[:_MOST_STUMP_LINES]:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdcli.boosting.model.ensemble import Model
+from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.model.scorecard import Card, Scorecard, build_scorecard
 from gdcli.errors import plural
 from gdcli.views.charts.boost.axes import ticks_for
@@ -13,7 +13,7 @@ from gdcli.views.charts.picture import Animation, Panel, Picture, Series, padded
 _MOST_PANELS = 12
 
 
-def scorecard_animation(model: Model, scorecard: Scorecard) -> Animation:
+def scorecard_animation(model: Ensemble, scorecard: Scorecard) -> Animation:
     columns = list(model.importance())[:_MOST_PANELS]
     final = scorecard.cards
     classes = model.schema.classes

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdcli.boosting.model.ensemble import Feature, Schema
 from gdcli.data.columns import TextColumn
 from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.sources.table_file import TableFile, open_table
+from gdcli.data.trained.schema import Feature, Schema
 from gdcli.data.values.labels import find_labels
 from gdcli.data.values.typed import AsText, Reading
 from gdcli.errors import DataError, Notify, listing, plural
