@@ -1,0 +1,163 @@
+"""A tree: a stump's question at each inner node, and a value for each vote at each leaf."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gdcli.boosting.learners.stump import Stump
+from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn
+
+MAX_DEPTH = 16
+LEAF = -1  # in place of a column
+_BLOCK = 16384  # rows walked together, so that their cells stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    """Nodes are listed level by level, from the root. A question means what it does in a `Stump`.
+
+    That order implies the links: the k-th question, counted from 0, sends the rows below it to
+    node 2k + 1 and the rows above it to node 2k + 2.
+    """
+
+    column: Integers  # for each node
+    threshold: Floats  # NaN where the question has none
+    category: tuple[str | None, ...]
+    missing_above: Mask
+    values: NDArray[Any]  # [leaf, vote]: +1 or -1 for classes, or a mean residual
+    sizes: Integers  # the training rows in each leaf
+
+    def __post_init__(self) -> None:
+        nodes, questions = len(self.column), np.flatnonzero(self.column != LEAF)
+        if (
+            {len(self.threshold), len(self.category), len(self.missing_above)} != {nodes}
+            or {len(self.values), len(self.sizes)} != {len(questions) + 1}
+            or nodes != 2 * len(questions) + 1
+            or (questions > 2 * np.arange(len(questions))).any()
+        ):
+            raise ValueError("the nodes do not form a tree")
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Tree)
+            and self.category == other.category
+            and np.array_equal(self.threshold, other.threshold, equal_nan=True)
+            and all(
+                np.array_equal(getattr(self, name), getattr(other, name))
+                for name in ("column", "missing_above", "values", "sizes")
+            )
+        )
+
+    @cached_property
+    def below(self) -> Integers:
+        """Each node's first child. The one for the rows above is next. A leaf names itself."""
+        asks = self.column != LEAF
+        return np.where(asks, 2 * np.cumsum(asks) - 1, np.arange(len(asks)))
+
+    @cached_property
+    def depth(self) -> int:
+        questions, node, depth = np.flatnonzero(self.column != LEAF), len(self.column) - 1, 0
+        while node:
+            node, depth = int(questions[(node - 1) // 2]), depth + 1
+        return depth
+
+    @cached_property
+    def node_sizes(self) -> Integers:
+        return self._summed_upwards(self.sizes.astype(np.int64))
+
+    @cached_property
+    def node_means(self) -> Floats:
+        """[node, vote]: the mean value that the tree gives to the training rows of each node."""
+        shares = self.sizes / self.sizes.sum()
+        means = self._summed_upwards(self.values * shares[:, None])
+        means /= self._summed_upwards(shares)[:, None]
+        means[self.column == LEAF] = self.values
+        return means
+
+    def question(self, node: int) -> Stump:
+        """An inner node's question, as a stump that votes +1 for the rows above."""
+        threshold = None if np.isnan(self.threshold[node]) else float(self.threshold[node])
+        column, missing_above = int(self.column[node]), bool(self.missing_above[node])
+        return Stump((1,), column, threshold, self.category[node], missing_above)
+
+    def leaves(self, columns: Sequence[Column]) -> Integers:
+        """The leaf that each row reaches, as a place in `values`."""
+        nodes = np.zeros(len(columns[0]), np.intp)
+        for rows, path in self._paths(columns):
+            nodes[rows] = path[-1]
+        return (np.cumsum(self.column == LEAF) - 1).take(nodes)
+
+    def predict(self, columns: Sequence[Column]) -> NDArray[Any]:
+        """h(x), for each row and vote."""
+        return self.values.take(self.leaves(columns), axis=0)
+
+    def shares(self, columns: Sequence[Column]) -> dict[int, Floats]:
+        """[row, vote] for each column in use: how far its questions moved the row's mean value.
+
+        With the root's mean, they sum to `predict`.
+        """
+        used, places = self._used_columns()
+        shares = np.zeros((len(used), len(columns[0]), self.values.shape[1]))
+        for rows, path in self._paths(columns):
+            block, numbers = shares[:, rows], np.arange(len(path[0]))
+            for level in range(self.depth):
+                node, child = path[level], path[level + 1]
+                block[places[node], numbers] += self.node_means[child] - self.node_means[node]
+        return dict(zip(used, shares, strict=True))
+
+    def _summed_upwards(self, of_leaves: NDArray[Any]) -> NDArray[Any]:
+        sums = np.zeros((len(self.column), *of_leaves.shape[1:]), of_leaves.dtype)
+        asks = self.column != LEAF
+        sums[~asks] = of_leaves
+        for _ in range(self.depth):
+            sums[asks] = sums[1::2] + sums[2::2]
+        return sums
+
+    def _used_columns(self) -> tuple[list[int], Integers]:
+        """Those that a question asks about, and each node's place among them."""
+        used = np.unique(self.column[self.column != LEAF])
+        return used.tolist(), np.searchsorted(used, self.column)
+
+    def _paths(self, columns: Sequence[Column]) -> Iterator[tuple[slice, list[Integers]]]:
+        """For each block of rows, the node that each row is at on each level."""
+        used, places = self._used_columns()
+        low, high = self._ranges(columns)
+        missing_above = self.missing_above & (self.column != LEAF)
+        for start in range(0, len(columns[0]) if used else 0, _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            cells = np.array([_as_numbers(columns[index], rows) for index in used], float)
+            numbers, offsets = np.arange(cells.shape[1]), places * cells.shape[1]
+            has_gaps, path = np.isnan(cells).any(), [np.zeros_like(numbers)]
+            for _ in range(self.depth):
+                node = path[-1]
+                cell = cells.take(offsets.take(node) + numbers)
+                above = cell >= low.take(node)
+                if high is not None:
+                    above &= cell <= high.take(node)
+                if has_gaps:
+                    above |= np.isnan(cell) & missing_above.take(node)
+                path.append(self.below.take(node) + above)
+            yield rows, list(path)
+
+    def _ranges(self, columns: Sequence[Column]) -> tuple[Floats, Floats | None]:
+        """The least and the greatest cell that is above each node. A text cell is its code."""
+        if self.category.count(None) == len(self.category):
+            return self.threshold, None
+        low, high = self.threshold.copy(), np.full(len(self.column), np.inf)
+        for node, category in enumerate(self.category):
+            if category is not None and not isinstance(
+                column := columns[self.column[node]], NumberColumn
+            ):
+                low[node] = high[node] = column.labels.index(category)
+        return low, high
+
+
+def _as_numbers(column: Column, rows: slice) -> Floats:
+    if isinstance(column, NumberColumn):
+        return column.values[rows]
+    codes = column.codes[rows]
+    return np.where(codes < 0, np.nan, codes)

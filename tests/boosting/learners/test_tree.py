@@ -1,0 +1,70 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gdcli.boosting.learners import tree as tree_module
+from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.learners.tree import LEAF, Tree
+from gdcli.data.columns import NumberColumn, TextColumn
+
+NAN = np.nan
+# x < 2: 10. Otherwise colour = red: 40. Otherwise x is missing: 30, or else 20.
+TREE = Tree(
+    column=np.array([0, LEAF, 1, 0, LEAF, LEAF, LEAF]),
+    threshold=np.array([2, NAN, NAN, NAN, NAN, NAN, NAN]),
+    category=(None, None, "red", None, None, None, None),
+    missing_above=np.array([True, True, False, True, True, True, True]),
+    values=np.array([[10.0], [40], [20], [30]]),
+    sizes=np.array([4, 2, 1, 1]),
+)
+COLUMNS = [
+    NumberColumn("x", np.array([1, 2, 3, NAN, NAN, 5, 2])),
+    TextColumn("colour", np.array([1, 1, 0, 2, 1, -1, 2]), ("blue", "red", "white")),
+]
+
+
+@pytest.mark.parametrize("block", [3, 100])
+def test_each_row_reaches_its_leaf(block, monkeypatch):
+    monkeypatch.setattr(tree_module, "_BLOCK", block)
+    assert TREE.predict(COLUMNS)[:, 0].tolist() == [10, 40, 20, 30, 40, 20, 20]
+    shares = TREE.shares(COLUMNS)
+    assert shares[0][:, 0].tolist() == [-11.25, 11.25, 6.25, 16.25, 11.25, 6.25, 6.25]
+    assert shares[1][:, 0].tolist() == [0, 7.5, -7.5, -7.5, 7.5, -7.5, -7.5]
+
+
+def test_what_the_order_of_the_nodes_implies():
+    assert (TREE.depth, TREE.below.tolist()) == (3, [1, 1, 3, 5, 4, 5, 6])
+    assert TREE.node_sizes.tolist() == [8, 4, 4, 2, 2, 1, 1]
+    assert TREE.node_means[:, 0].tolist() == [21.25, 10, 32.5, 25, 40, 20, 30]
+    assert [TREE.question(node) for node in (0, 2, 3)] == [
+        Stump((1,), 0, 2.0),
+        Stump((1,), 1, None, "red", missing_above=False),
+        Stump((1,), 0),
+    ]
+
+
+def test_a_single_leaf_gives_every_row_its_value():
+    votes = np.array([[1, -1, -1]], np.int8)
+    leaf = Tree(np.array([LEAF]), np.array([NAN]), (None,), np.ones(1, bool), votes, np.array([7]))
+    assert (leaf.predict(COLUMNS).tolist(), leaf.shares(COLUMNS)) == ([[1, -1, -1]] * 7, {})
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"column": np.array([LEAF, 0, 1, 0, LEAF, LEAF, LEAF])},
+        {"column": np.array([0, LEAF, 1, 0, 0, LEAF, LEAF])},
+        {"sizes": np.array([4, 2, 1])},
+        {"category": (None,)},
+    ],
+    ids=["own parent", "no children", "few leaves", "few categories"],
+)
+def test_nodes_that_form_no_tree_are_refused(damage):
+    with pytest.raises(ValueError, match="do not form a tree"):
+        replace(TREE, **damage)
+
+
+def test_trees_compare_by_value():
+    assert pickle.loads(pickle.dumps(TREE)) == TREE != replace(TREE, values=-TREE.values)
