@@ -36,7 +36,7 @@ def imports(package):
 def test_imports_run_one_way(package):
     found = list(imports(package))
     ours = {parts[1] for parts in found if parts[0] == "gdcli" and len(parts) > 1}
-    assert ours <= MAY_IMPORT[package] | {package, "errors", "parallel", "saving"}
+    assert ours <= MAY_IMPORT[package] | {package, "checks", "errors", "parallel", "saving"}
     assert {HOMES.get(parts[0], package) for parts in found} <= {package}
 
 

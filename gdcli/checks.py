@@ -1,0 +1,32 @@
+"""Checks of the options that Python callers give. None stands for an option that was left out."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+from gdcli.errors import UsageError, shorten
+
+
+def check_count(option: str, value: Any, least: int, most: float = math.inf) -> None:
+    if value is not None and not (_is(value, Integral) and least <= value <= most):
+        span = f"of {least} or more" if most == math.inf else f"from {least} to {most:,}"
+        raise refusal(option, f"a whole number {span}", value)
+
+
+def check_number(option: str, value: Any, least: float, most: float) -> None:
+    if value is not None and not (_is(value, Real) and least <= value <= most):
+        raise refusal(option, f"a number from {least:g} to {most:g}", value)
+
+
+def check_share(option: str, value: Any) -> None:
+    if value is not None and not (_is(value, Real) and 0 < value < 1):
+        raise refusal(option, "a number between 0 and 1", value)
+
+
+def refusal(option: str, wanted: str, value: object) -> UsageError:
+    return UsageError(f"{option} needs {wanted}, not {shorten(repr(value))}.")
+
+
+def _is(value: object, kind: type) -> bool:
+    """NumPy's numbers count. True and False do not."""
+    return isinstance(value, kind) and not isinstance(value, bool)
