@@ -2,7 +2,7 @@
 
 import click
 
-from gdcli.boosting.model.model_file import load_model
+from gdcli.api.model import load
 from gdcli.boosting.model.prediction import Predictor
 from gdcli.cli.options.shared import FILE, reader_options, style_options
 from gdcli.cli.pipes import given_or_piped
@@ -38,7 +38,7 @@ def predict(
     file = given_or_piped(file)
     if model_file == file == "-":
         raise UsageError("MODEL and FILE cannot both come from standard input.")
-    model = load_model(model_file)
+    model = load(model_file).ensemble
     with Progress(style.allows_progress) as progress:
         progress.begin("Predicting")
         table = open_like(model.schema, file, reading, notify)

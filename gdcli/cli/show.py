@@ -2,7 +2,7 @@
 
 import click
 
-from gdcli.boosting.model.model_file import load_model
+from gdcli.api.model import load
 from gdcli.boosting.model.scorecard import build_scorecard
 from gdcli.cli.options.shared import FILE, Plots, plot_options, style_options
 from gdcli.cli.pipes import given_or_piped
@@ -28,7 +28,7 @@ def show(model_file: str | None, plots: Plots, style: Style) -> None:
     """Print MODEL as a scorecard: the points that each range or value adds."""
     model_file = given_or_piped(model_file)
     check_outputs({"--save-plot": plots.save_plot}, [model_file])
-    model = load_model(model_file)
+    model = load(model_file).ensemble
     scorecard = build_scorecard(model)
     animation = scorecard_animation(model, scorecard)
     plots.save(animation)

@@ -1,9 +1,40 @@
-"""How scores become classes and probabilities."""
+"""How scores become classes and probabilities.
+
+Scores are [row, vote]: two classes share one vote, and more classes have one each.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from gdcli.boosting.learners.stump import TIE
 from gdcli.data.columns import Floats, Integers
+
+Link = Literal["softmax", "logistic"]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The logistic function of `scale` × score, or for more than two classes the softmax."""
+
+    scale: float = 2.0  # the textbook's: AdaBoost's score estimates half the log odds
+    cap: float = 1.0  # no probability is higher
+    link: Link = "softmax"  # format 1 took each class's logistic function, and normalised them
+
+    def probabilities(self, scores: Floats) -> Floats:
+        """[row, class]."""
+        two_classes = scores.shape[1] == 1
+        logs = self.scale * (np.hstack([-scores, scores]) if two_classes else scores)
+        if two_classes or self.link == "logistic":
+            logs = -np.logaddexp(0, -logs)
+        shares = _softmax(logs)
+        if self.cap < 1:
+            rows, classes = np.nonzero(shares > self.cap)
+            logs[rows, classes] = -np.inf  # the other classes share what the cap leaves
+            shares[rows] = (1 - self.cap) * _softmax(logs[rows])
+            shares[rows, classes] = self.cap
+        return shares
 
 
 def winners(scores: Floats, total_alpha: float) -> Integers:
@@ -15,11 +46,17 @@ def winners(scores: Floats, total_alpha: float) -> Integers:
     return first
 
 
-def probabilities(scores: Floats, chosen: Integers) -> Floats:
-    """Of the chosen classes: the logistic function of twice each score, normalised."""
-    if scores.shape[1] == 1:
-        scores = np.hstack([-scores, scores])
-    logs = -np.logaddexp(0, -2 * scores)
-    shares = np.exp(logs - logs.max(axis=1, keepdims=True))
-    result: Floats = shares[np.arange(len(chosen)), chosen] / shares.sum(axis=1)
-    return result
+def decide(
+    scores: Floats, total_alpha: float, calibration: Calibration, cutoff: float | None
+) -> Integers:
+    """Each row's class. With a cutoff, a row is positive from that probability up."""
+    if cutoff is None:
+        return winners(scores, total_alpha)
+    positive = calibration.probabilities(scores + TIE * total_alpha)[:, 1]
+    return (positive >= cutoff).astype(np.int32)
+
+
+def _softmax(logs: Floats) -> Floats:
+    powers: Floats = np.exp(logs - logs.max(axis=1, keepdims=True))
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers

@@ -1,33 +1,70 @@
-"""A trained model: a sum of weak learners."""
+"""A trained model: a sum of weak learners, and what it remembers of its training rows."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import NamedTuple
 
 from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.model.decision import Calibration
 from gdcli.boosting.model.decision import winners as winners
 from gdcli.data.trained.schema import Schema
 
 
+class Task(StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
 class Term(NamedTuple):
+    """Adds `alpha` × the learner's output to each row's score."""
+
     learner: Stump
     alpha: float
+
+
+class LineProfile(NamedTuple):
+    """The training rows on one line of a scorecard."""
+
+    rows: int
+    # Their mean target: the share of positives, each class's share, or the mean of a number.
+    means: tuple[float, ...]  # empty if there are no rows
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """How a column in use behaved on the training rows. Format 1 kept only its importance."""
+
+    column: int
+    importance: float
+    average_points: tuple[float, ...] = ()  # for each vote
+    values: tuple[str, ...] = ()  # of a text column, commonest first
+    lines: tuple[LineProfile, ...] = ()  # if the model is a scorecard
 
 
 @dataclass(frozen=True)
 class Ensemble:
     schema: Schema
     terms: tuple[Term, ...]
+    start: float = 0.0  # the score before the first term: in regression, the target's mean
+    calibration: Calibration = field(default_factory=Calibration)
+    cutoff: float | None = None  # the least probability that makes a row positive
+    profile: tuple[ColumnProfile, ...] = ()  # the most important column comes first
+
+    @property
+    def task(self) -> Task:
+        return Task.CLASSIFICATION if self.schema.classes else Task.REGRESSION
 
     @property
     def total_alpha(self) -> float:
         return sum(term.alpha for term in self.terms)
 
     def importance(self) -> dict[int, float]:
-        """Each used column's share of the alphas, largest first."""
-        alphas: dict[int, float] = defaultdict(float)
-        for stump, alpha in self.terms:
-            if stump.column is not None:
-                alphas[stump.column] += alpha
-        total = sum(alphas.values())
-        return {c: alphas[c] / total for c in sorted(alphas, key=lambda c: (-alphas[c], c))}
+        """Each used column's share of the effect on the training rows, largest first."""
+        if not self.profile:
+            alphas = Counter[int]()
+            for stump, alpha in self.terms:
+                if stump.column is not None:
+                    alphas[stump.column] += alpha  # type: ignore[assignment]
+            return {column: alpha / alphas.total() for column, alpha in alphas.most_common()}
+        return {column.column: column.importance for column in self.profile}

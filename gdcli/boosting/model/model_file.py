@@ -1,24 +1,18 @@
-"""A model as JSON, and back. The format is described in docs/model-file.md."""
+"""A boosted model as JSON, and back. The format is described in docs/model-file.md."""
 
-import json
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.model.ensemble import Ensemble, Term
-from gdcli.data.columns import Form, Scale
-from gdcli.data.options import DATE_ORDERS, MARKS
-from gdcli.data.sources.raw import open_bytes, source_name
+from gdcli.boosting.model.decision import Calibration, Link
+from gdcli.boosting.model.ensemble import ColumnProfile, Ensemble, LineProfile, Term
+from gdcli.boosting.model.scorecard import build_scorecard
+from gdcli.data.trained.document import Fields, checked, dump, read_schema, require
 from gdcli.data.trained.schema import Feature, Schema
-from gdcli.errors import DataError
 
-FORMAT_VERSION = 1
-MAX_SIZE = 256 << 20
+KIND = "boosting"
 MAX_ALPHA = 1e290  # so that no sum of alphas overflows
-
-T = TypeVar("T")
 
 
 def stump_fields(stump: Stump, features: Sequence[Feature]) -> dict[str, Any]:
@@ -34,130 +28,90 @@ def stump_fields(stump: Stump, features: Sequence[Feature]) -> dict[str, Any]:
 
 
 def dump_model(model: Ensemble) -> str:
-    schema = model.schema
-    document = {
-        "format_version": FORMAT_VERSION,
-        "target": _feature_fields(schema.target),
-        "classes": schema.classes,
-        "table": {
-            "width": schema.width,
-            "header": schema.has_header,
-            "delimiter": schema.delimiter,
-            "missing": schema.missing_tokens,
-        },
-        "features": [_feature_fields(feature) for feature in schema.features],
-        "rounds": [stump_fields(stump, schema.features) | {"alpha": a} for stump, a in model.terms],
+    features = model.schema.features
+    fields = {
+        "start": model.start,
+        "probability": asdict(model.calibration),
+        "cutoff": model.cutoff,
+        "profile": [_profile_fields(column, features) for column in model.profile],
+        "rounds": [stump_fields(stump, features) | {"alpha": a} for stump, a in model.terms],
     }
-    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    return dump(KIND, model.schema, fields)
 
 
-def load_model(path: str) -> Ensemble:
-    name = source_name(path)
-    with open_bytes(path) as stream:
-        data = stream.read(MAX_SIZE + 1)
-    try:
-        _require(len(data) <= MAX_SIZE, f"it is over the limit of {MAX_SIZE >> 20} MB")
-        document = json.loads(data)
-        version = _get(document, "format_version", int)
-        if version > FORMAT_VERSION:
-            raise DataError(
-                f"{name} has format version {version}, but gdcli reads up to {FORMAT_VERSION}.",
-                "Upgrade gdcli to use it.",
-            )
-        _require(version >= 1, "'format_version' is wrong")
-        return _model(document)
-    except (ValueError, OverflowError, RecursionError) as error:
-        raise DataError(
-            f"{name} is not a gdcli model, or is damaged: {error}.",
-            "The model comes first on the command line. Make one with gdcli boost --save.",
-        ) from None
-
-
-def _feature_fields(feature: Feature) -> dict[str, Any]:
-    fields = {"name": feature.name, "position": feature.position, "kind": feature.kind}
-    details = asdict(feature.form) if feature.form else {"verbatim": feature.verbatim}
-    return fields | details | {"missing": feature.missing}
-
-
-def _model(document: object) -> Ensemble:
-    table = _get(document, "table", dict)
-    schema = Schema(
-        target=_feature(_get(document, "target", dict)),
-        classes=_texts(document, "classes"),
-        features=tuple(map(_feature, _get(document, "features", list))),
-        width=_get(table, "width", int),
-        has_header=_get(table, "header", bool),
-        delimiter=_get(table, "delimiter", str),
-        missing_tokens=_texts(table, "missing"),
-    )
-    _require(len(set(schema.classes)) == len(schema.classes) >= 2, "'classes' is wrong")
-    columns = (schema.target, *schema.features)
-    positions = {column.position for column in columns if 1 <= column.position <= schema.width}
-    _require(len(positions) == len(columns), "a 'position' is wrong")
-    _require(len({column.name for column in columns}) == len(columns), "a 'name' is repeated")
+def read_model(document: Fields) -> Ensemble:
+    schema = read_schema(document)
     places = {feature.name: place for place, feature in enumerate(schema.features)}
-    terms = tuple(_term(fields, schema, places) for fields in _get(document, "rounds", list))
-    _require(bool(terms), "it has no rounds")
-    return Ensemble(schema, terms)
-
-
-def _feature(fields: object) -> Feature:
-    name, position = _get(fields, "name", str), _get(fields, "position", int)
-    missing = _get(fields, "missing", int)
-    if _choice(fields, "kind", ("number", "text")) == "text":
-        return Feature(name, position, None, _get(fields, "verbatim", bool), missing)
-    form = Form(
-        _choice(fields, "scale", get_args(Scale)),
-        _get(fields, "prefix", str),
-        _get(fields, "suffix", str),
-        _choice(fields, "decimal", (None, *MARKS)),
-        _choice(fields, "date_order", (None, *DATE_ORDERS)),
+    terms = tuple(_term(fields, schema, places) for fields in document.children("rounds"))
+    require(terms and places, "it has no rounds or no features")
+    cutoff = document.optional("cutoff", float)
+    require(cutoff is None or (0 < cutoff < 1 and len(schema.classes) == 2), "'cutoff' is wrong")
+    profile = [_profile(fields, schema, places) for fields in document.children("profile")]
+    model = Ensemble(
+        schema,
+        terms,
+        document.get("start", float),
+        _calibration(document.child("probability")),
+        cutoff,
+        tuple(sorted(profile, key=lambda column: (-column.importance, column.column))),
     )
-    return Feature(name, position, form, missing=missing)
+    if profile:
+        _check_profile(model)
+    return model
 
 
-def _term(fields: Any, schema: Schema, places: dict[str, int]) -> Term:
-    alpha = _get(fields, "alpha", float)
-    _require(0 < alpha < MAX_ALPHA, "an 'alpha' is out of range")
-    if len(schema.classes) == 2:
-        votes = [_get(fields, "polarity", int)]
-    else:
-        votes = _get(fields, "votes", list)
-        _require(len(votes) == len(schema.classes), "'votes' does not match 'classes'")
-    _require(all(type(vote) is int and abs(vote) == 1 for vote in votes), "a vote is not 1 or -1")
-    name, threshold, category = (
-        None if fields.get(key, ...) is None else _get(fields, key, kind)
-        for key, kind in (("feature", str), ("threshold", float), ("category", str))
+def _calibration(fields: Fields) -> Calibration:
+    scale, cap = fields.get("scale", float), fields.get("cap", float)
+    require(scale > 0 and 0.5 < cap <= 1, "'probability' is out of range")
+    return Calibration(scale, cap, fields.choice("link", get_args(Link)))
+
+
+def _profile_fields(column: ColumnProfile, features: Sequence[Feature]) -> dict[str, Any]:
+    return {
+        "feature": features[column.column].name,
+        "importance": column.importance,
+        "average_points": column.average_points,
+        "values": column.values,
+        "rows": [line.rows for line in column.lines],
+        "means": [line.means for line in column.lines],
+    }
+
+
+def _profile(fields: Fields, schema: Schema, places: Mapping[str, int]) -> ColumnProfile:
+    name, average = fields.get("feature", str), fields.items("average_points", float)
+    rows = fields.items("rows", int)
+    means = [tuple(checked(m, float, "means") for m in row) for row in fields.items("means", list)]
+    require(
+        name in places
+        and len(rows) == len(means)
+        and all(len(figures) in (0, schema.votes) for figures in (average, *means)),
+        "'profile' does not match the model",
     )
-    _require(name is None or name in places, "a round uses a column that is not in 'features'")
+    importance, values = fields.get("importance", float), fields.items("values", str)
+    lines = tuple(map(LineProfile, rows, means))
+    return ColumnProfile(places[name], importance, average, values, lines)
+
+
+def _check_profile(model: Ensemble) -> None:
+    cards = build_scorecard(model).cards
+    require(
+        sorted(column.column for column in model.profile) == list(cards)
+        and all(len(c.lines) in (0, len(cards[c.column].points)) for c in model.profile),
+        "'profile' does not match 'rounds'",
+    )
+
+
+def _term(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Term:
+    alpha = fields.get("alpha", float)
+    require(0 < alpha < MAX_ALPHA, "an 'alpha' is out of range")
+    votes = (fields.get("polarity", int),) if schema.votes == 1 else fields.items("votes", int)
+    require(len(votes) == schema.votes, "'votes' does not match 'classes'")
+    require(all(abs(vote) == 1 for vote in votes), "a vote is not 1 or -1")
+    name = fields.optional("feature", str)
+    threshold, category = fields.optional("threshold", float), fields.optional("category", str)
+    require(name is None or name in places, "a round uses a column that is not in 'features'")
     kind = None if name is None else schema.features[places[name]].kind
-    _require(threshold is None or kind == "number", "a 'threshold' is not on a number column")
-    _require(category is None or kind == "text", "a 'category' is not on a text column")
-    above = _choice(fields, "missing", ("above", "below")) == "above"
-    return Term(Stump(tuple(votes), places.get(name or ""), threshold, category, above), alpha)
-
-
-def _get(fields: object, key: str, kind: type[Any]) -> Any:
-    value = fields.get(key) if isinstance(fields, dict) else None
-    if kind is float and type(value) is int:
-        value = float(value)
-    _require(type(value) is kind, f"'{key}' is absent or of the wrong type")
-    _require(not isinstance(value, float) or math.isfinite(value), f"'{key}' is not finite")
-    if isinstance(value, str):
-        value.encode()  # JSON can spell half of a character, which is a ValueError here
-    return value
-
-
-def _texts(fields: object, key: str) -> tuple[str, ...]:
-    return tuple(_get({key: item}, key, str) for item in _get(fields, key, list))
-
-
-def _choice(fields: Any, key: str, choices: Sequence[T]) -> T:
-    value: T = fields.get(key, ...)
-    _require(value in choices, f"'{key}' is absent or unknown")
-    return value
-
-
-def _require(condition: bool, problem: str) -> None:
-    if not condition:
-        raise ValueError(problem)
+    require(threshold is None or kind == "number", "a 'threshold' is not on a number column")
+    require(category is None or kind == "text", "a 'category' is not on a text column")
+    above = fields.choice("missing", ("above", "below")) == "above"
+    return Term(Stump(votes, places.get(name or ""), threshold, category, above), alpha)

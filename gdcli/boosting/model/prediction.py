@@ -1,14 +1,15 @@
 """Apply a saved model to a table, batch by batch."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.boosting.model.decision import probabilities, winners
+from gdcli.boosting.model.decision import decide
 from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.model.scorecard import build_scorecard
-from gdcli.data.columns import Floats, Integers, TextColumn
+from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.sources.cells import Batch
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.matching import find_columns, reading_for, recode
@@ -31,22 +32,28 @@ class Predictor:
         self._places = find_columns(model.schema, file, self.features)
 
     def __iter__(self) -> Iterator[Predictions]:
-        scorecard = self._scorecard
+        model, scorecard = self._model, self._scorecard
         readings = {
             place: reading_for(feature)
             for place, feature in zip(self._places, self.features, strict=True)
         }
         for batch, typed in stream_table(self._file, readings):
-            columns = {
-                index: recode(column, card.categories) if isinstance(column, TextColumn) else column
-                for (index, card), column in zip(
-                    scorecard.cards.items(), typed.values(), strict=True
-                )
-            }
-            shares = scorecard.shares(columns)
-            scores = scorecard.scores(shares, len(batch.lines))
-            classes = winners(scores, self._model.total_alpha)
-            chosen = np.arange(len(classes)), classes * (scores.shape[1] > 1)
-            parts = (np.broadcast_to(scorecard.base, scores.shape), *shares, scores)
-            reasons = [part[chosen] for part in parts]
-            yield Predictions(batch, classes, probabilities(scores, classes), reasons)
+            blank = NumberColumn("", np.zeros(len(batch.lines)))
+            columns: list[Column] = [blank] * len(model.schema.features)
+            for (index, card), column in zip(scorecard.cards.items(), typed.values(), strict=True):
+                is_text = isinstance(column, TextColumn)
+                columns[index] = column
+                if is_text:
+                    recoded = recode(column, card.categories)
+                    columns[index] = replace(recoded, labels=(*card.categories, ""))
+            scores = scorecard.scores(columns)
+            classes = decide(scores, model.total_alpha, model.calibration, model.cutoff)
+            rows, votes = np.arange(len(classes)), classes * (scores.shape[1] > 1)
+            reasons = [
+                scorecard.base[votes],
+                *scorecard.points(columns, votes),
+                scores[rows, votes],
+            ]
+            yield Predictions(
+                batch, classes, model.calibration.probabilities(scores)[rows, classes], reasons
+            )

@@ -1,7 +1,7 @@
-"""Stumps add up, so a model is a table of points for each range or value of each column."""
+"""Stumps add up, so their sum is a table of points for each range or value of each column."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,44 +10,67 @@ from gdcli.boosting.model.ensemble import Ensemble, Term
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.trained.schema import Feature
 
+# Up to here, comparing a column with every threshold is quicker than a binary search for each row.
+_FEW_THRESHOLDS = 64
+
 
 @dataclass(frozen=True)
 class Card:
     """One column's points.
 
-    A row of `points` for each range between `thresholds`, or for each of `categories` and then any
-    other value. The last row is for a missing cell.
+    `points` has a line for each range between `thresholds`, or for each of `categories` and then
+    any other value. The last line is for a missing cell.
     """
 
     feature: Feature
     thresholds: tuple[float, ...]
     categories: tuple[str, ...]
-    points: Floats
+    points: Floats  # [line, vote]
 
-    def rows_for(self, column: Column) -> Integers:
-        """A text column must be coded by `categories`."""
+    def lines_for(self, column: Column) -> Integers:
+        """The line that each row takes."""
+        missing_line = len(self.points) - 1
+        lines: Integers
         if isinstance(column, TextColumn):
-            return column.codes
-        return np.where(
-            column.missing, -1, np.searchsorted(self.thresholds, column.values, "right")
-        )
+            own_line = {category: line for line, category in enumerate(self.categories)}
+            by_code = [own_line.get(label, len(own_line)) for label in column.labels]
+            lines = np.array([*by_code, missing_line])[column.codes]
+            return lines
+        if len(self.thresholds) > _FEW_THRESHOLDS:
+            lines = np.searchsorted(self.thresholds, column.values, "right")
+        else:
+            lines = np.zeros(len(column), np.uint8)
+            for threshold in self.thresholds:
+                lines += (column.values >= threshold).view(np.uint8)
+        lines[column.missing] = missing_line
+        return lines
 
 
 @dataclass(frozen=True)
 class Scorecard:
-    base: Floats  # from the constant stumps
-    cards: dict[int, Card]  # by feature, for those in use
+    base: Floats  # for each vote: the model's start, and the stumps that ask nothing
+    cards: dict[int, Card]  # by column, for those in use
 
-    def shares(self, columns: Mapping[int, Column]) -> list[Floats]:
-        return [card.points[card.rows_for(columns[index])] for index, card in self.cards.items()]
+    @property
+    def columns(self) -> list[int]:
+        return list(self.cards)
 
-    def scores(self, shares: Sequence[Floats], rows: int) -> Floats:
-        return sum(shares, np.tile(self.base, (rows, 1)))
+    def scores(self, columns: Sequence[Column]) -> Floats:
+        scores = np.tile(self.base, (len(columns[0]), 1))
+        for card, lines in self._lines(columns):
+            scores += card.points.take(lines, axis=0)
+        return scores
+
+    def points(self, columns: Sequence[Column], votes: Integers) -> Floats:
+        points = [card.points[lines, votes] for card, lines in self._lines(columns)]
+        return np.reshape(points, (len(self.cards), len(votes)))
+
+    def _lines(self, columns: Sequence[Column]) -> Iterator[tuple[Card, Integers]]:
+        return ((card, card.lines_for(columns[index])) for index, card in self.cards.items())
 
 
 def build_scorecard(model: Ensemble) -> Scorecard:
-    classes = len(model.schema.classes)
-    base = np.zeros(1 if classes == 2 else classes)
+    base = np.full(model.schema.votes, model.start)
     by_column: dict[int, list[Term]] = defaultdict(list)
     for term in model.terms:
         if term.learner.column is None:
@@ -59,13 +82,10 @@ def build_scorecard(model: Ensemble) -> Scorecard:
 
 
 def _card(feature: Feature, index: int, terms: Sequence[Term]) -> Card:
-    """Score one example from each range, with the very stumps that training used."""
-    thresholds = tuple(
-        sorted({t.learner.threshold for t in terms if t.learner.threshold is not None})
-    )
-    categories = tuple(
-        sorted({t.learner.category for t in terms if t.learner.category is not None})
-    )
+    """Score one example from each line, with the very stumps that training used."""
+    stumps = [term.learner for term in terms]
+    thresholds = tuple(sorted({s.threshold for s in stumps if s.threshold is not None}))
+    categories = tuple(sorted({s.category for s in stumps if s.category is not None}))
     examples: Column
     if feature.form:
         examples = NumberColumn(feature.name, np.array([-np.inf, *thresholds, np.nan]))

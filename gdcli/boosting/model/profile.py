@@ -1,0 +1,84 @@
+"""Make a model of its terms, and measure what each column does on the training rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gdcli.boosting.model.ensemble import ColumnProfile, Ensemble, LineProfile, Term
+from gdcli.boosting.model.scorecard import Card, build_scorecard
+from gdcli.data.columns import Column, Floats, Integers, TextColumn
+from gdcli.data.trained.schema import Schema
+
+
+class _Effect(NamedTuple):
+    """The mean and the standard deviation of a column's points, for each vote."""
+
+    mean: Floats
+    deviation: Floats
+    lines: tuple[LineProfile, ...] = ()
+
+
+def build_ensemble(
+    schema: Schema,
+    terms: Sequence[Term],
+    columns: Sequence[Column],
+    targets: Integers | Floats,
+    weights: Floats | None = None,
+    start: float = 0.0,
+) -> Ensemble:
+    """`columns`, `targets` (class codes, or numbers) and `weights` are the training rows."""
+    model = Ensemble(schema, tuple(terms), start)
+    weights = None if weights is None else weights / weights.max()  # so that sums stay finite
+    effects = {
+        index: _card_effect(card, columns[index], targets, weights, len(schema.classes))
+        for index, card in build_scorecard(model).cards.items()
+    }
+    sizes = {index: float(effect.deviation.mean()) for index, effect in effects.items()}
+    total = sum(sizes.values()) or 1.0
+    profile = (
+        ColumnProfile(
+            index,
+            sizes[index] / total,
+            tuple(effects[index].mean.tolist()),
+            _values_by_frequency(columns[index]),
+            effects[index].lines,
+        )
+        for index in sorted(sizes, key=lambda index: (-sizes[index], index))
+    )
+    return replace(model, profile=tuple(profile))
+
+
+def _card_effect(
+    card: Card, column: Column, targets: Integers | Floats, weights: Floats | None, classes: int
+) -> _Effect:
+    lines, count = card.lines_for(column).astype(np.intp), len(card.points)
+    rows = np.bincount(lines, minlength=count)
+    masses = rows if weights is None else np.bincount(lines, weights, count)
+    if classes > 2:
+        cells = lines * classes + targets
+        sums = np.bincount(cells, weights, count * classes).reshape(count, classes)
+    else:
+        sums = np.bincount(lines, targets if weights is None else targets * weights, count)[:, None]
+    profiles = tuple(
+        LineProfile(size, tuple((total / mass).tolist()) if mass else ())
+        for size, total, mass in zip(rows.tolist(), sums, masses, strict=True)
+    )
+    return _Effect(*_mean_and_deviation(card.points, masses), profiles)
+
+
+def _mean_and_deviation(points: Floats, weights: Integers | Floats | None) -> tuple[Floats, Floats]:
+    """Over the first axis."""
+    unit = np.abs(points).max() or 1.0  # a huge rate gives points whose squares would overflow
+    mean = np.average(points / unit, axis=0, weights=weights)
+    variance = np.average((points / unit - mean) ** 2, axis=0, weights=weights)
+    return mean * unit, np.sqrt(variance) * unit
+
+
+def _values_by_frequency(column: Column) -> tuple[str, ...]:
+    if not isinstance(column, TextColumn):
+        return ()
+    counts = np.bincount(column.codes + 1, minlength=len(column.labels) + 1)[1:]
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return tuple(column.labels[code] for code in order.tolist())
