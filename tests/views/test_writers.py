@@ -1,8 +1,10 @@
 """Every kind of block, and the notation of formulas, as each writer spells it."""
 
+import io
 from fractions import Fraction
 
 import pytest
+from rich.console import Console
 
 from gdcli.views import maths as m
 from gdcli.views.document import (
@@ -17,6 +19,7 @@ from gdcli.views.document import (
 )
 from gdcli.views.formats import Format, Style
 from gdcli.views.output import report_lines
+from gdcli.views.writers.terminal import print_report
 
 HESSIAN = [[m.number(2), m.number(-1)], [m.number(-1), m.number(Fraction(1, 3))]]
 BLOCKS = [
@@ -145,3 +148,29 @@ def test_a_matrix_inside_a_formula():
     shown = m.maths("{} d", m.matrix(HESSIAN))
     assert shown.text == "[2, -1; -1, 1/3] d"
     assert shown.tex == r"\begin{bmatrix} 2 & -1 \\ -1 & \frac{1}{3} \end{bmatrix} d"
+
+
+def on_terminal(blocks, width):
+    console = Console(file=io.StringIO(), width=width)
+    print_report(blocks, 2, False, console)
+    return [line.rstrip() for line in console.file.getvalue().splitlines()]
+
+
+def test_a_terminal_shows_what_a_pipe_gets():
+    shown = [line for line in on_terminal(BLOCKS, 80) if "─" not in line]
+    assert shown == WRITTEN[Format.TABLE].splitlines()
+
+
+@pytest.mark.parametrize("width", range(18, 60, 3))
+def test_no_line_breaks_between_a_name_and_its_value(width):
+    text = "The minimum ahead is at x = -0.5, y ≈ 12, where f = -6.25."
+    blocks = [Paragraph(text), Facts([("End", text)]), Conclusion("limit", text, True)]
+    lines = on_terminal(blocks, width)
+    assert max(map(len, lines)) <= width
+    assert " ".join(lines).split() == f"{text} End {text} Result: limit. {text}".split()
+    for tie in ("x = -0.5,", "y ≈ 12,", "f = -6.25."):
+        assert sum(tie in line for line in lines) == 3
+
+
+def test_latex_ties_a_name_to_its_value():
+    assert "at x~=~1, so" in report_lines([Paragraph("at x = 1, so")], Style(Format.LATEX))

@@ -15,9 +15,11 @@ from gdcli.views.document import (
     ReportTable,
     split_columns,
 )
+from gdcli.views.escapes import printable
 from gdcli.views.formats import Style
 from gdcli.views.writers.plain import column_widths
 from gdcli.views.writers.tex import number_tex, text_tex
+from gdcli.views.writers.wrapping import tied
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
@@ -40,11 +42,11 @@ def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
             case Heading(text):
                 yield rf"\subsection*{{{text_tex(text)}}}"
             case Paragraph(text):
-                yield text_tex(text)
+                yield _prose(text)
             case Facts(items):
                 yield "\\\\\n".join(
                     rf"\textbf{{{text_tex(label)}:}} "
-                    + (text_tex(value) if isinstance(value, str) else f"${value.tex}$")
+                    + (_prose(value) if isinstance(value, str) else f"${value.tex}$")
                     for label, value in items
                 )
             case Formulas(lines):
@@ -60,10 +62,14 @@ def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
                     yield rf"\hspace*{{{indent}em}}{text_tex(rule)}\par"
                 yield "}"
             case Conclusion():
-                yield rf"\textbf{{{text_tex(block.lead)}}} {text_tex(block.message)}"
+                yield rf"\textbf{{{text_tex(block.lead)}}} {_prose(block.message)}"
             case ReportTable():
                 yield from _table_lines(block, style.precision)
     yield "\n\\end{document}"
+
+
+def _prose(text: str) -> str:
+    return text_tex(tied(printable(text), "\xa0"))
 
 
 def _table_lines(table: ReportTable, precision: int) -> Iterator[str]:

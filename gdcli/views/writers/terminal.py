@@ -24,6 +24,7 @@ from gdcli.views.document import (
 )
 from gdcli.views.escapes import printable
 from gdcli.views.writers.plain import aligned, column_widths
+from gdcli.views.writers.wrapping import wrapped
 
 MOST_ROWS = 60
 _FIRST_ROWS, _LAST_ROWS = 20, 10
@@ -43,28 +44,32 @@ def print_report(
             case Heading(text):
                 console.print(Text(printable(text), "bold cyan"))
             case Paragraph(text):
-                console.print(Text(printable(text)))
+                console.print(_fitted(text, console.width))
             case Facts(items):
                 grid = RichTable.grid(padding=(0, _GAP))
                 grid.add_column(style="bold", no_wrap=True)
                 grid.add_column(overflow="fold")
+                room = console.width - max(cell_len(label) for label, _ in items) - _GAP
                 for label, value in items:
-                    grid.add_row(
-                        Text(label),
-                        Text(printable(str(value))),
-                    )
+                    grid.add_row(Text(label), _fitted(str(value), room))
                 console.print(grid)
             case Formulas(lines):
                 for line in lines:
-                    console.print(Padding(Text(printable(line.text)), (0, 0, 0, 2), expand=False))
+                    formula = _fitted(line.text, console.width - 2)
+                    console.print(Padding(formula, (0, 0, 0, 2), expand=False))
             case Matrix() | Preformatted():
                 for text in block.lines:
                     console.print(Text(f"  {printable(text)}"), soft_wrap=True)
-            case Conclusion(_, message, is_good):
-                style = "bold green" if is_good else "bold red"
-                console.print(Text.assemble((f"{block.lead} ", style), printable(message)))
+            case Conclusion():
+                result = _fitted(str(block), console.width)
+                result.stylize("bold green" if block.is_good else "bold red", 0, len(block.lead))
+                console.print(result)
             case ReportTable():
                 _print_table(console, block, precision, all_rows)
+
+
+def _fitted(text: str, width: int) -> Text:
+    return Text(wrapped(printable(text), width))
 
 
 def _print_table(console: Console, table: ReportTable, precision: int, all_rows: bool) -> None:
