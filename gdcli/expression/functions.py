@@ -63,13 +63,3 @@ FUNCTIONS = {
         lambda u: math.log(u or 1.0), lambda u: np.log(u + (u == 0)), ("1/u",), spelling="ln(u)"
     ),
 }
-
-ALIASES = {
-    "log": "ln",
-    "log_2": "log2",
-    "log_10": "log10",
-    "arcsin": "asin",
-    "arccos": "acos",
-    "arctan": "atan",
-    "sgn": "sign",
-}

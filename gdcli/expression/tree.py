@@ -8,7 +8,6 @@ import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
 
 CONSTANTS = {"pi": math.pi, "e": math.e}
 REDUCTIONS = ("mean", "sum")
@@ -23,24 +22,41 @@ class Node:
     value: float = 0.0
     name: str = ""
 
+    def __reduce__(self) -> tuple[Callable[..., "Node"], tuple[list["_Row"]]]:
+        """Pickle and copy a tree as a flat list, which comes back as the shared nodes."""
+        places = {node: place for place, node in enumerate(walk(self))}
+        rows = [(n.op, [places[arg] for arg in n.args], n.value, n.name) for n in places]
+        return _from_rows, (rows,)
 
-@cache
+
+_Fields = tuple[str, tuple[Node, ...], float, str]
+_Row = tuple[str, list[int], float, str]  # the same, with arguments by their places in a list
+_ALL_NODES: dict[_Fields, Node] = {}
+
+
+def _node(op: str, args: tuple[Node, ...] = (), value: float = 0.0, name: str = "") -> Node:
+    """The one node with these fields. `setdefault` keeps it the only one across threads."""
+    fields = (op, args, value, name)
+    return _ALL_NODES.get(fields) or _ALL_NODES.setdefault(fields, Node(*fields))
+
+
+def _from_rows(rows: list[_Row]) -> Node:
+    nodes: list[Node] = []
+    for op, places, value, name in rows:
+        nodes.append(_node(op, tuple(nodes[place] for place in places), value, name))
+    return nodes[-1]
+
+
 def apply(op: str, *args: Node) -> Node:
-    return Node(op, args, CONSTANTS.get(op, 0.0))
-
-
-@cache
-def _number(value: float) -> Node:
-    return Node("number", value=value)
+    return _node(op, args, CONSTANTS.get(op, 0.0))
 
 
 def number(value: float) -> Node:
-    return _number(value + 0.0)  # adding 0.0 turns integers into floats, and -0.0 into 0.0
+    return _node("number", value=value + 0.0)  # integers become floats, and -0.0 becomes 0.0
 
 
-@cache
 def symbol(name: str) -> Node:
-    return Node("name", name=name)
+    return _node("name", name=name)
 
 
 ZERO = number(0)

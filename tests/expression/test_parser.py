@@ -1,8 +1,9 @@
 import pytest
 
 from gdcli.errors import ExpressionError
-from gdcli.expression.syntax.parser import parse, parse_statement
+from gdcli.expression.syntax.parser import parse
 from gdcli.expression.syntax.printer import to_text
+from gdcli.expression.syntax.statement import parse_statement
 from gdcli.expression.tree import names_in
 
 READINGS = {
@@ -34,7 +35,27 @@ READINGS = {
     "θ^2": ["J(θ) = θ²"],
     "x*y": ["f(x,y) = xy"],
     "`petal width`^2": ["`petal width`²"],
-    "max(max(0, 5*x), y)": ["max(0,5x,y)"],
+    "max(max(0, 5*x), y)": ["max(0,5x,y)", "np.maximum(torch.maximum(0,5x),y)"],
+    "mu*nu + xi": ["mu nu + xi", r"\mu\nu+\xi"],
+    "Vmax*S - Tmin + xmean": ["Vmax S-Tmin+xmean"],
+    "V*max(x, 1)": ["Vmax(x,1)"],
+    "X*x": ["f(X, x) = X x"],
+    "x^2 + 1": [
+        "lambda x: x**2+1",
+        "f = lambda x : math.pow(x, 2)+1",
+        "def f(x):\n    return np.square(x) + 1",
+        "@(x) x.^2+1",
+        "f = @(x) power(x,2)+1;",
+    ],
+    "ab*sin(pi*x)": ["lambda x, ab: ab*np.sin(np.pi*x)", r"f(x,ab)=ab\operatorname{sen}(\pi x)"],
+    "e^x*ln(1 + x)": ["math.e**x*torch.log1p(x)", r"\mathrm{e}^x\ln(1+x)"],
+    "x1^2 + 3*x2": ["lambda x: x[1]**2+3*x[2]", "@(x) x(1)^2+3*x(2)"],
+    "x*ln(x) + 1": [r"x\ln x+1", "xln x + 1", "x*log x+1"],
+    "log2(x) - log10(x)": [r"\log_2 x-\log_{10}x", r"\log_2x-log_10(x)"],
+    "ln(x)/ln(3)": [r"\log_3 x", "log_3(x)"],
+    "sin(x)^2*cos(theta)": [r"\sin^2 x\cos\theta", "sen²(x) cos theta", "sen^2 x*cos(theta)"],
+    "x*tan(x) + atan(x)": ["xtg(x)+arctg(x)", "x tg x + arctg x"],
+    "sens + power + square": ["sens+power+square"],
 }
 
 
@@ -57,7 +78,16 @@ def test_reads_maths_as_on_paper(typed, read):
         ("foo(x)", 0, "sigmoid"),
         ("x+f(x)", 2, "formula"),
         ("sinx", 0, "sin(x)"),
-        ("sin x", 0, "sin(x)"),
+        ("senx", 0, "sen(x)"),
+        (r"\sin 2x", 0, "sin(2x)"),
+        (r"\sin x/2", 0, "sin(x/2)"),
+        ("cos w*t", 0, "cos(w*t)"),
+        (r"\sec x", 0, "1/cos"),
+        (r"\log_b x", 0, "ln(...)/ln(b)"),
+        ("lambda x: np.floor(x)", 10, "The functions are"),
+        ("pow(x,2,3)", 0, "pow(x, 2)"),
+        ("X^2 - 4x + 1", 0, "--x0 X=1,x=1"),
+        ("f(t) = t + T^2", 11, "--x0 T=1,t=1"),
         ("sin2x", 0, "sin(2x)"),
         ("cost", 0, "cos(t)"),
         ("pir", 0, "pi*r"),
@@ -85,12 +115,50 @@ def test_refuses_with_a_place_and_advice(typed, caret, advice):
 
 
 def test_known_names_stay_whole():
-    tree = parse("cost + xy + AGE + e", names=["cost", "xy"], columns=["Age", "e"])
+    tree = parse_statement("cost + xy + AGE + e^2", ["cost", "xy"], ["Age", "e"]).right
     assert names_in(tree) == ["Age", "cost", "e", "xy"]
 
 
 def test_only_columns_match_in_any_case():
-    assert names_in(parse("n + N + X + T", names=["x"], columns=["n", "t"])) == ["N", "n", "t", "X"]
+    tree = parse_statement("n + N + X + T", ["x"], ["n", "t"]).right
+    assert names_in(tree) == ["N", "n", "t", "X"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("mx + b", "m*x + b"),
+        ("a*x^2 + bx", "a*x^2 + b*x"),
+        ("ae^(-kt)", "a*e^(-k*t)"),
+        ("ab^x", "a*b^x"),
+        ("ab**-(2*kx)", "a*b^(-2*k*x)"),
+        ("ab^sqrt(x)", "a*b^sqrt(x)"),
+        ("x^n/(Kd^n + x^n)", "x^n/(Kd^n + x^n)"),
+        ("Kd^2*x", "Kd^2*x"),
+        ("Kd^(n+1)*x", "Kd^(n + 1)*x"),
+        ("V/(1 + Km/x)", "V/(1 + Km/x)"),
+        ("C0*e^(-ke*t)", "C0*e^(-ke*t)"),
+        ("a*(x - xc)", "a*(x - `xc`)"),
+        ("a·(x - xc)", "a*(x - `xc`)"),
+        ("xa + t**2", "x*a + t^2"),
+        ("a*xe^t", "a*x*e^t"),
+        ("d*t + ex", "d*t + `e`*x"),
+        ("e*(e)^x", "e*e^x"),
+        ("e*x + np.e", "`e`*x + e"),
+        ("mu*u", "mu*u"),
+    ],
+)
+def test_short_names_beside_columns(typed, read):
+    assert to_text(parse_statement(f"y = {typed}", columns=["x", "y", "t", "u"]).right) == read
+
+
+@pytest.mark.parametrize("left", ["ln(y)", "log(y)", "np.log(y)", r"\ln y"])
+def test_a_function_of_a_column_is_no_heading(left):
+    assert to_text(parse_statement(f"{left} = a*x", columns=["x", "y"]).left) == "ln(y)"
+
+
+def test_a_start_may_name_both_cases():
+    assert names_in(parse_statement("X*x", names=["x", "X"]).right) == ["X", "x"]
 
 
 def test_names_sort_naturally():

@@ -14,8 +14,8 @@ from gdcli.descent.problem.definition import Equation, Formula
 from gdcli.descent.problem.least_squares import mean_square
 from gdcli.descent.problem.start import Start
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
-from gdcli.expression.syntax.parser import Statement, parse_statement
 from gdcli.expression.syntax.printer import name_text
+from gdcli.expression.syntax.statement import Statement, parse_statement
 from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, first_reduction, names_in
 
 
@@ -110,7 +110,14 @@ def _nearly_matches(name: str, column: str, column_is_used: bool) -> bool:
 def _read_columns(
     file: TableFile, names: Sequence[str], notify: Notify
 ) -> tuple[dict[str, Floats], Integers]:
-    table = read_table(file, dict.fromkeys(map(file.names.index, names)), notify)
+    places = [file.names.index(name) for name in names]
+    as_text = file.choose_all(file.options.text, "--text")
+    if refused := [file.names[place] for place in places if place in as_text]:
+        raise UsageError(
+            f"--text keeps {listing(refused)} as text, but an expression needs numbers.",
+            "Leave the column out of --text, or out of the expression.",
+        )
+    table = read_table(file, dict.fromkeys(places), notify)
     incomplete = np.any([column.missing for column in table.columns.values()], axis=0)
     if incomplete.all():
         raise DataError(f"{file.name} has no row with a value in each of {listing(names)}.")

@@ -17,7 +17,7 @@ from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.derivative import gradient
 from gdcli.expression.numeric.program import evaluate
 from gdcli.expression.numeric.stable import stabilise
-from gdcli.expression.syntax.parser import parse_statement
+from gdcli.expression.syntax.statement import parse_statement
 from gdcli.expression.tree import Node, apply, first_reduction, names_in
 
 MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gdcli.errors import ExpressionError
-from gdcli.expression.syntax.words import Known, UnclearWordError, read_word
+from gdcli.expression.syntax.spellings import LIBRARIES, RESERVED, function_named
+from gdcli.expression.syntax.words import Known, Next, UnclearWordError, read_word, unknown_function
+from gdcli.expression.tree import CONSTANTS
 
 MAX_LENGTH = 100_000
+CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ˣʸⁿ"
 _LOWER_THE_RAISED = str.maketrans(_RAISED, "0123456789+-xyn")
@@ -16,13 +19,17 @@ _SIGNS = dict(zip("−–—‐×·⋅∙∗÷⁄∕∣", "----*****///|", stric
 _FRACTIONS = "¼-¾⅐-⅞"
 _LETTER = rf"[^\W\d_π{_RAISED}{_FRACTIONS}]"
 _TOKEN = re.compile(
-    rf"""(?P<space>[\s$\u200b\u2061\u2062\ufeff]+|\\(?:left|right)(?![a-z])|\\[,;!\ ])
+    rf"""(?P<space>[\s$\u200b\u2061\u2062\ufeff]+|\\(?:left|right)(?![a-z])|\\[,;!\ ]|;\s*$)
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
     |(?P<raised>[{_RAISED}]+)
     |(?P<fraction>(?<![0-9])[{_FRACTIONS}])
     |(?P<root>(?:\\?sqrt|√)\[[0-9a-z]+\](?=\s*[{{(])|∛)
     |(?P<quoted>`[^`]+`)
     |(?P<sign>\*\*|\.[*/^]|\\(?:cdot|times|d?frac)|[-+*/^=,|√π()\[\]{{}}])
+    |(?:{"|".join(LIBRARIES)})\.(?P<in_library>[a-z]\w*)
+    |\\(?:operatorname|mathrm)\{{(?P<upright>[A-Za-z]+)\}}
+    |(?P<logarithm>\\log_(?:[0-9]+|\{{[0-9]+\}}))
+    |(?P<element>(?!(?:{"|".join(RESERVED)})\[){_LETTER}+\[[0-9]+\])
     |(?P<word>\\?{_LETTER}(?:{_LETTER}|_\{{\w+\}}|[0-9_])*)""",
     re.VERBOSE,
 )
@@ -36,17 +43,20 @@ _SAME_SIGN = {
     r"\dfrac": r"\frac",
 }
 _BRACKET_AHEAD = re.compile(r"\s*(?:\\left)?[(\[{]")
-_POWER_THEN_BRACKET = re.compile(rf"(?:[{_RAISED}]+|\^[0-9]+|\^\{{[0-9]+\}})\(")
+_VALUE_AHEAD = re.compile(r"\s*(?:\w|\\(?!cdot|times|right))")
+_FUNCTION_POWER = re.compile(rf"[{_RAISED}]+|\^[0-9]+|\^\{{[0-9]+\}}")
+_MAY_HAVE_A_POWER = re.compile(r"(?:sin|cos|tan)h?$|^(?:sen|tg)h?$")
 
 
 class Token(NamedTuple):
-    kind: str  # number, name, constant, function, end, or the sign itself
+    kind: str  # number, end, the kind of a word's `Part`, or the sign itself
     text: str
     start: int
     end: int
 
 
 def tokenize(text: str, known: Known) -> list[Token]:
+    """The last token is always of kind `end`."""
     if len(text) > MAX_LENGTH:
         message = f"The expression is longer than the limit of {MAX_LENGTH:,} characters."
         raise ExpressionError(message, text, MAX_LENGTH)
@@ -66,7 +76,10 @@ def tokenize(text: str, known: Known) -> list[Token]:
 
 
 def _plain_character(character: str) -> str:
-    """One character for one, so that carets stay in place. NFKC alone would turn x² into x2."""
+    """Turn look-alikes such as 𝑥 and − into ASCII, one for one, so that an error's ^ lines up.
+
+    Raised characters stay: NFKC alone would turn x² into x2.
+    """
     plain = unicodedata.normalize("NFKC", character)
     if character in _RAISED or len(plain) > 1 or "super" in unicodedata.decomposition(character):
         return character
@@ -93,15 +106,33 @@ def _read(match: re.Match[str], text: str, known: Known) -> Iterator[tuple[str, 
             yield "constant", "pi"
         case "sign":
             yield _SAME_SIGN.get(found, found), found
-        case "word":
-            word = re.sub(r"[\\{}]", "", found)
+        case "in_library":
+            yield _library_member(match["in_library"])
+        case "element":  # x[0] is the variable x0
+            name = re.sub(r"[][]", "", found)
+            yield "name", known.find(name) or name
+        case "word" | "upright" | "logarithm":
+            word = re.sub(r"[\\{}]", "", match[match.lastgroup])
             if not word.isidentifier() or unicodedata.normalize("NFKC", word) != word:
                 raise UnclearWordError(f"'{word}' is not a name.", "Type powers with ^, as in x^a.")
-            raised_call = _POWER_THEN_BRACKET.match(match.string, match.end()) and re.search(
-                "(sin|cos|tan)h?$", word
-            )
-            bracket = raised_call or _BRACKET_AHEAD.match(match.string, match.end())
-            yield from read_word(word, known, bool(bracket))
+            yield from read_word(word, known, _after(word, match.string, match.end()))
+
+
+def _library_member(word: str) -> tuple[str, str]:
+    if word in CONSTANTS:
+        return "constant", word
+    if function := function_named(word, bracket_follows=True):
+        return "function", function
+    raise unknown_function(word)
+
+
+def _after(word: str, text: str, position: int) -> Next:
+    """In sin^2(x), the argument stands after the power."""
+    if _MAY_HAVE_A_POWER.search(word) and (power := _FUNCTION_POWER.match(text, position)):
+        position = power.end()
+    if _BRACKET_AHEAD.match(text, position):
+        return Next.BRACKET
+    return Next.VALUE if _VALUE_AHEAD.match(text, position) else Next.OTHER
 
 
 def _as_if_typed(text: str, known: Known) -> Iterator[tuple[str, str]]:
