@@ -8,10 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.options import Boosting, Extras, Listener, Testing
+from gdcli.boosting.prepare import Prepared
+from gdcli.boosting.training import Training
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.options import ReadOptions
 from gdcli.data.sources.table_file import open_table
 from gdcli.data.table import read_table
+from gdcli.data.trained.schema import Feature, Schema, describe
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "gdcli"]
@@ -43,6 +47,15 @@ def cells(column):
     if isinstance(column, TextColumn):
         return [None if code < 0 else column.labels[code] for code in column.codes]
     return [None if value != value else value for value in column.values.tolist()]
+
+
+def training_of(data, **options):
+    """A run on a dataset that came from no file. The options are those of `Boosting`."""
+    features = tuple(describe(column, place) for place, column in enumerate(data.columns))
+    width = len(features) + 1
+    schema = Schema(Feature("y", width, None), data.classes, features, width, True, ",")
+    prepared = Prepared(data, schema, None, {}, [])
+    return Training("", prepared, None, Boosting(**options), Testing(), Extras(), Listener(print))
 
 
 def random_dataset(seed, rows, classes=2, weighted=False):

@@ -1,6 +1,6 @@
 """Labelled rows, ready to train or test on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -35,6 +35,14 @@ class Dataset:
         return type(self)(
             columns, self.labels[rows], self.classes, weights, self.row_numbers[rows] - 1
         )
+
+    def without_absent_classes(self) -> Self:
+        """A class whose only rows are held out must not get a vote."""
+        present, labels = np.unique(self.labels, return_inverse=True)
+        if len(present) < 2:
+            return self
+        classes = tuple(self.classes[code] for code in present)
+        return replace(self, labels=labels.astype(np.int32), classes=classes)
 
     def share(self, rows: Mask) -> float:
         """The weighted share of the rows that is in `rows`."""

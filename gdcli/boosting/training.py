@@ -1,136 +1,141 @@
-"""One training run: the loop, its stop rule, and whatever else is to be recorded of each round."""
+"""From a table to a result: set the unseen rows aside, run the rounds, and measure the model."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from fractions import Fraction
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
-import numpy as np
-from numpy.typing import NDArray
-
-from gdcli.boosting.adaboost import Round, boost
+from gdcli.boosting.booster import Booster
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.evaluation.unseen import (
-    Evaluation,
-    Examiner,
-    fold_numbers,
-    pool_folds,
-    without_absent_classes,
-)
+from gdcli.boosting.evaluation.classification import ClassEvaluation, evaluate_classes
+from gdcli.boosting.evaluation.evaluator import Evaluator, Scored, scored_rows
+from gdcli.boosting.evaluation.splits import fold_numbers, holdout_rows
 from gdcli.boosting.learners.choice import is_large, open_search
-from gdcli.boosting.learners.thresholds import Grid
-from gdcli.boosting.model.ensemble import Term
-from gdcli.boosting.weights.rational import MAX_DIGITS, ExactWeights
-from gdcli.boosting.working import Amount, Notebook, Working, current_weights
-from gdcli.data.columns import Floats
-from gdcli.errors import Notify
-
-DEFAULT_ROUNDS = 50
-
-
-@dataclass(frozen=True)
-class Plan:
-    grid: Grid = None
-    rounds: int | None = None  # None: until the training error is 0, or DEFAULT_ROUNDS
-    rate: float = 1.0
-    threads: int = 1
-    explained_rounds: int = 0
-    record_weights: bool = False
-    fractions: bool = False
-    sampled_rows: int = 0  # how many rows' weights to record for a picture
-
-    @property
-    def most_rounds(self) -> int:
-        return self.rounds or DEFAULT_ROUNDS
+from gdcli.boosting.model.ensemble import Ensemble, Term
+from gdcli.boosting.options import Boosting, Extras, Listener, Testing
+from gdcli.boosting.prepare import Prepared, Roles, prepare_test, prepare_training
+from gdcli.boosting.result import TableSummary, TrainingResult
+from gdcli.boosting.steps import Step, record_steps, sample_rows
+from gdcli.boosting.weights import rational
+from gdcli.data.options import ReadOptions
+from gdcli.data.sources.table_file import open_table
+from gdcli.data.trained.matching import open_like
+from gdcli.errors import UsageError
+from gdcli.parallel import available_cores
 
 
-class Step(NamedTuple):
-    round: Round
-    test_error: float | None = None
-    exact_errors: tuple[Fraction, Fraction] | None = None  # of the stump, and in training
-    weights: NDArray[Any] | None = None  # [row, vote], after the round
-    working: Working | None = None
-    sampled_weights: Floats | None = None  # of `Training.sample`, after the round
-
-    @property
-    def errors(self) -> tuple[Amount, Amount]:
-        """Of the stump, and in training. They are fractions while those last."""
-        return self.exact_errors or (self.round.error, self.round.train_error)
+def start_training(
+    source: str,
+    reading: ReadOptions,
+    roles: Roles,
+    boosting: Boosting,
+    testing: Testing,
+    extras: Extras,
+    listener: Listener,
+) -> "Training":
+    """Read the tables. The rounds run when they are asked for."""
+    notify = listener.notify
+    if isinstance(source, str) and isinstance(testing.test, str) and source == testing.test == "-":
+        raise UsageError("FILE and --test cannot both come from standard input.")
+    file = open_table(source, reading, notify)
+    prepared = prepare_training(file, roles, notify)
+    test = None
+    if testing.test is not None:
+        test_file = open_like(prepared.schema, testing.test, reading, notify)
+        test = prepare_test(test_file, prepared, notify)
+    return Training(file.name, prepared, test, boosting, testing, extras, listener)
 
 
 class Training:
-    """Iterate it once for the steps; then `stop`, `terms` and `evaluation` hold the outcome."""
+    """A run that is under way. Each round is computed once, however it is asked for."""
 
     def __init__(
-        self, data: Dataset, plan: Plan, notify: Notify, test: Dataset | Evaluation | None = None
+        self,
+        name: str,
+        prepared: Prepared,
+        test: Dataset | None,
+        boosting: Boosting,
+        testing: Testing,
+        extras: Extras,
+        listener: Listener,
     ) -> None:
-        """`test` is rows to examine as the rounds arrive, or a finished cross-validation."""
-        self.data, self.plan, self._notify = data, plan, notify
-        self.rounds: list[Round] = []
-        self.stop = "chance"
-        self._examiner = Examiner(data, test) if isinstance(test, Dataset) else None
-        self._folds = test if isinstance(test, Evaluation) else None
-        self.sample = np.linspace(0, len(data) - 1, min(len(data), plan.sampled_rows)).astype(int)
+        data = prepared.data
+        if boosting.fractions and len(data) > rational.MAX_ROWS:
+            raise UsageError(f"--fractions is for tables of up to {rational.MAX_ROWS:,} rows.")
+        if testing.holdout:
+            held_out = holdout_rows(data, testing.holdout, testing.seed)
+            data, test = data.take(~held_out), data.take(held_out)
+        self.table, self.boosting = TableSummary.of(name, prepared), boosting
+        self.row_numbers = data.row_numbers
+        self._data, self._test, self._extras, self._listener = data, test, extras, listener
+        self._plan, self._grid = boosting.plan(), boosting.threshold_grid()
+        self._folds = self._cross_validate(testing.cv, testing.seed) if testing.cv else None
+        self._steps: list[Step] = []
+        self._result: TrainingResult | None = None
+        self._coming = self._run()
 
-    def __iter__(self) -> Iterator[Step]:
-        data, plan = self.data, self.plan
-        exact = ExactWeights(data) if plan.fractions else None
-        fast = is_large(data, plan.most_rounds)
-        with open_search(data, plan.grid, fast, plan.threads, self._notify) as search:
-            notebook = Notebook(search, exact) if plan.explained_rounds else None
-            for found in boost(search, plan.most_rounds, plan.rate):
-                self.rounds.append(found)
-                exact_errors = None
-                if exact:
-                    exact_errors = exact.error(found.stump), exact.share(search.weights.misjudged())
-                    exact.update(found.stump)
-                weights = current_weights(search.weights, exact) if plan.record_weights else None
-                working = notebook.close(found) if notebook else None
-                sampled = search.weights.values[self.sample].sum(axis=1) / search.weights.total
-                yield Step(found, self._test_error(found), exact_errors, weights, working, sampled)
-                if stop := self._stop_reason(found):
-                    self.stop = stop
-                    return
-                if exact and not exact.is_readable:
-                    self._notify(
-                        f"Fractions pass {MAX_DIGITS} digits in round {found.number}."
-                        " Decimals follow."
-                    )
-                    exact = None
-                notebook = Notebook(search, exact) if found.number < plan.explained_rounds else None
+    def stream(self) -> Iterator[Step]:
+        """The rounds still to come, as they are found.
 
-    @property
-    def terms(self) -> tuple[Term, ...]:
-        return tuple(Term(found.stump, found.alpha) for found in self.rounds)
+        The result will not repeat their rows' weights, which soon outweigh the table itself.
+        """
+        for step in self._coming:
+            self._steps.append(replace(step, weights=None))
+            yield step
 
-    @property
-    def evaluation(self) -> Evaluation | None:
-        return self._examiner.evaluation() if self._examiner else self._folds
+    def finish(self) -> TrainingResult:
+        for step in self._coming:
+            self._steps.append(step)
+        if self._result is None:
+            raise UsageError("This training was interrupted, so it has no result.")
+        return self._result
 
-    def _test_error(self, found: Round) -> float | None:
-        if self._examiner:
-            return self._examiner.add(found.stump, found.alpha)
-        return self._folds.error_after(found.number) if self._folds else None
+    def _run(self) -> Iterator[Step]:
+        data, listener = self._data, self._listener
+        evaluator = Evaluator(data, self._test) if self._test else None
+        listener.begin("Boosting", self._plan.most_rounds)
+        with self._booster(data) as booster:
+            for step in record_steps(booster, self.boosting, self._extras, listener.notify):
+                listener.advance()
+                if evaluator:
+                    step = replace(step, test_error=evaluator.add(step.learner, step.alpha))
+                elif self._folds:
+                    step = replace(step, test_error=self._folds.error_after(step.number))
+                yield step
+        assert booster.stop
+        terms = tuple(Term(step.learner, step.alpha) for step in self._steps)
+        ensemble = Ensemble(self.table.schema, terms)
+        seen = scored_rows(data, data, booster.weights.scores, ensemble.total_alpha)
+        self._result = TrainingResult(
+            self.table,
+            self.boosting,
+            self._plan,
+            tuple(self._steps),
+            booster.stop,
+            ensemble,
+            evaluate_classes([seen]),
+            evaluate_classes([evaluator.scored()]) if evaluator else self._folds,
+            data.take(sample_rows(len(data))),
+            self.row_numbers,
+        )
 
-    def _stop_reason(self, found: Round) -> str | None:
-        if found.perfect:
-            return "perfect"
-        if self.plan.rounds is None and found.train_error == 0:
-            return "fitted"
-        return "rounds" if found.number == self.plan.most_rounds else None
+    def _cross_validate(self, count: int, seed: int) -> ClassEvaluation:
+        self._listener.begin("Cross-validating", count * self._plan.most_rounds)
+        numbers = fold_numbers(self._data, count, seed)
+        folds: list[Scored] = []
+        for fold in range(count):
+            train = self._data.take(numbers != fold).without_absent_classes()
+            evaluator = Evaluator(train, self._data.take(numbers == fold))
+            with self._booster(train) as booster:
+                for found in booster:
+                    evaluator.add(found.stump, found.alpha)
+                    self._listener.advance()
+            folds.append(evaluator.scored())
+        return evaluate_classes(folds)
 
-
-def cross_validate(
-    data: Dataset, plan: Plan, folds: int, seed: int, notify: Notify, on_round: Callable[[], None]
-) -> Evaluation:
-    plan = replace(plan, explained_rounds=0, record_weights=False, fractions=False)
-    numbers = fold_numbers(data, folds, seed)
-    evaluations = []
-    for fold in range(folds):
-        train = without_absent_classes(data.take(numbers != fold))
-        examiner = Examiner(train, data.take(numbers == fold))
-        for step in Training(train, plan, notify):
-            examiner.add(step.round.stump, step.round.alpha)
-            on_round()
-        evaluations.append(examiner.evaluation())
-    return pool_folds(evaluations)
+    @contextmanager
+    def _booster(self, data: Dataset) -> Iterator[Booster]:
+        fast, threads = is_large(data, self._plan.most_rounds), self.boosting.threads
+        with open_search(
+            data, self._grid, fast, threads or available_cores(), self._listener.notify
+        ) as search:
+            yield Booster(search, self._plan)

@@ -48,7 +48,7 @@ class Working:
     rows: RowFigures | None  # only for a small table
 
 
-class Notebook:
+class WorkingRecorder:
     """Opened before a round changes the weights, and closed after."""
 
     def __init__(self, search: PlainSearch, exact: ExactWeights | None) -> None:
@@ -69,11 +69,13 @@ class Notebook:
         self._before = current_weights(self._weights, exact) if self._is_small else None
 
     def close(self, step: Round) -> Working:
-        shrink, grow = np.exp([-step.alpha, step.alpha]).tolist()
+        with np.errstate(over="ignore"):  # at a huge rate, a figure that is only shown
+            shrink, grow = np.exp([-step.alpha, step.alpha]).tolist()
         rows = None
         if self._before is not None:
             signs, guesses = self._weights.signs, step.stump.predict(self._weights.data.columns)
-            multiplied = self._before.astype(float) * np.where(signs == guesses, shrink, grow)
+            with np.errstate(invalid="ignore"):
+                multiplied = self._before.astype(float) * np.where(signs == guesses, shrink, grow)
             after = current_weights(self._weights, self._exact)
             rows = RowFigures(signs, guesses, self._before, multiplied, after)
         return Working(self._trials, self._complete, shrink, grow, rows)

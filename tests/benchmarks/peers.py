@@ -121,14 +121,13 @@ def gdcli_fit(path):
     """As with LightGBM, the import is outside the time. Loading the cached kernels is inside."""
     import numba  # noqa: F401
 
-    from gdcli.boosting.prepare import Roles, prepare_training
-    from gdcli.boosting.training import Plan, Training
+    from gdcli.boosting.options import Boosting, Extras, Listener, Testing
+    from gdcli.boosting.prepare import Roles
+    from gdcli.boosting.training import start_training
     from gdcli.data.options import ReadOptions
-    from gdcli.data.sources.table_file import open_table
-    from gdcli.parallel import available_cores
 
-    data = prepare_training(open_table(path, ReadOptions(), print), Roles(), print).data
-    timed(lambda: list(Training(data, Plan(rounds=ROUNDS, threads=available_cores()), print)))
+    options = ReadOptions(), Roles(), Boosting(rounds=ROUNDS), Testing(), Extras(), Listener()
+    timed(start_training(path, *options).finish)
 
 
 if __name__ == "__main__":

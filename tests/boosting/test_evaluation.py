@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.evaluation.unseen import fold_numbers, holdout_rows
+from gdcli.boosting.evaluation.splits import fold_numbers, holdout_rows
 from tests.support import read
 
 PENGUINS = ("boost", "samples/penguins.csv", "--target", "species")

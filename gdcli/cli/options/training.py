@@ -1,95 +1,11 @@
 """The options that say what to train on, how, and how to test it."""
 
-from dataclasses import dataclass
-
 import click
 
-from gdcli.boosting.evaluation.unseen import holdout_rows
-from gdcli.boosting.learners.thresholds import parse_thresholds
-from gdcli.boosting.prepare import Prepared, Roles, prepare_test
-from gdcli.boosting.training import DEFAULT_ROUNDS, Plan, Training, cross_validate
-from gdcli.cli.options.shared import (
-    FILE,
-    Count,
-    Number,
-    bundled,
-    seed_option,
-)
-from gdcli.data.options import ReadOptions
-from gdcli.data.trained.matching import open_like
-from gdcli.errors import UsageError
-from gdcli.parallel import available_cores
-from gdcli.views.messages import Progress, notify
-
-DRAWN_ROWS = 1500
-MAX_GRID = 100_000
-MAX_RATE = 1e250  # alphas must still add up to a finite score
-
-
-@dataclass(frozen=True)
-class Boosting:
-    thresholds: str | None
-    grid: int | None
-    rounds: int | None
-    lr: float
-    threads: int | None
-    show_weights: bool
-    fractions: bool
-
-    def plan(self, explained_rounds: int, drawn: bool) -> Plan:
-        if self.thresholds is not None and self.grid:
-            raise UsageError("--thresholds and --grid both set the thresholds. Give one of them.")
-        if self.fractions and self.lr != 1:
-            raise UsageError(
-                "--fractions needs --lr 1: at other rates the weights are not fractions."
-            )
-        return Plan(
-            self.grid or parse_thresholds("auto" if self.thresholds is None else self.thresholds),
-            self.rounds,
-            self.lr,
-            self.threads or available_cores(),
-            explained_rounds,
-            self.show_weights,
-            self.fractions,
-            DRAWN_ROWS * drawn,
-        )
-
-
-@dataclass(frozen=True)
-class Testing:
-    test: str | None
-    holdout: float | None
-    cv: int | None
-    seed: int
-
-    def __post_init__(self) -> None:
-        if sum(way is not None for way in (self.test, self.holdout, self.cv)) > 1:
-            raise UsageError(
-                "--test, --holdout and --cv each set the unseen rows. Give one of them."
-            )
-
-    def set_up(
-        self, prepared: Prepared, plan: Plan, reading: ReadOptions, progress: Progress
-    ) -> Training:
-        data = prepared.data
-        if self.test is not None:
-            test = prepare_test(
-                open_like(prepared.schema, self.test, reading, notify), prepared, notify
-            )
-            return Training(data, plan, notify, test)
-        if self.holdout:
-            held_out = holdout_rows(data, self.holdout, self.seed)
-            return Training(data.take(~held_out), plan, notify, data.take(held_out))
-        if self.cv:
-            progress.begin("Cross-validating", self.cv * plan.most_rounds)
-            return Training(
-                data,
-                plan,
-                notify,
-                cross_validate(data, plan, self.cv, self.seed, notify, progress.advance),
-            )
-        return Training(data, plan, notify)
-
+from gdcli.boosting.booster import DEFAULT_ROUNDS
+from gdcli.boosting.options import MAX_GRID, MAX_RATE, MAX_THREADS, Boosting, Testing
+from gdcli.boosting.prepare import Roles
+from gdcli.cli.options.shared import FILE, Count, Number, bundled, seed_option
 
 boosting_options = bundled(
     "boosting",
@@ -120,7 +36,7 @@ boosting_options = bundled(
     ),
     click.option(
         "--threads",
-        type=Count(1, 1024),
+        type=Count(1, MAX_THREADS),
         metavar="N",
         help="They never change the result.  [default: all cores]",
     ),

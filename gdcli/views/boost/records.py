@@ -1,14 +1,15 @@
 """Training as text lines, CSV and JSON."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.model.model_file import stump_fields
-from gdcli.boosting.prepare import Prepared
-from gdcli.boosting.training import Step, Training
+from gdcli.boosting.result import TableSummary, TrainingResult
+from gdcli.boosting.steps import Step
+from gdcli.boosting.training import Training
 from gdcli.data.columns import Integers
 from gdcli.data.trained.schema import Schema
-from gdcli.views.boost.results import baseline, stop_message
+from gdcli.views.boost.results import stop_message
 from gdcli.views.boost.rules import rule
 from gdcli.views.escapes import printable
 from gdcli.views.number_text import fixed
@@ -18,36 +19,36 @@ from gdcli.views.records import Record, Records, csv_line, json_line
 class TrainingRecords(Records):
     key = "rounds"
 
-    def __init__(self, steps: Iterable[Step], prepared: Prepared, training: Training) -> None:
-        self._steps, self._prepared, self._training = steps, prepared, training
-        self._schema = prepared.schema
+    def __init__(self, training: Training | TrainingResult) -> None:
+        """The rounds of a training that is under way are written as they are step."""
+        self._training, self._schema = training, training.table.schema
+        self._steps = training.stream() if isinstance(training, Training) else training.rounds
+        self._fractions = training.boosting.fractions
 
     def text_lines(self, precision: int) -> Iterator[str]:
         return text_lines(self._steps, self._schema, precision)
 
     def csv_lines(self) -> Iterator[str]:
-        return csv_lines(self._steps, self._schema, self._training)
+        return csv_lines(self._steps, self._schema, self._fractions, self._training.row_numbers)
 
     def json_lines(self) -> Iterator[str]:
-        fractions = self._training.plan.fractions
-        return (json_line(round_record(step, self._schema, fractions)) for step in self._steps)
+        return (json_line(round_record(s, self._schema, self._fractions)) for s in self._steps)
 
     def head(self) -> Record:
-        return data_record(self._prepared)
+        return data_record(self._training.table)
 
     def tail(self) -> Record:
-        return {
-            "result": result_record(self._training, Ensemble(self._schema, self._training.terms))
-        }
+        training = self._training
+        result = training.finish() if isinstance(training, Training) else training
+        return {"result": result_record(result)}
 
 
 def round_record(step: Step, schema: Schema, fractions: bool) -> dict[str, object]:
-    found = step.round
-    record = {"round": found.number, **stump_fields(found.stump, schema.features)}
-    record |= {"error": found.error, "alpha": found.alpha, "train_error": found.train_error}
+    record = {"round": step.number, **stump_fields(step.learner, schema.features)}
+    record |= {"error": step.error, "alpha": step.alpha, "train_error": step.train_error}
     if step.test_error is not None:
         record["test_error"] = step.test_error
-    record["rule"] = rule(found.stump, schema)
+    record["rule"] = rule(step.learner, schema)
     if fractions:
         record["error_fraction"] = str(step.exact_errors[0]) if step.exact_errors else None
     if step.weights is not None:
@@ -56,30 +57,32 @@ def round_record(step: Step, schema: Schema, fractions: bool) -> dict[str, objec
     return record
 
 
-def csv_lines(steps: Iterable[Step], schema: Schema, training: Training) -> Iterator[str]:
+def csv_lines(
+    steps: Iterable[Step], schema: Schema, fractions: bool, row_numbers: Integers
+) -> Iterator[str]:
     for step in steps:
-        record = round_record(step._replace(weights=None), schema, training.plan.fractions)
+        record = round_record(replace(step, weights=None), schema, fractions)
         if record.pop("votes", None):
             record |= zip(
-                (f"vote_{name}" for name in schema.classes), step.round.stump.votes, strict=True
+                (f"vote_{name}" for name in schema.classes), step.learner.votes, strict=True
             )
         weights = [] if step.weights is None else list(map(float, step.weights.flat))
-        if step.round.number == 1:
-            names = _weight_names(schema, training.data.row_numbers) if weights else []
+        if step.number == 1:
+            names = _weight_names(schema, row_numbers) if weights else []
             yield csv_line([*record, *names])
         yield csv_line([*record.values(), *weights])
 
 
 def text_lines(steps: Iterable[Step], schema: Schema, precision: int) -> Iterator[str]:
     for step in steps:
-        found, weights, (error, train_error) = step.round, step.weights, step.errors
+        weights, (error, train_error) = step.weights, step.errors
         figures = {
             "error": error,
-            "alpha": found.alpha,
+            "alpha": step.alpha,
             "train error": train_error,
             "test error": step.test_error,
         }
-        cells = [f"Round: {found.number}", printable(rule(found.stump, schema))]
+        cells = [f"Round: {step.number}", printable(rule(step.learner, schema))]
         cells += [
             f"{name} {fixed(value, precision)}"
             for name, value in figures.items()
@@ -90,38 +93,38 @@ def text_lines(steps: Iterable[Step], schema: Schema, precision: int) -> Iterato
         yield "\t".join(cells)
 
 
-def data_record(prepared: Prepared) -> Record:
-    schema = prepared.schema
+def data_record(table: TableSummary) -> Record:
+    schema = table.schema
     return {
-        "rows": len(prepared.data),
+        "rows": table.rows,
         "target": schema.target.name,
         "classes": schema.classes,
         "positive": schema.classes[1] if len(schema.classes) == 2 else None,
         "features": [
             {"name": f.name, "kind": f.kind, "missing": f.missing} for f in schema.features
         ],
-        "left_out": prepared.left_out,
+        "left_out": table.left_out,
     }
 
 
-def result_record(training: Training, model: Ensemble) -> Record:
-    evaluation, features = training.evaluation, model.schema.features
+def result_record(result: TrainingResult) -> Record:
+    evaluation, features = result.unseen, result.schema.features
     record = {
-        "stop": training.stop,
-        "train_error": training.rounds[-1].train_error if training.rounds else None,
+        "stop": result.stop,
+        "train_error": result.rounds[-1].train_error if result.rounds else None,
         "test_error": evaluation.error if evaluation else None,
-        "baseline_error": baseline(training.data),
-        "train_rows": len(training.data),
+        "baseline_error": result.seen.baseline,
+        "train_rows": result.seen.rows,
         "importance": {
-            features[column].name: share for column, share in model.importance().items()
+            features[column].name: share for column, share in result.ensemble.importance().items()
         },
-        "message": stop_message(training),
+        "message": stop_message(result),
     }
-    if training.plan.record_weights:
-        record["weight_rows"] = training.data.row_numbers.tolist()
+    if result.boosting.show_weights:
+        record["weight_rows"] = result.row_numbers.tolist()
     if not evaluation:
         return record
-    classes = model.schema.classes
+    classes = result.schema.classes
     return record | {
         "test_rows": evaluation.rows,
         "test_baseline_error": evaluation.baseline,

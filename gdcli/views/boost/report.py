@@ -2,55 +2,65 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
-from gdcli.boosting.prepare import Prepared
-from gdcli.boosting.training import Step, Training
+from gdcli.boosting.result import TableSummary, TrainingResult
+from gdcli.boosting.steps import Step
 from gdcli.data.columns import Integers
 from gdcli.data.trained.schema import Schema
 from gdcli.errors import listing, plural
+from gdcli.views.boost.results import result_blocks
 from gdcli.views.boost.rules import rule
 from gdcli.views.document import Block, Cell, Facts, Heading, ReportTable
 
 
-def data_facts(source: str, prepared: Prepared, training: Training) -> Facts:
-    data, schema = prepared.data, prepared.schema
-    rows = f"{source}: {plural(len(data), 'row')}" + ", no header" * (not schema.has_header)
-    if held_out := len(data) - len(training.data):
-        rows += f"; {len(training.data):,} to train on and {held_out:,} held out"
+def training_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
+    yield _data_facts(result.table, result.seen.rows)
+    if result.rounds and result.rounds[0].working:
+        from gdcli.views.boost.working import working_blocks
+
+        yield from working_blocks(result, precision)
+        yield Heading("All rounds")
+    yield from _round_blocks(result.rounds, result.schema, result.row_numbers)
+    yield from result_blocks(result, precision)
+
+
+def _data_facts(table: TableSummary, train_rows: int) -> Facts:
+    schema = table.schema
+    rows = f"{table.name}: {plural(table.rows, 'row')}" + ", no header" * (not schema.has_header)
+    if held_out := table.rows - train_rows:
+        rows += f"; {train_rows:,} to train on and {held_out:,} held out"
     items = [("Data", rows)]
     for label, kind in (("Numbers", "number"), ("Text", "text")):
         features = [feature for feature in schema.features if feature.kind == kind]
         if names := [f.name + (f" ({f.missing:,} missing)" if f.missing else "") for f in features]:
             items.append((label, listing(names)))
-    items.append(("Target", f"{schema.target.name}: {_classes(prepared)}"))
-    if prepared.other_targets:
-        items.append(("Or --target", listing(prepared.other_targets, 5)))
-    if prepared.weight:
-        items.append(("Weights", prepared.weight.name))
-    if prepared.left_out:
+    items.append(("Target", f"{schema.target.name}: {_classes(table)}"))
+    if table.other_targets:
+        items.append(("Or --target", listing(table.other_targets, 5)))
+    if table.weight:
+        items.append(("Weights", table.weight))
+    if table.left_out:
         items.append(
-            ("Left out", listing([f"{what} ({why})" for what, why in prepared.left_out.items()]))
+            ("Left out", listing([f"{what} ({why})" for what, why in table.left_out.items()]))
         )
     return Facts(items)
 
 
-def round_blocks(steps: Sequence[Step], schema: Schema, row_numbers: Integers) -> Iterator[Block]:
+def _round_blocks(steps: Sequence[Step], schema: Schema, row_numbers: Integers) -> Iterator[Block]:
     if not steps:
         return
     tested = steps[0].test_error is not None
 
     def row(index: int) -> list[Cell]:
-        found, test_error, *_ = steps[index]
-        error, train_error = steps[index].errors
+        step = steps[index]
+        error, train_error = step.errors
         cells: list[Cell] = [
-            found.number,
-            rule(found.stump, schema),
+            step.number,
+            rule(step.learner, schema),
             error,
-            found.alpha,
+            step.alpha,
             train_error,
         ]
-        return cells if test_error is None else [*cells, test_error]
+        return cells if step.test_error is None else [*cells, step.test_error]
 
     yield ReportTable(
         ["Round", "rule", "error", "alpha", "train error", *["test error"] * tested],
@@ -61,7 +71,7 @@ def round_blocks(steps: Sequence[Step], schema: Schema, row_numbers: Integers) -
         yield Heading("Weights after each round")
         headers = weight_headers(schema)
         yield ReportTable(
-            [*headers, *(str(step.round.number) for step in steps)],
+            [*headers, *(str(step.number) for step in steps)],
             weights[0].size,
             lambda index: [
                 *weight_keys(schema, row_numbers, index),
@@ -83,9 +93,9 @@ def weight_keys(schema: Schema, row_numbers: Integers, index: int) -> list[Cell]
     return [int(row_numbers[row]), schema.classes[vote]]
 
 
-def _classes(prepared: Prepared) -> str:
-    classes, sizes = prepared.schema.classes, np.bincount(prepared.data.labels)
-    notes = [plural(size, "row") for size in sizes.tolist()]
+def _classes(table: TableSummary) -> str:
+    classes, sizes = table.schema.classes, table.class_rows
+    notes = [plural(size, "row") for size in sizes]
     if len(classes) == 2:
         notes[1] += ", positive"
     return listing([f"{name} ({note})" for name, note in zip(classes, notes, strict=True)])

@@ -1,9 +1,10 @@
 """The first rounds: each formula, then the formula with the recorded numbers in it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from gdcli.boosting.adaboost import LEAST_ERROR
-from gdcli.boosting.training import Step, Training
+from gdcli.boosting.result import TrainingResult
+from gdcli.boosting.steps import Step
 from gdcli.boosting.working import MAX_LISTED_ROWS, Working
 from gdcli.data.columns import Integers
 from gdcli.data.trained.schema import Schema
@@ -13,31 +14,33 @@ from gdcli.views.document import Block, Cell, Formulas, Heading, Maths, Paragrap
 from gdcli.views.maths import maths, number, operand
 
 
-def working_blocks(
-    training: Training, steps: Sequence[Step], schema: Schema, precision: int
-) -> Iterator[Block]:
+def working_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
+    schema = result.schema
     yield Heading("The starting weights")
-    yield from _starting_weights(training, precision)
-    for step in steps:
+    yield from _starting_weights(result, precision)
+    for step in result.rounds:
         if not step.working:
             break
-        yield Heading(f"Round {step.round.number}")
+        yield Heading(f"Round {step.number}")
         yield from _trials(step.working, schema)
-        yield Paragraph(f"The least error belongs to the stump h: {rule(step.round.stump, schema)}")
-        yield Formulas(_formulas(step, step.working, training.plan.rate, precision))
-        yield _weights(step.working, schema, training.data.row_numbers)
+        yield Paragraph(f"The least error belongs to the stump h: {rule(step.learner, schema)}")
+        yield Formulas(_formulas(step, step.working, result.plan.rate, precision))
+        yield _weights(step.working, schema, result.row_numbers)
 
 
-def _starting_weights(training: Training, precision: int) -> Iterator[Block]:
-    data, rows = training.data, number(len(training.data))
-    if data.weights is not None:
+def _starting_weights(result: TrainingResult, precision: int) -> Iterator[Block]:
+    count = result.seen.rows
+    rows = number(count)
+    if result.table.weight:
         yield Paragraph("Each row starts with its share of the given weights w.")
-        yield Formulas([maths("D = w / Σw = w / {}", number(data.weights.sum(), precision))])
-    elif training.plan.fractions:
+        yield Formulas(
+            [maths("D = w / Σw = w / {}", number(result.seen.confusion.sum(), precision))]
+        )
+    elif result.boosting.fractions:
         yield Formulas([maths("D = 1/m = 1/{}", rows)])
     else:
-        yield Formulas([maths("D = 1/m = 1/{} = {}", rows, number(1 / len(data), precision))])
-    if data.votes > 1:
+        yield Formulas([maths("D = 1/m = 1/{} = {}", rows, number(1 / count, precision))])
+    if result.schema.votes > 1:
         yield Paragraph(
             "A row has a weight for each class: half of D on its own, where y = +1, "
             "and the rest shared among the others, where y = -1."
@@ -66,16 +69,13 @@ def _trials(working: Working, schema: Schema) -> Iterator[Block]:
 
 
 def _formulas(step: Step, working: Working, rate: float, precision: int) -> list[Maths]:
-    found = step.round
     error = step.errors[0]
     lines = [maths("ε = {}", number(error, precision))]
     if error < LEAST_ERROR:
         lines.append(maths("which counts as ε = {}", number(LEAST_ERROR)))
     factor = "" if rate == 1 else f"{rate:g} × "
-    used, alpha = operand(max(error, LEAST_ERROR), precision), number(found.alpha, precision)
-    shrink, grow, total = (
-        number(x, precision) for x in (working.shrink, working.grow, found.normaliser)
-    )
+    used, alpha = operand(max(error, LEAST_ERROR), precision), number(step.alpha, precision)
+    shrink, grow, total = (number(x, precision) for x in (working.shrink, working.grow, step.z))
     lines += [
         maths(
             f"α = {factor}1/2 × ln((1 - ε) / ε) = {factor}1/2 × ln((1 - {{0}}) / {{0}}) = {{1}}",

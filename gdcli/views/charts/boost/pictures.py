@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.model.decision import winners
 from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.model.scorecard import build_scorecard
-from gdcli.boosting.training import Step, Training
+from gdcli.boosting.result import TrainingResult
+from gdcli.boosting.steps import Step
 from gdcli.data.columns import Floats, Integers, NumberColumn
 from gdcli.errors import plural
 from gdcli.views.charts.boost.axes import ticks_for
@@ -27,15 +29,15 @@ from gdcli.views.charts.picture import (
 _MOST_STUMP_LINES = 30
 
 
-def training_animation(training: Training, steps: Sequence[Step], model: Ensemble) -> Animation:
-    columns = training.data.columns
+def training_animation(result: TrainingResult) -> Animation:
+    columns, steps, model = result.sample.columns, result.rounds, result.ensemble
     numeric = [column for column in columns if isinstance(column, NumberColumn)]
 
     def frame(rounds: int) -> Picture:
         panels = [_errors(steps[:rounds], len(model.schema.classes))]
         if len(numeric) == len(columns) <= 2:
             so_far = Ensemble(model.schema, model.terms[:rounds])
-            panels.append(_regions(training, numeric, so_far, steps[rounds - 1]))
+            panels.append(_regions(result.sample, numeric, so_far, steps[rounds - 1]))
         return Picture(f"AdaBoost on {model.schema.target.name}: {plural(rounds, 'round')}", panels)
 
     return Animation(frame, len(steps))
@@ -44,8 +46,8 @@ def training_animation(training: Training, steps: Sequence[Step], model: Ensembl
 def _errors(steps: Sequence[Step], classes: int) -> Panel:
     shown = thinned(len(steps))
     # Of K classes, a wrong row holds at least 1/√(K-1) of its starting weight.
-    bound = math.sqrt(classes - 1) * np.cumprod([step.round.normaliser for step in steps])
-    train = np.array([step.round.train_error for step in steps])
+    bound = math.sqrt(classes - 1) * np.cumprod([step.z for step in steps])
+    train = np.array([step.train_error for step in steps])
     series = [Series(shown + 1, train[shown], "path", 0, "training error")]
     if steps[0].test_error is not None:
         test = np.array([step.test_error for step in steps])
@@ -63,17 +65,17 @@ def _errors(steps: Sequence[Step], classes: int) -> Panel:
 
 
 def _regions(
-    training: Training, columns: Sequence[NumberColumn], model: Ensemble, step: Step
+    sample: Dataset, columns: Sequence[NumberColumn], model: Ensemble, step: Step
 ) -> Panel:
     """With one column, each class has a line of its own."""
-    assert step.sampled_weights is not None
-    classes, labels = model.schema.classes, training.data.labels[training.sample]
-    places = [column.values[training.sample] for column in columns] + [labels.astype(float)]
+    assert step.sample_weights is not None
+    classes, labels = model.schema.classes, sample.labels
+    places = [column.values for column in columns] + [labels.astype(float)]
     limits = [padded_range(values) for values in places[: len(columns)]] + [
         (-0.7, len(classes) - 0.3)
     ]
     edges = [_edges(model, axis, limits[axis]) for axis in (0, 1)]
-    sizes = step.sampled_weights * len(training.data)
+    sizes = step.sample_weights
     rows = [
         Series(places[0][chosen], places[1][chosen], "dots", code, name, sizes[chosen])
         for code, name in enumerate(classes)
