@@ -139,6 +139,13 @@ def test_refusals(gdcli, expression, code, words):
     )
 
 
+def test_a_column_that_is_kept_as_text_cannot_be_fitted(gdcli):
+    flags = ("body_mass_g = m*year + b", "--data", "samples/penguins.csv", "--text")
+    assert "--text keeps year as text" in gdcli.refusal("descend", *flags, "year", code=2)
+    assert "nosuch" in gdcli.refusal("descend", *flags, "nosuch", code=2)
+    assert gdcli.json("descend", *flags, "island")["rows"] == 342
+
+
 @pytest.mark.parametrize(("name", "flags"), [("b_year", ()), ("years", ("--x0", "years=1"))])
 def test_parameters_may_be_named_after_columns(gdcli, name, flags):
     document = gdcli.json(

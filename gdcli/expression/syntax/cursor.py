@@ -68,9 +68,8 @@ class Cursor:
             thousands = f", or {decimal[1]}{decimal[2]} for thousands" * (len(decimal[2]) == 3)
             self.refuse("A number in an expression cannot hold a comma.", f"{hint}{thousands}.")
         if token.kind == ",":
-            self.refuse(
-                "Only min, max and pow take several arguments.", "For a base, type ln(x)/ln(2)."
-            )
+            hint = "For a base, type ln(x)/ln(2)."
+            self.refuse("Only min, max and pow take several arguments.", hint)
         self.refuse(f"Expected {wanted}, but found '{token.text}'.")
 
     def refuse(self, message: str, hint: str = "", at: Token | None = None) -> NoReturn:

@@ -129,14 +129,14 @@ class Parser(Cursor):
             return self.atom()
         name, first = function.text, self.next
         is_value = first.kind in ("number", "name", "constant", r"\frac")
-        if is_value and name not in (*TAKE_SEVERAL, *REDUCTIONS):
-            argument = self.atom()
-            runs_on = self.at_factor() or self.next.kind in ("^", "*", "/")
-            if not runs_on or self.next.kind == "function" or self.ahead(2) == ["*", "function"]:
-                return argument
-        typed = re.match(r"[^\s+\-=,|)]*", self.text[first.start :])
-        hint = f"Type {name}({shorten(typed[0], 20) if typed and typed[0] else 'x'})."
-        self.refuse(f"{name} needs brackets.", hint, function)
+        argument = self.atom() if is_value and name not in (*TAKE_SEVERAL, *REDUCTIONS) else None
+        runs_on = self.at_factor() or self.next.kind in ("^", "*", "/")
+        meets_a_call = self.next.kind == "function" or self.ahead(2) == ["*", "function"]
+        if argument is None or (runs_on and not meets_a_call):
+            typed = re.match(r"[^\s+\-=,|)]*", self.text[first.start :])
+            hint = f"Type {name}({shorten(typed[0], 20) if typed and typed[0] else 'x'})."
+            self.refuse(f"{name} needs brackets.", hint, function)
+        return argument
 
     def function_power(self, function: Token) -> Node:
         """The exponent of sin^(2)(x). On paper, sin^-1 may be the inverse or the reciprocal."""

@@ -29,7 +29,7 @@ def _split_pairs(tokens: list[Token], known: Known) -> Iterator[Token]:
     for place, token in reversed(list(enumerate(tokens))):
         parts = [token]
         if token.kind == "pair":
-            first, second = token.text
+            first, second = token.text[0], token.text[1]
             is_base = tokens[place + 1].kind == "^"
             is_product = (
                 not known.columns

@@ -80,7 +80,8 @@ def _after(heading: re.Match[str], listed: list[str], known: Known) -> Statement
     if heading.re is _IN_OCTAVE and listed:  # there, x(1) is an element of x
         body = re.sub(rf"\b({'|'.join(listed)})\(([0-9]+)\)", r"\1[\2]", body)
     name = heading["name"]
-    return Statement(name and symbol(known.find(name) or name), Parser(body, known).whole())
+    left = symbol(known.find(name) or name) if name else None
+    return Statement(left, Parser(body, known).whole())
 
 
 def _refuse_two_cases(tree: Node, text: str, known: Known) -> None:
