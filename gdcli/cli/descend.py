@@ -4,10 +4,9 @@ import re
 import sys
 
 import click
-import numpy as np
 
-from gdcli.cli.descent_output import DescentOutput
-from gdcli.cli.options.method import Method, method_options
+from gdcli.api.descend import set_up
+from gdcli.cli.options.method import method_options
 from gdcli.cli.options.shared import (
     FILE,
     Explaining,
@@ -17,16 +16,20 @@ from gdcli.cli.options.shared import (
     reader_options,
     style_options,
 )
-from gdcli.cli.pipes import given_or_piped
+from gdcli.cli.pipes import given_or_piped, stream_lines
 from gdcli.data.options import ReadOptions
 from gdcli.data.sources.raw import open_bytes
-from gdcli.descent.problem.definition import Formula, Problem, read_formula
-from gdcli.descent.problem.start import Start
+from gdcli.descent.experiment import Experiment, Results
+from gdcli.descent.options import DescentOptions
 from gdcli.errors import NO_ANSWER, UsageError, listing
 from gdcli.expression.syntax.tokens import MAX_LENGTH
 from gdcli.saving import check_outputs
-from gdcli.views.formats import Style
-from gdcli.views.messages import Progress, notify
+from gdcli.views.descend.records import DescentRecords
+from gdcli.views.descend.report import report_blocks, result_lines
+from gdcli.views.formats import Format, Style
+from gdcli.views.messages import Progress, notify, say
+from gdcli.views.output import write_report
+from gdcli.views.records import record_lines
 
 EXAMPLES = """\b
 Examples:
@@ -62,22 +65,7 @@ class MinusIsMaths(click.Command):
 
 @click.command(cls=MinusIsMaths, epilog=EXAMPLES)
 @click.argument("words", nargs=-1, metavar="EXPRESSION")
-@click.option(
-    "--x0",
-    default="1",
-    metavar="START",
-    show_default=True,
-    help="A number, a list such as 1,2 or x=1,y=2, or random.",
-)
 @method_options
-@click.option("--maximize", is_flag=True, help="Climb instead.")
-@click.option(
-    "--dtype",
-    type=click.Choice(["float64", "float32"]),
-    default="float64",
-    show_default=True,
-    help="float32 is PyTorch's default arithmetic.",
-)
 @click.option(
     "--data",
     type=FILE,
@@ -88,13 +76,9 @@ class MinusIsMaths(click.Command):
 @plot_options
 @style_options()
 @reader_options
-@np.errstate(all="ignore")  # runs overflow on purpose, and the verdict says so
 def descend(
     words: tuple[str, ...],
-    x0: str,
-    method: Method,
-    maximize: bool,
-    dtype: str,
+    options: DescentOptions,
     data: str | None,
     explaining: Explaining,
     plots: Plots,
@@ -105,15 +89,39 @@ def descend(
 
     Type the maths as on paper, in quotes. With - it is read from standard input.
     """
-    runs, start = method.runs(data is not None), Start(x0)
     check_outputs({"--save-plot": plots.save_plot}, [data])
-    formula = _formula(_expression(words, data), start, data, reading)
-    problem = Problem(formula, start, method.seed, np.dtype(dtype).type, maximize)
-    if problem.starts_stationary:
-        notify("The gradient is zero at the start, so the run cannot move. Try another --x0.")
-    outcomes = DescentOutput(problem, runs, style, plots, explaining.steps(style)).write()
-    if not any(outcome.has_answer for outcome in outcomes):
+    expression, animation = _expression(words, data), None
+    with Progress(style.allows_progress) as progress:
+        experiment = set_up(expression, data, options, reading, notify)
+        experiment.watch = lambda epochs, most: progress.track(epochs, "Descending", most)
+        results = _run(experiment, style, plots, explaining.steps(style))
+        if plots:
+            from gdcli.views.charts.descend.pictures import descent_animation
+
+            progress.begin("Drawing")
+            animation = descent_animation(results.outcomes, results.traces)
+            plots.save(animation)
+    if style.is_report:
+        write_report(report_blocks(results, style.precision), style)
+    elif style.format is not Format.JSON:
+        for line in result_lines(results, style.precision):
+            say(line)
+    if animation:
+        plots.show(animation, style)
+    if not results.has_answer:
         sys.exit(NO_ANSWER)
+
+
+def _run(experiment: Experiment, style: Style, plots: Plots, explained: int) -> Results:
+    """Records go out as they are computed. Only a report or a picture needs the epochs kept."""
+    if style.is_report or plots:
+        experiment.record(explained)
+    if not style.is_report:
+        epochs = {label: experiment.epochs(label) for label in experiment.runs}
+        problem = next(iter(experiment.runs.values())).problem
+        lines = record_lines(DescentRecords(problem, epochs, experiment.results), style)
+        stream_lines(lines, must_finish=plots.save_plot is not None)
+    return experiment.results()
 
 
 def _expression(words: tuple[str, ...], data: str | None) -> str:
@@ -129,13 +137,3 @@ def _expression(words: tuple[str, ...], data: str | None) -> str:
         raise UsageError("The expression and --data cannot both come from standard input.")
     with open_bytes("-") as stream:
         return stream.read(4 * MAX_LENGTH + 8).decode("utf-8-sig", "replace").strip()
-
-
-def _formula(text: str, start: Start, data: str | None, reading: ReadOptions) -> Formula:
-    if data is None:
-        return read_formula(text, start)
-    from gdcli.data.sources.table_file import open_table
-    from gdcli.descent.problem.binding import bind_formula
-
-    with Progress():
-        return bind_formula(text, start, open_table(data, reading, notify), notify)

@@ -1,12 +1,42 @@
-"""Gradient descent, as in the article."""
+"""Gradient descent, as in the article: step against the slope until the steps become short.
 
-from collections.abc import Callable, Iterator, Mapping
+Every method runs through this loop. The article's steps against the gradient itself, at one rate.
+The others choose another direction (`optimizers/`), or a new rate each epoch (`rates/`).
+"""
+
+from collections.abc import Callable, Iterator
 from math import dist, isfinite
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from gdcli.descent.problem.objective import Objective, Point
 
-State = Mapping[str, Any]  # the numbers behind a step: scalars, or one per variable
+
+def step(point: Point, rate: float, gradient: Point) -> Point:
+    """x[i+1] = x[i] - α · df/dx, for each variable."""
+    return [x - rate * gradient[variable] for variable, x in enumerate(point)]
+
+
+def descend(
+    objective: Objective,
+    optimizer: "Optimizer",
+    point: Point,
+    epochs: int,
+    tolerance: float,
+    may_stop: Callable[["Epoch"], bool] = lambda _: True,
+) -> Iterator["Epoch"]:
+    """Yield each epoch. It also ends where the function, its gradient or the step is not finite."""
+    for number in range(1, epochs + 1):
+        value, *gradient = objective.evaluate(*point)
+        if not (isfinite(value) and all(map(isfinite, gradient))):
+            return
+        move = optimizer.choose(number, point, value, gradient)  # in the article, α and df/dx
+        following = move.landing or step(point, move.rate, move.direction)
+        error = dist(point, following)  # |x[i+1] - x[i]|
+        epoch = Epoch(number, point, value, gradient, following, error, move)
+        yield epoch
+        if not isfinite(error) or (error < tolerance and may_stop(epoch)):
+            return
+        point = following
 
 
 class Epoch(NamedTuple):
@@ -16,30 +46,23 @@ class Epoch(NamedTuple):
     gradient: Point
     next: Point
     error: float  # the step's length
-    state: State
+    move: "Move"
+
+
+class Move(NamedTuple):
+    """A step as it was chosen, with the figures that explain it."""
+
+    rate: float
+    direction: Point  # to step against
+    state: object = None  # the optimizer's own figures, such as Adam's two means
+    search: object = None  # how the rate was found, if it was searched for
+    landing: Point = ()  # given by a move that rounds to float32, or is made of many small steps
 
 
 class Optimizer(Protocol):
-    def step(self, point: Point, value: float, gradient: Point) -> tuple[Point, State]: ...
+    def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
+        """Raises `NoStepError` where the method has no step to take."""
 
 
-def descend(
-    objective: Objective,
-    optimizer: Optimizer,
-    point: Point,
-    epochs: int,
-    tolerance: float,
-    may_stop: Callable[[Epoch], bool] = lambda _: True,
-) -> Iterator[Epoch]:
-    """Also ends where the function, its gradient or the step stops being finite."""
-    for number in range(1, epochs + 1):
-        value, *gradient = objective.evaluate(*point)
-        if not (isfinite(value) and all(map(isfinite, gradient))):
-            return
-        following, state = optimizer.step(point, value, gradient)
-        error = dist(point, following)
-        epoch = Epoch(number, point, value, gradient, following, error, state)
-        yield epoch
-        if not isfinite(error) or (error < tolerance and may_stop(epoch)):
-            return
-        point = following
+class NoStepError(Exception):
+    """Its message is a sentence that names the cause."""

@@ -9,24 +9,26 @@ from gdcli.data.columns import Floats
 from gdcli.descent.gradient_descent import Epoch
 
 MAX_TRACED_VARIABLES = 10
+_FIGURES = 4  # the value, the slope, the error and the rate come before the vectors
 
 
 class Trace:
-    """One row of floats per epoch. With many variables, only the sizes of their vectors."""
+    """One row of floats for each epoch, which holds `width` variables: all of them, or none."""
 
-    def __init__(self, variables: int, whole_epochs: int = 0) -> None:
-        self.width = variables if variables <= MAX_TRACED_VARIABLES else 0
-        self.first: list[Epoch] = []
-        self._whole_epochs = whole_epochs
+    def __init__(self, variables: int, explained: int = 0, any_width: bool = False) -> None:
+        self.width = variables if any_width or variables <= MAX_TRACED_VARIABLES else 0
+        self.first: list[Epoch] = []  # those to be explained, whole
+        self._explained = explained
         self._numbers = array("d")
         self._last: Epoch | None = None
 
     def add(self, epoch: Epoch) -> None:
-        if epoch.number <= self._whole_epochs:
+        if epoch.number <= self._explained:
             self.first.append(epoch)
         slope = epoch.gradient[0] if self.width == 1 else hypot(*epoch.gradient)
-        self._numbers.extend((epoch.value, slope, epoch.error, epoch.state["rate"]))
-        self._numbers.extend(epoch.point[: self.width])
+        self._numbers.extend((epoch.value, slope, epoch.error, epoch.move.rate))
+        if self.width:
+            self._numbers.extend((*epoch.point, *epoch.gradient))
         self._last = epoch
 
     def __len__(self) -> int:
@@ -53,8 +55,14 @@ class Trace:
     def path(self) -> Floats:
         """The start, and the point after each epoch."""
         end = [self._last.next[: self.width]] if self._last else np.zeros((0, self.width))
-        return np.vstack([self._table[:, 4:], end])
+        return np.vstack([self._table[:, _FIGURES : _FIGURES + self.width], end])
+
+    @property
+    def gradients(self) -> Floats:
+        return self._table[:, _FIGURES + self.width :]
 
     @property
     def _table(self) -> Floats:
-        return np.frombuffer(self._numbers).reshape(-1, 4 + self.width)
+        table = np.frombuffer(self._numbers).reshape(-1, _FIGURES + 2 * self.width)
+        table.flags.writeable = False
+        return table

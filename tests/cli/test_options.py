@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gdcli.cli.main import COMMANDS
-from gdcli.views.output import FORMATS
+from gdcli.views.formats import COMMON_FORMATS
 
 
 @pytest.mark.parametrize("expression", ["-x^2", "-tanh(x)", "-h^2", "-sqrt(x)", "--x^2", "-1/x"])
@@ -119,7 +119,7 @@ def test_comparing_runs(gdcli):
     gdcli("descend", "x^2+x-6", "--lr", "1.0,1.1", exits=(3,))
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", COMMON_FORMATS)
 def test_every_command_writes_every_format(gdcli, form):
     everything = (
         "--explain",

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from gdcli.descent.optimizers.fixed_rate import OPTIMIZERS
+from gdcli.descent.settings import Method
 
 ROSENBROCK = ("descend", "(1-x)^2+100(y-x^2)^2", "--x0", "-1.2,1")
 
@@ -25,14 +25,14 @@ def test_follows_pytorch(gdcli, optimizer, rate, x, y):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", Method)
 def test_each_default_rate_solves_the_articles_function(gdcli, optimizer, dtype):
     result = gdcli.json("descend", "x^2+x-6", "--optimizer", optimizer, "--dtype", dtype)["result"]
     assert result["verdict"] == "minimum"
     assert result["point"]["x"] == pytest.approx(-0.5, abs=3e-3 if dtype == "float32" else 1e-4)
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", Method)
 def test_climbing_mirrors_descent(gdcli, optimizer):
     down = gdcli.json("descend", "x^2-4x", "--optimizer", optimizer)
     up = gdcli.json("descend", "-(x^2-4x)", "--optimizer", optimizer, "--maximize")
@@ -66,7 +66,7 @@ def test_stays_in_its_valley(gdcli, optimizer, expression, start, lowest):
     assert result["point"]["x"] == pytest.approx(lowest, abs=1e-3)
 
 
-@pytest.mark.parametrize("optimizer", OPTIMIZERS)
+@pytest.mark.parametrize("optimizer", Method)
 @pytest.mark.parametrize("climb", [(), ("--maximize",)])
 def test_every_line_of_the_working_adds_up(gdcli, optimizer, climb):
     expression = "-(x^4+x)" if climb else "x^4+x"
@@ -78,3 +78,55 @@ def test_every_line_of_the_working_adds_up(gdcli, optimizer, climb):
         for paper, python in (("×", "*"), ("²", "**2"), ("^", "**"), ("√", "sqrt")):
             formula = formula.replace(paper, python)
         assert eval(formula, {"sqrt": lambda v: v**0.5}) == pytest.approx(float(result), abs=1e-8)
+
+
+def by_hand(optimizer, beta=0.0, beta2=0.0, eps=0.0):
+    """Three steps on x² from 1, at the rate 0.1."""
+    x, m, v = 1.0, 0.0, 0.0
+    for t in (1, 2, 3):
+        g = 2 * x
+        m = beta * m + (1 - beta) * g if optimizer == "adam" else beta * m + g
+        decay = beta2 if optimizer == "adam" else beta
+        v = v + g * g if optimizer == "adagrad" else decay * v + (1 - decay) * g * g
+        directions = {
+            "momentum": m,
+            "nesterov": g + beta * m,
+            "adam": m / (1 - beta**t) / ((v / (1 - beta2**t)) ** 0.5 + eps),
+        }
+        x -= 0.1 * directions.get(optimizer, g / (v**0.5 + eps))
+    return x
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "constants"),
+    [
+        ("momentum", {"beta": 0.3}),
+        ("nesterov", {"beta": 0.3}),
+        ("adagrad", {"eps": 0.5}),
+        ("rmsprop", {"beta": 0.3, "eps": 0.5}),
+        ("adam", {"beta": 0.3, "beta2": 0.6, "eps": 0.5}),
+    ],
+)
+def test_each_constant_reaches_the_step(gdcli, optimizer, constants):
+    flags = [f"--{name}={value}" for name, value in constants.items()]
+    run = gdcli.json("descend", "x^2", "--optimizer", optimizer, "--lr", 0.1, "--epochs", 3, *flags)
+    assert run["result"]["point"]["x"] == pytest.approx(by_hand(optimizer, **constants), abs=1e-14)
+
+
+def test_a_rate_scales_newtons_step(gdcli):
+    run = gdcli.json("descend", "3x^2", "--optimizer", "newton", "--lr", 0.25, "--epochs", 2)
+    assert [epoch["next"]["x"] for epoch in run["epochs"]] == pytest.approx([0.75, 0.5625])
+
+
+def test_a_pass_over_the_batches_is_redone_until_the_loss_falls(gdcli):
+    flags = ("--data", "samples/points.csv", "--batch", 2, "--epochs", 15)
+    epochs = gdcli.json("descend", "y = m*x + b", *flags, exits=(0, 3))["epochs"]
+    assert all(b["value"] <= a["value"] for a, b in pairwise(epochs))
+    assert any(b["rate"] < a["rate"] for a, b in pairwise(epochs))
+
+
+def test_a_fits_working_gives_the_true_gradient(gdcli, write):
+    flags = ("--data", write("x,y\n1,2\n2,5\n"), "--lr", 0.1, "--epochs", 1, "--explain")
+    report = gdcli("descend", "y = m*x", *flags).stdout
+    assert "  f'(m) = mean(2(m*x - y)*x)\n" in report
+    assert "  g = f'(1) = -7\n  m1 = 1 - 0.1 × (-7) = 1.7\n" in report

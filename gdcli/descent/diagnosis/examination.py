@@ -7,7 +7,7 @@ from gdcli.descent.diagnosis.landmarks import ENDLESS, Landmark, look_downhill
 from gdcli.descent.diagnosis.trend import has_lost_ground, is_bouncing, is_rising
 from gdcli.descent.diagnosis.verdict import Verdict
 from gdcli.descent.problem.objective import Point
-from gdcli.descent.run import Run
+from gdcli.descent.run import FinishedRun
 from gdcli.expression.numeric.rounding import Fault
 
 
@@ -31,7 +31,7 @@ def near_radius(point: Point, tolerance: float) -> float:
     return max(tolerance, min(100 * tolerance, 0.01 * size)) or 1e-8 * size
 
 
-def examine(run: Run, look_ahead: bool = True) -> Finding:
+def examine(run: FinishedRun, look_ahead: bool = True) -> Finding:
     """The first verdict that fits. Without `look_ahead`, `unbounded` may pass for `limit`."""
     problem, settings, recent = run.problem, run.settings, run.recent
     objective = problem.objective
@@ -42,7 +42,7 @@ def examine(run: Run, look_ahead: bool = True) -> Finding:
         return _examine_breakdown(run, end, value if finite_step else math.nan)
 
     finding = Finding(Verdict.LIMIT, end, value)
-    if settings.fixed_rate and _is_rising(run, end, value):
+    if not settings.only_descends and _is_rising(run, end, value):
         return replace(finding, verdict=Verdict.DIVERGED)
     if value < ENDLESS:
         return _falling(run, finding)
@@ -55,9 +55,9 @@ def examine(run: Run, look_ahead: bool = True) -> Finding:
     if look_ahead and not ahead and not unbounded and (stalled or math.hypot(*end) > 1e50):
         unbounded = look_downhill(problem.precise, problem.start).unbounded
     if stalled:
-        verdict = Verdict.UNBOUNDED if unbounded and not settings.fixed_rate else Verdict.STALLED
+        verdict = Verdict.UNBOUNDED if unbounded and settings.only_descends else Verdict.STALLED
         return replace(finding, verdict=verdict, bottomless=unbounded)
-    if settings.fixed_rate and is_bouncing(recent):
+    if not settings.only_descends and is_bouncing(recent):
         return replace(finding, verdict=Verdict.CYCLE)
     if settings.is_plain:
         if value > objective.value(problem.start) + 16 * problem.rounding(end):
@@ -67,7 +67,7 @@ def examine(run: Run, look_ahead: bool = True) -> Finding:
     return _falling(run, finding) if unbounded else finding
 
 
-def _examine_breakdown(run: Run, end: Point, value: float) -> Finding:
+def _examine_breakdown(run: FinishedRun, end: Point, value: float) -> Finding:
     """The numbers stopped being finite: by leaving the domain, or by growing."""
     objective, recent = run.problem.objective, run.recent
     has_value = math.isfinite(value)
@@ -82,12 +82,12 @@ def _examine_breakdown(run: Run, end: Point, value: float) -> Finding:
     if not recent or (fault and not fault.overflow and not in_a_pole):
         return finding
     rising = value == math.inf or finding.value > objective.value(run.problem.start)
-    if run.settings.fixed_rate and rising:
+    if not run.settings.only_descends and rising:
         return replace(finding, verdict=Verdict.DIVERGED)
     return _falling(run, finding)
 
 
-def _is_rising(run: Run, end: Point, value: float) -> bool:
+def _is_rising(run: FinishedRun, end: Point, value: float) -> bool:
     problem, settings = run.problem, run.settings
     start_value = problem.objective.value(problem.start)
     if value <= min(start_value, run.recent[-1].value):
@@ -95,17 +95,17 @@ def _is_rising(run: Run, end: Point, value: float) -> bool:
     return is_rising(run.recent, start_value, value, problem.rounding(end), settings.is_plain)
 
 
-def _has_stalled(run: Run) -> bool:
+def _has_stalled(run: FinishedRun) -> bool:
     """Epochs that run out just as momentum turns do not make a stall."""
     settings, last = run.settings, list(run.recent)[-1 if run.settings.is_the_articles else -3 :]
     is_short = all(epoch.error < settings.tolerance or epoch.error == 0 for epoch in last)
     return is_short or run.epochs < settings.most_epochs
 
 
-def _falling(run: Run, finding: Finding) -> Finding:
+def _falling(run: FinishedRun, finding: Finding) -> Finding:
     """The rate is to blame if careful steps from the same start find a minimum."""
     problem = run.problem
-    if run.settings.fixed_rate and (
+    if not run.settings.only_descends and (
         missed := look_downhill(problem.precise, problem.start).minimum
     ):
         return replace(finding, verdict=Verdict.DIVERGED, landmark=missed, overshot=True)

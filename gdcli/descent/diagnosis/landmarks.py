@@ -9,9 +9,8 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.diagnosis.probing import Surroundings
 from gdcli.descent.diagnosis.verdict import Verdict
-from gdcli.descent.gradient_descent import Epoch, Optimizer, descend
-from gdcli.descent.optimizers.newton import Newton
-from gdcli.descent.optimizers.quasi_newton import QuasiNewton
+from gdcli.descent.gradient_descent import Epoch
+from gdcli.descent.optimizers.assembly import careful_descent
 from gdcli.descent.problem.objective import Objective, Point
 from gdcli.descent.problem.quadratic import Quadratic, norm
 
@@ -127,7 +126,7 @@ def _has_a_curved_way_down(objective: Objective, root: _Root) -> bool:
     value, rounding = objective.value(centre), objective.rounding(centre)
     promised = abs(root.model.gain(root.model.to_stationary()))
     for start in (root.point + offset, root.point - offset):
-        path = descend(objective, Newton(objective), start.tolist(), 6, 0)
+        path = careful_descent(objective, start.tolist(), 6)
         for epoch in path:
             # The centre is itself uncertain, and a step towards the true one is no way down.
             away = math.dist(epoch.next, centre) > 1000 * root.uncertainty
@@ -160,16 +159,14 @@ def _slide(objective: Objective, point: Point, seed: int = 0) -> list[Epoch]:
     size = len(point)
     if objective.is_kinked:
         steps = min(300 + 100 * size, max(100, int(2e7 / (objective.cost + size**2 / 10))))
-        optimizer: Optimizer = QuasiNewton(objective)
         # Exactly on a corner, every first step may go up.
         nudge = 1e-7 * np.random.default_rng(seed).standard_normal(size)
         point = (point + nudge * np.maximum(np.abs(point), 1e-3)).tolist()
     else:
         steps = min(300, max(40, int(2e7 / (5 * objective.cost + 4 * size**2))))
-        optimizer = Newton(objective)
     path = []
-    for epoch in descend(objective, optimizer, point, steps, 0):
-        path.append(epoch._replace(state={}))
+    for epoch in careful_descent(objective, point, steps, objective.is_kinked):
+        path.append(epoch._replace(move=epoch.move._replace(state=None)))
         if epoch.error <= 1e-14 * math.hypot(*epoch.next):
             break
     return path

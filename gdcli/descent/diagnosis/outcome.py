@@ -10,12 +10,12 @@ from gdcli.descent.diagnosis.landmarks import look_downhill
 from gdcli.descent.diagnosis.remedy import Remedies, find_remedies
 from gdcli.descent.diagnosis.verdict import Verdict
 from gdcli.descent.problem.least_squares import FitQuality
-from gdcli.descent.run import Run
+from gdcli.descent.run import FinishedRun
 
 
 @dataclass(frozen=True)
 class Outcome:
-    run: Run
+    run: FinishedRun
     finding: Finding
     has_answer: bool
     remedies: Remedies
@@ -38,7 +38,7 @@ class Outcome:
 
 
 @np.errstate(all="ignore")  # runs overflow on purpose, and the verdict says so
-def conclude(run: Run) -> Outcome:
+def conclude(run: FinishedRun) -> Outcome:
     problem, settings, finding = run.problem, run.settings, examine(run)
     at_minimum = finding.verdict == Verdict.MINIMUM
     has_answer = at_minimum or (finding.verdict == Verdict.LIMIT and settings.epochs is not None)

@@ -1,7 +1,6 @@
 """Find settings that work. Each one is run before it is suggested."""
 
 import math
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,9 +10,9 @@ import numpy as np
 from gdcli.descent.diagnosis.examination import Finding, examine
 from gdcli.descent.diagnosis.landmarks import Landmark
 from gdcli.descent.diagnosis.verdict import Verdict
-from gdcli.descent.optimizers.fixed_rate import RULES
 from gdcli.descent.problem.definition import Problem
-from gdcli.descent.run import DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Run, Settings
+from gdcli.descent.run import finish
+from gdcli.descent.settings import AVERAGING, DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Settings
 
 _BUDGET = 1e7  # in the units of Objective.cost: about half a second
 _FEWEST_EPOCHS = 20
@@ -39,7 +38,7 @@ def find_remedies(problem: Problem, failed: Settings, finding: Finding) -> Remed
     usual = replace(failed, epochs=epochs, tolerance=failed.tolerance or DEFAULT_TOLERANCE)
     calm: dict[float, float] = {}  # the value that each rate reached
     for rate in _rates(problem, failed, target):
-        reached, trial = _try(problem, replace(usual, rate=rate))
+        reached, trial = _try(problem, usual.with_rate(rate))
         if reached.verdict == Verdict.MINIMUM:
             return Remedies(trial)
         if reached.verdict in (Verdict.LIMIT, Verdict.STALLED) and reached.value < objective.value(
@@ -53,8 +52,8 @@ def find_remedies(problem: Problem, failed: Settings, finding: Finding) -> Remed
     helps = too_fast and not finding.bottomless and (target or finding.verdict != Verdict.UNDEFINED)
     calm_rate = min(calm, key=lambda rate: calm[rate]) if calm and helps else None
     for optimizer in ("gd", "newton"):
-        other = replace(usual, optimizer=optimizer, rate=None, constants={}, batch=None)
-        if (optimizer, None, None) != (failed.optimizer, failed.rate, failed.batch):
+        other = usual.automatic(optimizer)
+        if (other.optimizer, other.rate, None) != (failed.optimizer, failed.rate, failed.batch):
             reached, trial = _try(problem, replace(other, epochs=min(epochs, _most_tried(problem))))
             if reached.verdict == Verdict.MINIMUM:
                 return Remedies(trial, calm_rate)
@@ -67,17 +66,16 @@ def _most_tried(problem: Problem) -> int:
 
 
 def _try(problem: Problem, settings: Settings) -> tuple[Finding, Trial]:
-    run = Run(problem, settings)
-    deque(run, maxlen=0)
+    run = finish(problem, settings)
     return examine(run, look_ahead=False), Trial(settings, run.epochs)
 
 
 def _rates(problem: Problem, failed: Settings, target: Landmark | None) -> Iterator[float]:
     """Round numbers around the best guess, which for plain descent is 1 over the curvature."""
-    if not (rate := failed.fixed_rate):
+    if failed.only_descends or not (rate := failed.fixed_rate):
         return
     if failed.optimizer in ("adagrad", "rmsprop", "adam"):  # their steps ignore the slope's size
-        guess = RULES[failed.optimizer].rate
+        guess = AVERAGING[failed.optimizer].rate
     else:
         points = [problem.start, *([target.point] if target else [])]
         hessians = np.nan_to_num(

@@ -1,1 +1,1 @@
-"""Ways to choose a step."""
+"""Ways to choose the direction of a step. `assembly.py` pairs each with its rate."""

@@ -3,7 +3,9 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
 
 import numpy as np
 
@@ -12,62 +14,148 @@ from gdcli.expression.numeric.program import evaluate
 from gdcli.expression.syntax.parser import parse
 from gdcli.expression.tree import names_in
 
+DEFAULT_START = 1.0
 RANDOM_RANGE = 5
+_RANDOM_TRIES = 50
+
+GivenStart = float | str | Iterable[float] | Mapping[str, float | str]
+GivenStarts = GivenStart | Iterable[GivenStart]
 
 
+@dataclass(frozen=True)
 class Start:
     """One number for all variables, one for each, some by name, or random."""
 
-    def __init__(self, text: str = "1") -> None:
-        if listed := re.fullmatch(r"\s*[(\[]([^()]*,[^()]*)[)\]]\s*", text):
-            text = listed[1]
-        self._is_random = text.strip().lower() == "random"
-        self._listed: list[float] = []
-        self.named: dict[str, float] = {}
-        for part in [] if self._is_random else re.split(r",(?![^()]*\))", text):
-            name, equals, value = part.rpartition("=")
-            name = unicodedata.normalize("NFKC", name.strip().strip("`"))
-            if not equals:
-                self._listed.append(_constant(value))
-            elif name in self.named:
-                raise UsageError(f"--x0 gives '{name}' twice.")
-            else:
-                self.named[name] = _constant(value)
-        if self._listed and self.named:
-            hint = "Write x=1.5,y=2 or 1.5,2, with decimal points."
-            raise UsageError(f"--x0 {shorten(text)} mixes named and unnamed numbers.", hint)
+    listed: Sequence[float] = ()
+    named: Mapping[str, float] = field(default_factory=dict)
+    draw: int = 0  # 1 for the first random start, 2 for the second
+
+    def __str__(self) -> str:
+        if self.draw:
+            return "random" if self.draw == 1 else f"random #{self.draw}"
+        named = (f"{name}={_text(value)}" for name, value in self.named.items())
+        return ",".join([*map(_text, self.listed), *named])
+
+    def leaves_open(self, variables: Sequence[str]) -> list[str]:
+        """The variables that it says nothing about."""
+        return [] if self.listed or self.draw else [v for v in variables if v not in self.named]
 
     def point(
         self, variables: Sequence[str], seed: int, has_value: Callable[[list[float]], bool]
     ) -> list[float]:
-        if self._is_random:
-            draws = np.random.default_rng(seed).uniform(
-                -RANDOM_RANGE, RANDOM_RANGE, (50, len(variables))
-            )
+        if self.draw:
+            shape = (self.draw, _RANDOM_TRIES, len(variables))
+            draws = np.random.default_rng(seed).uniform(-RANDOM_RANGE, RANDOM_RANGE, shape)[-1]
             # Rounded, so that the table shows the whole start. Positive ones suit ln and sqrt.
             points = np.vstack([draws, np.abs(draws)]).round(4).tolist()
             return next(filter(has_value, points), points[0])
         if unknown := [name for name in self.named if name not in variables]:
             message = f"--x0 names {listing(unknown)}, but the variables are {listing(variables)}."
             raise UsageError(message)
-        if self.named:
-            return [self.named.get(name, 1.0) for name in variables]
-        if len(self._listed) not in (1, len(variables)):
+        if not self.listed:
+            return [self.named.get(name, DEFAULT_START) for name in variables]
+        if len(self.listed) not in (1, len(variables)):
             raise UsageError(
-                f"--x0 has {len(self._listed)} numbers for "
+                f"--x0 has {len(self.listed)} numbers for "
                 f"{plural(len(variables), 'variable')}: {listing(variables)}.",
-                "Give one number, or one for each variable. Decimals take a point, as in 0.5.",
+                "Give one number, or one for each variable. Decimals take a point, as in 0.5. "
+                "To compare starts, give each by itself.",
             )
-        return self._listed * (len(variables) // len(self._listed))
+        return list(self.listed) * (len(variables) // len(self.listed))
 
 
-def _constant(text: str) -> float:
+def read_starts(given: GivenStarts) -> list[Start]:
+    """Starts for the same variables are alternatives. Those for different ones are combined."""
+    starts: list[Start] = []
+    for start in map(_read_start, _each_start(given)):
+        if start.draw:
+            starts.append(replace(start, draw=1 + sum(other.draw > 0 for other in starts)))
+        elif start not in starts:
+            starts.append(start)
+    groups = _groups([start for start in starts if start.named])
+    combined = [merged(parts) for parts in product(*groups)] if groups else []
+    return [*(start for start in starts if not start.named), *combined] or [Start()]
+
+
+def merged(starts: Iterable[Start]) -> Start:
+    """One that names every variable that any of them names."""
+    return Start(named={name: value for start in starts for name, value in start.named.items()})
+
+
+def _groups(starts: Sequence[Start]) -> list[list[Start]]:
+    """Starts that share a variable are in one group."""
+    groups: list[list[Start]] = []
+    for start in starts:
+        rivals = [group for group in groups if merged(group).named.keys() & start.named]
+        joined = [*(other for group in rivals for other in group), start]
+        groups = [*(group for group in groups if group not in rivals), joined]
+    return sorted(groups, key=lambda group: starts.index(group[0]))
+
+
+def _each_start(given: object) -> list[object]:
+    """A list of plain numbers is one start, with a number for each variable."""
+    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+        return [given]
+    items = list(given)
+    return [items] if items and not any(isinstance(item, Iterable) for item in items) else items
+
+
+def _read_start(given: object) -> Start:
+    if isinstance(given, str):
+        return _typed_start(given)
+    if isinstance(given, Mapping):
+        return Start(named={str(name): _number(value) for name, value in given.items()})
+    return Start(tuple(map(_number, given if isinstance(given, Iterable) else [given])))
+
+
+def _typed_start(text: str) -> Start:
+    if text.strip().lower() == "random":
+        return Start(draw=1)
+    if bracketed := re.fullmatch(r"\s*[(\[]([^()]*,[^()]*)[)\]]\s*", text):
+        text = bracketed[1]
+    listed: list[float] = []
+    named: dict[str, float] = {}
+    for part in split_list(text):
+        name, equals, value = part.rpartition("=")
+        name = unicodedata.normalize("NFKC", name.strip().strip("`"))
+        if not equals:
+            listed.append(_number(value))
+        elif name in named:
+            raise UsageError(f"--x0 gives '{name}' twice.")
+        else:
+            named[name] = _number(value)
+    if listed and named:
+        hint = "Write x=1.5,y=2 or 1.5,2, with decimal points."
+        raise UsageError(f"--x0 {shorten(text)} mixes named and unnamed numbers.", hint)
+    return Start(tuple(listed), named)
+
+
+def split_list(text: str) -> list[str]:
+    """At its commas, but not at those of max(1, 2)."""
+    parts, depth = [""], 0
+    for letter in text:
+        depth += (letter == "(") - (letter == ")")
+        if letter == "," and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += letter
+    return parts
+
+
+def _number(given: object) -> float:
     try:
-        tree = parse(text)
-        value = math.nan if names_in(tree) else float(evaluate(tree))
-    except ExpressionError:
+        if isinstance(given, str):
+            tree = parse(given)
+            value = math.nan if names_in(tree) else float(evaluate(tree))
+        else:
+            value = float(given)  # type: ignore[arg-type]
+    except (ExpressionError, TypeError, OverflowError):
         value = math.nan
     if not math.isfinite(value):
         hint = "Give a number such as 1.5 or pi/2, a list such as 1,2 or x=1,y=2, or random."
-        raise UsageError(f"--x0: '{shorten(text.strip())}' is not a finite number.", hint)
+        raise UsageError(f"--x0: '{shorten(str(given).strip())}' is not a finite number.", hint)
     return value
+
+
+def _text(value: float) -> str:
+    return repr(value).removesuffix(".0")

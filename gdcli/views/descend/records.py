@@ -1,8 +1,9 @@
 """A descent as text lines, CSV and JSON."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from gdcli.descent.diagnosis.outcome import Outcome
+from gdcli.descent.experiment import Results
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.problem.definition import Problem
 from gdcli.expression.syntax.printer import to_text
@@ -14,14 +15,14 @@ _LONGEST_DERIVATIVE = 10_000
 
 
 class DescentRecords(Records):
-    """Each run has a label. Its outcome need not be there until its epochs have been read."""
+    """Each run has a label. The results are not asked for until the epochs have been read."""
 
     key = "epochs"
 
     def __init__(
-        self, problem: Problem, runs: Mapping[str, Iterable[Epoch]], outcomes: Mapping[str, Outcome]
+        self, problem: Problem, runs: Mapping[str, Iterable[Epoch]], results: Callable[[], Results]
     ) -> None:
-        self._problem, self._runs, self._outcomes = problem, runs, outcomes
+        self._problem, self._runs, self._results = problem, runs, results
         self._variables = problem.formula.variables
 
     def text_lines(self, precision: int) -> Iterator[str]:
@@ -41,7 +42,7 @@ class DescentRecords(Records):
         return problem_record(self._problem)
 
     def tail(self) -> Record:
-        return results_record(self._outcomes)
+        return results_record(self._results())
 
 
 def text_lines(
@@ -85,7 +86,7 @@ def json_lines(epochs: Iterable[Epoch], variables: Sequence[str], run: str) -> I
             "gradient": _by_name(variables, epoch.gradient),
             "next": _by_name(variables, epoch.next),
             "error": epoch.error,
-            "rate": epoch.state["rate"],
+            "rate": epoch.move.rate,
         }
         yield json_line({"run": run} | record if run else record)
 
@@ -103,13 +104,13 @@ def problem_record(problem: Problem) -> Record:
     )
 
 
-def results_record(outcomes: Mapping[str, Outcome]) -> Record:
-    """Of several runs, `result` is the best: one with an answer, and then the furthest down."""
+def results_record(results: Results) -> Record:
+    """Of several runs, `result` is the best."""
+    outcomes = results.outcomes
     if len(outcomes) == 1:
-        return {"result": _result_record(outcomes[""])}
+        return {"result": _result_record(outcomes[results.best])}
     runs = {run: {"run": run, **_result_record(outcome)} for run, outcome in outcomes.items()}
-    best = min(runs, key=lambda run: (not outcomes[run].has_answer, outcomes[run].finding.value))
-    return {"runs": list(runs.values()), "result": runs[best]}
+    return {"runs": list(runs.values()), "result": runs[results.best]}
 
 
 def _result_record(outcome: Outcome) -> Record:
@@ -122,8 +123,8 @@ def _result_record(outcome: Outcome) -> Record:
         "message": verdict_message(outcome),
         "epochs": outcome.run.epochs,
         "optimizer": settings.optimizer,
-        "lr": settings.fixed_rate or settings.rate,
-        "suggested_lr": (cure and cure.settings.rate) or calm_rate,
+        "lr": settings.fixed_rate,
+        "suggested_lr": (cure and cure.settings.fixed_rate) or calm_rate,
     }
     if not (fit := outcome.fit):
         return record

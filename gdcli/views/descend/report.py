@@ -4,19 +4,50 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from gdcli.descent.diagnosis.outcome import Outcome
+from gdcli.descent.experiment import Results
 from gdcli.descent.problem.definition import Problem
-from gdcli.descent.run import Settings
+from gdcli.descent.settings import Method, Settings
 from gdcli.descent.trace import Trace
 from gdcli.errors import listing, plural
 from gdcli.views.descend.verdicts import point_text, verdict_message
-from gdcli.views.document import Block, Cell, Conclusion, Facts, Maths, Paragraph, ReportTable
+from gdcli.views.document import (
+    Block,
+    Cell,
+    Conclusion,
+    Facts,
+    Heading,
+    Maths,
+    Paragraph,
+    ReportTable,
+)
 from gdcli.views.maths import joined, maths, name, tree
 from gdcli.views.number_text import brief
 
 MOST_SHOWN_VARIABLES = 6
 
 
-def problem_facts(problem: Problem, settings: Settings | None, precision: int) -> Facts:
+def report_blocks(results: Results, precision: int) -> Iterator[Block]:
+    outcomes, compared = results.outcomes, len(results.outcomes) > 1
+    yield problem_facts(results, precision)
+    if results.explained:
+        from gdcli.views.descend.algebra import algebra_blocks
+        from gdcli.views.descend.working import working_blocks
+
+        yield from algebra_blocks(results.problem, precision)
+        for label, outcome in outcomes.items():
+            yield from [Heading(f"Run {label}")] * compared
+            yield from working_blocks(outcome, results.traces[label], precision)
+        yield Heading("All runs" if compared else "All epochs")
+    if compared:
+        yield from comparison_blocks(outcomes, precision)
+    else:
+        yield from epoch_blocks(outcomes[results.best], results.traces[results.best])
+        yield from result_blocks(outcomes[results.best], precision)
+
+
+def problem_facts(results: Results, precision: int) -> Facts:
+    """The start and the method are given where all runs share them."""
+    problem, runs = results.problem, [outcome.run for outcome in results.outcomes.values()]
     formula = problem.formula
     variables = formula.variables
     items: list[tuple[str, str | Maths]] = []
@@ -37,9 +68,10 @@ def problem_facts(problem: Problem, settings: Settings | None, precision: int) -
         items.append(
             ("Derivative", maths("{} = {}", slope_name(variables, 0), tree(problem.derivatives[0])))
         )
-    items.append(("Start", point_text(variables, problem.start, precision)))
-    if settings:
-        items.append(("Method", _method(problem, settings)))
+    if all(run.problem.start == problem.start for run in runs):
+        items.append(("Start", point_text(variables, problem.start, precision)))
+    if all(run.settings == runs[0].settings for run in runs):
+        items.append(("Method", _method(problem, runs[0].settings)))
     return Facts(items)
 
 
@@ -65,7 +97,7 @@ def epoch_blocks(outcome: Outcome, trace: Trace) -> Iterator[Block]:
     else:
         headers = [*variables[: trace.width], "f", "|∇f|"]
         columns = [*path.T, trace.values, trace.slopes]
-    shows_rate = settings.optimizer == "gd" and not settings.rate
+    shows_rate = settings.optimizer is Method.GD and not settings.fixed_rate
     rates, columns = trace.rates, [*columns, trace.errors]
 
     def row(index: int) -> list[Cell]:
@@ -105,9 +137,12 @@ def result_blocks(outcome: Outcome, precision: int) -> Iterator[Block]:
     yield Conclusion(outcome.verdict, verdict_message(outcome, precision), outcome.has_answer)
 
 
-def result_line(outcome: Outcome, precision: int) -> str:
-    end = "" if outcome.finding.point is None else f" End: {end_text(outcome, precision)}."
-    return f"Result: {outcome.verdict}. {verdict_message(outcome, precision)}{end}"
+def result_lines(results: Results, precision: int) -> Iterator[str]:
+    """For standard error, beside a format that has no place for a result."""
+    for label, outcome in results.outcomes.items():
+        end = "" if outcome.finding.point is None else f" End: {end_text(outcome, precision)}."
+        result = f"Result: {outcome.verdict}. {verdict_message(outcome, precision)}{end}"
+        yield f"{label}: {result}" if label else result
 
 
 def end_text(outcome: Outcome, precision: int) -> str:
@@ -135,9 +170,9 @@ def comparison_blocks(outcomes: Mapping[str, Outcome], precision: int) -> Iterat
 
 def _method(problem: Problem, settings: Settings) -> str:
     parts = [settings.optimizer + (", climbing" if problem.maximize else "")]
-    if rate := settings.fixed_rate or settings.rate:
+    if rate := settings.fixed_rate:
         parts.append(f"rate {rate:g}")
-    elif settings.optimizer == "gd":
+    elif settings.optimizer is Method.GD:
         parts.append("rate by line search")
     parts += [f"{constant} {value:g}" for constant, value in settings.constants.items()]
     if settings.batch:

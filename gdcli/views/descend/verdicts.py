@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from gdcli.descent.diagnosis.landmarks import Landmark
 from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.problem.objective import Point
-from gdcli.descent.run import DEFAULT_EPOCHS
+from gdcli.descent.rates.kinds import Search
+from gdcli.descent.settings import DEFAULT_EPOCHS
 from gdcli.errors import listing, plural
 from gdcli.expression.syntax.printer import name_text
 from gdcli.views.number_text import brief
@@ -102,8 +103,10 @@ class _Words:
         if cure:
             same = cure.settings.optimizer == self._settings.optimizer
             flags = [] if same else [f"--optimizer {cure.settings.optimizer}"]
-            if cure.settings.rate or self._settings.rate:
-                flags.append(f"--lr {cure.settings.rate:g}" if cure.settings.rate else "--lr auto")
+            if rate := cure.settings.fixed_rate:
+                flags.append(f"--lr {rate:g}")
+            elif self._settings.rate is not Search.AUTO:
+                flags.append("--lr auto")
             if self._settings.batch and not cure.settings.batch:
                 flags.append("without --batch")
             if self._settings.constants and not cure.settings.constants:

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.gradient_descent import Epoch
+from gdcli.descent.optimizers.damped_newton import Damped, LinearPartSolved
+from gdcli.descent.rates.doubling import Halving
 from gdcli.descent.trace import Trace
 from gdcli.errors import plural
 from gdcli.views.descend.report import MOST_SHOWN_VARIABLES, slope_name
@@ -100,14 +102,15 @@ def working_blocks(outcome: Outcome, trace: Trace, precision: int) -> Iterator[B
         yield Paragraph(f"An epoch takes {steps}, each with the gradient of one batch.")
     for epoch in trace.first:
         yield Heading(f"Epoch {epoch.number}")
-        if "first_rate" in epoch.state:
-            yield Paragraph(_line_search(epoch))
-        if epoch.state.get("damping") == math.inf:
+        state = epoch.move.state
+        if isinstance(epoch.move.search, Halving):
+            yield Paragraph(_line_search(epoch.move.search.first_rate, epoch.move.rate))
+        if isinstance(state, Damped) and state.damping == math.inf:
             yield Paragraph("No step lowers the value any further, so the point stays.")
             continue
-        if "guessed" in epoch.state:
+        if isinstance(state, LinearPartSolved):
             yield Paragraph("The full step fails, so d solves for the linear parameters alone.")
-        if (model := epoch.state.get("model")) and (model.resolved & (model.curvatures < 0)).any():
+        if isinstance(state, Damped) and state.is_turned:
             yield Paragraph("A curvature is negative here. Its sign is turned, to step downhill.")
         reached = trace.values[epoch.number] if epoch.number < len(trace) else outcome.value
         has_value = epoch.number < len(trace) or outcome.finding.point == epoch.next
@@ -118,7 +121,7 @@ def working_blocks(outcome: Outcome, trace: Trace, precision: int) -> Iterator[B
 
 def _rule(outcome: Outcome, first: Epoch) -> Rule:
     optimizer = outcome.run.settings.optimizer
-    if optimizer == "newton" and not {"model", "guessed"} & first.state.keys():
+    if optimizer == "newton" and first.move.state is None:
         return _RULES["bfgs"]
     return _RULES["newton system" if optimizer == "newton" and len(first.point) > 1 else optimizer]
 
@@ -131,8 +134,7 @@ def _general_formulas(rule: Rule) -> list[Maths]:
     return [*lines, step]
 
 
-def _line_search(epoch: Epoch) -> str:
-    first, rate = epoch.state["first_rate"], epoch.state["rate"]
+def _line_search(first: float, rate: float) -> str:
     if first == rate:
         return f"The line search tried α = {rate:.6g}, which gained enough."
     return f"The line search tried α = {first:.6g}, and halved it to {rate:.6g} to gain enough."
@@ -143,15 +145,17 @@ def _epoch_lines(
 ) -> Iterator[Maths]:
     variables, batched = outcome.run.problem.formula.variables, outcome.run.settings.batch
     shown = range(min(len(variables), MOST_SHOWN_VARIABLES))
-    if rule is _RULES["newton system"] and "model" in epoch.state:
-        yield from _system(epoch, variables, outcome, precision)
+    if rule is _RULES["newton system"] and isinstance(epoch.move.state, Damped):
+        yield from _system(epoch, epoch.move.state, variables, outcome, precision)
     for index in shown:
         variable, after = variables[index], number(epoch.next[index], precision)
         following = indexed(variable, epoch.number)
         if batched:
             yield maths("{} = {}", following, after)
             continue
-        values = _figures(epoch, index, outcome.unflipped(epoch.gradient[index]))
+        values = outcome.run.settings.all_constants | _figures(
+            epoch, index, outcome.unflipped(epoch.gradient[index])
+        )
         fields = {
             key: operand(value, 10 if key in _SETTINGS else precision)
             for key, value in values.items()
@@ -189,31 +193,34 @@ def _epoch_lines(
 
 def _figures(epoch: Epoch, index: int, slope: float) -> dict[str, float]:
     """The step's recorded state, for one variable."""
-    state = dict(epoch.state)
-    if model := state.pop("model", None):
-        state |= {"h": model.matrix.diagonal(), "damping": state["damping"] * model.scale**2}
+    rate, direction, own, *_ = epoch.move
+    state: dict[str, Any] = {"rate": rate, "d": direction}
+    if isinstance(own, Damped):
+        state |= {"h": own.model.matrix.diagonal(), "damping": own.damping * own.model.scale**2}
+    elif hasattr(own, "_asdict"):
+        state |= own._asdict()
     return {"g": slope} | {
         key: float(value[index] if np.ndim(value) else value) for key, value in state.items()
     }
 
 
 def _system(
-    epoch: Epoch, variables: Sequence[str], outcome: Outcome, precision: int
+    epoch: Epoch, state: Damped, variables: Sequence[str], outcome: Outcome, precision: int
 ) -> Iterator[Maths]:
     """One equation of (H + λ) d = g for each variable, and its solution."""
     if len(variables) > MOST_SHOWN_VARIABLES:
         return
-    model = epoch.state["model"]
+    model = state.model
     steps = [maths("d({})", name(variable)) for variable in variables]
     for index, row in enumerate(model.matrix):
         entries = [operand(entry, precision) for entry in row]
-        if damping := epoch.state["damping"] * model.scale[index] ** 2:
+        if damping := state.damping * model.scale[index] ** 2:
             entries[index] = maths("({} + {})", entries[index], number(damping, precision))
         terms = joined(
             " + ", [maths("{} × {}", *pair) for pair in zip(entries, steps, strict=True)]
         )
         yield maths("{} = {}", terms, number(outcome.unflipped(epoch.gradient[index]), precision))
-    solved = zip(steps, epoch.state["d"], strict=True)
+    solved = zip(steps, epoch.move.direction, strict=True)
     yield joined(
         ",  ", [maths("{} = {}", step, number(value, precision)) for step, value in solved]
     )

@@ -1,0 +1,99 @@
+"""All the runs that were asked for on one formula, and what came of them."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from gdcli.descent.diagnosis.outcome import Outcome, conclude
+from gdcli.descent.gradient_descent import Epoch
+from gdcli.descent.options import DTYPES, DescentOptions
+from gdcli.descent.problem.definition import Formula, Problem
+from gdcli.descent.run import Run
+from gdcli.descent.trace import Trace
+from gdcli.errors import Notify
+
+# Is handed a run's epochs and the most that there can be, and passes them on.
+Watcher = Callable[[Iterable[Epoch], int], Iterable[Epoch]]
+
+
+@dataclass(frozen=True)
+class Results:
+    """Each run by its label. A lone run's label is empty."""
+
+    outcomes: Mapping[str, Outcome]
+    traces: Mapping[str, Trace]  # empty unless the runs were recorded
+    explained: int = 0  # how many epochs are to be worked through
+
+    @property
+    def best(self) -> str:
+        """One with an answer, and then the furthest down."""
+
+        def rank(label: str) -> tuple[bool, float]:
+            outcome = self.outcomes[label]
+            value = outcome.finding.value
+            return not outcome.has_answer, math.inf if math.isnan(value) else value
+
+        return min(self.outcomes, key=rank)
+
+    @property
+    def problem(self) -> Problem:
+        """The best run's. The others differ only in their start."""
+        return self.outcomes[self.best].run.problem
+
+    @property
+    def has_answer(self) -> bool:
+        return self.outcomes[self.best].has_answer
+
+
+class Experiment:
+    """Read each run's `epochs` as they are computed, or go straight to the `results`.
+
+    Unless it is asked to `record`, it keeps nothing, so any number of epochs fits in memory.
+    """
+
+    @np.errstate(all="ignore")  # a start may have no value, and the verdict says so
+    def __init__(self, formula: Formula, options: DescentOptions, notify: Notify) -> None:
+        self.formula = formula
+        self.runs: dict[str, Run] = {}
+        self.watch: Watcher = lambda epochs, _: epochs
+        self._outcomes: dict[str, Outcome] = {}
+        self._traces: dict[str, Trace] = {}
+        self._explained = 0
+        problems = {}
+        for label, start in options.starts().items():
+            problem = Problem(formula, start, options.seed, DTYPES[options.dtype], options.maximize)
+            if problem.starts_stationary:
+                notify(
+                    f"The gradient is zero at the start{' ' * bool(label)}{label}, "
+                    "so the run cannot move. Try another --x0."
+                )
+            problems[label] = problem
+        settings = options.settings(has_data=bool(formula.data))
+        for how, where in product(settings, problems):
+            self.runs[f"{how} {where}".strip()] = Run(problems[where], settings[how])
+
+    def record(self, explained: int = 0, any_width: bool = False) -> None:
+        """Keep a trace of each run. Call it before any epoch is read."""
+        variables, self._explained = len(self.formula.variables), explained
+        self._traces = {label: Trace(variables, explained, any_width) for label in self.runs}
+
+    def epochs(self, label: str) -> Iterator[Epoch]:
+        run = self.runs[label]
+        epochs = self.watch(run, run.settings.most_epochs)
+        if (trace := self._traces.get(label)) is None:
+            yield from epochs
+        else:
+            for epoch in epochs:
+                trace.add(epoch)
+                yield epoch
+        self._outcomes[label] = conclude(run.finished)
+
+    def results(self) -> Results:
+        for label in self.runs:
+            if label not in self._outcomes:
+                deque(self.epochs(label), maxlen=0)
+        return Results(self._outcomes, self._traces, self._explained)

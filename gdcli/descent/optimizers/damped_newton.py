@@ -1,0 +1,88 @@
+"""Newton's method, damped so that it only goes downhill.
+
+On an equation it is the method of Levenberg (1944) and Marquardt (1963), with the scaling and the
+trust radius of Moré (1978), "The Levenberg-Marquardt algorithm: implementation and theory".
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gdcli.data.columns import Floats
+from gdcli.descent.gradient_descent import Move
+from gdcli.descent.problem.objective import Objective, Point
+from gdcli.descent.problem.quadratic import Quadratic, norm
+
+# Shares of the fall that the parabola promised for a step.
+_ACCEPTABLE = 0.1
+_GOOD = 0.75  # the radius may grow
+_PROVEN = 0.99  # asked of a leap, which could otherwise land in another valley
+
+_LEAP = 2  # a step this many times a variable's own size
+_RADIUS_FACTOR = 3
+_LARGEST_RADIUS = 1e300
+
+
+class Damped(NamedTuple):
+    model: Quadratic
+    damping: float  # infinite where no step lowers the value
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether a negative curvature was taken as positive, so as to step downhill."""
+        return bool((self.model.resolved & (self.model.curvatures < 0)).any())
+
+
+class LinearPartSolved:
+    """In place of a failed first step, the parameters that enter linearly were solved for."""
+
+
+class DampedNewton:
+    """Step to the bottom of the local parabola, within the radius where it has proved true."""
+
+    def __init__(self, objective: Objective, rate: float = 1.0) -> None:
+        self._objective, self._rate = objective, rate
+        # Scales never shrink, so a variable whose effect fades is not sent off to infinity.
+        self._scale: Floats | float = 0.0
+        # The radius, kept as a step, so that it means the same when the scales change.
+        self._reach: Floats | float = 0.0
+
+    def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
+        objective, rate = self._objective, self._rate
+        may_guess = rate == 1 and number == 1
+        model = objective.quadratic(point, self._scale)
+        self._scale = model.scale
+        radius = norm(model.scale * self._reach) or _first_radius(model, point)
+        radius = min(radius, _LARGEST_RADIUS)
+        rounding = 4 * float(np.finfo(objective.dtype).eps) * abs(value)
+        while radius > 0:
+            along_axes, damping = model.downhill(radius)
+            step, promised = model.unscale(along_axes), model.gain(rate * along_axes)
+            following = (point + rate * step).astype(objective.dtype).tolist()
+            gained, length = value - objective.value(following), norm(along_axes)
+            move = Move(rate, (-step).tolist(), Damped(model, damping), landing=following)
+            if abs(promised) <= rounding or following == list(point):
+                self._reach = 0.9 * step  # such steps cannot be checked, so they must die away
+                if gained >= 0 and following != list(point):
+                    return move
+                break
+            leaps = (np.abs(step) > _LEAP * np.maximum(np.abs(point), 1)).any()
+            enough = (_PROVEN if leaps else _ACCEPTABLE) * promised
+            if gained >= enough > 0 and not objective.jumps_a_pole(point, following):
+                grows = gained > _GOOD * promised
+                self._reach = step * (max(radius / length, _RADIUS_FACTOR) if grows else 1)
+                return move
+            guess, may_guess = objective.first_guess(point) if may_guess else None, False
+            if guess and objective.value(guess) < value / 2:
+                self._scale = 0.0
+                direction = np.subtract(point, guess).tolist()
+                return Move(rate, direction, LinearPartSolved(), landing=guess)
+            radius = min(length, radius) / _RADIUS_FACTOR if math.isfinite(length) else 0
+        self._scale = self._reach = 0.0  # old scales may be hiding a way on, so start afresh
+        return Move(rate, [0.0] * len(point), Damped(model, math.inf), landing=point)
+
+
+def _first_radius(model: Quadratic, point: Point) -> float:
+    reach = norm(model.scale * np.maximum(np.abs(point), 1))
+    return max(reach, norm(model.to_stationary()) if model.is_bowl else 0)

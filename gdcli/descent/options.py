@@ -1,0 +1,105 @@
+"""What can be asked of `descend`, named as its options are, and the runs that it stands for."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from numbers import Real
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from gdcli.checks import refusal
+from gdcli.descent.problem.objective import DType
+from gdcli.descent.problem.start import GivenStarts, Start, read_starts
+from gdcli.descent.rates.kinds import Constant, Rate, Search, read_rates
+from gdcli.descent.settings import (
+    AVERAGING,
+    DEFAULT_TOLERANCE,
+    Method,
+    Settings,
+    default_constants,
+)
+from gdcli.errors import UsageError
+
+T = TypeVar("T")
+
+Arithmetic = Literal["float64", "float32"]
+DTYPES: Mapping[str, DType] = {"float64": np.float64, "float32": np.float32}
+
+
+@dataclass(frozen=True)
+class DescentOptions:
+    """Several starts, rates or optimizers ask for one run of each combination."""
+
+    x0: GivenStarts = ()
+    lr: float | str | Iterable[float | str] = ()
+    optimizer: str | Iterable[str] = ()
+    epochs: int | None = None
+    tol: float = DEFAULT_TOLERANCE
+    beta: float | None = None
+    beta2: float | None = None
+    eps: float | None = None
+    batch: int | None = None
+    seed: int = 0
+    maximize: bool = False
+    dtype: Arithmetic = "float64"
+
+    def __post_init__(self) -> None:
+        if self.dtype not in DTYPES:
+            raise refusal("--dtype", "float64 or float32", self.dtype)
+
+    def starts(self) -> dict[str, Start]:
+        """Each by its label. A lone one has none."""
+        starts = read_starts(self.x0)
+        return {f"x0={start}" if len(starts) > 1 else "": start for start in starts}
+
+    def settings(self, has_data: bool) -> dict[str, Settings]:
+        """Each by its label. A lone one has none."""
+        if self.batch and not has_data:
+            raise UsageError("--batch needs --data, and an optimizer other than newton.")
+        rates = self._rates() or [Search.AUTO]
+        is_plain_fit = has_data and rates == [Search.AUTO] and not self.batch
+        methods = self._methods() or [Method.NEWTON if is_plain_fit else Method.GD]
+        given = {"beta": self.beta, "beta2": self.beta2, "eps": self.eps}
+        constants = {name: value for name, value in given.items() if value is not None}
+        runs = {}
+        for method, rate in product(methods, rates):
+            label = [str(method)] * (len(methods) > 1) + [f"lr={rate}"] * (len(rates) > 1)
+            usable = default_constants(method, rate)
+            own = {name: value for name, value in constants.items() if name in usable}
+            runs[" ".join(label)] = Settings(
+                method, rate, self.epochs, self.tol, own, self.batch, self.seed
+            )
+        for name in constants:
+            if not any(name in settings.constants for settings in runs.values()):
+                raise _has_no_effect(name, methods)
+        return runs
+
+    def _rates(self) -> list[Rate]:
+        return _distinct(
+            rate
+            for given in _each(self.lr)
+            for rate in (
+                [Constant(float(given))] if isinstance(given, Real) else read_rates(str(given))
+            )
+        )
+
+    def _methods(self) -> list[Method]:
+        names = (name for given in _each(self.optimizer) for name in str(given).split(","))
+        return _distinct(Method(name.strip().lower()) for name in names)
+
+
+def _each(given: object) -> Iterable[object]:
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _distinct(items: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(items))
+
+
+def _has_no_effect(constant: str, methods: Sequence[Method]) -> UsageError:
+    users = (method for method, defaults in AVERAGING.items() if constant in defaults.constants)
+    return UsageError(
+        f"--{constant} has no effect on {' or '.join(methods)}.",
+        f"Add --optimizer {' or '.join(users)}.",
+    )

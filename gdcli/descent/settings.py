@@ -1,0 +1,123 @@
+"""How one run is to descend. Settings that make no sense cannot be made."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from numbers import Real
+from typing import NamedTuple, NoReturn, Self
+
+from gdcli.checks import check_count, refusal
+from gdcli.descent.rates.kinds import Constant, Rate, Search
+from gdcli.errors import UsageError, shorten
+
+DEFAULT_EPOCHS = 1000
+DEFAULT_TOLERANCE = 1e-4
+
+
+class Method(StrEnum):
+    """The names that `--optimizer` takes."""
+
+    GD = "gd"
+    MOMENTUM = "momentum"
+    NESTEROV = "nesterov"
+    ADAGRAD = "adagrad"
+    RMSPROP = "rmsprop"
+    ADAM = "adam"
+    NEWTON = "newton"
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise UsageError(
+            f"There is no optimizer '{shorten(str(value))}'.", f"Choose from {', '.join(cls)}."
+        )
+
+
+class Defaults(NamedTuple):
+    rate: float  # one that solves the article's function
+    constants: Mapping[str, float]  # PyTorch's, with the customary momentum
+
+
+# The methods that average past gradients. They need not go downhill, so they cannot search a line.
+AVERAGING = {
+    Method.MOMENTUM: Defaults(0.05, {"beta": 0.9}),
+    Method.NESTEROV: Defaults(0.05, {"beta": 0.9}),
+    Method.ADAGRAD: Defaults(0.5, {"eps": 1e-10}),
+    Method.RMSPROP: Defaults(0.01, {"beta": 0.99, "eps": 1e-8}),
+    Method.ADAM: Defaults(0.1, {"beta": 0.9, "beta2": 0.999, "eps": 1e-8}),
+}
+
+_DECAY = (lambda value: 0 <= value < 1, "a number from 0 to below 1")
+_RANGES = {
+    "tol": (lambda value: 0 <= value < math.inf, "a finite number of 0 or more"),
+    "beta": _DECAY,
+    "beta2": _DECAY,
+    "eps": (lambda value: 0 < value < math.inf, "a finite number above 0"),
+}
+
+
+def default_constants(method: Method, rate: Rate) -> Mapping[str, float]:
+    return AVERAGING[method].constants if method in AVERAGING else {}
+
+
+@dataclass(frozen=True)
+class Settings:
+    optimizer: Method = Method.GD
+    rate: Rate = Search.AUTO
+    epochs: int | None = None  # None is the default, under which running out is no answer
+    tolerance: float = DEFAULT_TOLERANCE
+    constants: Mapping[str, float] = field(default_factory=dict)  # those not left at their defaults
+    batch: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "optimizer", Method(self.optimizer))
+        if not isinstance(self.rate, Rate):
+            raise refusal("--lr", "one of the kinds of rate", self.rate)
+        for name in self.constants.keys() - default_constants(self.optimizer, self.rate):
+            raise UsageError(f"--{name} has no effect on {self.optimizer}.")
+        for name, value in {"tol": self.tolerance, **self.constants}.items():
+            allows, allowed = _RANGES[name]
+            if not (isinstance(value, Real) and allows(value)):
+                raise refusal(f"--{name}", allowed, value)
+        check_count("--epochs", self.epochs, least=1)
+        check_count("--batch", self.batch, least=1)
+        check_count("--seed", self.seed, least=0)
+        if self.batch and self.optimizer is Method.NEWTON:
+            raise UsageError("--batch needs --data, and an optimizer other than newton.")
+
+    @property
+    def most_epochs(self) -> int:
+        return self.epochs or DEFAULT_EPOCHS
+
+    @property
+    def all_constants(self) -> dict[str, float]:
+        return {**default_constants(self.optimizer, self.rate), **self.constants}
+
+    @property
+    def fixed_rate(self) -> float | None:
+        """The rate, if it is the same number in every epoch."""
+        if isinstance(self.rate, Constant):
+            return self.rate.value
+        return AVERAGING[self.optimizer].rate if self.optimizer in AVERAGING else None
+
+    @property
+    def only_descends(self) -> bool:
+        """Whether each step is checked to go downhill, so that the rate is never to blame."""
+        return self.fixed_rate is None or self.optimizer is Method.NEWTON
+
+    @property
+    def is_the_articles(self) -> bool:
+        return self.optimizer is Method.GD and isinstance(self.rate, Constant)
+
+    @property
+    def is_plain(self) -> bool:
+        """The article's descent on all rows, which loses ground only if its rate is too large."""
+        return self.is_the_articles and not self.batch
+
+    def with_rate(self, rate: float) -> Self:
+        return replace(self, rate=Constant(rate))
+
+    def automatic(self, optimizer: str) -> Self:
+        """The same limits, for a method that finds its own steps on all rows."""
+        return type(self)(Method(optimizer), Search.AUTO, self.epochs, self.tolerance)
