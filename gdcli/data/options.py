@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+NO_DELIMITER = "\x1f"  # for a table of one column: a control code that no text holds
 
 
 @dataclass(frozen=True)

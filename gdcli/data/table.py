@@ -11,7 +11,7 @@ import pyarrow as pa
 from gdcli.data.columns import Column, Floats, Integers, Mask
 from gdcli.data.layout.clutter import empty_rows, repeated_headers
 from gdcli.data.layout.totals import Suspect, ends_in_bare_total, find_suspects, summary_rows
-from gdcli.data.sources.cells import Batch
+from gdcli.data.sources.batch import Batch
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.meaning import Cells
 from gdcli.data.values.numbers import Plain

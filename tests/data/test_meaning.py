@@ -163,3 +163,15 @@ def test_a_mark_far_down_settles_the_rows_above(write):
 )
 def test_thresholds_print_in_the_columns_form(form, value, text):
     assert form.spell(value) == text
+
+
+@pytest.mark.parametrize(("numbers", "strays"), [(2, 1), (38, 2), (95, 5), (190, 10)])
+def test_up_to_a_twentieth_of_strays_is_refused(column, numbers, strays):
+    with pytest.raises(DataError, match="'s0' is not a number"):
+        column("|".join([*map(str, range(numbers)), *(f"s{n}" for n in range(strays))]))
+
+
+@pytest.mark.parametrize(("numbers", "strays"), [(1, 1), (37, 2), (94, 5), (189, 10)])
+def test_a_larger_share_of_strays_makes_text(column, numbers, strays):
+    cells = [*map(str, range(numbers)), *(f"s{n}" for n in range(strays))]
+    assert column("|".join(cells)) == cells

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gdcli.data.sources import raw, table_file
+from gdcli.data.sources import raw
+from gdcli.data.sources.text import delimited
 from tests.support import read
 
 WORDS = ["red", "dark blue", 'a "b"', "x;y", "p,q", "line\nbreak", "é", "u|v"]
@@ -71,10 +72,10 @@ def test_cells_of_many_shapes_keep_their_own_digits(write):
     assert read(write("\n".join(["price;at", *rows]))) == {"price": prices, "at": moments}
 
 
-def test_block_borders_change_nothing(write, monkeypatch):
+def test_chunk_borders_change_nothing(write, monkeypatch):
     monkeypatch.setattr(raw, "PIECE", 7)
-    monkeypatch.setattr(table_file, "block_size", lambda width: 40)
-    monkeypatch.setattr(table_file, "HEAD_SIZE", 400)
+    monkeypatch.setattr(delimited, "chunk_size", lambda width: 40)
+    monkeypatch.setattr(delimited, "HEAD_SIZE", 400)
     rng = random.Random(9)
     for _ in range(60):
         table = random_table(rng)

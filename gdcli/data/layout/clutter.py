@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from gdcli.data.columns import Mask
 from gdcli.data.layout.placement import Layout
-from gdcli.data.sources.cells import Batch
+from gdcli.data.sources.batch import Batch
 from gdcli.data.values.arrays import as_mask, matches
 from gdcli.data.values.missing import trim
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
-from gdcli.data.layout.first_rows import Row, is_ordered
+from gdcli.data.layout.rows import Row, is_ordered
 
 TARGET_NAMES = ("class", "label", "target")
 _YEAR = re.compile("(?:19|20)[0-9]{2}")

@@ -1,4 +1,4 @@
-"""Where the table is in a file: its separator, the lines above it, and its column names."""
+"""Where the table is in a file: the rows above it, and its column names."""
 
 import re
 from collections import Counter
@@ -6,16 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
 
-from gdcli.data.layout.first_rows import (
-    DELIMITERS,
-    NO_DELIMITER,
-    Row,
-    choose_delimiter,
-    is_ordered,
-    split_rows,
-    usual_width,
-)
 from gdcli.data.layout.header import Body
+from gdcli.data.layout.rows import Row, is_ordered, reach_of, usual_width
 from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.values.missing import PADDING, missing_tokens
 from gdcli.errors import DataError, listing, shorten
@@ -45,11 +37,10 @@ class Layout:
         ]
 
 
-def find_layout(lines: list[str], name: str, options: ReadOptions, expected: Expected) -> Layout:
-    """`lines` start below those that --skip names."""
-    delimiter = options.delimiter or _delimiter(lines, expected)
-    _refuse_wide_lines(lines, delimiter, name)
-    rows = split_rows(lines, delimiter)
+def find_layout(
+    rows: list[Row], delimiter: str, name: str, options: ReadOptions, expected: Expected
+) -> Layout:
+    """`rows` start below those that --skip names."""
     tokens = missing_tokens(options.missing)
     known = {known_name.casefold() for known_name in expected.names}
     # For a headerless model, a row of the right width is data however empty it is.
@@ -67,29 +58,29 @@ def find_layout(lines: list[str], name: str, options: ReadOptions, expected: Exp
         has_header = _has_header(first, Body(below, tokens), known, expected)
     if has_header is None:
         raise DataError(
-            f"{name}, line {(options.skip or 0) + first.start + 1}: "
-            f"'{shorten(lines[first.start].strip())}' could be column names or a row of data.",
+            f"{name}, line {first.start + 1}: "
+            f"'{shorten(first.text)}' could be column names or a row of data.",
             "Say which with --header or --no-header.",
         )
     skipped = rows[:start]
     if has_header:
         unruled = list(dropwhile(lambda row: _is_ruling(row, Body(below[1:], tokens)), below))
         skipped += below[: len(below) - len(unruled)]
-        quoted = bool(unruled) and lines[unruled[0].start].startswith('"')
+        quoted = bool(unruled) and unruled[0].text.startswith('"')
         headings = _headings(first, unruled, may_name_rows=quoted or delimiter == " ")
         data_start = max(row.end for row in (first, *skipped))
     else:
         headings = [""] * _headerless_width(rows[start:], expected)
         data_start = first.start
     check_headings(headings, name)
-    titles = tuple(lines[row.start].strip(PADDING + delimiter) for row in skipped if row.filled)
+    titles = tuple(row.text.strip(PADDING + delimiter) for row in skipped if row.filled)
     cells_per_line = max(usual_width(below), len(headings))
     return Layout(headings, has_header, delimiter, data_start, titles, cells_per_line)
 
 
 def check_headings(headings: Sequence[str], name: str) -> None:
     if len(headings) > MAX_COLUMNS:
-        raise _too_wide(name)
+        raise too_wide(name)
     if max(map(len, headings), default=0) > MAX_CELL:
         raise DataError(f"{name} has a column name of more than the limit of 1 MB.")
     if repeated := [heading for heading, n in Counter(headings).items() if heading and n > 1]:
@@ -99,24 +90,7 @@ def check_headings(headings: Sequence[str], name: str) -> None:
         )
 
 
-def _delimiter(lines: Sequence[str], expected: Expected) -> str:
-    first = next((line.strip() for line in lines if line.strip()), "")
-    if declared := re.fullmatch(r'"?sep=([,;|])"?', first, re.IGNORECASE):
-        return declared[1]
-    if first.strip('"').casefold() in map(str.casefold, expected.names):
-        return NO_DELIMITER
-    if len(first) > MAX_CELL:  # too long to try every separator on
-        return max(DELIMITERS, key=first.count)
-    return choose_delimiter(lines)
-
-
-def _refuse_wide_lines(lines: Sequence[str], delimiter: str, name: str) -> None:
-    """Before they are split, which would take gigabytes."""
-    if delimiter != " " and any(line.count(delimiter) > 10 * MAX_COLUMNS for line in lines):
-        raise _too_wide(name)
-
-
-def _too_wide(name: str) -> DataError:
+def too_wide(name: str) -> DataError:
     return DataError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns.")
 
 
@@ -177,7 +151,7 @@ def _headings(header: Row, below: Sequence[Row], may_name_rows: bool) -> list[st
     names_rows = may_name_rows and len({row.cells[0] for row in below}) == len(below) > 1
     if names_rows and len(headings) == width - 1 and all(row.reach == width for row in below):
         return ["", *headings]  # R's write.table gives its row names no heading
-    filled = max(row.reach for row in (Row(headings, 0, 0), *below))
+    filled = max([reach_of(headings), *(row.reach for row in below)])
     return headings[:filled]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn
-from gdcli.data.sources.cells import Batch
+from gdcli.data.sources.batch import Batch
 from gdcli.data.values.arrays import matches
 
 # English and Indonesian.

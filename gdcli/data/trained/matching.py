@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from gdcli.data.columns import TextColumn
+from gdcli.data.opening import open_table
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.sources.table_file import TableFile, open_table
+from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.schema import Feature, Schema
 from gdcli.data.values.labels import find_labels
 from gdcli.data.values.typed import AsText, Reading

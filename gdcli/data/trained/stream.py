@@ -7,7 +7,7 @@ from functools import partial
 import pyarrow as pa
 
 from gdcli.data.columns import Column, Form, NumberColumn
-from gdcli.data.sources.cells import Batch
+from gdcli.data.sources.batch import Batch
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.meaning import Cells
 from gdcli.data.values.numbers import Plain

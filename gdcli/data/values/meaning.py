@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import DAY, Floats, Form, Integers, Mask, NumberColumn, TextColumn
-from gdcli.data.layout.first_rows import NO_DELIMITER
-from gdcli.data.options import MARKS
+from gdcli.data.options import MARKS, NO_DELIMITER
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.arrays import as_mask, matches
 from gdcli.data.values.dates import Dates, shaped_like_dates

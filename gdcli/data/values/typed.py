@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from gdcli.data.columns import Column, Form, NumberColumn
-from gdcli.data.sources.cells import Batch
+from gdcli.data.sources.batch import Batch
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.meaning import Cells
 from gdcli.data.values.missing import missing_tokens

@@ -1,4 +1,4 @@
-"""Cut text into blocks of whole records, each knowing the line it starts on."""
+"""Cut text into chunks of whole records, each knowing the line it starts on."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from gdcli.errors import DataError
 MAX_ROW = 64 << 20
 
 
-class Block(NamedTuple):
+class Chunk(NamedTuple):
     data: bytes  # UTF-8, ending with a line end
     first_line: int
     lines: int
@@ -40,7 +40,7 @@ def count_lines(data: bytes) -> int:
     return int(lines)
 
 
-class BlockReader:
+class ChunkReader:
     def __init__(self, pieces: Iterator[str], name: str, encoding: str) -> None:
         self._pieces = pieces
         self._name = name
@@ -62,17 +62,17 @@ class BlockReader:
         return [line.decode() for line in (lines if self._ended else lines[:-1])[:1000]]
 
     def skip(self, count: int) -> None:
-        while count > 0 and (block := self._next_block(None, 1)):
-            lines = block.data.splitlines(keepends=True)
+        while count > 0 and (chunk := self._next_chunk(None, 1)):
+            lines = chunk.data.splitlines(keepends=True)
             self._pending = b"".join([*lines[count:], self._pending])
             self._line -= len(lines[count:])
             count -= len(lines)
 
-    def blocks(self, delimiter: str, size: int) -> Iterator[Block]:
-        while block := self._next_block(delimiter, size):
-            yield block
+    def chunks(self, delimiter: str, size: int) -> Iterator[Chunk]:
+        while chunk := self._next_chunk(delimiter, size):
+            yield chunk
 
-    def _next_block(self, delimiter: str | None, size: int) -> Block | None:
+    def _next_chunk(self, delimiter: str | None, size: int) -> Chunk | None:
         self._fill(size)
         while not (end := self._last_record_end(delimiter)):
             if not self._pending:
@@ -81,9 +81,9 @@ class BlockReader:
                 raise self._unfinished()
             self._fill(2 * len(self._pending))
         data, self._pending = self._pending[:end], self._pending[end:]
-        block = Block(data, self._line, count_lines(data))
-        self._line += block.lines
-        return block
+        chunk = Chunk(data, self._line, count_lines(data))
+        self._line += chunk.lines
+        return chunk
 
     def _last_record_end(self, delimiter: str | None) -> int:
         data = self._pending

@@ -1,0 +1,1 @@
+"""Delimited text: cut into chunks, then split into cells."""
