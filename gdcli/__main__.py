@@ -18,6 +18,8 @@ def main() -> None:
     received = _exit_on_signals()
     # Idle BLAS threads spin on the cores that gdcli's own threads need, and its matrices are small.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # pyarrow imports pandas if it is there, just in case, which takes longer than a small run.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     # Imports make many objects and no garbage, yet collecting takes a tenth of a short run.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
