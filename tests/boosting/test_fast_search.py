@@ -3,9 +3,12 @@ import pytest
 
 from gdcli.boosting.adaboost import boost
 from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.learners.candidates import Split
 from gdcli.boosting.learners.choice import open_search
 from gdcli.boosting.learners.compiled.compiling import kernel
 from gdcli.boosting.learners.compiled.radix import sort
+from gdcli.boosting.learners.fast_search import FastSearch
+from gdcli.boosting.training import Plan, Training
 from gdcli.data.columns import NumberColumn
 from tests.support import ENVIRONMENT, random_dataset, shell
 
@@ -82,3 +85,10 @@ def test_only_the_first_run_says_that_it_compiles(tmp_path, write):
     first, second = (shell("python run.py", env=cache) for _ in range(2))
     assert first.stdout.count("Compiling") == 1
     assert (second.returncode, second.stdout) == (0, "")
+
+
+@pytest.mark.parametrize(("rows", "count", "is_fast"), [(300, 200, False), (30_000, 2000, True)])
+def test_only_much_work_gets_the_fast_search(rows, count, is_fast, monkeypatch):
+    monkeypatch.setattr(FastSearch, "_best_split", lambda _: Split(3, 1, rows))
+    first = next(iter(Training(random_dataset(0, rows), Plan(rounds=count), print)))
+    assert (first.round.stump.threshold < -2.5) == is_fast

@@ -135,3 +135,12 @@ def test_exact_fractions_equal_the_floats():
         assert exact.weights.sum() == 1
         assert exact.weights.astype(float) == pytest.approx(plain.weights)
         assert exact.exact_errors == pytest.approx((plain.round.error, plain.round.train_error))
+
+
+@pytest.mark.parametrize("rate", [0.3, 2])
+def test_the_rate_scales_alpha_and_the_update(rate):
+    data = random_dataset(0, 40)
+    (step,) = train(data, 1, rate=rate)
+    odds = (1 - step.round.error) / step.round.error
+    assert step.round.alpha == pytest.approx(rate / 2 * math.log(odds))
+    assert step.weights.max() / step.weights.min() == pytest.approx(odds**rate)
