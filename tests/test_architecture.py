@@ -58,4 +58,4 @@ def test_predict_loads_no_training_code(gdcli):
     gdcli("boost", "samples/data.csv", "--save", "model.json")
     loaded = loaded_by("predict model.json samples/data.csv")
     assert "gdcli.boosting.model.prediction" in loaded
-    assert not loaded & {"gdcli.boosting.adaboost", "gdcli.boosting.training", "numba"}
+    assert not loaded & {"gdcli.boosting.learners.engine", "gdcli.boosting.training", "numba"}

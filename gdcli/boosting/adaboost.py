@@ -1,40 +1,96 @@
-"""AdaBoost, as in the article."""
+"""AdaBoost, as in the article. With more than two classes it is Schapire and Singer's AdaBoost.MH.
 
-import math
+The rows are (x, y), with y = +1 or -1. Each round finds a weak learner h, and moves the weights D
+towards the rows that h gets wrong. The search for h and the arithmetic behind D are passed in.
+"""
+
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from math import log, sqrt
+from typing import Protocol
 
-from gdcli.boosting.learners.search import PlainSearch
+import numpy as np
+
+from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.learners.stump import TIE, Stump
+from gdcli.boosting.learners.tree import Tree
+from gdcli.boosting.weights.distribution import Exp, Guesses, Weights
+from gdcli.boosting.weights.loops import Loops
+from gdcli.boosting.weights.rational import FractionWeights
+from gdcli.boosting.weights.scores import Scores
+from gdcli.data.columns import Floats, Integers
 
-LEAST_ERROR = 1e-10  # keeps a perfect stump's alpha finite
+LEAST_ERROR = 1e-10  # keeps a perfect learner's alpha finite
 
 
-class Round(NamedTuple):
+class Search(Protocol):
+    def best(self, weights: Weights) -> Guesses:
+        """A weak learner for these weights, and what it says of each training row."""
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
     number: int
-    stump: Stump
+    learner: Stump | Tree
     error: float
     alpha: float
-    train_error: float
+    shrink: float  # exp(-alpha), for the rows that the learner gets right
+    grow: float  # exp(alpha), for the others
+    z: float  # the sum of the weights after that, which they are then divided by
+    bound: float  # the training error is at most this
+    train_error: float  # of all the rounds so far, together
     perfect: bool
 
-    @property
-    def normaliser(self) -> float:
-        """Z, the sum of the weights after they are multiplied. Its product bounds the error."""
-        grow = math.exp(min(self.alpha, 700))
-        return (1 - self.error) / grow + self.error * grow
+
+def starting_weights(data: Dataset, loops: Loops, fractions: bool = False) -> Weights:
+    """D(i) = 1/m. Rows that come with weights of their own get their share of those."""
+    rows = np.ones(len(data)) if data.weights is None else data.weights
+    scores = Scores(data, rows, winners, loops)
+    return Weights(rows, scores, loops, FractionWeights(data, rows) if fractions else None)
 
 
-def boost(search: PlainSearch, rounds: int, rate: float = 1.0) -> Iterator[Round]:
-    """Ends early when no stump beats chance, or when one is perfect."""
-    weights = search.weights
+def adaboost(search: Search, weights: Weights, rounds: int, rate: float = 1.0) -> Iterator[Round]:
+    """Ends early when the learner does no better than chance, or when it is perfect."""
+    scores = weights.scores
+    product_of_z = 1.0
     for number in range(1, rounds + 1):
-        stump, error = search.best()
-        if error >= 0.5 - TIE:
+        h = search.best(weights)
+
+        # ε = the sum of D(i) over the rows where h(x) ≠ y
+        error = weights.error_of(h)
+        if error >= 1 / 2 - TIE:
             return
+
+        # α = 1/2 × ln((1 - ε) / ε)
         epsilon = max(error, LEAST_ERROR)
-        alpha = rate * 0.5 * math.log((1 - epsilon) / epsilon)
-        mistakes = weights.update(stump, alpha, error)
-        yield Round(number, stump, error, alpha, weights.train_error, perfect=mistakes == 0)
-        if mistakes == 0:
+        alpha = rate * 0.5 * log((1 - epsilon) / epsilon)
+
+        # score(x) = Σ α × h(x)
+        scores.add(alpha, h.votes)
+
+        # D = D × exp(-α × y × h(x)), where y × h(x) is +1 for a right row and -1 for a wrong one
+        shrink, grow = Exp(-alpha), Exp(alpha)
+        z = weights.multiply(h, right=shrink, wrong=grow)
+
+        # D = D / sum(D)
+        weights.normalise()
+
+        product_of_z *= z
+        bound = sqrt(scores.classes - 1) * product_of_z
+        perfect = error == 0 and np.array_equal(h.votes, weights.signs)
+        figures = error, alpha, float(shrink), float(grow), z, bound, scores.error
+        yield Round(number, h.learner, *figures, perfect)
+        if perfect:
             return
+
+
+def winners(scores: Floats, total_alpha: float) -> Integers:
+    """The final classifier, H(x) = sign(Σ α × h(x)), as a class's number for each row of scores.
+
+    A score of 0 is positive. Of more classes the highest score wins, and the first wins a tie.
+    """
+    rounding = TIE * total_alpha
+    if scores.shape[1] == 1:
+        return (scores[:, 0] >= -rounding).astype(np.int32)
+    first: Integers = (scores >= scores.max(axis=1, keepdims=True) - rounding).argmax(axis=1)
+    return first

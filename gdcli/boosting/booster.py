@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gdcli.boosting.adaboost import Round, boost
-from gdcli.boosting.learners.search import PlainSearch
+from gdcli.boosting.adaboost import Round, adaboost, starting_weights
+from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.learners.stumps.search import StumpSearch
 
 DEFAULT_ROUNDS = 50
 
@@ -30,11 +31,14 @@ class Plan:
 class Booster(Iterator[Round]):
     """Gives each round once. `stop` is None until it is known that no round follows."""
 
-    def __init__(self, search: PlainSearch, plan: Plan) -> None:
-        self.search, self.weights, self.data = search, search.weights, search.weights.data
+    def __init__(
+        self, search: StumpSearch, data: Dataset, plan: Plan, fractions: bool = False
+    ) -> None:
+        self.search, self.data = search, data
+        self.weights = starting_weights(data, search.loops, fractions)
         self.stop: Stop | None = None
         self._plan = plan
-        self._rounds = boost(search, plan.most_rounds, plan.rate)
+        self._rounds = adaboost(search, self.weights, plan.most_rounds, plan.rate)
 
     def __next__(self) -> Round:
         found = None if self.stop else next(self._rounds, None)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gdcli.boosting.booster import Booster
 from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.options import Boosting, Extras
-from gdcli.boosting.weights.rational import MAX_DIGITS, ExactWeights
+from gdcli.boosting.weights.rational import MAX_DIGITS
 from gdcli.boosting.working import Amount, Working, WorkingRecorder, current_weights
 from gdcli.data.columns import Floats, Integers
 from gdcli.errors import Notify
@@ -48,20 +48,22 @@ def record_steps(
     booster: Booster, boosting: Boosting, extras: Extras, notify: Notify
 ) -> Iterator[Step]:
     weights, rows = booster.weights, len(booster.data)
-    exact = ExactWeights(booster.data) if boosting.fractions else None
     sample = sample_rows(rows)
-    recorder = WorkingRecorder(booster.search, exact) if extras.explained_rounds else None
+    recorder = WorkingRecorder(booster.search, weights) if extras.explained_rounds else None
     for found in booster:
         exact_errors = None
-        if exact:
-            exact_errors = exact.error(found.stump), exact.share(weights.misjudged())
-            exact.update(found.stump)
+        if exact := weights.fractions:
+            exact_errors = exact.last_error, exact.share(weights.scores.misjudged())
+        assert isinstance(found.learner, Stump)
         yield Step(
-            *found[:4],
-            z=found.normaliser,
+            found.number,
+            found.learner,
+            found.error,
+            found.alpha,
+            z=found.z,
             train_error=found.train_error,
             exact_errors=exact_errors,
-            weights=current_weights(weights, exact) if boosting.show_weights else None,
+            weights=current_weights(weights) if boosting.show_weights else None,
             working=recorder.close(found) if recorder else None,
             sample_weights=weights.values[sample].sum(axis=1) / weights.total * rows
             if extras.pictures
@@ -71,6 +73,6 @@ def record_steps(
             return
         if exact and not exact.is_readable:
             notify(f"Fractions pass {MAX_DIGITS} digits in round {found.number}. Decimals follow.")
-            exact = None
+            weights.fractions = None
         explains_next = found.number < extras.explained_rounds
-        recorder = WorkingRecorder(booster.search, exact) if explains_next else None
+        recorder = WorkingRecorder(booster.search, weights) if explains_next else None

@@ -1,7 +1,6 @@
 """From a table to a result: set the unseen rows aside, run the rounds, and measure the model."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from gdcli.boosting.booster import Booster
@@ -9,13 +8,15 @@ from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.evaluation.classification import ClassEvaluation, evaluate_classes
 from gdcli.boosting.evaluation.evaluator import Evaluator, Scored, scored_rows
 from gdcli.boosting.evaluation.splits import fold_numbers, holdout_rows
-from gdcli.boosting.learners.choice import is_large, open_search
+from gdcli.boosting.learners.engine import Engine
+from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.model.ensemble import Ensemble, Term
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
 from gdcli.boosting.prepare import Prepared, Roles, prepare_test, prepare_training
 from gdcli.boosting.result import TableSummary, TrainingResult
 from gdcli.boosting.steps import Step, record_steps, sample_rows
 from gdcli.boosting.weights import rational
+from gdcli.data.columns import Mask
 from gdcli.data.options import ReadOptions
 from gdcli.data.sources.table_file import open_table
 from gdcli.data.trained.matching import open_like
@@ -67,7 +68,9 @@ class Training:
         self.table, self.boosting = TableSummary.of(name, prepared), boosting
         self.row_numbers = data.row_numbers
         self._data, self._test, self._extras, self._listener = data, test, extras, listener
-        self._plan, self._grid = boosting.plan(), boosting.threshold_grid()
+        self._plan, threads = boosting.plan(), boosting.threads or available_cores()
+        grid, runs = boosting.threshold_grid(), 1 + (testing.cv or 0)
+        self._engine = Engine(data.columns, grid, threads, listener.notify, runs)
         self._folds = self._cross_validate(testing.cv, testing.seed) if testing.cv else None
         self._steps: list[Step] = []
         self._result: TrainingResult | None = None
@@ -93,7 +96,8 @@ class Training:
         data, listener = self._data, self._listener
         evaluator = Evaluator(data, self._test) if self._test else None
         listener.begin("Boosting", self._plan.most_rounds)
-        with self._booster(data) as booster:
+        with self._engine:
+            booster = self._booster(data, fractions=self.boosting.fractions)
             for step in record_steps(booster, self.boosting, self._extras, listener.notify):
                 listener.advance()
                 if evaluator:
@@ -104,7 +108,7 @@ class Training:
         assert booster.stop
         terms = tuple(Term(step.learner, step.alpha) for step in self._steps)
         ensemble = Ensemble(self.table.schema, terms)
-        seen = scored_rows(data, data, booster.weights.scores, ensemble.total_alpha)
+        seen = scored_rows(data, data, booster.weights.scores.values, ensemble.total_alpha)
         self._result = TrainingResult(
             self.table,
             self.boosting,
@@ -125,17 +129,13 @@ class Training:
         for fold in range(count):
             train = self._data.take(numbers != fold).without_absent_classes()
             evaluator = Evaluator(train, self._data.take(numbers == fold))
-            with self._booster(train) as booster:
-                for found in booster:
-                    evaluator.add(found.stump, found.alpha)
-                    self._listener.advance()
+            for found in self._booster(train, numbers != fold):
+                assert isinstance(found.learner, Stump)
+                evaluator.add(found.learner, found.alpha)
+                self._listener.advance()
             folds.append(evaluator.scored())
         return evaluate_classes(folds)
 
-    @contextmanager
-    def _booster(self, data: Dataset) -> Iterator[Booster]:
-        fast, threads = is_large(data, self._plan.most_rounds), self.boosting.threads
-        with open_search(
-            data, self._grid, fast, threads or available_cores(), self._listener.notify
-        ) as search:
-            yield Booster(search, self._plan)
+    def _booster(self, data: Dataset, rows: Mask | None = None, fractions: bool = False) -> Booster:
+        search = self._engine.search(data.columns, rows, data.votes, self._plan.most_rounds)
+        return Booster(search, data, self._plan, fractions)

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdcli.boosting.adaboost import Round
-from gdcli.boosting.learners.search import PlainSearch
 from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.weights.rational import ExactWeights
-from gdcli.boosting.weights.ticks import Weights
+from gdcli.boosting.learners.stumps.search import StumpSearch
+from gdcli.boosting.weights.distribution import Weights
 from gdcli.data.columns import Floats
 
 MAX_LISTED_ROWS = 60
@@ -51,41 +50,42 @@ class Working:
 class WorkingRecorder:
     """Opened before a round changes the weights, and closed after."""
 
-    def __init__(self, search: PlainSearch, exact: ExactWeights | None) -> None:
-        candidates, self._weights, self._exact = search.candidates, search.weights, exact
+    def __init__(self, search: StumpSearch, weights: Weights) -> None:
+        candidates, self._weights = search.candidates, weights
+        self._columns = candidates.columns
         self._is_small = candidates.rows <= MAX_LISTED_ROWS
         self._complete = self._is_small and candidates.is_cut.sum() <= MAX_LISTED_SPLITS
         if self._complete:
             splits = [s for c in range(len(candidates.columns)) for s in candidates.splits(c)]
         else:
-            splits = search.best_of_each_column()[:MAX_LISTED_SPLITS]
+            splits = search.best_of_each_column(weights)[:MAX_LISTED_SPLITS]
         splits += [candidates.constant] * candidates.has_constant
         self._trials = []
         for split in splits:
-            trial = self._trial(*search.settle(split))
+            trial = self._trial(*search.settle(split, weights))
             alike = candidates.thresholds(split)[1 : _MOST_ALIKE * self._complete].tolist()
             stumps = (replace(trial.stump, threshold=threshold) for threshold in alike)
             self._trials += [trial, *(trial._replace(stump=stump) for stump in stumps)]
-        self._before = current_weights(self._weights, exact) if self._is_small else None
+        self._before = current_weights(weights) if self._is_small else None
 
     def close(self, step: Round) -> Working:
-        with np.errstate(over="ignore"):  # at a huge rate, a figure that is only shown
-            shrink, grow = np.exp([-step.alpha, step.alpha]).tolist()
+        shrink, grow = step.shrink, step.grow
         rows = None
         if self._before is not None:
-            signs, guesses = self._weights.signs, step.stump.predict(self._weights.data.columns)
+            signs, guesses = self._weights.signs, step.learner.predict(self._columns)
             with np.errstate(invalid="ignore"):
                 multiplied = self._before.astype(float) * np.where(signs == guesses, shrink, grow)
-            after = current_weights(self._weights, self._exact)
+            after = current_weights(self._weights)
             rows = RowFigures(signs, guesses, self._before, multiplied, after)
         return Working(self._trials, self._complete, shrink, grow, rows)
 
     def _trial(self, stump: Stump, error: float) -> Trial:
-        found: Amount = self._exact.error(stump) if self._exact else error
+        exact = self._weights.fractions
+        found: Amount = exact.error_of(stump) if exact else error
         if stump.votes == (-1,):  # the article lists polarity +1 first
             return Trial(replace(stump, votes=(1,)), 1 - found, found)
         return Trial(stump, found, 1 - found)
 
 
-def current_weights(weights: Weights, exact: ExactWeights | None) -> NDArray[Any]:
-    return exact.values if exact else weights.normalised()
+def current_weights(weights: Weights) -> NDArray[Any]:
+    return weights.fractions.values if weights.fractions else weights.normalised()

@@ -89,7 +89,8 @@ class Tree:
         nodes = np.zeros(len(columns[0]), np.intp)
         for rows, path in self._paths(columns):
             nodes[rows] = path[-1]
-        return (np.cumsum(self.column == LEAF) - 1).take(nodes)
+        leaf_numbers: Integers = np.cumsum(self.column == LEAF) - 1
+        return leaf_numbers.take(nodes)
 
     def predict(self, columns: Sequence[Column]) -> NDArray[Any]:
         """h(x), for each row and vote."""

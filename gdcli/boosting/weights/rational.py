@@ -1,4 +1,4 @@
-"""The rounds again in exact fractions. At rate 1, no logarithm is left in the weights."""
+"""The weights again, in exact fractions. At rate 1, no logarithm is left in them."""
 
 from fractions import Fraction
 from typing import Any
@@ -8,40 +8,40 @@ from numpy.typing import NDArray
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.weights.ticks import class_signs, vote_shares
-from gdcli.data.columns import Mask
+from gdcli.boosting.learners.tree import Tree
+from gdcli.boosting.weights.signs import Signs, class_signs, vote_shares
+from gdcli.data.columns import Floats, Mask
 
 MAX_ROWS = 10_000
 MAX_DIGITS = 12  # denominators can double in length each round
 
 
-class ExactWeights:
-    def __init__(self, data: Dataset) -> None:
-        self._columns = data.columns
-        self._signs = class_signs(data)
-        given = [1] * len(data) if data.weights is None else data.weights.tolist()
-        rows = np.array([Fraction(repr(weight)) for weight in given])
+class FractionWeights:
+    def __init__(self, data: Dataset, row_weights: Floats) -> None:
+        self._columns, self._signs = data.columns, class_signs(data)
+        rows = np.array([Fraction(repr(weight)) for weight in row_weights.tolist()])
         self._rows = rows / rows.sum()
-        start = rows[:, None] * vote_shares(self._signs).astype(object)
-        self.values: NDArray[Any] = start / start.sum()
+        self.values: NDArray[Any] = rows[:, None] * vote_shares(self._signs).astype(object)
+        self.last_error = Fraction(0)  # of the latest round's learner
+        self.normalise()
 
     @property
     def is_readable(self) -> bool:
         return all(weight.denominator < 10**MAX_DIGITS for weight in self.values.flat)
 
-    def error(self, stump: Stump) -> Fraction:
-        return Fraction(self.values[self._wrong(stump)].sum())
+    def error_of(self, learner: Stump | Tree) -> Fraction:
+        return Fraction(self.values[learner.predict(self._columns) != self._signs].sum())
 
     def share(self, rows: Mask) -> Fraction:
+        """Of the starting weights."""
         return Fraction(self._rows[rows].sum())
 
-    def update(self, stump: Stump) -> None:
-        """Afterwards the wrong rows hold exactly half of the weight."""
-        if error := self.error(stump):
-            self.values = (
-                self.values / np.array([2 * (1 - error), 2 * error])[self._wrong(stump).astype(int)]
-            )
+    def multiply(self, votes: Signs) -> None:
+        """The wrong rows' factor over the right rows' is exp(2α), which is (1 - ε) / ε."""
+        wrong = votes != self._signs
+        error = self.last_error = Fraction(self.values[wrong].sum())
+        if error:
+            self.values = np.where(wrong, self.values * ((1 - error) / error), self.values)
 
-    def _wrong(self, stump: Stump) -> Mask:
-        wrong: Mask = stump.predict(self._columns) != self._signs
-        return wrong
+    def normalise(self) -> None:
+        self.values = self.values / self.values.sum()

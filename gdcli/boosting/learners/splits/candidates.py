@@ -1,13 +1,14 @@
 """Every split that a search may choose. Each column is sorted once, here."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from gdcli.boosting.learners.splits.sorting import SubsetSorter, sort
 from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.learners.thresholds import Grid, evenly_spaced, midpoint
-from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
+from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.errors import UsageError, listing
 from gdcli.parallel import in_parallel
 
@@ -18,11 +19,6 @@ class Split(NamedTuple):
     column: int | None
     start: int
     stop: int
-
-
-def sort_with_numpy(values: Floats) -> tuple[Integers, Floats]:
-    order = np.argsort(values)
-    return order, values.take(order[: np.count_nonzero(~np.isnan(values))])
 
 
 class Candidates:
@@ -37,7 +33,7 @@ class Candidates:
         columns: Sequence[Column],
         grid: Grid,
         threads: int = 1,
-        sort: Callable[[Floats], tuple[Integers, Floats]] = sort_with_numpy,
+        sorter: Callable[[int, Floats], tuple[Integers, Floats]] = lambda _, values: sort(values),
     ) -> None:
         self.columns = columns
         self.rows = len(columns[0])
@@ -45,8 +41,7 @@ class Candidates:
         self.is_text = np.array([isinstance(column, TextColumn) for column in columns])
         self.order = np.empty((len(columns), self.rows), np.int32)
         self.is_cut = np.zeros((len(columns), self.rows + 1), bool)
-        self._grid = grid
-        self._sort_values = sort
+        self._grid, self._threads, self._sorter = grid, threads, sorter
         self._grids: dict[int, Floats] = {}
         self.present = np.array(list(in_parallel(self._sort, range(len(columns)), threads)))
         self.has_gaps = (self.present > 0) & (self.present < self.rows)
@@ -54,8 +49,26 @@ class Candidates:
         if grid is not None:
             self._require_a_split()
 
+    def take(self, columns: Sequence[Column], rows: Mask) -> Self:
+        """Those of some rows alone, with no second sort. `columns` holds just those rows."""
+        return type(self)(columns, self._grid, self._threads, SubsetSorter(self.order, rows))
+
     def cuts(self, column: int) -> Integers:
         return np.flatnonzero(self.is_cut[column])
+
+    def ranges(self, column: int) -> Integers:
+        """The start of each split, and below it the stop, in the order in which ties are broken."""
+        cuts, present = self.cuts(column), self.present[column]
+        if self.is_text[column]:
+            ranges = np.array([np.append(0, cuts)[:-1], cuts], np.int32)
+        else:
+            ranges = np.array([cuts, np.full(len(cuts), present)], np.int32)
+        is_missing = np.array([[present], [self.rows]], np.int32)
+        return np.hstack([ranges, is_missing]) if self.has_gaps[column] else ranges
+
+    def compares(self, split: Split) -> bool:
+        """Whether it has a threshold or a category, unlike "is missing" and the constant."""
+        return split.column is not None and split.stop <= self.present[split.column]
 
     def split_at(self, column: int, cut: int | None) -> Split:
         """With no cut, the split "is missing"."""
@@ -67,13 +80,10 @@ class Candidates:
         return Split(column, cut - 1 - int(earlier[::-1].argmax()) if earlier.any() else 0, cut)
 
     def splits(self, column: int) -> Iterator[Split]:
-        """In the order in which ties are broken."""
-        yield from (self.split_at(column, int(cut)) for cut in self.cuts(column))
-        if self.has_gaps[column]:
-            yield self.split_at(column, None)
+        return (Split(column, *ends) for ends in self.ranges(column).T.tolist())
 
     def stump(self, split: Split, votes: tuple[int, ...], missing_above: bool) -> Stump:
-        if split.column is None or split.stop > self.present[split.column]:
+        if split.column is None or not self.compares(split):
             return Stump(votes, split.column)
         column = self.columns[split.column]
         if isinstance(column, TextColumn):
@@ -83,7 +93,7 @@ class Candidates:
 
     def thresholds(self, split: Split) -> Floats:
         """Those that make this split, lowest first. A grid may have several between two values."""
-        if split.column is None or split.stop > self.present[split.column]:
+        if split.column is None or not self.compares(split):
             return np.zeros(0)
         column, order = self.columns[split.column], self.order[split.column]
         if isinstance(column, TextColumn):
@@ -103,9 +113,10 @@ class Candidates:
             if isinstance(column, NumberColumn)
             else np.where(column.missing, np.nan, column.codes)
         )
-        self.order[index], ordered = self._sort_values(values)
-        if not (present := len(ordered)):
+        self.order[index], ordered = self._sorter(index, values)
+        if not (present := int(np.searchsorted(ordered, np.nan))):
             return 0
+        ordered = ordered[:present]
         if is_number and self._grid is not None:
             grid = self._grid
             if isinstance(grid, int):

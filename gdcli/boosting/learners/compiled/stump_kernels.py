@@ -1,4 +1,4 @@
-"""The compiled loops of the fast search.
+"""The compiled loops of the binned scan.
 
 A histogram is indexed [vote, sign, column, bin]: the ticks of the rows with y = +1 (sign 0) or
 y = -1 (sign 1). A column's last bin holds its missing cells.
@@ -6,25 +6,30 @@ y = -1 (sign 1). A column's last bin holds its missing cells.
 
 import numpy as np
 
-from gdcli.boosting.learners.compiled.compiling import Array, inlined, kernel, u64
+from gdcli.boosting.learners.compiled.compiling import Array, helper, inlined, kernel, u64
+from gdcli.boosting.learners.splits.bins import BINS
 
 BLOCK = 32768  # rows handled together, so that their bins stay in the processor's cache
-BINS = 256  # so that a bin's code is one byte
 TILE = 7  # columns handled together, so that their histograms do
 NEVER = 2**63 - 1  # an edge that no split reaches
 
 
 @kernel
-def assign_bins(order: Array, ends: Array, codes: Array) -> None:
-    """`ends` are the places in sorted order at which each bin stops."""
-    start = 0
-    for code in range(len(ends)):
-        for place in range(start, ends[code]):
-            codes[u64(order[u64(place)])] = code
-        start = ends[code]
+def assign_bins(orders: Array, ends: Array, codes: Array) -> None:
+    """Fill `codes` [row, column] from the places in sorted order at which each bin `ends`."""
+    # Scattering within one short array stays in the cache, and copying it out then streams.
+    of_column = np.empty(len(codes), np.uint8)
+    for column in range(len(orders)):
+        order, start = orders[column], 0
+        for code in range(ends.shape[1]):
+            for place in range(start, ends[column, code]):
+                of_column[u64(order[u64(place)])] = code
+            start = ends[column, code]
+        for row in range(len(codes)):
+            codes[row, column] = of_column[row]
 
 
-@kernel
+@helper
 def add_rows(histogram: Array, codes: Array, rows: Array, ticks: Array, count: int) -> None:
     """Add `ticks` to the bins of `rows`. `codes` is indexed [tile, row, column in the tile]."""
     for tile in range(codes.shape[0]):
@@ -37,82 +42,29 @@ def add_rows(histogram: Array, codes: Array, rows: Array, ticks: Array, count: i
 
 
 @kernel
-def fill_histogram(
-    histogram: Array, codes: Array, values: Array, signs: Array, start: int, stop: int
+def add_growth(
+    histogram: Array, codes: Array, signed: Array, counted: Array, start: int, stop: int
 ) -> None:
-    histogram[:] = 0
-    rows, ticks = np.empty(BLOCK + 1, np.int32), np.empty(BLOCK + 1, np.int64)
+    """Add to the histogram what each row's ticks have grown by since they were `counted`."""
+    rows, growth = np.empty(BLOCK + 1, np.int32), np.empty(BLOCK, np.int64)
+    now, before, votes = signed.ravel(), counted.ravel(), signed.shape[1]
     for first in range(start, stop, BLOCK):
-        for vote in range(signs.shape[1]):
-            for sign in range(2):
-                count = 0
-                for row in range(first, min(first + BLOCK, stop)):
-                    rows[u64(count)] = row
-                    ticks[u64(count)] = np.int64(np.rint(values[u64(row), vote]))
-                    count += signs[u64(row), vote] == 1 - 2 * sign
-                add_rows(histogram[vote, sign], codes, rows, ticks, count)
-
-
-@kernel
-def reweight(
-    histogram: Array,
-    codes: Array,
-    values: Array,
-    signs: Array,
-    above: Array,
-    votes: Array,
-    factor: float,
-    start: int,
-    stop: int,
-) -> int:
-    """Multiply the wrong rows' weights, and move the histogram by just those changes."""
-    rows, changes = np.empty(BLOCK + 1, np.int32), np.empty(BLOCK, np.int64)
-    flat_values, flat_signs, width = values.ravel(), signs.ravel(), len(votes)
-    mistakes = 0
-    for first in range(start, stop, BLOCK):
-        for vote in range(width):
-            # Wrong rows with y = +1 are listed from the front, and the others from the back.
-            front, back, says_positive_above = 0, BLOCK, votes[vote] > 0
+        for vote in range(votes):
+            # Rows with y = +1 are listed from the front, and the others from the back.
+            front, back = 0, BLOCK
             for row in range(first, min(first + BLOCK, stop)):
                 # Written always and kept sometimes: a branch here would be a coin toss.
                 rows[u64(front)] = rows[u64(back)] = row
-                is_positive = flat_signs[u64(row * width + vote)] > 0
-                says_positive = above[u64(row)] == says_positive_above
-                front += is_positive > says_positive
-                back -= is_positive < says_positive
+                place = u64(row * votes + vote)
+                front += now[place] > before[place]
+                back -= now[place] < before[place]
             for sign in range(2):
-                wrong = rows[back + 1 :] if sign else rows[:front]
-                for index in range(len(wrong)):
-                    place = u64(wrong[index] * width + vote)
-                    old = flat_values[place]
-                    flat_values[place] = old * factor
-                    changes[index] = np.int64(np.rint(old * factor)) - np.int64(np.rint(old))
-                add_rows(histogram[vote, sign], codes, wrong, changes, len(wrong))
-                mistakes += len(wrong)
-    return mistakes
-
-
-@kernel
-def add_scores(
-    scores: Array, above: Array, points: Array, labels: Array, row_ticks: Array, slack: float
-) -> int:
-    """Add a stump's points, and return the ticks of the rows that are now misjudged."""
-    misjudged = 0
-    if len(points) == 1:
-        flat, point = scores.ravel(), points[0]
-        for row in range(len(flat)):
-            flat[row] += point if above[row] else -point
-            misjudged += row_ticks[row] * ((flat[row] >= -slack) != (labels[row] == 1))
-        return misjudged
-    for row in range(len(scores)):
-        top, winner = -np.inf, 0
-        for vote in range(len(points)):
-            scores[row, vote] += points[vote] if above[row] else -points[vote]
-            top = max(top, scores[row, vote])
-        while scores[row, winner] < top - slack:
-            winner += 1
-        misjudged += row_ticks[row] * (winner != labels[row])
-    return misjudged
+                grown = rows[back + 1 :] if sign else rows[:front]
+                for index in range(len(grown)):
+                    place = u64(grown[index] * votes + vote)
+                    growth[index] = abs(now[place] - before[place])
+                    before[place] = now[place]
+                add_rows(histogram[vote, sign], codes, grown, growth, len(grown))
 
 
 @inlined
@@ -181,13 +133,11 @@ def bound_bins(
 
 
 @kernel
-def scan_bins(
+def walk_bins(
     bins: Array,
-    floor: int,
-    slack: int,
-    needed: int,
+    limits: tuple[int, int, int],
     layout: tuple[Array, Array, Array, Array],
-    weights: tuple[Array, Array, Array, Array],
+    weights: tuple[Array, Array, Array],
     bounds: tuple[Array, Array, Array],
 ) -> int:
     """Walk the rows of `bins` (column, bin), and note each one's best edge and true swing.
@@ -196,7 +146,8 @@ def scan_bins(
     with an edge found since. Returns the first cut whose edge is `needed`, if there is one.
     """
     order, is_cut, is_text, ends = layout
-    values, signs, signed, total = weights
+    floor, slack, needed = limits
+    of_rows, signed, total = weights
     best, ceiling, swing = bounds
     side, middle = np.zeros(len(total), np.int64), np.zeros(len(total), np.int64)
     for index in range(len(bins)):
@@ -209,7 +160,7 @@ def scan_bins(
                 side[vote] += signed[column, earlier, vote]
             middle[vote] = 2 * side[vote] + signed[column, code, vote]  # doubled, to stay whole
         start, stop = ends[column, code - 1] if code else 0, ends[column, code]
-        ticks = gather(values, signs, order[column, start:stop])
+        ticks = gather(of_rows, order[column, start:stop])
         cuts, missing = is_cut[column, start + 1 : stop + 1], signed[column, -1]
         if len(total) == 1 and not is_text[column] and needed == NEVER:
             ticks, cuts = extremes(ticks, cuts)
@@ -229,19 +180,17 @@ def scan_bins(
     return -1
 
 
-@kernel
-def gather(values: Array, signs: Array, rows: Array) -> Array:
-    """Signed ticks. In a loop this bare, the processor waits for many rows at once."""
-    votes = values.shape[1]
-    ticks = np.empty((len(rows), votes), np.int64)
-    for vote in range(votes):
+@helper
+def gather(signed: Array, rows: Array) -> Array:
+    """In a loop this bare, the processor waits for many rows at once."""
+    ticks = np.empty((len(rows), signed.shape[1]), np.int64)
+    for vote in range(signed.shape[1]):
         for place in range(len(rows)):
-            row = u64(rows[place])
-            ticks[place, vote] = np.int64(np.rint(values[row, vote])) * signs[row, vote]
+            ticks[place, vote] = signed[u64(rows[place]), vote]
     return ticks
 
 
-@kernel
+@helper
 def extremes(ticks: Array, cuts: Array) -> tuple[Array, Array]:
     """With one vote, only the lowest and highest running sums can be best: two rows stand in."""
     running, lowest, highest = 0, NEVER, -NEVER

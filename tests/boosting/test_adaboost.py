@@ -5,17 +5,14 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from gdcli.boosting.training import Plan, Training
+from gdcli.boosting.adaboost import adaboost, starting_weights, winners
 from gdcli.data.columns import TextColumn
+from tests.boosting.engines import opened, rounds, steps
 from tests.support import random_dataset
 
 
-def train(data, rounds=12, **plan):
-    return list(Training(data, Plan(rounds=rounds, record_weights=True, **plan), print))
-
-
-def stumps(steps):
-    return [step.round.stump for step in steps]
+def stumps(found):
+    return [step.round.learner for step in found]
 
 
 def every_split(data, grid):
@@ -36,14 +33,14 @@ def every_split(data, grid):
         yield None, None, None, ~nobody, nobody
 
 
-def by_the_book(data, rounds, grid):
+def by_the_book(data, count, grid):
     """AdaBoost and AdaBoost.MH with no cleverness, sharing no code with gdcli."""
-    count = len(data.classes)
-    y = np.where(data.labels[:, None] == (np.arange(count) if count > 2 else [1]), 1, -1)
-    weights = np.where(y > 0, max(count - 1, 1), 1) * (
+    k = len(data.classes)
+    y = np.where(data.labels[:, None] == (np.arange(k) if k > 2 else [1]), 1, -1)
+    weights = np.where(y > 0, max(k - 1, 1), 1) * (
         1 if data.weights is None else data.weights[:, None]
     )
-    for _ in range(rounds):
+    for _ in range(count):
         weights = weights / weights.sum()
         trials = []
         for *split, above, missing in every_split(data, grid):
@@ -72,9 +69,9 @@ def by_the_book(data, rounds, grid):
 def test_agrees_with_a_search_by_the_book(seed, classes, grid):
     data = random_dataset(seed, 24, classes, weighted=seed % 2)
     for step, (split, error) in zip(
-        train(data, grid=grid), by_the_book(data, 12, grid), strict=True
+        steps(data, grid=grid), by_the_book(data, 12, grid), strict=True
     ):
-        stump = step.round.stump
+        stump = step.round.learner
         assert (
             stump.column,
             stump.threshold,
@@ -87,8 +84,8 @@ def test_agrees_with_a_search_by_the_book(seed, classes, grid):
 @pytest.mark.parametrize("seed", range(8))
 def test_the_last_stump_is_worthless_under_the_new_weights(seed):
     data = random_dataset(seed, 80, weighted=seed % 2)
-    for step in train(data, 40):
-        wrong = (step.round.stump.predict(data.columns)[:, 0] > 0) != data.labels
+    for step in steps(data, 40):
+        wrong = (step.round.learner.predict(data.columns)[:, 0] > 0) != data.labels
         assert step.weights.sum() == pytest.approx(1, abs=1e-12)
         assert step.weights[wrong].sum() == pytest.approx(0.5, abs=1e-12)
 
@@ -97,9 +94,10 @@ def test_the_last_stump_is_worthless_under_the_new_weights(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_training_error_stays_under_the_bound(seed, classes):
     bound = math.sqrt(classes - 1)
-    for found, *_ in train(random_dataset(seed, 80, classes), 60):
-        bound *= 2 * math.sqrt(found.error * (1 - found.error))
-        assert found.train_error <= bound
+    for found, *_ in steps(random_dataset(seed, 80, classes), 60):
+        assert found.z == pytest.approx(2 * math.sqrt(found.error * (1 - found.error)))
+        bound *= found.z
+        assert found.train_error <= found.bound == pytest.approx(bound)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -107,7 +105,7 @@ def test_training_error_stays_under_the_bound(seed, classes):
 def test_shuffling_changes_not_a_bit(seed, classes):
     data = random_dataset(seed, 60, classes, weighted=True)
     shuffled = data.take(np.random.default_rng(seed).permutation(60))
-    assert [s.round for s in train(shuffled, 40)] == [s.round for s in train(data, 40)]
+    assert rounds(shuffled, 40) == rounds(data, 40)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -115,32 +113,61 @@ def test_shuffling_changes_not_a_bit(seed, classes):
 def test_a_weight_of_two_is_a_repeated_row(seed, classes):
     data = random_dataset(seed, 40, classes, weighted=True)
     repeated = replace(data.take(np.repeat(np.arange(40), data.weights.astype(int))), weights=None)
-    weighted_steps, repeated_steps = train(data), train(repeated)
+    weighted_steps, repeated_steps = steps(data), steps(repeated)
     assert stumps(weighted_steps) == stumps(repeated_steps)
-    assert np.allclose(
-        [s.round[2:5] for s in weighted_steps], [s.round[2:5] for s in repeated_steps]
-    )
+    for (first, _), (second, _) in zip(weighted_steps, repeated_steps, strict=True):
+        assert (first.error, first.train_error) == pytest.approx((second.error, second.train_error))
 
 
 @pytest.mark.parametrize("rate", [1e-9, 0.1, 3, 1e6, 1e250])
 def test_weights_stay_finite_at_any_rate(rate):
-    for step in train(random_dataset(0, 30), 300, rate=rate):
+    with np.errstate(all="raise", under="ignore"):
+        found = steps(random_dataset(0, 30), 300, rate=rate)
+    for step in found:
         assert step.weights.sum() == pytest.approx(1)
         assert math.isfinite(step.round.alpha)
 
 
 def test_exact_fractions_equal_the_floats():
     data = random_dataset(1, 12, 3, weighted=True)
-    for exact, plain in zip(train(data, 3, fractions=True), train(data, 3), strict=True):
-        assert exact.weights.sum() == 1
-        assert exact.weights.astype(float) == pytest.approx(plain.weights)
-        assert exact.exact_errors == pytest.approx((plain.round.error, plain.round.train_error))
+    with opened(data.columns) as engine:
+        search = engine.search(data.columns, None, data.votes, 3)
+    weights = starting_weights(data, search.loops, fractions=True)
+    exact = weights.fractions
+    for found in adaboost(search, weights, 3):
+        assert exact.values.sum() == 1
+        assert exact.values.astype(float) == pytest.approx(weights.normalised())
+        assert exact.last_error == pytest.approx(found.error)
+        assert exact.share(weights.scores.misjudged()) == pytest.approx(found.train_error)
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize("rate", [0.4, 1, 3])
+def test_each_round_is_the_articles_update(rate, classes):
+    data = random_dataset(2, 50, classes)
+    y = np.where(data.labels[:, None] == (np.arange(classes) if classes > 2 else [1]), 1, -1)
+    weights, scores = np.where(y > 0, classes - 1.0, 1), 0
+    weights /= weights.sum()
+    for found, after in steps(data, 5, rate=rate):
+        h = found.learner.predict(data.columns)
+        assert found.error == pytest.approx(weights[h != y].sum())
+        weights, scores = weights * np.exp(-found.alpha * y * h), scores + found.alpha * h
+        assert (found.shrink, found.grow) == pytest.approx(np.exp([-found.alpha, found.alpha]))
+        assert found.z == pytest.approx(weights.sum())
+        weights /= weights.sum()
+        assert after == pytest.approx(weights)
+        assert found.train_error == pytest.approx(np.mean(winners(scores, 0) != data.labels))
+
+
+def test_a_score_of_zero_is_positive_and_the_first_class_wins_a_tie():
+    assert winners(np.array([[0], [-1e-16], [-1e-9]]), 1).tolist() == [1, 1, 0]
+    assert winners(np.array([[0, 1, 1 + 1e-15], [0, 1, 1 + 1e-9]]), 1).tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("rate", [0.3, 2])
 def test_the_rate_scales_alpha_and_the_update(rate):
     data = random_dataset(0, 40)
-    (step,) = train(data, 1, rate=rate)
+    (step,) = steps(data, 1, rate=rate)
     odds = (1 - step.round.error) / step.round.error
     assert step.round.alpha == pytest.approx(rate / 2 * math.log(odds))
     assert step.weights.max() / step.weights.min() == pytest.approx(odds**rate)

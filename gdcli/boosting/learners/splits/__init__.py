@@ -1,0 +1,1 @@
+"""Where a table may be split: its columns in sorted order, and cut into bins."""

@@ -1,0 +1,32 @@
+"""The two passes over every row that a round makes. `learners/compiled` has quicker twins."""
+
+from typing import TYPE_CHECKING, Protocol
+
+import numpy as np
+
+from gdcli.boosting.weights.signs import Signs
+from gdcli.boosting.weights.ticks import to_ticks
+
+if TYPE_CHECKING:
+    from gdcli.boosting.weights.distribution import Weights
+    from gdcli.boosting.weights.scores import Scores
+
+
+class Loops(Protocol):
+    def multiply_wrong(self, weights: "Weights", votes: Signs, factor: float) -> int:
+        """Multiply `values` where the votes are wrong, renew `signed`, and return all its ticks."""
+
+    def add_votes(self, scores: "Scores", votes: Signs, alpha: float) -> int:
+        """Add alpha × votes to `values`, and return the ticks of the rows now misjudged."""
+
+
+class PlainLoops:
+    def multiply_wrong(self, weights: "Weights", votes: Signs, factor: float) -> int:
+        weights.values *= np.array([1.0, factor]).take(votes != weights.signs)
+        ticks = to_ticks(weights.values)
+        np.multiply(ticks, weights.signs, out=weights.signed)
+        return int(ticks.sum())
+
+    def add_votes(self, scores: "Scores", votes: Signs, alpha: float) -> int:
+        scores.values += alpha * votes
+        return int(scores.row_ticks @ scores.misjudged())

@@ -1,0 +1,37 @@
+"""Run the front files directly, on the plain engine or the compiled one."""
+
+from contextlib import contextmanager
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+from gdcli.boosting.adaboost import Round, adaboost, starting_weights
+from gdcli.boosting.learners import engine
+
+
+class Step(NamedTuple):
+    round: Round
+    weights: np.ndarray
+
+
+@contextmanager
+def opened(columns, compiled=False, grid=None, threads=1):
+    with (
+        patch.object(engine, "WORTH_COMPILING", -1 if compiled else np.inf),
+        engine.Engine(columns, grid, threads, print) as opened,
+    ):
+        yield opened
+
+
+def steps(data, count=12, rate=1.0, rows=None, compiled=False, grid=None, threads=1, **shape):
+    train = data if rows is None else data.take(rows)
+    with opened(data.columns, compiled, grid, threads) as searches:
+        search = searches.search(train.columns, rows, train.votes, count, **shape)
+        weights = starting_weights(train, search.loops)
+        found = adaboost(search, weights, count, rate)
+        return [Step(step, weights.normalised()) for step in found]
+
+
+def rounds(data, count=12, **settings):
+    return [step.round for step in steps(data, count, **settings)]

@@ -1,0 +1,46 @@
+"""Whatever the state of Numba's cache, a kernel gives its answer."""
+
+import runpy
+from pathlib import Path
+
+import numba
+import pytest
+from numba.core.caching import IndexDataCacheFile
+
+from gdcli.boosting.learners.compiled.compiling import announce_compiling, kernel
+
+
+def run_anew():
+    """As a new process would: the kernel's answer, and whether it was compiled."""
+    notices = []
+    with announce_compiling(notices.append):
+        return kernel(runpy.run_path("double.py", run_name=__name__)["double"])(4), len(notices)
+
+
+@pytest.fixture(autouse=True)
+def _kernel_file(write, monkeypatch):
+    write("def double(x):\n    return 2 * x\n", "double.py")
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(Path("cache").resolve()))
+
+
+@pytest.mark.parametrize("keep", [0, 30], ids=["empty", "cut short"])
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
+def test_a_damaged_cache_is_replaced(files, keep):
+    assert run_anew() == (8, 1)
+    (path,) = Path("cache").rglob(files)
+    path.write_bytes(path.read_bytes()[:keep])
+    assert [run_anew(), run_anew()] == [(8, 1), (8, 0)]
+
+
+def test_a_full_disk_costs_only_time(monkeypatch):
+    def refuse(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", refuse)
+    assert [run_anew(), run_anew()] == [(8, 1), (8, 1)]
+
+
+def test_a_kernel_with_nowhere_to_be_cached_still_runs():
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)
+    assert kernel(namespace["double"])(4) == 8
