@@ -1,3 +1,19 @@
-"""Gradient descent and AdaBoost from the shell, with every step shown."""
+"""Gradient descent and AdaBoost, with every step shown."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gdcli.api.descend import descend as descend
+    from gdcli.api.descent_result import Descent as Descent
 
 __version__ = "0.1.0"
+
+# Each is imported when it is first used, so that `import gdcli` is instant.
+_HOMES = {"descend": "descend", "Descent": "descent_result"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gdcli' has no attribute '{name}'")
+    return getattr(import_module(f"gdcli.api.{_HOMES[name]}"), name)

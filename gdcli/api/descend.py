@@ -1,11 +1,74 @@
 """`gdcli.descend`."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from gdcli.checks import check_count, refusal
 from gdcli.data.options import ReadOptions
 from gdcli.descent.experiment import Experiment
-from gdcli.descent.options import DescentOptions
+from gdcli.descent.options import Arithmetic, DescentOptions
 from gdcli.descent.problem.definition import read_formula
-from gdcli.descent.problem.start import merged
-from gdcli.errors import Notify
+from gdcli.descent.problem.start import GivenStarts, merged
+from gdcli.descent.settings import DEFAULT_TOLERANCE
+from gdcli.errors import Notify, warn
+
+if TYPE_CHECKING:
+    from gdcli.api.descent_result import Descent
+
+
+def descend(
+    expression: str,
+    *,
+    x0: GivenStarts = (),
+    lr: float | str | Iterable[float | str] = "auto",
+    epochs: int | None = None,
+    tol: float = DEFAULT_TOLERANCE,
+    optimizer: str | Iterable[str] = (),
+    beta: float | None = None,
+    beta2: float | None = None,
+    eps: float | None = None,
+    batch: int | None = None,
+    seed: int = 0,
+    maximize: bool = False,
+    dtype: Arithmetic = "float64",
+    data: str | None = None,
+    explain: bool = False,
+    explain_steps: int | None = None,
+    precision: int = 4,
+    **reading: Any,
+) -> "Descent":
+    """Run gradient descent on an expression, or fit it to the table `data`.
+
+    Keywords are the options of `gdcli descend`. `x0` is a number, a list with a number for each
+    variable, a mapping by name, or text as on the command line. A list of such starts, of rates
+    or of optimizers compares them. A run that fails is no error: see `verdict` and `has_answer`.
+
+    >>> descend("x^2+x-6", x0=1, lr=0.15).epochs[0].next
+    {'x': 0.55}
+    """
+    from gdcli.api.descent_result import Descent
+
+    if not isinstance(expression, str):
+        raise refusal("descend", "an expression as text, such as 'x^2+x-6'", expression)
+    check_count("--explain-steps", explain_steps, 1)
+    check_count("--precision", precision, 0, 17)
+    options = DescentOptions(
+        x0=x0,
+        lr=lr,
+        epochs=epochs,
+        tol=tol,
+        optimizer=optimizer,
+        beta=beta,
+        beta2=beta2,
+        eps=eps,
+        batch=batch,
+        seed=seed,
+        maximize=maximize,
+        dtype=dtype,
+    )
+    experiment = set_up(expression, data, options, ReadOptions(**reading), warn)
+    experiment.record(explain_steps or 3 * explain, any_width=True)
+    return Descent(experiment.results(), precision)
 
 
 def set_up(

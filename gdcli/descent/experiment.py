@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -28,7 +29,7 @@ class Results:
     traces: Mapping[str, Trace]  # empty unless the runs were recorded
     explained: int = 0  # how many epochs are to be worked through
 
-    @property
+    @cached_property
     def best(self) -> str:
         """One with an answer, and then the furthest down."""
 
@@ -47,6 +48,10 @@ class Results:
     @property
     def has_answer(self) -> bool:
         return self.outcomes[self.best].has_answer
+
+    def only(self, label: str) -> "Results":
+        """One of the runs, as if it had been alone."""
+        return Results({"": self.outcomes[label]}, {"": self.traces[label]}, self.explained)
 
 
 class Experiment:

@@ -1,9 +1,8 @@
 """What can be asked of `descend`, named as its options are, and the runs that it stands for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from numbers import Real
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from gdcli.checks import refusal
 from gdcli.descent.problem.objective import DType
 from gdcli.descent.problem.start import GivenStarts, Start, read_starts
-from gdcli.descent.rates.kinds import Constant, Rate, Search, read_rates
+from gdcli.descent.rates.kinds import Rate, Search, read_rates
 from gdcli.descent.settings import (
     AVERAGING,
     DEFAULT_TOLERANCE,
@@ -47,6 +46,9 @@ class DescentOptions:
     def __post_init__(self) -> None:
         if self.dtype not in DTYPES:
             raise refusal("--dtype", "float64 or float32", self.dtype)
+        for name in ("x0", "lr", "optimizer"):
+            if isinstance(given := getattr(self, name), Iterator):  # it could be read only once
+                object.__setattr__(self, name, tuple(given))
 
     def starts(self) -> dict[str, Start]:
         """Each by its label. A lone one has none."""
@@ -76,13 +78,7 @@ class DescentOptions:
         return runs
 
     def _rates(self) -> list[Rate]:
-        return _distinct(
-            rate
-            for given in _each(self.lr)
-            for rate in (
-                [Constant(float(given))] if isinstance(given, Real) else read_rates(str(given))
-            )
-        )
+        return _distinct(rate for given in _each(self.lr) for rate in read_rates(str(given)))
 
     def _methods(self) -> list[Method]:
         names = (name for given in _each(self.optimizer) for name in str(given).split(","))
@@ -90,6 +86,8 @@ class DescentOptions:
 
 
 def _each(given: object) -> Iterable[object]:
+    if given is None:
+        return ()
     return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 

@@ -6,7 +6,7 @@ from math import hypot
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.gradient_descent import Epoch
+from gdcli.descent.gradient_descent import Epoch, Move
 
 MAX_TRACED_VARIABLES = 10
 _FIGURES = 4  # the value, the slope, the error and the rate come before the vectors
@@ -33,6 +33,16 @@ class Trace:
 
     def __len__(self) -> int:
         return self._last.number if self._last else 0
+
+    def epoch(self, index: int) -> Epoch:
+        """Without the figures that explain its move."""
+        assert self._last
+        size = _FIGURES + 2 * self.width
+        value, _, error, rate, *vectors = self._numbers[index * size : (index + 1) * size]
+        after = (index + 1) * size + _FIGURES
+        following = self._numbers[after : after + self.width].tolist() or self._last.next
+        point, gradient = vectors[: self.width], vectors[self.width :]
+        return Epoch(index + 1, point, value, gradient, following, error, Move(rate, ()))
 
     @property
     def values(self) -> Floats:

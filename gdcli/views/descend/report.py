@@ -7,7 +7,7 @@ from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.experiment import Results
 from gdcli.descent.problem.definition import Problem
 from gdcli.descent.settings import Method, Settings
-from gdcli.descent.trace import Trace
+from gdcli.descent.trace import MAX_TRACED_VARIABLES, Trace
 from gdcli.errors import listing, plural
 from gdcli.views.descend.verdicts import point_text, verdict_message
 from gdcli.views.document import (
@@ -89,14 +89,14 @@ def epoch_blocks(outcome: Outcome, trace: Trace) -> Iterator[Block]:
     variables, settings = outcome.run.problem.formula.variables, outcome.run.settings
     if not len(trace):
         return
-    path = trace.path
+    path, shown = trace.path, len(variables) if len(variables) <= MAX_TRACED_VARIABLES else 0
     if len(variables) == 1:
         x = variables[0]
         headers = [x, f"f({x})", f"f'({x})", f"next {x}"]
         columns = [path[:, 0], trace.values, trace.slopes, path[1:, 0]]
     else:
-        headers = [*variables[: trace.width], "f", "|∇f|"]
-        columns = [*path.T, trace.values, trace.slopes]
+        headers = [*variables[:shown], "f", "|∇f|"]
+        columns = [*path.T[:shown], trace.values, trace.slopes]
     shows_rate = settings.optimizer is Method.GD and not settings.fixed_rate
     rates, columns = trace.rates, [*columns, trace.errors]
 
@@ -110,7 +110,7 @@ def epoch_blocks(outcome: Outcome, trace: Trace) -> Iterator[Block]:
         row,
         right_aligned=["rate"],
     )
-    if not trace.width:
+    if not shown:
         yield Paragraph(f"--format csv has all {len(variables):,} variables.")
 
 

@@ -1,0 +1,138 @@
+"""What `gdcli.descend` returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, overload
+
+from gdcli.descent.diagnosis.outcome import Outcome
+from gdcli.descent.diagnosis.verdict import Verdict
+from gdcli.descent.experiment import Results
+from gdcli.descent.trace import Trace
+from gdcli.views.descend.records import DescentRecords
+from gdcli.views.descend.report import report_blocks, result_lines
+from gdcli.views.descend.verdicts import verdict_message
+from gdcli.views.formats import Format, Style
+from gdcli.views.output import report_lines
+from gdcli.views.records import as_dict
+
+
+class NamedEpoch(NamedTuple):
+    """One epoch, with the keys that it has in JSON."""
+
+    epoch: int
+    point: dict[str, float]  # before the step
+    value: float
+    gradient: dict[str, float]
+    next: dict[str, float]
+    error: float  # the step's length
+    rate: float
+
+
+@dataclass(frozen=True, repr=False)
+class Epochs(Sequence[NamedEpoch]):
+    """Each is made when it is asked for, so a million of them take little room."""
+
+    _trace: Trace
+    _variables: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self._trace)
+
+    @overload
+    def __getitem__(self, index: int) -> NamedEpoch: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[NamedEpoch]: ...
+    def __getitem__(self, index: int | slice) -> NamedEpoch | list[NamedEpoch]:
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return [self[place] for place in chosen]
+        epoch = self._trace.epoch(chosen)
+        point, gradient, following = (
+            dict(zip(self._variables, vector, strict=True))
+            for vector in (epoch.point, epoch.gradient, epoch.next)
+        )
+        return NamedEpoch(
+            epoch.number, point, epoch.value, gradient, following, epoch.error, epoch.move.rate
+        )
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} epochs>"
+
+
+@dataclass(frozen=True, repr=False)
+class Descent:
+    """A finished descent. Where several runs were compared, its figures are the best one's."""
+
+    _results: Results
+    _precision: int
+
+    @property
+    def point(self) -> dict[str, float] | None:
+        """Where the run ended. None if the function has no value even at the start."""
+        point = self._outcome.finding.point
+        return None if point is None else self._by_name(point)
+
+    @property
+    def value(self) -> float:
+        return self._outcome.value
+
+    @property
+    def verdict(self) -> Verdict:
+        """Equal to its word, such as "minimum" or "diverged"."""
+        return self._outcome.verdict
+
+    @property
+    def message(self) -> str:
+        return verdict_message(self._outcome, self._precision)
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether the command would exit with 0."""
+        return self._outcome.has_answer
+
+    @property
+    def epochs(self) -> Epochs:
+        results = self._results
+        return Epochs(results.traces[results.best], results.problem.formula.variables)
+
+    @property
+    def standard_errors(self) -> dict[str, float] | None:
+        """Of a fitted equation. NaN for a parameter that the data cannot pin down."""
+        return self._by_name(fit.standard_errors) if (fit := self._outcome.fit) else None
+
+    @property
+    def rmse(self) -> float | None:
+        return fit.rmse if (fit := self._outcome.fit) else None
+
+    @property
+    def r_squared(self) -> float | None:
+        return fit.r_squared if (fit := self._outcome.fit) else None
+
+    @property
+    def runs(self) -> dict[str, "Descent"]:
+        """Each compared run, by its label."""
+        results = self._results
+        return {label: replace(self, _results=results.only(label)) for label in results.outcomes}
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        results = self._results
+        epochs = {
+            label: map(trace.epoch, range(len(trace))) for label, trace in results.traces.items()
+        }
+        return as_dict(DescentRecords(results.problem, epochs, lambda: results))
+
+    def __str__(self) -> str:
+        """The report, as the command prints it."""
+        blocks = report_blocks(self._results, self._precision)
+        return "\n".join(report_lines(blocks, Style(Format.TABLE, self._precision)))
+
+    def __repr__(self) -> str:
+        return "\n".join(result_lines(self._results, self._precision))
+
+    @property
+    def _outcome(self) -> Outcome:
+        return self._results.outcomes[self._results.best]
+
+    def _by_name(self, values: Sequence[float]) -> dict[str, float]:
+        return dict(zip(self._results.problem.formula.variables, values, strict=True))
