@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gdcli.api.descend import descend as descend
     from gdcli.api.descent_result import Descent as Descent
+    from gdcli.api.model import Model as Model
+    from gdcli.api.model import load as load
 
 __version__ = "0.1.0"
 
 # Each is imported when it is first used, so that `import gdcli` is instant.
-_HOMES = {"descend": "descend", "Descent": "descent_result"}
+_HOMES = {"descend": "descend", "Descent": "descent_result", "load": "model", "Model": "model"}
 
 
 def __getattr__(name: str) -> object:

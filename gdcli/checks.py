@@ -1,6 +1,8 @@
 """Checks of the options that Python callers give. None stands for an option that was left out."""
 
 import math
+from collections.abc import Mapping
+from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
 
@@ -21,6 +23,18 @@ def check_number(option: str, value: Any, least: float, most: float) -> None:
 def check_share(option: str, value: Any) -> None:
     if value is not None and not (_is(value, Real) and 0 < value < 1):
         raise refusal(option, "a number between 0 and 1", value)
+
+
+def split_keywords(keywords: Mapping[str, Any], *bundles: type[Any]) -> list[Any]:
+    """One of each dataclass in `bundles`, made of the keywords that name its fields."""
+    names = [{field.name for field in fields(bundle)} for bundle in bundles]
+    if unknown := sorted(set(keywords).difference(*names)):
+        known = ", ".join(sorted(set().union(*names)))
+        raise UsageError(f"There is no option '{unknown[0]}'.", f"The options are {known}.")
+    return [
+        bundle(**{name: value for name, value in keywords.items() if name in own})
+        for bundle, own in zip(bundles, names, strict=True)
+    ]
 
 
 def refusal(option: str, wanted: str, value: object) -> UsageError:

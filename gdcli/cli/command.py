@@ -19,7 +19,7 @@ HEADINGS = {
     "Training": "--depth --lr --grid",
     "Testing": "--test --holdout --cv --save-predictions",
     "Predictions": "--cutoff --probabilities --why --interval",
-    "Output": "--format --precision --all --explain-steps --fractions --show-weights",
+    "Output": "--format --precision --all --explain-steps --fractions --show-weights --table",
     "Pictures": "--save-plot --panels --window --title",
     "Reading the table": "--sheet --delimiter --header --skip --keep-rows --decimal --date-order "
     "--missing --text --encoding",

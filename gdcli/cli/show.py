@@ -1,15 +1,18 @@
 """`gdcli show`."""
 
+import re
+import sys
+
 import click
 
-from gdcli.api.model import load
-from gdcli.boosting.model.scorecard import build_scorecard
+from gdcli.api.model import Model, load
 from gdcli.cli.options.shared import FILE, Plots, plot_options, style_options
 from gdcli.cli.pipes import given_or_piped
+from gdcli.errors import UsageError
 from gdcli.saving import check_outputs
-from gdcli.views.charts.boost.scorecard_pictures import scorecard_animation
-from gdcli.views.formats import Style
-from gdcli.views.model.scorecard import ScorecardRecords, scorecard_blocks
+from gdcli.views.charts.boost.scorecard_pictures import model_animation
+from gdcli.views.escapes import CONTROL
+from gdcli.views.formats import Format, Style
 from gdcli.views.output import write_lines, write_report
 from gdcli.views.records import record_lines
 
@@ -17,23 +20,44 @@ EXAMPLES = """\b
 Examples:
   gdcli show model.json
   gdcli show model.json --save-plot points.png
+  gdcli show model.json --format sql --table penguins > model.sql
 """
 
 
 @click.command(epilog=EXAMPLES)
 @click.argument("model_file", type=FILE, required=False, metavar="MODEL")
+@click.option(
+    "--table",
+    default="data",
+    metavar="NAME",
+    help="The table that the SQL reads.",
+    show_default=True,
+)
 @plot_options
-@style_options()
-def show(model_file: str | None, plots: Plots, style: Style) -> None:
-    """Print MODEL as a scorecard: the points that each range or value adds."""
+@style_options(extra=[Format.SQL])
+def show(model_file: str | None, table: str, plots: Plots, style: Style) -> None:
+    """Print MODEL: stumps as a scorecard, trees as rules, or either as SQL."""
     model_file = given_or_piped(model_file)
     check_outputs({"--save-plot": plots.save_plot}, [model_file])
-    model = load(model_file).ensemble
-    scorecard = build_scorecard(model)
-    animation = scorecard_animation(model, scorecard)
+    model = load(model_file)
+    animation = model_animation(model.ensemble)
     plots.save(animation)
-    if style.is_report:
-        write_report(scorecard_blocks(model, scorecard), style)
+    if style.format is Format.SQL:
+        write_lines([_sql(model, table)])
+    elif style.is_report:
+        brief = style.format is Format.TABLE and sys.stdout.isatty() and not style.all_rows
+        write_report(model.blocks(style.precision, brief), style)
     else:
-        write_lines(record_lines(ScorecardRecords(model, scorecard), style))
+        write_lines(record_lines(model.records(), style))
     plots.show(animation, style)
+
+
+def _sql(model: Model, table: str) -> str:
+    """SQL has no common way to spell a control code, so the query holds it as it is."""
+    query = model.to_sql(table)
+    if sys.stdout.isatty() and re.search(f"{CONTROL}|\r", query):
+        raise UsageError(
+            "A name or value in this model holds a control code, which would act on the terminal.",
+            "Send the query to a file: gdcli show MODEL --format sql > model.sql",
+        )
+    return query

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gdcli.boosting.adaboost import winners
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.model.ensemble import winners
 from gdcli.data.columns import Floats, Integers
 
 

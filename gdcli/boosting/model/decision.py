@@ -3,11 +3,13 @@
 Scores are [row, vote]: two classes share one vote, and more classes have one each.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from gdcli.boosting.adaboost import winners
 from gdcli.boosting.learners.stump import TIE
 from gdcli.data.columns import Floats, Integers
 
@@ -36,14 +38,13 @@ class Calibration:
             shares[rows, classes] = self.cap
         return shares
 
-
-def winners(scores: Floats, total_alpha: float) -> Integers:
-    """A score of 0 is positive, and the first class wins a tie, whatever rounding did."""
-    slack = TIE * total_alpha
-    if scores.shape[1] == 1:
-        return (scores[:, 0] >= -slack).astype(np.int32)
-    first: Integers = (scores >= scores.max(axis=1, keepdims=True) - slack).argmax(axis=1)
-    return first
+    def least_positive_score(self, cutoff: float | None) -> float:
+        """For two classes. It is infinite if the cap keeps every probability on one side."""
+        if cutoff is None:
+            return 0.0
+        if not 1 - self.cap < cutoff <= self.cap:
+            return math.copysign(math.inf, cutoff - 0.5)
+        return math.log(cutoff / (1 - cutoff)) / self.scale
 
 
 def decide(

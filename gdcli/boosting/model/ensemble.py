@@ -6,8 +6,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.learners.tree import Tree
 from gdcli.boosting.model.decision import Calibration
-from gdcli.boosting.model.decision import winners as winners
 from gdcli.data.trained.schema import Schema
 
 
@@ -19,7 +19,7 @@ class Task(StrEnum):
 class Term(NamedTuple):
     """Adds `alpha` × the learner's output to each row's score."""
 
-    learner: Stump
+    learner: Stump | Tree
     alpha: float
 
 
@@ -59,12 +59,23 @@ class Ensemble:
     def total_alpha(self) -> float:
         return sum(term.alpha for term in self.terms)
 
+    @property
+    def depth(self) -> int:
+        """The most questions that a learner asks of one row, counting any stump as one."""
+        trees = (term.learner for term in self.terms if isinstance(term.learner, Tree))
+        return max([1, *(tree.depth for tree in trees)])
+
+    @property
+    def is_scorecard(self) -> bool:
+        """Whether each column adds its points whatever the other columns hold."""
+        return self.depth == 1
+
     def importance(self) -> dict[int, float]:
         """Each used column's share of the effect on the training rows, largest first."""
         if not self.profile:
             alphas = Counter[int]()
             for stump, alpha in self.terms:
-                if stump.column is not None:
+                if isinstance(stump, Stump) and stump.column is not None:
                     alphas[stump.column] += alpha  # type: ignore[assignment]
             return {column: alpha / alphas.total() for column, alpha in alphas.most_common()}
         return {column.column: column.importance for column in self.profile}

@@ -1,18 +1,21 @@
 """A boosted model as JSON, and back. The format is described in docs/model-file.md."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, get_args
 
 from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.learners.tree import Tree
 from gdcli.boosting.model.decision import Calibration, Link
 from gdcli.boosting.model.ensemble import ColumnProfile, Ensemble, LineProfile, Term
-from gdcli.boosting.model.scorecard import build_scorecard
+from gdcli.boosting.model.scorecard import Scorecard
+from gdcli.boosting.model.scoring import scorer_for
+from gdcli.boosting.model.tree_file import read_tree, tree_fields
 from gdcli.data.trained.document import Fields, checked, dump, read_schema, require
 from gdcli.data.trained.schema import Feature, Schema
 
 KIND = "boosting"
-MAX_ALPHA = 1e290  # so that no sum of alphas overflows
+MAX_SCORE = 1e305  # so that no sum of points overflows
 
 
 def stump_fields(stump: Stump, features: Sequence[Feature]) -> dict[str, Any]:
@@ -34,7 +37,7 @@ def dump_model(model: Ensemble) -> str:
         "probability": asdict(model.calibration),
         "cutoff": model.cutoff,
         "profile": [_profile_fields(column, features) for column in model.profile],
-        "rounds": [stump_fields(stump, features) | {"alpha": a} for stump, a in model.terms],
+        "rounds": [_term_fields(term, model.schema) for term in model.terms],
     }
     return dump(KIND, model.schema, fields)
 
@@ -44,6 +47,7 @@ def read_model(document: Fields) -> Ensemble:
     places = {feature.name: place for place, feature in enumerate(schema.features)}
     terms = tuple(_term(fields, schema, places) for fields in document.children("rounds"))
     require(terms and places, "it has no rounds or no features")
+    require(len({type(term.learner) for term in terms}) == 1, "it mixes stumps and trees")
     cutoff = document.optional("cutoff", float)
     require(cutoff is None or (0 < cutoff < 1 and len(schema.classes) == 2), "'cutoff' is wrong")
     profile = [_profile(fields, schema, places) for fields in document.children("profile")]
@@ -55,8 +59,10 @@ def read_model(document: Fields) -> Ensemble:
         cutoff,
         tuple(sorted(profile, key=lambda column: (-column.importance, column.column))),
     )
-    if profile:
-        _check_profile(model)
+    _check_sizes(model)
+    if not profile:
+        model = replace(model, profile=tuple(ColumnProfile(*c) for c in model.importance().items()))
+    _check_profile(model)
     return model
 
 
@@ -92,18 +98,39 @@ def _profile(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Colum
     return ColumnProfile(places[name], importance, average, values, lines)
 
 
+def _check_sizes(model: Ensemble) -> None:
+    largest = abs(model.start) + sum(
+        alpha * (float(abs(learner.values).max()) if isinstance(learner, Tree) else 1)
+        for learner, alpha in model.terms
+    )
+    require(largest * max(model.calibration.scale, 1) < MAX_SCORE, "its scores are out of range")
+
+
 def _check_profile(model: Ensemble) -> None:
-    cards = build_scorecard(model).cards
+    scorer = scorer_for(model)
+    cards = scorer.cards if isinstance(scorer, Scorecard) else {}
+    lines = {column: len(card.points) for column, card in cards.items()}
     require(
-        sorted(column.column for column in model.profile) == list(cards)
-        and all(len(c.lines) in (0, len(cards[c.column].points)) for c in model.profile),
+        sorted(column.column for column in model.profile) == scorer.columns
+        and all(len(c.lines) in (0, lines.get(c.column)) for c in model.profile),
         "'profile' does not match 'rounds'",
     )
 
 
+def _term_fields(term: Term, schema: Schema) -> dict[str, Any]:
+    if isinstance(term.learner, Tree):
+        return {"alpha": term.alpha} | tree_fields(term.learner, schema)
+    return {"alpha": term.alpha} | stump_fields(term.learner, schema.features)
+
+
 def _term(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Term:
     alpha = fields.get("alpha", float)
-    require(0 < alpha < MAX_ALPHA, "an 'alpha' is out of range")
+    require(alpha > 0, "an 'alpha' is out of range")
+    is_tree = "nodes" in fields.values or not schema.classes
+    return Term(read_tree(fields, schema) if is_tree else _stump(fields, schema, places), alpha)
+
+
+def _stump(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Stump:
     votes = (fields.get("polarity", int),) if schema.votes == 1 else fields.items("votes", int)
     require(len(votes) == schema.votes, "'votes' does not match 'classes'")
     require(all(abs(vote) == 1 for vote in votes), "a vote is not 1 or -1")
@@ -114,4 +141,4 @@ def _term(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Term:
     require(threshold is None or kind == "number", "a 'threshold' is not on a number column")
     require(category is None or kind == "text", "a 'category' is not on a text column")
     above = fields.choice("missing", ("above", "below")) == "above"
-    return Term(Stump(votes, places.get(name or ""), threshold, category, above), alpha)
+    return Stump(votes, places.get(name or ""), threshold, category, above)

@@ -1,59 +1,126 @@
-"""Apply a saved model to a table, batch by batch."""
+"""What a boosted model says of new rows: the prediction, how sure it is, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from gdcli.boosting.model.decision import decide
 from gdcli.boosting.model.ensemble import Ensemble
-from gdcli.boosting.model.scorecard import build_scorecard
+from gdcli.boosting.model.reasons import reason_columns
+from gdcli.boosting.model.scoring import scorer_for
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
-from gdcli.data.sources.cells import Batch
-from gdcli.data.sources.table_file import TableFile
-from gdcli.data.trained.matching import find_columns, reading_for, recode
-from gdcli.data.trained.stream import stream_table
+from gdcli.data.trained.census import Input
+from gdcli.data.trained.options import PredictOptions
+from gdcli.data.trained.stream import Rows
+from gdcli.data.trained.vocabulary import Vocabulary
+from gdcli.errors import UsageError
 
 
-class Predictions(NamedTuple):
-    batch: Batch
-    classes: Integers
-    probabilities: Floats
-    # The base points, each used column's, and their sum. Of many classes, for the predicted one.
-    reasons: list[Floats]
+class Outcomes:
+    """The columns that follow from the scores alone: the prediction and its probabilities."""
+
+    def __init__(self, model: Ensemble, every_class: bool = False) -> None:
+        self._model, classes = model, model.schema.classes
+        self._listed = range(len(classes)) if every_class else [1] if len(classes) == 2 else []
+        self.names = ["prediction", "probability"] if classes else ["prediction"]
+        self.names += [f"probability_{classes[code]}" for code in self._listed]
+
+    def classes(self, scores: Floats) -> Integers:
+        model = self._model
+        return decide(scores, model.total_alpha, model.calibration, model.cutoff)
+
+    def columns(self, scores: Floats) -> list[pa.Array]:
+        if not self._model.schema.classes:
+            return [pa.array(scores[:, 0])]
+        classes = self.classes(scores)
+        shares = self._model.calibration.probabilities(scores)
+        figures = [shares[np.arange(len(classes)), classes], *shares.T[list(self._listed)]]
+        return [pa.array(self._model.schema.classes).take(classes), *map(pa.array, figures)]
 
 
-class Predictor:
-    def __init__(self, model: Ensemble, file: TableFile) -> None:
-        self._model, self._file = model, file
-        self._scorecard = build_scorecard(model)
-        self.features = [card.feature for card in self._scorecard.cards.values()]
-        self._places = find_columns(model.schema, file, self.features)
+class BoostedPredictor:
+    def __init__(self, model: Ensemble, options: PredictOptions) -> None:
+        _check(model, options)
+        self._model = replace(model, cutoff=options.cutoff or model.cutoff)
+        self._scorer, self._why = scorer_for(model), options.why
+        self._outcomes = Outcomes(self._model, options.probabilities)
+        self._profile = sorted(model.profile, key=lambda profile: profile.column)
+        self._reasons = options.reasons or 0
+        self._asked: dict[int, tuple[str, ...]] = {}
+        self.schema = model.schema
+        self.inputs: Sequence[Input] = [self._input(p.column, p.values) for p in self._profile]
+        names = [*self._outcomes.names, *(f"reason_{n + 1}" for n in range(self._reasons))]
+        if options.why:
+            names += ["base_points", *(f"points_{f.name}" for f, _ in self.inputs), "score"]
+        self.names: Sequence[str] = names
 
-    def __iter__(self) -> Iterator[Predictions]:
-        model, scorecard = self._model, self._scorecard
-        readings = {
-            place: reading_for(feature)
-            for place, feature in zip(self._places, self.features, strict=True)
-        }
-        for batch, typed in stream_table(self._file, readings):
-            blank = NumberColumn("", np.zeros(len(batch.lines)))
-            columns: list[Column] = [blank] * len(model.schema.features)
-            for (index, card), column in zip(scorecard.cards.items(), typed.values(), strict=True):
-                is_text = isinstance(column, TextColumn)
-                columns[index] = column
-                if is_text:
-                    recoded = recode(column, card.categories)
-                    columns[index] = replace(recoded, labels=(*card.categories, ""))
-            scores = scorecard.scores(columns)
-            classes = decide(scores, model.total_alpha, model.calibration, model.cutoff)
-            rows, votes = np.arange(len(classes)), classes * (scores.shape[1] > 1)
-            reasons = [
-                scorecard.base[votes],
-                *scorecard.points(columns, votes),
-                scores[rows, votes],
-            ]
-            yield Predictions(
-                batch, classes, model.calibration.probabilities(scores)[rows, classes], reasons
-            )
+    def ranks(self, rows: Rows) -> Floats:
+        highest: Floats = self._scorer.scores(self._columns(rows)).max(axis=1)
+        return highest
+
+    def predict(self, rows: Rows) -> list[pa.Array]:
+        columns = self._columns(rows)
+        scores = self._scorer.scores(columns)
+        added = self._outcomes.columns(scores)
+        if not (self._why or self._reasons):
+            return added
+        # With many classes, it is the predicted class's score that is explained.
+        classes = self._outcomes.classes(scores)
+        votes = classes if self.schema.votes > 1 else np.zeros_like(classes)
+        points = self._scorer.points(columns, votes)
+        if self._reasons:
+            features = [feature for feature, _ in self.inputs]
+            pushes = self._pushes(points, classes, votes)
+            added += reason_columns(pushes, features, rows, self._reasons)
+        if self._why:
+            score = scores[np.arange(len(rows)), votes]
+            added += map(pa.array, (self._scorer.base[votes], *points, score))
+        return added
+
+    def _pushes(self, points: Floats, classes: Integers, votes: Integers) -> Floats:
+        """How far each column moves each row from the average one, towards its prediction."""
+        averages = np.array([profile.average_points for profile in self._profile])
+        changes: Floats = points - averages.reshape(-1, self.schema.votes)[:, votes]
+        if len(self.schema.classes) == 2:
+            changes *= 2 * classes - 1
+        elif not self.schema.classes:
+            changes *= np.where(changes.sum(axis=0) >= 0, 1, -1)
+        return changes
+
+    def _input(self, column: int, values: Sequence[str]) -> Input:
+        feature = self.schema.features[column]
+        if feature.form:
+            return Input(feature)
+        asked = self._scorer.categories(column)
+        known = tuple(dict.fromkeys((*asked, *values)))
+        exact = self.schema.exact_values
+        self._asked[column] = asked
+        return Input(feature, Vocabulary(known, feature.verbatim, exact, is_complete=bool(values)))
+
+    def _columns(self, rows: Rows) -> list[Column]:
+        """One for each feature, as in training. Those that no learner reads are blank."""
+        blank = NumberColumn("", np.broadcast_to(np.nan, len(rows)))
+        columns: list[Column] = [blank] * len(self.schema.features)
+        for profile, column in zip(self._profile, rows.columns, strict=True):
+            if isinstance(column, TextColumn):
+                # The values that are asked about come first, and all the rest are alike.
+                asked = self._asked[profile.column]
+                column = replace(column, codes=np.minimum(column.codes, len(asked)), labels=asked)
+            columns[profile.column] = column
+        return columns
+
+
+def _check(model: Ensemble, options: PredictOptions) -> None:
+    classes = model.schema.classes
+    options.refuse("interval", because="is for an equation that gdcli descend fitted")
+    if not classes:
+        options.refuse("probabilities", "cutoff", because="needs a model that predicts classes")
+    if len(classes) > 2:
+        options.refuse("cutoff", because=f"needs two classes, and this model has {len(classes)}")
+    if options.reasons and not all(profile.average_points for profile in model.profile):
+        raise UsageError(
+            "--reasons needs the average training row, which gdcli 0.1.0 did not save.",
+            "Train and save the model again, or give --why.",
+        )

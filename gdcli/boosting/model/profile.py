@@ -7,9 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.boosting.model.ensemble import ColumnProfile, Ensemble, LineProfile, Term
+from gdcli.boosting.model.forest import Forest
 from gdcli.boosting.model.scorecard import Card, build_scorecard
 from gdcli.data.columns import Column, Floats, Integers, TextColumn
 from gdcli.data.trained.schema import Schema
+
+# Following every row through every tree would take as long as training. A sample of this size
+# measures an importance to about a hundredth of itself. Many columns and classes make it smaller.
+_MOST_SAMPLED_ROWS = 10_000
+_FEWEST_SAMPLED_ROWS = 1000
+_SAMPLED_POINTS = 1_000_000
 
 
 class _Effect(NamedTuple):
@@ -31,10 +38,13 @@ def build_ensemble(
     """`columns`, `targets` (class codes, or numbers) and `weights` are the training rows."""
     model = Ensemble(schema, tuple(terms), start)
     weights = None if weights is None else weights / weights.max()  # so that sums stay finite
-    effects = {
-        index: _card_effect(card, columns[index], targets, weights, len(schema.classes))
-        for index, card in build_scorecard(model).cards.items()
-    }
+    if model.is_scorecard:
+        effects = {
+            index: _card_effect(card, columns[index], targets, weights, len(schema.classes))
+            for index, card in build_scorecard(model).cards.items()
+        }
+    else:
+        effects = _forest_effects(Forest(model), columns, weights)
     sizes = {index: float(effect.deviation.mean()) for index, effect in effects.items()}
     total = sum(sizes.values()) or 1.0
     profile = (
@@ -66,6 +76,23 @@ def _card_effect(
         for size, total, mass in zip(rows.tolist(), sums, masses, strict=True)
     )
     return _Effect(*_mean_and_deviation(card.points, masses), profiles)
+
+
+def _forest_effects(
+    forest: Forest, columns: Sequence[Column], weights: Floats | None
+) -> dict[int, _Effect]:
+    rows, points_per_row = len(columns[0]), len(forest.columns) * len(forest.base)
+    most = max(_FEWEST_SAMPLED_ROWS, min(_MOST_SAMPLED_ROWS, _SAMPLED_POINTS // points_per_row))
+    if rows > most:
+        # Drawn by weight, so that a few heavy rows are not missed.
+        chances = None if weights is None else weights / weights.sum()
+        sample = np.random.default_rng(0).choice(rows, most, chances is not None, chances)
+        columns, weights = [column.take(np.sort(sample)) for column in columns], None
+    points = forest.points_for_every_vote(columns)
+    return {
+        index: _Effect(*_mean_and_deviation(points[place], weights))
+        for place, index in enumerate(forest.columns)
+    }
 
 
 def _mean_and_deviation(points: Floats, weights: Integers | Floats | None) -> tuple[Floats, Floats]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.learners.tree import Tree
 from gdcli.boosting.model.ensemble import Ensemble, Term
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.trained.schema import Feature
@@ -34,7 +36,8 @@ class Card:
         if isinstance(column, TextColumn):
             own_line = {category: line for line, category in enumerate(self.categories)}
             by_code = [own_line.get(label, len(own_line)) for label in column.labels]
-            lines = np.array([*by_code, missing_line])[column.codes]
+            # In a new table, the code after the last label is for a value unseen in training.
+            lines = np.array([*by_code, len(own_line), missing_line])[column.codes]
             return lines
         if len(self.thresholds) > _FEW_THRESHOLDS:
             lines = np.searchsorted(self.thresholds, column.values, "right")
@@ -55,6 +58,9 @@ class Scorecard:
     def columns(self) -> list[int]:
         return list(self.cards)
 
+    def categories(self, column: int) -> tuple[str, ...]:
+        return self.cards[column].categories
+
     def scores(self, columns: Sequence[Column]) -> Floats:
         scores = np.tile(self.base, (len(columns[0]), 1))
         for card, lines in self._lines(columns):
@@ -70,20 +76,28 @@ class Scorecard:
 
 
 def build_scorecard(model: Ensemble) -> Scorecard:
+    """For a model whose learners ask at most one question each."""
     base = np.full(model.schema.votes, model.start)
+    any_row = [NumberColumn("", np.zeros(1))]
     by_column: dict[int, list[Term]] = defaultdict(list)
     for term in model.terms:
-        if term.learner.column is None:
-            base += term.alpha * np.array(term.learner.votes)
+        if (column := _question(term.learner).column) is None:
+            base += term.alpha * term.learner.predict(any_row)[0]
         else:
-            by_column[term.learner.column].append(term)
+            by_column[column].append(term)
     cards = {c: _card(model.schema.features[c], c, by_column[c]) for c in sorted(by_column)}
     return Scorecard(base, cards)
 
 
+def _question(learner: Stump | Tree) -> Stump:
+    if isinstance(learner, Stump):
+        return learner
+    return learner.question(0) if learner.depth else Stump(votes=(1,))
+
+
 def _card(feature: Feature, index: int, terms: Sequence[Term]) -> Card:
-    """Score one example from each line, with the very stumps that training used."""
-    stumps = [term.learner for term in terms]
+    """Score one example from each line, with the very learners that training used."""
+    stumps = [_question(term.learner) for term in terms]
     thresholds = tuple(sorted({s.threshold for s in stumps if s.threshold is not None}))
     categories = tuple(sorted({s.category for s in stumps if s.category is not None}))
     examples: Column
@@ -92,5 +106,5 @@ def _card(feature: Feature, index: int, terms: Sequence[Term]) -> Card:
     else:
         examples = TextColumn(feature.name, np.array([*range(len(categories) + 1), -1]), categories)
     columns = [examples] * (index + 1)
-    points = np.sum([alpha * stump.predict(columns) for stump, alpha in terms], axis=0)
+    points = np.sum([alpha * learner.predict(columns) for learner, alpha in terms], axis=0)
     return Card(feature, thresholds, categories, points)

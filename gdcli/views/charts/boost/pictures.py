@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gdcli.boosting.adaboost import winners
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.model.decision import winners
 from gdcli.boosting.model.ensemble import Ensemble
-from gdcli.boosting.model.scorecard import build_scorecard
+from gdcli.boosting.model.scoring import scorer_for
 from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.steps import Step
 from gdcli.data.columns import Floats, Integers, NumberColumn
@@ -104,11 +104,8 @@ def _edges(model: Ensemble, axis: int, limits: Range) -> Floats:
 def _winners_between(model: Ensemble, edges: Sequence[Floats]) -> Integers:
     """A range includes its low end, so each cell is judged at its lower left corner."""
     corners = np.meshgrid(edges[0][:-1], edges[1][:-1])
-    scorecard = build_scorecard(model)
-    shares = scorecard.shares({axis: NumberColumn("", corners[axis].ravel()) for axis in (0, 1)})
-    return winners(scorecard.scores(shares, corners[0].size), model.total_alpha).reshape(
-        corners[0].shape
-    )
+    scores = scorer_for(model).scores([NumberColumn("", values.ravel()) for values in corners])
+    return winners(scores, model.total_alpha).reshape(corners[0].shape)
 
 
 def _stump_lines(model: Ensemble, limits: Sequence[Range]) -> list[Series]:

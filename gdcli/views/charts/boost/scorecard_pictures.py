@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gdcli.boosting.model.ensemble import Ensemble
-from gdcli.boosting.model.scorecard import Card, Scorecard, build_scorecard
+from gdcli.boosting.model.scorecard import Card, build_scorecard
 from gdcli.errors import plural
 from gdcli.views.charts.boost.axes import ticks_for
 from gdcli.views.charts.picture import Animation, Panel, Picture, Series, padded_range
@@ -13,9 +13,26 @@ from gdcli.views.charts.picture import Animation, Panel, Picture, Series, padded
 _MOST_PANELS = 12
 
 
-def scorecard_animation(model: Ensemble, scorecard: Scorecard) -> Animation:
+def model_animation(model: Ensemble) -> Animation:
+    if model.is_scorecard:
+        return _scorecard_animation(model)
+    return Animation(lambda _: _importance_picture(model), 1)
+
+
+def _importance_picture(model: Ensemble) -> Picture:
+    """In a tree, a column's points depend on the other columns, so they make no curve."""
+    columns = model.profile[:_MOST_PANELS][::-1]
+    shares, places = np.array([c.importance for c in columns]), np.arange(len(columns))
+    names = [model.schema.features[c.column].name for c in columns]
+    bars = [Series(np.array([0, share]), np.full(2, place)) for place, share in enumerate(shares)]
+    series = [*bars, Series(shares, places, "dots")]
+    panel = Panel("Importance", "share of the effect", "", series, y_ticks=list(enumerate(names)))
+    return Picture(f"{model.schema.target.name}: {plural(len(model.terms), 'tree')}", [panel])
+
+
+def _scorecard_animation(model: Ensemble) -> Animation:
     columns = list(model.importance())[:_MOST_PANELS]
-    final = scorecard.cards
+    final = build_scorecard(model).cards
     classes = model.schema.classes
 
     def frame(rounds: int) -> Picture:

@@ -1,0 +1,63 @@
+"""The scores of a sum of trees, and each column's part in them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from gdcli.boosting.learners.tree import LEAF, Tree
+from gdcli.boosting.model.ensemble import Ensemble
+from gdcli.data.columns import Column, Floats, Integers
+
+
+class Forest:
+    """A question earns its column the change that it makes to the tree's mean output.
+
+    The mean is over the training rows that come to a node. So the root's mean, which goes into
+    `base`, and the changes along a row's path add up to the output of its leaf.
+    """
+
+    def __init__(self, model: Ensemble) -> None:
+        self._trees = [(tree, alpha) for tree, alpha in model.terms if isinstance(tree, Tree)]
+        self._start = np.full(model.schema.votes, model.start)
+        asked = np.concatenate([tree.column for tree, _ in self._trees])
+        self.columns: list[int] = np.unique(asked[asked != LEAF]).tolist()
+
+    @cached_property
+    def base(self) -> Floats:
+        return sum((alpha * tree.node_means[0] for tree, alpha in self._trees), self._start)
+
+    def categories(self, column: int) -> tuple[str, ...]:
+        named = {
+            tree.category[node]
+            for tree, _ in self._trees
+            for node in np.flatnonzero(tree.column == column).tolist()
+        }
+        return tuple(sorted(category for category in named if category is not None))
+
+    def scores(self, columns: Sequence[Column]) -> Floats:
+        scores = np.tile(self._start, (len(columns[0]), 1))
+        for tree, alpha in self._trees:
+            scores += (alpha * tree.values).take(tree.leaves(columns), axis=0)
+        return scores
+
+    def points(self, columns: Sequence[Column], votes: Integers) -> Floats:
+        return self._points(columns, votes[:, None])[:, :, 0]
+
+    def points_for_every_vote(self, columns: Sequence[Column]) -> Floats:
+        """[column in use, row, vote]."""
+        return self._points(columns, np.arange(len(self._start))[None, :])
+
+    def _points(self, columns: Sequence[Column], votes: Integers) -> Floats:
+        """Climb from each row's leaf to the root. The root is its own parent, and adds nothing."""
+        rows = np.arange(len(columns[0]))
+        points = np.zeros((len(self.columns) * len(rows), votes.shape[1]))
+        for tree, alpha in self._trees:
+            parents = np.append(0, np.flatnonzero(tree.column != LEAF).repeat(2))
+            changes = alpha * (tree.node_means - tree.node_means[parents])
+            offsets = np.searchsorted(self.columns, tree.column[parents]) * len(rows)
+            nodes = np.flatnonzero(tree.column == LEAF)[tree.leaves(columns)]
+            for _ in range(tree.depth):
+                points[offsets[nodes] + rows] += changes[nodes[:, None], votes]
+                nodes = parents[nodes]
+        return points.reshape(len(self.columns), len(rows), votes.shape[1])

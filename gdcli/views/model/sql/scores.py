@@ -1,0 +1,66 @@
+"""A model's score in SQL: a CASE for each column of a scorecard, or for each tree."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.learners.tree import LEAF, Tree
+from gdcli.boosting.model.ensemble import Ensemble
+from gdcli.boosting.model.scorecard import Card, build_scorecard
+from gdcli.data.trained.schema import Feature
+from gdcli.views.model.sql import syntax as sql
+
+_NEXT_TERM = "\n    "
+_NEXT_BRANCH = "\n      "
+
+
+def score_expressions(model: Ensemble) -> list[str]:
+    """One for each vote."""
+    votes, features = range(model.schema.votes), model.schema.features
+    if model.is_scorecard:
+        scorecard = build_scorecard(model)
+        starts = scorecard.base.tolist()
+        parts = [[_card_case(card, vote) for vote in votes] for card in scorecard.cards.values()]
+    else:
+        starts = [model.start for _ in votes]
+        trees = ((tree, alpha) for tree, alpha in model.terms if isinstance(tree, Tree))
+        parts = [list(_tree_cases(tree, alpha, features)) for tree, alpha in trees]
+    return [
+        sql.total([sql.number(starts[vote]), *(part[vote] for part in parts)], _NEXT_TERM)
+        for vote in votes
+    ]
+
+
+def _card_case(card: Card, vote: int) -> str:
+    *points, otherwise, if_missing = map(sql.number, card.points[:, vote].tolist())
+    tests = [sql.compares(card.feature, "<", threshold) for threshold in card.thresholds]
+    tests += [sql.equals(card.feature, category) for category in card.categories]
+    branches = [(sql.is_missing(card.feature), if_missing), *zip(tests, points, strict=True)]
+    return sql.case(branches, otherwise, _NEXT_BRANCH)
+
+
+def _tree_cases(tree: Tree, alpha: float, features: Sequence[Feature]) -> Iterator[str]:
+    """Built from the leaves up. A question that changes nothing for a vote is left out of it."""
+    questions = np.flatnonzero(tree.column != LEAF).tolist()
+    tests = {
+        node: _is_above(tree.question(node), features[tree.column[node]]) for node in questions
+    }
+    leaves, first_child = np.flatnonzero(tree.column == LEAF).tolist(), tree.below.tolist()
+    for points in (alpha * tree.values).T.tolist():
+        cases = dict(zip(leaves, map(sql.number, points), strict=True))
+        for node in reversed(questions):
+            below, above = cases.pop(first_child[node]), cases.pop(first_child[node] + 1)
+            cases[node] = below if above == below else sql.case([(tests[node], above)], below)
+        yield cases[0]
+
+
+def _is_above(question: Stump, feature: Feature) -> str:
+    """A comparison with NULL is never true, which leaves a missing cell below."""
+    if question.threshold is not None:
+        test = sql.compares(feature, ">=", question.threshold)
+    elif question.category is not None:
+        test = sql.equals(feature, question.category)
+    else:
+        return sql.is_missing(feature)
+    return f"{test} OR {sql.is_missing(feature)}" if question.missing_above else test
