@@ -1,4 +1,7 @@
-"""Build trees the way a person would write them: no `1*x`, no `x + 0`, the coefficient first."""
+"""Build trees without wasted work: no `1*x`, no `x + 0`, and numbers folded into one coefficient.
+
+Each builder looks one level deep, so a tree of any size is quick. For reading, see `algebra.tidy`.
+"""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -7,6 +10,7 @@ from functools import cache, reduce
 from gdcli.expression.tree import ONE, ZERO, Node, apply, number
 
 _LARGEST = Fraction(10**150)  # two such coefficients multiply without overflow
+_LONGEST_DENOMINATOR = 1000
 
 
 def negative(a: Node) -> Node:
@@ -57,19 +61,19 @@ def power(base: Node, exponent: Node) -> Node:
 def _split(node: Node) -> tuple[Fraction, Node]:
     """A node as coefficient × rest. Coefficients are decimal, so that 0.1 × 3 is 0.3."""
     match node:
-        case Node(op="number") if _is_moderate(node):
+        case Node(op="number") if _is_foldable(node):
             return Fraction(repr(node.value)), ONE
         case Node(op="neg", args=(inner,)) if inner.op == "number":
             return -_split(inner)[0], _split(inner)[1]
         case Node(op="neg", args=(inner,)):
             return Fraction(-1), inner
-        case Node(op="*", args=(first, rest)) if _is_moderate(first):
+        case Node(op="*", args=(first, rest)) if _is_foldable(first):
             return _split(first)[0], rest
-        case Node(op="/", args=(top, bottom)) if _is_moderate(bottom) and bottom is not ZERO:
+        case Node(op="/", args=(top, bottom)) if _is_foldable(bottom) and bottom is not ZERO:
             coefficient, rest = _split(top) if top.op != "/" else (Fraction(1), top)
             if 1 / _LARGEST < abs(coefficient / _split(bottom)[0]) < _LARGEST:
                 return coefficient / _split(bottom)[0], rest
-        case Node(op="/", args=(top, bottom)) if _is_moderate(top):
+        case Node(op="/", args=(top, bottom)) if _is_foldable(top):
             factor, rest = _split(bottom) if bottom.op == "*" else (Fraction(1), bottom)
             if factor and 1 / _LARGEST < abs(_split(top)[0] / factor) < _LARGEST:
                 return _split(top)[0] / factor, apply("/", ONE, rest)
@@ -80,14 +84,17 @@ def _is_reciprocal(node: Node) -> bool:
     return node.op == "/" and node.args[0] is ONE
 
 
-def _is_moderate(node: Node) -> bool:
+def _is_foldable(node: Node) -> bool:
+    """A number that can join a coefficient without overflow or underflow."""
     return node.op == "number" and (node.value == 0 or 1e-150 < abs(node.value) < 1e150)
 
 
 def _scaled(coefficient: Fraction, rest: Node) -> Node:
+    """The tree for coefficient × rest: the reverse of `_split`."""
     if coefficient == 0:
         return ZERO
-    if coefficient.denominator < 1000 and 10**9 % coefficient.denominator:
+    is_recurring = 10**9 % coefficient.denominator  # x/3 is exact, and 0.333*x is not
+    if is_recurring and coefficient.denominator < _LONGEST_DENOMINATOR:
         top = _scaled(Fraction(coefficient.numerator), rest)
         return apply("/", top, number(coefficient.denominator))
     factor = number(float(coefficient))

@@ -28,7 +28,10 @@ def chain_rule(outer: Node, node: Node, place: int) -> Node:
 def gradient(
     root: Node, names: Sequence[str], share: Callable[[Node, Node, int], Node] = chain_rule
 ) -> list[Node]:
-    """`share` passes the slope by an operation on to one of its arguments."""
+    """Backpropagation: from the root down, each node hands its arguments a share of its slope.
+
+    `share(slope of the root by node, node, place)` is the part that goes to argument `place`.
+    """
     varying = depending_on(names, root)
     shares: dict[Node, list[Node]] = defaultdict(list, {root: [ONE]})
     for node in reversed(walk(root, leaves=REDUCTIONS)):

@@ -52,13 +52,15 @@ FUNCTIONS = {
         lambda u: 1 / (1 + np.exp(-u)),
         ("sigmoid(u)*sigmoid(-u)",),
     ),
+    # Users cannot type the last two. Softplus is ln(1 + exp(u)), in a form that does not overflow.
     "softplus": Function(
         lambda u: _max(u, 0.0) + math.log1p(math.exp(-abs(u))),
         lambda u: np.maximum(u, 0) + np.log1p(np.exp(-np.abs(u))),
         ("sigmoid(u)",),
         spelling="ln(1 + exp(u))",
     ),
-    # The logarithm in d(u^v)/dv = u^v*ln(u). Being 0 at 0, it lets a power law fit rows with x = 0.
+    # The logarithm in d(u^v)/dv = u^v*ln(u). At u = 0 that slope is 0, not 0 × infinity, so this
+    # one is 0 there. Otherwise y = a*x^b could not be fitted to a row with x = 0.
     "ln_of_base": Function(
         lambda u: math.log(u or 1.0), lambda u: np.log(u + (u == 0)), ("1/u",), spelling="ln(u)"
     ),

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import sympy
 
+from gdcli.expression.algebra.tidy import tidy_gradient
 from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.numeric.program import evaluate, scalar_program
@@ -94,11 +95,40 @@ def test_derivatives_agree_with_sympy(differentiate):
         ("0.1x^3", "0.3*x^2"),
         ("sqrt(1+x^2)", "x/sqrt(1 + x^2)"),
         ("abs(x)", "sign(x)"),
-        ("mean((x*t-y)^2)", "mean(2*(x*t - y)*t)"),
+        ("mean((x*t-y)^2)", "mean(2*t*(x*t - y))"),
+        ("cbrt(x)^4", "4*cbrt(x)/3"),
+        ("x*cbrt(x)", "4*cbrt(x)/3"),
+        ("x*sqrt(x)", "3*sqrt(x)/2"),
+        ("1/sqrt(x)", "-1/(2*x^(3/2))"),
+        ("(x+3)(x-2)", "2*x + 1"),
+        ("x^4-3x^3+2", "4*x^3 - 9*x^2"),
+        ("(2x^2+6x)/(x-5)", "(2*x^2 - 20*x - 30)/(x - 5)^2"),
+        ("x/(1+x^2)", "(1 - x^2)/(1 + x^2)^2"),
+        ("x+1/x", "1 - 1/x^2"),
+        ("x*ln(x)", "ln(x) + 1"),
+        ("x*exp(-x)", "(1 - x)*exp(-x)"),
+        ("x*x^n", "x^n + n*x^n"),
+        ("atan(sqrt(x))", "1/(2*sqrt(x)*(1 + x))"),
+        ("(1-x)^2+100(y-x^2)^2", "-2*(1 - x) - 400*x*(y - x^2)"),
+        ("(x^2)^0.5", "x/sqrt(x^2)"),
+        ("x^2/1001", "2*x/1001"),
+        ("x^2/8.314", "x/4.157"),
+        ("1e200*x*1e200", "1e+200*1e+200"),
     ],
 )
 def test_derivatives_are_written_as_a_person_would(typed, slope):
-    assert to_text(gradient(parse(typed), "x")[0]) == slope
+    assert to_text(tidy_gradient(parse(typed), "x")[0]) == slope
+
+
+@pytest.mark.parametrize("x", [0.7, -0.7])
+def test_tidying_keeps_the_value(x):
+    point = POINT | {"x": np.float64(x)}
+    for tree in defined_trees(400):
+        for plain, tidy in zip(gradient(tree, "xy"), tidy_gradient(tree, "xy"), strict=True):
+            expected = evaluate(plain, point)
+            if np.isfinite(expected + evaluate(tree, point)):
+                again = evaluate(parse(to_text(tidy)), point)
+                assert again == pytest.approx(expected, rel=1e-8, abs=1e-9), to_text(tree)
 
 
 def test_a_logistic_loss_survives_a_large_score():

@@ -14,7 +14,7 @@ from gdcli.descent.problem.least_squares import FitQuality, LeastSquares
 from gdcli.descent.problem.objective import DType, Objective, Point
 from gdcli.descent.problem.start import Start
 from gdcli.errors import ExpressionError, UsageError
-from gdcli.expression.derivative import gradient
+from gdcli.expression.algebra.tidy import tidy_gradient
 from gdcli.expression.numeric.program import evaluate
 from gdcli.expression.numeric.stable import stabilise
 from gdcli.expression.syntax.statement import parse_statement
@@ -95,7 +95,7 @@ class Problem:
 
     @cached_property
     def derivatives(self) -> list[Node]:
-        return gradient(stabilise(self.formula.tree), self.formula.variables)
+        return tidy_gradient(stabilise(self.formula.tree), self.formula.variables)
 
     @property
     def starts_stationary(self) -> bool:

@@ -1,31 +1,39 @@
 """The start of the working: derivatives, and for a polynomial its factors, roots and minimum."""
 
+import math
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 from gdcli.descent.problem.definition import Problem
-from gdcli.expression.polynomial import (
+from gdcli.expression.algebra.analysis import Analysis, Real, Stationary, analyse
+from gdcli.expression.algebra.limits import (
     MAX_DEGREE,
+    MAX_DIGITS,
     MAX_TERMS,
     MAX_VARIABLES,
-    Analysis,
-    Exact,
-    Stationary,
-    TooLargeError,
-    analyse,
+    SECONDS,
+    Omission,
 )
+from gdcli.expression.tree import Node
 from gdcli.views.descend.report import MOST_SHOWN_VARIABLES, function_name, slope_name
 from gdcli.views.document import Block, Formulas, Heading, Maths, Paragraph
 from gdcli.views.maths import as_on_paper, joined, maths, name, number, tree
 
+_WHAT_A_ROOT_IS = "A root is where the function is zero, which need not be where it is least."
+_REASONS = {
+    Omission.TOO_LARGE: f"the limits are degree {MAX_DEGREE}, {MAX_TERMS} terms, "
+    f"{MAX_VARIABLES} variables and {MAX_DIGITS} digits",
+    Omission.TOO_SLOW: f"gdcli gave up on them after {SECONDS} seconds",
+    Omission.NOT_EXACT: "they could not be worked out exactly",
+}
+
 
 def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:
-    formula = problem.formula
-    variables, too_large = formula.variables, False
-    try:
-        analysis = None if formula.data else analyse(formula.tree, variables)
-    except TooLargeError:
-        analysis, too_large = None, True
-    derivatives = (analysis and analysis.derivatives) or problem.derivatives
+    formula, derivatives = problem.formula, problem.derivatives
+    variables = formula.variables
+    analysis = None if formula.data else analyse(formula.tree, variables)
+    if isinstance(analysis, Analysis) and isinstance(analysis.derivatives, list):
+        derivatives = analysis.derivatives
     yield Heading("The derivative" if len(variables) == 1 else "The gradient")
     shown = enumerate(derivatives[:MOST_SHOWN_VARIABLES])
     yield Formulas(
@@ -33,44 +41,53 @@ def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:
     )
     if len(variables) > MOST_SHOWN_VARIABLES:
         yield Paragraph(f"The working shows the first {MOST_SHOWN_VARIABLES} variables.")
-    if too_large:
-        limits = f"degree {MAX_DEGREE}, {MAX_TERMS} terms and {MAX_VARIABLES} variables"
-        yield Paragraph(f"Factors and roots are worked out up to {limits}.")
-    if analysis:
+    if isinstance(analysis, Omission):
+        yield _left_out("Factors and roots", analysis)
+    elif analysis:
         yield from _factors_and_roots(analysis, variables, precision)
-        yield from _stationary_points(analysis, variables, problem.maximize, precision)
+        yield from _stationary_points(analysis, derivatives, problem, precision)
+
+
+def _left_out(parts: str, omission: Omission) -> Paragraph:
+    return Paragraph(f"{parts} are left out: {_REASONS[omission]}.")
 
 
 def _factors_and_roots(
     analysis: Analysis, variables: Sequence[str], precision: int
 ) -> Iterator[Block]:
-    if analysis.factors:
+    if isinstance(analysis.factors, Omission):
+        yield _left_out("The factors", analysis.factors)
+    elif analysis.factors:
         yield Heading("The factors")
         yield Formulas([maths("{} = {}", function_name(variables), as_on_paper(analysis.factors))])
     if analysis.roots is None:
         return
     yield Heading("The roots")
-    if not analysis.roots:
+    if isinstance(analysis.roots, Omission):
+        yield _left_out("The roots", analysis.roots)
+    elif analysis.roots:
+        yield Paragraph(_WHAT_A_ROOT_IS)
+        yield Formulas([_equals(name(variables[0]), root, precision) for root in analysis.roots])
+    else:
         yield Paragraph("There is no real root: the curve never crosses zero.")
-        return
-    yield Paragraph("A root is where the function is zero, which need not be where it is least.")
-    yield Formulas([_equals(name(variables[0]), root, precision) for root in analysis.roots])
 
 
 def _stationary_points(
-    analysis: Analysis, variables: Sequence[str], maximize: bool, precision: int
+    analysis: Analysis, derivatives: Sequence[Node], problem: Problem, precision: int
 ) -> Iterator[Block]:
     if analysis.stationary is None:
         yield Paragraph("An exact point is given only for a quadratic with a single flat point.")
         return
-    goal = "maximum" if maximize else "minimum"
+    variables, goal = problem.formula.variables, "maximum" if problem.maximize else "minimum"
     yield Heading(f"The exact {goal}")
+    if isinstance(analysis.stationary, Omission):
+        yield _left_out("The turning points", analysis.stationary)
+        return
     if analysis.stationary:
         yield Paragraph(f"Where the {'derivative' if len(variables) == 1 else 'gradient'} is zero:")
-        slopes = enumerate(analysis.derivatives)
         yield Formulas(
             [
-                *(maths("{} = 0", as_on_paper(slope)) for _, slope in slopes),
+                *(maths("{} = 0", as_on_paper(slope)) for slope in derivatives),
                 *(_stationary_line(point, variables, precision) for point in analysis.stationary),
             ]
         )
@@ -92,9 +109,9 @@ def _stationary_line(point: Stationary, variables: Sequence[str], precision: int
     return joined(",  ", [*where, _equals(maths("f"), point.value, precision), maths(kind)])
 
 
-def _equals(left: Maths, value: Exact, precision: int) -> Maths:
+def _equals(left: Maths, value: Real, precision: int) -> Maths:
     decimal = number(value.value, precision)
-    sign = "=" if float(decimal.text) == value.value else "≈"
+    sign = "=" if math.isfinite(value.value) and Fraction(decimal.text) == value.fraction else "≈"
     if value.form is None or tree(value.form).text == decimal.text:
         return maths(f"{{}} {sign} {{}}", left, decimal)
     return maths(f"{{}} = {{}} {sign} {{}}", left, tree(value.form), decimal)

@@ -1,0 +1,1 @@
+"""Maths for a reader: tidy derivatives, and exact facts about polynomials."""

@@ -1,0 +1,119 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from gdcli.expression.algebra import limits
+from gdcli.expression.algebra.analysis import analyse
+from gdcli.expression.algebra.limits import Omission
+from gdcli.expression.syntax.parser import parse
+from gdcli.expression.syntax.printer import to_text
+from gdcli.expression.tree import names_in
+
+
+def analysed(text):
+    tree = parse(text)
+    return analyse(tree, names_in(tree))
+
+
+def forms(numbers):
+    return [number.form and to_text(number.form) for number in numbers]
+
+
+def test_the_articles_polynomial():
+    analysis = analysed("x^2+x-6")
+    (lowest,) = analysis.stationary
+    assert to_text(analysis.factors) == "(x + 3)*(x - 2)"
+    assert forms(analysis.roots) == ["-3", "2"]
+    assert forms([*lowest.point, lowest.value]) == ["-1/2", "-25/4"]
+
+
+@pytest.mark.parametrize(
+    ("text", "points"),
+    [
+        ("x^4-3x^3+2", [(0, "saddle", False), (2.25, "minimum", True)]),
+        ("x^3-3x", [(-1, "maximum", False), (1, "minimum", False)]),
+        ("2x^2-x^4", [(-1, "maximum", True), (0, "minimum", False), (1, "maximum", True)]),
+        ("(x-1)^4", [(1, "minimum", True)]),
+        ("3x", []),
+        ("x^2+x*y+y^2-3x", [(2, "minimum", True)]),
+        ("x^2-y^2", [(0, "saddle", False)]),
+        ("x*y", [(0, "saddle", False)]),
+        ("2x-x^2-y^2-z^2", [(1, "maximum", True)]),
+        ("x^2+sqrt(2)x*y+y^2-x", [(1, "minimum", True)]),
+        (
+            "(x^2-1)^2+1e-20x+5",
+            [(-1, "minimum", True), (2.5e-21, "maximum", False), (1, "minimum", False)],
+        ),
+    ],
+)
+def test_stationary_points(text, points):
+    assert [(p.point[0].value, p.kind, p.is_global) for p in analysed(text).stationary] == points
+
+
+@pytest.mark.parametrize(
+    ("text", "roots"),
+    [
+        ("x^2-2", ["-sqrt(2)", "sqrt(2)"]),
+        ("pi*x^2-x", ["0", "1/pi"]),
+        ("x^2-2sqrt(3)x+3", ["sqrt(3)"]),
+        ("x^2-2pi*x+pi^2", ["pi"]),
+        ("(x-1)^2+1e-30", []),
+        ("x^3-pi*x+1", [None] * 3),
+    ],
+)
+def test_roots_are_exact(text, roots):
+    assert forms(analysed(text).roots) == roots
+
+
+def test_roots_that_floats_cannot_tell_apart():
+    roots = analysed("x^12-2(1000x-1)^2").roots
+    assert [root.value for root in roots] == pytest.approx([-4.267, 0.001, 0.001, 4.2666], 1e-4)
+
+
+def test_the_height_at_a_root_without_a_closed_form():
+    lowest = analysed("(x^3-x-1)^2+7").stationary[-1]
+    assert (lowest.point[0].value, lowest.value.fraction) == (pytest.approx(1.32471795724), 7)
+
+
+@pytest.mark.parametrize("text", ["(sin(1)^2+cos(1)^2-1)x^2+x", "(x-sin(1)^2)(x-1+cos(1)^2)"])
+def test_a_zero_in_disguise_gives_no_roots(text):
+    assert analysed(text).roots is Omission.NOT_EXACT
+
+
+def test_factors_that_floats_would_round_are_left_out():
+    assert analysed("(x-1-1e-20)^2").factors is Omission.NOT_EXACT
+
+
+@pytest.mark.parametrize(
+    ("text", "line"), [("x^2-2sqrt(3)x+3", "x = sqrt(3) ≈ 1.7321\n"), ("x-1-1e-20", "x ≈ 1\n")]
+)
+def test_only_what_is_equal_gets_an_equals_sign(gdcli, text, line):
+    assert line in gdcli("descend", text, "--explain", "--epochs", 1, exits=(0, 3)).stdout
+
+
+def test_slow_parts_are_given_up_in_any_thread(monkeypatch):
+    def in_thread():
+        return analysed("(x-pi)^2(x-sqrt(2))^2(x-e)^2"), sys.gettrace()
+
+    monkeypatch.setattr(limits, "SECONDS", 0.1)
+    analysis, tracer = ThreadPoolExecutor().submit(in_thread).result(timeout=30)
+    assert analysis is Omission.TOO_SLOW or analysis.roots is Omission.TOO_SLOW
+    assert tracer is None
+
+
+def test_the_report_says_that_it_gave_up(gdcli, monkeypatch):
+    monkeypatch.setattr(limits, "SECONDS", -1)
+    report = gdcli("descend", "x^2+x-6", "--explain").stdout
+    assert "Factors and roots are left out: gdcli gave up" in report
+    assert "f'(x) = 2x + 1" in report
+
+
+@pytest.mark.parametrize("text", ["sin(x)", "1/x", "x^0.5", "2^x", "x-x", "x^2/tan(pi/2)"])
+def test_other_functions_are_left_alone(text):
+    assert analysed(text) is None
+
+
+@pytest.mark.parametrize("text", ["x^1000000", "((x+1)^30)^30", "(x+y+z+w)^40", "x+0.5^1e15"])
+def test_huge_polynomials_are_declined(text):
+    assert analysed(text) is Omission.TOO_LARGE
