@@ -7,6 +7,7 @@ from unittest.mock import patch
 import numpy as np
 
 from gdcli.boosting.adaboost import Round, adaboost, starting_weights
+from gdcli.boosting.gradient_boosting import gradient_boosting
 from gdcli.boosting.learners import engine
 
 
@@ -35,3 +36,9 @@ def steps(data, count=12, rate=1.0, rows=None, compiled=False, grid=None, thread
 
 def rounds(data, count=12, **settings):
     return [step.round for step in steps(data, count, **settings)]
+
+
+def regression(columns, y, count, rate=1.0, weights=None, depth=1, **settings):
+    with opened(columns, **settings) as searches:
+        search = searches.regression_search(columns, None, count, depth)
+        return list(gradient_boosting(search, y, weights, count, rate))

@@ -1,9 +1,11 @@
 """Sort a table once, and hand out searches over any of its rows.
 
-A search is plain NumPy or compiled. Both find the same learners, so only time is at stake.
+A search is plain NumPy or compiled. Both find the same learners, so only time is at stake. The
+compiled ones are imported when they are needed, because Numba is slow to load and may be absent.
 """
 
 import importlib
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -13,20 +15,32 @@ from typing import Self
 from gdcli.boosting.learners.compiled.threads import ThreadPool
 from gdcli.boosting.learners.splits.candidates import Candidates
 from gdcli.boosting.learners.stumps.plain_scan import PlainScan
+from gdcli.boosting.learners.stumps.regression import PlainGainScan, RegressionStumpSearch
 from gdcli.boosting.learners.stumps.search import StumpSearch
 from gdcli.boosting.learners.thresholds import Grid
+from gdcli.boosting.learners.trees.criterion import least_rows
+from gdcli.boosting.learners.trees.grower import Grower, Splitter
+from gdcli.boosting.learners.trees.plain_splitter import PlainSplitter
+from gdcli.boosting.learners.trees.search import ClassTreeSearch, NumberTreeSearch
+from gdcli.boosting.learners.trees.table import BinnedTable
 from gdcli.boosting.weights.loops import PlainLoops
 from gdcli.data.columns import Column, Mask
 from gdcli.errors import Notify
 
 # Work is counted in cells that the plain scan visits. It does this many while Numba loads.
 WORTH_COMPILING = 250_000_000
+_WORK_OF_GAIN = 5  # for each cell: a gain takes three sums and two divisions, an edge one sum
+_WORK_OF_NODE = 150_000  # the plain splitter's array operations, however few the rows
+
 _CELLS_PER_THREAD = 200_000  # fewer do not pay for waking a thread
-_ROWS_PER_THREAD = 1024  # each thread has a histogram of its own, so it needs more rows than bins
+_ROWS_PER_THREAD = 1024  # a thread may have a histogram of its own, so it needs more rows than bins
 
 
 class Engine:
-    """Use it in a `with` block. `runs` is the number of searches that will be asked for."""
+    """Use it in a `with` block. `runs` is the number of searches that will be asked for.
+
+    Each search is over `rows`, or over all of them, and its `columns` hold just those rows.
+    """
 
     def __init__(
         self, columns: Sequence[Column], grid: Grid, threads: int, notify: Notify, runs: int = 1
@@ -43,18 +57,45 @@ class Engine:
         self._open.close()
 
     def search(
-        self, columns: Sequence[Column], rows: Mask | None, votes: int, rounds: int
-    ) -> StumpSearch:
-        """For AdaBoost on `rows`, or on all of them. `columns` holds just those rows."""
+        self,
+        columns: Sequence[Column],
+        rows: Mask | None,
+        votes: int,
+        rounds: int,
+        depth: int = 1,
+        seed: int | None = None,
+    ) -> StumpSearch | ClassTreeSearch:
+        """For AdaBoost. With a `seed`, a tree's nodes draw their columns, and it is not perfect."""
         candidates = self._candidates_for(columns, rows)
-        cells = candidates.rows * len(columns) * votes
-        if not self._compiles(cells * rounds):
-            return StumpSearch(candidates, PlainScan(candidates, votes), PlainLoops())
+        width = len(columns) if seed is None or depth == 1 else math.ceil(math.sqrt(len(columns)))
+        cells = candidates.rows * width * votes
+        work = cells if depth == 1 else _work_of_tree(candidates.rows, cells, depth)
+        pool = self._pool(candidates.rows, cells)
+        if not self._compiles(work * rounds):
+            if depth == 1:
+                return StumpSearch(candidates, PlainScan(candidates, votes), PlainLoops())
+            return ClassTreeSearch(_grower(candidates, depth, seed, pool, False), PlainLoops())
         from gdcli.boosting.learners.compiled.row_loops import CompiledLoops
         from gdcli.boosting.learners.stumps.binned_scan import BinnedScan
 
+        if depth == 1:
+            return StumpSearch(candidates, BinnedScan(candidates, votes, pool), CompiledLoops(pool))
+        return ClassTreeSearch(_grower(candidates, depth, seed, pool, True), CompiledLoops(pool))
+
+    def regression_search(
+        self, columns: Sequence[Column], rows: Mask | None, rounds: int, depth: int = 1
+    ) -> RegressionStumpSearch | NumberTreeSearch:
+        candidates = self._candidates_for(columns, rows)
+        cells = candidates.rows * len(columns)
         pool = self._pool(candidates.rows, cells)
-        return StumpSearch(candidates, BinnedScan(candidates, votes, pool), CompiledLoops(pool))
+        if depth > 1:
+            compiled = self._compiles(_work_of_tree(candidates.rows, cells, depth) * rounds)
+            return NumberTreeSearch(_grower(candidates, depth, None, pool, compiled))
+        if not self._compiles(_WORK_OF_GAIN * cells * rounds):
+            return RegressionStumpSearch(candidates, PlainGainScan(candidates))
+        from gdcli.boosting.learners.compiled.gain_scan import CompiledGainScan
+
+        return RegressionStumpSearch(candidates, CompiledGainScan(candidates, pool))
 
     def _candidates_for(self, columns: Sequence[Column], rows: Mask | None) -> Candidates:
         return self._candidates if rows is None else self._candidates.take(columns, rows)
@@ -75,3 +116,20 @@ class Engine:
     def _pool(self, rows: int, cells: int) -> ThreadPool:
         size = min(self._threads, cells // _CELLS_PER_THREAD, rows // _ROWS_PER_THREAD)
         return ThreadPool(self._executor, max(size, 1))
+
+
+def _work_of_tree(rows: int, cells: int, depth: int) -> int:
+    nodes: int = min(2**depth - 1, rows // (2 * least_rows(rows)))
+    return _WORK_OF_GAIN * cells * depth + _WORK_OF_NODE * nodes
+
+
+def _grower(
+    candidates: Candidates, depth: int, seed: int | None, pool: ThreadPool, compiled: bool
+) -> Grower:
+    table, least = BinnedTable(candidates, pool), least_rows(candidates.rows)
+    splitter: Splitter = PlainSplitter(table, least)
+    if compiled:
+        from gdcli.boosting.learners.trees.compiled_splitter import CompiledSplitter
+
+        splitter = CompiledSplitter(table, least, pool, draws=seed is not None)
+    return Grower(table, splitter, depth, least, seed)

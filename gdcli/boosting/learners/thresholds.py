@@ -1,7 +1,9 @@
 """Where a number column may be cut. The arithmetic is decimal, as it would be by hand."""
 
 import math
+from decimal import Context, Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from gdcli.data.columns import Floats
 from gdcli.errors import UsageError, shorten
 
 MAX_THRESHOLDS = 1_000_000
+_EXACT = Context(prec=700)  # digits enough for the sum of any two floats
 
 Grid = Floats | int | None  # these thresholds; so many per column; or every midpoint
 
@@ -37,9 +40,10 @@ def evenly_spaced(low: float, high: float, count: int) -> Floats:
     return _steps(start, (stop - start) / (count - 1), count)
 
 
+@lru_cache(maxsize=1 << 16)  # trees ask for the same ones again and again
 def midpoint(low: float, high: float) -> float:
     """Above `low` and at most `high`, even where the two are neighbouring floats."""
-    middle = float((Fraction(repr(low)) + Fraction(repr(high))) / 2)
+    middle = float(_EXACT.divide(_EXACT.add(Decimal(repr(low)), Decimal(repr(high))), 2))
     return middle if low < middle <= high else high
 
 

@@ -1,6 +1,6 @@
 """A tree: a stump's question at each inner node, and a value for each vote at each leaf."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -86,29 +86,31 @@ class Tree:
 
     def leaves(self, columns: Sequence[Column]) -> Integers:
         """The leaf that each row reaches, as a place in `values`."""
+        asks = self.column != LEAF
         nodes = np.zeros(len(columns[0]), np.intp)
-        for rows, path in self._paths(columns):
-            nodes[rows] = path[-1]
-        leaf_numbers: Integers = np.cumsum(self.column == LEAF) - 1
+        used = np.unique(self.column[asks])
+        places, missing_above = np.searchsorted(used, self.column), self.missing_above & asks
+        low, high = self._ranges(columns)
+        for start in range(0, len(nodes) if len(used) else 0, _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            cells = np.array([_as_numbers(columns[index], rows) for index in used], float)
+            numbers, offsets = np.arange(cells.shape[1]), places * cells.shape[1]
+            has_gaps, node = np.isnan(cells).any(), nodes[rows]
+            for _ in range(self.depth):
+                cell = cells.take(offsets.take(node) + numbers)
+                above = cell >= low.take(node)
+                if high is not None:
+                    above &= cell <= high.take(node)
+                if has_gaps:
+                    above |= np.isnan(cell) & missing_above.take(node)
+                node = self.below.take(node) + above
+            nodes[rows] = node
+        leaf_numbers: Integers = np.cumsum(~asks) - 1
         return leaf_numbers.take(nodes)
 
     def predict(self, columns: Sequence[Column]) -> NDArray[Any]:
         """h(x), for each row and vote."""
         return self.values.take(self.leaves(columns), axis=0)
-
-    def shares(self, columns: Sequence[Column]) -> dict[int, Floats]:
-        """[row, vote] for each column in use: how far its questions moved the row's mean value.
-
-        With the root's mean, they sum to `predict`.
-        """
-        used, places = self._used_columns()
-        shares = np.zeros((len(used), len(columns[0]), self.values.shape[1]))
-        for rows, path in self._paths(columns):
-            block, numbers = shares[:, rows], np.arange(len(path[0]))
-            for level in range(self.depth):
-                node, child = path[level], path[level + 1]
-                block[places[node], numbers] += self.node_means[child] - self.node_means[node]
-        return dict(zip(used, shares, strict=True))
 
     def _summed_upwards(self, of_leaves: NDArray[Any]) -> NDArray[Any]:
         sums = np.zeros((len(self.column), *of_leaves.shape[1:]), of_leaves.dtype)
@@ -117,32 +119,6 @@ class Tree:
         for _ in range(self.depth):
             sums[asks] = sums[1::2] + sums[2::2]
         return sums
-
-    def _used_columns(self) -> tuple[list[int], Integers]:
-        """Those that a question asks about, and each node's place among them."""
-        used = np.unique(self.column[self.column != LEAF])
-        return used.tolist(), np.searchsorted(used, self.column)
-
-    def _paths(self, columns: Sequence[Column]) -> Iterator[tuple[slice, list[Integers]]]:
-        """For each block of rows, the node that each row is at on each level."""
-        used, places = self._used_columns()
-        low, high = self._ranges(columns)
-        missing_above = self.missing_above & (self.column != LEAF)
-        for start in range(0, len(columns[0]) if used else 0, _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            cells = np.array([_as_numbers(columns[index], rows) for index in used], float)
-            numbers, offsets = np.arange(cells.shape[1]), places * cells.shape[1]
-            has_gaps, path = np.isnan(cells).any(), [np.zeros_like(numbers)]
-            for _ in range(self.depth):
-                node = path[-1]
-                cell = cells.take(offsets.take(node) + numbers)
-                above = cell >= low.take(node)
-                if high is not None:
-                    above &= cell <= high.take(node)
-                if has_gaps:
-                    above |= np.isnan(cell) & missing_above.take(node)
-                path.append(self.below.take(node) + above)
-            yield rows, list(path)
 
     def _ranges(self, columns: Sequence[Column]) -> tuple[Floats, Floats | None]:
         """The least and the greatest cell that is above each node. A text cell is its code."""

@@ -29,9 +29,6 @@ COLUMNS = [
 def test_each_row_reaches_its_leaf(block, monkeypatch):
     monkeypatch.setattr(tree_module, "_BLOCK", block)
     assert TREE.predict(COLUMNS)[:, 0].tolist() == [10, 40, 20, 30, 40, 20, 20]
-    shares = TREE.shares(COLUMNS)
-    assert shares[0][:, 0].tolist() == [-11.25, 11.25, 6.25, 16.25, 11.25, 6.25, 6.25]
-    assert shares[1][:, 0].tolist() == [0, 7.5, -7.5, -7.5, 7.5, -7.5, -7.5]
 
 
 def test_what_the_order_of_the_nodes_implies():
@@ -48,7 +45,7 @@ def test_what_the_order_of_the_nodes_implies():
 def test_a_single_leaf_gives_every_row_its_value():
     votes = np.array([[1, -1, -1]], np.int8)
     leaf = Tree(np.array([LEAF]), np.array([NAN]), (None,), np.ones(1, bool), votes, np.array([7]))
-    assert (leaf.predict(COLUMNS).tolist(), leaf.shares(COLUMNS)) == ([[1, -1, -1]] * 7, {})
+    assert leaf.predict(COLUMNS).tolist() == [[1, -1, -1]] * 7
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,13 @@ BINS = 256
 MAX_BINS = BINS - 1  # the last is for missing cells
 
 
-def bin_ends(candidates: Candidates, column: int) -> Integers:
-    """The places in sorted order at which each bin of present cells stops."""
+def bin_ends(candidates: Candidates, column: int, empty_first: bool = True) -> Integers:
+    """The places in sorted order at which each bin of present cells stops.
+
+    A grid may have a threshold below every value. With `empty_first`, a bin of no rows ends there.
+    """
     cuts, present = candidates.cuts(column), int(candidates.present[column])
+    cuts = cuts if empty_first else cuts[cuts > 0]
     bounds = cuts if len(cuts) and cuts[-1] == present else np.append(cuts, present)
     return bounds if len(bounds) <= MAX_BINS else _quantiles(bounds)
 

@@ -53,6 +53,10 @@ class Candidates:
         """Those of some rows alone, with no second sort. `columns` holds just those rows."""
         return type(self)(columns, self._grid, self._threads, SubsetSorter(self.order, rows))
 
+    def grid_of(self, column: int) -> Floats | None:
+        """A number column's thresholds, unless every midpoint is one."""
+        return self._grids.get(column)
+
     def cuts(self, column: int) -> Integers:
         return np.flatnonzero(self.is_cut[column])
 

@@ -8,12 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.boosting.learners.splits.candidates import Candidates, Split
+from gdcli.boosting.learners.splits.ranges import SplitRanges
 from gdcli.boosting.learners.stump import TIE
 from gdcli.boosting.weights.distribution import Weights
 from gdcli.boosting.weights.ticks import Ticks
 from gdcli.data.columns import Integers
-
-_CELLS_AT_ONCE = 100_000  # short columns share their array operations, up to what a cache holds
 
 
 class Sums(NamedTuple):
@@ -42,17 +41,13 @@ def edge_needed(best: int, total: Ticks, slack: int, has_constant: bool) -> int:
 class PlainScan:
     def __init__(self, candidates: Candidates, votes: int) -> None:
         self._candidates = candidates
-        size, count = max(1, _CELLS_AT_ONCE // (candidates.rows * votes)), len(candidates.columns)
-        self._groups = [
-            _Group(candidates, range(first, min(first + size, count)))
-            for first in range(0, count, size)
-        ]
+        self._groups = SplitRanges.of_all_columns(candidates, votes)
 
     def best_split(self, weights: Weights) -> Split:
-        total, slack = weights.signed.sum(axis=0), slack_of(weights)
-        leaders = [group.leaders(weights.signed, total, slack) for group in self._groups]
+        total = weights.signed.sum(axis=0)
+        leaders = [_leaders(group, weights, total) for group in self._groups]
         best = max(int(edges.max(initial=-1)) for _, edges in leaders)
-        needed = edge_needed(best, total, slack, self._candidates.has_constant)
+        needed = edge_needed(best, total, slack_of(weights), self._candidates.has_constant)
         for group, (places, edges) in zip(self._groups, leaders, strict=True):
             if (edges >= needed).any():
                 return group.split(places[np.argmax(edges >= needed)])
@@ -66,51 +61,21 @@ def best_of_each_column(candidates: Candidates, weights: Weights) -> list[Split]
     total = weights.signed.sum(axis=0)
     splits: list[Split] = []
     for column in range(len(candidates.columns)):
-        group = _Group(candidates, range(column, column + 1))
-        places, _ = group.leaders(weights.signed, total, slack_of(weights))
+        group = SplitRanges(candidates, range(column, column + 1))
+        places, _ = _leaders(group, weights, total)
         splits += map(group.split, places[:1])
     return splits
 
 
-class _Group:
-    """Some columns' sorted rows laid end to end, and each split as a range of those."""
+def _leaders(group: SplitRanges, weights: Weights, total: Ticks) -> tuple[Integers, Ticks]:
+    """The places of the splits that tie for the group's best edge, and their edges.
 
-    def __init__(self, candidates: Candidates, columns: range) -> None:
-        self._first, self._rows = columns.start, candidates.rows
-        self._order = candidates.order[columns.start : columns.stop].ravel()
-        ranges = [candidates.ranges(column) for column in columns]
-        self._counts = [len(starts) for starts, _ in ranges]
-        offsets = np.arange(len(columns), dtype=np.int32) * self._rows
-        self._starts, self._stops = np.hstack(ranges) + offsets.repeat(self._counts)
-        self._gaps = offsets + candidates.present[columns], offsets + self._rows
-        self._is_missing_splits = (np.cumsum(self._counts) - 1)[candidates.has_gaps[columns]]
-
-    def split(self, place: int) -> Split:
-        column = int(np.searchsorted(np.cumsum(self._counts), place, "right"))
-        start, stop = (
-            int(ends[place]) - column * self._rows for ends in (self._starts, self._stops)
-        )
-        return Split(self._first + column, start, stop)
-
-    def leaders(self, signed: Ticks, total: Ticks, slack: int) -> tuple[Integers, Ticks]:
-        """The places of the splits that tie for the best edge here, and their edges."""
-        edges = self._edges(signed, total)
-        places = np.flatnonzero(edges >= edges.max(initial=0) - slack)
-        return places, edges[places]
-
-    def _edges(self, signed: Ticks, total: Ticks) -> Ticks:
-        """Under the best votes, and with the missing cells on their better side."""
-        # The running sum may wrap round past 2^63. Its differences are right all the same.
-        running = np.zeros((len(self._order) + 1, len(total)), np.int64)
-        np.cumsum(signed.take(self._order, axis=0), axis=0, out=running[1:])
-
-        def between(starts: Integers, stops: Integers) -> Ticks:
-            return running.take(stops, axis=0) - running.take(starts, axis=0)
-
-        gap = total - 2 * between(self._starts, self._stops)
-        edges: Ticks = np.abs(gap).sum(axis=1)
-        if len(self._is_missing_splits):
-            missing = between(*self._gaps).repeat(self._counts, axis=0)
-            missing[self._is_missing_splits] = 0
-            edges = np.maximum(edges, np.abs(gap - 2 * missing).sum(axis=1))
-        return edges
+    Each has its best votes, and the missing cells on their better side.
+    """
+    above, missing = group.sums(weights.signed)
+    gap = total - 2 * above
+    edges = np.abs(gap).sum(axis=1)
+    if missing is not None:
+        edges = np.maximum(edges, np.abs(gap - 2 * missing).sum(axis=1))
+    places = np.flatnonzero(edges >= edges.max(initial=0) - slack_of(weights))
+    return places, edges[places]

@@ -1,0 +1,80 @@
+"""Gradient boosting for numbers (Friedman, 2001), which joins the two articles.
+
+It is gradient descent, x = x - rate × gradient, where x is every row's prediction F and the
+function is the squared error, 1/2 × (y - F)². Minus its gradient is the residual, y - F. Each step
+follows a tree that imitates the residuals, because a tree also has an answer for new rows.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from gdcli.boosting.learners.stump import TIE
+from gdcli.boosting.learners.tree import Tree
+from gdcli.data.columns import Floats
+from gdcli.errors import DataError, UsageError
+
+MAX_TARGET = 1e290  # leaves room to sum any number of rows
+MAX_RATE = 2  # from here up, a step overshoots by as much as it corrects
+
+
+class RegressionSearch(Protocol):
+    def best(self, residuals: Floats, weights: Floats | None) -> tuple[Tree, Floats]:
+        """The tree of least squared error, and its value for each training row."""
+
+
+@dataclass(frozen=True, slots=True)
+class RegressionRound:
+    number: int
+    learner: Tree
+    alpha: float  # what the tree's values are multiplied by, which is the rate
+    train_rmse: float
+    perfect: bool
+
+
+def starting_value(y: Floats, weights: Floats | None) -> float:
+    """F = the mean of y, which is the constant with the least squared error."""
+    if np.abs(y).max() > MAX_TARGET:
+        raise DataError(f"The target has a value beyond ±{MAX_TARGET:g}.", "Use larger units.")
+    return _mean(y, weights)
+
+
+def gradient_boosting(
+    search: RegressionSearch, y: Floats, weights: Floats | None, rounds: int, rate: float
+) -> Iterator[RegressionRound]:
+    """Ends early when no split helps, or when every row is fitted."""
+    if rate >= MAX_RATE:
+        message = f"At --lr {rate:g} the squared error cannot fall: each step overshoots too far."
+        raise UsageError(message, f"For regression, give a rate under {MAX_RATE}.")
+    predictions = np.full(len(y), starting_value(y, weights))
+    residuals = y - predictions
+    rounding = TIE * root_mean_square(residuals, weights)
+    for number in range(1, rounds + 1):
+        # Each leaf of the tree h holds the mean residual of its rows.
+        tree, h = search.best(residuals, weights)
+        if tree.depth == 0:
+            return
+
+        # F = F + rate × h(x)
+        predictions += rate * h
+
+        # r = y - F
+        residuals = y - predictions
+
+        rmse = root_mean_square(residuals, weights)
+        yield RegressionRound(number, tree, rate, rmse, perfect=rmse <= rounding)
+        if rmse <= rounding:
+            return
+
+
+def root_mean_square(values: Floats, weights: Floats | None) -> float:
+    """In units of a power of two near the largest value, so that no square overflows."""
+    unit = 2.0 ** math.frexp(max(values.max(), -values.min()))[1]
+    return unit * math.sqrt(_mean(np.square(values / unit), weights))
+
+
+def _mean(values: Floats, weights: Floats | None) -> float:
+    return float(np.average(values, weights=None if weights is None else weights / weights.max()))

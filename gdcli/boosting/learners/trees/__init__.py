@@ -1,0 +1,1 @@
+"""Growing trees, for classes and for numbers."""

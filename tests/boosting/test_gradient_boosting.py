@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from gdcli.boosting.gradient_boosting import starting_value
+from gdcli.data.columns import NumberColumn
+from gdcli.errors import DataError, UsageError
+from tests.boosting.engines import regression
+
+LI_HANG = np.array([5.56, 5.7, 5.91, 6.4, 6.8, 7.05, 8.9, 8.7, 9, 9.05])
+
+
+def columns(*values):
+    return [NumberColumn(str(n), np.array(cells, float)) for n, cells in enumerate(values)]
+
+
+@pytest.mark.parametrize("unit", [1, 1e200, 1e-200])
+def test_li_hangs_example_in_any_unit(unit):
+    """Statistical Learning Methods, example 8.2."""
+    with np.errstate(all="raise"):
+        found = regression(columns(range(1, 11)), LI_HANG * unit, 6)
+    assert [step.learner.threshold[0] for step in found] == [6.5, 3.5, 6.5, 4.5, 6.5, 2.5]
+    assert [step.train_rmse / unit for step in found] == pytest.approx(
+        [0.4393186012, 0.2829620116, 0.2186340169, 0.1748025341, 0.1512994469, 0.1312166396]
+    )
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("rows", "depth", "rate"), [(30, 1, 1), (600, 1, 0.5), (200, 3, 0.1)])
+def test_agrees_with_scikit_learn(rows, depth, rate, weighted):
+    ensemble = pytest.importorskip("sklearn.ensemble")
+    random = np.random.default_rng(rows)
+    x, new = random.standard_normal((2, 3, rows)).astype(np.float32)  # all that it tells apart
+    y = x[0] * x[1] + np.sin(3 * x[2]) + random.standard_normal(rows) / 4
+    weights = random.uniform(0.5, 3, rows) if weighted else None
+    peer = ensemble.GradientBoostingRegressor(
+        n_estimators=15,
+        learning_rate=rate,
+        max_depth=depth,
+        min_samples_leaf=1 if depth == 1 else 5,
+        random_state=0,
+    ).fit(x.T, y, weights)
+    found = regression(columns(*x), y, 15, rate, weights, depth)
+    assert [step.train_rmse**2 for step in found] == pytest.approx(peer.train_score_)
+    steps = sum(step.alpha * step.learner.predict(columns(*new))[:, 0] for step in found)
+    assert starting_value(y, weights) + steps == pytest.approx(peer.predict(new.T))
+
+
+@pytest.mark.parametrize("depth", [1, 3])
+@pytest.mark.parametrize(
+    ("x", "y", "expected"),
+    [
+        ([1, 2, 3, 4], [1, 1, 5, 5], [(0, True)]),
+        ([1, 2, 3], [0.1, 0.1, 0.1], []),
+        ([7, 7, 7], [1, 2, 4], []),
+        ([1, 1, 2, 2], [0.1, 0.3, 1.1, 1.3], [(pytest.approx(0.1), False)]),
+        ([1], [3], []),
+    ],
+    ids=["exact", "constant target", "constant column", "nothing left", "one row"],
+)
+def test_it_stops_when_no_split_helps(x, y, expected, depth):
+    found = regression(columns(x), np.array(y, float), 9, depth=depth)
+    assert [(step.train_rmse, step.perfect) for step in found] == expected
+
+
+def test_a_rate_that_cannot_descend_and_a_huge_target_are_refused():
+    with pytest.raises(UsageError, match="cannot fall"):
+        regression(columns(range(10)), LI_HANG, 1, rate=2)
+    with pytest.raises(DataError, match="beyond"):
+        regression(columns(range(10)), LI_HANG * 1e300, 1)
