@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import shutil
 from pathlib import Path
@@ -53,3 +55,22 @@ def write():
         return name
 
     return write
+
+
+@pytest.fixture
+def predict(gdcli):
+    """The rows that `gdcli predict` writes, as dictionaries."""
+
+    def predict(model, path, *flags):
+        return list(csv.DictReader(io.StringIO(gdcli("predict", model, path, *flags).stdout)))
+
+    return predict
+
+
+@pytest.fixture
+def model_of(gdcli, write):
+    def model_of(text, *flags):
+        gdcli("boost", write(text, "train.csv"), "--save", "model.json", *flags)
+        return "model.json"
+
+    return model_of

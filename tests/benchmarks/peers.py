@@ -90,6 +90,27 @@ def lightgbm_script(path, target=-1, header="header"):
     print(_train_lightgbm(*_arrays(path, target, header)).num_trees())
 
 
+def lightgbm_save(path, model, depth, rounds):
+    import lightgbm
+
+    settings = {"objective": "binary", "max_depth": int(depth), "num_leaves": 2 ** int(depth)}
+    rows = lightgbm.Dataset(*_arrays(path, -1, "header"))
+    lightgbm.train(settings | {"verbose": -1}, rows, int(rounds)).save_model(model)
+
+
+def lightgbm_predict(model, path):
+    """Like `gdcli predict`, it writes the table with a class and a probability after each row."""
+    import lightgbm
+    import numpy as np
+    from pyarrow import csv
+
+    table = csv.read_csv(path)
+    x = np.column_stack([column.to_numpy() for column in table.columns[:-1]])
+    positive = lightgbm.Booster(model_file=model).predict(x)
+    table = table.append_column("prediction", [np.where(positive >= 0.5, 1, -1)])
+    csv.write_csv(table.append_column("probability", [positive]), sys.stdout.buffer)
+
+
 def lightgbm_after_cleaning(path):
     """Written for the untidy table alone: it is told how to clean each column."""
     import numpy as np

@@ -38,6 +38,12 @@ def untidy(rows, columns, seed=0):
     }
 
 
+def hundred_classes(rows, columns, seed=0):
+    """Short rows, so that a block of the file holds many. The class is a cell of a 10 × 10 grid."""
+    u, v = np.random.default_rng(seed).integers(0, 100, (2, rows))
+    return {"u": u, "v": v, "y": u // 10 * 10 + v // 10}
+
+
 def decay(rows, columns, seed=0):
     random = np.random.default_rng(seed)
     x = random.uniform(0, 4, rows)

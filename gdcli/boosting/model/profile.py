@@ -36,7 +36,7 @@ def build_ensemble(
     start: float = 0.0,
 ) -> Ensemble:
     """`columns`, `targets` (class codes, or numbers) and `weights` are the training rows."""
-    model = Ensemble(schema, tuple(terms), start)
+    model = Ensemble(schema, tuple(terms), float(start))
     weights = None if weights is None else weights / weights.max()  # so that sums stay finite
     if model.is_scorecard:
         effects = {

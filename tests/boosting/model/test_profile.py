@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import gdcli as library
+from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.learners.tree import Tree
+from gdcli.boosting.model import profile
+from gdcli.boosting.model.ensemble import Term
+from gdcli.data.columns import NumberColumn, TextColumn
+from gdcli.data.trained.schema import Feature, Schema, describe
+from tests.models import KINDS, NAMES, save_random_model
+
+X = NumberColumn("x", np.array([1.0, 2, 3, np.nan]))
+CITY = TextColumn("city", np.array([0, 2, 2, 1]), ("Oslo", "Pisa", "Rome", "never seen"))
+FEATURES = (describe(X, 0), describe(CITY, 1))
+SCHEMA = Schema(Feature("y", 3, None), ("a", "b", "c"), FEATURES, 3, True, ",")
+
+
+def test_importance_is_the_weighted_spread_of_the_points_averaged_over_the_classes():
+    terms = [
+        Term(Stump((1, 1, -1), 0, 2.5), 1.0),
+        Term(Stump((1, -1, 1), 0, 2.5), 1.0),  # only the first class is left with any points
+        Term(Stump((1, -1, 1), 1, category="Oslo"), 1.0),
+    ]
+    labels, weights = np.array([0, 1, 2, 2]), np.array([2.0, 3, 1, 4])
+    city, x = profile.build_ensemble(SCHEMA, terms, [X, CITY], labels, weights).profile
+    # x: ±2 on half the weight each, for one class in three. city: ±1 on 0.2 and 0.8 of it.
+    assert (city.importance, x.importance) == pytest.approx(
+        (0.8 / (0.8 + 2 / 3), 2 / 3 / (0.8 + 2 / 3))
+    )
+    assert city.average_points == pytest.approx((-0.6, 0.6, -0.6))
+    assert city.values == ("Rome", "Oslo", "Pisa")
+    assert [line.rows for line in city.lines] == [1, 3, 0]
+    assert [line.means for line in city.lines] == [(1, 0, 0), (0, 3 / 8, 5 / 8), ()]
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if "many" not in kind])
+def test_importance_is_the_spread_of_the_points_that_why_gives(kind):
+    save_random_model(*KINDS[kind], rounds=30)
+    model = library.load("model.json")
+    points = model.predict("rows.csv", why=True)
+    spreads = {name: np.std(points[f"points_{name}"].to_numpy()) for name in NAMES}
+    assert model.importance == pytest.approx(
+        {n: s / sum(spreads.values()) for n, s in spreads.items()}
+    )
+    assert list(model.importance) == sorted(NAMES, key=spreads.get, reverse=True)
+
+
+def test_trees_are_measured_on_a_sample_that_follows_the_weights():
+    rows = 50_000
+    random = np.random.default_rng(0)
+    columns = [NumberColumn(name, random.random(rows)) for name in "uv"]
+    nodes = np.array([0, 1, 1, -1, -1, -1, -1]), np.array([0.5] * 3 + [np.nan] * 4), (None,) * 7
+    tree = Tree(*nodes, np.zeros(7, bool), np.array([[-4.0], [-2], [2], [4]]), np.ones(4, int))
+    features = tuple(describe(column, place) for place, column in enumerate(columns))
+    schema = Schema(SCHEMA.target, (), features, 3, True, ",")
+    for weights, spread in ((None, 3), (1 + 8.0 * (columns[0].values < 0.5), 1.8)):
+        model = profile.build_ensemble(schema, [Term(tree, 1)], columns, np.zeros(rows), weights)
+        assert model.importance()[0] == pytest.approx(spread / (spread + 1), abs=0.01)
