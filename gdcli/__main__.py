@@ -14,12 +14,19 @@ SIGNAL_EXIT_BASE = 128  # shells report a signal as this plus its number
 OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
+class _WithoutPandas:
+    """pyarrow imports pandas if it is there, just in case, which takes longer than a small run."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("gdcli's commands do not use pandas", name=name)
+
+
 def main() -> None:
     received = _exit_on_signals()
     # Idle BLAS threads spin on the cores that gdcli's own threads need, and its matrices are small.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # pyarrow imports pandas if it is there, just in case, which takes longer than a small run.
-    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas())
     # Imports make many objects and no garbage, yet collecting takes a tenth of a short run.
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
