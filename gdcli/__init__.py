@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from gdcli.api.boost import boost as boost
+    from gdcli.api.boost_result import Trained as Trained
     from gdcli.api.descend import descend as descend
     from gdcli.api.descent_result import Descent as Descent
     from gdcli.api.model import Model as Model
@@ -12,7 +14,14 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 # Each is imported when it is first used, so that `import gdcli` is instant.
-_HOMES = {"descend": "descend", "Descent": "descent_result", "load": "model", "Model": "model"}
+_HOMES = {
+    "boost": "boost",
+    "Trained": "boost_result",
+    "descend": "descend",
+    "Descent": "descent_result",
+    "load": "model",
+    "Model": "model",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,54 +1,117 @@
-"""One run of the algorithm on some rows, and the rules for when it stops."""
+"""One run of the algorithm that suits the target, on some rows, and the rules for when it stops."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from typing import Self, TypeVar
+
+import numpy as np
 
 from gdcli.boosting.adaboost import Round, adaboost, starting_weights
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.learners.stumps.search import StumpSearch
+from gdcli.boosting.gradient_boosting import RegressionRound, gradient_boosting, starting_value
+from gdcli.boosting.learners.engine import Engine
+from gdcli.boosting.learners.tree import Tree
+from gdcli.data.columns import Floats, Mask
 
 DEFAULT_ROUNDS = 50
+
+AnyRound = TypeVar("AnyRound", Round, RegressionRound)
 
 
 class Stop(StrEnum):
     ROUNDS = "rounds"  # all the rounds were run
     FITTED = "fitted"  # no training row is wrong, and no number of rounds was asked for
-    PERFECT = "perfect"  # one weak learner leaves nothing to correct
+    PERFECT = "perfect"  # a weak learner left nothing to correct
     CHANCE = "chance"  # no weak learner helps
 
 
 @dataclass(frozen=True)
 class Plan:
-    rounds: int | None = None  # None: until the training error is 0, or DEFAULT_ROUNDS
+    rounds: int | None = None  # None: until no training row is wrong, or DEFAULT_ROUNDS
     rate: float = 1.0
+    depth: int = 1
+    seed: int | None = None  # with one, each node of a tree draws the columns that it may use
 
     @property
     def most_rounds(self) -> int:
         return self.rounds or DEFAULT_ROUNDS
 
 
-class Booster(Iterator[Round]):
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """Some rows of the table that `engine` has sorted."""
+
+    engine: Engine
+    data: Dataset
+    mask: Mask | None = None  # which of that table's rows they are, unless they are all
+
+    def take(self, rows: Mask) -> Self:
+        mask = rows
+        if self.mask is not None:
+            mask = self.mask.copy()
+            mask[self.mask] = rows
+        return replace(self, data=self.data.take(rows).without_absent_classes(), mask=mask)
+
+
+class Booster(Iterator[AnyRound]):
     """Gives each round once. `stop` is None until it is known that no round follows."""
 
-    def __init__(
-        self, search: StumpSearch, data: Dataset, plan: Plan, fractions: bool = False
-    ) -> None:
-        self.search, self.data = search, data
-        self.weights = starting_weights(data, search.loops, fractions)
+    def __init__(self, data: Dataset, plan: Plan, start: float, rounds: Iterator[AnyRound]) -> None:
+        self.data, self.plan = data, plan
+        self.start = start  # each row's score before the first round
         self.stop: Stop | None = None
-        self._plan = plan
-        self._rounds = adaboost(search, self.weights, plan.most_rounds, plan.rate)
+        self._rounds: Iterator[AnyRound] = rounds
 
-    def __next__(self) -> Round:
+    def __next__(self) -> AnyRound:
         found = None if self.stop else next(self._rounds, None)
         if found is None:
             self.stop = self.stop or Stop.CHANCE
             raise StopIteration
+        is_fitted = isinstance(found, Round) and found.train_error == 0
         if found.perfect:
             self.stop = Stop.PERFECT
-        elif self._plan.rounds is None and found.train_error == 0:
+        elif is_fitted and self.plan.rounds is None:
             self.stop = Stop.FITTED
-        elif found.number == self._plan.most_rounds:
+        elif found.number == self.plan.most_rounds:
             self.stop = Stop.ROUNDS
         return found
+
+
+class ClassBooster(Booster[Round]):
+    def __init__(self, rows: TrainingRows, plan: Plan, fractions: bool = False) -> None:
+        data, most = rows.data, plan.most_rounds
+        self.search = rows.engine.search(
+            data.columns, rows.mask, data.votes, most, plan.depth, plan.seed
+        )
+        self.weights = starting_weights(data, self.search.loops, fractions)
+        rounds = adaboost(self.search, self.weights, most, plan.rate)
+        super().__init__(data, plan, 0.0, rounds)
+
+    @property
+    def scores(self) -> Floats:
+        """Of the training rows, so far."""
+        return self.weights.scores.values
+
+
+class NumberBooster(Booster[RegressionRound]):
+    def __init__(self, rows: TrainingRows, plan: Plan) -> None:
+        data, most = rows.data, plan.most_rounds
+        self.search = rows.engine.regression_search(data.columns, rows.mask, most, plan.depth)
+        start = starting_value(data.labels, data.weights)
+        self.scores = np.full((len(data), 1), start)  # of the training rows, so far
+        rounds = gradient_boosting(self, data.labels, data.weights, most, plan.rate)
+        super().__init__(data, plan, start, rounds)
+
+    def best(self, residuals: Floats, weights: Floats | None) -> tuple[Tree, Floats]:
+        """The search knows each row's leaf already, which spares a second pass for the scores."""
+        tree, h = self.search.best(residuals, weights)
+        if tree.depth:
+            self.scores[:, 0] += self.plan.rate * h
+        return tree, h
+
+
+def start_booster(
+    rows: TrainingRows, plan: Plan, fractions: bool = False
+) -> ClassBooster | NumberBooster:
+    return ClassBooster(rows, plan, fractions) if rows.data.classes else NumberBooster(rows, plan)

@@ -1,9 +1,11 @@
 """Labelled rows, ready to train or test on."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from itertools import compress
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gdcli.data.columns import Column, Floats, Integers, Mask
 
@@ -11,7 +13,9 @@ from gdcli.data.columns import Column, Floats, Integers, Mask
 @dataclass(frozen=True, eq=False)
 class Dataset:
     columns: list[Column]
-    labels: Integers  # places in `classes`; one past the end for a class that training never saw
+    # Places in `classes`, with one past the end for a class that training never saw. In
+    # regression there are no classes, and these are the target's numbers.
+    labels: NDArray[Any]
     classes: tuple[str, ...]
     weights: Floats | None = None
     kept_rows: Integers | None = None  # their places in the table, if others were left out
@@ -21,15 +25,32 @@ class Dataset:
 
     @property
     def votes(self) -> int:
-        """Per stump: two classes share one."""
-        return 1 if len(self.classes) == 2 else len(self.classes)
+        """The scores that a row gets. Two classes share one, and a number needs one."""
+        return len(self.classes) if len(self.classes) > 2 else 1
 
     @property
     def row_numbers(self) -> Integers:
         """From 1, as a reader counts them in the table."""
         return 1 + (np.arange(len(self)) if self.kept_rows is None else self.kept_rows)
 
+    @property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
+    @np.errstate(over="ignore")
+    def total_weight(self) -> float:
+        return float(self.row_weights.sum())
+
+    @property
+    def commonest_class(self) -> int:
+        """By weight."""
+        weights = None if self.weights is None else self.weights / self.weights.max()
+        return int(np.bincount(self.labels, weights).argmax())
+
     def take(self, rows: Mask | Integers) -> Self:
+        if rows.dtype == bool:  # once, or NumPy would look for the rows again in every column
+            rows = np.flatnonzero(rows)
         columns = [column.take(rows) for column in self.columns]
         weights = None if self.weights is None else self.weights[rows]
         return type(self)(
@@ -38,11 +59,13 @@ class Dataset:
 
     def without_absent_classes(self) -> Self:
         """A class whose only rows are held out must not get a vote."""
-        present, labels = np.unique(self.labels, return_inverse=True)
-        if len(present) < 2:
+        if not self.classes:
             return self
-        classes = tuple(self.classes[code] for code in present)
-        return replace(self, labels=labels.astype(np.int32), classes=classes)
+        is_present = np.bincount(self.labels, minlength=len(self.classes)) > 0
+        if is_present.all() or is_present.sum() < 2:
+            return self
+        labels = (np.cumsum(is_present, dtype=np.int32) - 1)[self.labels]
+        return replace(self, labels=labels, classes=tuple(compress(self.classes, is_present)))
 
     def share(self, rows: Mask) -> float:
         """The weighted share of the rows that is in `rows`."""
@@ -50,6 +73,3 @@ class Dataset:
             return int(np.count_nonzero(rows)) / len(self)
         scaled = self.weights / self.weights.max()
         return float(scaled[rows].sum() / scaled.sum())
-
-    def class_sizes(self) -> Floats:
-        return np.bincount(self.labels, self.weights, len(self.classes)).astype(float)

@@ -1,49 +1,29 @@
 """From a table to a result: set the unseen rows aside, run the rounds, and measure the model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 
-from gdcli.boosting.booster import Booster
+from gdcli.boosting.adaboost import Round
+from gdcli.boosting.booster import ClassBooster, NumberBooster, Stop, TrainingRows, start_booster
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.evaluation.classification import ClassEvaluation, evaluate_classes
-from gdcli.boosting.evaluation.evaluator import Evaluator, Scored, scored_rows
-from gdcli.boosting.evaluation.splits import fold_numbers, holdout_rows
+from gdcli.boosting.evaluation.classification import evaluate_classes
+from gdcli.boosting.evaluation.evaluator import Evaluator, Scored
+from gdcli.boosting.evaluation.regression import evaluate_numbers
+from gdcli.boosting.evaluation.splits import INNER_FOLDS, LARGE_TABLE, holdout_rows
+from gdcli.boosting.evaluation.validation import Validation
+from gdcli.boosting.gradient_boosting import RegressionRound
 from gdcli.boosting.learners.engine import Engine
-from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.model.ensemble import Ensemble, Term
+from gdcli.boosting.model.ensemble import Term
+from gdcli.boosting.model.profile import build_ensemble
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-from gdcli.boosting.prepare import Prepared, Roles, prepare_test, prepare_training
-from gdcli.boosting.result import TableSummary, TrainingResult
-from gdcli.boosting.steps import Step, record_steps, sample_rows
-from gdcli.boosting.weights import rational
-from gdcli.data.columns import Mask
-from gdcli.data.options import ReadOptions
-from gdcli.data.sources.table_file import open_table
-from gdcli.data.trained.matching import open_like
+from gdcli.boosting.prepare import Prepared
+from gdcli.boosting.result import Evaluation, TableSummary, TrainingResult
+from gdcli.boosting.steps import ClassStep, Step, class_steps, number_steps, sample_rows
 from gdcli.errors import UsageError
 from gdcli.parallel import available_cores
 
-
-def start_training(
-    source: str,
-    reading: ReadOptions,
-    roles: Roles,
-    boosting: Boosting,
-    testing: Testing,
-    extras: Extras,
-    listener: Listener,
-) -> "Training":
-    """Read the tables. The rounds run when they are asked for."""
-    notify = listener.notify
-    if isinstance(source, str) and isinstance(testing.test, str) and source == testing.test == "-":
-        raise UsageError("FILE and --test cannot both come from standard input.")
-    file = open_table(source, reading, notify)
-    prepared = prepare_training(file, roles, notify)
-    test = None
-    if testing.test is not None:
-        test_file = open_like(prepared.schema, testing.test, reading, notify)
-        test = prepare_test(test_file, prepared, notify)
-    return Training(file.name, prepared, test, boosting, testing, extras, listener)
+_AUTO_CANDIDATES = 3  # roughly: it only helps the engine to judge whether compiling will pay
 
 
 class Training:
@@ -59,22 +39,34 @@ class Training:
         extras: Extras,
         listener: Listener,
     ) -> None:
+        """Does all that must come before the first round, so that any refusal comes now."""
         data = prepared.data
-        if boosting.fractions and len(data) > rational.MAX_ROWS:
-            raise UsageError(f"--fractions is for tables of up to {rational.MAX_ROWS:,} rows.")
+        boosting.check_for(data, prepared.schema.target.name)
+        if testing.cv and testing.cv > len(data):
+            raise UsageError(
+                f"--cv {testing.cv} needs at least that many rows, and there are {len(data):,}."
+            )
         if testing.holdout:
             held_out = holdout_rows(data, testing.holdout, testing.seed)
             data, test = data.take(~held_out), data.take(held_out)
         self.table, self.boosting = TableSummary.of(name, prepared), boosting
         self.row_numbers = data.row_numbers
-        self._data, self._test, self._extras, self._listener = data, test, extras, listener
-        self._plan, threads = boosting.plan(), boosting.threads or available_cores()
-        grid, runs = boosting.threshold_grid(), 1 + (testing.cv or 0)
-        self._engine = Engine(data.columns, grid, threads, listener.notify, runs)
-        self._folds = self._cross_validate(testing.cv, testing.seed) if testing.cv else None
+        self._data, self._extras, self._listener = data, extras, listener
+        self._needs_probabilities = bool(data.classes) and bool(
+            extras.probabilities or boosting.cutoff or test or testing.cv
+        )
+        with ExitStack() as on_failure:
+            self._engine = on_failure.enter_context(self._open_engine(testing.cv or 0))
+            rows = TrainingRows(self._engine, data)
+            self._validation = Validation(rows, boosting, testing, listener)
+            booster = start_booster(rows, self._validation.choice.plan, boosting.fractions)
+            on_failure.pop_all()
+        self.plan = booster.plan
+        self._evaluator = Evaluator(data, test, booster.start) if test else None
+        self._unseen = _evaluate(self._validation.folds) if testing.cv else None
         self._steps: list[Step] = []
         self._result: TrainingResult | None = None
-        self._coming = self._run()
+        self._coming = self._run(booster)
 
     def stream(self) -> Iterator[Step]:
         """The rounds still to come, as they are found.
@@ -82,7 +74,7 @@ class Training:
         The result will not repeat their rows' weights, which soon outweigh the table itself.
         """
         for step in self._coming:
-            self._steps.append(replace(step, weights=None))
+            self._steps.append(replace(step, weights=None) if isinstance(step, ClassStep) else step)
             yield step
 
     def finish(self) -> TrainingResult:
@@ -92,50 +84,74 @@ class Training:
             raise UsageError("This training was interrupted, so it has no result.")
         return self._result
 
-    def _run(self) -> Iterator[Step]:
-        data, listener = self._data, self._listener
-        evaluator = Evaluator(data, self._test) if self._test else None
-        listener.begin("Boosting", self._plan.most_rounds)
+    def _open_engine(self, cv: int) -> Engine:
+        boosting, data = self.boosting, self._data
+        inner = INNER_FOLDS if len(data) < LARGE_TABLE else 1
+        if boosting.auto:
+            runs = (1 + cv) * (1 + inner * _AUTO_CANDIDATES)
+        else:
+            runs = 1 + (cv or inner * self._needs_probabilities)
+        threads = int(boosting.threads or available_cores())
+        return Engine(data.columns, boosting.threshold_grid(), threads, self._listener.notify, runs)
+
+    def _run(self, booster: ClassBooster | NumberBooster) -> Iterator[Step]:
+        listener, extras = self._listener, self._extras
         with self._engine:
-            booster = self._booster(data, fractions=self.boosting.fractions)
-            for step in record_steps(booster, self.boosting, self._extras, listener.notify):
-                listener.advance()
-                if evaluator:
-                    step = replace(step, test_error=evaluator.add(step.learner, step.alpha))
-                elif self._folds:
-                    step = replace(step, test_error=self._folds.error_after(step.number))
-                yield step
-        assert booster.stop
-        terms = tuple(Term(step.learner, step.alpha) for step in self._steps)
-        ensemble = Ensemble(self.table.schema, terms)
-        seen = scored_rows(data, data, booster.weights.scores.values, ensemble.total_alpha)
-        self._result = TrainingResult(
+            listener.begin("Boosting", booster.plan.most_rounds)
+            if isinstance(booster, ClassBooster):
+                yield from class_steps(booster, self._test, self.boosting, extras, listener.notify)
+            else:
+                yield from number_steps(booster, self._test, extras)
+            assert booster.stop
+            stop, start, seen = booster.stop, booster.start, self._seen(booster)
+            del booster  # its search is as large as the table, and the folds need the room
+            if self._needs_probabilities and self._steps:
+                seen = self._validation.calibrated(seen, len(self._steps))
+        self._result = self._conclude(stop, start, seen)
+
+    def _test(self, found: Round | RegressionRound) -> float | None:
+        """The loss on the unseen rows after this round."""
+        self._listener.advance()
+        if self._evaluator:
+            self._evaluator.add(found.learner, found.alpha)
+            return self._evaluator.record_loss()
+        curve = self._unseen.curve if self._unseen else ()
+        return curve[min(found.number, len(curve)) - 1] if curve else None
+
+    def _seen(self, booster: ClassBooster | NumberBooster) -> Scored:
+        data, total_alpha = self._data, sum(step.alpha for step in self._steps)
+        guess = data.commonest_class if data.classes else booster.start
+        return Scored(replace(data, columns=[]), booster.scores, total_alpha, guess)
+
+    def _conclude(self, stop: Stop, start: float, seen: Scored) -> TrainingResult:
+        data, held_out, unseen = self._data, self._validation.folds, self._unseen
+        terms = [Term(step.learner, step.alpha) for step in self._steps]
+        ensemble = build_ensemble(
+            self.table.schema, terms, data.columns, data.labels, data.weights, start
+        )
+        if seen.calibration:
+            ensemble = replace(ensemble, calibration=seen.calibration, cutoff=seen.cutoff)
+        if self._evaluator:
+            scored = self._evaluator.scored()
+            held_out = [replace(scored, calibration=seen.calibration, cutoff=seen.cutoff)]
+            unseen = _evaluate(held_out)
+        return TrainingResult(
             self.table,
             self.boosting,
-            self._plan,
+            self.plan,
+            self._validation.choice.candidates,
             tuple(self._steps),
-            booster.stop,
+            stop,
             ensemble,
-            evaluate_classes([seen]),
-            evaluate_classes([evaluator.scored()]) if evaluator else self._folds,
+            _evaluate([seen], is_unseen=False),
+            unseen,
+            tuple(held_out),
             data.take(sample_rows(len(data))),
             self.row_numbers,
+            data.total_weight,
         )
 
-    def _cross_validate(self, count: int, seed: int) -> ClassEvaluation:
-        self._listener.begin("Cross-validating", count * self._plan.most_rounds)
-        numbers = fold_numbers(self._data, count, seed)
-        folds: list[Scored] = []
-        for fold in range(count):
-            train = self._data.take(numbers != fold).without_absent_classes()
-            evaluator = Evaluator(train, self._data.take(numbers == fold))
-            for found in self._booster(train, numbers != fold):
-                assert isinstance(found.learner, Stump)
-                evaluator.add(found.learner, found.alpha)
-                self._listener.advance()
-            folds.append(evaluator.scored())
-        return evaluate_classes(folds)
 
-    def _booster(self, data: Dataset, rows: Mask | None = None, fractions: bool = False) -> Booster:
-        search = self._engine.search(data.columns, rows, data.votes, self._plan.most_rounds)
-        return Booster(search, data, self._plan, fractions)
+def _evaluate(folds: Sequence[Scored], is_unseen: bool = True) -> Evaluation:
+    """A model's probabilities for its own training rows prove nothing, so they are not measured."""
+    return evaluate_classes(folds, is_unseen) if folds[0].rows.classes else evaluate_numbers(folds)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
+from gdcli.api.boost import start_training
 from gdcli.api.model import Model
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
 from gdcli.boosting.prepare import Roles
-from gdcli.boosting.training import start_training
 from gdcli.cli.options.shared import (
     FILE,
     OUTPUT,
@@ -25,8 +25,7 @@ from gdcli.data.options import ReadOptions
 from gdcli.errors import NO_ANSWER
 from gdcli.saving import check_outputs
 from gdcli.views.boost.records import TrainingRecords
-from gdcli.views.boost.report import training_blocks
-from gdcli.views.boost.results import result_line
+from gdcli.views.boost.report import result_line, training_blocks
 from gdcli.views.formats import Format, Style
 from gdcli.views.messages import Progress, notify, say
 from gdcli.views.output import write_report
@@ -62,13 +61,13 @@ def boost(
     style: Style,
     reading: ReadOptions,
 ) -> None:
-    """Train AdaBoost with decision stumps on the table in FILE.
+    """Train AdaBoost on the table in FILE, or gradient boosting if its target is a number.
 
     FILE is CSV in any usual dialect, .gz or Parquet. With - it is read from standard input.
     """
     file = given_or_piped(file)
     check_outputs({"--save": save, "--save-plot": plots.save_plot}, [file, testing.test])
-    extras = Extras(explaining.steps(style), pictures=bool(plots))
+    extras = Extras(explaining.steps(style), pictures=bool(plots), probabilities=bool(save))
     with Progress(style.allows_progress) as progress:
         listener = Listener(notify, progress.begin, progress.advance)
         training = start_training(file, reading, roles, boosting, testing, extras, listener)

@@ -142,9 +142,9 @@ def gdcli_fit(path):
     """As with LightGBM, the import is outside the time. Loading the cached kernels is inside."""
     import numba  # noqa: F401
 
+    from gdcli.api.boost import start_training
     from gdcli.boosting.options import Boosting, Extras, Listener, Testing
     from gdcli.boosting.prepare import Roles
-    from gdcli.boosting.training import start_training
     from gdcli.data.options import ReadOptions
 
     options = ReadOptions(), Roles(), Boosting(rounds=ROUNDS), Testing(), Extras(), Listener()

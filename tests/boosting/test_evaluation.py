@@ -37,7 +37,7 @@ def by_hand(gdcli, write):
 @pytest.mark.parametrize("flags", [("--rounds", 15), ("--grid", 7)])
 def test_a_holdout_is_as_blind_as_a_second_file(gdcli, species, by_hand, flags):
     ours = gdcli.json(*PENGUINS, "--holdout", 0.3, "--seed", 4, *flags)
-    theirs = by_hand(holdout_rows(species, 0.3, 4), *flags)
+    theirs = by_hand(holdout_rows(species, 0.3, 4), "--seed", 4, *flags)
     assert ours["result"] == theirs["result"]
     assert [r | {"rule": ""} for r in ours["rounds"]] == [
         r | {"rule": ""} for r in theirs["rounds"]
@@ -110,7 +110,9 @@ def test_rows_keep_their_numbers_when_others_are_left_out(gdcli, write):
     assert len(rows) == 4
     assert document["rounds"][0]["threshold"] == (rows[1] + rows[2]) / 2  # x is the row's number
     assert f"weight_{rows[2]},weight_{rows[3]}\n" in gdcli(*words, "--format", "csv").stdout
-    listed = re.findall(r"^ +(\d) +[-+]1 +[-+]1 ", gdcli(*words, "--explain").stdout, re.MULTILINE)
+    listed = re.findall(
+        r"^ +(\d) +[-+]1 +[-+]1 +right", gdcli(*words, "--explain").stdout, re.MULTILINE
+    )
     assert list(map(int, listed)) == rows
 
 

@@ -1,53 +1,92 @@
 """A model's scores for some labelled rows, added up as its rounds arrive."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gdcli.boosting.adaboost import winners
 from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.gradient_boosting import root_mean_square
 from gdcli.boosting.learners.stump import Stump
-from gdcli.data.columns import Floats, Integers
+from gdcli.boosting.learners.tree import Tree
+from gdcli.boosting.model.decision import Calibration
+from gdcli.data.columns import Floats
+
+_CLEARLY_BEHIND = 1e-6  # of the total alpha: far more than a tie allows
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
+    """Some rows, and what one model makes of them."""
+
     rows: Dataset  # without its columns
-    predicted: Integers
-    guess: int  # the commonest class in training
-    curve: tuple[float, ...] = ()  # the error after each round
+    scores: Floats  # [row, vote]. In regression they are the predictions
+    total_alpha: float
+    guess: float  # with no model: the commonest class in training, or the target's mean there
+    curve: tuple[float, ...] = ()  # the loss after each round, where it was asked for
+    calibration: Calibration | None = None
+    cutoff: float | None = None
 
     @property
-    def error(self) -> float:
-        return self.rows.share(self.predicted != self.rows.labels)
-
-
-def scored_rows(train: Dataset, rows: Dataset, scores: Floats, total_alpha: float) -> Scored:
-    """`scores` are from a model of `train`, which may lack some of the classes."""
-    class_of = np.array([rows.classes.index(name) for name in train.classes])
-    return Scored(
-        replace(rows, columns=[]),
-        class_of[winners(scores, total_alpha)],
-        int(class_of[train.class_sizes().argmax()]),
-    )
+    def loss(self) -> float:
+        """The share of the rows that the scores' sign gets wrong, or in regression the RMSE."""
+        if self.rows.classes:
+            return self.rows.share(winners(self.scores, self.total_alpha) != self.rows.labels)
+        return root_mean_square(self.rows.labels - self.scores[:, 0], joint_weights([self]))
 
 
 class Evaluator:
-    def __init__(self, train: Dataset, test: Dataset) -> None:
-        self._train, self._test = train, test
-        self._class_of = np.array([test.classes.index(name) for name in train.classes])
-        self._scores = np.zeros((len(test), train.votes))
+    """Follows a model of `train` on the rows of `test`."""
+
+    def __init__(self, train: Dataset, test: Dataset, start: float = 0.0) -> None:
+        self._test, self._rows = test, replace(test, columns=[])
+        # A fold's training rows may lack a class, and then so do its model's votes.
+        self._known = [test.classes.index(name) for name in train.classes]
+        self._guess = self._known[train.commonest_class] if train.classes else start
+        self._scores = np.full((len(test), train.votes), start)
         self._total_alpha = 0.0
         self._curve: list[float] = []
 
-    def add(self, learner: Stump, alpha: float) -> float:
-        """Returns the error so far."""
+    def add(self, learner: Stump | Tree, alpha: float) -> None:
         self._scores += alpha * learner.predict(self._test.columns)
         self._total_alpha += alpha
-        predicted = self._class_of[winners(self._scores, self._total_alpha)]
-        self._curve.append(self._test.share(predicted != self._test.labels))
+
+    def record_loss(self) -> float:
+        self._curve.append(self._so_far().loss)
         return self._curve[-1]
 
     def scored(self) -> Scored:
-        scored = scored_rows(self._train, self._test, self._scores, self._total_alpha)
-        return replace(scored, curve=tuple(self._curve))
+        so_far = self._so_far()
+        return replace(so_far, scores=so_far.scores.copy(), curve=tuple(self._curve))
+
+    def _so_far(self) -> Scored:
+        return Scored(self._rows, self._scores_of_every_class(), self._total_alpha, self._guess)
+
+    def _scores_of_every_class(self) -> Floats:
+        """A class that the model does not know comes last."""
+        scores, classes = self._scores, len(self._test.classes)
+        if len(self._known) == classes:
+            return scores
+        if len(self._known) == 2:
+            scores = np.hstack([-scores, scores])
+        last = scores.min(axis=1, keepdims=True) - _CLEARLY_BEHIND * (self._total_alpha or 1)
+        widened = np.repeat(last, classes, axis=1)
+        widened[:, self._known] = scores
+        return widened
+
+
+def joint_weights(folds: Sequence[Scored]) -> Floats:
+    """Of all the folds' rows. The largest is 1, so that their sums stay finite."""
+    weights = np.concatenate([fold.rows.row_weights for fold in folds])
+    relative: Floats = weights / weights.max()
+    return relative
+
+
+def padded_curves(folds: Sequence[Scored]) -> list[tuple[float, ...]]:
+    """A fold that stopped early keeps its last loss."""
+    longest = max(len(fold.curve) for fold in folds)
+    return [
+        fold.curve + (fold.loss,) * spare if (spare := longest - len(fold.curve)) else fold.curve
+        for fold in folds
+    ]

@@ -1,15 +1,30 @@
 """Which rows are kept out of training."""
 
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.data.columns import Integers, Mask
 from gdcli.errors import UsageError
 
+INNER_FOLDS = 5
+FEWEST_ROWS_FOR_FOLDS = 30  # folds of a smaller table tell nothing
+LARGE_TABLE = 50_000  # from here, one fold holds enough rows to stand for all five
+_FEW_RARE_ROWS = 2500  # unless it would hold under 500 from outside the commonest class
+_ROWS_FOR_ONE_NUMBER = 250_000
+
+
+class Division(NamedTuple):
+    train: Mask
+    held_out: Mask
+
 
 def holdout_rows(data: Dataset, share: float, seed: int) -> Mask:
     """The same share of each class, but never a class's last row."""
-    sizes = np.bincount(data.labels)
+    sizes = np.bincount(_strata(data))
     counts = np.floor(sizes * share).astype(int)
     spare = np.flatnonzero(counts + 1 < sizes)
     by_remainder = spare[np.argsort((counts - sizes * share)[spare], kind="stable")]
@@ -26,15 +41,36 @@ def holdout_rows(data: Dataset, share: float, seed: int) -> Mask:
 
 def fold_numbers(data: Dataset, folds: int, seed: int) -> Integers:
     """Deal each class out over the folds, like cards."""
-    if folds > len(data):
-        raise UsageError(
-            f"--cv {folds} needs at least that many rows, and there are {len(data):,}."
-        )
     numbers = np.empty(len(data), int)
     numbers[_shuffled_by_class(data, seed)] = np.arange(len(data)) % folds
     return numbers
 
 
+def divisions(data: Dataset, folds: int, seed: int) -> Iterator[Division]:
+    """Each fold in turn is held out."""
+    numbers = fold_numbers(data, folds, seed)
+    return (Division(numbers != fold, numbers == fold) for fold in range(folds))
+
+
+def inner_divisions(data: Dataset, seed: int) -> list[Division]:
+    """Of the training rows, for the choices that training makes itself."""
+    folds = divisions(data, min(INNER_FOLDS, len(data)), seed)
+    rare_rows = len(data) - np.bincount(data.labels).max() if data.classes else len(data)
+    return [next(folds)] if len(data) >= LARGE_TABLE and rare_rows >= _FEW_RARE_ROWS else [*folds]
+
+
+def thrifty_divisions(data: Dataset, seed: int) -> list[Division]:
+    """Enough to fit one number: on a large table, one fold of a sample."""
+    if len(data) < LARGE_TABLE:
+        return inner_divisions(data, seed)
+    numbers = fold_numbers(data, INNER_FOLDS * math.ceil(len(data) / _ROWS_FOR_ONE_NUMBER), seed)
+    return [Division((numbers > 0) & (numbers < INNER_FOLDS), numbers == 0)]
+
+
+def _strata(data: Dataset) -> Integers:
+    return data.labels if data.classes else np.zeros(len(data), int)
+
+
 def _shuffled_by_class(data: Dataset, seed: int) -> Integers:
     shuffled = np.random.default_rng(seed).permutation(len(data))
-    return shuffled[np.argsort(data.labels[shuffled], kind="stable")]
+    return shuffled[np.argsort(_strata(data)[shuffled], kind="stable")]

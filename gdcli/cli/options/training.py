@@ -3,9 +3,19 @@
 import click
 
 from gdcli.boosting.booster import DEFAULT_ROUNDS
+from gdcli.boosting.evaluation.calibration import Cutoff
+from gdcli.boosting.learners.tree import MAX_DEPTH
 from gdcli.boosting.options import MAX_GRID, MAX_RATE, MAX_THREADS, Boosting, Testing
 from gdcli.boosting.prepare import Roles
 from gdcli.cli.options.shared import FILE, Count, Number, bundled, seed_option
+
+
+def _cutoff(context: click.Context, option: click.Parameter, text: str | None) -> Cutoff:
+    if text is None:
+        return None
+    is_auto = text.strip().lower() == "auto"
+    return "auto" if is_auto else Number(0, 1, True, True).convert(text, option, context)
+
 
 boosting_options = bundled(
     "boosting",
@@ -30,9 +40,22 @@ boosting_options = bundled(
     click.option(
         "--lr",
         type=Number(1 / MAX_RATE, MAX_RATE),
-        default=1,
-        show_default=True,
-        help="Multiplies alpha.",
+        help="Multiplies alpha.  [default: 1, or 0.1 for regression with trees]",
+    ),
+    click.option(
+        "--depth",
+        type=Count(1, MAX_DEPTH),
+        metavar="N",
+        help="Boost trees of up to N levels.  [default: 1, stumps]",
+    ),
+    click.option(
+        "--auto", is_flag=True, help="Choose the depth and the rounds by cross-validation."
+    ),
+    click.option(
+        "--cutoff",
+        callback=_cutoff,
+        metavar="P|auto",
+        help="Positive from this probability up. auto helps to find a rare class.",
     ),
     click.option(
         "--threads",

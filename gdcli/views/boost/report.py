@@ -1,26 +1,47 @@
-"""The report of a training run: what was read, and the rounds."""
+"""The report of a training run, from what was read to the result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from gdcli.boosting.result import TableSummary, TrainingResult
-from gdcli.boosting.steps import Step
-from gdcli.data.columns import Integers
-from gdcli.data.trained.schema import Schema
 from gdcli.errors import listing, plural
-from gdcli.views.boost.results import result_blocks
-from gdcli.views.boost.rules import rule
-from gdcli.views.document import Block, Cell, Facts, Heading, ReportTable
+from gdcli.views.boost.conclusion import conclusion
+from gdcli.views.boost.measures import confusion_blocks, measure_facts
+from gdcli.views.boost.rounds import round_table, weight_blocks
+from gdcli.views.document import Block, Cell, Facts, Heading, Paragraph, ReportTable
+
+_MOST_IMPORTANT = 15
 
 
 def training_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
     yield _data_facts(result.table, result.seen.rows)
-    if result.rounds and result.rounds[0].working:
-        from gdcli.views.boost.working import working_blocks
+    yield from _choice_blocks(result)
+    if result.rounds:
+        yield from _round_blocks(result, precision)
+        yield from confusion_blocks(result)
+        yield from _importance_blocks(result)
+        yield Facts(measure_facts(result, precision))
+    yield conclusion(result)
 
-        yield from working_blocks(result, precision)
-        yield Heading("All rounds")
-    yield from _round_blocks(result.rounds, result.schema, result.row_numbers)
-    yield from result_blocks(result, precision)
+
+def result_line(result: TrainingResult, precision: int) -> str:
+    """The end of the report, for standard error beside records."""
+    facts = measure_facts(result, precision) if result.rounds else []
+    return " ".join([str(conclusion(result)), *(f"{label} {text}." for label, text in facts)])
+
+
+def _round_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
+    if result.rounds[0].working is None:
+        yield round_table(result, precision)
+        yield from weight_blocks(result)
+        return
+    from gdcli.views.boost.working import adaboost, regression
+
+    working = adaboost if result.schema.classes else regression
+    yield from working.first_rounds(result, precision)
+    yield Heading("All rounds")
+    yield round_table(result, precision)
+    yield from weight_blocks(result)
+    yield from working.final_model(result, precision)
 
 
 def _data_facts(table: TableSummary, train_rows: int) -> Facts:
@@ -33,69 +54,49 @@ def _data_facts(table: TableSummary, train_rows: int) -> Facts:
         features = [feature for feature in schema.features if feature.kind == kind]
         if names := [f.name + (f" ({f.missing:,} missing)" if f.missing else "") for f in features]:
             items.append((label, listing(names)))
-    items.append(("Target", f"{schema.target.name}: {_classes(table)}"))
+    items.append(("Target", f"{schema.target.name}: {_target(table)}"))
     if table.other_targets:
         items.append(("Or --target", listing(table.other_targets, 5)))
     if table.weight:
-        items.append(("Weights", table.weight))
+        items.append(("Weights", f"{table.weight}, so the figures below are weighted"))
     if table.left_out:
-        items.append(
-            ("Left out", listing([f"{what} ({why})" for what, why in table.left_out.items()]))
-        )
+        left_out = [f"{what} ({why})" for what, why in table.left_out.items()]
+        items.append(("Left out", listing(left_out)))
     return Facts(items)
 
 
-def _round_blocks(steps: Sequence[Step], schema: Schema, row_numbers: Integers) -> Iterator[Block]:
-    if not steps:
-        return
-    tested = steps[0].test_error is not None
-
-    def row(index: int) -> list[Cell]:
-        step = steps[index]
-        error, train_error = step.errors
-        cells: list[Cell] = [
-            step.number,
-            rule(step.learner, schema),
-            error,
-            step.alpha,
-            train_error,
-        ]
-        return cells if step.test_error is None else [*cells, step.test_error]
-
-    yield ReportTable(
-        ["Round", "rule", "error", "alpha", "train error", *["test error"] * tested],
-        len(steps),
-        row,
-    )
-    if weights := [step.weights for step in steps if step.weights is not None]:
-        yield Heading("Weights after each round")
-        headers = weight_headers(schema)
-        yield ReportTable(
-            [*headers, *(str(step.number) for step in steps)],
-            weights[0].size,
-            lambda index: [
-                *weight_keys(schema, row_numbers, index),
-                *(after.item(index) for after in weights),
-            ],
-            keys=len(headers),
-        )
-
-
-def weight_headers(schema: Schema) -> list[str]:
-    return ["Row"] if len(schema.classes) == 2 else ["Row", "class"]
-
-
-def weight_keys(schema: Schema, row_numbers: Integers, index: int) -> list[Cell]:
-    """Which row, and of many classes which class, a weight belongs to."""
-    if len(schema.classes) == 2:
-        return [int(row_numbers[index])]
-    row, vote = divmod(index, len(schema.classes))
-    return [int(row_numbers[row]), schema.classes[vote]]
-
-
-def _classes(table: TableSummary) -> str:
-    classes, sizes = table.schema.classes, table.class_rows
-    notes = [plural(size, "row") for size in sizes]
+def _target(table: TableSummary) -> str:
+    classes, form = table.schema.classes, table.schema.target.form
+    if form and not classes:
+        low, high = map(form.spell, table.target_range)
+        return f"a number to predict, from {low} to {high}"
+    notes = [plural(size, "row") for size in table.class_rows]
     if len(classes) == 2:
         notes[1] += ", positive"
     return listing([f"{name} ({note})" for name, note in zip(classes, notes, strict=True)])
+
+
+def _choice_blocks(result: TrainingResult) -> Iterator[Block]:
+    if not result.candidates:
+        return
+    yield Heading("What --auto tried, on held-out training rows")
+    rows: list[list[Cell]] = [
+        [plan.depth, f"{plan.rate:g}", plan.most_rounds, loss, "chosen" * (plan == result.plan)]
+        for plan, loss in result.candidates
+    ]
+    loss = "log loss" if result.schema.classes else "RMSE"
+    headers = ["Depth", "rate", "best rounds", loss, ""]
+    yield ReportTable(headers, len(rows), rows.__getitem__, right_aligned=["rate"])
+
+
+def _importance_blocks(result: TrainingResult) -> Iterator[Block]:
+    features, importance = result.schema.features, list(result.ensemble.importance().items())
+    if len(importance) > 1:
+        rows: list[list[Cell]] = [
+            [features[column].name, share] for column, share in importance[:_MOST_IMPORTANT]
+        ]
+        yield ReportTable.of(["Column", "importance"], rows)
+    if len(importance) > _MOST_IMPORTANT:
+        yield Paragraph(
+            f"The model uses {plural(len(importance) - _MOST_IMPORTANT, 'more column')}."
+        )

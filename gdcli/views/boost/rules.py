@@ -1,38 +1,63 @@
-"""A stump in words."""
+"""Weak learners in words."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.learners.tree import Tree
 from gdcli.data.trained.schema import Schema
 from gdcli.errors import listing
+from gdcli.views.number_text import brief
+
+if TYPE_CHECKING:
+    from gdcli.boosting.result import TableSummary
+
+Pairs = Mapping[int, Sequence[str]]  # the values of each text column that has just two
+_NO_PAIRS: Pairs = MappingProxyType({})
+_MOST_CLASSES_NAMED = 13
 
 
-def condition(stump: Stump, schema: Schema, above: bool = True) -> str:
+def describe(learner: Stump | Tree, table: "TableSummary", precision: int = 4) -> str:
+    """One line for any learner. Of a tree, only the first question fits."""
+    if isinstance(learner, Stump):
+        return rule(learner, table.schema, table.pairs)
+    if learner.depth == 0:
+        return "a tree with no split"
+    first = condition(learner.question(0), table.schema, pairs=table.pairs)
+    if learner.depth > 1 or table.schema.classes:
+        return f"{len(learner.values)} leaves, first split {first}"
+    below, above = (brief(value, precision) for value in learner.values[:, 0].tolist())
+    return f"{first} → {above}, else {below}"
+
+
+def condition(stump: Stump, schema: Schema, above: bool = True, pairs: Pairs = _NO_PAIRS) -> str:
     """Which rows are on one side."""
     if stump.column is None:
         return "always"
     feature = schema.features[stump.column]
     if feature.form and stump.threshold is not None:
         test = f"{'>=' if above else '<'} {feature.form.spell(stump.threshold)}"
-    elif stump.category is not None:
+    elif stump.category is None:
+        return f"{feature.name} is {'missing' if above else 'not missing'}"
+    elif above or stump.column not in pairs:
         test = f"{'=' if above else '!='} {stump.category}"
     else:
-        return f"{feature.name} is {'missing' if above else 'not missing'}"
+        test = f"= {next(value for value in pairs[stump.column] if value != stump.category)}"
     with_missing = feature.missing and stump.missing_above == above
     return f"{feature.name} {test}{' or missing' if with_missing else ''}"
 
 
-def rule(stump: Stump, schema: Schema) -> str:
+def rule(stump: Stump, schema: Schema, pairs: Pairs = _NO_PAIRS) -> str:
     """The rows that get +1, and for which classes. All other rows and classes get -1."""
-    classes = schema.classes
+    classes, votes = schema.classes, stump.votes
     if len(classes) == 2:
         if stump.column is None:
-            return f"always → {classes[stump.votes[0] > 0]}"
-        return f"{condition(stump, schema, stump.votes[0] > 0)} → {classes[1]}"
-    above = (
-        stump.column is None
-        or 0 < stump.votes.count(1) <= len(classes) / 2
-        or -1 not in stump.votes
-    )
-    favoured = [
-        name for name, vote in zip(classes, stump.votes, strict=True) if (vote > 0) == above
-    ]
-    return f"{condition(stump, schema, above)} → {listing(favoured, 13) or 'against all'}"
+            return f"always → {classes[votes[0] > 0]}"
+        return f"{condition(stump, schema, votes[0] > 0, pairs)} → {classes[1]}"
+    if stump.column is None and 1 not in votes:
+        return "no split: every class loses a vote"
+    # Of the two sides, name the one that favours fewer classes.
+    above = stump.column is None or 0 < votes.count(1) <= len(classes) / 2 or -1 not in votes
+    favoured = [name for name, vote in zip(classes, votes, strict=True) if (vote > 0) == above]
+    return f"{condition(stump, schema, above, pairs)} → {listing(favoured, _MOST_CLASSES_NAMED)}"

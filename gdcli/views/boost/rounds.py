@@ -1,0 +1,64 @@
+"""The table of rounds, and of the weights after each."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from gdcli.boosting.result import TrainingResult
+from gdcli.boosting.steps import ClassStep, Step
+from gdcli.boosting.working.weights import Amount
+from gdcli.views.boost.rules import describe
+from gdcli.views.document import Block, Cell, Heading, ReportTable
+
+
+def round_figures(step: Step, with_bound: bool = False) -> dict[str, Amount]:
+    """By their headings."""
+    figures: dict[str, Amount | None]
+    if isinstance(step, ClassStep):
+        error, train_error = step.errors
+        figures = {"error": error, "alpha": step.alpha}
+        if with_bound:
+            figures |= {"Z": step.z, "bound": step.bound}
+        figures |= {"train error": train_error, "test error": step.test_error}
+    else:
+        figures = {"train RMSE": step.train_rmse, "test RMSE": step.test_rmse}
+    return {heading: figure for heading, figure in figures.items() if figure is not None}
+
+
+def round_table(result: TrainingResult, precision: int) -> ReportTable:
+    steps, is_explained = result.rounds, result.rounds[0].working is not None
+
+    def row(index: int) -> list[Cell]:
+        step = steps[index]
+        words = describe(step.learner, result.table, precision)
+        return [step.number, words, *round_figures(step, is_explained).values()]
+
+    learner = "rule" if result.plan.depth == 1 else "tree"
+    return ReportTable(["Round", learner, *round_figures(steps[0], is_explained)], len(steps), row)
+
+
+def weight_blocks(result: TrainingResult) -> Iterator[Block]:
+    weights = {
+        str(step.number): step.weights
+        for step in result.rounds
+        if isinstance(step, ClassStep) and step.weights is not None
+    }
+    if weights:
+        yield Heading("Weights after each round")
+        yield vote_table(result, list(weights), lambda i: [w.item(i) for w in weights.values()])
+
+
+def vote_table(
+    result: TrainingResult, headers: Sequence[str], cells: Callable[[int], Sequence[Cell]]
+) -> ReportTable:
+    """A line for each training row, and with more than two classes for each of its classes.
+
+    `cells` takes a place in a flattened [row, vote] array.
+    """
+    classes, votes = result.schema.classes, result.schema.votes
+    keys = ["Row"] if votes == 1 else ["Row", "class"]
+
+    def row(index: int) -> list[Cell]:
+        place, vote = divmod(index, votes)
+        named = [classes[vote]] if votes > 1 else []
+        return [int(result.row_numbers[place]), *named, *cells(index)]
+
+    return ReportTable([*keys, *headers], len(result.row_numbers) * votes, row, len(keys))

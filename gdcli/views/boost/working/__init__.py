@@ -1,0 +1,1 @@
+"""`--explain`: each formula, then the formula with the recorded numbers in it."""
