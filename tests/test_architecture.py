@@ -19,6 +19,7 @@ HOMES = {
     "matplotlib": "views",
     "plotext": "views",
     "sympy": "expression",
+    "mpmath": "expression",
     "numba": "boosting",
 }
 
@@ -47,7 +48,7 @@ def loaded_by(arguments):
 
 
 def test_small_runs_load_no_heavy_library():
-    heavy = {"numba", "sympy", "matplotlib", "plotext"}
+    heavy = {"numba", "sympy", "mpmath", "matplotlib", "plotext"}
     descend, boost = loaded_by("descend x^2"), loaded_by("boost samples/penguins.csv --target sex")
     assert "numpy" in descend & boost
     assert not descend & {*heavy, "pyarrow"}

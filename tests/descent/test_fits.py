@@ -97,7 +97,7 @@ def test_absolute_error_finds_the_median(gdcli, table):
 
 def test_parameters_that_trade_off_have_no_standard_error(gdcli):
     errors = gdcli.json("descend", "y = a*b*x + c", *POINTS)["result"]["standard_errors"]
-    assert errors == {"a": None, "b": None, "c": pytest.approx(0.3101 * (10 / 9) ** 0.5, abs=1e-3)}
+    assert errors == {"a": None, "b": None, "c": pytest.approx(0.3101, abs=1e-4)}
 
 
 def test_mini_batches_are_seeded_and_valued_on_all_rows(gdcli):

@@ -153,7 +153,7 @@ def test_each_suggestion_works(gdcli, line):
         ("x^(1/3) --x0 -8", "cbrt"),
         ("sqrt(x) --x0 0", "The derivative has no real value"),
         ("x^4 --x0 0", "inconclusive"),
-        ("x^2+x-6 --lr 1e-5", "ahead is at x = -0.5"),
+        ("x^2+x-6 --lr 1e-5", "1.5 short of the minimum at x = -0.5"),
         ("x^3 --lr 0.1", "The saddle point ahead is at x = 0"),
         ("ln(x)", "falls without limit"),
         ("y=a*ln(x-b) --data samples/points.csv", "line 2 of samples/points.csv"),

@@ -1,7 +1,7 @@
 """A finished run in the user's terms: its verdict, whether that is an answer, and what to try."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from gdcli.descent.diagnosis.examination import Finding, examine
 from gdcli.descent.diagnosis.landmarks import look_downhill
 from gdcli.descent.diagnosis.remedy import Remedies, find_remedies
 from gdcli.descent.diagnosis.verdict import Verdict
-from gdcli.descent.problem.least_squares import FitQuality
+from gdcli.descent.problem.quality import FitQuality
 from gdcli.descent.run import FinishedRun
 
 
@@ -29,9 +29,9 @@ class Outcome:
     def value(self) -> float:
         return self.unflipped(self.finding.value)
 
-    def as_asked(self, kind: str) -> Verdict:
+    def as_asked(self, kind: Verdict) -> Verdict:
         """A minimum of the objective is the maximum that --maximize asked for."""
-        return Verdict(kind).mirrored if self.run.problem.maximize else Verdict(kind)
+        return kind.mirrored if self.run.problem.maximize else kind
 
     def unflipped(self, value: float) -> float:
         return 0.0 - value if self.run.problem.maximize else value
@@ -39,20 +39,9 @@ class Outcome:
 
 @np.errstate(all="ignore")  # runs overflow on purpose, and the verdict says so
 def conclude(run: FinishedRun) -> Outcome:
-    problem, settings, finding = run.problem, run.settings, examine(run)
-    at_minimum = finding.verdict == Verdict.MINIMUM
-    has_answer = at_minimum or (finding.verdict == Verdict.LIMIT and settings.epochs is not None)
-    remedies = Remedies()
-    if (
-        run.recent
-        and not has_answer
-        and finding.verdict not in (Verdict.UNBOUNDED, Verdict.MAXIMUM, Verdict.SADDLE)
-    ):
-        if not finding.landmark and finding.verdict in (Verdict.DIVERGED, Verdict.UNDEFINED):
-            outlook = look_downhill(problem.precise, problem.start)
-            finding = replace(finding, landmark=outlook.minimum, bottomless=outlook.unbounded)
-        remedies = find_remedies(problem, settings, finding)
-    fit = None
-    if finding.point is not None and math.isfinite(finding.value):
-        fit = problem.fit_quality(finding.point, at_minimum)
+    finding = examine(run, partial(look_downhill, run.problem.precise))
+    at_minimum = finding.verdict is Verdict.MINIMUM
+    has_answer = at_minimum or (finding.verdict is Verdict.LIMIT and bool(run.settings.epochs))
+    remedies = Remedies() if has_answer else find_remedies(run, finding)
+    fit = None if finding.point is None else run.problem.fit_quality(finding.point, at_minimum)
     return Outcome(run, finding, has_answer, remedies, fit)

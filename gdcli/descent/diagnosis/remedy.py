@@ -8,14 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.descent.diagnosis.examination import Finding, examine
-from gdcli.descent.diagnosis.landmarks import Landmark
+from gdcli.descent.diagnosis.landmarks import Outlook, look_downhill
 from gdcli.descent.diagnosis.verdict import Verdict
-from gdcli.descent.problem.definition import Problem
-from gdcli.descent.run import finish
-from gdcli.descent.settings import AVERAGING, DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Settings
+from gdcli.descent.run import FinishedRun, finish
+from gdcli.descent.settings import AVERAGING, DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method, Settings
 
-_BUDGET = 1e7  # in the units of Objective.cost: about half a second
-_FEWEST_EPOCHS = 20
+_WORK = 1e7  # for all trials of rates, in the units of Objective.cost: about half a second
+_BATCH_COST = 2000  # of taking one mini-batch, in the same units
+_LEAST_TRIALS, _FEWEST_EPOCHS = 4, 20  # whatever they cost
+_NEWTON_WORK = 2.5e7  # each of its epochs costs the cube of the number of variables
+_FACTORS = (1, 0.5, 0.1, 2, 0.01, 10, 1e-3, 100, 1e-4, 1e-6)  # of the best guess, likeliest first
+_FALLBACKS = (0.1, 1e-3)  # of the rate that failed
+_SCALE_FREE = (Method.ADAGRAD, Method.RMSPROP, Method.ADAM)  # their steps ignore the slope's size
+_AUTOMATIC = (Method.GD, Method.NEWTON)
+_TOO_FAST = (Verdict.DIVERGED, Verdict.CYCLE, Verdict.UNDEFINED)
 
 
 class Trial(NamedTuple):
@@ -28,68 +34,62 @@ class Remedies(NamedTuple):
     calm_rate: float | None = None  # at least goes downhill, where no rate is a cure
 
 
-def find_remedies(problem: Problem, failed: Settings, finding: Finding) -> Remedies:
-    too_fast = finding.verdict in (Verdict.DIVERGED, Verdict.CYCLE, Verdict.UNDEFINED)
-    target = finding.landmark
-    objective = problem.objective
-    cost = objective.cost + (2000 * objective.rows / failed.batch if failed.batch else 0)
-    left = max(int(_BUDGET / cost), 4 * _FEWEST_EPOCHS)
-    epochs = min(left // 4, DEFAULT_EPOCHS)
+def find_remedies(run: FinishedRun, finding: Finding) -> Remedies:
+    problem, failed, objective = run.problem, run.settings, run.problem.objective
+    if finding.bottomless or finding.verdict is Verdict.UNBOUNDED:
+        return Remedies()  # only a lucky leap could reach a minimum
+    outlook, too_fast = Outlook(finding.landmark), finding.verdict in _TOO_FAST
+    if not (outlook.minimum or too_fast or failed.only_descends):
+        outlook = look_downhill(problem.precise, problem.start)
+    if not (outlook.minimum or finding.verdict in (Verdict.DIVERGED, Verdict.CYCLE)):
+        return Remedies()
+    cost = objective.cost + (_BATCH_COST * objective.rows / failed.batch if failed.batch else 0)
+    left = max(int(_WORK / cost), _LEAST_TRIALS * _FEWEST_EPOCHS)
+    epochs = min(left // _LEAST_TRIALS, DEFAULT_EPOCHS)
     usual = replace(failed, epochs=epochs, tolerance=failed.tolerance or DEFAULT_TOLERANCE)
-    calm: dict[float, float] = {}  # the value that each rate reached
-    for rate in _rates(problem, failed, target):
-        reached, trial = _try(problem, usual.with_rate(rate))
-        if reached.verdict == Verdict.MINIMUM:
+
+    def attempt(settings: Settings) -> tuple[Finding, Trial]:
+        trial = finish(problem, settings)
+        return examine(trial, lambda _: outlook), Trial(settings, trial.epochs)
+
+    calm: dict[float, float] = {}  # the value that each steady rate reached
+    for rate in _rates(run, outlook, too_fast):
+        reached, trial = attempt(usual.with_rate(rate))
+        if reached.verdict is Verdict.MINIMUM:
             return Remedies(trial)
-        if reached.verdict in (Verdict.LIMIT, Verdict.STALLED) and reached.value < objective.value(
-            problem.start
-        ):
+        if reached.verdict not in _TOO_FAST and reached.value < objective.value(problem.start):
             calm[rate] = reached.value
         left -= trial.epochs
-        if left <= 0 and (calm or not too_fast):
+        if (left <= 0 or not outlook.minimum) and (calm or not too_fast):
             break
-    # A smaller rate only puts off the edge of the domain, if no minimum comes before it.
-    helps = too_fast and not finding.bottomless and (target or finding.verdict != Verdict.UNDEFINED)
-    calm_rate = min(calm, key=lambda rate: calm[rate]) if calm and helps else None
-    for optimizer in ("gd", "newton"):
-        other = usual.automatic(optimizer)
-        if (other.optimizer, other.rate, None) != (failed.optimizer, failed.rate, failed.batch):
-            reached, trial = _try(problem, replace(other, epochs=min(epochs, _most_tried(problem))))
-            if reached.verdict == Verdict.MINIMUM:
+    calm_rate = min(calm, key=calm.__getitem__) if calm and too_fast else None
+    epochs = min(epochs, max(_FEWEST_EPOCHS, int(_NEWTON_WORK / len(problem.start) ** 3)))
+    for method in (Method.NEWTON,) if failed.optimizer is Method.NEWTON else _AUTOMATIC:
+        if (other := usual.automatic(method)) != replace(usual, seed=other.seed):
+            reached, trial = attempt(replace(other, epochs=epochs))
+            if reached.verdict is Verdict.MINIMUM:
                 return Remedies(trial, calm_rate)
     return Remedies(None, calm_rate)
 
 
-def _most_tried(problem: Problem) -> int:
-    """Each of Newton's epochs costs the cube of the number of variables."""
-    return 200 if len(problem.start) <= 50 else _FEWEST_EPOCHS
-
-
-def _try(problem: Problem, settings: Settings) -> tuple[Finding, Trial]:
-    run = finish(problem, settings)
-    return examine(run, look_ahead=False), Trial(settings, run.epochs)
-
-
-def _rates(problem: Problem, failed: Settings, target: Landmark | None) -> Iterator[float]:
+def _rates(run: FinishedRun, outlook: Outlook, too_fast: bool) -> Iterator[float]:
     """Round numbers around the best guess, which for plain descent is 1 over the curvature."""
-    if failed.only_descends or not (rate := failed.fixed_rate):
+    rate, method = run.settings.fixed_rate, run.settings.optimizer
+    if not rate or method is Method.NEWTON:
         return
-    if failed.optimizer in ("adagrad", "rmsprop", "adam"):  # their steps ignore the slope's size
-        guess = AVERAGING[failed.optimizer].rate
+    if method in _SCALE_FREE:
+        guess = AVERAGING[method].rate
     else:
-        points = [problem.start, *([target.point] if target else [])]
-        hessians = np.nan_to_num(
-            [problem.precise.hessian(point) for point in points], posinf=0, neginf=0
-        )
-        steepest = float(np.abs(hessians).sum(axis=2).max())  # bounds the largest eigenvalue
-        guess = 1 / steepest if 1e-300 < steepest < 1e300 else rate / 3
-    factors = (1, 0.5, 0.1, 2, 0.01, 10, 1e-3, 100, 1e-4, 1e-6)
-    rates = [*(guess * factor for factor in factors), rate / 10, rate / 1000]
-    rounded = (_round_down(value) for value in rates if 1e-300 < value < 1e300)
-    yield from (value for value in dict.fromkeys(rounded) if value != rate)
+        points = [run.problem.start, *([outlook.minimum.point] if outlook.minimum else [])]
+        hessians = np.abs([run.problem.precise.hessian(point) for point in points])
+        guess = 1 / np.nanmax(hessians.sum(axis=2), initial=0)  # bounds the largest eigenvalue
+    rates = [*(guess * factor for factor in _FACTORS), *(rate * factor for factor in _FALLBACKS)]
+    ceiling = rate if too_fast else math.inf
+    rounded = (_round_down(value) for value in rates if 0 < value < math.inf)
+    yield from (value for value in dict.fromkeys(rounded) if 0 < value < ceiling and value != rate)
 
 
 def _round_down(rate: float) -> float:
     """To 1, 2 or 5 times a power of ten."""
-    exponent = math.floor(math.log10(rate * 1.000001))
-    return max(v for digit in (1, 2, 5) if (v := float(f"{digit}e{exponent}")) <= rate * 1.00001)
+    digits, exponent = f"{rate:e}".split("e")
+    return float(f"{max(digit for digit in (1, 2, 5) if digit <= float(digits))}e{exponent}")

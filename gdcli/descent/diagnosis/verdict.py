@@ -1,6 +1,7 @@
 """How a run can end."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Verdict(StrEnum):
@@ -21,3 +22,12 @@ class Verdict(StrEnum):
         """The verdict on -f: a minimum and a maximum change places."""
         pairs = {Verdict.MINIMUM: Verdict.MAXIMUM, Verdict.MAXIMUM: Verdict.MINIMUM}
         return pairs.get(self, self)
+
+
+class Landmark(NamedTuple):
+    """A minimum, a maximum or a saddle."""
+
+    kind: Verdict
+    point: tuple[float, ...]
+    value: float
+    is_curved: bool  # the second derivatives were enough to tell its kind

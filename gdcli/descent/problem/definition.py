@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
-from gdcli.descent.diagnosis.landmarks import Landmark, landmark_near
-from gdcli.descent.problem.least_squares import FitQuality, LeastSquares
+from gdcli.descent.diagnosis.landmarks import landmark_near
+from gdcli.descent.diagnosis.verdict import Landmark
+from gdcli.descent.problem.least_squares import LeastSquares
 from gdcli.descent.problem.objective import DType, Objective, Point
+from gdcli.descent.problem.quality import FitQuality
 from gdcli.descent.problem.start import Start
 from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.algebra.tidy import tidy_gradient
@@ -21,6 +23,10 @@ from gdcli.expression.syntax.statement import parse_statement
 from gdcli.expression.tree import Node, apply, first_reduction, names_in
 
 MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size
+_NO_SLOPE = 1e-13  # of the value: the change that a slope would make over the start's own size
+# A fit this close to the best one is as good for every purpose.
+_NEAR_STANDARD_ERRORS = 0.1
+_NEAR_R_SQUARED = 0.9999  # where the best fit is perfect, and has no standard errors
 
 
 class Equation(NamedTuple):
@@ -102,13 +108,13 @@ class Problem:
         """Up to rounding, as sin(x) is at pi/2."""
         value, *slopes = self.precise.evaluate(*self.start)
         change = math.hypot(*slopes) * max(1, math.hypot(*self.start))
-        is_tiny = math.isfinite(value) and change <= 1e-13 * max(1, abs(value))
-        return is_tiny and change <= 4 * self.precise.rounding(self.start)
+        is_tiny = math.isfinite(value) and change <= _NO_SLOPE * max(1, abs(value))
+        return is_tiny and change <= self.precise.rounding(self.start)
 
     def landmark_near(self, point: Point, radius: float) -> Landmark | None:
         if self._last_found and self._last_found[0] == point and self._last_found[1] <= radius:
             return self._last_found[2]
-        found = landmark_near(self.precise, point, radius, self.blur)
+        found = landmark_near(self.precise, point, radius, self.rounding(point))
         self._last_found = (point, radius, found) if found else None
         return found
 
@@ -129,6 +135,16 @@ class Problem:
         is_data = formula.data.keys() >= {*names_in(side)}
         observed = evaluate(side, formula.data, objective.rows) if is_data else None
         return objective.quality(point, observed, at_minimum)
+
+    def fits_as_well(self, point: Point, minimum: Point) -> bool:
+        """Whether an equation's parameters differ from the best by less than the data can tell."""
+        best, fit = self.fit_quality(minimum, True), self.fit_quality(point, False)
+        if not (best and fit):
+            return False
+        if self.precise.clean_value(minimum) == 0:
+            return fit.r_squared >= _NEAR_R_SQUARED
+        errors = np.sqrt(np.diagonal(best.covariance))
+        return bool((np.abs(np.subtract(point, minimum)) <= _NEAR_STANDARD_ERRORS * errors).all())
 
     def _objective(self, dtype: DType) -> Objective:
         formula = self.formula

@@ -1,26 +1,23 @@
 """An equation fitted to data, and how well it fits."""
 
-import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.problem.objective import DType, Objective, Point
 from gdcli.descent.problem.quadratic import Quadratic, triangle
+from gdcli.descent.problem.quality import FitQuality, assess_fit
 from gdcli.expression.numeric.program import Program, array_program
 from gdcli.expression.numeric.stable import stabilise, stable_gradient
 from gdcli.expression.tree import Node, apply, first_reduction, names_in, number
 
-
-class FitQuality(NamedTuple):
-    """NaN where the data cannot tell."""
-
-    rmse: float
-    r_squared: float
-    standard_errors: list[float]
+# Shares of the largest curvature, from which the Hessian's smallest can be trusted.
+_CLEAR_CURVATURE = 1e-11
+_CLEAR_SADDLE = 1e-8
 
 
 class LeastSquares(Objective):
@@ -36,6 +33,7 @@ class LeastSquares(Objective):
         dtype: DType = np.float64,
     ) -> None:
         super().__init__(mean_square(residual), variables, data, dtype)
+        self._source = residual
         residual = stabilise(residual)
         self._residual_slopes = stable_gradient(residual, variables)
         self._jacobian = array_program(
@@ -68,47 +66,21 @@ class LeastSquares(Objective):
         guess[linear] += model.unscale(model.to_stationary())
         return list(map(float, guess.astype(self.dtype)))
 
-    def hides_a_slope(self, point: Point) -> bool:
-        """Whether the Jacobian still promises a fall, or has lost a direction to rounding.
-
-        Parameters that truly trade off still do so with small columns and ordinary values.
-
-        The powers of a timestamp only seem to, as do a and c in a*t^k + c when k nears 0.
-        """
-        model = self.quadratic(point)
-        promised, rank = model.gain(model.to_stationary()), model.resolved.sum()
-        if not self.has_corners and promised > 1e-6 * self.value(point) + 8 * self.rounding(point):
-            return True
-        if rank == len(point):
-            return False
-        sample = [values[:: 1 + self.rows // self.BLOCK] for values in self.data.values()]
-        moved = [0.5 + (values - values.min()) / (np.ptp(values) or 1) for values in sample]
-        ordinary = np.random.default_rng(0).uniform(0.5, 1.5, len(point)).tolist()
-        factors = (self._factor(values, [moved]) for values in (point, ordinary))
-        return any(Quadratic.from_residuals(f, 1, 0).resolved.sum() > rank for f in factors)
+    @cached_property
+    def is_kinked(self) -> bool:
+        """Roots and powers in a model are taken to be away from their cusps."""
+        return self.has_corners
 
     def curvature(self, point: Point) -> Quadratic:
+        """Gauss-Newton is blind to a saddle, but resolves a narrower valley than the Hessian."""
         exact = super().quadratic(point)
-        sizes = np.abs(exact.curvatures)
-        well_conditioned = sizes.min() > 1e-11 * sizes.max()
-        return (
-            exact
-            if well_conditioned or exact.curvatures[0] < -1e-8 * sizes.max()
-            else self.quadratic(point)
-        )
+        shares = exact.curvatures / np.abs(exact.curvatures).max()
+        is_clear = np.abs(shares).min() > _CLEAR_CURVATURE or shares.min() < -_CLEAR_SADDLE
+        return exact if is_clear else self.quadratic(point)
 
     def quality(self, point: Point, observed: Floats | None, at_minimum: bool) -> FitQuality:
-        """Standard errors mean nothing away from the minimum, or along a valley of minima."""
-        mean_square_error, spare_rows = self.value(point), self.rows - len(point)
-        spread = 0.0 if observed is None else float(np.var(observed))
-        errors = np.full(len(point), np.nan)
-        if at_minimum and spare_rows > 0:
-            model = self.quadratic(point)
-            inverse = model.axes[:, model.resolved] ** 2 @ (2 / model.curvatures[model.resolved])
-            free = np.abs(model.axes[:, ~model.resolved]).sum(axis=1) > 1e-6
-            errors[~free] = (np.sqrt(inverse * mean_square_error / spare_rows) / model.scale)[~free]
-        r_squared = 1 - mean_square_error / spread if spread else math.nan
-        return FitQuality(math.sqrt(mean_square_error), r_squared, errors.tolist())
+        model = self.quadratic(point) if at_minimum else None
+        return assess_fit(self.variables, self.rows, self.value(point), observed, model)
 
     def _factor(self, point: Point, blocks: Sequence[Sequence[Any]]) -> Floats:
         """The R of [Jacobian | residuals], built up block by block."""

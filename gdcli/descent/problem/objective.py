@@ -22,6 +22,7 @@ DType = type[np.floating[Any]]
 
 CORNERED = ("abs", "min", "max")
 _TINIEST = 1e-300  # below this, floats lose digits
+_ROUNDING_MARGIN = 8  # the bound on rounding is first-order, and libraries round a little worse
 
 
 class Objective:
@@ -34,6 +35,7 @@ class Objective:
         data: Mapping[str, Floats] | None = None,
         dtype: DType = np.float64,
     ) -> None:
+        self._source = tree
         self.tree = stabilise(tree)
         self.variables = variables
         self.dtype = dtype
@@ -44,6 +46,10 @@ class Objective:
         self.gradient = stable_gradient(self.tree, variables)
         self._value = self._compile([self.tree])
         self.evaluate = self._compile([self.tree, *self.gradient])  # (value, slope, slope, ...)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Compiled programs cannot be pickled, so a copy compiles its own."""
+        return type(self), (self._source, self.variables, self.data, self.dtype)
 
     def value(self, point: Point) -> float:
         value: float = self._value(*point)[0]
@@ -70,22 +76,21 @@ class Objective:
     def rounding(self, point: Point) -> float:
         """How far rounding may have moved the value."""
         bound = self._rounding_program(*point)[0]
-        return EPSILON * (bound if math.isfinite(bound) else abs(self.value(point))) + _TINIEST
+        size = bound if math.isfinite(bound) else abs(self.value(point))
+        return _ROUNDING_MARGIN * EPSILON * size + _TINIEST
+
+    def clean_value(self, point: Point) -> float:
+        """The value, or 0 if it is only rounding dust."""
+        value = self.value(point)
+        return value if abs(value) > self.rounding(point) else 0.0
 
     def fault(self, point: Point, in_gradient: bool) -> Fault | None:
         values = dict(zip(self.variables, map(self.dtype, point), strict=True)) | self.data
+        if not all(map(math.isfinite, point)):
+            return None
         return first_fault(
             self.gradient if in_gradient else [self.tree], values, self.rows, self.dtype
         )
-
-    def underflows(self, point: Point) -> bool:
-        """Whether a slope there is lost below the smallest float, and only looks like 0."""
-        try:
-            with np.errstate(under="raise", over="raise"):
-                self._batch_program(self.rows, *map(self.dtype, point), *self.data.values())
-        except FloatingPointError:
-            return True
-        return False
 
     def first_guess(self, point: Point) -> Point | None:
         """A better start, where part of the problem can be solved outright."""
@@ -99,10 +104,6 @@ class Objective:
             if name in unshifted and abs(values.mean()) > ratio * values.std() > 0:
                 return name, float(values.min())
         return None
-
-    def hides_a_slope(self, point: Point) -> bool:
-        """Whether the data may make a valley too narrow for any probe to find its way down."""
-        return self.offset_column(1e4) is not None
 
     def jumps_a_pole(self, start: Point, end: Point) -> bool:
         """Beyond the pole of x + 1/x the value is lower, but that is no way down."""
@@ -123,7 +124,8 @@ class Objective:
     @cached_property
     def is_kinked(self) -> bool:
         """Whether it may have a corner or a cusp."""
-        return any(map(_is_kinked, depending_on(self.variables, self.tree)))
+        varying = depending_on(self.variables, self.tree)
+        return any(_is_kinked(node, varying) for node in varying)
 
     @cached_property
     def has_corners(self) -> bool:
@@ -188,10 +190,11 @@ def _is_shift(node: Node) -> bool:
     return node.op in ("+", "-") and any(argument.op == "number" for argument in node.args)
 
 
-def _is_kinked(node: Node) -> bool:
+def _is_kinked(node: Node, varying: set[Node]) -> bool:
     if node.op == "^":
-        exponent = node.args[1]
-        return node.args[0].op not in ("e", "number") and not (
-            exponent.op == "number" and exponent.value.is_integer()
-        )
+        return node.args[0] in varying and not is_whole(node.args[1])
     return node.op in FUNCTIONS and FUNCTIONS[node.op].kinked
+
+
+def is_whole(node: Node) -> bool:
+    return node.op == "number" and node.value.is_integer()

@@ -21,7 +21,7 @@ _ARRAY = {"power": np.power} | {name: row.array for name, row in FUNCTIONS.items
 
 def scalar_program(outputs: Sequence[Node], inputs: Sequence[str]) -> Program:
     """Python floats in and out. Raises ArithmeticError or ValueError where there is no value."""
-    return _build(outputs, inputs, _SCALAR, float)
+    return build_program(outputs, inputs, _SCALAR, float)
 
 
 def array_program(
@@ -36,7 +36,7 @@ def array_program(
         "sum": lambda u, rows: np.sum(u) if np.ndim(u) else u * rows,
     }
     with np.errstate(over="ignore"):
-        return _build(outputs, inputs, _ARRAY | reductions, dtype, first="rows")
+        return build_program(outputs, inputs, _ARRAY | reductions, dtype, first="rows")
 
 
 def evaluate(root: Node, values: Mapping[str, Any] | None = None, rows: int = 1) -> Any:
@@ -46,7 +46,7 @@ def evaluate(root: Node, values: Mapping[str, Any] | None = None, rows: int = 1)
         return array_program([root], list(values))(rows, *values.values())[0]
 
 
-def _build(
+def build_program(
     outputs: Sequence[Node],
     inputs: Sequence[str],
     functions: Mapping[str, Callable[..., Any]],

@@ -129,7 +129,12 @@ def _result_record(outcome: Outcome) -> Record:
     if not (fit := outcome.fit):
         return record
     errors = _by_name(variables, fit.standard_errors)
-    return record | {"standard_errors": errors, "rmse": fit.rmse, "r_squared": fit.r_squared}
+    return record | {
+        "standard_errors": errors,
+        "rmse": fit.rmse,
+        "r_squared": fit.r_squared,
+        "undetermined": list(fit.undetermined),
+    }
 
 
 def _by_name(variables: Sequence[str], values: Iterable[object]) -> Record:

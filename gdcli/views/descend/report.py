@@ -9,7 +9,7 @@ from gdcli.descent.problem.definition import Problem
 from gdcli.descent.settings import Method, Settings
 from gdcli.descent.trace import MAX_TRACED_VARIABLES, Trace
 from gdcli.errors import listing, plural
-from gdcli.views.descend.verdicts import point_text, verdict_message
+from gdcli.views.descend.verdicts import point_text, verdict_label, verdict_message
 from gdcli.views.document import (
     Block,
     Cell,
@@ -130,18 +130,19 @@ def result_blocks(outcome: Outcome, precision: int) -> Iterator[Block]:
         yield ReportTable(headers, len(cells), cells.__getitem__, right_aligned=headers[1:])
         r_squared = "-" if math.isnan(fit.r_squared) else brief(fit.r_squared, precision + 2)
         yield Facts([("RMSE", brief(fit.rmse, precision + 2)), ("R²", r_squared)])
-        if outcome.verdict == "minimum" and any(map(math.isnan, fit.standard_errors)):
-            yield Paragraph("A parameter has no standard error where the data cannot pin it down.")
     elif point is not None:
         yield Facts([("End", end_text(outcome, precision))])
-    yield Conclusion(outcome.verdict, verdict_message(outcome, precision), outcome.has_answer)
+    yield Conclusion(
+        verdict_label(outcome.verdict), verdict_message(outcome, precision), outcome.has_answer
+    )
 
 
 def result_lines(results: Results, precision: int) -> Iterator[str]:
     """For standard error, beside a format that has no place for a result."""
     for label, outcome in results.outcomes.items():
         end = "" if outcome.finding.point is None else f" End: {end_text(outcome, precision)}."
-        result = f"Result: {outcome.verdict}. {verdict_message(outcome, precision)}{end}"
+        ending = verdict_label(outcome.verdict)
+        result = f"Result: {ending}. {verdict_message(outcome, precision)}{end}"
         yield f"{label}: {result}" if label else result
 
 
@@ -160,7 +161,7 @@ def comparison_blocks(outcomes: Mapping[str, Outcome], precision: int) -> Iterat
             o.run.epochs,
             *(o.finding.point or [math.nan] * len(variables))[: len(variables)],
             o.value,
-            o.verdict,
+            verdict_label(o.verdict),
         ]
         for run, o in outcomes.items()
     ]

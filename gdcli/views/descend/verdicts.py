@@ -1,144 +1,200 @@
 """Each verdict in words: what happened, why, and what to try."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 
-from gdcli.descent.diagnosis.landmarks import Landmark
+from gdcli.descent.diagnosis.examination import end_of
 from gdcli.descent.diagnosis.outcome import Outcome
+from gdcli.descent.diagnosis.remedy import Trial
+from gdcli.descent.diagnosis.verdict import Landmark, Verdict
 from gdcli.descent.problem.objective import Point
 from gdcli.descent.rates.kinds import Search
-from gdcli.descent.settings import DEFAULT_EPOCHS
+from gdcli.descent.settings import Method
 from gdcli.errors import listing, plural
 from gdcli.expression.syntax.printer import name_text
 from gdcli.views.number_text import brief
 
+_PLAIN_WORDS = {
+    Verdict.LIMIT: "out of epochs",
+    Verdict.CYCLE: "bouncing",
+    Verdict.SADDLE: "saddle point",
+}
+_COSTLY_OFFSET = 100  # a column's distance from 0, as a multiple of its spread
+_MOST_NAMED = 10
+
+
+def verdict_label(verdict: Verdict) -> str:
+    """For people. JSON has the verdict's own word."""
+    return _PLAIN_WORDS.get(verdict, verdict.value)
+
 
 def point_text(variables: Sequence[str], point: Point, precision: int = 4) -> str:
     pairs = zip(variables, point, strict=True)
-    return listing([f"{name} = {brief(x, precision)}" for name, x in pairs], 10)
+    return listing([f"{name} = {brief(x, precision)}" for name, x in pairs], _MOST_NAMED)
 
 
 def verdict_message(outcome: Outcome, precision: int = 4) -> str:
     words = _Words(outcome, precision)
-    cause: str = getattr(words, outcome.finding.verdict)()
-    return " ".join(filter(None, (cause, words.remedy())))
+    return " ".join(filter(None, (*words.cause(), *words.warnings(), *words.advice())))
 
 
 class _Words:
-    """One method for each verdict on the objective, which --maximize has turned upside down."""
+    """The finding is about the objective, which --maximize has turned upside down."""
 
     def __init__(self, outcome: Outcome, precision: int) -> None:
         self._outcome, self._precision = outcome, precision
         self._finding, self._settings = outcome.finding, outcome.run.settings
         self._formula = outcome.run.problem.formula
-        self._goal = outcome.as_asked("minimum")
+        self._goal = outcome.as_asked(Verdict.MINIMUM)
         self._gains, self._loses = (
             ("rises", "falls") if outcome.run.problem.maximize else ("falls", "rises")
         )
         self._epochs = plural(outcome.run.epochs, "epoch")
-
-    def minimum(self) -> str:
-        landmark = self._finding.landmark
-        assert landmark
-        doubt = " The curvature there is inconclusive, so points around it were tried instead."
-        return (
-            f"After {self._epochs}, the run is near the local {self._goal} "
-            f"at {self._place(landmark)}." + doubt * (not landmark.conclusive)
+        self._is_plain_newton = (
+            self._settings.optimizer is Method.NEWTON and self._settings.rate is not Search.AUTO
         )
 
-    def maximum(self) -> str:
-        stop = self._stopped_at(self._outcome.as_asked("maximum"))
-        other = "leave out" if self._outcome.run.problem.maximize else "add"
-        return f"{stop} Start elsewhere with --x0, or {other} --maximize."
+    def cause(self) -> Iterator[str]:
+        finding, obstacle = self._finding, self._outcome.run.obstacle
+        if obstacle and finding.verdict is not Verdict.MINIMUM:
+            yield obstacle
+        match finding.verdict:
+            case Verdict.MINIMUM:
+                yield f"After {self._epochs}, the run is near the local {self._landmark()}."
+                if finding.landmark and not finding.landmark.is_curved:
+                    yield "The curvature there is inconclusive, so points around it were tried."
+            case Verdict.MAXIMUM | Verdict.SADDLE:
+                yield f"The run stopped near the {self._landmark()}."
+                yield "It is neither a minimum nor a maximum." * (finding.verdict is Verdict.SADDLE)
+                if self._is_plain_newton:
+                    yield "Newton's method makes for any point where the gradient is zero."
+            case Verdict.STALLED:
+                yield from self._stalled(is_blocked=bool(obstacle))
+            case Verdict.LIMIT:
+                progress = "moving" if self._is_plain_newton else "making progress"
+                yield f"The run was still {progress} after {self._epochs}."
+                yield self._ahead() or f"No {self._goal} is in sight yet."
+            case Verdict.CYCLE:
+                yield f"The run bounces between points: {self._blame()} to settle."
+                yield self._ahead()
+            case Verdict.DIVERGED:
+                yield from self._diverged()
+            case Verdict.UNBOUNDED:
+                yield f"The function {self._gains} without limit, whatever the rate."
+            case Verdict.UNDEFINED:
+                yield self._undefined()
 
-    def saddle(self) -> str:
-        stop = self._stopped_at("saddle point")
-        return f"{stop} It is neither a minimum nor a maximum. Start elsewhere with --x0."
+    def warnings(self) -> Iterator[str]:
+        """What is wrong with a fit that did reach its minimum."""
+        if not (fit := self._outcome.fit) or self._finding.verdict is not Verdict.MINIMUM:
+            return
+        if names := [name_text(name) for name in fit.undetermined]:
+            named = listing(names, _MOST_NAMED)
+            lack = f"tell {named} apart" if len(names) > 1 else f"determine {named}"
+            yield f"The data cannot {lack}: other values fit just as well."
+        if fit.explains_nothing:
+            r_squared = brief(round(fit.r_squared, self._precision), self._precision)
+            yield f"The fit explains next to nothing of the data: R² is only {r_squared}."
 
-    def undefined(self) -> str:
-        finding, fault = self._finding, self._finding.fault
-        what = "derivative" if finding.in_derivative else "function"
-        cause = f": {fault.description}" if fault else ""
-        if fault and fault.row is not None and self._formula.lines is not None:
-            cause += f", for line {self._formula.lines[fault.row]} of {self._formula.source}"
-        return f"The {what} has no real value at {self._point(finding.fault_point)}{cause}."
-
-    def diverged(self) -> str:
-        blame = f"A rate of {self._settings.fixed_rate:g} is too large"
-        if self._finding.overshot and self._finding.landmark:
-            missed = f"the {self._goal} at {self._place(self._finding.landmark)}"
-            beyond = f"where the value {self._gains} without limit"
-            return f"{blame}: it threw the run past {missed}, to {beyond}."
-        hopeless = f" With smaller steps it {self._gains} without limit." * self._finding.bottomless
-        return f"{blame}: the steps overshoot, and the value {self._loses}.{hopeless}"
-
-    def stalled(self) -> str:
-        stop = f"After {self._epochs} the steps are short, but there is no {self._goal} near."
-        level = "None is in sight either: the function may level out, or its domain may end here."
-        if self._finding.bottomless:
-            level = f"The function {self._gains} without limit on this path."
-        return f"{stop} {self._ahead() or level}"
-
-    def cycle(self) -> str:
-        blame = f"a rate of {self._settings.fixed_rate:g} is too large to settle"
-        return f"The run bounces between points: {blame}. {self._ahead()}".strip()
-
-    def unbounded(self) -> str:
-        return (
-            f"The function {self._gains} without limit, whatever the rate. "
-            f"Check its signs, or start nearer a local {self._goal} with --x0."
-        )
-
-    def limit(self) -> str:
-        ahead = self._ahead() or f"No {self._goal} is in sight yet."
-        return f"The run was still making progress after {self._epochs}. {ahead}"
-
-    def remedy(self) -> str:
-        cure, calm_rate = self._outcome.remedies
-        verdict = self._finding.verdict
-        if self._outcome.has_answer or verdict in ("maximum", "saddle", "unbounded"):
-            return ""
-        advice = []
+    def advice(self) -> Iterator[str]:
+        outcome, finding = self._outcome, self._finding
+        cure, calm_rate = outcome.remedies
+        if outcome.has_answer:
+            return
         if calm_rate:
-            advice.append(f"--lr {calm_rate:g} is steady, but may need many epochs.")
+            yield f"--lr {calm_rate:g} is steady, but may need many epochs."
         if cure:
-            same = cure.settings.optimizer == self._settings.optimizer
-            flags = [] if same else [f"--optimizer {cure.settings.optimizer}"]
-            if rate := cure.settings.fixed_rate:
-                flags.append(f"--lr {rate:g}")
-            elif self._settings.rate is not Search.AUTO:
-                flags.append("--lr auto")
-            if self._settings.batch and not cure.settings.batch:
-                flags.append("without --batch")
-            if self._settings.constants and not cure.settings.constants:
-                flags.append(f"without --{' or --'.join(self._settings.constants)}")
-            advice.append(
-                f"Try {' '.join(flags)}, which reaches a {self._goal} "
-                f"in {plural(cure.epochs, 'epoch')}."
-            )
-        elif offset := self._outcome.run.problem.objective.offset_column(100):
+            yield self._cure(cure)
+        elif finding.verdict is Verdict.UNBOUNDED or finding.bottomless:
+            yield f"Check its signs, or start nearer a local {self._goal} with --x0."
+        elif finding.verdict in (Verdict.MAXIMUM, Verdict.SADDLE):
+            other = "leave out" if outcome.run.problem.maximize else "add"
+            turn = f", or {other} --maximize" * (finding.verdict is Verdict.MAXIMUM)
+            yield f"Start elsewhere with --x0{turn}."
+        elif offset := outcome.run.problem.objective.offset_column(_COSTLY_OFFSET):
             column = name_text(offset[0])
-            advice.append(
+            yield (
                 f"The column {column} lies far from 0 for its spread, which costs digits: "
                 f"type ({column} - {offset[1]:.12g}) in its place."
             )
-        elif verdict == "limit" and self._finding.landmark:
-            advice.append(f"--epochs allows more than {DEFAULT_EPOCHS:,}.")
-        return " ".join(advice) or "Try another start with --x0."
+        elif finding.verdict is Verdict.LIMIT and finding.landmark:
+            yield f"--epochs allows more than {self._settings.most_epochs:,}."
+        else:
+            yield "Try another start with --x0."
 
-    def _stopped_at(self, kind: str) -> str:
-        assert self._finding.landmark
-        return f"The run stopped near the {kind} at {self._place(self._finding.landmark)}."
+    def _stalled(self, is_blocked: bool) -> Iterator[str]:
+        finding = self._finding
+        stop = f"After {self._epochs} the steps became too small to go on,"
+        stop = "The run ended" if is_blocked else stop
+        if finding.landmark and finding.landmark.kind is Verdict.MINIMUM and finding.point:
+            gap = brief(math.dist(finding.point, finding.landmark.point), self._precision)
+            yield f"{stop} {gap} short of the {self._landmark()}."
+            return
+        yield f"{stop} with no {self._goal} near."
+        if finding.bottomless:
+            yield f"The function {self._gains} without limit on this path."
+        else:
+            level = "the function may level out, or its domain may end here"
+            yield self._ahead() or f"None is in sight either: {level}."
+
+    def _diverged(self) -> Iterator[str]:
+        blame = self._blame()
+        blame = blame[0].upper() + blame[1:]
+        if self._finding.overshot:
+            beyond = f"where the value {self._gains} without limit"
+            yield f"{blame}: the run was thrown past the {self._landmark()}, to {beyond}."
+            return
+        yield f"{blame}: the run overshoots, and the value {self._loses}."
+        if self._finding.bottomless:
+            yield f"With smaller steps the function {self._gains} without limit."
+
+    def _blame(self) -> str:
+        if self._is_plain_newton:
+            return "Newton's steps are too long"
+        if rate := self._settings.fixed_rate:
+            return f"a rate of {rate:g} is too large"
+        return f"the rates of {self._settings.rate} are too large"
+
+    def _undefined(self) -> str:
+        end, fault = end_of(self._outcome.run), self._finding.fault
+        what = "derivative" if self._finding.point == tuple(end) else "function"
+        cause = f": {fault.description}" if fault else ""
+        if fault and fault.row is not None and self._formula.lines is not None:
+            cause += f", for line {self._formula.lines[fault.row]} of {self._formula.source}"
+        return f"The {what} has no real value at {self._point(end)}{cause}."
+
+    def _cure(self, cure: Trial) -> str:
+        failed, tried = self._settings, cure.settings
+        # With a table, the default optimizer depends on the other options.
+        is_implied = tried.optimizer == failed.optimizer and (
+            tried.fixed_rate or not self._formula.data
+        )
+        flags = [] if is_implied else [f"--optimizer {tried.optimizer}"]
+        if tried.rate != failed.rate:
+            flags.append(f"--lr {tried.fixed_rate:g}" if tried.fixed_rate else "--lr auto")
+        if cure.epochs > failed.most_epochs:
+            flags.append(f"--epochs {cure.epochs}")
+        dropped = ["batch"] * (failed.batch != tried.batch)
+        if dropped := [
+            *dropped,
+            *(name for name in failed.constants if name not in tried.constants),
+        ]:
+            flags.append(f"without --{' or --'.join(dropped)}")
+        # An equation under newton may find a start of its own, and then takes another path.
+        has_count = not (self._formula.equation and tried.optimizer is Method.NEWTON)
+        count = f" in {plural(cure.epochs, 'epoch')}" * has_count
+        return f"Try {' '.join(flags)}, which reaches a {self._goal}{count}."
 
     def _ahead(self) -> str:
-        if not (landmark := self._finding.landmark):
-            return ""
-        kind = self._outcome.as_asked(landmark.kind).replace("saddle", "saddle point")
-        return f"The {kind} ahead is at {self._place(landmark)}."
+        return f"The {self._landmark(' ahead is')}." if self._finding.landmark else ""
 
-    def _place(self, landmark: Landmark) -> str:
+    def _landmark(self, link: str = "") -> str:
+        landmark: Landmark | None = self._finding.landmark
+        assert landmark
+        kind = verdict_label(self._outcome.as_asked(landmark.kind))
         value = brief(self._outcome.unflipped(landmark.value), self._precision)
         height = f"the loss is {value}" if self._formula.data else f"f = {value}"
-        return f"{self._point(landmark.point)}, where {height}"
+        return f"{kind}{link} at {self._point(landmark.point)}, where {height}"
 
     def _point(self, point: Point) -> str:
         return point_text(self._formula.variables, point, self._precision)

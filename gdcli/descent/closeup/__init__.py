@@ -1,0 +1,1 @@
+"""The objective around one point in high precision, and a descent that works there."""

@@ -1,0 +1,68 @@
+"""A descent in high precision, which the verdict uses to find out where a place drains to.
+
+It is BFGS with the weak Wolfe conditions, as in `corners`, because that copes with corners, flat
+bottoms and valleys alike and needs no second derivatives.
+"""
+
+from collections.abc import Callable
+from decimal import Decimal
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from gdcli.descent.closeup.terrain import InconclusiveError, Spot, Terrain, Vector, decimals, length
+
+_FALL = Decimal("1e-4")
+_EASING = Decimal("0.3")  # far below the usual 0.9, at which a flat bottom is slow going
+# A descent marches if its steps keep their length over this many stretches, of this many steps
+# for each variable. So it does along a tail, where it would never arrive.
+_STRETCHES, _STRETCH = 3, 8
+
+
+def settle(terrain: Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -> tuple[Spot, bool]:
+    """Where the descent ends, and whether it came to rest before it left the allowed region."""
+    size, steps = len(here.place), list[Decimal]()
+    kind: Any = object if terrain.has_few_variables else float
+    inverse = np.diag([terrain.ring / length(here.gradient)] * size).astype(kind)  # of the Hessian
+    while is_allowed(here):
+        direction = -decimals(inverse @ here.gradient.astype(kind))
+        there = _search(terrain, here, direction, is_allowed)
+        steps.append(length(there.place - here.place))
+        if there is here or (len(steps) > size and max(steps[-size - 1 :]) < terrain.rest):
+            return there, is_allowed(there)
+        if _marches(steps, _STRETCH * (size + 1)):
+            raise InconclusiveError
+        step = (there.place - here.place).astype(kind)
+        change = (there.gradient - here.gradient).astype(kind)
+        if (bend := step @ change) > 0:
+            pulled = inverse @ change / bend
+            half = np.outer(step, (1 + change @ pulled) / (2 * bend) * step - pulled)
+            inverse += half + half.T
+        here = there
+    return here, False
+
+
+def _search(
+    terrain: Terrain, here: Spot, direction: Vector, is_allowed: Callable[[Spot], bool]
+) -> Spot:
+    """Far enough down, and past the point where the slope eases. Failing that, the lowest spot."""
+    slope, lowest, reach = sum(direction * here.gradient, Decimal()), here, length(direction)
+    short, long, rate = Decimal(0), Decimal("inf"), Decimal(1)
+    while slope.is_finite() and slope < 0 and (long - short) * reach > terrain.rest * terrain.ring:
+        spot = terrain.at(here.place + rate * direction)
+        if spot.value.is_finite() and spot.value < here.value + _FALL * rate * slope:
+            if not (direction @ spot.gradient < _EASING * slope and is_allowed(spot)):
+                return spot
+            short, lowest = rate, spot
+        else:
+            long = rate
+        rate = (short + long) / 2 if long.is_finite() else 2 * short
+    return lowest
+
+
+def _marches(steps: list[Decimal], stretch: int) -> bool:
+    if len(steps) % stretch or len(steps) < _STRETCHES * stretch:
+        return False
+    longest = [max(steps[n : n + stretch]) for n in range(0, len(steps), stretch)][-_STRETCHES:]
+    return all(earlier / 2 < later < 2 * earlier for earlier, later in pairwise(longest))

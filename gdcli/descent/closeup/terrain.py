@@ -1,0 +1,136 @@
+"""A close-up of the objective around one point, in as many digits as that point needs."""
+
+import math
+from contextlib import AbstractContextManager
+from decimal import Context, Decimal, Overflow, Underflow
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdcli.data.columns import Floats
+from gdcli.descent.problem.objective import Objective, Point
+from gdcli.descent.problem.redundancy import even_axes, may_hide_a_slope
+from gdcli.expression.numeric.precise import (
+    MOST_DIGITS,
+    precise_gradient,
+    precise_program,
+    precision,
+)
+from gdcli.expression.numeric.program import Program
+from gdcli.expression.tree import Node, walk
+
+Vector = np.ndarray[Any, np.dtype[Any]]  # of decimals
+
+_DIGITS = 160  # so that even x^30 shows on the ring
+_MOST_SPAN = 60  # orders of magnitude. A term fainter than that is not chased.
+# The ring's radius and the shortest step, as negative powers of ten.
+_RING, _REST = 5, 32
+_REST_OF_MANY = 15  # with many variables, a descent keeps its matrix in floats
+_FEW_VARIABLES = 8
+_DATA_RING, _DATA_REST = 4, 11  # a table is evaluated in floats
+_LEAST_DATA_SIZE = 1e-3  # the unit of length, for parameters that are all 0
+_WORK = 3e7  # for one terrain, in the units of Objective.cost: a few seconds
+_EVALUATIONS = (1000, 20_000)  # the fewest and the most that this work may buy
+
+
+class Spot(NamedTuple):
+    place: Vector
+    value: Decimal
+    gradient: Vector
+
+
+class InconclusiveError(Exception):
+    """The examination would go on too long, so it shows nothing."""
+
+
+class Terrain:
+    """Use it within its `precision()`. With `sign` set to -1, it is upside down."""
+
+    def __init__(self, objective: Objective, point: Point) -> None:
+        self._objective, self._origin, self.sign = objective, np.array(point), 1
+        self._evaluations = float(np.clip(_WORK / objective.cost, *_EVALUATIONS))
+        self.has_few_variables = len(point) <= _FEW_VARIABLES
+        self._digits = _DIGITS
+        if objective.rows:  # in coordinates where the columns' units do not matter
+            axes = even_axes(objective, point)
+            size = math.hypot(*np.linalg.lstsq(axes, self._origin)[0])
+            self._axes = axes * max(size, _LEAST_DATA_SIZE)
+            self.start, ring, rest = decimals(np.zeros(len(point))), _DATA_RING, _DATA_REST
+            self.noise = Decimal(objective.rounding(point))
+        else:
+            self._evaluate, self._every_term = _programs(objective.tree, *objective.variables)
+            self.start = decimals(self._origin)
+            least, largest = self._magnitudes(self.start)
+            span = min(largest - least, _MOST_SPAN)
+            ring, rest = _RING, _REST + span if self.has_few_variables else _REST_OF_MANY
+            self._digits = min(_DIGITS + span + largest, MOST_DIGITS)
+            self.noise = Decimal(f"1e{largest - self._digits + ring}")  # rounding, in a value
+        self.ring = Decimal(f"1e-{ring}")  # how far from a place its surroundings are tried
+        self.rest = Decimal(f"1e-{rest}")  # a descent with steps this short has arrived
+        self.grain = Decimal(f"100e-{rest}")  # and is within this of where it was going
+
+    def precision(self) -> AbstractContextManager[Context]:
+        return precision(self._digits)
+
+    def point(self, place: Vector) -> list[float]:
+        floats = place.astype(float)
+        if self._objective.rows:
+            floats = self._origin + self._axes @ floats
+        return list(map(float, floats))
+
+    def at(self, place: Vector) -> Spot:
+        self._evaluations -= 1
+        if self._evaluations < 0:
+            raise InconclusiveError
+        if self._objective.rows:
+            value, *slopes = self._objective.evaluate(*self.point(place))
+            value, gradient = Decimal(value), decimals(slopes @ self._axes)
+        else:
+            value, *slopes = self._evaluate(*place)
+            gradient = np.array(slopes)
+        return Spot(place, self.sign * value, self.sign * gradient)
+
+    def tidy(self, spot: Spot) -> Spot:
+        """Drop the digits beyond a descent's reach, so that a corner at 2 is exactly at 2."""
+        tidy = self.at(np.array([round(x / self.grain) * self.grain for x in spot.place]))
+        return tidy if tidy.value.is_finite() and tidy.value <= spot.value + self.noise else spot
+
+    def can_tell_level(self, place: Vector) -> bool:
+        """Whether ground that looks level here is level, and no tail too faint to be seen."""
+        if self._objective.rows:
+            return not may_hide_a_slope(self._objective)
+        least, largest = self._magnitudes(place)
+        return self.ring.scaleb(least - largest) >= self.grain
+
+    def _magnitudes(self, place: Vector) -> tuple[int, int]:
+        """The least and the largest power of ten among 1 and the terms of the calculation.
+
+        Their gap is the number of digits that it takes to see every term. A term that only passes
+        through 0 here does not count, and shows itself by growing from one ring to a wider one.
+        """
+        with precision(self._digits) as context:
+            offset = decimals(np.random.default_rng(0).uniform(1, 2, len(place)) / 10**_RING)
+            near, far = (self._every_term(*(place + times * offset)) for times in (1, 10))
+            if context.flags[Underflow] or context.flags[Overflow]:
+                return context.Emin, 0
+            pairs = zip(near, far, strict=True)
+            powers = [0, *(a.adjusted() for a, b in pairs if 2 * abs(a - b) < abs(a))]
+        return min(powers), max(powers)
+
+
+def decimals(numbers: Floats | Vector) -> Vector:
+    return np.array(np.frompyfunc(Decimal, 1, 1)(numbers))
+
+
+def length(vector: Vector) -> Decimal:
+    """The largest change in any coordinate."""
+    longest: Decimal = max(map(abs, vector))
+    return longest
+
+
+@lru_cache(maxsize=4)
+def _programs(tree: Node, *variables: str) -> tuple[Program, Program]:
+    """One for the value and the gradient, and one for every term on the way to them."""
+    outputs = [tree, *precise_gradient(tree, variables)]
+    return precise_program(outputs, variables), precise_program(walk(*outputs), variables)
