@@ -130,6 +130,13 @@ class Descent:
     def __repr__(self) -> str:
         return "\n".join(result_lines(self._results, self._precision))
 
+    def _repr_html_(self) -> str:
+        from gdcli.views.charts.descend.pictures import descent_animation
+        from gdcli.views.notebook import notebook_page
+
+        blocks = report_blocks(self._results, self._precision)
+        return notebook_page(blocks, descent_animation(self._results), self._precision)
+
     @property
     def _outcome(self) -> Outcome:
         return self._results.outcomes[self._results.best]

@@ -9,13 +9,12 @@ from gdcli.api.boost import start_training
 from gdcli.api.model import Model
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
 from gdcli.boosting.prepare import Roles
+from gdcli.cli.options.plots import Drawn, Plots, plot_options
 from gdcli.cli.options.shared import (
     FILE,
     OUTPUT,
     Explaining,
-    Plots,
     explain_options,
-    plot_options,
     reader_options,
     style_options,
 )
@@ -67,7 +66,8 @@ def boost(
     """
     file = given_or_piped(file)
     check_outputs({"--save": save, "--save-plot": plots.save_plot}, [file, testing.test])
-    extras = Extras(explaining.steps(style), pictures=bool(plots), probabilities=bool(save))
+    draws, drawn = plots.are_wanted(style), Drawn()
+    extras = Extras(explaining.steps(style), pictures=draws, probabilities=bool(save))
     with Progress(style.allows_progress) as progress:
         listener = Listener(notify, progress.begin, progress.advance)
         training = start_training(file, reading, roles, boosting, testing, extras, listener)
@@ -77,18 +77,15 @@ def boost(
         result = training.finish()
         if save and result.rounds:
             Model(result.ensemble).save(save)
-        animation = None
-        if plots and result.rounds:
+        if draws and result.rounds:
             from gdcli.views.charts.boost.pictures import training_animation
 
             progress.begin("Drawing")
-            animation = training_animation(result)
-            plots.save(animation)
+            drawn = plots.draw(training_animation(result), style)
     if style.is_report:
-        write_report(training_blocks(result, style.precision), style)
+        write_report(drawn.illustrate(training_blocks(result, style.precision)), style)
     elif style.format is not Format.JSON:
         say(result_line(result, style.precision))
-    if animation:
-        plots.show(animation, style)
+    drawn.show(style)
     if not result.rounds:
         sys.exit(NO_ANSWER)

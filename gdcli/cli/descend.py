@@ -7,12 +7,11 @@ import click
 
 from gdcli.api.descend import set_up
 from gdcli.cli.options.method import method_options
+from gdcli.cli.options.plots import Drawn, Plots, plot_options
 from gdcli.cli.options.shared import (
     FILE,
     Explaining,
-    Plots,
     explain_options,
-    plot_options,
     reader_options,
     style_options,
 )
@@ -90,31 +89,30 @@ def descend(
     Type the maths as on paper, in quotes. With - it is read from standard input.
     """
     check_outputs({"--save-plot": plots.save_plot}, [data])
-    expression, animation = _expression(words, data), None
+    draws, drawn = plots.are_wanted(style), Drawn()
+    expression = _expression(words, data)
     with Progress(style.allows_progress) as progress:
         experiment = set_up(expression, data, options, reading, notify)
         experiment.watch = lambda epochs, most: progress.track(epochs, "Descending", most)
         results = _run(experiment, style, plots, explaining.steps(style))
-        if plots:
+        if draws:
             from gdcli.views.charts.descend.pictures import descent_animation
 
             progress.begin("Drawing")
-            animation = descent_animation(results.outcomes, results.traces)
-            plots.save(animation)
+            drawn = plots.draw(descent_animation(results), style)
     if style.is_report:
-        write_report(report_blocks(results, style.precision), style)
+        write_report(drawn.illustrate(report_blocks(results, style.precision)), style)
     elif style.format is not Format.JSON:
         for line in result_lines(results, style.precision):
             say(line)
-    if animation:
-        plots.show(animation, style)
+    drawn.show(style)
     if not results.has_answer:
         sys.exit(NO_ANSWER)
 
 
 def _run(experiment: Experiment, style: Style, plots: Plots, explained: int) -> Results:
     """Records go out as they are computed. Only a report or a picture needs the epochs kept."""
-    if style.is_report or plots:
+    if style.is_report or plots.are_wanted(style):
         experiment.record(explained)
     if not style.is_report:
         epochs = {label: experiment.epochs(label) for label in experiment.runs}

@@ -6,11 +6,11 @@ import sys
 import click
 
 from gdcli.api.model import Model, load
-from gdcli.cli.options.shared import FILE, Plots, plot_options, style_options
+from gdcli.cli.options.plots import Drawn, Plots, plot_options
+from gdcli.cli.options.shared import FILE, style_options
 from gdcli.cli.pipes import given_or_piped
 from gdcli.errors import UsageError
 from gdcli.saving import check_outputs
-from gdcli.views.charts.boost.scorecard_pictures import model_animation
 from gdcli.views.escapes import CONTROL
 from gdcli.views.formats import Format, Style
 from gdcli.views.output import write_lines, write_report
@@ -40,16 +40,19 @@ def show(model_file: str | None, table: str, plots: Plots, style: Style) -> None
     model_file = given_or_piped(model_file)
     check_outputs({"--save-plot": plots.save_plot}, [model_file])
     model = load(model_file)
-    animation = model_animation(model.ensemble)
-    plots.save(animation)
+    drawn = Drawn()
+    if plots.are_wanted(style):
+        from gdcli.views.charts.model.pictures import model_animation
+
+        drawn = plots.draw(model_animation(model.ensemble), style)
     if style.format is Format.SQL:
         write_lines([_sql(model, table)])
     elif style.is_report:
         brief = style.format is Format.TABLE and sys.stdout.isatty() and not style.all_rows
-        write_report(model.blocks(style.precision, brief), style)
+        write_report(drawn.illustrate(model.blocks(style.precision, brief)), style)
     else:
         write_lines(record_lines(model.records(), style))
-    plots.show(animation, style)
+    drawn.show(style)
 
 
 def _sql(model: Model, table: str) -> str:

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from gdcli.views.escapes import printable
 from gdcli.views.number_text import fixed
+
+if TYPE_CHECKING:
+    from gdcli.views.charts.picture import Picture
 
 Cell = str | int | float | Fraction
 
@@ -65,6 +68,12 @@ class Preformatted(NamedTuple):
     lines: Sequence[str]
 
 
+class Illustration(NamedTuple):
+    """Only a page can show one."""
+
+    picture: "Picture"
+
+
 class Conclusion(NamedTuple):
     """The `Result:` line. Its label is a verdict or a few plain words, and may be empty."""
 
@@ -107,7 +116,17 @@ class ReportTable:
             yield [cell_text(cell, precision) for cell in self.row(index)]
 
 
-Block = Heading | Paragraph | Facts | Formulas | Matrix | Preformatted | Conclusion | ReportTable
+Block = (
+    Heading
+    | Paragraph
+    | Facts
+    | Formulas
+    | Matrix
+    | Preformatted
+    | Conclusion
+    | Illustration
+    | ReportTable
+)
 
 
 def with_gaps(blocks: Iterable[Block]) -> Iterator[Block | None]:

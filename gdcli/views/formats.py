@@ -13,11 +13,17 @@ class Format(StrEnum):
     JSONL = "jsonl"
     MARKDOWN = "markdown"
     LATEX = "latex"
+    HTML = "html"
     SQL = "sql"
 
 
 # The module in `writers/` that writes each kind of report.
-REPORT_WRITERS = {Format.TABLE: "plain", Format.MARKDOWN: "markdown", Format.LATEX: "latex"}
+REPORT_WRITERS = {
+    Format.TABLE: "plain",
+    Format.MARKDOWN: "markdown",
+    Format.LATEX: "latex",
+    Format.HTML: "html",
+}
 # What every command offers. Only a model can be written as SQL.
 COMMON_FORMATS = tuple(form for form in Format if form is not Format.SQL)
 

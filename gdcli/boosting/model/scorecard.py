@@ -89,6 +89,20 @@ def build_scorecard(model: Ensemble) -> Scorecard:
     return Scorecard(base, cards)
 
 
+def line_examples(
+    feature: Feature, stumps: Sequence[Stump]
+) -> tuple[tuple[float, ...], tuple[str, ...], Column]:
+    """A card's thresholds and categories, and a cell from each of its lines."""
+    thresholds = tuple(sorted({s.threshold for s in stumps if s.threshold is not None}))
+    categories = tuple(sorted({s.category for s in stumps if s.category is not None}))
+    examples: Column
+    if feature.form:
+        examples = NumberColumn(feature.name, np.array([-np.inf, *thresholds, np.nan]))
+    else:
+        examples = TextColumn(feature.name, np.array([*range(len(categories) + 1), -1]), categories)
+    return thresholds, categories, examples
+
+
 def _question(learner: Stump | Tree) -> Stump:
     if isinstance(learner, Stump):
         return learner
@@ -98,13 +112,7 @@ def _question(learner: Stump | Tree) -> Stump:
 def _card(feature: Feature, index: int, terms: Sequence[Term]) -> Card:
     """Score one example from each line, with the very learners that training used."""
     stumps = [_question(term.learner) for term in terms]
-    thresholds = tuple(sorted({s.threshold for s in stumps if s.threshold is not None}))
-    categories = tuple(sorted({s.category for s in stumps if s.category is not None}))
-    examples: Column
-    if feature.form:
-        examples = NumberColumn(feature.name, np.array([-np.inf, *thresholds, np.nan]))
-    else:
-        examples = TextColumn(feature.name, np.array([*range(len(categories) + 1), -1]), categories)
+    thresholds, categories, examples = line_examples(feature, stumps)
     columns = [examples] * (index + 1)
     points = np.sum([alpha * learner.predict(columns) for learner, alpha in terms], axis=0)
     return Card(feature, thresholds, categories, points)

@@ -2,27 +2,21 @@
 
 import codecs
 import math
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from gdcli.data.options import DATE_ORDERS, MARKS, ReadOptions
-from gdcli.saving import write_file
 from gdcli.views.formats import COMMON_FORMATS, Format, Style
 from gdcli.views.messages import notify
-
-if TYPE_CHECKING:
-    from gdcli.views.charts.picture import Animation
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
-PICTURE_KINDS = ("png", "svg", "pdf", "gif")
 FILE = click.Path(allow_dash=True, readable=False)  # for completion: the reader reports faults
 OUTPUT = click.Path(path_type=Path, readable=False)
 
@@ -47,29 +41,6 @@ class Number(click.FloatRange):
 
 class Count(click.IntRange):
     name = "integer"
-
-
-@dataclass(frozen=True)
-class Plots:
-    plot: bool = False
-    save_plot: Path | None = None
-
-    def __bool__(self) -> bool:
-        return self.plot or self.save_plot is not None
-
-    def save(self, animation: "Animation") -> None:
-        if self.save_plot:
-            from gdcli.views.charts.figure import render
-
-            write_file(self.save_plot, render(animation, self.save_plot.suffix[1:].lower()))
-
-    def show(self, animation: "Animation", style: Style) -> None:
-        if self.plot:
-            from gdcli.views.charts.characters import print_picture
-
-            print_picture(
-                animation.still, sys.stdout if style.format is Format.TABLE else sys.stderr
-            )
 
 
 def bundled(name: str, bundle: type[Any], *options: Decorator) -> Decorator:
@@ -105,12 +76,6 @@ def _encoding(_: click.Context, __: click.Parameter, value: str) -> str:
             f"{value!r} is not a text encoding. Try cp1252 or utf-16."
         ) from None
     return codecs.lookup(value).name
-
-
-def _picture_path(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
-    if path and path.suffix[1:].lower() not in PICTURE_KINDS:
-        raise click.BadParameter("the name must end in .png, .svg, .pdf or .gif.")
-    return path
 
 
 def style_options(default: Format = Format.TABLE, extra: Sequence[Format] = ()) -> Decorator:
@@ -175,19 +140,6 @@ reader_options = bundled(
     ),
 )
 
-plot_options = bundled(
-    "plots",
-    Plots,
-    click.option("--plot", is_flag=True, help="Draw in the terminal."),
-    click.option(
-        "--save-plot",
-        type=OUTPUT,
-        callback=_picture_path,
-        metavar="FILE",
-        help="Write a .png, .svg, .pdf or animated .gif.",
-    ),
-)
-
 seed_option = click.option(
     "--seed", type=Count(0), default=0, metavar="N", help="For anything random.", show_default=True
 )
@@ -202,7 +154,7 @@ class Explaining:
         """How many steps to work through."""
         wanted = self.explain_steps or 3 * self.explain
         if wanted and not style.is_report:
-            notify("--explain is left out: it needs --format table, markdown or latex.")
+            notify("--explain is left out: it needs --format table, markdown, latex or html.")
         return wanted * style.is_report
 
 

@@ -1,147 +1,177 @@
 """Pictures in the terminal, through plotext: one panel under another, as wide as the window."""
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
 import numpy as np
 import plotext
+from rich.cells import cell_len
 from rich.console import Console
 
 from gdcli.errors import shorten
 from gdcli.views.charts.picture import (
     GREY,
-    Field,
+    INK,
+    LINE_MARKS,
+    VIOLET,
+    Band,
+    Bars,
+    Boundary,
+    Caption,
+    Contours,
+    Layer,
     Panel,
     Picture,
     Range,
+    Regions,
     Series,
-    contour_levels,
-    drawable,
-    padded_range,
+    Shades,
+    Ticks,
 )
+from gdcli.views.charts.scales import drawable, round_levels, round_ticks
 from gdcli.views.escapes import printable
 
-_COLOURS = (32, 166, 36, 175, 178, 74, 250)  # the file palette, as terminals number it
-_SYMBOLS = "●■▲◆▼+x"
+_COLOURS = (32, 166, 36, 175, 178, 74, 137)  # the files' palette, as terminals number it
+_NEUTRALS: dict[int, int | str] = {GREY: 244, INK: "default", VIOLET: 135}
+_DOTS = "●■▲◆▼+x"
+_SYMBOLS = {"star": "★", "dashed": "·", "rings": "◌", "start": "○", "root": "×"}
+_SHADES = " ░▒▓"
 _WIDEST = 120
 
 
+@np.errstate(all="ignore")
 def print_picture(picture: Picture, stream: TextIO) -> None:
     columns, lines = Console(file=stream).size
-    width, height = max(20, min(columns, _WIDEST)), max(8, min(lines - 4, 20))
+    width, height = max(20, min(columns, _WIDEST)), max(8, min(lines - 6, 20))
     plotext.terminal.limit(False, False)
+    stream.write(f"\n{_cut(str(picture.title), width)}\n" * bool(picture.title))
     for panel in picture.panels:
-        drawing = _draw(panel, width, height).string(colorless=not stream.isatty())
-        stream.write(f"\n{drawing.rstrip()}\n")
-        stream.writelines(f"{line}\n" for line in _legend(panel, width, stream.isatty()))
+        layers = [*panel.layers, *panel.moment(picture.timeline.steps[-1])]
+        captions = [layer.text for layer in layers if isinstance(layer, Caption)]
+        heads = [
+            _cut(text, width).center(width).rstrip() for text in (panel.title, *captions) if text
+        ]
+        drawing = _draw(panel, layers, width, height).string(colorless=not stream.isatty())
+        legend = _legend(layers, width, stream.isatty())
+        # plotext would put the y label under the plot, beside the x label.
+        for line in ("", *heads, _cut(panel.y_label, width), drawing.rstrip(), *legend):
+            stream.write(f"{line}\n")
     stream.flush()
 
 
-def _draw(panel: Panel, width: int, height: int) -> Any:
+def _draw(panel: Panel, layers: Sequence[Layer], width: int, height: int) -> Any:
     figure = plotext.figure
     figure.clear()
     figure.theme("colorless")
     figure.plot_size(width, height)
-    series = [s._replace(x=drawable(s.x), y=drawable(s.y, panel.log_y)) for s in panel.series]
+    x_range, y_range = panel.x_range, panel.y_range
     if panel.log_y:
-        series = [s._replace(y=np.log10(s.y)) for s in series]
-    x_range = panel.x_range or padded_range(np.concatenate([[], *(s.x for s in series)]), 0)
-    y_range = panel.y_range or padded_range(np.concatenate([[], *(s.y for s in series)]), 0)
-    if panel.field and panel.field.kind == "regions":
-        _shade_regions(figure, panel.field, width, height)
-    elif panel.field:
-        series.insert(0, _contour_dots(panel.field))
-    for layer in series:
-        _draw_series(figure, layer, x_range, y_range)
-    figure.title(shorten(printable(panel.title), width - 4))
-    for axis, label, limits, ticks in (
-        ("x", panel.x_label, x_range, panel.x_ticks),
-        ("y", panel.y_label, y_range, panel.y_ticks),
+        y_range = (math.log10(y_range[0]), math.log10(y_range[1]))
+    for layer in layers:
+        if isinstance(layer, Regions | Shades | Boundary):
+            _shade(figure, layer, width, height)
+    for series in (series for layer in layers for series in _as_series(layer)):
+        y = np.log10(drawable(series.y, log=True)) if panel.log_y else series.y
+        _draw_series(figure, series._replace(y=y), x_range, y_range)
+    figure.label(_cut(panel.x_label, width // 2), "x")
+    for axis, limits, ticks in (
+        ("x", x_range, panel.x_ticks or _ticks(x_range, whole=panel.counts_x)),
+        ("y", y_range, panel.y_ticks or _ticks(y_range, log=panel.log_y)),
     ):
-        figure.label(shorten(printable(label), width // 3), axis)
-        ticks = ticks or _ticks(limits, axis == "x" and panel.counts_x, axis == "y" and panel.log_y)
         figure.ruler(axis).lim(*limits)
         figure.ruler(axis).ticks(
-            [place for place, _ in ticks], [shorten(printable(text), 19) for _, text in ticks]
+            [place for place, _ in ticks], [_cut(t, min(19, width // 2)) for _, t in ticks]
         )
     return figure.build()
 
 
-def _ticks(limits: Range, whole: bool, log: bool) -> list[tuple[float, str]]:
-    """At round numbers: 1, 2 or 5 times a power of ten apart."""
-    low, high = limits
-    power = 10.0 ** math.floor(math.log10((high - low) / 6))
-    step = next(n * power for n in (1, 2, 5, 10) if 6 * n * power >= (high - low) * 0.999)
-    if whole or (log and high - low > 2):
-        step = max(step, 1)
-    places = [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+def _ticks(limits: Range, whole: bool = False, log: bool = False) -> Ticks:
+    places = round_ticks(limits, least_step=whole or (log and limits[1] - limits[0] > 2))
     return [(place, f"{10**place:.3g}" if log else f"{place:.10g}") for place in places]
+
+
+def _as_series(layer: Layer) -> Iterator[Series]:
+    match layer:
+        case Series() if layer.mark != "head":
+            yield layer
+        case Band(x, low, high, colour, label):
+            yield from (Series(x, edge, "dashed", colour, label) for edge in (low, high))
+        case Bars(lengths, colour):
+            for place, length in enumerate(lengths):
+                yield Series(
+                    np.linspace(0, length, _WIDEST), np.full(_WIDEST, place), "dots", colour
+                )
+        case Contours(x, y, z):
+            bands = np.digitize(z, round_levels(z, 5))
+            rows, columns = np.nonzero(
+                (bands[1:, 1:] != bands[:-1, 1:]) | (bands[1:, 1:] != bands[1:, :-1])
+            )
+            yield Series(x[columns + 1], y[rows + 1], "dots", GREY)
 
 
 def _draw_series(figure: Any, series: Series, x_range: Range, y_range: Range) -> None:
     x, y = series.x, series.y
     inside = (x >= x_range[0]) & (x <= x_range[1]) & (y >= y_range[0]) & (y <= y_range[1])
-    if series.mark in ("line", "steps", "path", "dashed"):
+    if series.mark in LINE_MARKS:
+        marker = plotext.marker(
+            "·" if series.mark == "dashed" else "braille", _colour(series.colour)
+        )
         for piece in np.split(np.arange(len(x)), np.flatnonzero(~inside)):
             if len(piece := piece[inside[piece]]):
-                marker = plotext.marker(
-                    "·" if series.mark == "dashed" else "braille", _colour(series)
-                )
                 figure.draw(
                     figure.signal(x[piece].tolist(), y[piece].tolist(), marker=marker).lines()
                 )
-    if series.mark in ("path", "dots", "star") and inside.any():
-        marker = plotext.marker(_symbol(series), _colour(series))
+    if series.mark not in ("line", "steps", "dashed") and inside.any():
+        is_contour = series.mark == "dots" and series.colour == GREY and not series.label
+        marker = plotext.marker(
+            "braille" if is_contour else _symbol(series), _colour(series.colour)
+        )
         figure.draw(figure.signal(x[inside].tolist(), y[inside].tolist(), marker=marker))
 
 
-def _shade_regions(figure: Any, field: Field, width: int, height: int) -> None:
-    x, y = (
-        np.linspace(field.x[0], field.x[-1], 2 * width),
-        np.linspace(field.y[0], field.y[-1], 2 * height),
-    )
+def _shade(figure: Any, field: Regions | Shades | Boundary, width: int, height: int) -> None:
+    """The first class, and the lowest numbers, stay blank."""
+    x = np.linspace(field.x[0], field.x[-1], 2 * width)
+    y = np.linspace(field.y[0], field.y[-1], 2 * height)
     cells = field.z[np.ix_(np.searchsorted(field.y[1:-1], y), np.searchsorted(field.x[1:-1], x))]
+    if isinstance(field, Shades):
+        cells = np.digitize(cells, np.linspace(*field.limits, len(_SHADES) + 1)[1:-1])
+    elif isinstance(field, Boundary):
+        cells = (cells > 0).astype(int)
     for code in np.unique(cells[cells > 0]).tolist():
         rows, columns = np.nonzero(cells == code)
-        marker = plotext.marker("▒░"[code % 2], _COLOURS[code % len(_COLOURS)])
+        sign, colour = (
+            (_SHADES[code], GREY) if isinstance(field, Shades) else ("▒░"[code % 2], code)
+        )
+        marker = plotext.marker(sign, _colour(colour))
         figure.draw(figure.signal(x[columns].tolist(), y[rows].tolist(), marker=marker))
 
 
-def _contour_dots(field: Field) -> Series:
-    """The grid points where the level changes."""
-    bands = np.digitize(field.z, contour_levels(field.z, 5))
-    rows, columns = np.nonzero(
-        (bands[1:, 1:] != bands[:-1, 1:]) | (bands[1:, 1:] != bands[1:, :-1])
-    )
-    return Series(field.x[columns + 1], field.y[rows + 1], "dots", GREY)
-
-
-def _legend(panel: Panel, width: int, coloured: bool) -> list[str]:
+def _legend(layers: Sequence[Layer], width: int, coloured: bool) -> list[str]:
     """Under the plot, as plotext's own would cover part of it."""
+    labelled = {s.label: s for layer in layers for s in _as_series(layer) if s.label}
     lines, used = [], width
-    for series in (series for series in panel.series if series.label):
-        label = shorten(printable(series.label), min(30, width - 4))
-        key = (
-            f"\x1b[38;5;{_colour(series)}m{_symbol(series)}\x1b[0m" if coloured else _symbol(series)
-        )
-        if (used := used + len(label) + 4) > width:
+    for series in labelled.values():
+        label, key = _cut(series.label, min(30, width - 4)), _symbol(series)
+        if coloured and series.colour != INK:
+            key = f"\x1b[38;5;{_colour(series.colour)}m{key}\x1b[0m"
+        if (used := used + cell_len(label) + 4) > width:
             lines.append("")
-            used = len(label) + 4
+            used = cell_len(label) + 4
         lines[-1] += f"  {key} {label}"
     return lines
 
 
 def _symbol(series: Series) -> str:
-    if series.mark in ("path", "dots"):
-        return "braille" if series.colour == GREY else _SYMBOLS[series.colour % len(_SYMBOLS)]
-    return {"star": "★", "dashed": "·"}.get(series.mark, "⠒")
+    if series.mark in ("trail", "path", "dots"):
+        return _DOTS[{INK: 0, GREY: 5, VIOLET: 3}.get(series.colour, series.colour % len(_DOTS))]
+    return _SYMBOLS.get(series.mark, "⠒")
 
 
-def _colour(series: Series) -> int:
-    return (
-        220
-        if series.mark == "star"
-        else 244
-        if series.colour == GREY
-        else _COLOURS[series.colour % len(_COLOURS)]
-    )
+def _colour(place: int) -> int | str:
+    return _NEUTRALS[place] if place < 0 else _COLOURS[place % len(_COLOURS)]
+
+
+def _cut(text: str, limit: int) -> str:
+    return shorten(printable(text), limit)

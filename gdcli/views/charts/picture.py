@@ -1,6 +1,6 @@
 """A picture as plain data, for Matplotlib or the terminal to draw."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -8,32 +8,112 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdcli.data.columns import Floats, Integers
+from gdcli.views.document import Maths
 
-GREY = -1
-LARGEST = 1e150  # plot libraries overflow on the way to larger axes
+# Colours from 0 up tell classes or runs apart. These are for everything else.
+GREY, INK, VIOLET = -1, -2, -3
 
 Range = tuple[float, float]
-Mark = Literal["line", "steps", "dashed", "path", "dots", "star"]
+Ticks = Sequence[tuple[float, str]]
+Mark = Literal[
+    "line",
+    "steps",  # a line whose dashes depend on its colour, so that it hides no line below it
+    "dashed",
+    "trail",  # a line with a dot at each point
+    "path",  # a trail with arrows
+    "dots",
+    "rings",
+    "start",
+    "head",  # where a run is now
+    "root",
+    "star",
+]
+LINE_MARKS = ("line", "steps", "dashed", "trail", "path")
 
 
 class Series(NamedTuple):
-    """NaN breaks a line. A path is a line with a dot at each point."""
+    """NaN breaks a line."""
 
     x: NDArray[Any]
     y: NDArray[Any]
     mark: Mark = "line"
-    colour: int = 0  # a place in the palette, or GREY
+    colour: int = 0
     label: str = ""
-    sizes: Floats | None = None  # of dots, where 1 is usual
+    sizes: Floats | None = None  # areas of dots or rings, where 1 is usual
+    steps: Integers | None = None  # the step at which each point appears
+    z: Floats | None = None  # heights, on a surface
+
+    def take(self, places: NDArray[Any]) -> "Series":
+        heights = None if self.z is None else self.z[places]
+        return self._replace(x=self.x[places], y=self.y[places], z=heights, steps=None)
 
 
-class Field(NamedTuple):
-    """Heights at the crossings of x and y, or for regions a colour between them."""
+class Band(NamedTuple):
+    x: Floats
+    low: Floats
+    high: Floats
+    colour: int
+    label: str
 
-    kind: Literal["contours", "regions"]
+
+class Bars(NamedTuple):
+    """Horizontal, at y = 0, 1, 2 and so on."""
+
+    lengths: Floats
+    colour: int
+
+
+class Contours(NamedTuple):
+    """Heights at the crossings of x and y. A panel with a `z_label` shows them as a surface."""
+
     x: Floats
     y: Floats
-    z: NDArray[Any]
+    z: Floats
+
+
+class Boundary(NamedTuple):
+    """Where z, given at the crossings of x and y, is 0. Colour 0 lies below it, and 1 above."""
+
+    x: Floats
+    y: Floats
+    z: Floats
+
+
+class Regions(NamedTuple):
+    """A class for each cell between the edges x and y. Codes below 0 are all grey."""
+
+    x: Floats
+    y: Floats
+    z: Integers
+
+
+class Shades(NamedTuple):
+    """A number for each cell between the edges x and y."""
+
+    x: Floats
+    y: Floats
+    z: Floats
+    limits: Range
+    label: str
+
+
+class Note(NamedTuple):
+    """A few words beside a point."""
+
+    x: float
+    y: float
+    text: str
+    side: tuple[int, int]  # the signs of its offset: (1, -1) is below and to the right
+
+
+class Caption(NamedTuple):
+    """A line under the panel's title, or for a panel with no title of its own, in its place."""
+
+    text: str
+    is_title: bool = False
+
+
+Layer = Series | Band | Bars | Contours | Boundary | Regions | Shades | Note | Caption
 
 
 @dataclass(frozen=True)
@@ -41,58 +121,40 @@ class Panel:
     title: str
     x_label: str
     y_label: str
-    series: Sequence[Series]
-    field: Field | None = None
-    x_range: Range | None = None
-    y_range: Range | None = None
+    layers: Sequence[Layer]
+    x_range: Range
+    y_range: Range
+    moment: Callable[[int], Sequence[Layer]] = lambda _: ()  # what one step alone shows
     log_y: bool = False
     counts_x: bool = False  # epochs or rounds
-    x_ticks: Sequence[tuple[float, str]] = ()
-    y_ticks: Sequence[tuple[float, str]] = ()
+    to_scale: bool = False  # a unit is as long on either axis, so that angles are true
+    x_ticks: Ticks = ()
+    y_ticks: Ticks = ()
+    z_label: str = ""
+    z_ticks: Ticks = ()
+
+
+class Timeline(NamedTuple):
+    unit: str  # epoch or round
+    steps: Sequence[int]  # those that were recorded for drawing, in order
+    ending: str  # what to say of the last one
+
+    def describe(self, step: int) -> str:
+        last = self.steps[-1]
+        if step == last:
+            return self.ending
+        return f"after {self.unit} {step:,} of {last:,}" if step else "at the start"
 
 
 class Picture(NamedTuple):
-    title: str
+    title: str | Maths
     panels: Sequence[Panel]
+    timeline: Timeline
 
 
-class Animation(NamedTuple):
-    """The picture after any number of steps. The last one is the still."""
-
-    frame: Callable[[int], Picture]
-    steps: int
-
-    @property
-    def still(self) -> Picture:
-        return self.frame(self.steps)
-
-
-def thinned(count: int, most: int = 1500) -> Integers:
-    """Indices to draw: all of a short run; of a long one the start, the end and an even spread."""
-    if count <= most:
-        return np.arange(count)
-    spread = [np.geomspace(1, count, most // 2) - 1, np.linspace(0, count - 1, most // 2)]
-    return np.unique(np.concatenate(spread).round().astype(int))
-
-
-def drawable(values: NDArray[Any], log: bool = False) -> Floats:
-    shown = (np.abs(values) < LARGEST) & ((values > 1 / LARGEST) | (not log))
-    return np.where(shown, values, np.nan)
-
-
-def padded_range(values: NDArray[Any], margin: float = 0.08) -> Range:
-    values = values[np.abs(values) < LARGEST]
-    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
-    size = max(abs(low), abs(high))
-    room = margin * (high - low) if high - low > 1e-10 * size + 1 / LARGEST else max(1, size / 10)
-    return low - room, high + room
-
-
-def contour_levels(heights: Floats, count: int = 14) -> Floats:
-    """By quantiles, so that a steep wall or a pole does not take all the lines."""
-    heights = heights[np.abs(heights) < LARGEST]
-    return (
-        np.unique(np.quantile(heights, np.linspace(0.08, 0.97, count) ** 2))
-        if len(heights)
-        else heights
-    )
+def heads(lines: Sequence[Series], step: int) -> Iterator[Series]:
+    """The point that each line has reached."""
+    for line in lines:
+        assert line.steps is not None
+        if reached := int(np.searchsorted(line.steps, step, "right")):
+            yield line.take(np.array([reached - 1]))._replace(mark="head", label="")

@@ -48,6 +48,10 @@ _IN_MATHS = {character: "\\" + character for character in "&%$#_{} "} | {
     "^": r"\wedge ",
     "`": "'",
 }
+_UNSPELLED = {
+    tex.removesuffix("{}").strip(): character
+    for character, tex in (*SYMBOLS.items(), *_IN_TEXT.items(), *_IN_MATHS.items())
+} | {r"\text": ""}
 _NAMED_FUNCTIONS = {
     "asin": "arcsin",
     "acos": "arccos",
@@ -62,6 +66,16 @@ _NAMED_FUNCTIONS = {
 def text_tex(text: str) -> str:
     escaped = "".join(map(_text_character, unicodedata.normalize("NFC", printable(text))))
     return re.sub(r"([-,'])(?=\1)", r"\1{}", escaped)  # -- would become a dash
+
+
+def plain_text(tex: str) -> str:
+    """The words that `text_tex` or `name_tex` spelled."""
+    tex = re.sub(r"\{\[\}U\+([0-9A-F]+)\{\]\}", lambda code: chr(int(code[1], 16)), tex)
+    return re.sub(
+        r"\\[A-Za-z]+ ?|\\.|[{}$~]",
+        lambda match: _UNSPELLED.get(match[0].strip(), match[0][1:]),
+        tex,
+    )
 
 
 def name_tex(name: str) -> str:

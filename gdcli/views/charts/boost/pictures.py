@@ -1,118 +1,32 @@
-"""Pictures of training: the errors, and for one or two number columns the rows and regions."""
+"""The panels of a training run."""
 
-import math
-from collections.abc import Sequence
-
-import numpy as np
-
-from gdcli.boosting.adaboost import winners
-from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.model.ensemble import Ensemble
-from gdcli.boosting.model.scoring import scorer_for
 from gdcli.boosting.result import TrainingResult
-from gdcli.boosting.steps import Step
-from gdcli.data.columns import Floats, Integers, NumberColumn
 from gdcli.errors import plural
-from gdcli.views.charts.boost.axes import ticks_for
-from gdcli.views.charts.picture import (
-    GREY,
-    Animation,
-    Field,
-    Panel,
-    Picture,
-    Range,
-    Series,
-    padded_range,
-    thinned,
-)
+from gdcli.views.charts.animation import Animation, PanelMaker
+from gdcli.views.charts.boost.classes import classifier_panel, current_round_panel, round_panel
+from gdcli.views.charts.boost.errors import error_panel
+from gdcli.views.charts.model.importance import importance_panel
+from gdcli.views.charts.picture import Timeline
+from gdcli.views.charts.scales import thinned
 
-_MOST_STUMP_LINES = 30
+_FIRST_ROUNDS, _ALL_ROUNDS = 4, 6  # a run as short as that is shown whole
 
 
 def training_animation(result: TrainingResult) -> Animation:
-    columns, steps, model = result.sample.columns, result.rounds, result.ensemble
-    numeric = [column for column in columns if isinstance(column, NumberColumn)]
-
-    def frame(rounds: int) -> Picture:
-        panels = [_errors(steps[:rounds], len(model.schema.classes))]
-        if len(numeric) == len(columns) <= 2:
-            so_far = Ensemble(model.schema, model.terms[:rounds])
-            panels.append(_regions(result.sample, numeric, so_far, steps[rounds - 1]))
-        return Picture(f"AdaBoost on {model.schema.target.name}: {plural(rounds, 'round')}", panels)
-
-    return Animation(frame, len(steps))
-
-
-def _errors(steps: Sequence[Step], classes: int) -> Panel:
-    shown = thinned(len(steps))
-    # Of K classes, a wrong row holds at least 1/√(K-1) of its starting weight.
-    bound = math.sqrt(classes - 1) * np.cumprod([step.z for step in steps])
-    train = np.array([step.train_error for step in steps])
-    series = [Series(shown + 1, train[shown], "path", 0, "training error")]
-    if steps[0].test_error is not None:
-        test = np.array([step.test_error for step in steps])
-        series.append(Series(shown + 1, test[shown], "path", 1, "test error"))
-    series.append(Series(shown + 1, bound[shown], "line", GREY, "exponential bound"))
-    top = min(1.0, max(float(np.nanmax(line.y)) for line in series)) or 1.0
-    return Panel(
-        "Error per round",
-        "round",
-        "error",
-        series,
-        y_range=(-0.03 * top, 1.05 * top),
-        counts_x=True,
+    """Only on one or two columns can the whole model be seen."""
+    rounds, is_flat = len(result.rounds), len(result.sample.columns) <= 2
+    numbers, first = (
+        1 + thinned(rounds),
+        range(1, 1 + (rounds if rounds <= _ALL_ROUNDS else _FIRST_ROUNDS)),
     )
-
-
-def _regions(
-    sample: Dataset, columns: Sequence[NumberColumn], model: Ensemble, step: Step
-) -> Panel:
-    """With one column, each class has a line of its own."""
-    assert step.sample_weights is not None
-    classes, labels = model.schema.classes, sample.labels
-    places = [column.values for column in columns] + [labels.astype(float)]
-    limits = [padded_range(values) for values in places[: len(columns)]] + [
-        (-0.7, len(classes) - 0.3)
-    ]
-    edges = [_edges(model, axis, limits[axis]) for axis in (0, 1)]
-    sizes = step.sample_weights
-    rows = [
-        Series(places[0][chosen], places[1][chosen], "dots", code, name, sizes[chosen])
-        for code, name in enumerate(classes)
-        if (chosen := labels == code).any()
-    ]
-    return Panel(
-        "Regions and rows",
-        columns[0].name,
-        columns[1].name if len(columns) == 2 else model.schema.target.name,
-        [*_stump_lines(model, limits), *rows],
-        Field("regions", edges[0], edges[1], _winners_between(model, edges)),
-        limits[0],
-        limits[1],
-        x_ticks=ticks_for(columns[0].form, limits[0]),
-        y_ticks=ticks_for(columns[1].form, limits[1])
-        if len(columns) == 2
-        else list(enumerate(classes)),
-    )
-
-
-def _edges(model: Ensemble, axis: int, limits: Range) -> Floats:
-    cuts = [s.threshold for s, _ in model.terms if s.column == axis and s.threshold is not None]
-    return np.unique(np.clip([*limits, *cuts], *limits))
-
-
-def _winners_between(model: Ensemble, edges: Sequence[Floats]) -> Integers:
-    """A range includes its low end, so each cell is judged at its lower left corner."""
-    corners = np.meshgrid(edges[0][:-1], edges[1][:-1])
-    scores = scorer_for(model).scores([NumberColumn("", values.ravel()) for values in corners])
-    return winners(scores, model.total_alpha).reshape(corners[0].shape)
-
-
-def _stump_lines(model: Ensemble, limits: Sequence[Range]) -> list[Series]:
-    cuts = dict.fromkeys((s.column, s.threshold) for s, _ in model.terms if s.threshold is not None)
-    lines: list[Series] = []
-    for column, threshold in list(cuts)[:_MOST_STUMP_LINES]:
-        across, along = np.full(2, threshold), np.array(limits[0 if column else 1])
-        x, y = (along, across) if column else (across, along)
-        lines.append(Series(x, y, "dashed", GREY, "" if lines else "stumps"))
-    return lines
+    panels: dict[str, PanelMaker] = {"rounds": lambda w: [round_panel(result, n, w) for n in first]}
+    if is_flat:
+        panels["round"] = lambda w: [current_round_panel(result, w)]
+        panels["classifier"] = lambda w: [classifier_panel(result, w)]
+    panels["error"] = lambda _: [error_panel(result, numbers)]
+    panels["importance"] = lambda _: [importance_panel(result.ensemble)]
+    still = moving = ["error", "importance"]
+    if is_flat:
+        still, moving = ["rounds", "classifier", "error"], ["round", "classifier", "error"]
+    timeline = Timeline("round", [0, *numbers.tolist()], f"after {plural(rounds, 'round')}")
+    return Animation(f"AdaBoost on {result.schema.target.name}", timeline, panels, still, moving)

@@ -4,35 +4,38 @@ import numpy as np
 
 from gdcli.data.columns import Floats, Integers
 from gdcli.descent.diagnosis.outcome import Outcome
+from gdcli.descent.diagnosis.verdict import Verdict
 from gdcli.descent.problem.objective import Point
 from gdcli.descent.trace import Trace
-from gdcli.views.charts.picture import Series, thinned
+from gdcli.views.charts.picture import Mark, Series
 
 _MOST_GROWTH = 12  # a path is followed until it is this many times as far out as its first step
 
 
 class Track:
-    """One run's thinned history: entry k is the state after `epochs[k]` epochs."""
+    """Entry k is the state after `epochs[k]` epochs."""
 
-    def __init__(self, label: str, outcome: Outcome, trace: Trace, colour: int) -> None:
-        self.label = label
-        self.colour = colour
-        self._end = outcome.finding.point
-        problem = outcome.run.problem
-        path = trace.path if len(trace) else np.array([problem.start[: trace.width]])
-        ends_with_value = not len(trace) or outcome.finding.point == outcome.run.recent[-1].next
-        self.epochs = thinned(len(path))
-        self.path = path[self.epochs]
+    def __init__(
+        self, label: str, colour: int, outcome: Outcome, trace: Trace, kept: Integers
+    ) -> None:
+        """`kept` has the epochs to draw. It may go on past this run's end."""
+        self.label, self.colour, self.outcome = label, colour, outcome
+        self.last = len(trace)
+        self.epochs = np.append(kept[kept < self.last], self.last)
+        start = outcome.run.problem.start[: trace.width]
+        self.path = (trace.path if self.last else np.array([start]))[self.epochs]
+        ends_with_value = not self.last or outcome.finding.point == outcome.run.recent[-1].next
         self.values = np.append(trace.values, outcome.value if ends_with_value else np.nan)[
             self.epochs
         ]
+        self.slopes = np.append(trace.slopes, np.nan)[self.epochs]
         self.errors = np.append(np.nan, trace.errors)[self.epochs]
         self.distances = (
             np.abs(self.path - self.path[0]).max(axis=1)
             if trace.width
             else np.nancumsum(self.errors)  # with many variables, no path is kept
         )
-        self.runs_away = outcome.verdict in ("diverged", "unbounded")
+        self.runs_away = outcome.verdict in (Verdict.DIVERGED, Verdict.UNBOUNDED)
         self.is_near = np.ones(len(self.epochs), bool)  # the entries that set the axes
         if self.runs_away:
             self.follow_within(_MOST_GROWTH * self.distances[:2].max())
@@ -45,13 +48,17 @@ class Track:
     def follow_within(self, distance: float) -> None:
         self.is_near = np.logical_and.accumulate(self.distances <= distance)
 
-    def series(self, x: Floats | Integers, y: Floats, step: int, label: str = "") -> Series:
-        shown = self.epochs <= step
-        return Series(x[shown], y[shown], "path", self.colour, self.label or label)
+    def entry(self, step: int) -> int:
+        """A run that has ended stays at its last entry."""
+        return int(np.searchsorted(self.epochs, step, "right")) - 1
+
+    def series(self, x: Floats | Integers, y: Floats, mark: Mark, until: int) -> Series:
+        shown = self.epochs <= until
+        return Series(x[shown], y[shown], mark, self.colour, self.label, steps=self.epochs[shown])
 
     def point_at(self, step: int) -> Point | None:
         """A trace of many variables keeps no path, so it gives the end throughout."""
-        if step >= self.epochs[-1] or not self.path.shape[1]:
-            return self._end
-        point: Point = self.path[self.epochs <= step][-1].tolist()
+        if step >= self.last or not self.path.shape[1]:
+            return self.outcome.finding.point
+        point: list[float] = self.path[self.entry(step)].tolist()
         return point

@@ -1,0 +1,67 @@
+"""Everything that a run can show, and the user's choice among it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from gdcli.errors import UsageError, listing
+from gdcli.views.charts.framing import Framing, Window
+from gdcli.views.charts.picture import Panel, Picture, Timeline
+from gdcli.views.document import Maths
+
+PanelMaker = Callable[[Window], Sequence[Panel]]
+
+
+@dataclass(frozen=True)
+class Animation:
+    """Panels are made only when they are chosen. A name such as `rounds` stands for several."""
+
+    title: str | Maths
+    timeline: Timeline
+    panels: Mapping[str, PanelMaker]
+    still: Sequence[str]  # the names that a still picture shows unless told otherwise
+    moving: Sequence[str]  # and those of a GIF or a page
+    by_column: Mapping[str, PanelMaker] = field(default_factory=dict)  # too many for "all"
+
+    @np.errstate(all="ignore")  # runs overflow on purpose, and what has no value is not drawn
+    def picture(self, framing: Framing, is_moving: bool = False) -> Picture:
+        """The window applies to the first panel, and to the others with the same axes."""
+        usual = [name for name in (self.moving if is_moving else self.still) if name in self.panels]
+        makers = (make for name in framing.panels or usual for make in self._makers(name))
+        first, *rest = dict.fromkeys(makers)
+        panels = _within(first, framing.window._replace(is_wide=not rest))
+        for make in rest:
+            made = make(Window())
+            is_alike = framing.window != Window() and _axes(made) == _axes(panels)
+            panels += _within(make, framing.window) if is_alike else made
+        return Picture(
+            self.title if framing.title is None else framing.title, panels, self.timeline
+        )
+
+    def _makers(self, name: str) -> list[PanelMaker]:
+        if name == "all":
+            return list(self.panels.values())
+        known = {**self.panels, **self.by_column, **self.panels}
+        matches = [key for key in known if key.casefold() == name.casefold()]
+        if not matches:
+            raise UsageError(
+                f"There is no panel called '{name}' here.",
+                f"--panels takes all, or any of {listing(list(known), 30)}.",
+            )
+        return [known[name if name in known else matches[0]]]
+
+
+def _within(make: PanelMaker, window: Window) -> list[Panel]:
+    panels = make(window)
+    if window.y and window.y[0] <= 0 and panels[0].log_y:
+        raise UsageError(
+            f"--window must be above 0 on the logarithmic axis of '{panels[0].title}'."
+        )
+    return [
+        replace(p, x_range=window.x or p.x_range, y_range=window.y or p.y_range) for p in panels
+    ]
+
+
+def _axes(panels: Sequence[Panel]) -> tuple[str, str, bool]:
+    return panels[0].x_label, panels[0].y_label, panels[0].log_y

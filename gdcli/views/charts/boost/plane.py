@@ -1,0 +1,108 @@
+"""The training rows on two axes, and what learners say of each cell between them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.learners.tree import Tree
+from gdcli.boosting.model.ensemble import Ensemble
+from gdcli.boosting.result import TrainingResult
+from gdcli.data.columns import Column, Floats, Mask, NumberColumn, TextColumn
+from gdcli.views.charts.boost.axes import Axis
+from gdcli.views.charts.framing import Window
+from gdcli.views.charts.picture import INK, Layer, Panel, Series
+
+_SIZE_LIMITS = (0.05, 10)  # so that no row vanishes, and none covers the panel
+
+
+@dataclass(frozen=True)
+class Grid:
+    x: Floats  # edges
+    y: Floats
+    columns: list[Column]  # a row for each cell
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.y) - 1, len(self.x) - 1
+
+
+class Plane:
+    def __init__(self, result: TrainingResult, features: Sequence[int], window: Window) -> None:
+        """With one feature, the target takes the other axis."""
+        self._rows = rows = result.sample
+        name = result.schema.target.name
+        target: Column = NumberColumn(name, rows.labels.astype(float))
+        if rows.classes:
+            target = TextColumn(name, rows.labels, rows.classes)
+        self.x = Axis.along(features[0], rows.columns[features[0]], window.x)
+        self.y = Axis.along(None, target, window.y)
+        if len(features) > 1:
+            self.y = Axis.along(features[1], rows.columns[features[1]], window.y)
+        self.places = self.x.places(), self.y.places(self.y.index is not None or len(rows) > 30)
+
+    def grid(self, learners: Sequence[Stump | Tree]) -> Grid:
+        """For learners that ask about no other columns than the plane's."""
+        x, y = self.x.edges(learners), self.y.edges(learners if self.y.index is not None else [])
+        across, up = np.meshgrid(x[:-1], y[:-1])
+        columns = [self.x.cells_from(across.ravel())] * len(self._rows.columns)
+        if self.y.index is not None:
+            columns[self.y.index] = self.y.cells_from(up.ravel())
+        return Grid(x, y, columns)
+
+    def dots(self, weights: Floats | None = None) -> list[Series]:
+        """A dot's area is in proportion to its weight."""
+        x, y = self.places
+        return [
+            Series(x[chosen], y[chosen], "dots", code, name, self._sizes(weights)[chosen])
+            for code, name in enumerate(self._rows.classes)
+            if (chosen := self._rows.labels == code).any()
+        ]
+
+    def rings(self, wrong: Mask, weights: Floats | None = None) -> Series:
+        x, y = self.places
+        return Series(x[wrong], y[wrong], "rings", INK, "wrong", self._sizes(weights)[wrong])
+
+    def panel(
+        self,
+        title: str,
+        layers: Sequence[Layer],
+        moment: Callable[[int], Sequence[Layer]] = lambda _: (),
+    ) -> Panel:
+        x, y = self.x, self.y
+        return Panel(
+            title,
+            x.column.name,
+            y.column.name,
+            layers,
+            x.limits,
+            y.limits,
+            moment,
+            x_ticks=x.ticks,
+            y_ticks=y.ticks,
+        )
+
+    def _sizes(self, weights: Floats | None) -> Floats:
+        usual = min(1.0, (30 / len(self._rows)) ** 0.5)
+        sizes: Floats = np.clip(
+            usual * (np.ones(len(self._rows)) if weights is None else weights), *_SIZE_LIMITS
+        )
+        return sizes
+
+
+class RunningScores:
+    """Some rows' scores after any round. Going forward, each learner is applied only once."""
+
+    def __init__(self, ensemble: Ensemble, columns: Sequence[Column]) -> None:
+        self._ensemble, self._columns = ensemble, columns
+        self._start = np.full((len(columns[0]), ensemble.schema.votes), ensemble.start)
+        self._rounds, self._scores = 0, self._start
+
+    def after(self, rounds: int) -> Floats:
+        if rounds < self._rounds:
+            self._rounds, self._scores = 0, self._start
+        for learner, alpha in self._ensemble.terms[self._rounds : rounds]:
+            self._scores = self._scores + alpha * learner.predict(self._columns)
+        self._rounds = rounds
+        return self._scores

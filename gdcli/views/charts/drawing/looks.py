@@ -1,0 +1,97 @@
+"""Colours, markers and type."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+
+from gdcli.errors import shorten
+from gdcli.views.charts.drawing import quiet_log
+from gdcli.views.charts.picture import GREY, INK, VIOLET, Series
+from gdcli.views.escapes import printable
+
+# Okabe and Ito's colours, which stay apart under colour blindness. Markers tell them apart too.
+_PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31")
+_NEUTRALS = {GREY: "#8A919C", INK: "#22262E", VIOLET: "#7B2FBE"}
+_MARKERS = "os^Dv<>PX"
+_DASHES = ("-", "--", ":", "-.")
+TEXT, FAINT_TEXT = _NEUTRALS[INK], "#5A626E"
+TITLE_SIZE, TITLE_PAD = 11.5, 22  # points; the pad leaves room for a caption
+DEPTHS = LinearSegmentedColormap.from_list("depths", ["#93AEC6", "#CFDCE8", "#FAFBFD"])
+AMOUNTS = LinearSegmentedColormap.from_list("amounts", ["#FBF8E6", "#A5D6C0", "#3D7FAE"])
+
+_SETTINGS = {
+    "font.size": 10,
+    "text.color": TEXT,
+    "text.parse_math": False,  # two dollar signs in a name would start a formula
+    "mathtext.fontset": "cm",
+    "axes.edgecolor": "#AAB0B9",
+    "axes.labelcolor": TEXT,
+    "axes.titlelocation": "left",
+    "axes.titlesize": TITLE_SIZE,
+    "axes.titleweight": "bold",
+    "axes.axisbelow": True,
+    "axes.formatter.limits": (-4, 7),
+    "grid.color": "#ECEEF1",
+    "lines.solid_capstyle": "round",
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+    **{
+        f"{axis}tick.{key}": value
+        for axis in "xy"
+        for key, value in {"color": "#AAB0B9", "labelcolor": FAINT_TEXT, "labelsize": 9}.items()
+    },
+}
+
+
+@contextmanager
+def house_style(salt: str = "gdcli") -> Iterator[None]:
+    """In place of the caller's settings, which come back afterwards. `salt` seeds an SVG's ids."""
+    defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
+    settings: Any = defaults | _SETTINGS | {"svg.hashsalt": salt}
+    with (
+        mpl.rc_context(settings),
+        quiet_log(),
+        warnings.catch_warnings(),
+        np.errstate(all="ignore"),
+    ):
+        warnings.simplefilter("ignore")  # missing glyphs get a notice of our own
+        yield
+
+
+def colour_of(place: int) -> str:
+    return _NEUTRALS[place] if place < 0 else _PALETTE[place % len(_PALETTE)]
+
+
+def look_of(series: Series, dot_size: float = 6) -> dict[str, Any]:
+    """Keywords for a Matplotlib line."""
+    colour, marker = colour_of(series.colour), _MARKERS[max(series.colour, 0) % len(_MARKERS)]
+    dot = {"marker": marker, "markersize": dot_size, "mec": "white", "mew": dot_size / 12}
+    trail = dot | {"linewidth": 1.6, "markersize": 0.8 * dot_size, "zorder": 4}
+    apart = {"linestyle": "none", "zorder": 6}
+    looks: dict[str, dict[str, Any]] = {
+        "line": {"linewidth": 2, "zorder": 3.5},
+        "steps": {"linewidth": 2.2, "linestyle": _DASHES[max(series.colour, 0) % len(_DASHES)]},
+        "dashed": {"linewidth": 1.2, "linestyle": (0, (4, 3))},
+        "trail": trail,
+        "path": trail,
+        "dots": dot | {"linestyle": "none", "alpha": 0.85, "zorder": 3},
+        "rings": apart | {"marker": "o", "markersize": 12, "mfc": "none", "mew": 1.2},
+        "start": apart | {"marker": "o", "markersize": 9, "mfc": "white", "mew": 2},
+        "head": apart | dot | {"markersize": 8, "mew": 1, "zorder": 7},
+        "root": apart | {"marker": "x", "markersize": 7, "mew": 1.6},
+        "star": apart
+        | {"marker": "*", "markersize": 15, "mfc": "#F5D93B", "mew": 0.7, "zorder": 6.5},
+    }
+    return {"color": colour} | looks[series.mark]
+
+
+def literal(text: str, limit: int = 40) -> str:
+    """Users' text as a label. XML cannot hold a lone surrogate or a non-character."""
+    return re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", shorten(printable(text), limit))

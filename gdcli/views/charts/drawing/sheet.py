@@ -1,0 +1,174 @@
+"""Panels on one figure. It holds every frame at once, so that only the run moves, not the axes."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+
+from gdcli.views.charts.drawing.layers import draw_arrows, draw_layer, draw_series
+from gdcli.views.charts.drawing.looks import AMOUNTS, TITLE_PAD, colour_of, literal, look_of
+from gdcli.views.charts.picture import Band, Caption, Layer, Panel, Series, Shades
+
+_MOST_IN_LEGEND = 30
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class Appearance(NamedTuple):
+    artist: Artist
+    first: int  # frames, counted from 0
+    last: int
+
+
+class Sheet:
+    def __init__(self, size: tuple[float, float], steps: Sequence[int]) -> None:
+        """`size` is in inches. There is a frame for each of the `steps`."""
+        self.figure = Figure(size, layout="constrained")
+        self.canvas = FigureCanvasAgg(self.figure)
+        self.steps = steps
+        self.appearances: list[Appearance] = []
+        self.keys: dict[str, Artist] = {}  # for a legend
+
+    def add_panel(self, panel: Panel, place: Any = 111, has_captions: bool = True) -> None:
+        outer = axes = self.figure.add_subplot(place)
+        title = literal(panel.title, 42) or " "  # keeps the room for one that changes
+        axes.set_title(title, pad=TITLE_PAD if has_captions else 8, y=1)
+        if panel.z_label:
+            axes = _space_within(outer, panel)
+        else:
+            _set_up(axes, panel)
+        for layer in panel.layers:
+            if isinstance(layer, Series) and layer.steps is not None:
+                self._add_growing(axes, layer, panel)
+            else:
+                draw_layer(axes, layer, panel)
+        layers = list(panel.layers)
+        for frame, step in enumerate(self.steps):
+            layers += (moment := panel.moment(step))
+            for layer in moment:
+                target = outer if isinstance(layer, Caption) else axes
+                self.show_only_in(frame, draw_layer(target, layer, panel))
+        self._add_keys(axes, layers)
+
+    def show_only_in(self, frame: int, artists: Iterable[Artist]) -> None:
+        self.appearances += [Appearance(artist, frame, frame) for artist in artists]
+
+    def add_legend(self, keys: dict[str, Artist], place: Any = "outside lower center") -> None:
+        """One legend under all the panels covers no data."""
+        labels = [literal(label, 32) for label in keys][:_MOST_IN_LEGEND]
+        if labels:
+            widest = 0.75 + 0.08 * max(map(len, labels))  # inches
+            rows = math.ceil(len(labels) / max(1, self.figure.get_figwidth() // widest))
+            self.figure.legend(
+                [*keys.values()], labels, loc=place, ncols=math.ceil(len(labels) / rows)
+            )
+
+    def turn_to(self, frame: int) -> None:
+        for artist, first, last in self.appearances:
+            artist.set_visible(first <= frame <= last)
+
+    def fix_layout(self) -> None:
+        """As the last frame has it."""
+        self.turn_to(len(self.steps) - 1)
+        self.figure.draw_without_rendering()
+        self.figure.set_layout_engine("none")
+
+    def _add_growing(self, axes: Axes, series: Series, panel: Panel) -> None:
+        """In pieces, each of which appears in one frame and stays."""
+        assert series.steps is not None
+        last = len(self.steps) - 1
+        stops = np.searchsorted(series.steps, self.steps, "right").tolist()
+        for frame, (start, stop) in enumerate(pairwise([0, *stops])):
+            if stop > start:
+                piece = series.take(np.arange(max(start - 1, 0), stop))
+                drawn = draw_series(axes, piece, panel, len(series.x))
+                self.appearances += [Appearance(artist, frame, last) for artist in drawn]
+        if series.mark == "path" and series.z is None:
+            for place, arrow in draw_arrows(axes, series, panel):
+                frame = int(np.searchsorted(self.steps, series.steps[place]))
+                self.appearances.append(Appearance(arrow, frame, last))
+
+    def _add_keys(self, axes: Axes, layers: Sequence[Layer]) -> None:
+        for layer in layers:
+            if isinstance(layer, Series) and layer.label and layer.label not in self.keys:
+                self.keys[layer.label] = Line2D([], [], **look_of(layer))
+            elif isinstance(layer, Band):
+                self.keys[layer.label] = Patch(
+                    color=colour_of(layer.colour), alpha=0.2, linewidth=0
+                )
+        if shades := next((layer for layer in layers if isinstance(layer, Shades)), None):
+            scale = ScalarMappable(Normalize(*shades.limits), AMOUNTS)
+            self.figure.colorbar(scale, ax=axes, label=literal(shades.label))
+
+
+def has_caption(panel: Panel, step: int) -> bool:
+    return any(isinstance(layer, Caption) for layer in (*panel.layers, *panel.moment(step)))
+
+
+def _space_within(outer: Axes, panel: Panel) -> Axes:
+    """Axes in three dimensions upset the layout, so flat ones keep their place."""
+    outer.set_axis_off()
+    axes: Any = outer.inset_axes((-0.04, -0.02, 1, 1.1), projection="3d", computed_zorder=False)
+    axes.set(xlabel=literal(panel.x_label), ylabel=literal(panel.y_label), zlabel=panel.z_label)
+    axes.set(xlim=panel.x_range, ylim=panel.y_range, in_layout=False, facecolor="none")
+    axes.view_init(30, -62)
+    axes.set_box_aspect((1.3, 1.1, 0.75), zoom=1.1)
+    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    axes.tick_params(pad=0)
+    if panel.z_ticks:
+        axes.set_zticks(*zip(*panel.z_ticks, strict=True))
+    for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
+        axis.set_pane_color("white")
+    return cast(Axes, axes)
+
+
+def _set_up(axes: Axes, panel: Panel) -> None:
+    axes.set(xlabel=literal(panel.x_label), ylabel=literal(panel.y_label))
+    if panel.log_y:
+        _set_log_scale(axes, panel)
+    axes.set(xlim=panel.x_range, ylim=panel.y_range)
+    axes.grid()
+    axes.spines[["top", "right"]].set_visible(False)
+    if panel.to_scale:
+        axes.set_aspect("equal", anchor="N")
+    is_count = panel.counts_x
+    axes.xaxis.set_major_locator(
+        MaxNLocator(
+            7 if max(map(abs, panel.x_range)) < 1e4 else 5,
+            steps=[1, 2, 5, 10],
+            integer=is_count,
+            min_n_ticks=1,
+        )
+    )
+    for axis, ticks in ((axes.xaxis, panel.x_ticks), (axes.yaxis, panel.y_ticks)):
+        if ticks:
+            limits = axis.get_view_interval()
+            shown = [(place, text) for place, text in ticks if min(limits) <= place <= max(limits)]
+            axis.set_ticks([place for place, _ in shown], [literal(text, 22) for _, text in shown])
+    if len(panel.x_ticks) * max((len(text) for _, text in panel.x_ticks), default=0) > 44:
+        for label in axes.get_xticklabels():
+            label.set(rotation=30, ha="right", rotation_mode="anchor")
+
+
+def _set_log_scale(axes: Axes, panel: Panel) -> None:
+    """Matplotlib's own labels are formulas, which an SVG file shows in whatever font is at hand."""
+    axes.set_yscale("log")
+    axes.yaxis.set_minor_locator(NullLocator())
+    if panel.y_range[1] < 30 * panel.y_range[0]:
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter("{x:.10g}")
+    else:
+        power = FuncFormatter(
+            lambda y, _: f"10{str(round(math.log10(y))).translate(_SUPERSCRIPTS)}"
+        )
+        axes.yaxis.set_major_formatter(power)

@@ -1,0 +1,121 @@
+"""Choosing what to draw: ranges, round numbers, and a long run's steps."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gdcli.data.columns import Floats, Form, Integers
+from gdcli.views.charts.framing import LARGEST, is_drawable_range
+from gdcli.views.charts.picture import Range, Ticks
+
+MOST_POINTS = 1500
+
+
+def thinned(count: int, most: int = MOST_POINTS) -> Integers:
+    """Indices to draw: all of a short run; of a long one the start, the end and an even spread."""
+    if count <= most:
+        return np.arange(count)
+    spread = [np.geomspace(1, count, most // 2) - 1, np.linspace(0, count - 1, most // 2)]
+    return np.unique(np.concatenate(spread).round().astype(int))
+
+
+def spaced(count: int, most: int = MOST_POINTS) -> Integers:
+    """Indices of rows, evenly spread."""
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
+
+
+def frame_steps(steps: Sequence[int], most: int) -> list[int]:
+    """The first steps one by one, as most happens there, and then ever longer strides."""
+    if len(steps) <= most:
+        return list(steps)
+    chosen = list(steps[: max(2, most // 3)])
+    while len(chosen) < most and chosen[-1] < steps[-1]:
+        stride = (steps[-1] / max(chosen[-1], 1)) ** (1 / (most - len(chosen)))
+        wanted = max(round(chosen[-1] * stride), chosen[-1] + 1)
+        chosen.append(steps[min(int(np.searchsorted(steps, wanted)), len(steps) - 1)])
+    return [*chosen[:-1], steps[-1]]
+
+
+def drawable(values: NDArray[Any], log: bool = False) -> Floats:
+    shown = (np.abs(values) < LARGEST) & ((values > 1 / LARGEST) | (not log))
+    return np.where(shown, values, np.nan)
+
+
+def finite(*values: ArrayLike) -> Floats:
+    """Those that can be drawn, in one flat array."""
+    joined: Floats = np.concatenate([[], *map(np.ravel, values)])
+    return joined[np.abs(joined) < LARGEST]
+
+
+def padded_range(*values: ArrayLike, margin: float = 0.06) -> Range:
+    found = finite(*values)
+    low, high = (float(found.min()), float(found.max())) if len(found) else (0.0, 0.0)
+    is_wide = is_drawable_range(low, high)
+    room = margin * (high - low) if is_wide else max(1, abs(low) / 10)
+    return low - room, high + room
+
+
+def log_range(*values: ArrayLike) -> Range:
+    low, high = padded_range(np.log10(drawable(finite(*values), log=True)))
+    return 10**low, 10**high
+
+
+def round_levels(heights: Floats, count: int = 14) -> Floats:
+    """Evenly spaced, so that close lines mean a steep slope, unless a wall would take them."""
+    if not len(found := finite(heights)):
+        return found
+    low, lower, upper, high = np.quantile(found, [0, 0.3, 0.7, 1]).tolist()
+    if is_drawable_range(low, high) and min(upper - low, high - lower) > (high - low) / 4:
+        even = round_ticks((low, high), most=count + count // 2)
+        # A run ends where the ground is flattest, so a wide floor or summit gets lines of its own.
+        ends = (found[found < even[1]], found[found > even[-2]])
+        finer = [quantile_levels(end, 3)[1:] for end in ends if len(end) > len(found) / 12]
+        return np.unique(np.concatenate([even, *finer]))
+    return quantile_levels(found, count)
+
+
+def quantile_levels(heights: Floats, count: int) -> Floats:
+    """Round numbers near the heights' quantiles, so that no steep wall takes all the lines."""
+    found = finite(heights)
+    if not len(found) or not is_drawable_range(found.min(), found.max()):
+        return np.zeros(0)
+    bounds = np.unique(np.quantile(found, np.linspace(0.03, 0.99, count + 1) ** 2)).tolist()
+    return np.array([_roundest(*pair) for pair in pairwise(bounds) if is_drawable_range(*pair)])
+
+
+def round_ticks(limits: Range, least_step: float = 0, most: int = 6) -> list[float]:
+    """They are 1, 2 or 5 times a power of ten apart, and cut the range into up to `most` parts."""
+    low, high = limits
+    power = 10.0 ** math.floor(math.log10((high - low) / most))
+    step = next(n * power for n in (1, 2, 5, 10) if most * n * power >= (high - low) * 0.999)
+    step = max(step, least_step)
+    return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def label_number(value: float, digits: int = 5) -> str:
+    """Short, and with the minus sign that the axes have."""
+    text = f"{value + 0.0:.{digits}g}"
+    return (f"{value:.{digits - 2}g}" if "e" in text else text).replace("-", "−")
+
+
+def ticks_for(form: Form | None, limits: Range) -> Ticks:
+    """Dates and times in the column's own form. Plain numbers are left to the plot library."""
+    if not form or form.scale == "number":
+        return []
+    return [(place, form.spell(place)) for place in np.linspace(*limits, 7)[1::2].round().tolist()]
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number above `low` and up to `high` that has the fewest digits."""
+    if low < 0 <= high:
+        return 0.0
+    step = 10.0 ** math.ceil(math.log10(max(abs(low), abs(high))))
+    while True:
+        for unit in (step, step / 2, step / 5):
+            if low < (level := float(f"{round((low + high) / 2 / unit) * unit:.14g}")) <= high:
+                return level
+        step /= 10

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from gdcli.views.charts.picture import Contours
+from gdcli.views.charts.scales import frame_steps, round_levels
+
+ARTICLE = ("descend", "x^2+x-6", "--x0", 1, "--lr", 0.15)
+
+
+def test_panels_come_in_the_order_asked(shown):
+    _, panels = shown(*ARTICLE, "--panels", "Error, path", "--panels", "value,error")
+    assert [panel.y_label for panel in panels] == ["error (step length)", "f(x)", "f"]
+
+
+@pytest.mark.parametrize(
+    ("words", "names"),
+    [
+        (ARTICLE, "path, position, value, error, linear-error."),
+        (("boost", "samples/data.csv"), "rounds, round, classifier, error, importance."),
+    ],
+)
+def test_an_unknown_panel_lists_those_of_this_run(gdcli, words, names):
+    assert names in gdcli.refusal(*words, "--plot", "--panels", "roc", code=2)
+
+
+def test_a_window_sets_the_first_panel_and_those_with_its_axes(shown):
+    words = ("x^2+y^2", "--panels", "path,error,surface", "--window", "-4:3,-1:2.5")
+    _, (path, error, surface) = shown("descend", *words)
+    for panel in (path, surface):
+        ground = panel.only(Contours)
+        assert (panel.x_range, panel.y_range) == ((-4, 3), (-1, 2.5))
+        assert [*ground.x[[0, -1]], *ground.y[[0, -1]]] == [-4, 3, -1, 2.5]
+    assert error.x_range != (-4, 3)
+
+
+def test_one_range_leaves_the_other_to_the_panel(shown):
+    _, (curve, *_) = shown(*ARTICLE, "--window", "-10:10")
+    assert (curve.x_range, curve.y_range[1] > 90) == ((-10, 10), True)
+    assert shown(*ARTICLE, "--window", ",-7:0")[1][0].y_range == (-7, 0)
+
+
+@pytest.mark.parametrize(
+    ("window", "problem"),
+    [
+        ("3:-4", "from low to high"),
+        ("nan:1", "from low to high"),
+        ("0:inf", "too wide"),
+        ("1:1.000000000001", "too narrow"),
+        ("-4,3", "cannot read"),
+        ("0:1,0:1,0:1", "cannot read"),
+        ("", "cannot read"),
+        ("0:9,0:1", "logarithmic"),
+    ],
+)
+def test_a_bad_window(gdcli, window, problem):
+    words = ("--plot", "--panels", "error", "--window", window)
+    assert problem in gdcli.refusal(*ARTICLE, *words, code=2)
+
+
+def test_framing_is_not_dropped_silently(gdcli):
+    assert "--save-plot" in gdcli.refusal(*ARTICLE, "--title", "Week 3", code=2)
+
+
+def test_levels_are_round_on_a_bowl_and_on_a_steep_wall():
+    x = np.linspace(-3, 3, 200)
+    bowl, wall = round_levels(x**2 + x[:, None] ** 2), round_levels(np.exp(5 * x) + x[:, None] ** 2)
+    assert set(range(1, 19)) <= {*bowl}
+    assert (wall < 10).sum() >= 5
+    assert all(float(f"{level:.2g}") == level for level in (*bowl, *wall))
+
+
+@pytest.mark.parametrize("count", [31, 40, 1000])
+def test_frames_begin_step_by_step_and_reach_the_end(count):
+    frames = frame_steps(range(count), 30)
+    assert (frames[:10], frames[-1], len(frames)) == ([*range(10)], count - 1, 30)
+    assert frames == sorted(set(frames))
