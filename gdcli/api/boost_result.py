@@ -46,3 +46,10 @@ class Trained(TrainingResult):
 
     def __repr__(self) -> str:
         return result_line(self, self.precision)
+
+    def _repr_html_(self) -> str:
+        from gdcli.views.charts.boost.pictures import training_animation
+        from gdcli.views.notebook import notebook_page
+
+        animation = training_animation(self) if self.has_answer else None
+        return notebook_page(training_blocks(self, self.precision), animation, self.precision)

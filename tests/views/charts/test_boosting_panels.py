@@ -21,7 +21,7 @@ def cells_under(field, points):
 def test_each_round_shows_its_weights_its_stump_and_its_mistakes(shown, table):
     document, (*panels, _, _) = shown(*ARTICLE, "--show-weights")
     weights, is_positive = np.full(11, 1 / 11), table[:, 2] > 0
-    assert panels[0].title == "Round 1:  ε = 0.2727,  α = 0.4904"
+    assert panels[0].captions == ["Round 1:  ε = 0.2727,  α = 0.4904", "x1 < 3 → 1"]
     for panel, found in zip(panels, document["rounds"], strict=True):
         is_above = table[:, int(found["feature"][1]) - 1] >= found["threshold"]
         says_positive = is_above == (found["polarity"] > 0)

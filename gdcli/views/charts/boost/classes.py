@@ -6,41 +6,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.model.decision import decide
 from gdcli.boosting.result import TrainingResult
+from gdcli.boosting.steps import ClassStep
 from gdcli.data.columns import Floats, Mask
 from gdcli.errors import plural
-from gdcli.views.boost.rules import rule
 from gdcli.views.charts.boost.axes import columns_asked
-from gdcli.views.charts.boost.plane import Plane, RunningScores
+from gdcli.views.charts.boost.plane import Plane, RunningScores, learner_caption
 from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import GREY, Caption, Layer, Panel, Regions
 
 _MOST_RINGS = 60  # around the combined classifier's mistakes; more would bury its regions
 
 
-def round_panel(result: TrainingResult, number: int, window: Window) -> Panel:
-    """On the columns that the round asks about, and then the model's most important."""
-    features: Sequence[int] = range(len(result.sample.columns))
-    if len(features) > 2:
-        asked = columns_asked(result.rounds[number - 1].learner)
-        features = list(dict.fromkeys([*asked, *result.ensemble.importance(), *features]))
-    plane = Plane(result, features[:2], window)
-    layers = [*_round_layers(result, plane, number), Caption(_rule(result, number))]
-    return plane.panel(_figures(result, number), layers)
+def round_panel(result: TrainingResult, number: int | None, window: Window) -> Panel:
+    """Of one round, or with no `number` of each round in turn."""
+    plane = Plane(result, _features(result, number or 1), window)
 
+    def layers(step: int) -> list[Layer]:
+        if not step:
+            starting = Caption("The starting weights", is_title=True)
+            return [*plane.dots(_weights_before(result, 1)), starting]
+        found = _step(result, step)
+        figures = f"Round {step}:  ε = {found.error:.4f},  α = {found.alpha:.4f}"
+        captions = Caption(figures, is_title=True), learner_caption(result, step)
+        return [*_round_layers(result, plane, step), *captions]
 
-def current_round_panel(result: TrainingResult, window: Window) -> Panel:
-    plane = Plane(result, range(len(result.sample.columns)), window)
-
-    def moment(number: int) -> Sequence[Layer]:
-        if not number:
-            return [*plane.dots(_weights_before(result, 1)), Caption("The starting weights", True)]
-        words = Caption(_figures(result, number), is_title=True), Caption(_rule(result, number))
-        return [*_round_layers(result, plane, number), *words]
-
-    return plane.panel("", [], moment)
+    return plane.panel("", layers(number)) if number else plane.panel("", [], layers)
 
 
 def classifier_panel(result: TrainingResult, window: Window) -> Panel:
@@ -85,6 +77,15 @@ def _round_layers(result: TrainingResult, plane: Plane, number: int) -> Iterator
     yield plane.rings(~right, weights)
 
 
+def _features(result: TrainingResult, number: int) -> Sequence[int]:
+    """Of a wide table, the two that a round asks about first, or else the most important."""
+    features = range(len(result.sample.columns))
+    if len(features) <= 2:
+        return features
+    asked = columns_asked(result.rounds[number - 1].learner)
+    return list(dict.fromkeys([*asked, *result.ensemble.importance(), *features]))[:2]
+
+
 def _favoured(votes: NDArray[Any]) -> Mask:
     """[row, class]. Two classes share one vote."""
     return (np.hstack([-votes, votes]) if votes.shape[1] == 1 else votes) > 0
@@ -92,18 +93,12 @@ def _favoured(votes: NDArray[Any]) -> Mask:
 
 def _weights_before(result: TrainingResult, number: int) -> Floats | None:
     if number > 1:
-        return result.rounds[number - 2].sample_weights
+        return _step(result, number - 1).sample_weights
     given = result.sample.weights
     return None if given is None else given / given.mean()
 
 
-def _figures(result: TrainingResult, number: int) -> str:
+def _step(result: TrainingResult, number: int) -> ClassStep:
     step = result.rounds[number - 1]
-    return f"Round {number}:  ε = {step.error:.4f},  α = {step.alpha:.4f}"
-
-
-def _rule(result: TrainingResult, number: int) -> str:
-    learner = result.rounds[number - 1].learner
-    if isinstance(learner, Stump):
-        return rule(learner, result.schema).replace(" >= ", " ≥ ")
-    return f"a tree with {len(learner.sizes)} leaves"
+    assert isinstance(step, ClassStep)
+    return step

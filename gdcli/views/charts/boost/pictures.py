@@ -1,32 +1,47 @@
 """The panels of a training run."""
 
+from gdcli.boosting.evaluation.classification import ClassEvaluation
+from gdcli.boosting.evaluation.regression import NumberEvaluation
 from gdcli.boosting.result import TrainingResult
 from gdcli.errors import plural
 from gdcli.views.charts.animation import Animation, PanelMaker
-from gdcli.views.charts.boost.classes import classifier_panel, current_round_panel, round_panel
-from gdcli.views.charts.boost.errors import error_panel
+from gdcli.views.charts.boost.classes import classifier_panel, round_panel
+from gdcli.views.charts.boost.errors import error_panel, predicted_panel, roc_panel
+from gdcli.views.charts.boost.regression import fit_panel, residual_panel
 from gdcli.views.charts.model.importance import importance_panel
 from gdcli.views.charts.picture import Timeline
 from gdcli.views.charts.scales import thinned
 
-_FIRST_ROUNDS, _ALL_ROUNDS = 4, 6  # a run as short as that is shown whole
+_ALL_ROUNDS = 6  # a run of up to this many shows each
+_STILL_PANELS = 6  # a longer one shows as many of its first rounds as fill two rows
+_MOST_MOVING_ROWS = 400  # more would leave a page room for few frames
 
 
 def training_animation(result: TrainingResult) -> Animation:
     """Only on one or two columns can the whole model be seen."""
-    rounds, is_flat = len(result.rounds), len(result.sample.columns) <= 2
-    numbers, first = (
-        1 + thinned(rounds),
-        range(1, 1 + (rounds if rounds <= _ALL_ROUNDS else _FIRST_ROUNDS)),
-    )
-    panels: dict[str, PanelMaker] = {"rounds": lambda w: [round_panel(result, n, w) for n in first]}
+    schema, rounds, is_flat = result.schema, len(result.rounds), len(result.sample.columns) <= 2
+    numbers, evaluation = 1 + thinned(rounds), result.unseen or result.seen
+    one_round = round_panel if schema.classes else residual_panel
+    whole: dict[str, PanelMaker] = {}
     if is_flat:
-        panels["round"] = lambda w: [current_round_panel(result, w)]
-        panels["classifier"] = lambda w: [classifier_panel(result, w)]
-    panels["error"] = lambda _: [error_panel(result, numbers)]
-    panels["importance"] = lambda _: [importance_panel(result.ensemble)]
-    still = moving = ["error", "importance"]
+        name, make = ("classifier", classifier_panel) if schema.classes else ("fit", fit_panel)
+        whole[name] = lambda window: [make(result, window)]
+    whole["error"] = lambda _: [error_panel(result, numbers)]
+    if isinstance(result.unseen, ClassEvaluation) and (ranking := result.unseen.ranking):
+        whole["roc"] = lambda _: [roc_panel(ranking, schema.classes[1])]
+    if isinstance(evaluation, NumberEvaluation):
+        is_unseen = result.unseen is not None
+        whole["predicted"] = lambda _: [predicted_panel(evaluation, is_unseen, schema.target.name)]
+
+    first = range(1, 1 + (rounds if rounds <= _ALL_ROUNDS else _STILL_PANELS - len(whole)))
+    panels: dict[str, PanelMaker] = {"rounds": lambda w: [one_round(result, n, w) for n in first]}
     if is_flat:
-        still, moving = ["rounds", "classifier", "error"], ["round", "classifier", "error"]
+        panels["round"] = lambda window: [one_round(result, None, window)]
+    panels |= whole | {"importance": lambda _: [importance_panel(result.ensemble)]}
+    still = moving = [*whole, "importance"]
+    if is_flat:
+        still = ["rounds", *whole]
+        moving = [*["round"] * (len(result.sample) <= _MOST_MOVING_ROWS), *whole]
+    title = f"{'AdaBoost' if schema.classes else 'Boosted regression'} on {schema.target.name}"
     timeline = Timeline("round", [0, *numbers.tolist()], f"after {plural(rounds, 'round')}")
-    return Animation(f"AdaBoost on {result.schema.target.name}", timeline, panels, still, moving)
+    return Animation(title, timeline, panels, still, moving)

@@ -10,9 +10,10 @@ from gdcli.boosting.learners.tree import Tree
 from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.result import TrainingResult
 from gdcli.data.columns import Column, Floats, Mask, NumberColumn, TextColumn
+from gdcli.views.boost.rules import describe
 from gdcli.views.charts.boost.axes import Axis
 from gdcli.views.charts.framing import Window
-from gdcli.views.charts.picture import INK, Layer, Panel, Series
+from gdcli.views.charts.picture import INK, Caption, Layer, Panel, Series
 
 _SIZE_LIMITS = (0.05, 10)  # so that no row vanishes, and none covers the panel
 
@@ -89,6 +90,11 @@ class Plane:
             usual * (np.ones(len(self._rows)) if weights is None else weights), *_SIZE_LIMITS
         )
         return sizes
+
+
+def learner_caption(result: TrainingResult, number: int) -> Caption:
+    words = describe(result.rounds[number - 1].learner, result.table)
+    return Caption(words.replace(" >= ", " ≥ "))
 
 
 class RunningScores:

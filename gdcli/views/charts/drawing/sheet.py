@@ -51,7 +51,7 @@ class Sheet:
             if isinstance(layer, Series) and layer.steps is not None:
                 self._add_growing(axes, layer, panel)
             else:
-                draw_layer(axes, layer, panel)
+                draw_layer(outer if isinstance(layer, Caption) else axes, layer, panel)
         layers = list(panel.layers)
         for frame, step in enumerate(self.steps):
             layers += (moment := panel.moment(step))
