@@ -130,14 +130,11 @@ Block = (
 
 
 def with_gaps(blocks: Iterable[Block]) -> Iterator[Block | None]:
-    """None is a blank line. A heading keeps to what follows it, and formulas to what leads in."""
+    """None is a blank line. A heading keeps to what follows it, and formulas to their words."""
     previous = None
     for block in blocks:
-        if (
-            previous
-            and not isinstance(previous, Heading)
-            and not isinstance(block, Formulas | Matrix)
-        ):
+        is_led_in = isinstance(block, Formulas | Matrix) and not isinstance(previous, ReportTable)
+        if previous and not isinstance(previous, Heading) and not is_led_in:
             yield None
         yield block
         previous = block

@@ -9,6 +9,7 @@ from gdcli.boosting.steps import ClassStep
 from gdcli.data.columns import Integers
 from gdcli.views.charts.picture import GREY, INK, VIOLET, Caption, Layer, Panel, Series, heads
 from gdcli.views.charts.scales import finite, label_number, padded_range, spaced
+from gdcli.views.number_text import brief
 
 _FEW_ROUNDS = 30
 
@@ -31,7 +32,7 @@ def error_panel(result: TrainingResult, numbers: Integers) -> Panel:
 
     def moment(number: int) -> list[Layer]:
         place = np.searchsorted(numbers, number)
-        figures = ",  ".join(f"{line.label} {label_number(line.y[place], 4)}" for line in lines)
+        figures = ",  ".join(f"{line.label} {brief(line.y[place])}" for line in lines)
         return [*heads(lines, number), Caption(figures)] if number else []
 
     x_range, y_range = (

@@ -1,11 +1,12 @@
 """Boosted regression round by round: the residuals, the tree that fits them, and the sum."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gdcli.boosting.result import TrainingResult
-from gdcli.data.columns import Floats
 from gdcli.errors import plural
 from gdcli.views.charts.boost.axes import columns_asked
 from gdcli.views.charts.boost.plane import Grid, Plane, RunningScores, learner_caption
@@ -59,5 +60,5 @@ def fit_panel(result: TrainingResult, window: Window) -> Panel:
     return plane.panel("The combined model", [Series(*plane.places, "dots", INK, "rows")], moment)
 
 
-def _staircase(grid: Grid, outputs: Floats, colour: int, label: str) -> Series:
+def _staircase(grid: Grid, outputs: NDArray[Any], colour: int, label: str) -> Series:
     return Series(np.repeat(grid.x, 2)[1:-1], np.repeat(outputs[:, 0], 2), "line", colour, label)

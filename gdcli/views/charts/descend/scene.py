@@ -12,6 +12,7 @@ from gdcli.expression.numeric.stable import stabilise
 from gdcli.views.charts.descend.tracks import Track
 from gdcli.views.charts.picture import INK, Series, Timeline
 from gdcli.views.charts.scales import thinned
+from gdcli.views.descend.verdicts import verdict_label
 
 _RUNAWAY_ROOM = 3  # times as far as the other runs go
 # A loss is computed on all its rows, so more rows mean fewer points, down to a least number.
@@ -39,7 +40,7 @@ class Scene:
         self.alone = self.tracks[0] if len(self.tracks) == 1 else None
         ending = f"{len(self.tracks)} runs, after {plural(self.last, 'epoch')}"
         if self.alone:
-            ending = f"after {plural(self.last, 'epoch')}: {self.best.verdict}"
+            ending = f"after {plural(self.last, 'epoch')}: {verdict_label(self.best.verdict)}"
         self.timeline = Timeline("epoch", kept[kept <= self.last].tolist(), ending)
 
     @property
