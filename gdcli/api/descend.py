@@ -27,11 +27,16 @@ def descend(
     beta: float | None = None,
     beta2: float | None = None,
     eps: float | None = None,
+    armijo: float | None = None,
+    shrink: float | None = None,
     batch: int | None = None,
+    shuffle: bool = True,
     seed: int = 0,
     maximize: bool = False,
     dtype: Arithmetic = "float64",
     data: str | None = None,
+    standardize: bool = False,
+    fractions: bool = False,
     explain: bool = False,
     explain_steps: int | None = None,
     precision: int = 4,
@@ -61,10 +66,15 @@ def descend(
         beta=beta,
         beta2=beta2,
         eps=eps,
+        armijo=armijo,
+        shrink=shrink,
         batch=batch,
+        shuffle=shuffle,
         seed=seed,
         maximize=maximize,
         dtype=dtype,
+        standardize=standardize,
+        fractions=fractions,
     )
     experiment = set_up(expression, data, options, ReadOptions(**reading), warn)
     experiment.record(explain_steps or 3 * explain, any_width=True)
@@ -81,6 +91,7 @@ def set_up(
         return Experiment(read_formula(expression, start), options, notify)
     from gdcli.data.sources.table_file import open_table
     from gdcli.descent.problem.binding import bind_formula
+    from gdcli.descent.problem.standardizing import standardized
 
     formula = bind_formula(expression, start, open_table(data, reading, notify), notify)
-    return Experiment(formula, options, notify)
+    return Experiment(standardized(formula) if options.standardize else formula, options, notify)

@@ -67,7 +67,7 @@ class Experiment:
         self.watch: Watcher = lambda epochs, _: epochs
         self._outcomes: dict[str, Outcome] = {}
         self._traces: dict[str, Trace] = {}
-        self._explained = 0
+        self._explained, self._wants_fractions = 0, options.fractions
         problems = {}
         for label, start in options.starts().items():
             problem = Problem(formula, start, options.seed, DTYPES[options.dtype], options.maximize)
@@ -95,6 +95,10 @@ class Experiment:
             for epoch in epochs:
                 trace.add(epoch)
                 yield epoch
+            if self._wants_fractions:
+                from gdcli.descent.rational.replay import exact_epochs
+
+                trace.exact = exact_epochs(run.finished, trace)
         self._outcomes[label] = conclude(run.finished)
 
     def results(self) -> Results:

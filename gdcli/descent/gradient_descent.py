@@ -56,7 +56,7 @@ class Move(NamedTuple):
     direction: Point  # to step against
     state: object = None  # the optimizer's own figures, such as Adam's two means
     search: object = None  # how the rate was found, if it was searched for
-    landing: Point = ()  # given by a move that rounds to float32, or is made of many small steps
+    landing: Point = ()  # given by a move that has already tried its step, or is made of many
 
 
 class Optimizer(Protocol):
@@ -66,3 +66,7 @@ class Optimizer(Protocol):
 
 class NoStepError(Exception):
     """Its message is a sentence that names the cause."""
+
+    def __init__(self, message: str, when_climbing: str = "") -> None:
+        super().__init__(message)
+        self.when_climbing = when_climbing or message  # as --maximize sees it, upside down

@@ -13,6 +13,7 @@ from gdcli.descent.problem.start import GivenStarts, Start, read_starts
 from gdcli.descent.rates.kinds import Rate, Search, read_rates
 from gdcli.descent.settings import (
     AVERAGING,
+    BACKTRACKING,
     DEFAULT_TOLERANCE,
     Method,
     Settings,
@@ -38,14 +39,21 @@ class DescentOptions:
     beta: float | None = None
     beta2: float | None = None
     eps: float | None = None
+    armijo: float | None = None
+    shrink: float | None = None
     batch: int | None = None
+    shuffle: bool = True
     seed: int = 0
     maximize: bool = False
     dtype: Arithmetic = "float64"
+    standardize: bool = False
+    fractions: bool = False
 
     def __post_init__(self) -> None:
         if self.dtype not in DTYPES:
             raise refusal("--dtype", "float64 or float32", self.dtype)
+        if self.fractions and self.dtype != "float64":
+            raise UsageError("--fractions is exact, so it cannot be used with --dtype float32.")
         for name in ("x0", "lr", "optimizer"):
             if isinstance(given := getattr(self, name), Iterator):  # it could be read only once
                 object.__setattr__(self, name, tuple(given))
@@ -57,12 +65,12 @@ class DescentOptions:
 
     def settings(self, has_data: bool) -> dict[str, Settings]:
         """Each by its label. A lone one has none."""
-        if self.batch and not has_data:
-            raise UsageError("--batch needs --data, and an optimizer other than newton.")
+        if (self.batch or self.standardize) and not has_data:
+            raise UsageError(f"--{'batch' if self.batch else 'standardize'} needs --data.")
         rates = self._rates() or [Search.AUTO]
         is_plain_fit = has_data and rates == [Search.AUTO] and not self.batch
         methods = self._methods() or [Method.NEWTON if is_plain_fit else Method.GD]
-        given = {"beta": self.beta, "beta2": self.beta2, "eps": self.eps}
+        given = {name: getattr(self, name) for name in ("beta", "beta2", "eps", "armijo", "shrink")}
         constants = {name: value for name, value in given.items() if value is not None}
         runs = {}
         for method, rate in product(methods, rates):
@@ -70,7 +78,7 @@ class DescentOptions:
             usable = default_constants(method, rate)
             own = {name: value for name, value in constants.items() if name in usable}
             runs[" ".join(label)] = Settings(
-                method, rate, self.epochs, self.tol, own, self.batch, self.seed
+                method, rate, self.epochs, self.tol, own, self.batch, self.seed, self.shuffle
             )
         for name in constants:
             if not any(name in settings.constants for settings in runs.values()):
@@ -97,6 +105,10 @@ def _distinct(items: Iterable[T]) -> list[T]:
 
 def _has_no_effect(constant: str, methods: Sequence[Method]) -> UsageError:
     users = (method for method, defaults in AVERAGING.items() if constant in defaults.constants)
+    if constant in BACKTRACKING:
+        return UsageError(
+            f"--{constant} has no effect without backtracking.", "Add --lr backtrack."
+        )
     return UsageError(
         f"--{constant} has no effect on {' or '.join(methods)}.",
         f"Add --optimizer {' or '.join(users)}.",

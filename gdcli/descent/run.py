@@ -17,6 +17,7 @@ from gdcli.descent.stopping import StopRule
 # What is kept for the verdict, so that memory does not grow with the epochs.
 _RECENT_EPOCHS = 500
 _RECENT_NUMBERS = 100_000
+_MANY_VARIABLES = 10  # beyond which a matrix for each epoch would add up
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Run:
         problem, settings, obstacle = self.problem, self.settings, None
         kept = min(_RECENT_EPOCHS, _RECENT_NUMBERS // len(problem.start))
         recent: deque[Epoch] = deque(maxlen=kept)
+        is_wide = len(problem.start) > _MANY_VARIABLES
         epochs = descend(
             problem.objective,
             make_optimizer(problem.objective, settings),
@@ -62,10 +64,10 @@ class Run:
         )
         try:
             for epoch in epochs:
-                recent.append(epoch)
+                recent.append(_unexplained(epoch) if is_wide else epoch)
                 yield negated(epoch) if problem.maximize else epoch
         except NoStepError as error:
-            obstacle = str(error)
+            obstacle = error.when_climbing if problem.maximize else str(error)
         self.finished = FinishedRun(problem, settings, tuple(recent), obstacle)
 
 
@@ -74,6 +76,10 @@ def finish(problem: Problem, settings: Settings) -> FinishedRun:
     run = Run(problem, settings)
     deque(run, maxlen=0)
     return run.finished
+
+
+def _unexplained(epoch: Epoch) -> Epoch:
+    return epoch._replace(move=epoch.move._replace(state=None))
 
 
 def negated(epoch: Epoch) -> Epoch:

@@ -25,6 +25,9 @@ class Method(StrEnum):
     RMSPROP = "rmsprop"
     ADAM = "adam"
     NEWTON = "newton"
+    CG = "cg"
+    BFGS = "bfgs"
+    COORDINATE = "coordinate"
 
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
@@ -46,18 +49,24 @@ AVERAGING = {
     Method.RMSPROP: Defaults(0.01, {"beta": 0.99, "eps": 1e-8}),
     Method.ADAM: Defaults(0.1, {"beta": 0.9, "beta2": 0.999, "eps": 1e-8}),
 }
+BACKTRACKING = {"armijo": 1e-4, "shrink": 0.5}
 
+_SHARE = (lambda value: 0 < value < 1, "a number between 0 and 1")
 _DECAY = (lambda value: 0 <= value < 1, "a number from 0 to below 1")
 _RANGES = {
     "tol": (lambda value: 0 <= value < math.inf, "a finite number of 0 or more"),
     "beta": _DECAY,
     "beta2": _DECAY,
     "eps": (lambda value: 0 < value < math.inf, "a finite number above 0"),
+    "armijo": _SHARE,
+    "shrink": _SHARE,
 }
 
 
 def default_constants(method: Method, rate: Rate) -> Mapping[str, float]:
-    return AVERAGING[method].constants if method in AVERAGING else {}
+    if method in AVERAGING:
+        return AVERAGING[method].constants
+    return BACKTRACKING if rate is Search.BACKTRACK else {}
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,7 @@ class Settings:
     constants: Mapping[str, float] = field(default_factory=dict)  # those not left at their defaults
     batch: int | None = None
     seed: int = 0
+    shuffle: bool = True
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "optimizer", Method(self.optimizer))
@@ -83,8 +93,21 @@ class Settings:
         check_count("--epochs", self.epochs, least=1)
         check_count("--batch", self.batch, least=1)
         check_count("--seed", self.seed, least=0)
-        if self.batch and self.optimizer is Method.NEWTON:
-            raise UsageError("--batch needs --data, and an optimizer other than newton.")
+        self._check_combination()
+
+    def _check_combination(self) -> None:
+        method, searches = self.optimizer, self.rate in (Search.EXACT, Search.BACKTRACK)
+        if searches and method in AVERAGING:
+            raise UsageError(
+                f"--lr {self.rate} needs a direction that leads downhill, and {method}'s may not.",
+                "Give a number or a schedule, or another optimizer.",
+            )
+        if self.batch and method is not Method.GD and method not in AVERAGING:
+            raise UsageError(f"--batch cannot be used with {method}, which needs all the rows.")
+        if self.batch and searches:
+            raise UsageError(f"--batch cannot be used with --lr {self.rate}, which needs all rows.")
+        if not (self.shuffle or self.batch):
+            raise UsageError("--no-shuffle has no effect without batches.", "Add --batch N.")
 
     @property
     def most_epochs(self) -> int:
@@ -99,12 +122,25 @@ class Settings:
         """The rate, if it is the same number in every epoch."""
         if isinstance(self.rate, Constant):
             return self.rate.value
-        return AVERAGING[self.optimizer].rate if self.optimizer in AVERAGING else None
+        has_a_usual_one = self.rate is Search.AUTO and self.optimizer in AVERAGING
+        return AVERAGING[self.optimizer].rate if has_a_usual_one else None
+
+    @property
+    def search(self) -> Search | None:
+        """How each step is found by trying the function, unless the rate is known beforehand."""
+        if self.optimizer in AVERAGING or not isinstance(self.rate, Search):
+            return None
+        has_its_own = self.optimizer in (Method.GD, Method.NEWTON)
+        return Search.EXACT if self.rate is Search.AUTO and not has_its_own else self.rate
+
+    @property
+    def is_damped_newton(self) -> bool:
+        return self.optimizer is Method.NEWTON and self.rate is Search.AUTO
 
     @property
     def only_descends(self) -> bool:
         """Whether each step is checked to go downhill, so that the rate is never to blame."""
-        return self.fixed_rate is None or self.optimizer is Method.NEWTON
+        return self.search is not None
 
     @property
     def is_the_articles(self) -> bool:

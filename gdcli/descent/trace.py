@@ -7,6 +7,7 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.gradient_descent import Epoch, Move
+from gdcli.descent.optimizers.stepping import Safeguard
 
 MAX_TRACED_VARIABLES = 10
 _FIGURES = 4  # the value, the slope, the error and the rate come before the vectors
@@ -18,6 +19,8 @@ class Trace:
     def __init__(self, variables: int, explained: int = 0, any_width: bool = False) -> None:
         self.width = variables if any_width or variables <= MAX_TRACED_VARIABLES else 0
         self.first: list[Epoch] = []  # those to be explained, whole
+        self.exact: list[Epoch] | None = None  # the first ones in fractions, if asked for
+        self.safeguards: dict[int, Safeguard] = {}  # by the epoch's number
         self._explained = explained
         self._numbers = array("d")
         self._last: Epoch | None = None
@@ -25,6 +28,8 @@ class Trace:
     def add(self, epoch: Epoch) -> None:
         if epoch.number <= self._explained:
             self.first.append(epoch)
+        if safeguard := getattr(epoch.move.state, "safeguard", None):
+            self.safeguards[epoch.number] = safeguard
         slope = epoch.gradient[0] if self.width == 1 else hypot(*epoch.gradient)
         self._numbers.extend((epoch.value, slope, epoch.error, epoch.move.rate))
         if self.width:

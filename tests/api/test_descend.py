@@ -1,5 +1,8 @@
 """`gdcli.descend`."""
 
+import dataclasses
+import pickle
+
 import numpy as np
 import pytest
 
@@ -67,6 +70,18 @@ def test_a_fit_has_its_figures():
     fit = descend("y = m*x + b", data=POINTS)
     assert fit.standard_errors == pytest.approx({"b": 0.3101, "m": 0.0843}, abs=1e-4)
     assert (fit.rmse, fit.r_squared) == pytest.approx((0.459971, 0.982459), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("expression", "keywords"),
+    [("x^4+x", {"optimizer": "adam,newton"}), ("y = a*x^b", {"data": POINTS})],
+)
+def test_a_result_is_frozen_and_can_be_pickled(expression, keywords):
+    run = descend(expression, **keywords, explain=True)
+    copy = pickle.loads(pickle.dumps(run))
+    assert (copy.to_dict(), str(copy)) == (run.to_dict(), str(run))
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        run.value = 0
 
 
 @pytest.mark.parametrize(

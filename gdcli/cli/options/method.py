@@ -4,9 +4,10 @@ import click
 
 from gdcli.cli.options.shared import Count, Number, bundled, seed_option
 from gdcli.descent.options import DTYPES, DescentOptions
-from gdcli.descent.settings import DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method
+from gdcli.descent.settings import BACKTRACKING, DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method
 
 _DECAY = Number(0, 1, max_open=True)
+_SHARE = Number(0, 1, min_open=True, max_open=True)
 
 method_options = bundled(
     "options",
@@ -22,7 +23,8 @@ method_options = bundled(
         "--lr",
         multiple=True,
         metavar="RATE",
-        help="Learning rate, or several to compare.  [default: auto]",
+        help="Learning rate: a number such as 0.1 or 1/4, a schedule such as 0.3/t, exact or "
+        "backtrack; or several to compare.  [default: auto]",
     ),
     click.option(
         "--epochs", type=Count(1), metavar="N", help=f"Most epochs.  [default: {DEFAULT_EPOCHS}]"
@@ -49,7 +51,29 @@ method_options = bundled(
         help="Added to the root in Adagrad, RMSProp and Adam.",
     ),
     click.option(
-        "--batch", type=Count(1), metavar="N", help="Rows in a shuffled mini-batch.  [default: all]"
+        "--armijo",
+        type=_SHARE,
+        help="The share of the promised fall that backtracking asks for.  "
+        f"[default: {BACKTRACKING['armijo']}]",
+    ),
+    click.option(
+        "--shrink",
+        type=_SHARE,
+        help=f"What backtracking multiplies a failed rate by.  [default: {BACKTRACKING['shrink']}]",
+    ),
+    click.option(
+        "--batch", type=Count(1), metavar="N", help="Rows in a mini-batch.  [default: all]"
+    ),
+    click.option(
+        "--shuffle/--no-shuffle",
+        default=True,
+        help="Whether mini-batches are shuffled, or taken in the file's order.  [default: shuffle]",
+    ),
+    click.option(
+        "--standardize", is_flag=True, help="Scale each column on the right to (x - mean) / sd."
+    ),
+    click.option(
+        "--fractions", is_flag=True, help="Show exact steps, while they are rational and readable."
     ),
     seed_option,
     click.option("--maximize", is_flag=True, help="Climb instead."),

@@ -10,13 +10,11 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.gradient_descent import Move
-from gdcli.descent.problem.objective import CORNERED, Objective, Point
-from gdcli.descent.problem.quadratic import Quadratic, norm, triangle
-from gdcli.expression.derivative import gradient as differentiate
-from gdcli.expression.numeric.program import array_program
-from gdcli.expression.tree import apply, depending_on, walk
+from gdcli.descent.optimizers.conjugate import updated_inverse
+from gdcli.descent.problem.objective import Objective, Point
+from gdcli.descent.problem.quadratic import norm
+from gdcli.descent.problem.redundancy import even_axes
 
-_SAMPLED_ROWS = 5000
 _FIRST_STEP = 0.1  # as a share of the start's size
 _MOST_TRIALS = 64  # halvings enough to use up a float's digits
 # Wolfe's two constants, at their usual values.
@@ -32,7 +30,7 @@ class AcrossCorners:
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
         if self._axes is None:
-            self._axes = _even_axes(self._objective, point)
+            self._axes = even_axes(self._objective, point)
             first_move = norm(self._axes @ (self._axes.T @ gradient))
             self._inverse *= _FIRST_STEP * max(1, math.hypot(*point)) / (first_move or 1)
         slopes = self._axes.T @ gradient
@@ -44,15 +42,10 @@ class AcrossCorners:
         if new_gradient is None:
             self._inverse *= max(rate, 1)  # the slope never eased, so go further next time
         else:
-            self._learn(rate * along_axes, self._axes.T @ new_gradient - slopes)
+            change = self._axes.T @ new_gradient - slopes
+            self._inverse = updated_inverse(self._inverse, rate * along_axes, change)
         following = (point + rate * direction).astype(self._objective.dtype).tolist()
         return Move(rate, (-direction).tolist(), landing=following)
-
-    def _learn(self, step: Floats, change: Floats) -> None:
-        if (bend := step @ change) > 0:
-            pulled = self._inverse @ change / bend
-            both = np.outer(step, pulled)
-            self._inverse += (1 + change @ pulled) / bend * np.outer(step, step) - both - both.T
 
     def _search(
         self, point: Point, value: float, slope: float, direction: Floats
@@ -71,27 +64,3 @@ class AcrossCorners:
                 return rate, np.array(slopes)
             rate = (short + long) / 2 if long < math.inf else 2 * short
         return short, None
-
-
-def _even_axes(objective: Objective, point: Point) -> Floats:
-    """Directions along which the rows' corners move equally, whatever the columns' units."""
-    variables, size = objective.variables, len(point)
-    varying = depending_on(variables, objective.tree)
-    corners = [node for node in walk(objective.tree) if node.op in CORNERED and node in varying]
-    if not (corners and objective.rows):
-        return np.eye(size)
-    sample = [values[:: 1 + objective.rows // _SAMPLED_ROWS] for values in objective.data.values()]
-    rows, blocks = len(sample[0]), [np.zeros((size + 1, size + 1))]
-    for corner in corners:
-        gap = apply("-", *corner.args) if len(corner.args) == 2 else corner.args[0]
-        program = array_program(
-            [*differentiate(gap, variables), gap], [*variables, *objective.data]
-        )
-        blocks.append(
-            np.column_stack(
-                [np.broadcast_to(c, rows) for c in program(rows, *np.array(point), *sample)]
-            )
-        )
-    model = Quadratic.from_residuals(triangle(np.nan_to_num(np.vstack(blocks))), rows, 0)
-    axes: Floats = model.axes / np.sqrt(np.where(model.resolved, model.curvatures, 1))
-    return axes / model.scale[:, None]

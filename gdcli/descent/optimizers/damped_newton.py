@@ -11,6 +11,7 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.gradient_descent import Move
+from gdcli.descent.optimizers.stepping import Safeguard
 from gdcli.descent.problem.objective import Objective, Point
 from gdcli.descent.problem.quadratic import Quadratic, norm
 
@@ -33,24 +34,31 @@ class Damped(NamedTuple):
         """Whether a negative curvature was taken as positive, so as to step downhill."""
         return bool((self.model.resolved & (self.model.curvatures < 0)).any())
 
+    @property
+    def safeguard(self) -> Safeguard | None:
+        if self.damping:
+            return Safeguard.STAYED if self.damping == math.inf else Safeguard.DAMPED
+        return Safeguard.TURNED if self.is_turned else None
+
 
 class LinearPartSolved:
     """In place of a failed first step, the parameters that enter linearly were solved for."""
+
+    safeguard = Safeguard.LINEAR
 
 
 class DampedNewton:
     """Step to the bottom of the local parabola, within the radius where it has proved true."""
 
-    def __init__(self, objective: Objective, rate: float = 1.0) -> None:
-        self._objective, self._rate = objective, rate
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
         # Scales never shrink, so a variable whose effect fades is not sent off to infinity.
         self._scale: Floats | float = 0.0
         # The radius, kept as a step, so that it means the same when the scales change.
         self._reach: Floats | float = 0.0
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
-        objective, rate = self._objective, self._rate
-        may_guess = rate == 1 and number == 1
+        objective, may_guess = self._objective, number == 1
         model = objective.quadratic(point, self._scale)
         self._scale = model.scale
         radius = norm(model.scale * self._reach) or _first_radius(model, point)
@@ -58,10 +66,10 @@ class DampedNewton:
         rounding = 4 * float(np.finfo(objective.dtype).eps) * abs(value)
         while radius > 0:
             along_axes, damping = model.downhill(radius)
-            step, promised = model.unscale(along_axes), model.gain(rate * along_axes)
-            following = (point + rate * step).astype(objective.dtype).tolist()
+            step, promised = model.unscale(along_axes), model.gain(along_axes)
+            following = (point + step).astype(objective.dtype).tolist()
             gained, length = value - objective.value(following), norm(along_axes)
-            move = Move(rate, (-step).tolist(), Damped(model, damping), landing=following)
+            move = Move(1.0, (-step).tolist(), Damped(model, damping), landing=following)
             if abs(promised) <= rounding or following == list(point):
                 self._reach = 0.9 * step  # such steps cannot be checked, so they must die away
                 if gained >= 0 and following != list(point):
@@ -77,10 +85,10 @@ class DampedNewton:
             if guess and objective.value(guess) < value / 2:
                 self._scale = 0.0
                 direction = np.subtract(point, guess).tolist()
-                return Move(rate, direction, LinearPartSolved(), landing=guess)
+                return Move(1.0, direction, LinearPartSolved(), landing=guess)
             radius = min(length, radius) / _RADIUS_FACTOR if math.isfinite(length) else 0
         self._scale = self._reach = 0.0  # old scales may be hiding a way on, so start afresh
-        return Move(rate, [0.0] * len(point), Damped(model, math.inf), landing=point)
+        return Move(1.0, [0.0] * len(point), Damped(model, math.inf), landing=point)
 
 
 def _first_radius(model: Quadratic, point: Point) -> float:

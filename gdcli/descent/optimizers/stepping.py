@@ -1,6 +1,7 @@
 """Most optimizers are two choices that know nothing of each other: a direction, and a rate."""
 
 from collections.abc import Callable
+from enum import StrEnum
 
 import numpy as np
 
@@ -10,6 +11,17 @@ from gdcli.descent.rates.line import Line, LineSearch, step_as
 
 # From a point and its gradient: the direction to step against, and the figures behind it.
 Direction = Callable[[Point, Point], tuple[Point, object]]
+
+
+class Safeguard(StrEnum):
+    """A way in which a step left its method's formula. A state names it as its `safeguard`."""
+
+    DAMPED = "damped"
+    TURNED = "turned"
+    LINEAR = "linear"
+    STAYED = "stayed"
+    RESTARTED = "restarted"
+    SKIPPED = "skipped"
 
 
 def steepest(point: Point, gradient: Point) -> tuple[Point, None]:

@@ -14,6 +14,7 @@ from gdcli.descent.diagnosis.verdict import Landmark
 from gdcli.descent.problem.least_squares import LeastSquares
 from gdcli.descent.problem.objective import DType, Objective, Point
 from gdcli.descent.problem.quality import FitQuality
+from gdcli.descent.problem.standardizing import Standard
 from gdcli.descent.problem.start import Start
 from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.algebra.tidy import tidy_gradient
@@ -48,6 +49,7 @@ class Formula:
     equation: Equation | None = None
     source: str = ""
     lines: Integers | None = None  # of each row in the source
+    scaling: Mapping[str, Standard] = field(default_factory=dict)  # already applied to `data`
 
 
 def read_formula(text: str, start: Start) -> Formula:

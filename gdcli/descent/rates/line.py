@@ -1,11 +1,12 @@
 """The line that a step follows, and what a search along it provides."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
 import numpy as np
 
-from gdcli.descent.gradient_descent import Move, step
+from gdcli.descent.gradient_descent import Move, NoStepError, step
 from gdcli.descent.problem.objective import Objective, Point
 
 
@@ -18,6 +19,22 @@ class Line(NamedTuple):
 
     def at(self, rate: float) -> Point:
         return step_as(self.objective, self.point, rate, self.direction)
+
+    @property
+    def fall(self) -> float:
+        """g·d: how fast the value falls as the rate grows from 0."""
+        return sum(g * d for g, d in zip(self.gradient, self.direction, strict=True))
+
+    def require_downhill(self) -> None:
+        """Only Newton's direction can fail this. The others restart, or cannot turn uphill."""
+        if not all(map(math.isfinite, self.direction)):
+            raise NoStepError("The direction has overflowed, so there is no line to search.")
+        length = math.hypot(*self.direction)  # g·d itself may underflow
+        if length and not np.dot(self.gradient, np.divide(self.direction, length)) > 0:
+            fault = "Newton's direction does not lead {}, as the Hessian is not {} definite here."
+            raise NoStepError(
+                fault.format("downhill", "positive"), fault.format("uphill", "negative")
+            )
 
 
 # Gives the rate to step at, and the figures that show how it was found.

@@ -15,7 +15,7 @@ from gdcli.expression.algebra.limits import (
     Omission,
 )
 from gdcli.expression.tree import Node
-from gdcli.views.descend.report import MOST_SHOWN_VARIABLES, function_name, slope_name
+from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, slope_name
 from gdcli.views.document import Block, Formulas, Heading, Maths, Paragraph
 from gdcli.views.maths import as_on_paper, joined, maths, name, number, tree
 
@@ -85,9 +85,12 @@ def _stationary_points(
         return
     if analysis.stationary:
         yield Paragraph(f"Where the {'derivative' if len(variables) == 1 else 'gradient'} is zero:")
+        slopes = [as_on_paper(slope) for slope in derivatives]
+        if len(variables) > 1:
+            slopes = [maths("{} = {}", slope_name(variables, i), s) for i, s in enumerate(slopes)]
         yield Formulas(
             [
-                *(maths("{} = 0", as_on_paper(slope)) for slope in derivatives),
+                *(maths("{} = 0", slope) for slope in slopes),
                 *(_stationary_line(point, variables, precision) for point in analysis.stationary),
             ]
         )

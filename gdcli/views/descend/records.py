@@ -6,6 +6,7 @@ from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.experiment import Results
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.problem.definition import Problem
+from gdcli.descent.rates.kinds import Search
 from gdcli.expression.syntax.printer import to_text
 from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.escapes import csv_cell, printable
@@ -94,14 +95,16 @@ def json_lines(epochs: Iterable[Epoch], variables: Sequence[str], run: str) -> I
 def problem_record(problem: Problem) -> Record:
     formula = problem.formula
     derivatives = [to_text(slope, _LONGEST_DERIVATIVE) for slope in problem.derivatives]
-    record = {
+    record: dict[str, object] = {
         "expression": to_text(formula.tree, 10**7),
         "variables": formula.variables,
         "derivatives": _by_name(formula.variables, derivatives),
     }
-    return record | (
-        {"rows": problem.objective.rows, "columns": list(formula.data)} if formula.data else {}
-    )
+    if formula.data:
+        record |= {"rows": problem.objective.rows, "columns": list(formula.data)}
+    if formula.scaling:
+        record["standardized"] = {name: scale._asdict() for name, scale in formula.scaling.items()}
+    return record
 
 
 def results_record(results: Results) -> Record:
@@ -123,7 +126,7 @@ def _result_record(outcome: Outcome) -> Record:
         "message": verdict_message(outcome),
         "epochs": outcome.run.epochs,
         "optimizer": settings.optimizer,
-        "lr": settings.fixed_rate,
+        "lr": settings.fixed_rate or (None if settings.rate is Search.AUTO else str(settings.rate)),
         "suggested_lr": (cure and cure.settings.fixed_rate) or calm_rate,
     }
     if not (fit := outcome.fit):

@@ -1,14 +1,17 @@
 """The report of a descent: what was read, the epochs, and the result."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.experiment import Results
-from gdcli.descent.problem.definition import Problem
-from gdcli.descent.settings import Method, Settings
-from gdcli.descent.trace import MAX_TRACED_VARIABLES, Trace
+from gdcli.descent.problem.definition import Formula, Problem
+from gdcli.descent.rates.kinds import Search
+from gdcli.descent.settings import Settings
+from gdcli.descent.trace import Trace
 from gdcli.errors import listing, plural
+from gdcli.views.descend.epochs import epoch_blocks
+from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, readable, slope_name
 from gdcli.views.descend.verdicts import point_text, verdict_label, verdict_message
 from gdcli.views.document import (
     Block,
@@ -20,18 +23,23 @@ from gdcli.views.document import (
     Paragraph,
     ReportTable,
 )
-from gdcli.views.maths import joined, maths, name, tree
+from gdcli.views.maths import maths, tree
 from gdcli.views.number_text import brief
 
-MOST_SHOWN_VARIABLES = 6
+_SEARCHES = {
+    Search.AUTO: "line search",
+    Search.EXACT: "exact line search",
+    Search.BACKTRACK: "backtracking",
+}
 
 
 def report_blocks(results: Results, precision: int) -> Iterator[Block]:
     outcomes, compared = results.outcomes, len(results.outcomes) > 1
     yield problem_facts(results, precision)
+    yield from scaling_blocks(results.problem.formula)
     if results.explained:
         from gdcli.views.descend.algebra import algebra_blocks
-        from gdcli.views.descend.working import working_blocks
+        from gdcli.views.descend.working.steps import working_blocks
 
         yield from algebra_blocks(results.problem, precision)
         for label, outcome in outcomes.items():
@@ -42,7 +50,7 @@ def report_blocks(results: Results, precision: int) -> Iterator[Block]:
         yield from comparison_blocks(outcomes, precision)
     else:
         yield from epoch_blocks(outcomes[results.best], results.traces[results.best])
-        yield from result_blocks(outcomes[results.best], precision)
+        yield from result_blocks(outcomes[results.best], results.traces[results.best], precision)
 
 
 def problem_facts(results: Results, precision: int) -> Facts:
@@ -64,10 +72,11 @@ def problem_facts(results: Results, precision: int) -> Facts:
             maths("{} = {}", function_name(variables), tree(formula.tree)),
         )
     )
-    if len(variables) == 1 and not formula.data:
-        items.append(
-            ("Derivative", maths("{} = {}", slope_name(variables, 0), tree(problem.derivatives[0])))
-        )
+    most = 1 if results.explained else MOST_SHOWN_VARIABLES  # the working starts with the gradient
+    if len(variables) <= most and not formula.data:
+        for index, slope in enumerate(problem.derivatives):
+            label = "Derivative" if len(variables) == 1 else "" if index else "Gradient"
+            items.append((label, maths("{} = {}", slope_name(variables, index), tree(slope))))
     if all(run.problem.start == problem.start for run in runs):
         items.append(("Start", point_text(variables, problem.start, precision)))
     if all(run.settings == runs[0].settings for run in runs):
@@ -75,46 +84,16 @@ def problem_facts(results: Results, precision: int) -> Facts:
     return Facts(items)
 
 
-def function_name(variables: Sequence[str]) -> Maths:
-    if len(variables) > MOST_SHOWN_VARIABLES:
-        return maths("f")
-    return maths("f({})", joined(", ", [name(variable) for variable in variables]))
+def scaling_blocks(formula: Formula) -> Iterator[Block]:
+    if formula.scaling:
+        rows: list[list[Cell]] = [[column, *scale] for column, scale in formula.scaling.items()]
+        yield Paragraph(
+            "Each of these columns stands for (value - mean) / sd, where sd divides by n."
+        )
+        yield ReportTable.of(["Column", "mean", "sd"], rows)
 
 
-def slope_name(variables: Sequence[str], index: int) -> Maths:
-    return maths("f'({})" if len(variables) == 1 else "∂f/∂{}", name(variables[index]))
-
-
-def epoch_blocks(outcome: Outcome, trace: Trace) -> Iterator[Block]:
-    variables, settings = outcome.run.problem.formula.variables, outcome.run.settings
-    if not len(trace):
-        return
-    path, shown = trace.path, len(variables) if len(variables) <= MAX_TRACED_VARIABLES else 0
-    if len(variables) == 1:
-        x = variables[0]
-        headers = [x, f"f({x})", f"f'({x})", f"next {x}"]
-        columns = [path[:, 0], trace.values, trace.slopes, path[1:, 0]]
-    else:
-        headers = [*variables[:shown], "f", "|∇f|"]
-        columns = [*path.T[:shown], trace.values, trace.slopes]
-    shows_rate = settings.optimizer is Method.GD and not settings.fixed_rate
-    rates, columns = trace.rates, [*columns, trace.errors]
-
-    def row(index: int) -> list[Cell]:
-        cells: list[Cell] = [index + 1, *(column.item(index) for column in columns)]
-        return [*cells, f"{rates[index]:.6g}"] if shows_rate else cells
-
-    yield ReportTable(
-        ["Epoch", *headers, "error", *["rate"] * shows_rate],
-        len(trace),
-        row,
-        right_aligned=["rate"],
-    )
-    if not shown:
-        yield Paragraph(f"--format csv has all {len(variables):,} variables.")
-
-
-def result_blocks(outcome: Outcome, precision: int) -> Iterator[Block]:
+def result_blocks(outcome: Outcome, trace: Trace, precision: int) -> Iterator[Block]:
     variables, point, fit = (
         outcome.run.problem.formula.variables,
         outcome.finding.point,
@@ -131,7 +110,9 @@ def result_blocks(outcome: Outcome, precision: int) -> Iterator[Block]:
         r_squared = "-" if math.isnan(fit.r_squared) else brief(fit.r_squared, precision + 2)
         yield Facts([("RMSE", brief(fit.rmse, precision + 2)), ("R²", r_squared)])
     elif point is not None:
-        yield Facts([("End", end_text(outcome, precision))])
+        yield Facts(
+            [("End", _exact_end(outcome, trace, precision) or end_text(outcome, precision))]
+        )
     yield Conclusion(
         verdict_label(outcome.verdict), verdict_message(outcome, precision), outcome.has_answer
     )
@@ -153,6 +134,17 @@ def end_text(outcome: Outcome, precision: int) -> str:
     return f"{point}, f = {brief(outcome.value, precision)}"
 
 
+def _exact_end(outcome: Outcome, trace: Trace, precision: int) -> str | None:
+    if not trace.exact or len(trace.exact) < len(trace):
+        return None
+    from gdcli.descent.worksheet import exact_value
+
+    problem, end = outcome.run.problem, trace.exact[-1].next
+    if (value := exact_value(problem, end)) is None:
+        return None
+    return f"{point_text(problem.formula.variables, end)}, f = {brief(readable(value), precision)}"
+
+
 def comparison_blocks(outcomes: Mapping[str, Outcome], precision: int) -> Iterator[Block]:
     variables = next(iter(outcomes.values())).run.problem.formula.variables[:MOST_SHOWN_VARIABLES]
     rows: list[list[Cell]] = [
@@ -171,12 +163,15 @@ def comparison_blocks(outcomes: Mapping[str, Outcome], precision: int) -> Iterat
 
 def _method(problem: Problem, settings: Settings) -> str:
     parts = [settings.optimizer + (", climbing" if problem.maximize else "")]
-    if rate := settings.fixed_rate:
-        parts.append(f"rate {rate:g}")
-    elif settings.optimizer is Method.GD:
-        parts.append("rate by line search")
-    parts += [f"{constant} {value:g}" for constant, value in settings.constants.items()]
+    if not isinstance(settings.rate, Search) and settings.rate.text:
+        parts.append(f"rate {settings.rate}")
+    elif settings.fixed_rate:
+        parts.append(f"rate {settings.fixed_rate:g}")
+    elif settings.search and not settings.is_damped_newton:
+        parts.append(f"rate by {_SEARCHES[settings.search]}")
+    shown = settings.all_constants if settings.search else settings.constants
+    parts += [f"{constant} {value:g}" for constant, value in shown.items()]
     if settings.batch:
-        parts.append(f"batches of {settings.batch:,}")
+        parts.append(f"batches of {settings.batch:,}{'' if settings.shuffle else ' in order'}")
     parts.append(f"tolerance {settings.tolerance:g}")
     return ", ".join(parts + ["float32"] * (problem.blur > 1))

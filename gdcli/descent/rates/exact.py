@@ -1,0 +1,140 @@
+"""`--lr exact`: the first minimum along the direction.
+
+Curry (1944), "The method of steepest descent for non-linear minimization problems". The search
+walks out in strides short enough to hide no valley, until the slope turns, and closes in on that.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gdcli.descent.gradient_descent import NoStepError
+from gdcli.descent.problem.objective import Point
+from gdcli.descent.problem.quadratic import EPSILON
+from gdcli.descent.rates.line import Line
+
+_FIRST_STRIDE = 1e-3  # as a share of the start's size
+_NEXT_STRIDE = 1 / 16  # in later epochs, as a share of the last rate
+_LONGEST_STRIDE = 0.5  # as a share of the point's size, so that nothing near 0 is stepped over
+_FINEST_STRIDE = 2.0**-30  # as a share of the way so far. Only a corner or a pole needs it
+_BEND = 0.1  # how far the slope may stray from a straight line, as a share of its smaller end
+_OFF_CENTRE = 0.382  # a probe at the very middle would miss a symmetric pair of valleys
+_MOST_PROBES = 5000  # enough to walk across the whole range of floats
+_POLE_SHARE = 0.01  # of the whole fall. Only at a pole does this much come in the finest stride
+_CLEARLY = 1000  # times larger
+_FAR = 1e100  # a point or a value beyond this was stopped by overflow alone
+
+
+class Probe(NamedTuple):
+    rate: float
+    value: float
+    slope: float  # per unit of length travelled
+
+
+class SlopeVanishes:
+    """Marks a rate as the solution of φ'(α) = 0."""
+
+
+class ExactSearch:
+    def __init__(self) -> None:
+        self._rate = 0.0
+
+    def __call__(self, line: Line) -> tuple[float, SlopeVanishes]:
+        line.require_downhill()
+        if not (length := math.hypot(*line.direction)):
+            return 0.0, SlopeVanishes()
+        first_stride = _FIRST_STRIDE * _size(line.point) / length
+        stride = min(_NEXT_STRIDE * self._rate or first_stride, _FAR)
+        self._rate = _Walk(line, length).first_minimum(stride)
+        return self._rate, SlopeVanishes()
+
+
+class _Walk:
+    def __init__(self, line: Line, length: float) -> None:
+        self._line, self._length = line, length
+        self._heading = -np.divide(line.direction, length)
+        self._coarseness = float(np.finfo(line.objective.dtype).eps) / EPSILON
+
+    def first_minimum(self, stride: float) -> float:
+        line = self._line
+        low = Probe(0.0, line.value, float(self._heading @ line.gradient))
+        for _ in range(_MOST_PROBES):
+            stride = min(stride, _LONGEST_STRIDE * _size(line.at(low.rate)) / self._length)
+            high = self._probe(low.rate + stride)
+            is_finest = stride <= _FINEST_STRIDE * low.rate
+            if high.rate == low.rate:
+                raise self._no_minimum(low, is_blocked=True)
+            if not self._may_cross(low, high, is_finest):
+                stride /= 2
+            elif not self._has_turned(high):
+                low, stride = high, 2 * stride
+            else:
+                return self._checked(self._close_in(low, high), low if is_finest else None)
+        raise self._no_minimum(low, is_blocked=False)
+
+    def _checked(self, bottom: Probe, beside: Probe | None) -> float:
+        """The slope also turns at a pole, and so far out that it is only rounding."""
+        fall, rounding = self._line.value - bottom.value, self._rounding(bottom.rate)
+        if beside and beside.value - bottom.value >= _POLE_SHARE * fall + self._rounding(0):
+            raise self._no_minimum(bottom, is_blocked=True)
+        if fall < _CLEARLY * rounding and rounding > _CLEARLY * self._rounding(0):
+            is_near = _size(self._line.at(bottom.rate)) < _CLEARLY * _size(self._line.point)
+            raise self._no_minimum(bottom, is_blocked=is_near)
+        return bottom.rate
+
+    def _probe(self, rate: float) -> Probe:
+        place = self._line.at(rate)
+        if not all(map(math.isfinite, place)):
+            return Probe(rate, math.nan, math.nan)
+        value, *gradient = self._line.objective.evaluate(*place)
+        return Probe(rate, value, float(self._heading @ gradient))
+
+    def _has_turned(self, probe: Probe) -> bool:
+        """Only past a corner is ground truly level. Elsewhere the slope has underflowed."""
+        return probe.slope > 0 or (probe.slope == 0 and self._line.objective.has_corners)
+
+    def _may_cross(self, low: Probe, high: Probe, is_finest: bool) -> bool:
+        """Whether the two ends agree with a parabola, so that nothing lies unseen between them."""
+        if not (math.isfinite(high.value) and math.isfinite(high.slope)):
+            return False
+        if self._line.objective.jumps_a_pole(self._line.at(low.rate), self._line.at(high.rate)):
+            return False
+        if is_finest and (high.slope > 0 or high.value <= low.value):
+            return True
+        distance = (high.rate - low.rate) * self._length
+        leeway = _BEND * min(abs(low.slope), abs(high.slope))
+        misfit = abs(high.value - low.value - (low.slope / 2 + high.slope / 2) * distance)
+        if high.slope > 0:
+            inside = self._probe(low.rate + _OFF_CENTRE * (high.rate - low.rate))
+            expected = low.slope + _OFF_CENTRE * (high.slope - low.slope)
+            misfit += abs(inside.slope - expected) * distance
+        return misfit <= leeway * distance or misfit <= self._rounding(low.rate)
+
+    def _close_in(self, low: Probe, high: Probe) -> Probe:
+        """Follow the secant of the slope, which is exact on a parabola. If it is slow, bisect."""
+        resolution, is_slow = 2 * EPSILON * self._coarseness * high.rate, False
+        while (width := high.rate - low.rate) > 2 * resolution > 0:
+            share = 0.5 if is_slow or not high.slope else low.slope / (low.slope - high.slope)
+            middle = self._probe(low.rate + min(max(share * width, resolution), width - resolution))
+            if middle.slope == 0 and not self._line.objective.has_corners:
+                return middle
+            low, high = (middle, high) if middle.slope < 0 else (low, middle)
+            is_slow = not is_slow and high.rate - low.rate > width / 2
+        return high if abs(high.slope) < abs(low.slope) else low
+
+    def _rounding(self, rate: float) -> float:
+        return self._coarseness * self._line.objective.rounding(self._line.at(rate))
+
+    def _no_minimum(self, last: Probe, is_blocked: bool) -> NoStepError:
+        size = max(abs(last.value), last.rate, *map(abs, self._line.at(last.rate)))
+        edge = f" up to α = {last.rate:.4g}, where the function has a pole, a jump or no value"
+        end = edge if is_blocked and size < _FAR else " as far as it can be followed"
+        return NoStepError(
+            f"The exact search finds no minimum along the line: the value keeps falling{end}.",
+            f"The exact search finds no maximum along the line: the value keeps rising{end}.",
+        )
+
+
+def _size(point: Point) -> float:
+    return max(1, math.hypot(*point))

@@ -1,0 +1,1 @@
+"""`--fractions`: the same steps once more, in exact arithmetic."""

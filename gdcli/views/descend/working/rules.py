@@ -1,0 +1,155 @@
+"""Each method in words and symbols."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gdcli.descent.optimizers.assembly import needs_corner_steps
+from gdcli.descent.rates.kinds import Schedule, Search
+from gdcli.descent.run import FinishedRun
+from gdcli.descent.settings import Method
+from gdcli.errors import plural
+from gdcli.views.document import Block, Formulas, Maths, Paragraph
+from gdcli.views.maths import indexed, maths, tree
+
+
+class Rule(NamedTuple):
+    """Fields in braces are filled with symbols for the formula, and with numbers for a step."""
+
+    description: str
+    step: str
+    memory: Sequence[tuple[str, str]] = ()  # what is remembered for each variable, and its formula
+    formulas: Sequence[str] = ()  # for the direction as a whole
+
+
+AGAINST_GRADIENT = "- {rate} × {g}"
+ALONG_DIRECTION = "+ {rate} × {d}"  # as in the books, d points the way that the step goes
+
+_MOMENTUM = [("m", "{beta} × {m_before} + {g}")]
+_SCALED = "- {rate} × {g} / (√({v}) + {eps})"
+_RULES = {
+    Method.GD: Rule("Step against the gradient g, at the learning rate α.", AGAINST_GRADIENT),
+    Method.MOMENTUM: Rule(
+        "The momentum m, which starts at 0, adds up past gradients g.", "- {rate} × {m}", _MOMENTUM
+    ),
+    Method.NESTEROV: Rule(
+        "The momentum m, which starts at 0, adds up past gradients g; the step looks one ahead.",
+        "- {rate} × ({g} + {beta} × {m})",
+        _MOMENTUM,
+    ),
+    Method.ADAGRAD: Rule(
+        "The sum v of squared gradients g, which starts at 0, shortens each step.",
+        _SCALED,
+        [("v", "{v_before} + {g}²")],
+    ),
+    Method.RMSPROP: Rule(
+        "A running mean v of squared gradients g, which starts at 0, scales each step.",
+        _SCALED,
+        [("v", "{beta} × {v_before} + (1 - {beta}) × {g}²")],
+    ),
+    Method.ADAM: Rule(
+        "Running means m and v of the gradient g and its square start at 0. "
+        "They are corrected for that start, by the step's number t.",
+        "- {rate} × {m_hat} / (√({v_hat}) + {eps})",
+        [
+            ("m", "{beta} × {m_before} + (1 - {beta}) × {g}"),
+            ("v", "{beta2} × {v_before} + (1 - {beta2}) × {g}²"),
+            ("m_hat", "{m} / (1 - {beta}^{t})"),
+            ("v_hat", "{v} / (1 - {beta2}^{t})"),
+        ],
+    ),
+    Method.NEWTON: Rule(
+        "Solve for the direction d, from the gradient g and the Hessian H.",
+        ALONG_DIRECTION,
+        formulas=["H d = -g"],
+    ),
+    Method.CG: Rule(
+        "The direction d starts as -g, against the gradient. "
+        "Each later one keeps a share β of the one before (Fletcher-Reeves).",
+        ALONG_DIRECTION,
+        formulas=["β = |g|² / |{g_last}|²", "d = -g + β × {d_last}"],
+    ),
+    Method.BFGS: Rule(
+        "B estimates the inverse of the Hessian, and starts as the identity I. "
+        "It learns from the last step s, and from the change y in the gradient g over that step.",
+        ALONG_DIRECTION,
+        formulas=["ρ = 1 / (y·s)", "B = (I - ρ s {yT}) B (I - ρ y {sT}) + ρ s {sT}", "d = -B g"],
+    ),
+    Method.COORDINATE: Rule(
+        "Each variable in turn steps against its own partial derivative g, "
+        "which is taken after the variables before it have moved.",
+        AGAINST_GRADIENT,
+    ),
+}
+_DAMPED_NEWTON = Rule(
+    "Solve for the direction d, from the gradient g and the curvatures H. "
+    "The damping λ, one for each variable, is 0 unless the full step would fail.",
+    ALONG_DIRECTION,
+    formulas=["(H + λ) d = -g"],
+)
+_ACROSS_CORNERS = Rule(
+    "The function has corners, so the direction d comes from an estimated curvature (BFGS), "
+    "and the rate α from a line search.",
+    ALONG_DIRECTION,
+)
+
+_GREEK = {"rate": "α", "beta": "β", "beta2": "β2", "eps": "ε"}
+_SYMBOLS = {
+    **{field: maths(letter) for field, letter in _GREEK.items()},
+    **{field: maths(field) for field in ("g", "d", "m", "v", "m_hat", "v_hat", "t")},
+    **{f"{letter}_before": maths(letter) for letter in "mv"},
+    **{f"{letter}_last": indexed(letter, "i-1") for letter in "gd"},
+    **{f"{letter}T": Maths(f"{letter}ᵀ", f"{letter}^T") for letter in "sy"},
+}
+
+
+def rule_of(run: FinishedRun) -> Rule:
+    if not run.settings.is_damped_newton:
+        return _RULES[run.settings.optimizer]
+    return _ACROSS_CORNERS if needs_corner_steps(run.problem.objective) else _DAMPED_NEWTON
+
+
+def rule_blocks(run: FinishedRun) -> Iterator[Block]:
+    rule, settings, problem = rule_of(run), run.settings, run.problem
+    sentences = [rule.description]
+    if rule is _DAMPED_NEWTON and problem.formula.equation:
+        sentences.append("For a fit, H may leave out the model's own curvature (Gauss-Newton).")
+    if problem.maximize:
+        sentences.append("To climb, g is the gradient of -f.")
+    yield Paragraph(" ".join(sentences))
+    formulas = [*(f"{key} = {formula}" for key, formula in rule.memory), *rule.formulas]
+    ends = indexed("x", "i+1"), indexed("x", "i")
+    step = maths(f"{{}} = {{}} {rule.step}", *ends, **_SYMBOLS)
+    yield Formulas([*(maths(formula, **_SYMBOLS) for formula in formulas), step])
+    yield from _rate_blocks(run)
+    if settings.batch:
+        steps = plural(-(-problem.objective.rows // settings.batch), "step")
+        yield Paragraph(f"An epoch takes {steps}, each with the gradient of one batch.")
+
+
+def line_symbols(run: FinishedRun) -> dict[str, Maths]:
+    """The function that a search lowers, the line that it follows, and its slope at α = 0."""
+    is_gradient = rule_of(run).step == AGAINST_GRADIENT
+    return {
+        "f": maths("-f" if run.problem.maximize else "f"),
+        "line": maths("x - α g" if is_gradient else "x + α d"),
+        "slope": maths("-|g|²" if is_gradient else "g·d"),
+    }
+
+
+def _rate_blocks(run: FinishedRun) -> Iterator[Block]:
+    settings, symbols = run.settings, line_symbols(run)
+    along = maths("φ(α) = {f}({line})", **symbols)
+    if isinstance(settings.rate, Schedule):
+        yield Paragraph("The rate follows the epoch's number t.")
+        yield Formulas([maths("α = {}", tree(settings.rate.tree))])
+    elif settings.search is Search.EXACT:
+        yield Paragraph("The rate is that of the first minimum along the line.")
+        yield Formulas([along, maths("φ'(α) = 0")])
+    elif settings.search is Search.BACKTRACK:
+        constants = settings.all_constants
+        yield Paragraph(
+            f"The rate starts at 1, and is multiplied by {constants['shrink']:g} until "
+            f"Armijo's condition holds, with c = {constants['armijo']:g}."
+        )
+        slope = maths("φ'(0) = {slope}", **symbols)
+        yield Formulas([along, slope, maths("φ(α) ≤ φ(0) + c α φ'(0)")])
