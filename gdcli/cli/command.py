@@ -14,7 +14,7 @@ FIRST_OPTIONS = {
 }
 HEADINGS = {
     "Method": "--optimizer --tol --maximize --beta --beta2 --eps --armijo --shrink --dtype",
-    "Fitting an equation": "--loss --standardize --batch --no-shuffle --save",
+    "Fitting an equation": "--loss --standardize --batch --shuffle --save",
     "Columns": "--positive --features --drop --weight --task",
     "Training": "--depth --lr --grid",
     "Testing": "--test --holdout --cv --save-predictions",
