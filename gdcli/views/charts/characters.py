@@ -64,13 +64,18 @@ def _draw(panel: Panel, layers: Sequence[Layer], width: int, height: int) -> Any
     figure = plotext.figure
     figure.clear()
     figure.theme("colorless")
-    figure.plot_size(width, height)
+    bars = [len(layer.lengths) for layer in layers if isinstance(layer, Bars)]
+    figure.plot_size(width, 2 * sum(bars) + 5 if bars else height)
     x_range, y_range = panel.x_range, panel.y_range
     if panel.log_y:
         y_range = (math.log10(y_range[0]), math.log10(y_range[1]))
     for layer in layers:
         if isinstance(layer, Regions | Shades | Boundary):
             _shade(figure, layer, width, height)
+        elif isinstance(layer, Bars):
+            block = plotext.marker("█", _colour(layer.colour))
+            for place, length in enumerate(layer.lengths.tolist()):
+                figure.draw(figure.signal([0, length], [place, place], marker=block).lines())
     for series in (series for layer in layers for series in _as_series(layer)):
         y = np.log10(drawable(series.y, log=True)) if panel.log_y else series.y
         _draw_series(figure, series._replace(y=y), x_range, y_range)
@@ -97,11 +102,6 @@ def _as_series(layer: Layer) -> Iterator[Series]:
             yield layer
         case Band(x, low, high, colour, label):
             yield from (Series(x, edge, "dashed", colour, label) for edge in (low, high))
-        case Bars(lengths, colour):
-            for place, length in enumerate(lengths):
-                yield Series(
-                    np.linspace(0, length, _WIDEST), np.full(_WIDEST, place), "dots", colour
-                )
         case Contours(x, y, z):
             bands = np.digitize(z, round_levels(z, 5))
             rows, columns = np.nonzero(

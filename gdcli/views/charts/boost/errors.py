@@ -50,7 +50,7 @@ def roc_panel(ranking: Ranking, positive: str) -> Panel:
     layers: list[Layer] = [
         Series(ends, ends, "dashed", GREY),
         Series(false_alarms, hits, "line", VIOLET),
-        Caption(f"AUC = {ranking.auc:.4f} for {positive}"),
+        Caption(f"AUC = {ranking.auc:.4f} for '{positive}'"),
     ]
     return Panel(
         "ROC curve on unseen rows",

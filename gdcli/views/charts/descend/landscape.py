@@ -28,7 +28,7 @@ from gdcli.views.charts.picture import (
 from gdcli.views.charts.scales import finite, label_number, padded_range, quantile_levels
 
 _CURVE_SAMPLES, _SURVEY_SAMPLES = 600, 3000
-_SHAPE, _WIDE_SHAPE = 1.35, 2.4  # a panel's width over its height
+_SHAPE, _WIDE_SHAPE = 1.35, 2.3  # a panel's width over its height
 _MOST_SLACK = 1.5  # how far that shape may give way to keep both axes to one scale
 _HIGHEST_WALL = 10  # on a surface, in heights of the path
 _MOST_STRETCH = 6  # of one axis, to bring both to one scale
@@ -47,7 +47,7 @@ def curve_panel(scene: Scene, view: View, window: Window) -> Panel:
     name, x_range = scene.variables[0], window.x or view.x_range
     x = np.linspace(*x_range, _CURVE_SAMPLES)
     y, roots = scene.heights(x), view.roots
-    y_range = window.y or _heights_in_view(scene, y, x_range, None if window.x else view.top)
+    y_range = window.y or _heights_in_view(scene, y, x_range, None if window.x else view.heights)
     layers: list[Layer] = [Series(x, _broken_at_poles(y, y_range), "line", GREY)]
     if len(roots):
         layers += [
@@ -68,7 +68,7 @@ def curve_panel(scene: Scene, view: View, window: Window) -> Panel:
         ]
 
     layers += [*paths, *_starts(paths), *scene.stars()]
-    title = "The valley, closer" if view.top else "The path"
+    title = "The valley, closer" if view.hides_start else "The path"
     y_label = scene.value_name if scene.formula.data else f"f({name})"
     return Panel(title + scene.cut_short, name, y_label, layers, x_range, y_range, moment)
 
@@ -138,7 +138,10 @@ def _starts(paths: Sequence[Series]) -> list[Series]:
 def _caption(scene: Scene, step: int) -> Iterator[Caption]:
     if not (track := scene.alone):
         return
-    entry, names = track.entry(step), [shorten(name, 12) for name in scene.variables]
+    entry, names = (
+        track.entry(min(step, track.in_view)),
+        [shorten(name, 12) for name in scene.variables],
+    )
     if _shows_slope(scene, track, step):
         (before,), (after,) = track.path[entry - 1 : entry + 1]
         move = f"{names[0]} = {label_number(before)} → {label_number(after)}"
@@ -172,7 +175,7 @@ def _clear_side(x: Floats, y: Floats, root: float, floor: float) -> tuple[int, i
     return outwards, -1 if np.interp(root + outwards * (x[1] - x[0]), x, y) > 0 else 1
 
 
-def _heights_in_view(scene: Scene, y: Floats, x_range: Range, top: float | None) -> Range:
+def _heights_in_view(scene: Scene, y: Floats, x_range: Range, bounds: Range | None) -> Range:
     """The bulk of the curve and the path's part in view, so that a pole runs off the panel."""
     marked = [
         t.values[t.is_near & (t.path[:, 0] >= x_range[0]) & (t.path[:, 0] <= x_range[1])]
@@ -184,10 +187,7 @@ def _heights_in_view(scene: Scene, y: Floats, x_range: Range, top: float | None)
         return padded_range(*marked)
     low, high = np.quantile(y, [0.1, 0.9])
     heights = finite(y[(y >= 1.5 * low - 0.5 * high) & (y <= 1.5 * high - 0.5 * low)], *marked)
-    if top:
-        floor = heights.max() if scene.problem.maximize else heights.min()
-        heights = np.clip(heights, floor - top, floor + top)
-    return padded_range(heights, margin=0.08)
+    return padded_range(np.clip(heights, *bounds) if bounds else heights, margin=0.08)
 
 
 def _broken_at_poles(y: Floats, limits: Range) -> Floats:
@@ -202,7 +202,7 @@ def _plane_view(scene: Scene, window: Window, shape: float) -> tuple[Range, Rang
     for axis in (0, 1):
         places = finite(scene.places(axis))
         ends = finite(*(rows[:, axis] for rows in scene.landmarks.values()))
-        beyond = 0.45 * np.ptp(places) if len(places) else 0
+        beyond = 0.45 * np.ptp(places) / len(np.unique(ends.round(6))) if len(ends) else 0
         if (fit := scene.best.fit) and len(ends):
             beyond = np.fmax(beyond, 4 * fit.standard_errors[axis])
         ranges.append(padded_range(places, ends - beyond, ends + beyond, margin=0.15))

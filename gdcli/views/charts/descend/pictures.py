@@ -34,7 +34,7 @@ def descent_animation(results: Results) -> Animation:
         panels |= {"fit": lambda w: [fit.fit(w)], "residuals": lambda _: [fit.residuals()]}
     if count == 1:
         panels["path"] = lambda w: [curve_panel(scene, view(), w)]
-        if not scene.is_costly and view().top:
+        if not scene.is_costly and view().hides_start:
             whole = View(
                 padded_range(scene.places(0), view().x_range), view().floor, view().roots[:0]
             )

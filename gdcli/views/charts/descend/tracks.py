@@ -24,7 +24,8 @@ class Track:
         self.epochs = np.append(kept[kept < self.last], self.last)
         start = outcome.run.problem.start[: trace.width]
         self.path = (trace.path if self.last else np.array([start]))[self.epochs]
-        ends_with_value = not self.last or outcome.finding.point == outcome.run.recent[-1].next
+        end = outcome.finding.point or ()
+        ends_with_value = not self.last or [*end] == [*outcome.run.recent[-1].next]
         self.values = np.append(trace.values, outcome.value if ends_with_value else np.nan)[
             self.epochs
         ]

@@ -23,7 +23,8 @@ class View(NamedTuple):
     x_range: Range
     floor: float
     roots: Floats
-    top: float | None = None  # how far from the floor the view ends, if the start lies beyond
+    heights: Range = (-np.inf, np.inf)  # the curve may run off the panel beyond these
+    hides_start: bool = False
 
 
 def survey(curve: Curve, floor: float, places: Floats, samples: int) -> View:
@@ -32,6 +33,8 @@ def survey(curve: Curve, floor: float, places: Floats, samples: int) -> View:
     offsets = length * np.geomspace(_NEAREST, _REACH, samples // 2)
     x = floor + np.concatenate([-offsets[::-1], [0], offsets])
     y, middle = curve(x), len(offsets)
+    if not np.isfinite(y[middle]):
+        return View((x[0], x[-1]), floor, np.zeros(0))
     rise, noise = np.abs(y - y[middle]), _NOISE * max(1, abs(y[middle]))
     crossings = _nearest(_crossings(y), middle, 1) if abs(y[middle]) > noise else []
     roots = np.array([_root(curve, x[place], x[place + 1]) for place in crossings])
@@ -47,10 +50,17 @@ def survey(curve: Curve, floor: float, places: Floats, samples: int) -> View:
         width = min(floor - x[is_shown].min(), x[is_shown].max() - floor)
         is_shown &= np.abs(x - floor) <= 2 * width
         shown = padded_range(x[is_shown], x[features], margin=0.08)
-        return View(shown, floor, roots, _HEADROOM * depth)
+        return View(
+            shown,
+            floor,
+            roots,
+            (y[middle] - _HEADROOM * depth, y[middle] + _HEADROOM * depth),
+            True,
+        )
     # Both walls, as high as the run has been.
     is_below = (rise <= finite(rises).max(initial=0)) & (np.abs(x - floor) <= length)
-    return View(padded_range(places, x[is_below], x[features], margin=0.17), floor, roots)
+    heights = padded_range(curve(places), y[features], y[middle], margin=_HEADROOM / 2)
+    return View(padded_range(places, x[is_below], x[features], margin=0.17), floor, roots, heights)
 
 
 def _crossings(y: Floats) -> Integers:
@@ -70,9 +80,11 @@ def _nearest(places: Integers, middle: int, count: int) -> list[int]:
 
 
 def _root(curve: Curve, low: float, high: float) -> float:
-    for _ in range(3):
+    for _ in range(4):
         x = np.linspace(low, high, 9)
         y = curve(x)
         place = int(np.argmax((y[1:] > 0) != (y[:-1] > 0)))
         low, high = x[place : place + 2]
+    if low <= 0 <= high:  # or its label would show rounding dust
+        return 0.0
     return float(low - y[place] * (high - low) / (y[place + 1] - y[place]))

@@ -87,7 +87,7 @@ def draw_layer(axes: Axes, layer: Layer, panel: Panel) -> Sequence[Artist]:
 def draw_series(axes: Axes, series: Series, panel: Panel, length: int) -> list[Artist]:
     """`series` may be a piece of a longer one, whose `length` sets the size of the dots."""
     x, y = drawable(series.x), drawable(series.y, panel.log_y)
-    look = look_of(series, 6.5 if length < 60 else 5 if length < 400 else 3.5)
+    look = look_of(series, 6.5 if length < 35 else 5 if length < 400 else 3.5)
     if series.mark in ("trail", "path") and length > _MOST_MARKED:
         look["marker"] = ""
     if series.z is not None:

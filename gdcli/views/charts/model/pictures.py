@@ -79,7 +79,7 @@ def _card_panel(
         limits = window.x or _around(final)
         ticks = ticks_for(feature.form, limits)
     else:
-        names = [*values, "(other)" if values else "(present)", "(missing)"]
+        names = [*values, "(other)" if values else "(present)", *["(missing)"] * feature.missing]
         limits, ticks = (-0.5, len(names) - 0.5), list(enumerate(names))
 
     def moment(step: int) -> list[Layer]:
@@ -92,11 +92,11 @@ def _card_panel(
             points = np.repeat(card.points[:-1], 2, axis=0)
             layers: list[Layer] = [Series(x, points[:, n], "steps", n, labels[n]) for n in votes]
             missing = ", ".join(label_number(p, 3) for p in card.points[-1])
-            return layers + [Caption(f"if missing: {missing}")] * bool(feature.missing)
+            return layers + [Caption(f"if missing: {missing}")] * feature.missing
         lines = [
             *(card.categories.index(v) if v in card.categories else -2 for v in values),
             -2,
-            -1,
+            *[-1] * feature.missing,
         ]
         shifts = _CLASS_SPREAD * (np.array(votes) / len(votes) - 0.5 + 0.5 / len(votes))
         return [
@@ -105,7 +105,7 @@ def _card_panel(
         ]
 
     y_label = "points" if model.is_scorecard else "average points"
-    y_label += f" for {classes[1]}" if len(classes) == 2 else ""
+    y_label += f" for '{classes[1]}'" if len(classes) == 2 else ""
     zero = Series(np.array(limits), np.zeros(2), "dashed", GREY)
     return Panel(feature.name, feature.name, y_label, [zero], limits, (0, 1), moment, x_ticks=ticks)
 
@@ -121,7 +121,7 @@ def _around(card: Card) -> Range:
     """A model keeps no column's range. Beside a lone threshold, its last digit is the guide."""
     first, form = card.thresholds[0], card.feature.form
     if len(card.thresholds) > 1:
-        return padded_range(card.thresholds, margin=0.2)
+        return padded_range(card.thresholds, margin=0.1)
     last_digit = 10.0 ** int(Decimal(repr(first)).normalize().as_tuple().exponent)
     room = min(20 * last_digit, abs(first) or 1)
     if form and form.scale != "number":
