@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _MOST_STEP_ROWS = 300
 _FIRST_ROWS, _LAST_ROWS = 100, 10
+_MOST_OPEN_ROWS, _MOST_OPEN_STEPS = 40, 12  # beside pictures, a longer table scrolls in a box
 
 
 def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
@@ -112,7 +113,8 @@ def _table_lines(table: ReportTable, style: Style, steps: Collection[int] | None
         f'<th scope="col"{side}>{_text(name)}</th>'
         for name, side in zip(table.headers, sides, strict=True)
     )
-    yield '<div class="table" tabindex="0"><table>'
+    is_long = table.length > (_MOST_OPEN_ROWS if steps is None else _MOST_OPEN_STEPS)
+    yield f'<div class="table{" long" * is_long}" tabindex="0"><table>'
     yield f"<thead><tr>{''.join(headers)}</tr></thead><tbody>"
     previous = -1
     for index, row in zip(shown, table.texts(style.precision, shown), strict=True):

@@ -4,13 +4,13 @@ import re
 
 from rich.cells import cell_len
 
-_TYING_SPACE = re.compile(r"(?<=\S) (?=[=≈] )|(?<= [=≈]) (?=\S)")
+_RELATION = re.compile(r"(?<=\S) ([=≈<>]|[<>!]=) (?=\S)")
 _TIE = "\0"  # printable text has no control codes
 
 
 def tied(text: str, tie: str) -> str:
-    """With `tie`, a space that does not break, on both sides of each equals sign."""
-    return _TYING_SPACE.sub(tie, text)
+    """With `tie`, a space that does not break, on both sides of each sign such as = or <."""
+    return _RELATION.sub(rf"{tie}\1{tie}", text)
 
 
 def wrapped(text: str, width: int) -> str:
