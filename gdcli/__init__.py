@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from gdcli.api.boost_result import Trained as Trained
     from gdcli.api.descend import descend as descend
     from gdcli.api.descent_result import Descent as Descent
+    from gdcli.api.fit import Fit as Fit
     from gdcli.api.model import Model as Model
     from gdcli.api.model import load as load
 
@@ -19,6 +20,7 @@ _HOMES = {
     "Trained": "boost_result",
     "descend": "descend",
     "Descent": "descent_result",
+    "Fit": "fit",
     "load": "model",
     "Model": "model",
 }

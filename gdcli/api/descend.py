@@ -1,13 +1,14 @@
 """`gdcli.descend`."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from gdcli.checks import check_count, refusal
 from gdcli.data.options import ReadOptions
 from gdcli.descent.experiment import Experiment
 from gdcli.descent.options import Arithmetic, DescentOptions
 from gdcli.descent.problem.definition import read_formula
+from gdcli.descent.problem.losses import Loss, needs_an_equation
 from gdcli.descent.problem.start import GivenStarts, merged
 from gdcli.descent.settings import DEFAULT_TOLERANCE
 from gdcli.errors import Notify, warn
@@ -35,6 +36,7 @@ def descend(
     maximize: bool = False,
     dtype: Arithmetic = "float64",
     data: str | None = None,
+    loss: Literal["squared", "log"] | None = None,
     standardize: bool = False,
     fractions: bool = False,
     explain: bool = False,
@@ -73,6 +75,7 @@ def descend(
         seed=seed,
         maximize=maximize,
         dtype=dtype,
+        loss=loss,
         standardize=standardize,
         fractions=fractions,
     )
@@ -87,11 +90,14 @@ def set_up(
     """Read the expression and its table. No epoch is run yet."""
     options.settings(has_data=data is not None)  # so that a bad option is refused before the wait
     start = merged(options.starts().values())
+    loss = None if options.loss is None else Loss(options.loss)
     if data is None:
+        if loss:
+            raise needs_an_equation()
         return Experiment(read_formula(expression, start), options, notify)
     from gdcli.data.sources.table_file import open_table
     from gdcli.descent.problem.binding import bind_formula
     from gdcli.descent.problem.standardizing import standardized
 
-    formula = bind_formula(expression, start, open_table(data, reading, notify), notify)
+    formula = bind_formula(expression, start, loss, open_table(data, reading, notify), notify)
     return Experiment(standardized(formula) if options.standardize else formula, options, notify)

@@ -1,8 +1,9 @@
 """What `gdcli.descend` returns."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.diagnosis.verdict import Verdict
@@ -14,6 +15,11 @@ from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.formats import Format, Style
 from gdcli.views.output import report_lines
 from gdcli.views.records import as_dict
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from gdcli.api.fit import Fit
 
 
 class NamedEpoch(NamedTuple):
@@ -107,6 +113,29 @@ class Descent:
     @property
     def r_squared(self) -> float | None:
         return fit.r_squared if (fit := self._outcome.fit) else None
+
+    @property
+    def accuracy(self) -> float | None:
+        """Under the log loss, the share of rows that are classified right."""
+        return fit.accuracy if (fit := self._outcome.fit) else None
+
+    @property
+    def undetermined(self) -> tuple[str, ...]:
+        """The parameters that the data cannot tell apart."""
+        return fit.undetermined if (fit := self._outcome.fit) else ()
+
+    @property
+    def fit(self) -> "Fit":
+        """The fitted equation, as `gdcli.load` gives it. A run without an answer has none."""
+        from gdcli.api.fit import Fit
+
+        return Fit.of(self._outcome)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        self.fit.save(path)
+
+    def predict(self, table: str, **options: Any) -> "pa.Table":
+        return self.fit.predict(table, **options)
 
     @property
     def runs(self) -> dict[str, "Descent"]:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from pathlib import Path
 
 import click
 
@@ -10,6 +11,7 @@ from gdcli.cli.options.method import method_options
 from gdcli.cli.options.plots import Drawn, Plots, plot_options
 from gdcli.cli.options.shared import (
     FILE,
+    OUTPUT,
     Explaining,
     explain_options,
     reader_options,
@@ -36,6 +38,7 @@ Examples:
   gdcli descend "(1-x)^2+100(y-x^2)^2" --x0 -1.2,1 --optimizer newton
   gdcli descend "x^2+x-6" --lr 0.01,0.15,0.9 --plot
   gdcli descend "y = m*x + b" --data samples/points.csv
+  gdcli descend "celsius = a*exp(-k*seconds) + c" --data samples/cooling.csv --save fit.json
 """
 
 
@@ -71,6 +74,9 @@ class MinusIsMaths(click.Command):
     metavar="FILE",
     help="A table. Names that match its columns are data; the others are fitted.",
 )
+@click.option(
+    "--save", type=OUTPUT, metavar="FILE", help="Write the fitted equation, for predict and show."
+)
 @explain_options
 @plot_options
 @style_options()
@@ -79,6 +85,7 @@ def descend(
     words: tuple[str, ...],
     options: DescentOptions,
     data: str | None,
+    save: Path | None,
     explaining: Explaining,
     plots: Plots,
     style: Style,
@@ -88,13 +95,25 @@ def descend(
 
     Type the maths as on paper, in quotes. With - it is read from standard input.
     """
-    check_outputs({"--save-plot": plots.save_plot}, [data])
+    check_outputs({"--save": save, "--save-plot": plots.save_plot}, [data])
     draws, drawn = plots.are_wanted(style), Drawn()
     expression = _expression(words, data)
     with Progress(style.allows_progress) as progress:
         experiment = set_up(expression, data, options, reading, notify)
+        if save:
+            from gdcli.descent.fitting.fitted import check_can_be_saved
+
+            check_can_be_saved(experiment.formula)
         experiment.watch = lambda epochs, most: progress.track(epochs, "Descending", most)
-        results = _run(experiment, style, plots, explaining.steps(style))
+        results = _run(
+            experiment,
+            style,
+            draws,
+            explaining.steps(style),
+            must_finish=bool(save or plots.save_plot),
+        )
+        if save:
+            _save(results, save)
         if draws:
             from gdcli.views.charts.descend.pictures import descent_animation
 
@@ -110,16 +129,27 @@ def descend(
         sys.exit(NO_ANSWER)
 
 
-def _run(experiment: Experiment, style: Style, plots: Plots, explained: int) -> Results:
+def _run(
+    experiment: Experiment, style: Style, draws: bool, explained: int, must_finish: bool
+) -> Results:
     """Records go out as they are computed. Only a report or a picture needs the epochs kept."""
-    if style.is_report or plots.are_wanted(style):
+    if style.is_report or draws:
         experiment.record(explained)
     if not style.is_report:
         epochs = {label: experiment.epochs(label) for label in experiment.runs}
         problem = next(iter(experiment.runs.values())).problem
         lines = record_lines(DescentRecords(problem, epochs, experiment.results), style)
-        stream_lines(lines, must_finish=plots.save_plot is not None)
+        stream_lines(lines, must_finish)
     return experiment.results()
+
+
+def _save(results: Results, path: Path) -> None:
+    from gdcli.api.fit import Fit
+
+    if results.has_answer:
+        Fit.of(results.outcomes[results.best]).save(path)
+    else:
+        notify(f"{path} was not written, because the run has no answer.")
 
 
 def _expression(words: tuple[str, ...], data: str | None) -> str:

@@ -6,6 +6,7 @@ import sys
 import click
 
 from gdcli.api.model import Model, load
+from gdcli.api.saved import Saved
 from gdcli.cli.options.plots import Drawn, Plots, plot_options
 from gdcli.cli.options.shared import FILE, style_options
 from gdcli.cli.pipes import given_or_piped
@@ -36,12 +37,12 @@ Examples:
 @plot_options
 @style_options(extra=[Format.SQL])
 def show(model_file: str | None, table: str, plots: Plots, style: Style) -> None:
-    """Print MODEL: stumps as a scorecard, trees as rules, or either as SQL."""
+    """Print MODEL: stumps as a scorecard, trees as rules, or a fitted equation."""
     model_file = given_or_piped(model_file)
     check_outputs({"--save-plot": plots.save_plot}, [model_file])
     model = load(model_file)
     drawn = Drawn()
-    if plots.are_wanted(style):
+    if plots.are_wanted(style) and isinstance(model, Model):
         from gdcli.views.charts.model.pictures import model_animation
 
         drawn = plots.draw(model_animation(model.ensemble), style)
@@ -55,8 +56,10 @@ def show(model_file: str | None, table: str, plots: Plots, style: Style) -> None
     drawn.show(style)
 
 
-def _sql(model: Model, table: str) -> str:
+def _sql(model: Saved, table: str) -> str:
     """SQL has no common way to spell a control code, so the query holds it as it is."""
+    if not isinstance(model, Model):
+        raise UsageError("--format sql is for a boosted model, not a fitted equation.")
     query = model.to_sql(table)
     if sys.stdout.isatty() and re.search(f"{CONTROL}|\r", query):
         raise UsageError(

@@ -3,9 +3,10 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import product
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from gdcli.descent.problem.definition import Formula, Problem
 from gdcli.descent.run import Run
 from gdcli.descent.trace import Trace
 from gdcli.errors import Notify
+
+if TYPE_CHECKING:
+    from gdcli.descent.fitting.starts.finder import StartFinder
 
 # Is handed a run's epochs and the most that there can be, and passes them on.
 Watcher = Callable[[Iterable[Epoch], int], Iterable[Epoch]]
@@ -68,18 +72,24 @@ class Experiment:
         self._outcomes: dict[str, Outcome] = {}
         self._traces: dict[str, Trace] = {}
         self._explained, self._wants_fractions = 0, options.fractions
-        problems = {}
-        for label, start in options.starts().items():
-            problem = Problem(formula, start, options.seed, DTYPES[options.dtype], options.maximize)
-            if problem.starts_stationary:
+        self._finder = _start_finder(formula, options.seed)
+        settings, starts = options.settings(has_data=bool(formula.data)), options.starts()
+
+        @cache
+        def problem_from(where: str, may_search: bool) -> Problem:
+            start, dtype = starts[where], DTYPES[options.dtype]
+            found = self._finder.values_for(start) if self._finder and may_search else None
+            problem = Problem(formula, start, options.seed, dtype, options.maximize, found)
+            if not problem.found and problem.starts_stationary:
                 notify(
-                    f"The gradient is zero at the start{' ' * bool(label)}{label}, "
+                    f"The gradient is zero at the start{' ' * bool(where)}{where}, "
                     "so the run cannot move. Try another --x0."
                 )
-            problems[label] = problem
-        settings = options.settings(has_data=bool(formula.data))
-        for how, where in product(settings, problems):
-            self.runs[f"{how} {where}".strip()] = Run(problems[where], settings[how])
+            return problem
+
+        for how, where in product(settings, starts):
+            problem = problem_from(where, bool(self._finder) and settings[how].is_damped_newton)
+            self.runs[f"{how} {where}".strip()] = Run(problem, settings[how])
 
     def record(self, explained: int = 0, any_width: bool = False) -> None:
         """Keep a trace of each run. Call it before any epoch is read."""
@@ -99,10 +109,20 @@ class Experiment:
                 from gdcli.descent.rational.replay import exact_epochs
 
                 trace.exact = exact_epochs(run.finished, trace)
-        self._outcomes[label] = conclude(run.finished)
+        outcome = conclude(run.finished)
+        lower = self._finder.lower_minimum(outcome) if self._finder else None
+        self._outcomes[label] = replace(outcome, lower_minimum=lower)
 
     def results(self) -> Results:
         for label in self.runs:
             if label not in self._outcomes:
                 deque(self.epochs(label), maxlen=0)
         return Results(self._outcomes, self._traces, self._explained)
+
+
+def _start_finder(formula: Formula, seed: int) -> "StartFinder | None":
+    if not formula.equation:
+        return None
+    from gdcli.descent.fitting.starts.finder import StartFinder
+
+    return StartFinder(formula, formula.equation, seed)

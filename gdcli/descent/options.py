@@ -46,6 +46,7 @@ class DescentOptions:
     seed: int = 0
     maximize: bool = False
     dtype: Arithmetic = "float64"
+    loss: str | None = None
     standardize: bool = False
     fractions: bool = False
 

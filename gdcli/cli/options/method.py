@@ -4,6 +4,7 @@ import click
 
 from gdcli.cli.options.shared import Count, Number, bundled, seed_option
 from gdcli.descent.options import DTYPES, DescentOptions
+from gdcli.descent.problem.losses import Loss
 from gdcli.descent.settings import BACKTRACKING, DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method
 
 _DECAY = Number(0, 1, max_open=True)
@@ -17,7 +18,7 @@ method_options = bundled(
         multiple=True,
         metavar="START",
         help="A number, a list such as 1,2 or x=1,y=2, or random. Repeat it to compare starts.  "
-        "[default: 1]",
+        "[default: 1; a curve that is fitted finds its own]",
     ),
     click.option(
         "--lr",
@@ -68,6 +69,11 @@ method_options = bundled(
         "--shuffle/--no-shuffle",
         default=True,
         help="Whether mini-batches are shuffled, or taken in the file's order.  [default: shuffle]",
+    ),
+    click.option(
+        "--loss",
+        type=click.Choice([loss.value for loss in Loss]),
+        help="An equation's loss; log is for a left side of 0 or 1.  [default: squared]",
     ),
     click.option(
         "--standardize", is_flag=True, help="Scale each column on the right to (x - mean) / sd."

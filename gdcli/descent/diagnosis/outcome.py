@@ -8,7 +8,7 @@ import numpy as np
 from gdcli.descent.diagnosis.examination import Finding, examine
 from gdcli.descent.diagnosis.landmarks import look_downhill
 from gdcli.descent.diagnosis.remedy import Remedies, find_remedies
-from gdcli.descent.diagnosis.verdict import Verdict
+from gdcli.descent.diagnosis.verdict import Landmark, Verdict
 from gdcli.descent.problem.quality import FitQuality
 from gdcli.descent.run import FinishedRun
 
@@ -20,6 +20,7 @@ class Outcome:
     has_answer: bool
     remedies: Remedies
     fit: FitQuality | None
+    lower_minimum: Landmark | None = None  # of a fit, which the given start missed
 
     @property
     def verdict(self) -> Verdict:

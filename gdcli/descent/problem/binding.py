@@ -1,25 +1,27 @@
 """`--data`: which names of an expression are columns, and which are to be fitted."""
 
-import re
 from collections.abc import Sequence
-from difflib import SequenceMatcher
 
 import numpy as np
 
-from gdcli.data.columns import DAY, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.sources.table_file import TableFile
-from gdcli.data.table import read_table
-from gdcli.data.values.numbers import looks_like_number
+from gdcli.data.trained.schema import Schema
 from gdcli.descent.problem.definition import Equation, Formula
-from gdcli.descent.problem.least_squares import mean_square
+from gdcli.descent.problem.fit_table import FitTable, read_columns
+from gdcli.descent.problem.least_squares import linear_parameters, mean_square
+from gdcli.descent.problem.losses import Loss, log_loss, needs_an_equation
+from gdcli.descent.problem.near_matches import refuse_near_match
 from gdcli.descent.problem.start import Start
-from gdcli.errors import DataError, Notify, UsageError, listing, plural
-from gdcli.expression.syntax.printer import name_text
+from gdcli.errors import DataError, Notify, UsageError, listing, shorten
+from gdcli.expression.numeric.program import evaluate
+from gdcli.expression.syntax.printer import name_text, to_text
 from gdcli.expression.syntax.statement import Statement, parse_statement
 from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, first_reduction, names_in
 
 
-def bind_formula(text: str, start: Start, file: TableFile, notify: Notify) -> Formula:
+def bind_formula(
+    text: str, start: Start, loss: Loss | None, file: TableFile, notify: Notify
+) -> Formula:
     if clashes := [name for name in start.named if name in file.names]:
         raise UsageError(f"--x0 names {listing(clashes)}, which {file.name} has as a column.")
     statement = parse_statement(text, start.named, file.names)
@@ -29,17 +31,33 @@ def bind_formula(text: str, start: Start, file: TableFile, notify: Notify) -> Fo
     variables = [name for name in names if name not in columns]
     for name in variables:
         if name not in start.named:
-            _refuse_near_match(name, file, columns)
+            refuse_near_match(name, file, columns)
     for name in CONSTANTS.keys() & columns:
         notify(f"'{name}' is read as the column, not as the constant.")
     equation = _equation(left, right, file, variables) if left else None
     if not equation:
         _check_loss(right, file, columns)
+        if loss:
+            raise needs_an_equation()
     if not variables:
         raise UsageError("Every name is a column, so there is nothing to fit.", "Try y = m*x + b.")
-    data, lines = _read_columns(file, columns, notify)
-    tree = mean_square(equation.residual) if equation else right
-    return Formula(tree, variables, data, equation, file.name, lines)
+    table = read_columns(file, columns, notify)
+    if not equation:
+        return Formula(right, variables, table.data, None, file.name, table.lines)
+    tree = mean_square(equation.residual)
+    if loss is Loss.LOG:
+        _check_probabilities(equation, variables, table, file, notify)
+        tree = log_loss(*equation)
+    return Formula(
+        tree,
+        variables,
+        table.data,
+        equation,
+        file.name,
+        table.lines,
+        loss=loss or Loss.SQUARED,
+        schema=_schema(equation, table, file),
+    )
 
 
 def _without_heading(statement: Statement, columns: Sequence[str]) -> Statement:
@@ -75,74 +93,42 @@ def _check_loss(tree: Node, file: TableFile, columns: Sequence[str]) -> None:
         )
 
 
-def _refuse_near_match(name: str, file: TableFile, used: Sequence[str]) -> None:
-    """A mistyped column would be fitted as a parameter, and the fit would look fine."""
-    close = [column for column in file.names if _nearly_matches(name, column, column in used)]
-    if close:
-        best = max(close, key=lambda column: SequenceMatcher(None, name, column).ratio())
-        raise UsageError(
-            f"'{name}' is not a column of {file.name}. Did you mean {name_text(best)}?",
-            f"If it is a parameter, give it a start: --x0 {name}=1",
+def _check_probabilities(
+    equation: Equation, variables: Sequence[str], table: FitTable, file: TableFile, notify: Notify
+) -> None:
+    if not table.data.keys() >= {*names_in(equation.observed)}:
+        raise UsageError("--loss log needs a left side with no parameter, which is 0 or 1.")
+    outcomes = np.broadcast_to(evaluate(equation.observed, table.data), len(table.lines))
+    if len(others := np.flatnonzero((outcomes != 0) & (outcomes != 1))):
+        left, row = shorten(to_text(equation.observed) or ""), others[0]
+        raise DataError(
+            f"{file.name}, {file.row_word} {table.lines[row]}: {left} is {outcomes[row]:g}, "
+            "but --loss log needs 0 or 1.",
+            "Code the two classes as 0 and 1, or leave out --loss.",
+        )
+    if len(linear_parameters(equation.modelled, variables)) == len(variables):
+        notify(
+            "--loss log takes the right side as a probability. "
+            "For logistic regression, put sigmoid(...) around it."
         )
 
 
-def _nearly_matches(name: str, column: str, column_is_used: bool) -> bool:
-    typed, real = (re.sub(r"[\W_]", "", text.casefold()) for text in (name, column))
-    stems = [re.fullmatch(r"(\D+)\d+", text) for text in (typed, real)]
-    lost_its_power = re.fullmatch(f"{re.escape(real)}[2-9]", typed) and "_" not in name
-    if typed == real or lost_its_power or (stems[0] and stems[1] and stems[0][1] == stems[1][1]):
-        return True
-    # Beside the column age, b_age and age0 are its parameters.
-    if len(typed) < 3 or (
-        column_is_used
-        and re.search(r"[_\d]", name.casefold().replace(column.casefold(), ""))
-        and real in typed
-    ):
-        return False
-    part_of = typed in real and not column_is_used
-    return (
-        part_of
-        or SequenceMatcher(None, typed, real).ratio() >= 0.75
-        or sorted(typed) == sorted(real)
+def _schema(equation: Equation, table: FitTable, file: TableFile) -> Schema:
+    """Of y/x = a + b*x, the target is y, since new rows need not have it."""
+    left, right = (
+        [table.features[n] for n in names_in(side) if n in table.data] for side in equation
     )
-
-
-def _read_columns(
-    file: TableFile, names: Sequence[str], notify: Notify
-) -> tuple[dict[str, Floats], Integers]:
-    places = [file.names.index(name) for name in names]
-    as_text = file.choose_all(file.options.text, "--text")
-    if refused := [file.names[place] for place in places if place in as_text]:
-        raise UsageError(
-            f"--text keeps {listing(refused)} as text, but an expression needs numbers.",
-            "Leave the column out of --text, or out of the expression.",
-        )
-    table = read_table(file, dict.fromkeys(places), notify)
-    incomplete = np.any([column.missing for column in table.columns.values()], axis=0)
-    if incomplete.all():
-        raise DataError(f"{file.name} has no row with a value in each of {listing(names)}.")
-    if count := int(incomplete.sum()):
-        notify(f"{file.name}: left out {plural(count, 'row')} with a missing cell.")
-    table = table.take(~incomplete)
-    data = {}
-    for column in table.columns.values():
-        if isinstance(column, TextColumn):
-            row = int(np.argmax([not looks_like_number(label) for label in column.labels]))
-            line = table.lines[np.argmax(column.codes == row)]
-            message = f"{file.locate(line, column.name)}: '{column.labels[row]}' is not a number."
-            raise DataError(message, "An expression needs numbers. Code two classes as 0 and 1.")
-        data[column.name] = _in_plain_units(column, notify)
-    return data, table.lines
-
-
-def _in_plain_units(column: NumberColumn, notify: Notify) -> Floats:
-    if column.form.scale == "number":
-        return column.values
-    if column.form.scale == "time":
-        notify(f"Column '{column.name}' counts as seconds since midnight.")
-        return column.values
-    notify(f"Column '{column.name}' counts as days since 1970-01-01.")
-    return column.values / DAY
+    target = min(left, key=right.__contains__)
+    layout = file.layout
+    return Schema(
+        target,
+        (),
+        tuple(right),
+        len(file.names),
+        layout.has_header,
+        layout.delimiter,
+        file.options.missing,
+    )
 
 
 def _columns_hint(file: TableFile) -> str:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from gdcli.data.columns import Floats, Integers
 from gdcli.descent.diagnosis.landmarks import landmark_near
 from gdcli.descent.diagnosis.verdict import Landmark
 from gdcli.descent.problem.least_squares import LeastSquares
+from gdcli.descent.problem.losses import Loss, log_loss_of_a_row
 from gdcli.descent.problem.objective import DType, Objective, Point
-from gdcli.descent.problem.quality import FitQuality
+from gdcli.descent.problem.quality import FitQuality, assess_probabilities
 from gdcli.descent.problem.standardizing import Standard
 from gdcli.descent.problem.start import Start
 from gdcli.errors import ExpressionError, UsageError
@@ -22,6 +23,9 @@ from gdcli.expression.numeric.program import evaluate
 from gdcli.expression.numeric.stable import stabilise
 from gdcli.expression.syntax.statement import parse_statement
 from gdcli.expression.tree import Node, apply, first_reduction, names_in
+
+if TYPE_CHECKING:
+    from gdcli.data.trained.schema import Schema
 
 MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size
 _NO_SLOPE = 1e-13  # of the value: the change that a slope would make over the start's own size
@@ -50,6 +54,8 @@ class Formula:
     source: str = ""
     lines: Integers | None = None  # of each row in the source
     scaling: Mapping[str, Standard] = field(default_factory=dict)  # already applied to `data`
+    loss: Loss = Loss.SQUARED  # of the equation
+    schema: "Schema | None" = None  # how the equation's columns were read, for a saved fit
 
 
 def read_formula(text: str, start: Start) -> Formula:
@@ -76,7 +82,9 @@ class Problem:
         seed: int = 0,
         dtype: DType = np.float64,
         maximize: bool = False,
+        found: Mapping[str, float] | None = None,
     ) -> None:
+        """`found` has starts for variables that `start` leaves open."""
         if len(formula.variables) > MAX_VARIABLES:
             raise UsageError(
                 f"The expression has more than the limit of {MAX_VARIABLES:,} variables."
@@ -87,9 +95,12 @@ class Problem:
             )
         self.formula, self.maximize = formula, maximize
         self.objective = self._objective(dtype)
-        point = start.point(
-            formula.variables, seed, lambda p: math.isfinite(sum(self.objective.evaluate(*p)))
-        )
+        point = start.point(formula.variables, seed, self._has_value)
+        self.found: Mapping[str, float] = {}
+        if found:
+            better = [*map(found.get, formula.variables, point)]
+            if self._has_value(better):  # it may not, in float32 or on a row that was not sampled
+                point, self.found = better, found
         self.start: Point = np.array(point, dtype).tolist()
         if not all(map(math.isfinite, self.start)):
             raise UsageError("--x0 is too large for float32.")
@@ -131,12 +142,17 @@ class Problem:
 
     def fit_quality(self, point: Point, at_minimum: bool) -> FitQuality | None:
         formula, objective = self.formula, self.precise
-        if not (formula.equation and isinstance(objective, LeastSquares)):
+        if not formula.equation:
             return None
         side = formula.equation.observed
         is_data = formula.data.keys() >= {*names_in(side)}
         observed = evaluate(side, formula.data, objective.rows) if is_data else None
-        return objective.quality(point, observed, at_minimum)
+        if isinstance(objective, LeastSquares):
+            return objective.quality(point, observed, at_minimum)
+        values = dict(zip(formula.variables, map(np.float64, point), strict=True)) | objective.data
+        chances = evaluate(stabilise(formula.equation.modelled), values, objective.rows)
+        model = objective.quadratic(point) if at_minimum else None
+        return assess_probabilities(formula.variables, chances, np.asarray(observed), model)
 
     def fits_as_well(self, point: Point, minimum: Point) -> bool:
         """Whether an equation's parameters differ from the best by less than the data can tell."""
@@ -148,8 +164,14 @@ class Problem:
         errors = np.sqrt(np.diagonal(best.covariance))
         return bool((np.abs(np.subtract(point, minimum)) <= _NEAR_STANDARD_ERRORS * errors).all())
 
+    def _has_value(self, point: Point) -> bool:
+        return math.isfinite(sum(self.objective.evaluate(*point)))
+
     def _objective(self, dtype: DType) -> Objective:
         formula = self.formula
+        if formula.equation and formula.loss is Loss.LOG:
+            tree = apply("mean", log_loss_of_a_row(*formula.equation))
+            return Objective(tree, formula.variables, formula.data, dtype)
         if formula.equation:
             return LeastSquares(formula.equation.residual, formula.variables, formula.data, dtype)
         tree = apply("neg", formula.tree) if self.maximize else formula.tree

@@ -54,11 +54,7 @@ class LeastSquares(Objective):
 
         While those are far off, the others would be bent out of shape to make up for them.
         """
-        linear: list[int] = []
-        for place, name in enumerate(self.variables):
-            chosen = {name, *(self.variables[other] for other in linear)}
-            if chosen.isdisjoint(names_in(self._residual_slopes[place])):
-                linear.append(place)
+        linear = [*map(self.variables.index, linear_parameters(self._source, self.variables))]
         if not 0 < len(linear) < len(point):
             return None
         factor = triangle(self._factor(point, self._blocks)[:, [*linear, -1]])
@@ -101,6 +97,16 @@ class LeastSquares(Objective):
         shares = [len(block[0]) / self.rows for block in self._blocks]
         parts = [program(len(block[0]), *values, *block) for block in self._blocks]
         return [sum(map(operator.mul, shares, outputs)) for outputs in zip(*parts, strict=True)]
+
+
+def linear_parameters(residual: Node, names: Sequence[str]) -> list[str]:
+    """Those that enter linearly all together. Of a*b*x, that is a or b, but not both."""
+    slopes = dict(zip(names, map(names_in, stable_gradient(residual, names)), strict=True))
+    linear: list[str] = []
+    for name in names:
+        if not {name, *linear}.intersection(slopes[name]):
+            linear.append(name)
+    return linear
 
 
 def mean_square(residual: Node) -> Node:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,11 +21,26 @@ class FitQuality:
     r_squared: float
     rows: int
     spare_rows: int  # the degrees of freedom: rows, less the combinations of parameters fitted
-    # Of the parameters. Those that trade off are held to the one combination that the data
-    # fixes, so this is finite for them too, and right for the variance of a prediction.
-    covariance: tuple[tuple[float, ...], ...]
-    standard_errors: tuple[float, ...]
+    parameters: tuple[str, ...]
+    # R, with a line for each parameter, where the covariance is RRᵀ. A prediction's variance from
+    # the covariance itself would cancel to noise for a cubic in years. Parameters that trade off
+    # are held to the one combination that the data fixes, so R is finite for them too.
+    covariance_root: tuple[tuple[float, ...], ...] | None
     undetermined: tuple[str, ...]  # the parameters that can change and leave the fit as it is
+    accuracy: float | None = None  # under the log loss, the share of rows classified right
+
+    @property
+    @np.errstate(all="ignore")
+    def covariance(self) -> list[list[float]]:
+        root = np.array(self.covariance_root or [[math.nan]] * len(self.parameters))
+        matrix: list[list[float]] = (root @ root.T).tolist()
+        return matrix
+
+    @property
+    def standard_errors(self) -> tuple[float, ...]:
+        lines = self.covariance_root or [[math.nan]] * len(self.parameters)
+        pairs = zip(self.parameters, lines, strict=True)
+        return tuple(math.nan if n in self.undetermined else math.hypot(*line) for n, line in pairs)
 
     @property
     def explains_nothing(self) -> bool:
@@ -50,17 +65,13 @@ def assess_fit(
     factor is left out, and is estimated from the residuals.
     """
     size = len(variables)
-    covariance, is_free, spare_rows = (
-        np.full((size, size), np.nan),
-        np.zeros(size, bool),
-        rows - size,
-    )
+    root, is_free, spare_rows = np.array([[math.nan]]), np.zeros(size, bool), rows - size
     if model:
         spare_rows = rows - int(model.resolved.sum())
         if variance is None:
             variance = 2 * mean_square_error / spare_rows if spare_rows > 0 else math.nan
         axes = model.axes[:, model.resolved] / model.scale[:, None]
-        covariance = variance * axes / model.curvatures[model.resolved] @ axes.T
+        root = axes * np.sqrt(variance / model.curvatures[model.resolved])
         is_free = np.abs(model.axes[:, ~model.resolved]).sum(axis=1) > _INVOLVED
     spread = 0.0 if observed is None else float(np.var(observed))
     return FitQuality(
@@ -68,7 +79,16 @@ def assess_fit(
         1 - mean_square_error / spread if spread else math.nan,
         rows,
         spare_rows,
-        tuple(map(tuple, covariance.tolist())),
-        tuple(np.where(is_free, np.nan, np.sqrt(covariance.diagonal())).tolist()),
+        tuple(variables),
+        tuple(map(tuple, root.tolist())) if np.isfinite(root).all() and spare_rows > 0 else None,
         tuple(name for name, free in zip(variables, is_free, strict=True) if free),
     )
+
+
+def assess_probabilities(
+    variables: Sequence[str], chances: Floats, observed: Floats, model: Quadratic | None
+) -> FitQuality:
+    """For the log loss. A row counts as 1 from a probability of 1/2 up."""
+    rows, error = len(observed), float(np.mean((chances - observed) ** 2))
+    quality = assess_fit(variables, rows, error, observed, model, variance=1 / rows)
+    return replace(quality, accuracy=float(np.mean((chances >= 0.5) == observed)))

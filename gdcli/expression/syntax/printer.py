@@ -14,12 +14,13 @@ SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)
 _BINDING = {"+": SUM, "-": SUM, "neg": SIGNED, "*": PRODUCT, "/": PRODUCT, "^": POWER}
 
 
-def to_text(root: Node, limit: int = 10**6) -> str | None:
+def to_text(root: Node, limit: int = 10**6, quote_names: bool = False) -> str | None:
     """The text, or None if it is longer than `limit`: shared subtrees can print exponentially."""
-    return spell(root, _text_pieces, limit)
+    return spell(root, _quoted_pieces if quote_names else _text_pieces, limit)
 
 
 def spell(root: Node, pieces_of: Callable[[Node], Pieces], limit: int) -> str | None:
+    """Write a tree in any notation. `pieces_of` gives a node's own text around its arguments."""
     written: list[str] = []
     stack: list[str | Node] = [root]
     while stack and limit >= 0:
@@ -49,6 +50,10 @@ def name_text(name: str) -> str:
 
 def _operand(node: Node, weakest: int) -> Pieces:
     return (node,) if binding(node) >= weakest else ("(", node, ")")
+
+
+def _quoted_pieces(node: Node) -> Pieces:
+    return (f"`{node.name}`",) if node.op == "name" else _text_pieces(node)
 
 
 @cache

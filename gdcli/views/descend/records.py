@@ -8,6 +8,7 @@ from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.problem.definition import Problem
 from gdcli.descent.rates.kinds import Search
 from gdcli.expression.syntax.printer import to_text
+from gdcli.views.descend.parameters import quality_record
 from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.escapes import csv_cell, printable
 from gdcli.views.records import Record, Records, csv_line, json_line
@@ -129,14 +130,14 @@ def _result_record(outcome: Outcome) -> Record:
         "lr": settings.fixed_rate or (None if settings.rate is Search.AUTO else str(settings.rate)),
         "suggested_lr": (cure and cure.settings.fixed_rate) or calm_rate,
     }
-    if not (fit := outcome.fit):
+    if not outcome.fit:
         return record
-    errors = _by_name(variables, fit.standard_errors)
+    lower = outcome.lower_minimum
     return record | {
-        "standard_errors": errors,
-        "rmse": fit.rmse,
-        "r_squared": fit.r_squared,
-        "undetermined": list(fit.undetermined),
+        **quality_record(outcome.fit),
+        "start": _by_name(variables, outcome.run.problem.start),
+        "lower_minimum": lower
+        and {"point": _by_name(variables, lower.point), "value": lower.value},
     }
 
 

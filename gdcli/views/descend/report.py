@@ -6,12 +6,14 @@ from collections.abc import Iterator, Mapping
 from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.experiment import Results
 from gdcli.descent.problem.definition import Formula, Problem
+from gdcli.descent.problem.start import Start
 from gdcli.descent.rates.kinds import Search
 from gdcli.descent.settings import Settings
 from gdcli.descent.trace import Trace
 from gdcli.errors import listing, plural
 from gdcli.views.descend.epochs import epoch_blocks
 from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, readable, slope_name
+from gdcli.views.descend.parameters import parameter_blocks
 from gdcli.views.descend.verdicts import point_text, verdict_label, verdict_message
 from gdcli.views.document import (
     Block,
@@ -78,7 +80,7 @@ def problem_facts(results: Results, precision: int) -> Facts:
             label = "Derivative" if len(variables) == 1 else "" if index else "Gradient"
             items.append((label, maths("{} = {}", slope_name(variables, index), tree(slope))))
     if all(run.problem.start == problem.start for run in runs):
-        items.append(("Start", point_text(variables, problem.start, precision)))
+        items.append(("Start", _start(problem, precision)))
     if all(run.settings == runs[0].settings for run in runs):
         items.append(("Method", _method(problem, runs[0].settings)))
     return Facts(items)
@@ -94,21 +96,9 @@ def scaling_blocks(formula: Formula) -> Iterator[Block]:
 
 
 def result_blocks(outcome: Outcome, trace: Trace, precision: int) -> Iterator[Block]:
-    variables, point, fit = (
-        outcome.run.problem.formula.variables,
-        outcome.finding.point,
-        outcome.fit,
-    )
-    if fit and point is not None:
-        rows = zip(variables, point, fit.standard_errors, strict=True)
-        cells = [
-            [n, brief(x, precision + 2), "-" if math.isnan(e) else brief(e, precision)]
-            for n, x, e in rows
-        ]
-        headers = ["Parameter", "value", "standard error"]
-        yield ReportTable(headers, len(cells), cells.__getitem__, right_aligned=headers[1:])
-        r_squared = "-" if math.isnan(fit.r_squared) else brief(fit.r_squared, precision + 2)
-        yield Facts([("RMSE", brief(fit.rmse, precision + 2)), ("R²", r_squared)])
+    point = outcome.finding.point
+    if outcome.fit and point is not None:
+        yield from parameter_blocks(point, outcome.fit, precision)
     elif point is not None:
         yield Facts(
             [("End", _exact_end(outcome, trace, precision) or end_text(outcome, precision))]
@@ -159,6 +149,16 @@ def comparison_blocks(outcomes: Mapping[str, Outcome], precision: int) -> Iterat
     ]
     yield ReportTable.of(["Run", "epochs", *variables, "f", "verdict"], rows)
     yield Facts([(run, verdict_message(outcome, precision)) for run, outcome in outcomes.items()])
+
+
+def _start(problem: Problem, precision: int) -> str:
+    """One that a search found has all its digits, so that the run can be repeated."""
+    variables = problem.formula.variables
+    if not any(problem.found.values()):
+        return point_text(variables, problem.start, precision)
+    start = Start(named=dict(zip(variables, problem.start, strict=True)))
+    quote = "" if all(map(str.isidentifier, variables)) else '"'
+    return f"--x0 {quote}{start}{quote} (found by a search)"
 
 
 def _method(problem: Problem, settings: Settings) -> str:

@@ -99,7 +99,11 @@ class _Words:
     def advice(self) -> Iterator[str]:
         outcome, finding = self._outcome, self._finding
         cure, calm_rate = outcome.remedies
-        if outcome.has_answer:
+        if lower := outcome.lower_minimum:
+            yield f"This start misses a lower {self._landmark(landmark=lower)}."
+            method = "" if self._settings.is_damped_newton else "--optimizer newton, --lr auto and "
+            yield f"A run with {method}no --x0 finds it."
+        if outcome.has_answer or lower:
             return
         if calm_rate:
             yield f"--lr {calm_rate:g} is steady, but may need many epochs."
@@ -188,8 +192,8 @@ class _Words:
     def _ahead(self) -> str:
         return f"The {self._landmark(' ahead is')}." if self._finding.landmark else ""
 
-    def _landmark(self, link: str = "") -> str:
-        landmark: Landmark | None = self._finding.landmark
+    def _landmark(self, link: str = "", landmark: Landmark | None = None) -> str:
+        landmark = landmark or self._finding.landmark
         assert landmark
         kind = verdict_label(self._outcome.as_asked(landmark.kind))
         value = brief(self._outcome.unflipped(landmark.value), self._precision)

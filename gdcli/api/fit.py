@@ -1,0 +1,66 @@
+"""A fitted equation, as `Descent.fit` and `gdcli.load` give it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from gdcli.api.saved import Saved
+from gdcli.data.trained.options import PredictOptions
+from gdcli.data.trained.predicted import Predictor
+from gdcli.descent.diagnosis.outcome import Outcome
+from gdcli.descent.fitting.fit_file import dump_fit
+from gdcli.descent.fitting.fitted import FittedEquation, check_can_be_saved
+from gdcli.descent.fitting.prediction import FitPredictor, caveats
+from gdcli.errors import UsageError
+from gdcli.expression.syntax.printer import to_text
+
+if TYPE_CHECKING:
+    from gdcli.views.document import Block
+    from gdcli.views.records import Records
+
+
+@dataclass(frozen=True, repr=False)
+class Fit(Saved):
+    """`predict` takes `interval`, `top` and `columns`."""
+
+    equation: FittedEquation
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        check_can_be_saved(outcome.run.problem.formula)
+        if not outcome.has_answer:
+            message = f"The run has no answer to use: its verdict is {outcome.verdict}."
+            raise UsageError(message, "Its message says what to try.")
+        return cls(FittedEquation.of(outcome))
+
+    def __repr__(self) -> str:
+        return f"<Fit of {to_text(self.equation.left)} = {to_text(self.equation.right)}>"
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return dict(self.equation.parameters)
+
+    @property
+    def standard_errors(self) -> dict[str, float]:
+        """NaN for a parameter that the data could not pin down."""
+        errors = self.equation.quality.standard_errors
+        return dict(zip(self.equation.parameters, errors, strict=True))
+
+    def blocks(self, precision: int = 4, brief: bool = False) -> "Iterator[Block]":
+        from gdcli.views.descend.saved_fit import fit_blocks
+
+        return fit_blocks(self.equation, precision)
+
+    def records(self) -> "Records":
+        from gdcli.views.descend.saved_fit import FitRecords
+
+        return FitRecords(self.equation)
+
+    def _predictor(self, options: PredictOptions) -> Predictor:
+        return FitPredictor(self.equation, options)
+
+    def _caveats(self) -> Iterator[str]:
+        return caveats(self.equation)
+
+    def _dump(self) -> str:
+        return dump_fit(self.equation)

@@ -1,0 +1,75 @@
+"""What a boosted model and a fitted equation have in common."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from gdcli.checks import split_keywords
+from gdcli.data.options import ReadOptions
+from gdcli.data.trained.matching import open_like
+from gdcli.data.trained.options import PredictOptions
+from gdcli.data.trained.predicted import PredictedTable, Predictor
+from gdcli.errors import Notify, warn
+from gdcli.saving import write_file
+
+if TYPE_CHECKING:
+    from gdcli.views.document import Block
+    from gdcli.views.records import Records
+
+
+class Saved(ABC):
+    def predict(self, table: str, **options: Any) -> pa.Table:
+        """The columns that `gdcli predict` adds. Keywords are named as its options.
+
+        With `columns`, the result has just those. With `top` alone, its first column is `row`:
+        each row's position in the table, from 0.
+        """
+        predicting, reading = split_keywords(options, PredictOptions, ReadOptions)
+        return self.apply(table, predicting, reading, warn).to_arrow()
+
+    def apply(
+        self, table: str, options: PredictOptions, reading: ReadOptions, notify: Notify
+    ) -> PredictedTable:
+        """The predictions as a stream, which is read only as it is written."""
+        predictor = self._predictor(options)
+        file = open_like(predictor.schema, table, reading, notify)
+        for caveat in self._caveats():
+            notify(caveat)
+        return PredictedTable(file, predictor, options, notify)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_file(Path(path), self._dump().encode())
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `gdcli show --format json` prints."""
+        from gdcli.views.records import as_dict
+
+        return as_dict(self.records())
+
+    def __str__(self) -> str:
+        """The report, as `gdcli show` prints it on a terminal."""
+        from gdcli.views.formats import Style
+        from gdcli.views.output import report_lines
+
+        return "\n".join(report_lines(self.blocks(brief=True), Style()))
+
+    @abstractmethod
+    def blocks(self, precision: int = 4, brief: bool = False) -> "Iterator[Block]":
+        """The report of `gdcli show`. A `brief` one fits a screen or two."""
+
+    @abstractmethod
+    def records(self) -> "Records": ...
+
+    def _caveats(self) -> Iterable[str]:
+        """What one could mistake about the predictions."""
+        return ()
+
+    @abstractmethod
+    def _predictor(self, options: PredictOptions) -> Predictor: ...
+
+    @abstractmethod
+    def _dump(self) -> str: ...

@@ -1,0 +1,1 @@
+"""Find where a fit should start, and use the fitted equation on new rows."""

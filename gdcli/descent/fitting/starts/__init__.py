@@ -1,0 +1,1 @@
+"""The search for a start. `search.py` is the outline."""

@@ -1,0 +1,142 @@
+"""Draw candidates on the data's own scales, with no table of known models.
+
+A parameter may be of any size, but the term that it stands in may not: k*x matters inside exp only
+if it changes by about 1 over the table, and the m of x - m only if it lies among the x. So a size
+is drawn for the term, and the parameter is solved from it.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gdcli.data.columns import Floats
+from gdcli.descent.fitting.starts.curve import Curve
+from gdcli.descent.fitting.starts.rows import Rows
+from gdcli.descent.fitting.starts.spectrum import strong_frequencies
+from gdcli.descent.fitting.starts.terms import Term, terms_of
+from gdcli.expression.numeric.program import array_program
+from gdcli.expression.tree import ZERO, Node, names_in
+
+_ROWS_EACH = 6  # the first is where a term gets its size; together they show how much it changes
+_NEAR_ONE = (0.1, 10)
+_BESIDE_OTHERS = (0.01, 100)
+_OFFSET = (0.003, 3)  # from a row, as a share of the table's span
+_CHANGE = (0.1, 50)
+_MOST_TURNS = 100  # more are found only by their peak in the spectrum
+
+
+class _Seen(NamedTuple):
+    """The parts of a term at each candidate's rows."""
+
+    factor: Floats
+    others: Floats
+    exponent: Floats  # of the power around the term
+    columns: Mapping[str, Floats]
+    observed: Floats
+
+
+class Candidates:
+    def __init__(
+        self,
+        curve: Curve,
+        data: Mapping[str, Floats],
+        observed: Floats,
+        random: np.random.Generator,
+    ) -> None:
+        self._names, self._random, self._columns = curve.nonlinear, random, set(data)
+        terms = list(dict.fromkeys(terms_of(curve.residual, curve.nonlinear, curve.linear)))
+        self._programs = {
+            term: array_program(
+                [term.factor, term.others, _exponent(term)], [*curve.nonlinear, *data]
+            )
+            for term in sorted(terms, key=self._turn)
+        }
+        self._order = list(dict.fromkeys([*(t.parameter for t in self._programs), *self._names]))
+        angles = (term.factor for term in terms if term.is_an_angle)
+        in_angles = self._columns.intersection(names_in(*angles))
+        self._frequencies = {name: strong_frequencies(data[name], observed) for name in in_angles}
+        self._fastest_wave = np.pi * min(len(observed), 2 * _MOST_TURNS)
+
+    def drawn(self, count: int, rows: Rows) -> Floats:
+        shape = (count, len(self._names))
+        return self._redrawn(np.zeros(shape), np.ones(shape, bool), rows, rows.weights**2)
+
+    def near(self, point: Floats, count: int, rows: Rows, residuals: Floats) -> Floats:
+        """Redraw up to three parameters of `point`, mostly for the rows that it fits worst."""
+        redraws = np.zeros((count, len(point)), bool)
+        redraws[np.arange(count), self._random.integers(len(point), size=(3, count))] = True
+        return self._redrawn(np.tile(point, (count, 1)), redraws, rows, residuals**2)
+
+    def _turn(self, term: Term) -> tuple[int, bool, int]:
+        """A term is sized after the parameters inside it, and a constant after its neighbours."""
+        inside, beside = (len({*names_in(n)} - self._columns) for n in (term.factor, term.others))
+        return inside, not self._varies(term.factor), beside
+
+    def _varies(self, node: Node) -> bool:
+        return not self._columns.isdisjoint(names_in(node))
+
+    def _redrawn(self, points: Floats, redraws: Any, rows: Rows, interest: Floats) -> Floats:
+        count, random = len(points), self._random
+        is_usable = 0 < interest.sum() < np.inf
+        chances = interest / interest.sum() if is_usable else None
+        for name in self._order:
+            chosen = random.integers(len(interest), size=(count, _ROWS_EACH))
+            chosen[:, 0] = random.choice(len(interest), count, p=chances)
+            columns = {column: values[chosen] for column, values in rows.columns.items()}
+            proposals = []
+            for term in (term for term in self._programs if term.parameter == name):
+                parts = self._programs[term](1, *points.T[:, :, None], *columns.values())
+                factor, others, exponent = (np.broadcast_to(part, chosen.shape) for part in parts)
+                seen = _Seen(factor, others, exponent, columns, rows.observed[chosen[:, 0]])
+                proposals += [_root(value, term.power) for value in self._multipliers(term, seen)]
+            values = near_one = self._sizes(_NEAR_ONE, count)
+            if proposals:
+                values = np.array(proposals)[
+                    random.integers(len(proposals), size=count), np.arange(count)
+                ]
+            values = np.where(np.isfinite(values) & (values != 0), values, near_one)
+            place = self._names.index(name)
+            points[:, place] = np.where(redraws[:, place], values, points[:, place])
+        return points
+
+    def _multipliers(self, term: Term, seen: _Seen) -> Iterator[Floats]:
+        """Values of parameter^power: one for each way in which the term could matter."""
+        count, factor, others = len(seen.factor), seen.factor[:, 0], seen.others[:, 0]
+        yield self._sizes(_NEAR_ONE, count) / factor
+        if term.others is not ZERO:
+            yield others * self._sizes(_BESIDE_OTHERS, count) / factor
+        if self._varies(term.others):  # it cancels them at a row, or not far from one
+            yield -others / factor
+            yield (np.ptp(seen.others, axis=1) * self._sizes(_OFFSET, count) - others) / factor
+        if self._varies(term.factor):
+            change = (1, self._fastest_wave) if term.is_an_angle else _CHANGE
+            yield self._sizes(change, count) / np.ptp(seen.factor, axis=1)
+        if self._varies(_exponent(term)):  # the base of b^x
+            base = np.exp(self._sizes(_CHANGE, count) / np.ptp(seen.exponent, axis=1))
+            yield (base - others) / factor
+        if term.is_an_angle:
+            for column in sorted(self._frequencies.keys() & names_in(term.factor)):
+                span = np.ptp(seen.columns[column], axis=1)
+                frequencies = self._random.choice(self._frequencies[column], count)
+                yield frequencies * span / np.ptp(seen.factor, axis=1)
+        elif self._random.random() < 0.5:  # it sets the height, as in 1/(a + b*x) or sqrt(a*x)
+            yield seen.observed ** self._random.choice([1.0, -1, 2, -2], count) / factor
+
+    def _sizes(self, between: tuple[float, float], count: int) -> Floats:
+        """Log-uniform, with both signs."""
+        low, high = np.log(between)
+        sizes: Floats = np.exp(self._random.uniform(low, high, count))
+        return np.where(self._random.integers(2, size=count), sizes, -sizes)
+
+
+def _exponent(term: Term) -> Node:
+    """If the term is the base of a power."""
+    if term.outer is None or term.outer.op != "^" or term.parameter in names_in(term.outer.args[1]):
+        return ZERO
+    return term.outer.args[1]
+
+
+def _root(value: Floats, power: float) -> Floats:
+    size: Floats = np.abs(value) ** (1 / power)
+    return np.copysign(size, value) if power % 2 == 1 else size
