@@ -1,6 +1,5 @@
 """A trained model: a sum of weak learners, and what it remembers of its training rows."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -72,10 +71,4 @@ class Ensemble:
 
     def importance(self) -> dict[int, float]:
         """Each used column's share of the effect on the training rows, largest first."""
-        if not self.profile:
-            alphas = Counter[int]()
-            for stump, alpha in self.terms:
-                if isinstance(stump, Stump) and stump.column is not None:
-                    alphas[stump.column] += alpha  # type: ignore[assignment]
-            return {column: alpha / alphas.total() for column, alpha in alphas.most_common()}
         return {column.column: column.importance for column in self.profile}

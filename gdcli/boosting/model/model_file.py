@@ -1,7 +1,7 @@
 """A boosted model as JSON, and back. The format is described in docs/model-file.md."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, get_args
 
 from gdcli.boosting.learners.stump import Stump
@@ -60,8 +60,6 @@ def read_model(document: Fields) -> Ensemble:
         tuple(sorted(profile, key=lambda column: (-column.importance, column.column))),
     )
     _check_sizes(model)
-    if not profile:
-        model = replace(model, profile=tuple(ColumnProfile(*c) for c in model.importance().items()))
     _check_profile(model)
     return model
 

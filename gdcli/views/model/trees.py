@@ -9,7 +9,7 @@ from gdcli.boosting.learners.tree import LEAF, Tree
 from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.data.trained.schema import Schema
 from gdcli.errors import listing, plural
-from gdcli.views.boost.rules import condition
+from gdcli.views.boost.rules import Pairs, condition
 from gdcli.views.document import Block, Heading, Paragraph, Preformatted, ReportTable, text_line
 from gdcli.views.model.overview import decision_rule, model_head, points_headers, points_value
 from gdcli.views.number_text import fixed
@@ -21,7 +21,7 @@ class Branch(NamedTuple):
     leaf: int | None  # its place in the tree's values, if the branch ends here
 
 
-def branches(tree: Tree, schema: Schema) -> Iterator[Branch]:
+def branches(tree: Tree, schema: Schema, pairs: Pairs) -> Iterator[Branch]:
     """Every node, each followed by all that hang from it."""
     leaves = np.cumsum(tree.column == LEAF) - 1
 
@@ -33,14 +33,14 @@ def branches(tree: Tree, schema: Schema) -> Iterator[Branch]:
             yield Branch(conditions, None)
         question = tree.question(node)
         for above in (False, True) if question.threshold is not None else (True, False):
-            side = condition(question, schema, above)
+            side = condition(question, schema, above, pairs)
             yield from visit(int(tree.below[node]) + above, (*conditions, side))
 
     return visit(0, ())
 
 
-def tree_lines(tree: Tree, schema: Schema, precision: int) -> Iterator[str]:
-    for conditions, leaf in branches(tree, schema):
+def tree_lines(tree: Tree, schema: Schema, precision: int, pairs: Pairs) -> Iterator[str]:
+    for conditions, leaf in branches(tree, schema, pairs):
         line = "  " * (len(conditions) - 1) + conditions[-1]
         if leaf is not None:
             output = _output(tree.values[leaf].tolist(), schema.classes, precision)
@@ -49,6 +49,7 @@ def tree_lines(tree: Tree, schema: Schema, precision: int) -> Iterator[str]:
 
 
 def tree_blocks(model: Ensemble, precision: int, most_trees: int | None) -> Iterator[Block]:
+    """A column of two values reads `!= N` and not `= Y`, since a new row may hold a third."""
     schema, trees = model.schema, _trees(model)
     shares = model.importance().items()
     yield ReportTable.of(
@@ -58,7 +59,7 @@ def tree_blocks(model: Ensemble, precision: int, most_trees: int | None) -> Iter
     for number, (tree, alpha) in enumerate(trees[:most_trees], 1):
         weight = "alpha" if schema.classes else "rate"
         yield Heading(f"Tree {number}, {weight} {fixed(alpha, precision)}")
-        yield Preformatted(list(tree_lines(tree, schema, precision)))
+        yield Preformatted(list(tree_lines(tree, schema, precision, pairs={})))
     if most_trees and len(trees) > most_trees:
         yield Paragraph(f"--all shows the {plural(len(trees) - most_trees, 'other tree')}.")
 
@@ -95,7 +96,7 @@ class LeafRecords(Records):
             yield 0, ("always",), int(trees[0][0].sizes.sum()), [model.start] * model.schema.votes
         for number, (tree, alpha) in enumerate(trees, 1):
             points, sizes = (alpha * tree.values).tolist(), tree.sizes.tolist()
-            for conditions, leaf in branches(tree, model.schema):
+            for conditions, leaf in branches(tree, model.schema, pairs={}):
                 if leaf is not None:
                     yield number, conditions, sizes[leaf], points[leaf]
 

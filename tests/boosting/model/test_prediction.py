@@ -7,7 +7,7 @@ import pytest
 import gdcli as library
 from gdcli.boosting.model.decision import Calibration
 from gdcli.data.trained import predicted
-from gdcli.errors import UsageError
+from gdcli.errors import GdcliWarning, UsageError
 from tests.models import CLASSES, KINDS, NAMES, save_random_model, scores_by_the_book
 
 LOANS = "id,x,y\n" + "".join(f"k{x},{x},{y}\n" for x, y in enumerate("nnnnynyyyy"))
@@ -172,6 +172,24 @@ def test_an_old_prediction_column_gives_way(gdcli, predict, model_of, write):
 def test_options_that_do_not_suit_the_model_are_refused(gdcli, classes, flags, words):
     save_random_model(classes, 1)
     assert words in gdcli.refusal("predict", "model.json", "rows.csv", *flags, code=2)
+
+
+def test_python_gets_the_added_columns(gdcli, model_of, write, capsys):
+    model, table = library.load(model_of(LOANS)), write("id|x\na|1\nb|9\nc|?\n")
+    rows = gdcli.json("predict", "model.json", table, "--reasons", 1)["predictions"]
+    added = [{name: row[name] for name in list(row)[2:]} for row in rows]
+    assert model.predict(table, reasons=1, delimiter="|").to_pylist() == added
+    assert model.predict(write("x\n1\n9\n"), top=1).select([0, 1]).to_pylist() == [
+        {"row": 1, "prediction": "y"}
+    ]
+    assert model.predict(write("x,k\n9,a\n"), columns="k,y=prediction").to_pydict() == {
+        "k": ["a"],
+        "y": ["y"],
+    }
+    assert model.to_dict() == gdcli.json("show", "model.json")
+    with pytest.warns(GdcliWarning, match="empty in every row"):
+        model.predict(write("x,k\n,1\n"))
+    assert capsys.readouterr() == ("", "")
 
 
 @pytest.mark.parametrize("options", [{"top": 0}, {"cutoff": 1}, {"reasons": "3"}, {"topp": 1}])

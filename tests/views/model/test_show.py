@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import math
 from pathlib import Path
@@ -39,6 +41,24 @@ def test_the_scorecards_lines_sum_to_the_score_and_count_their_rows(gdcli, kind)
         sums[taken] += line["points"]
         assert line["rows"] == (taken.sum() if line["feature"] else None)
     assert sums == pytest.approx(scores, abs=1e-12)
+
+
+def test_a_manager_sees_each_lines_rows_and_share_and_the_other_values(gdcli, model_of):
+    model = model_of(PLANS, "--rounds", 1)
+    assert words(gdcli("show", model).stdout)[3:7] == [
+        "Column when points rows share y",
+        "plan is Monthly 0.8047 4 0.7500",
+        "plan any other value (Two year, One year) -0.8047 7 0.1429",
+        "plan missing -0.8047 1 0.0000",
+    ]
+    other = gdcli.json("show", model)["scorecard"][1]
+    assert (other["share"], other["other_values"]) == (1 / 7, ["Two year", "One year"])
+    other = list(csv.DictReader(io.StringIO(gdcli("show", model, "--format", "csv").stdout)))[1]
+    assert list(other.items())[-3:] == [
+        ("rows", "7"),
+        ("share_y", str(1 / 7)),
+        ("other_values", "Two year, One year"),
+    ]
 
 
 def test_a_format_1_scorecard_has_no_rows_to_show(gdcli):

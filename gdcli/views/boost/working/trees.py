@@ -64,7 +64,7 @@ def _tree_blocks(
         yield Paragraph(f"The tree h has {more}. gdcli show prints a saved model's trees whole.")
         return
     yield Paragraph("The tree h:")
-    yield Preformatted(list(tree_lines(tree, table.schema, precision)))
+    yield Preformatted(list(tree_lines(tree, table.schema, precision, table.pairs)))
     yield Paragraph(
         "Its error ε is the weight of the votes that it gets wrong."
         if table.schema.classes
