@@ -128,6 +128,7 @@ def test_plain_newton_on_a_fit_takes_the_true_hessian(write):
         pytest.param("1e20+(x-2)^2", 7, 2, id="a fall lost in rounding"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The gradient is zero")
 def test_an_exact_search_stops_at_the_first_minimum(expression, start, first):
     run = descend(expression, x0=start, lr="exact", epochs=1)
     assert run.epochs[0].next["x"] == pytest.approx(first, rel=1e-5)
@@ -209,16 +210,16 @@ def test_fractions_last_while_they_can_be_read():
 @pytest.mark.parametrize(
     ("options", "second_point"),
     [
-        ({"lr": "exact"}, ["179/90", "71/45"]),
-        ({"lr": "backtrack"}, ["5/4", "2"]),
-        ({"lr": "1/7", "optimizer": "nesterov", "beta": 0.5}, ["3/2", "13/7"]),
-        ({"lr": "1/3", "optimizer": "coordinate"}, ["2/3", "-7/9"]),
+        ({"lr": "exact"}, ["5/3", "1/3"]),
+        ({"lr": "backtrack"}, ["2", "0"]),
+        ({"lr": "1/7", "optimizer": "nesterov", "beta": 0.5}, ["13/7", "1/7"]),
+        ({"lr": "1/3", "optimizer": "coordinate"}, ["7/3", "5/9"]),
     ],
 )
 def test_a_worksheets_step_in_fractions(options, second_point):
     for sign, maximize in (("", False), ("-", True)):
-        function = f"{sign}(x^2+4y^2-4xy+5x)"
-        run = descend(function, x0=[3, 1], fractions=True, epochs=2, maximize=maximize, **options)
+        function = f"{sign}(x^2+3y^2-2xy-4x)"
+        run = descend(function, x0=1, fractions=True, epochs=2, maximize=maximize, **options)
         assert table_rows(run)[1][:2] == second_point
 
 

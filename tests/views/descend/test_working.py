@@ -124,6 +124,7 @@ def lines(expression, **options):
                 "mean 5.0000 -7.0000",
                 "g = f'(1) = -7",
                 "m1 = 1 - 0.1 × (-7) = 1.7",
+                "f(1.7) = 1.325",
             ],
             id="a fit row by row",
         ),

@@ -32,7 +32,8 @@ def search_blocks(problem: Problem, step: Epoch, write: Notation) -> Iterator[Bl
         yield from _backtracking(step, step.move.search, write)
     elif isinstance(step.move.search, SlopeVanishes) and any(step.move.direction):
         exact, decimal = write.rate(step.move.rate), write.rate(float(step.move.rate))
-        solution = maths("α = {}" if exact == decimal else "α = {} ≈ {}", exact, decimal)
+        sign = "=" if Fraction(decimal.text) == step.move.rate else "≈"
+        solution = maths("α = {}" if exact == decimal else f"α = {{}} {sign} {{}}", exact, decimal)
         yield Formulas([*_equation(problem, step, write), solution])
 
 

@@ -134,5 +134,5 @@ class _Working:
             return exact
         if epoch.number < len(self._trace):
             return float(self._trace.values[epoch.number])
-        has_value = self._outcome.finding.point == self._outcome.run.recent[-1].next
+        has_value = self._outcome.finding.point == tuple(self._outcome.run.recent[-1].next)
         return self._outcome.value if has_value else None
