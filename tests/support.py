@@ -12,8 +12,8 @@ from gdcli.boosting.options import Boosting, Extras, Listener, Testing
 from gdcli.boosting.prepare import Prepared
 from gdcli.boosting.training import Training
 from gdcli.data.columns import NumberColumn, TextColumn
+from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
-from gdcli.data.sources.table_file import open_table
 from gdcli.data.table import read_table
 from gdcli.data.trained.schema import Feature, Schema, describe
 

@@ -1,6 +1,7 @@
 """`gdcli.boost`."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gdcli.boosting.evaluation.calibration import Cutoff
@@ -8,8 +9,8 @@ from gdcli.boosting.options import Boosting, Extras, Listener, Testing
 from gdcli.boosting.prepare import Roles, prepare_test, prepare_training
 from gdcli.boosting.training import Training
 from gdcli.checks import check_count, split_keywords
+from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
-from gdcli.data.sources.table_file import open_table
 from gdcli.data.trained.matching import open_like
 from gdcli.errors import UsageError
 
@@ -84,6 +85,7 @@ def start_training(
     notify = listener.notify
     if isinstance(source, str) and isinstance(testing.test, str) and source == testing.test == "-":
         raise UsageError("FILE and --test cannot both come from standard input.")
+    reading = replace(reading, threads=boosting.threads)
     file = open_table(source, reading, notify)
     prepared = prepare_training(file, roles, notify)
     test = None

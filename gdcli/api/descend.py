@@ -95,7 +95,7 @@ def set_up(
         if loss:
             raise needs_an_equation()
         return Experiment(read_formula(expression, start), options, notify)
-    from gdcli.data.sources.table_file import open_table
+    from gdcli.data.opening import open_table
     from gdcli.descent.problem.binding import bind_formula
     from gdcli.descent.problem.standardizing import standardized
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.data.columns import Column, Floats, Form, Mask, NumberColumn, TextColumn
+from gdcli.data.columns import Column, Floats, Mask, NumberColumn, TextColumn
 from gdcli.data.layout.header import TARGET_NAMES
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.table import Table, read_table
 from gdcli.data.trained.matching import find_columns, reading_for, recode
-from gdcli.data.trained.schema import Feature, Schema
-from gdcli.data.values.identifiers import identifier_kind
+from gdcli.data.trained.schema import Feature, Schema, describe
+from gdcli.data.values.identifiers import is_named_identifier, looks_like_identifier
 from gdcli.data.values.labels import find_labels
-from gdcli.data.values.typed import AsText, Reading
+from gdcli.data.values.typed import AsNumbers, Reading
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
 
 MAX_CLASSES = 100
@@ -43,13 +43,9 @@ class Prepared(NamedTuple):
 def prepare_training(file: TableFile, roles: Roles, notify: Notify) -> Prepared:
     weight = file.choose(roles.weight, "--weight") if roles.weight else None
     target, places = _choose_columns(file, roles, weight)
-    verbatim = file.choose_all(file.options.text, "--text")
-    readings: dict[int, Reading] = {
-        place: AsText(verbatim=True) if place in verbatim else None for place in (*places, target)
-    }
-    table = read_table(
-        file, readings | ({} if weight is None else {weight: Form()}), notify, target
-    )
+    readings: dict[int, Reading] = dict.fromkeys((*places, target))
+    readings |= {} if weight is None else {weight: AsNumbers()}
+    table = read_table(file, readings, notify, target)
     left_out = _useless_columns(file, table, places, named=bool(roles.features))
     for name, reason in left_out.items():
         back = "" if reason == "empty" else " --features brings it back."
@@ -59,8 +55,6 @@ def prepare_training(file: TableFile, roles: Roles, notify: Notify) -> Prepared:
     kept_rows = np.searchsorted(lines, table.lines) if len(table.lines) < len(lines) else None
     others = [] if roles.target else _likely_targets(table, places)
     labels = _classes(file, table.columns[target], roles.positive, others)
-    if labels.labels == ("+", "-") and roles.positive is None:
-        notify("'-' sorts last, so it counts as +1. For a textbook's signs, give --positive +")
     if not places:
         raise DataError(
             f"{file.name} has no column to learn from, only the target '{labels.name}'.",
@@ -69,15 +63,15 @@ def prepare_training(file: TableFile, roles: Roles, notify: Notify) -> Prepared:
     columns = [table.columns[place] for place in places]
     data = Dataset(columns, labels.codes, labels.labels, _weights(table, weight), kept_rows)
     schema = Schema(
-        _describe(labels, target),
+        describe(labels, target),
         labels.labels,
-        tuple(map(_describe, columns, places)),
+        tuple(map(describe, columns, places)),
         len(file.names),
         file.layout.has_header,
         file.layout.delimiter,
         file.options.missing,
     )
-    weight_column = None if weight is None else _describe(table.columns[weight], weight)
+    weight_column = None if weight is None else describe(table.columns[weight], weight)
     return Prepared(data, schema, weight_column, left_out, others)
 
 
@@ -91,7 +85,8 @@ def prepare_test(file: TableFile, training: Prepared, notify: Notify) -> Dataset
     places = find_columns(schema, file, wanted)
     readings = {p: reading_for(feature) for p, feature in zip(places, wanted, strict=True)}
     weight = places[-1] if training.weight in wanted else None
-    table = _usable_rows(file, read_table(file, readings, notify), places[0], weight, {}, notify)
+    table = read_table(file, readings, notify, places[0])
+    table = _usable_rows(file, table, places[0], weight, {}, notify)
     found = _as_text(table.columns[places[0]])
     labels = recode(found, schema.classes).codes
     if (unknown := labels == len(schema.classes)).any():
@@ -116,9 +111,8 @@ def _choose_columns(file: TableFile, roles: Roles, weight: int | None) -> tuple[
     if roles.target:
         target = file.choose(roles.target, "--target")
     else:
-        free = [
-            place for place in range(len(file.names)) if place != weight and place not in dropped
-        ]
+        columns = range(file.index_width, len(file.names))
+        free = [place for place in columns if place != weight and place not in dropped]
         headed = (place for place in free if file.names[place].lower() in TARGET_NAMES)
         target = next(headed, free[-1] if free else 0)
     if target in (*named, *dropped, weight):
@@ -135,15 +129,24 @@ def _choose_columns(file: TableFile, roles: Roles, weight: int | None) -> tuple[
 def _useless_columns(
     file: TableFile, table: Table, places: Sequence[int], named: bool
 ) -> dict[str, str]:
-    reasons = {}
+    """The reason for each. What only looks like an identifier stays if nothing else would."""
+    sure, likely = {}, {}
     for place in places:
         column = table.columns[place]
         heading = file.layout.headings[place] if file.layout.has_header else None
         if column.missing.all():
-            reasons[column.name] = "empty"
-        elif not named and (kind := identifier_kind(column, heading, len(places) > 1)):
-            reasons[column.name] = kind
-    return reasons
+            sure[place] = "empty"
+        elif not named and is_named_identifier(column, heading):
+            sure[place] = "an identifier"
+        elif not named and (reason := looks_like_identifier(column, heading)):
+            likely[place] = reason
+    if len(sure) + len(likely) == len(places):
+        # Numbers can order new rows, which names that never recur cannot.
+        counters = [place for place in likely if isinstance(table.columns[place], NumberColumn)]
+        likely = {
+            place: reason for place, reason in likely.items() if counters and place not in counters
+        }
+    return {file.names[place]: reason for place, reason in sorted((sure | likely).items())}
 
 
 def _usable_rows(
@@ -194,6 +197,8 @@ def _classes(
             f"{len(codes):,} rows, so it looks like a measurement, not a class.",
             f"{hint} To fit a measurement, use gdcli descend --data.",
         )
+    if positive is None and len(classes) == 2 and classes[0] == "+":
+        positive = "+"  # although it sorts first
     if positive is not None:
         place = find_labels([positive.strip()], classes, target.verbatim)[0]
         if len(classes) > 2 or place < 0:
@@ -225,10 +230,3 @@ def _weights(table: Table, place: int | None) -> Floats | None:
 def _as_text(column: Column) -> TextColumn:
     assert isinstance(column, TextColumn)
     return column
-
-
-def _describe(column: Column, place: int) -> Feature:
-    missing = int(np.count_nonzero(column.missing))
-    if isinstance(column, NumberColumn):
-        return Feature(column.name, place + 1, column.form, missing=missing)
-    return Feature(column.name, place + 1, None, column.verbatim, missing)

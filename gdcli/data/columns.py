@@ -13,6 +13,7 @@ Integers = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 
 DAY = 86_400
+FIRST_YEAR = 1940  # of those written with two digits: old enough for most birth dates
 Scale = Literal["number", "date", "datetime", "time"]
 
 
@@ -25,6 +26,8 @@ class Form:
     suffix: str = ""
     decimal: str | None = None
     date_order: str | None = None
+    first_year: int = FIRST_YEAR
+    raw_durations: bool = False  # counted in their file's own unit, and not in seconds
 
     def spell(self, value: float) -> str:
         """Print a threshold with every digit needed to apply it."""
@@ -66,6 +69,7 @@ class TextColumn:
     codes: Integers  # places in `labels`, or -1 where missing
     labels: tuple[str, ...]  # sorted
     verbatim: bool = False  # spellings such as Yes and yes were kept apart
+    na_is_value: bool = False  # as it is beside EU and APAC
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -1,23 +1,60 @@
-"""Open a table from any source."""
+"""Open a table from any source. A file's first bytes tell its kind, whatever its name is."""
 
-from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.sources.arrow import ParquetFile
+import os
+
+from gdcli.data.options import Expected, ReadOptions, TableSource
+from gdcli.data.sources.arrow import ParquetFile, PythonTable
 from gdcli.data.sources.raw import open_bytes, source_name
 from gdcli.data.sources.table_file import TableFile
-from gdcli.data.sources.text.delimited import TextFile
-from gdcli.errors import Notify, plural, shorten
+from gdcli.data.sources.text.arff import ArffFile, is_arff
+from gdcli.data.sources.text.delimited import DelimitedFile
+from gdcli.data.sources.text.text_input import TextInput
+from gdcli.errors import Notify, listing, plural, shorten
+
+_PARQUET = (b"PAR1\x15", b"PAR1")  # its mark, and then a Thrift field or the end
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a ZIP archive, or the container of .xls
 
 
 def open_table(
-    path: str, options: ReadOptions, notify: Notify, expected: Expected | None = None
+    source: TableSource, options: ReadOptions, notify: Notify, expected: Expected | None = None
 ) -> TableFile:
-    stream, name = open_bytes(path), source_name(path)
-    if stream.peek(5)[:5] in (b"PAR1\x15", b"PAR1"):  # the mark, then a Thrift field
-        return ParquetFile(stream, name, options)
-    file = TextFile(stream, name, options, expected or Expected())
-    if titles := file.layout.titles:
-        notify(
-            f"{name}: skipped {plural(len(titles), 'line')} above the table: "
-            f"'{shorten(titles[0])}'."
-        )
+    """`source` may be "-" for standard input."""
+    expected = expected or Expected()
+    if isinstance(source, str | os.PathLike):
+        file = _open_file(os.fspath(source), options, expected, notify)
+    else:
+        file = PythonTable(source, options, expected)
+    _tell_what_was_passed_over(file, notify)
     return file
+
+
+def _open_file(path: str, options: ReadOptions, expected: Expected, notify: Notify) -> TableFile:
+    stream, name = open_bytes(path), source_name(path)
+    if stream.peek(5)[:5] in _PARQUET:
+        return ParquetFile(stream, name, options, expected)
+    if stream.peek(4)[:4] in _WORKBOOK:
+        from gdcli.data.sources.workbook import Workbook
+
+        return Workbook(stream, name, options, expected, notify)
+    text = TextInput(stream, name, options)
+    kind = ArffFile if is_arff(text.first_lines()) else DelimitedFile
+    return kind(text, options, expected)
+
+
+def _tell_what_was_passed_over(file: TableFile, notify: Notify) -> None:
+    layout = file.layout
+    for where, rows in (
+        ("above the table", layout.titles),
+        ("under the header", layout.subheadings),
+    ):
+        if rows:
+            count = plural(len(rows), file.row_word)
+            notify(f"{file.name}: skipped {count} {where}: '{shorten(rows[0])}'.")
+    renamed = [
+        n for n, heading in zip(file.names, layout.headings, strict=True) if heading not in ("", n)
+    ]
+    if renamed:
+        notify(f"{file.name} repeats a column's name, so the later one is {listing(renamed)}.")
+    given = (name for name in ("delimiter", "header", "skip", "sheet") if name not in file.takes)
+    if idle := [f"--{name}" for name in given if getattr(file.options, name) is not None]:
+        notify(f"{listing(idle)} has no effect on {file.name}.")

@@ -44,8 +44,8 @@ def pyarrow_read(path):
 
 
 def gdcli_read(path):
+    from gdcli.data.opening import open_table
     from gdcli.data.options import ReadOptions
-    from gdcli.data.sources.table_file import open_table
     from gdcli.data.table import read_table
 
     def read():

@@ -18,7 +18,7 @@ def features(document):
         ("Unnamed: 0", lambda n: n, 4, False),
         ("id", lambda n: n // 2, 24, True),
         ("name", lambda n: f"p{n}", 24, False),
-        ("name", lambda n: f"p{n}", 20, True),
+        ("name", lambda n: f"p{n}", 7, True),
         ("seq", lambda n: n + 1, 24, False),
         ("PassengerId", lambda n: n * 7 % 24, 24, False),
         ("seq", lambda n: "" if n == 9 else n + 1, 24, False),

@@ -71,7 +71,7 @@ def test_a_random_start_is_seeded_and_in_the_domain(gdcli):
         ("boost samples/data.csv --cv 12", "11"),
         ("boost samples/data.csv --holdout 0.01", "no row"),
         ("boost samples/data.csv --fractions --lr 0.5", "--lr 1"),
-        ("boost samples/data.csv --encoding zlib", "not a text encoding"),
+        ("boost samples/data.csv --encoding zlib", "needs a text encoding"),
         ("boost samples/data.csv --save ./samples/../samples/data.csv", "over an input"),
         ("boost samples/data.csv --save absent/model.json", "cannot write"),
         ("boost samples/data.csv --save a.png --save-plot a.png", "same file"),

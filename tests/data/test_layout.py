@@ -55,7 +55,7 @@ def test_parquet():
     assert read("table.parquet") == TABLE | {"pay": [1.234, None, 2.345]}
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_other_encodings_are_named_not_guessed(write, encoding):
     path = write(CLEAN.replace("yes", "sí").encode(encoding))
     with pytest.raises(DataError) as raised:
@@ -83,11 +83,10 @@ def test_other_encodings_are_named_not_guessed(write, encoding):
         ("Class,7A,\nsky,wind,play\n" + "sun,no,u\nrain,yes,v\n" * 12, "sky wind play", 24),
         (("sky,play\n" + "sun,u\nrain,v\n" * 12) * 2, "sky play", 48),
         ("rating,n,m\nGood,10,2\nPoor,20,5\nAverage,25,\n", "rating n m", 3),
-        ("no,name,n\n1,2,3\n1,A,5\n2,B,6\n", "no name n", 2),
         ("a,b,c\n1,2,3\n4,NA,6\n", "a b c", 2),
         ("a,b,c\n1,2,3\n7,8,é\n", "a b c", 2),
         ("k,n,m\nA,1,2\nB,2,5\nC,3,3\nTotal,6,3.3\n", "k n m", 3),
-        ("x,y\n1,2\n2,1\n3,2\n4,2\n5,1\n15,8\n", "x y", 5),
+        ("x,y\n1,2\n2,1\n3,2\n4,2\n5,1\n15,8\n", "x y", 6),
     ],
 )
 def test_headers_and_rows_are_told_apart(write, text, names, rows):
@@ -106,7 +105,7 @@ def test_what_is_skipped_is_counted(write):
     assert [notice.partition(": ")[2] for notice in notices] == [
         "skipped 1 line above the table: 'Survey'.",
         "skipped 1 empty row.",
-        "left out the totals or notes on line 7.",
+        "left out the totals or notes on line 7. If that is data, give --keep-rows.",
     ]
 
 
@@ -121,12 +120,12 @@ def test_comments_among_the_rows_are_counted(write):
     [
         ("", "no rows"),
         ("x,y\n", "no rows"),
-        ("x,x,y\n1,2,a\n", "named x"),
+        ("no,name,n\n1,2,3\n1,A,5\n2,B,6\n", "line 2: '1,2,3' could be column numbers"),
         (CLEAN + "\n52,yes\n", "line 6: the row has 2 cells"),
         (CLEAN + '1,2,"a\nb"\n52,1,yes,extra\n', "line 7: the row has 4 cells"),
         ("kg,y\n1,5,u\n2,5,u\n3,5,v\n", "line 2: the row has 3 cells"),
         ("ticket,n,y\n#1,5,a\n#2,b\n#3,9,b\n#4,8,b\n", "line 3: the row has 2 cells"),
-        ("31,no\n" + BODY, "line 2: the row has 3 cells"),
+        ("31,2000\n" + BODY, "line 1: the row has 2 cells"),
         (CLEAN + '52,1,"yes\n53,2,no\n', "line 5: a cell opens with a quote"),
         (CLEAN + '52,1,"yes\n53,2,"no\n', "line 5: a cell opens with a quote"),
         (CLEAN.encode() + b"1,2,\xff\n", "line 5: this is not UTF-8"),

@@ -1,6 +1,5 @@
 """Options that several commands share, and the types that check them."""
 
-import codecs
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
@@ -10,7 +9,7 @@ from typing import Any
 
 import click
 
-from gdcli.data.options import DATE_ORDERS, MARKS, ReadOptions
+from gdcli.data.options import DATE_ORDERS, ReadOptions
 from gdcli.views.formats import COMMON_FORMATS, Format, Style
 from gdcli.views.messages import notify
 
@@ -19,8 +18,6 @@ Decorator = Callable[[Command], Command]
 
 FILE = click.Path(allow_dash=True, readable=False)  # for completion: the reader reports faults
 OUTPUT = click.Path(path_type=Path, readable=False)
-
-_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
 class Number(click.FloatRange):
@@ -49,7 +46,7 @@ def bundled(name: str, bundle: type[Any], *options: Decorator) -> Decorator:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def call(**values: Any) -> None:
-            given = {field.name: values.pop(field.name) for field in fields(bundle)}
+            given = {f.name: values.pop(f.name) for f in fields(bundle) if f.name in values}
             command(**values, **{name: bundle(**given)})
 
         for option in reversed(options):
@@ -57,25 +54,6 @@ def bundled(name: str, bundle: type[Any], *options: Decorator) -> Decorator:
         return call
 
     return decorate
-
-
-def _delimiter(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
-    value = _DELIMITERS.get(value or "", value)
-    if value is not None and (
-        len(value) != 1 or not value.isascii() or value.isalnum() or value in '"\r\n'
-    ):
-        raise click.BadParameter("give one sign such as ; or the word tab or space.")
-    return value
-
-
-def _encoding(_: click.Context, __: click.Parameter, value: str) -> str:
-    try:
-        "a".encode(value)
-    except (LookupError, ValueError):
-        raise click.BadParameter(
-            f"{value!r} is not a text encoding. Try cp1252 or utf-16."
-        ) from None
-    return codecs.lookup(value).name
 
 
 def style_options(default: Format = Format.TABLE, extra: Sequence[Format] = ()) -> Decorator:
@@ -109,17 +87,14 @@ def style_options(default: Format = Format.TABLE, extra: Sequence[Format] = ()) 
 reader_options = bundled(
     "reading",
     ReadOptions,
-    click.option(
-        "--delimiter",
-        callback=_delimiter,
-        metavar="SIGN",
-        help="The separator: a sign, tab or space.",
-    ),
+    click.option("--sheet", metavar="NAME", help="Of a workbook.  [default: the first table]"),
+    click.option("--delimiter", metavar="SIGN", help="The separator: a sign, tab or space."),
     click.option(
         "--header/--no-header", default=None, help="Whether the first row names the columns."
     ),
     click.option("--skip", type=Count(0), metavar="N", help="Lines above the table."),
-    click.option("--decimal", type=click.Choice(MARKS), help="The decimal mark."),
+    click.option("--keep-rows", is_flag=True, help="Keep rows that look like totals or units."),
+    click.option("--decimal", metavar="[point|comma]", help="The decimal mark."),
     click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 01/02/2024."),
     click.option(
         "--missing",
@@ -133,7 +108,6 @@ reader_options = bundled(
     click.option(
         "--encoding",
         default="utf-8",
-        callback=_encoding,
         metavar="NAME",
         help="Of the file.",
         show_default=True,

@@ -1,11 +1,12 @@
 """Rows that hold no data: bare separators, and the header again where two files were joined."""
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import Mask
 from gdcli.data.layout.placement import Layout
-from gdcli.data.sources.batch import Batch
+from gdcli.data.sources.batch import Batch, is_text
 from gdcli.data.values.arrays import as_mask, matches
 from gdcli.data.values.missing import trim
 
@@ -13,12 +14,12 @@ from gdcli.data.values.missing import trim
 def empty_rows(batch: Batch) -> tuple[Mask, Mask]:
     """The rows with no cell filled, and those with only the first."""
     rows = np.arange(len(batch.lines))
-    for cells in batch.columns[1:]:
+    for cells in reversed(batch.columns[1:]):
         if not len(rows):
             break
-        rows = rows[~matches(cells if len(rows) == len(cells) else cells.take(rows), r"\S")]
+        rows = rows[~_is_filled(cells if len(rows) == len(cells) else cells.take(rows))]
     empty, lone = np.zeros((2, len(batch.lines)), bool)
-    filled = matches(batch.columns[0].take(rows), r"\S")
+    filled = _is_filled(batch.columns[0].take(rows))
     empty[rows[~filled]] = True
     lone[rows[filled]] = len(batch.columns) > 1
     return empty, lone
@@ -26,10 +27,15 @@ def empty_rows(batch: Batch) -> tuple[Mask, Mask]:
 
 def repeated_headers(batch: Batch, layout: Layout) -> Mask:
     """Headings such as 0, 1, 2 could be a real row, so at least one must be a word."""
-    same = np.full(len(batch.lines), any(heading[:1].isalpha() for heading in layout.headings))
+    has_word = any(heading[:1].isalpha() for heading in layout.headings)
+    same = np.full(len(batch.lines), has_word and all(map(is_text, batch.columns)))
     for cells, heading in zip(batch.columns, layout.headings, strict=True):
         if not same.any():
             break
-        same &= as_mask(pc.ends_with(pc.ascii_rtrim_whitespace(cells), heading))
+        same &= as_mask(pc.ends_with(pc.ascii_rtrim_whitespace(cells), heading))  # a quick sieve
         same[same] = as_mask(pc.equal(trim(cells.filter(same)), heading))
     return same
+
+
+def _is_filled(cells: pa.Array) -> Mask:
+    return matches(cells, r"\S") if is_text(cells) else ~as_mask(cells.is_null(nan_is_null=True))

@@ -1,13 +1,24 @@
-"""Whether a row names the columns below it."""
+"""Whether a row names the columns below it, judged by how each cell compares with its column."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import pairwise
+from math import prod
 
 from gdcli.data.layout.rows import Row, is_ordered
 
 TARGET_NAMES = ("class", "label", "target")
+
+# Chances that a row of data brings a value which its column has not had.
+UNUSUAL = 0.5
+SURPRISING = 0.1
+ASTONISHING = 0.01
+
+_MOST_COLUMNS = 200  # that are looked at
+_MOST_VALUES = 25  # of a column, to tell whether it holds numbers
 _YEAR = re.compile("(?:19|20)[0-9]{2}")
 
 
@@ -20,73 +31,83 @@ class Body:
         self._column = cache(self._count_column)
 
     def is_header(self, row: Row) -> bool | None:
-        """None if the row could as well be either."""
+        """None if the evidence points both ways."""
+        if self._counts_like_pandas(row.cells[: row.reach]):
+            return True
         cells = row.cells[: row.reach]
         words = [place for place, cell in enumerate(cells) if self.is_word(cell)]
-        if any(self.is_numeric(place) for place in words) or self._counts_like_pandas(cells):
-            return True
-        if not any(map(is_ordered, cells)):
-            return bool(words) and 2 * sum(self.recurs(cells, p) for p in words) <= len(words)
-        if not words or any(self.recurs(cells, place) for place in words):
+        numbers = [place for place, cell in enumerate(cells) if is_ordered(cell)]
+        known = [place for place in words if self.recurs(cells, place)]
+        chances = [self.novelty(place) for place in words if place not in known]
+        unusual = sum(chance < UNUSUAL for chance in chances)
+        names = sum(self._is_name(cells[place], place) for place in words)
+        if not numbers:
+            return True if names else _weigh_words(len(words), len(known), unusual)
+        fitting = sum(self._fits(cells[place], place) for place in numbers[:_MOST_COLUMNS])
+        figures = [cells[place] for place in numbers]
+        if names:  # among numbers that fit their columns, a word may be a stray in a row of data
+            is_series = _count_evenly(figures) or _are_years(figures)
+            return True if is_series or not fitting or names + unusual > 2 * fitting else None
+        if known or not words:
             return False
-        # Names such as 2019 and 2020 look like data, so only the words can tell.
-        if any(cells[place].lower() in TARGET_NAMES for place in words) or self._are_years(cells):
+        if _are_years(figures) and not fitting:
             return True
-        return None if any(self._is_settled(place) for place in words) else False
+        return None if prod(chances) < SURPRISING or (unusual and not fitting) else False
 
     def is_clear_header(self, row: Row) -> bool:
-        """Words over most numeric columns, or new ones over settled text: no data looks so."""
-        numeric = [place for place in range(min(len(row.cells), 200)) if self.is_numeric(place)]
-        if not numeric:
-            places = range(min(row.reach, 200))
-            new = sum(self._is_settled(p) and not self.recurs(row.cells, p) for p in places)
-            return 2 * new > len(places)
-        return 2 * sum(self.is_word(row.cells[place]) for place in numeric) > len(numeric)
+        """Words over most number columns, or surprising ones over most text: no data looks so."""
+        places = range(min(len(row.cells), _MOST_COLUMNS))
+        if numeric := [place for place in places if self.is_numeric(place)]:
+            return 2 * sum(self.is_word(row.cells[place]) for place in numeric) > len(numeric)
+        new = [p for p in places[: row.reach] if not self.recurs(row.cells, p)]
+        return 2 * sum(self.novelty(p) < SURPRISING / 2 for p in new) > len(places[: row.reach])
 
     def starts_with_header(self) -> bool:
         rows = [row for row in self._rows if row.filled]
         if not rows:
             return False
-        return rows[0].cells[0].startswith("#") or bool(
-            Body(rows[1:], self._tokens).is_header(rows[0])
-        )
-
-    def starts_with_hashes(self) -> bool:
-        """As a column of colours or ticket numbers does."""
-        return bool(self._rows) and all(row.cells[0].startswith("#") for row in self._rows[-3:])
+        return rows[0].is_comment or bool(Body(rows[1:], self._tokens).is_header(rows[0]))
 
     def is_word(self, cell: str) -> bool:
         return cell.lower() not in self._tokens and not is_ordered(cell)
 
     def is_numeric(self, place: int) -> bool:
-        column = self._column(place)
-        sample = list(column.items())[:25]
+        sample = list(self._column(place).items())[:_MOST_VALUES]
         return 2 * sum(n for cell, n in sample if is_ordered(cell)) > sum(n for _, n in sample)
 
-    def has_words(self, width: int) -> bool:
-        """Whether one of the first columns holds nothing but words. A single one proves nothing."""
-        columns = map(self._column, range(width))
-        return any(column.total() > 1 and not any(map(is_ordered, column)) for column in columns)
+    def holds_only_words(self, place: int) -> bool:
+        """A single word proves nothing."""
+        column = self._column(place)
+        return column.total() > 1 and not any(map(is_ordered, column))
 
     def recurs(self, cells: Sequence[str], place: int) -> bool:
-        return _plain(cells[place]) in self._column(place)
+        return _bare(cells[place]) in self._column(place)
 
-    def _is_settled(self, place: int) -> bool:
-        """A few values, each seen often: a new one on top would be a surprise."""
+    def novelty(self, place: int) -> float:
+        """The chance of a new value: about the share of values seen only once (Good, 1953)."""
         column = self._column(place)
-        return column.total() >= 20 and min(column.values()) >= 5
+        return (list(column.values()).count(1) + 1) / (column.total() + 1)
 
-    def _are_years(self, cells: Sequence[str]) -> bool:
-        """Rising from column to column, over columns that hold other numbers."""
-        places = [place for place, cell in enumerate(cells) if is_ordered(cell)]
-        years = [cells[place] for place in places]
-        below = [cell for place in places[:50] for cell in self._column(place)]
-        rising = years == sorted(set(years)) and all(map(_YEAR.fullmatch, years))
-        return rising and 4 * sum(bool(_YEAR.fullmatch(cell)) for cell in below) < len(below) - 2
+    def _is_name(self, word: str, place: int) -> bool:
+        """A word over numbers, or a target's usual name. A dash only stands for no value."""
+        if _bare(word) in self._column(place) and not self.is_numeric(place):
+            return False
+        return word.lower() in TARGET_NAMES or (self.is_numeric(place) and bool(word.strip("-–.")))
+
+    def _fits(self, number: str, place: int) -> bool:
+        """Whether it lies no further from its column's values than they lie from each other."""
+        if not self.is_numeric(place):
+            return _bare(number) in self._column(place)
+        with suppress(ValueError):  # dates and money get the benefit of the doubt
+            value = float(number.replace(",", "."))
+            below = [float(c.replace(",", ".")) for c in self._column(place) if is_ordered(c)]
+            span = max(below) - min(below)
+            return min(below) - span <= value <= max(below) + span
+        return True
 
     def _counts_like_pandas(self, cells: Sequence[str]) -> bool:
-        first = cells[:1] == [""]  # pandas leaves its index column unnamed
-        names = cells[first:]
+        """0, 1, 2 and so on, perhaps after a blank for the index, or before a named target."""
+        names = cells[1:] if cells[:1] == [""] else cells
         counted = [cell == str(place) for place, cell in enumerate(names)]
         counts = len(names) >= 2 and (all(counted) or (len(names) > 2 and all(counted[:-1])))
         last_fits = counts and (counted[-1] or self.is_word(names[-1]))
@@ -94,8 +115,30 @@ class Body:
 
     def _count_column(self, place: int) -> Counter[str]:
         cells = (row.cells[place] for row in self._rows if place < len(row.cells))
-        return Counter(_plain(cell) for cell in cells if cell.lower() not in self._tokens)
+        return Counter(_bare(cell) for cell in cells if cell.lower() not in self._tokens)
 
 
-def _plain(cell: str) -> str:
+def _weigh_words(words: int, known: int, unusual: int) -> bool | None:
+    """In a table of text, words that recur below speak for data, and unusual ones for names.
+
+    A header seldom has a name that is also a value, but a long row often has one rare value.
+    """
+    if not known or unusual >= 2 * known:
+        return words > 0
+    return False if known >= 5 * unusual else None
+
+
+def _count_evenly(numbers: Sequence[str]) -> bool:
+    """As the names 1, 2, 3 or 400, 450, 500 do."""
+    if len(numbers) < 3 or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
+        return False
+    steps = {int(after) - int(before) for before, after in pairwise(numbers)}
+    return len(steps) == 1 and steps.pop() > 0
+
+
+def _are_years(numbers: Sequence[str]) -> bool:
+    return list(numbers) == sorted(set(numbers)) and all(map(_YEAR.fullmatch, numbers))
+
+
+def _bare(cell: str) -> str:
     return cell.lower().removesuffix(".0").removesuffix(".")

@@ -23,6 +23,11 @@ class Row(NamedTuple):
         return reach_of(self.cells)
 
     @property
+    def is_comment(self) -> bool:
+        """A # with no space after it may start a colour or a ticket's number instead."""
+        return self.cells[0] == "#" or self.cells[0].startswith(("# ", "#\t", "##"))
+
+    @property
     def filled(self) -> int:
         return len(self.cells) - self.cells.count("")
 

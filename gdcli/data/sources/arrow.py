@@ -1,71 +1,130 @@
-"""Parquet."""
+"""Tables whose columns have types: Parquet files, and the tables of a Python caller."""
 
 import io
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from gdcli.data.layout.placement import Layout, check_headings
-from gdcli.data.options import ReadOptions
-from gdcli.data.sources.batch import Batch
+from gdcli.data.options import Expected, ReadOptions
+from gdcli.data.sources.batch import Batch, rows_per_batch, text_or_stored
+from gdcli.data.sources.python_values import column_of
 from gdcli.data.sources.table_file import T, TableFile
-from gdcli.errors import DataError, shorten
-from gdcli.parallel import in_parallel
+from gdcli.errors import DataError, UsageError, shorten
 
-_PANDAS_INDEX = "__index_level_"
+_UNNAMED_INDEX = "__index_level_"
 
 
-class ParquetFile(TableFile):
+class _ArrowTable(TableFile):
     row_word = "row"
+    _failure = "cannot be read"
 
-    def __init__(self, stream: io.BufferedReader, name: str, options: ReadOptions) -> None:
-        from pyarrow import parquet
-
-        # Numbers reach the reader as text with a point, whatever the user's habits.
-        self.name, self.options = name, replace(options, decimal=".")
-        try:
-            self._file = parquet.ParquetFile(
-                stream if stream.seekable() else pa.BufferReader(stream.read())
-            )
-            stored = self._file.schema_arrow.names
-        except (pa.ArrowException, OSError, ValueError) as error:
-            raise self._damaged(error) from None
-        # pandas stores its index last, where it would pass for the target.
-        self._order = sorted(
-            range(len(stored)), key=lambda p: not stored[p].startswith(_PANDAS_INDEX)
-        )
-        headings = [
-            "" if stored[p].startswith(_PANDAS_INDEX) else stored[p].strip() for p in self._order
-        ]
-        if not headings:
-            raise DataError(f"{name} has no columns.")
-        check_headings(headings, name)
+    def _lay_out(self, schema: pa.Schema) -> None:
+        """pandas stores its index last, where it would pass for the target. It goes first."""
+        index = (schema.pandas_metadata or {}).get("index_columns", ())
+        is_index = [name in index or name.startswith(_UNNAMED_INDEX) for name in schema.names]
+        self._order = sorted(range(len(schema)), key=lambda place: not is_index[place])
+        self.index_width = sum(is_index)
+        names = (schema.field(place).name for place in self._order)
+        headings = ["" if name.startswith(_UNNAMED_INDEX) else name.strip() for name in names]
+        check_headings(headings, self.name)
         self.layout = Layout(headings, has_header=True)
 
+    @abstractmethod
+    def _record_batches(self, rows: int) -> Iterator[pa.RecordBatch]: ...
+
     def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
-        return in_parallel(lambda piece: work(self._as_text(*piece)), self._pieces())
+        return self.map(lambda numbered: work(self._batch(*numbered)), self._numbered_batches())
 
-    def _pieces(self) -> Iterator[tuple[pa.RecordBatch, int]]:
+    def _numbered_batches(self) -> Iterator[tuple[pa.RecordBatch, int]]:
         first = 1
+        with self._refusing_faults():
+            for rows in self._record_batches(rows_per_batch(len(self.names))):
+                yield rows, first
+                first += len(rows)
+
+    def _batch(self, rows: pa.RecordBatch, first: int) -> Batch:
+        with self._refusing_faults():
+            columns = [text_or_stored(rows.column(place)) for place in self._order]
+        return Batch(columns, first + np.arange(len(rows)))
+
+    @contextmanager
+    def _refusing_faults(self) -> Iterator[None]:
         try:
-            for batch in self._file.iter_batches(max(1000, 500_000 // (len(self.names) + 1))):
-                yield batch, first
-                first += len(batch)
+            yield
         except (pa.ArrowException, OSError, ValueError) as error:
-            raise self._damaged(error) from None
-
-    def _as_text(self, batch: pa.RecordBatch, first: int) -> Batch:
-        columns = [_spelled(batch.column(place)).fill_null("") for place in self._order]
-        return Batch(columns, first + np.arange(len(batch)))
-
-    def _damaged(self, error: Exception) -> DataError:
-        return DataError(f"{self.name} is a damaged Parquet file: {shorten(str(error), 120)}")
+            raise DataError(f"{self.name} {self._failure}: {shorten(str(error), 120)}") from None
 
 
-def _spelled(values: pa.Array) -> pa.Array:
-    try:
-        return values.cast(pa.string())
-    except pa.ArrowException:  # lists, structures and raw bytes
-        return pa.array([None if v is None else str(v) for v in values.to_pylist()], pa.string())
+class ParquetFile(_ArrowTable):
+    _failure = "is a damaged Parquet file"
+
+    def __init__(
+        self, stream: io.BufferedReader, name: str, options: ReadOptions, expected: Expected
+    ) -> None:
+        from pyarrow import parquet
+
+        self.name, self.options, self.expected = name, options, expected
+        with self._refusing_faults():
+            source = stream if stream.seekable() else pa.BufferReader(stream.read())
+            self._file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=1 << 18)
+            self._lay_out(self._file.schema_arrow)
+
+    def _record_batches(self, rows: int) -> Iterator[pa.RecordBatch]:
+        # Arrow's own threads cannot be limited for one file.
+        yield from self._file.iter_batches(rows, use_threads=self.options.threads is None)
+
+
+class PythonTable(_ArrowTable):
+    name = "the table"
+
+    def __init__(self, source: Any, options: ReadOptions, expected: Expected) -> None:
+        self.options, self.expected = options, expected
+        with self._refusing_faults():
+            if isinstance(source, Mapping):
+                table = self._from_columns(source)
+            else:
+                table = self._from_stream(source)
+            # What is left of a frame's row numbers after filtering is not one of its columns.
+            unnamed = [name for name in table.column_names if name.startswith(_UNNAMED_INDEX)]
+            self._table = table.drop_columns(unnamed)
+            self._lay_out(self._table.schema)
+
+    def _record_batches(self, rows: int) -> Iterator[pa.RecordBatch]:
+        yield from self._table.to_batches(rows)
+
+    def _from_stream(self, source: Any) -> pa.Table:
+        if not hasattr(source, "__arrow_c_stream__"):
+            raise UsageError(
+                f"A table cannot be read from a {type(source).__name__}.",
+                "Give a path, a mapping of columns, or a table of pandas, Polars or DuckDB.",
+            )
+        try:
+            return pa.RecordBatchReader.from_stream(source).read_all()
+        except (pa.ArrowException, ValueError, TypeError, OverflowError):
+            if not hasattr(source, "columns"):
+                raise
+            # pandas cannot export a column of mixed cells, or two columns of one name.
+            return self._from_columns(source)
+
+    def _from_columns(self, source: Any) -> pa.Table:
+        names: list[str] = []
+        columns: list[pa.Array | pa.ChunkedArray] = []
+        stored = {}
+        for place, (name, values) in enumerate(source.items()):
+            if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
+                raise DataError(f"Column '{name}' is a single value, and not a list of them.")
+            column, stored[place] = column_of(values)
+            if columns and len(column) != len(columns[0]):
+                raise DataError(
+                    f"Column '{name}' has {len(column):,} rows, "
+                    f"but '{names[0]}' has {len(columns[0]):,}."
+                )
+            names.append(str(name))
+            columns.append(column)
+        self.stored_numbers = {place: found for place, found in stored.items() if found}
+        return pa.table(columns, names)

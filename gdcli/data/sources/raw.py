@@ -27,11 +27,17 @@ def open_bytes(path: str) -> io.BufferedReader:
 
 
 def text_pieces(stream: io.BufferedReader, name: str, encoding: str) -> Iterator[str]:
-    """Raises UnicodeError, which the caller can place on a line."""
+    """A byte-order mark overrules `encoding`. The caller gives a UnicodeError its line."""
+    import webencodings
+
     unpacked = gzip.GzipFile(fileobj=stream) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
-    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    pieces = iter(lambda: unpacked.read(PIECE), b"")
     try:
-        yield from codecs.iterdecode(iter(lambda: unpacked.read(PIECE), b""), codec)
+        if encoding.startswith("utf-32"):  # the web has none, and takes its mark for UTF-16's
+            yield from codecs.iterdecode(pieces, encoding)
+        else:
+            unless_marked = webencodings.Encoding(encoding, codecs.lookup(encoding))
+            yield from webencodings.iter_decode(pieces, unless_marked, "strict")[0]
     except (OSError, EOFError, zlib.error) as error:
         raise DataError(f"{name} is damaged or cut short: {error}.") from None
 
@@ -39,6 +45,5 @@ def text_pieces(stream: io.BufferedReader, name: str, encoding: str) -> Iterator
 def encoding_error(place: str, encoding: str) -> DataError:
     return DataError(
         f"{place}: this is not {encoding.upper()} text.",
-        "Name the file's encoding, as in --encoding cp1252 (Windows) or --encoding utf-16. "
-        "Save a workbook as CSV first.",
+        "Name the file's encoding, as in --encoding cp1252 (Windows) or --encoding utf-16-le.",
     )

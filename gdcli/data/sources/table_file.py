@@ -2,7 +2,7 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TypeVar
@@ -10,8 +10,11 @@ from typing import TypeVar
 from gdcli.data.layout.placement import Layout
 from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.sources.batch import Batch
+from gdcli.data.values.missing import missing_tokens
 from gdcli.errors import UsageError, listing, shorten
+from gdcli.parallel import in_parallel
 
+Item = TypeVar("Item")
 T = TypeVar("T")
 
 
@@ -23,14 +26,27 @@ class TableFile(ABC):
     layout: Layout
     expected = Expected()
     row_word = "line"
+    takes: tuple[str, ...] = ()  # which of the options for a layout apply to this kind of source
+    index_width = 0  # how many of the first columns are the index of a pandas table
+    # For a column of both text and stored numbers, the spellings that stand for the latter.
+    stored_numbers: Mapping[int, frozenset[str]] = {}
 
     @cached_property
     def names(self) -> list[str]:
         return self.layout.names
 
+    @cached_property
+    def missing_tokens(self) -> frozenset[str]:
+        return missing_tokens(self.options.missing)
+
     @abstractmethod
     def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
-        """Do `work` on each batch, on all cores. With `again`, a pipe is kept for another scan."""
+        """Do `work` on each batch, in threads. With `again`, a pipe is kept for another scan."""
+
+    def map(self, work: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
+        """In order, on no more threads than --threads allows."""
+        threads = self.options.threads
+        return map(work, items) if threads == 1 else in_parallel(work, items, threads)
 
     def locate(self, line: int, column: str) -> str:
         return f"{self.name}, {self.row_word} {line}, column '{shorten(column)}'"
@@ -71,10 +87,3 @@ class TableFile(ABC):
 
 def _fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
-
-
-def open_table(path: str, options: ReadOptions, notify: Callable[[str], None]) -> TableFile:
-    """Moved to data/opening.py. This goes once its last importer has moved too."""
-    from gdcli.data import opening
-
-    return opening.open_table(path, options, notify)

@@ -5,21 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from gdcli.data.columns import TextColumn
+from gdcli.data.columns import Form, TextColumn
 from gdcli.data.opening import open_table
-from gdcli.data.options import Expected, ReadOptions
+from gdcli.data.options import Expected, ReadOptions, TableSource
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.schema import Feature, Schema
 from gdcli.data.values.labels import find_labels
-from gdcli.data.values.typed import AsText, Reading
+from gdcli.data.values.typed import AsText
 from gdcli.errors import DataError, Notify, listing, plural
 
 
-def open_like(schema: Schema, path: str, options: ReadOptions, notify: Notify) -> TableFile:
+def open_like(
+    schema: Schema, source: TableSource, options: ReadOptions, notify: Notify
+) -> TableFile:
     names = tuple(column.name for column in (*schema.features, schema.target))
     expected = Expected(names if schema.has_header else (), schema.width, schema.delimiter)
     options = replace(options, missing=options.missing + schema.missing_tokens)
-    return open_table(path, options, notify, expected)
+    return open_table(source, options, notify, expected)
 
 
 def find_columns(schema: Schema, file: TableFile, wanted: Iterable[Feature]) -> list[int]:
@@ -40,7 +42,7 @@ def find_columns(schema: Schema, file: TableFile, wanted: Iterable[Feature]) -> 
     return [place for place in places if place is not None]
 
 
-def reading_for(feature: Feature) -> Reading:
+def reading_for(feature: Feature) -> Form | AsText:
     return feature.form or AsText(feature.verbatim)
 
 

@@ -2,21 +2,17 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
-import pyarrow as pa
 
-from gdcli.data.columns import Column, Form, Integers, Mask, NumberColumn
-from gdcli.data.sources.batch import Batch
+from gdcli.data.columns import Column, Form, Integers, Mask
+from gdcli.data.sources.batch import Batch, spelled
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.census import Census, Input, Tally, matched
 from gdcli.data.trained.matching import find_columns, reading_for
 from gdcli.data.trained.schema import Schema
-from gdcli.data.values.meaning import Cells
-from gdcli.data.values.numbers import Plain
-from gdcli.data.values.typed import Reading, marks_elsewhere, suits_plain, try_plain, type_columns
+from gdcli.data.values.typed import AsText, read_as
 from gdcli.errors import Notify
 from gdcli.parallel import in_parallel
 
@@ -24,30 +20,15 @@ T = TypeVar("T")
 
 
 def stream_table(
-    file: TableFile, readings: Mapping[int, Reading]
+    file: TableFile, readings: Mapping[int, Form | AsText]
 ) -> Iterator[tuple[Batch, dict[int, Column]]]:
-    """Every row, untouched and typed. What one batch proves about a column holds for the next."""
-    readings = dict(readings)
+    """Every row, untouched and typed."""
 
-    def prepare(batch: Batch) -> tuple[Batch, dict[int, Plain | Cells]]:
-        return batch, {
-            place: (suits_plain(readings[place]) and try_plain(file, cells))
-            or Cells(file, place, pa.chunked_array([cells]), batch.lines)
-            for place, cells in enumerate(batch.columns)
-            if place in readings
-        }
+    def read(batch: Batch) -> tuple[Batch, dict[int, Column]]:
+        typed = {p: read_as(file, p, batch.columns[p], batch.lines, r) for p, r in readings.items()}
+        return batch._replace(columns=list(map(spelled, batch.columns))), typed
 
-    for batch, prepared in file.scan(prepare):
-        other_marks = partial(marks_elsewhere, file, readings, batch)
-        columns = type_columns(file, readings, prepared, other_marks, notify=lambda _: None)
-        for place, column in columns.items():
-            if isinstance(form := readings[place], Form) and isinstance(column, NumberColumn):
-                readings[place] = replace(
-                    form,
-                    decimal=column.form.decimal or form.decimal,
-                    date_order=column.form.date_order or form.date_order,
-                )
-        yield batch, columns
+    return file.scan(read)
 
 
 @dataclass(frozen=True)

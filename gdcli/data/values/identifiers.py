@@ -4,30 +4,53 @@ import re
 
 import numpy as np
 
-from gdcli.data.columns import Column, NumberColumn
+from gdcli.data.columns import Column, NumberColumn, TextColumn
 
-_FEW_ROWS = 20
-_ALWAYS = re.compile(r"id|unnamed: 0(?:\.[0-9]+)?|", re.IGNORECASE)
+_FEWEST_NAMES = 8  # in a shorter table, even colours may all differ
+_FEWEST_NUMBERS = 21  # a textbook's x often runs 1, 2, 3 up to 10 or 20
+_NEARLY_ALL = 0.9
+
+_ALWAYS = re.compile(r"id|unnamed: 0(?:\.[0-9]+)?|", re.IGNORECASE)  # pandas leaves its index blank
 _COUNTER = re.compile(r"(?i:#|no\.?|nr\.?|nomor|index|idx|row|row ?number|.*[ _]id)|.*[a-z]I[dD]")
+_TIME = re.compile(
+    r"(?:.*[ _])?(?:t|time|(?:second|minute|hour|day|week|month|quarter|year|period)s?"
+    r"|waktu|detik|menit|jam|hari|minggu|bulan|tahun|periode)(?:[ _(\[].*)?",
+    re.IGNORECASE,
+)
 
 
-def identifier_kind(column: Column, heading: str | None, has_company: bool) -> str | None:
-    """Why the column is an identifier, if it is one. `heading` is None in a headerless file."""
-    if heading is not None and _ALWAYS.fullmatch(heading) and _never_repeats(column):
-        return "an identifier"
-    if not isinstance(column, NumberColumn):
-        many = np.count_nonzero(~column.missing) > _FEW_ROWS
-        return "text that never repeats" if many and _never_repeats(column) else None
+def is_named_identifier(column: Column, heading: str | None) -> bool:
+    """`heading` is None in a headerless file."""
+    return heading is not None and bool(_ALWAYS.fullmatch(heading)) and _never_repeats(column)
+
+
+def looks_like_identifier(column: Column, heading: str | None) -> str | None:
+    """What the values look like, if they would only name the rows."""
+    if isinstance(column, TextColumn):
+        counts = np.bincount(column.codes + 1)[1:]
+        differs = np.count_nonzero(counts) > _NEARLY_ALL * counts.sum()
+        return "text that hardly repeats" if differs and counts.sum() >= _FEWEST_NAMES else None
+    return (
+        "row numbers" if column.form.scale == "number" and _counts_rows(column, heading) else None
+    )
+
+
+def _counts_rows(column: NumberColumn, heading: str | None) -> bool:
+    is_named = heading is not None and (_COUNTER.fullmatch(heading) or _ALWAYS.fullmatch(heading))
+    if not is_named and _TIME.fullmatch(heading or ""):
+        return False
+    start = column.values[:1000]
+    start = start[~np.isnan(start)]
+    if len(start) < _FEWEST_NUMBERS:
+        return False
+    counts_up = (np.diff(start) == 1).mean() > _NEARLY_ALL and start[0] in (0, 1)
+    if not counts_up and not is_named:
+        return False
     values = column.values[~column.missing]
-    if len(values) <= _FEW_ROWS or not has_company or column.form.scale != "number":
-        return None
-    counting = (np.diff(values[:1000]) == 1).mean() > 0.9 and values[0] in (0, 1)
-    if counting and (np.diff(values) >= 1).all() and (np.diff(values) == 1).mean() > 0.9:
-        return "row numbers"
-    # Sorted, filtered or started again, they no longer count up, but their heading still tells.
-    named = heading is not None and (_COUNTER.fullmatch(heading) or _ALWAYS.fullmatch(heading))
-    whole = named and (values % 1 == 0).all()
-    return "row numbers" if whole and (counting or _never_repeats(column)) else None
+    if is_named:  # sorted, filtered or started again, they no longer count up
+        return bool((values % 1 == 0).all() and (counts_up or _never_repeats(column)))
+    steps = np.diff(values)
+    return bool((steps >= 1).all() and (steps == 1).mean() > _NEARLY_ALL)
 
 
 def _never_repeats(column: Column) -> bool:

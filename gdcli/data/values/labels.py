@@ -11,7 +11,9 @@ from gdcli.data.values.arrays import as_mask, matches
 
 # Up to 15 digits, so that two long codes never round to one number.
 _NUMBER = r"^[-+]?(?:[0-9]{1,15}(?:\.[0-9]*|,[0-9]{1,2})?|\.[0-9]+|[0-9]\.[0-9]+e[-+][0-9]{2})$"
+WEKA_NUMBER = r"^'([-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?)'$"
 _REWRITES = {
+    WEKA_NUMBER: r"\1",
     "−": "-",
     r"\s\s+|[^\S ]": " ",
     r"([^.])\.$": r"\1",

@@ -16,6 +16,7 @@ _SPREADSHEET_ERRORS = (
     "#spill!",
     "#calc!",
 )
+NA = "NA"
 TOKENS = frozenset(("", "?", "na", "n/a", "nan", "-nan", "nat", "null", *_SPREADSHEET_ERRORS))
 PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 

@@ -1,7 +1,6 @@
 """Numbers as people write them: 12,5 and 1,200.5, $12.00, 45% and (0.75)."""
 
 import re
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,8 +8,7 @@ import pyarrow.compute as pc
 
 from gdcli.data.columns import Floats, Mask
 from gdcli.data.options import MARKS
-from gdcli.data.values.arrays import fields, joined_bytes, matches, translated
-from gdcli.data.values.missing import TOKENS, without_missing
+from gdcli.data.values.arrays import fields, matches, translated
 from gdcli.data.values.shapes import Shapes
 
 _GAP = "[ \xa0\u2009\u202f]"
@@ -28,57 +26,11 @@ _DIGITS = {
     )
     for mark, other, lakhs in ((".", ",", f"|{_LAKHS}"), (",", ".", ""))
 }
-_SIGNS_OF_MISSING = (b"n", b"N", b"?", b"#")  # each of TOKENS but the empty one holds one
-_EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
 def looks_like_number(cell: str) -> bool:
     match = re.match(_CELL, cell)
     return bool(match and any(re.match(_DIGITS[mark], match["digits"]) for mark in MARKS))
-
-
-class Plain(NamedTuple):
-    """Cells that are all ordinary numbers, and the decimal mark that they prove ("" if none)."""
-
-    values: Floats
-    mark: str
-
-
-def read_plain(cells: pa.Array, tokens: frozenset[str]) -> Plain | None:
-    """The quick reading of a clean column. None leaves the cells to `Numbers`."""
-    text = joined_bytes(cells)
-    mark = "".join(mark for mark in MARKS if mark.encode() in text)
-    # A failed cast is slow, so the first cells are tried before the rest.
-    if len(mark) > 1 or not all(_may_be_plain(cell, tokens) for cell in cells[:3].to_pylist()):
-        return None
-    if tokens != TOKENS or any(sign in text for sign in _SIGNS_OF_MISSING):
-        cells = without_missing(cells, tokens)
-    else:
-        cells = pc.ascii_trim_whitespace(cells) if b" " in text else cells
-        lengths = pc.binary_length(cells)
-        cells = cells if pc.min(lengths).as_py() else pc.if_else(pc.equal(lengths, 0), None, cells)
-    try:
-        values = pc.cast(translated(cells, b",", b".") if mark == "," else cells, pa.float64())
-    except pa.ArrowInvalid:
-        return None
-    if pc.any(pc.is_inf(values)).as_py():
-        return None
-    if mark and not (_proves_mark(cells[:64], mark) or _proves_mark(cells, mark)):
-        return None
-    return Plain(values.to_numpy(zero_copy_only=False), mark)
-
-
-def _may_be_plain(cell: str, tokens: frozenset[str]) -> bool:
-    return cell.strip().lower() in tokens or bool(
-        re.fullmatch(r" *[-+]?[0-9.,]+(?:[eE].*)? *", cell)
-    )
-
-
-def _proves_mark(cells: pa.Array, mark: str) -> bool:
-    first = (cells[0].as_py() or "").strip()
-    if mark in first and not re.match(_EITHER_MARK, first):
-        return True
-    return bool((matches(cells, f"[{mark}]") & ~matches(cells, _EITHER_MARK)).any())
 
 
 class Numbers:
@@ -103,7 +55,8 @@ class Numbers:
             for mark in MARKS
         }
         self.readable: Mask = self.fits["."] | self.fits[","]
-        self.marked = matches(parts["digits"], "[.,]")[shapes.codes] & self.readable
+        marked = matches(parts["digits"], "[.,]")[shapes.codes]
+        self.two_way: Mask = marked & self.fits["."] & self.fits[","]  # as 1.200 is
 
     def proving(self, mark: str) -> Mask:
         """The cells that are numbers only with this decimal mark."""

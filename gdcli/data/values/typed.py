@@ -1,92 +1,109 @@
-"""Give each column its type, with the decimal mark that the columns prove between them."""
+"""Read a column from its own cells alone, as soon as a batch of them arrives."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from gdcli.data.columns import Column, Form, NumberColumn
-from gdcli.data.sources.batch import Batch
+from gdcli.data.columns import Column, Form, Integers, NumberColumn
+from gdcli.data.sources.batch import is_text
 from gdcli.data.sources.table_file import TableFile
-from gdcli.data.values.meaning import Cells
-from gdcli.data.values.missing import missing_tokens
-from gdcli.data.values.numbers import Plain, read_plain
-from gdcli.errors import Notify
-from gdcli.parallel import in_parallel
+from gdcli.data.values.cells import Cells, Kind
+from gdcli.data.values.date_column import date_column
+from gdcli.data.values.number_column import needs_a_mark, number_column
+from gdcli.data.values.plain import read_plain
+from gdcli.data.values.stored import read_stored
+from gdcli.data.values.text_column import text_column
+from gdcli.errors import DataError, Notify
 
-_MOST_WITNESSES = 100
 
-
-class AsText(NamedTuple):
+@dataclass(frozen=True)
+class AsText:
     """Read a column as text, whatever it holds."""
 
     verbatim: bool = False
+    na_is_value: bool | None = False  # None: as the cells suggest
 
 
-Reading = Form | AsText | None  # None: as the cells suggest
+@dataclass(frozen=True)
+class AsNumbers:
+    """Read a column as numbers, and refuse any other cell."""
 
 
-def suits_plain(reading: Reading) -> bool:
+Reading = Form | AsText | AsNumbers | None  # a Form is training's; None: as the cells suggest
+
+
+def read_as(
+    file: TableFile, place: int, cells: pa.Array, lines: Integers, reading: Form | AsText
+) -> Column:
+    """Read new cells as training read its own. No cell's value depends on another."""
+    if isinstance(reading, AsText):
+        found = Cells.of(file, place, cells, lines)
+        return text_column(found, reading.verbatim, bool(reading.na_is_value), _keep_quiet)
+    clean = _read_clean(file, place, cells, reading)
+    if clean is not None:
+        return clean
+    return ordered_column(Cells.of(file, place, cells, lines), reading, None, _keep_quiet)
+
+
+def read_if_certain(
+    file: TableFile, place: int, cells: pa.Array, lines: Integers, reading: Reading
+) -> NumberColumn | Cells:
+    """Numbers or dates that leave no doubt. Any other cells wait for the rest of the table."""
+    if isinstance(reading, AsText):
+        return Cells.of(file, place, cells, lines)
+    clean = _read_clean(file, place, cells, reading if isinstance(reading, Form) else None)
+    if clean is not None:
+        return clean
+    found = Cells.of(file, place, cells, lines)
+    if kind_of(found, reading) != Kind.TEXT and not waits_for_a_mark(found, reading):
+        with suppress(DataError):  # the stray may be in a row of totals
+            return ordered_column(found, reading, None, _keep_quiet)
+    return found
+
+
+def kind_of(cells: Cells, reading: Reading) -> Kind:
     if isinstance(reading, Form):
-        return reading.scale == "number" and reading.suffix != "%"
-    return reading is None
+        return Kind.NUMBER if reading.scale == "number" else Kind.DATE
+    if reading is None:
+        return cells.kind
+    return Kind.TEXT if isinstance(reading, AsText) else Kind.NUMBER
 
 
-def try_plain(file: TableFile, cells: pa.Array) -> Plain | None:
-    plain = read_plain(cells, missing_tokens(file.options.missing))
-    return plain if plain and plain.mark in ("", file.options.decimal or plain.mark) else None
+def waits_for_a_mark(cells: Cells, reading: Reading) -> bool:
+    """Whether other columns may have to tell this one's decimal mark."""
+    is_free = not isinstance(reading, Form) and kind_of(cells, reading) == Kind.NUMBER
+    return is_free and needs_a_mark(cells)
 
 
-def marks_elsewhere(file: TableFile, readings: Mapping[int, Reading], batch: Batch) -> set[str]:
-    """The marks that the unused columns prove: dropping a column must not change its neighbour."""
-    marks = set()
-    for place in [p for p in range(len(batch.columns)) if p not in readings][:_MOST_WITNESSES]:
-        cells = batch.columns[place]
-        found = try_plain(file, cells) or Cells(file, place, pa.chunked_array([cells]), batch.lines)
-        marks.add(found.mark)
-    return marks
+def ordered_column(
+    cells: Cells, reading: Reading, usual_mark: str | None, notify: Notify
+) -> NumberColumn:
+    trained = reading if isinstance(reading, Form) else None
+    if kind_of(cells, reading) == Kind.DATE:
+        return date_column(cells, trained)
+    return number_column(cells, trained, usual_mark, notify)
 
 
-def type_columns(
-    file: TableFile,
-    readings: Mapping[int, Reading],
-    columns: Mapping[int, Plain | Cells],
-    other_marks: Callable[[], Iterable[str]],
-    notify: Notify,
-    labels: int | None = None,
-) -> dict[int, Column]:
-    """The column at `labels` is text, but if it holds numbers it may hold no stray."""
-    numeric = [columns[p] for p, reading in readings.items() if not isinstance(reading, AsText)]
-    slow = [column for column in numeric if isinstance(column, Cells)]
-    marks = {*in_parallel(lambda cells: cells.mark, slow), *(column.mark for column in numeric)}
-    if not file.options.decimal and any(cells.needs_a_mark for cells in slow):
-        marks.update(other_marks())
-    marks.discard("")
-    usual_mark = file.options.decimal or (marks.pop() if len(marks) == 1 else None)
+def _read_clean(
+    file: TableFile, place: int, cells: pa.Array, trained: Form | None
+) -> NumberColumn | None:
+    """The quick ways, for stored values and for text that holds nothing but ordinary numbers."""
+    name, form = file.names[place], trained or Form()
+    if not is_text(cells):
+        stored = read_stored(cells, file.missing_tokens, trained)
+        return stored and NumberColumn(name, stored[0], replace(form, scale=stored[1]))
+    if form.scale != "number" or form.suffix == "%" or place in file.stored_numbers:
+        return None
+    if not (plain := read_plain(cells, file.missing_tokens)):
+        return None
+    mark = file.options.decimal or form.decimal
+    # Where training saw no mark, a comma goes the slow way, which looks at each cell alone.
+    allowed = mark or ("." if trained else plain.mark)
+    if plain.mark not in (None, allowed):
+        return None
+    return NumberColumn(name, plain.values, replace(form, decimal=mark or plain.mark))
 
-    def type_column(place: int, notify: Notify) -> Column:
-        reading, column = readings[place], columns[place]
-        if isinstance(column, Plain):
-            form = Form(decimal=column.mark or usual_mark)
-            return NumberColumn(file.names[place], column.values, form)
-        if isinstance(reading, AsText):
-            return column.as_text(reading.verbatim, notify)
-        if place == labels:
-            return column.as_labels(notify)
-        kind = column.kind if reading is None else "number" if reading.scale == "number" else "date"
-        if kind == "number":
-            return column.as_numbers(usual_mark, reading, notify)
-        if kind == "date":
-            return column.as_dates(reading)
-        column.mention_lookalikes(notify)
-        return column.as_text(False, notify)
 
-    # Each column keeps its notices until its turn, so that threads cannot shuffle them.
-    notices: dict[int, list[str]] = {place: [] for place in readings}
-    typed = {}
-    results = in_parallel(lambda place: type_column(place, notices[place].append), readings)
-    for place, column in zip(readings, results, strict=True):
-        typed[place] = column
-        for notice in notices[place]:
-            notify(notice)
-    return typed
+def _keep_quiet(notice: str) -> None:
+    """Notices are given once for a whole table, and not for each batch."""

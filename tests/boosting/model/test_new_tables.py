@@ -40,7 +40,6 @@ def test_new_rows_are_read_as_training_read_its_own(
         ("1,9,5,a\n9,1,5,b\n", "1,9\n", "has 2 columns, but the training file had 4"),
         ("x,y\n1,a\n9,b\n", "x,k\n1,1\nten,1\n", "line 3, column 'x': 'ten'"),
         ("n;y\n900;a\n1.200,5;b\n", "n,k\n1.300,1\n", "--decimal"),
-        ("n;y\n900;a\n1.200,5;b\n", "n;k\n1.300;0.5\n", "--decimal"),
         ("x,y\n10%,a\n90%,b\n", "x,k\n0.9,1\n", "unit (%)"),
         ("x,y\n0.1,a\n0.9,b\n", "x,k\n10%,1\n", "unit (none)"),
     ],

@@ -49,7 +49,7 @@ class ChunkReader:
         self._line = 1
         self._ended = False
 
-    def head(self, size: int) -> list[str]:
+    def head(self, size: int, most: int | None) -> list[str]:
         """The first lines, with their ends, without using them up."""
         self._fill(size)
         while not self._ended and len(self._pending) < MAX_ROW and count_lines(self._pending) < 3:
@@ -59,7 +59,7 @@ class ChunkReader:
         lines = self._pending.splitlines(keepends=True)
         if not self._ended and len(lines) == 1:
             raise self._unfinished()
-        return [line.decode() for line in (lines if self._ended else lines[:-1])[:1000]]
+        return [line.decode() for line in (lines if self._ended else lines[:-1])[:most]]
 
     def skip(self, count: int) -> None:
         while count > 0 and (chunk := self._next_chunk(None, 1)):
@@ -68,7 +68,8 @@ class ChunkReader:
             self._line -= len(lines[count:])
             count -= len(lines)
 
-    def chunks(self, delimiter: str, size: int) -> Iterator[Chunk]:
+    def chunks(self, delimiter: str | None, size: int) -> Iterator[Chunk]:
+        """With no delimiter, every line is a record, whatever quotes it has."""
         while chunk := self._next_chunk(delimiter, size):
             yield chunk
 

@@ -46,6 +46,9 @@ def choose_delimiter(lines: Sequence[str], expected: Expected) -> str:
         return max(DELIMITERS, key=first.count)
     lines = [line for line in lines if not line.startswith("#")] or lines
     present = [d for d in DELIMITERS if any(d in line for line in lines[:SAMPLE_ROWS])]
+    if expected.width == 2 and not expected.names:
+        # One feature and no header: San Jose and 2,5 must not pass for a feature and a label.
+        present = [d for d in present if d not in " ," or d == expected.delimiter]
     scores = {delimiter: _score(lines, delimiter) for delimiter in present}
     best = max(scores, key=lambda delimiter: scores[delimiter], default=NO_DELIMITER)
     return best if scores.get(best, (0, 0))[0] > 0 else NO_DELIMITER

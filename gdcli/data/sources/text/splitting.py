@@ -42,7 +42,8 @@ def _regular_batch(chunk: Chunk, layout: Layout) -> Batch | None:
         columns = _parse(chunk.data, layout.delimiter, layout.cells_per_line)
         spilled = any(matches(cells, r"\S").any() for cells in columns[width:])
         if len(columns[0]) == chunk.lines and not spilled:
-            return Batch(columns[:width], chunk.first_line + np.arange(chunk.lines))
+            text = chunk.data if len(columns) == width else None
+            return Batch(columns[:width], chunk.first_line + np.arange(chunk.lines), text=text)
     return None
 
 

@@ -1,0 +1,117 @@
+"""Gather a table's batches into whole columns, holding as little text as possible."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from gdcli.data.columns import Form, Integers, NumberColumn
+from gdcli.data.layout.clutter import empty_rows, repeated_headers
+from gdcli.data.layout.suspects import LEADING_COLUMNS, Suspect, find_suspects
+from gdcli.data.sources.batch import Batch
+from gdcli.data.sources.table_file import TableFile
+from gdcli.data.values.cells import Cells
+from gdcli.data.values.typed import AsText, Reading, read_if_certain
+from gdcli.errors import DataError
+
+
+@dataclass
+class Gathered:
+    """The rows of one batch, or of all."""
+
+    columns: dict[int, NumberColumn | Cells]
+    lines: Integers
+    skipped: Counter[str]  # how many of each kind of clutter
+    suspects: list[Suspect]
+
+
+def gather(file: TableFile, readings: Mapping[int, Reading], target: int | None) -> Gathered:
+    """The target stays as cells, since a label such as +1 is printed as it was written."""
+    readings = {place: AsText() if place == target else r for place, r in readings.items()}
+    collectors = {place: _Collector() for place in readings}
+    parts = []
+    for part in file.scan(partial(_read_batch, file, readings, target), again=True):
+        for place, collector in collectors.items():
+            collector.add(part.columns.pop(place))
+        parts.append(part)
+    lines = np.concatenate([np.zeros(0, int), *(part.lines for part in parts)])
+    if not len(lines):
+        is_text = file.layout.has_header and file.layout.delimiter
+        hint = "If its one line is data, give --no-header." if is_text else ""
+        raise DataError(f"{file.name} has no rows of data.", hint)
+    # Where batches disagree, the column is read again as cells, to be judged as a whole.
+    disputed = [place for place, collector in collectors.items() if not collector.agrees]
+    columns = gather(file, dict.fromkeys(disputed, AsText()), target).columns if disputed else {}
+    agreed = [place for place in readings if place not in columns]
+    columns |= zip(agreed, file.map(lambda p: collectors.pop(p).whole(lines), agreed), strict=True)
+    skipped = sum((part.skipped for part in parts), Counter[str]())
+    return Gathered(columns, lines, skipped, [s for part in parts for s in part.suspects])
+
+
+def _read_batch(
+    file: TableFile, readings: Mapping[int, Reading], target: int | None, batch: Batch
+) -> Gathered:
+    empty, lone = empty_rows(batch)
+    headers = repeated_headers(batch, file.layout)
+    counts = {"empty row": empty.sum(), "repeated header": headers.sum()}
+    skipped = Counter(
+        {what: int(n) for what, n in counts.items()} | {"comment line": batch.comments}
+    )
+    kept = ~(empty | headers)
+    batch = batch.take(kept)
+    columns = {
+        place: read_if_certain(file, place, batch.columns[place], batch.lines, reading)
+        for place, reading in readings.items()
+    }
+    wordy = [
+        place
+        for place in range(len(batch.columns))[:LEADING_COLUMNS]
+        if place != target and not isinstance(columns.get(place), NumberColumn)
+    ]
+    return Gathered(columns, batch.lines, skipped, find_suspects(batch, wordy, lone[kept]))
+
+
+class _Collector:
+    """One column's parts. Numbers go into a buffer that grows in place, so none is held twice."""
+
+    def __init__(self) -> None:
+        self._name = ""
+        self._numbers = bytearray()
+        self._forms: set[Form] = set()
+        self._cells: list[Cells] = []
+
+    def add(self, part: NumberColumn | Cells) -> None:
+        self._name = part.name
+        if isinstance(part, Cells):
+            self._cells += [part] if len(part.codes) else []
+            return
+        self._numbers += np.ascontiguousarray(part.values).data
+        if part.form not in self._forms and not part.missing.all():
+            self._forms.add(part.form)
+
+    @property
+    def agrees(self) -> bool:
+        return not self._numbers or (not self._cells and self._form() is not None)
+
+    def whole(self, lines: Integers) -> NumberColumn | Cells:
+        if self._cells:
+            return Cells.joined(self._cells, lines)
+        return NumberColumn(self._name, np.frombuffer(self._numbers), self._form() or Form())
+
+    def _form(self) -> Form | None:
+        """One batch may prove a mark or an order, or have a clock, where another does not."""
+        mark = next((form.decimal for form in self._forms if form.decimal), None)
+        order = next((form.date_order for form in self._forms if form.date_order), None)
+        has_clock = any(form.scale == "datetime" for form in self._forms)
+        forms = {
+            replace(
+                form,
+                scale="datetime" if has_clock and form.scale == "date" else form.scale,
+                decimal=form.decimal or mark,
+                date_order=form.date_order or order,
+            )
+            for form in self._forms or [Form()]
+        }
+        return forms.pop() if len(forms) == 1 else None

@@ -1,0 +1,73 @@
+"""The totals and notes of a table that has been read to its end."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from gdcli.data.columns import Floats, Integers, Mask, NumberColumn
+from gdcli.data.layout.suspects import Claim, Suspect
+from gdcli.data.layout.totals import Totals
+from gdcli.data.values.cells import MISSING, MOST_STRAYS, Cells, Kind
+from gdcli.data.values.dates import shaped_like_dates
+from gdcli.data.values.number_column import rough_numbers
+from gdcli.data.values.typed import Reading, kind_of
+
+
+def summary_rows(
+    suspects: Sequence[Suspect],
+    lines: Integers,
+    columns: Mapping[int, NumberColumn | Cells],
+    readings: Mapping[int, Reading],
+    labels: Cells | None,
+    keep_rows: bool,
+) -> Mask:
+    """`labels` is the target's column, if there is a target."""
+    rows = np.searchsorted(lines, [suspect.line for suspect in suspects])
+    ordinary = np.ones(len(lines), bool)
+    ordinary[rows] = False
+    if ordinary.all() or not ordinary.any():
+        return np.zeros(len(lines), bool)
+    numbers: dict[int, Floats] = {}
+    has_stray = np.zeros(len(rows), bool)
+    for place, column in columns.items():
+        if isinstance(column, NumberColumn):
+            numbers |= {place: column.values} if column.form.scale == "number" else {}
+        elif (kind := _kind_among(column, ordinary, readings[place])) != Kind.TEXT:
+            has_stray |= column is not labels and strays(column.take(~ordinary))
+            numbers |= {place: rough_numbers(column)} if kind == Kind.NUMBER else {}
+
+    uses = Counter(suspect.word for suspect in suspects)
+    # Where many rows have it, the word is rather a value: a dose of 10, 20 or Max.
+    is_rare = np.array([uses[s.word] <= max(1, MOST_STRAYS * len(lines)) for s in suspects])
+    claims = np.array([suspect.claim for suspect in suspects])
+    unlabelled, shares_label = label_facts(labels, rows)
+    is_note = (claims == Claim.NOTE) & ~shares_label
+    if keep_rows:
+        ordinary[rows] = ~((claims != Claim.NOTHING) & unlabelled | is_note & (labels is None))
+        return ~ordinary
+    cannot_be_data = is_note | has_stray & is_rare | unlabelled & (claims != Claim.NOTHING)
+    # A few labels easily sum to another, so theirs counts only if no feature is a number.
+    summable = np.array([columns[p] is not labels or len(numbers) == 1 for p in numbers], bool)
+    found = Totals(summable)
+    return found.find(suspects, lines, list(numbers.values()), cannot_be_data, shares_label)
+
+
+def label_facts(labels: Cells | None, rows: Integers) -> tuple[Mask, Mask]:
+    """Which of `rows` have no label, and which have one that another row has too."""
+    if labels is None:
+        return np.zeros(len(rows), bool), np.zeros(len(rows), bool)
+    codes = labels.codes[rows]
+    return codes == MISSING, np.append(labels.counts > 1, [True, False])[codes]
+
+
+def strays(cells: Cells) -> Mask:
+    """The rows whose cell is neither missing, nor a number, nor a date."""
+    cells = cells.as_values
+    return cells.rows_with(~cells.numbers.readable & ~shaped_like_dates(cells.distinct))
+
+
+def _kind_among(cells: Cells, rows: Mask, reading: Reading) -> Kind:
+    others = cells.take(rows)
+    is_empty = reading is None and not len(others.distinct)
+    return Kind.TEXT if is_empty else kind_of(others, reading)

@@ -1,0 +1,172 @@
+"""Excel and OpenDocument workbooks. A formula gives the value that was saved with it."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import python_calamine as calamine
+
+from gdcli.data.layout.placement import find_layout
+from gdcli.data.layout.rows import SAMPLE_ROWS, Row
+from gdcli.data.options import Expected, ReadOptions
+from gdcli.data.sources.batch import Batch, rows_per_batch, text_or_stored
+from gdcli.data.sources.python_values import column_of, spell
+from gdcli.data.sources.table_file import T, TableFile
+from gdcli.data.values.missing import PADDING
+from gdcli.errors import DataError, Notify, UsageError, listing, shorten
+
+MAX_UNPACKED = 10**9  # bytes
+MAX_CELLS = 30_000_000  # in the rectangle around a sheet's filled cells
+
+_FEWEST_TABLE_ROWS = 3  # a cover sheet may have a line or two of several cells
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")  # the stream that Excel wraps such a file in
+_INSTEAD = "Save the sheet as CSV, and give that."
+
+
+class Workbook(TableFile):
+    row_word = "row"
+    takes = ("header", "skip", "sheet")
+
+    def __init__(
+        self,
+        stream: io.BufferedReader,
+        name: str,
+        options: ReadOptions,
+        expected: Expected,
+        notify: Notify,
+    ) -> None:
+        self.name, self.options, self.expected = name, options, expected
+        self.stored_numbers: dict[int, frozenset[str]] = {}
+        with stream:
+            data = stream.read(MAX_UNPACKED + 1)
+        with self._refusing_faults(data):
+            self._check_size(data)
+            self._book = calamine.load_workbook(io.BytesIO(data))
+            self._sheet = self._first_table() if options.sheet is None else self._named_sheet()
+        if len(self._book.sheet_names) > 1:
+            self.name = f"{name}, sheet '{self._sheet.name}'"
+            if options.sheet is None:
+                others = listing([s for s in self._book.sheet_names if s != self._sheet.name])
+                notify(f"{name}: read the sheet '{self._sheet.name}'. --sheet can name {others}.")
+        self.layout = find_layout(self._first_rows(self._sheet), "", self.name, options, expected)
+
+    def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
+        return self.map(work, self._batches())
+
+    def _batches(self) -> Iterator[Batch]:
+        width = len(self.names)
+        numbered = _numbered_rows(self._sheet, self.layout.data_start)
+        while some := list(islice(numbered, rows_per_batch(self._sheet.width))):
+            lines, rows = zip(*some, strict=True)
+            values = list(zip(*rows, strict=True))
+            self._refuse_cells_beside(values[width:], lines)
+            columns = []
+            for place, cells in enumerate(values[:width]):
+                column, stored = column_of(cells)
+                columns.append(text_or_stored(column))
+                if stored:
+                    self.stored_numbers[place] = stored.union(self.stored_numbers.get(place, ()))
+            yield Batch(columns, np.array(lines))
+
+    def _refuse_cells_beside(self, columns: list[tuple[Any, ...]], lines: tuple[int, ...]) -> None:
+        for cells in columns:
+            for cell, line in zip(cells, lines, strict=True):
+                if cell is not None and spell(cell).strip(PADDING):
+                    raise DataError(
+                        f"{self.name}, row {line}: '{shorten(spell(cell))}' is beside the table.",
+                        "Give its column a heading, or delete it.",
+                    )
+
+    def _named_sheet(self) -> calamine.CalamineSheet:
+        """By its name in any letter case, or by its position from 1."""
+        names, wanted = self._book.sheet_names, str(self.options.sheet)
+        by_position = {str(position): name for position, name in enumerate(names, 1)}
+        by_name = {name.strip().casefold(): name for name in names}
+        if name := (by_position | by_name).get(wanted.strip().casefold()):
+            return self._load(name)
+        raise UsageError(
+            f"--sheet: {self.name} has no sheet '{shorten(wanted)}'.",
+            f"Its sheets are {listing(names, 30)}.",
+        )
+
+    def _first_table(self) -> calamine.CalamineSheet:
+        """If no sheet is clearly a table, the one with the most rows."""
+        known = {name.casefold() for name in self.expected.names}
+        longest = None
+        for about in self._book.sheets_metadata:
+            is_shown = about.visible == calamine.SheetVisibleEnum.Visible
+            if not is_shown or about.typ != calamine.SheetTypeEnum.WorkSheet:
+                continue
+            rows = self._first_rows(sheet := self._load(about.name))
+            has_known_name = any(cell.casefold() in known for row in rows for cell in row.cells)
+            is_table = sum(row.filled > 1 for row in rows) >= _FEWEST_TABLE_ROWS
+            if has_known_name if known else is_table:
+                return sheet
+            longest = sheet if longest is None or sheet.height > longest.height else longest
+        if longest is None:
+            raise DataError(f"{self.name} shows no sheet of cells.", "Name one with --sheet.")
+        return longest
+
+    def _load(self, name: str) -> calamine.CalamineSheet:
+        sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
+        if sheet.height * sheet.width > MAX_CELLS:
+            raise self._too_many_cells()
+        return sheet
+
+    def _first_rows(self, sheet: calamine.CalamineSheet) -> list[Row]:
+        rows = []
+        for line, values in islice(_numbered_rows(sheet, self.options.skip or 0), SAMPLE_ROWS):
+            cells = [spell(value).strip(PADDING) for value in values]
+            rows.append(Row(cells, line - 1, line, ", ".join(filter(None, cells))))
+        return rows
+
+    def _check_size(self, data: bytes) -> None:
+        """Reading through an archive shows that it is whole, and no larger than it says."""
+        too_large = DataError(f"{self.name} unpacks to more than the limit of 1 GB.", _INSTEAD)
+        if len(data) > MAX_UNPACKED:
+            raise too_large
+        if data.startswith(b"PK"):
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+                raise too_large
+            if not any(n.lower().startswith(("xl", "content.xml")) for n in archive.namelist()):
+                raise DataError(f"{self.name} is an archive, but no workbook.", "Unpack it first.")
+            if member := archive.testzip():
+                raise zipfile.BadZipFile(f"{member} fails its checksum")
+
+    def _too_many_cells(self) -> DataError:
+        return DataError(
+            f"{self.name} has a sheet that spans more than the limit of {MAX_CELLS:,} cells.",
+            "Delete any stray cell far from the table, or save the sheet as CSV.",
+        )
+
+    @contextmanager
+    def _refusing_faults(self, data: bytes) -> Iterator[None]:
+        faults = calamine.CalamineError, zipfile.BadZipFile, zlib.error
+        try:
+            yield
+        except BaseException as error:
+            is_fault = isinstance(error, (*faults, OSError, EOFError, RuntimeError, ValueError))
+            # A panic in calamine's Rust is no Exception, and its class cannot be imported.
+            if not is_fault and type(error).__name__ != "PanicException":
+                raise
+            if isinstance(error, calamine.PasswordError) or _ENCRYPTED in data:
+                hint = "Save a copy without its password, and give that."
+                raise DataError(f"{self.name} is encrypted.", hint) from None
+            if "Cell limit" in str(error):
+                raise self._too_many_cells() from None
+            problem = f"{self.name} is damaged, or is no workbook: {shorten(str(error), 120)}."
+            raise DataError(problem, "Open it in a spreadsheet, and save it again.") from None
+
+
+def _numbered_rows(sheet: calamine.CalamineSheet, skipped: int) -> Iterator[tuple[int, list[Any]]]:
+    """With the numbers that a spreadsheet shows. Empty rows are passed over, as blank lines are."""
+    rows = enumerate(sheet.iter_rows(empty_as_none=True) if sheet.height else (), 1)
+    return (
+        (n, row) for n, row in rows if n > skipped and (len(row) == 1 or row.count(None) < len(row))
+    )

@@ -1,0 +1,184 @@
+"""One column's cells before they have a type, and which type they suggest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from enum import Enum, auto
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gdcli.data.columns import Floats, Form, Integers, Mask
+from gdcli.data.options import MARKS
+from gdcli.data.sources.batch import is_text, spelled
+from gdcli.data.sources.table_file import TableFile
+from gdcli.data.values.arrays import as_mask, matches
+from gdcli.data.values.dates import Dates, shaped_like_dates
+from gdcli.data.values.labels import WEKA_NUMBER
+from gdcli.data.values.missing import NA, trim, without_missing
+from gdcli.data.values.numbers import Numbers
+from gdcli.errors import DataError, shorten
+from gdcli.parallel import computed_once
+
+MOST_STRAYS = 0.05  # with more cells that are no numbers, a column holds codes
+
+# Codes of missing cells. They index from the end, so `spread` appends an entry for each.
+MISSING = -1
+SAYS_NA = -2  # kept apart, as it may yet turn out to be North America
+
+
+class Kind(Enum):
+    NUMBER = auto()
+    DATE = auto()
+    TEXT = auto()
+
+
+@dataclass(eq=False)
+class Cells:
+    """Each distinct cell is held once, and read once."""
+
+    file: TableFile
+    place: int
+    distinct: pa.Array  # trimmed, and none of them missing
+    codes: Integers  # for each row, a place in `distinct` or a code above
+    lines: Integers
+    stored: frozenset[str] = frozenset()  # spellings of fractions that the source held as numbers
+
+    @classmethod
+    def of(cls, file: TableFile, place: int, cells: pa.Array, lines: Integers) -> "Cells":
+        encoded = pc.dictionary_encode(cells, null_encoding="encode")
+        spellings = spelled(encoded.dictionary)
+        stored = file.stored_numbers.get(place, frozenset())
+        if not is_text(cells):
+            stored = frozenset(spellings.filter(matches(spellings, r"^-?\d+\.\d+$")).to_pylist())
+        untidy = cls(file, place, spellings, encoded.indices.to_numpy(), lines, stored)
+        says_na = as_mask(pc.equal(trim(spellings), NA))
+        return untidy._respelled(without_missing(spellings, file.missing_tokens), says_na)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"], lines: Integers) -> "Cells":
+        """The cells of several batches, as one column."""
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        spellings = pa.chunked_array([part.distinct for part in parts])
+        try:
+            encoded = pc.dictionary_encode(spellings)
+        except pa.ArrowCapacityError:
+            raise DataError(
+                f"{first.file.name}: column '{first.name}' holds more than the limit of 2 GB of "
+                "different text.",
+                "Leave it out with --drop.",
+            ) from None
+        new_codes = np.concatenate([np.zeros(0, np.int32), *(c.indices for c in encoded.chunks)])
+        borders = np.cumsum([len(part.distinct) for part in parts])[:-1]
+        codes = map(Cells._recoded, parts, np.split(new_codes, borders))
+        distinct = encoded.chunk(0).dictionary if encoded.num_chunks else first.distinct
+        stored = frozenset().union(*(part.stored for part in parts))
+        return cls(first.file, first.place, distinct, np.concatenate(list(codes)), lines, stored)
+
+    @property
+    def name(self) -> str:
+        return self.file.names[self.place]
+
+    @computed_once
+    def counts(self) -> Integers:
+        """How many rows have each distinct cell."""
+        return np.bincount(self.codes - SAYS_NA, minlength=len(self.distinct) + 2)[2:]
+
+    def take(self, rows: Mask) -> "Cells":
+        taken = replace(self, codes=self.codes[rows], lines=self.lines[rows])
+        return taken._respelled(pc.if_else(taken.counts > 0, self.distinct, None))
+
+    @computed_once
+    def as_values(self) -> "Cells":
+        """As a number column has them: Stata's . is missing, and Weka's '1' is 1."""
+        dots = as_mask(pc.equal(self.distinct, "."))
+        if not dots.any() and not pc.any(pc.starts_with(self.distinct, "'")).as_py():
+            return replace(self)
+        unquoted = pc.replace_substring_regex(self.distinct, WEKA_NUMBER, r"\1")
+        return self._respelled(pc.if_else(dots, None, unquoted))
+
+    @computed_once
+    def kind(self) -> Kind:
+        """A few strays do not make text: they are refused when the column is read."""
+        cells = self.as_values
+        may_be_numbers = cells._may_be(lambda first: Numbers(first).readable)
+        if may_be_numbers and cells._is_nearly_all(cells.numbers.readable):
+            return Kind.NUMBER
+        if not cells._may_be(shaped_like_dates):
+            return Kind.TEXT
+        readings = (cells.dates.values(order) for order in cells.dates.orders)
+        return Kind.DATE if any(cells._is_nearly_all(~np.isnan(r)) for r in readings) else Kind.TEXT
+
+    @computed_once
+    def numbers(self) -> Numbers:
+        if not self.stored:
+            return Numbers(self.distinct)
+        cells = self.distinct.to_pylist()
+        return Numbers(pa.array([_without_mark(c) if c in self.stored else c for c in cells]))
+
+    @computed_once
+    def dates(self) -> Dates:
+        return Dates(self.distinct)
+
+    @computed_once
+    def proven_mark(self) -> str | None:
+        """The decimal mark that the most cells cannot do without."""
+        proofs = {mark: self.count(self.numbers.proving(mark)) for mark in MARKS}
+        return max(MARKS, key=lambda mark: proofs[mark]) if any(proofs.values()) else None
+
+    def count(self, chosen: Mask) -> int:
+        """The rows that hold one of the `chosen` distinct cells."""
+        return int(self.counts[chosen].sum())
+
+    def spread(self, values: Floats) -> Floats:
+        """From a value for each distinct cell to one for each row."""
+        return np.append(values, [np.nan, np.nan])[self.codes]
+
+    def rows_with(self, chosen: Mask) -> Mask:
+        return np.append(chosen, [False, False])[self.codes]
+
+    def refuse(self, bad: Mask, problem: str, hint: str) -> None:
+        """Raise an error about the first row that holds a `bad` distinct cell, if one does."""
+        if bad.any():
+            row = self.rows_with(bad).argmax()
+            cell = shorten(self.distinct[int(self.codes[row])].as_py())
+            place = self.file.locate(self.lines[row], self.name)
+            raise DataError(f"{place}: '{cell}' {problem}.", hint)
+
+    def refuse_strays(self, strays: Mask, problem: str, trained: Form | None) -> None:
+        hint = "Mend it, or give --missing if it means 'no value'"
+        # Once a model has read the column as numbers, it is too late for --text.
+        self.refuse(
+            strays, problem, hint + ("." if trained else ", or --text for a column of codes.")
+        )
+
+    def _respelled(self, spellings: pa.Array, says_na: Mask | None = None) -> "Cells":
+        """With a new spelling for each distinct cell, or a null to make it missing."""
+        if spellings.equals(self.distinct):
+            return self
+        encoded = pc.dictionary_encode(spellings)
+        codes = encoded.indices.fill_null(MISSING).to_numpy()
+        codes = codes if says_na is None else np.where(says_na, SAYS_NA, codes)
+        return replace(self, distinct=encoded.dictionary, codes=self._recoded(codes))
+
+    def _recoded(self, new_codes: Integers) -> Integers:
+        return np.append(new_codes, [SAYS_NA, MISSING]).astype(np.int32)[self.codes]
+
+    def _is_nearly_all(self, good: Mask) -> bool:
+        """Cells past the end of `good` count as good."""
+        total, strays = self.counts.sum(), self.counts[: len(good)][~good].sum()
+        return bool(strays <= MOST_STRAYS * total or (strays == 1 and total >= 3))
+
+    def _may_be(self, test: Callable[[pa.Array], Mask]) -> bool:
+        """A tenth of the cells can rule a kind out, which spares the rest the long patterns."""
+        first = self.distinct[: len(self.distinct) // 10 + 100]
+        return self._is_nearly_all(matches(first, "[0-9]|-$")) and self._is_nearly_all(test(first))
+
+
+def _without_mark(number: str) -> str:
+    """1.234 as 1234e-3, which is the same number whatever the decimal mark."""
+    sign, digits, exponent = Decimal(number).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
