@@ -3,11 +3,11 @@
 import numpy as np
 
 from gdcli.boosting.learners.compiled.compiling import Array, inlined, kernel, u64
+from gdcli.boosting.learners.compiled.prefetch import AHEAD, prefetch
 from gdcli.boosting.learners.compiled.threads import ThreadPool
 from gdcli.boosting.learners.splits.candidates import Candidates, Split
 from gdcli.boosting.learners.trees.criterion import NO_GAIN, NumberTargets, first_best, tie_with
 
-BLOCK = 2048  # rows fetched together
 _MARGIN = 1 - 1e-9  # far more than the rounding of a gain
 
 
@@ -52,26 +52,20 @@ def _walk(
     best = _gain(missing_signed, missing_mass, total, NO_GAIN) if is_cut[0] else NO_GAIN
     if best >= needed:
         return best, 0
-    ticks, weights = np.empty(BLOCK, np.int64), np.full(BLOCK, mass[0])
-    for first in range(0, present, BLOCK):
-        rows = order[first : min(first + BLOCK, present)]
-        for place in range(len(rows)):  # in a loop this bare, many rows are fetched at once
-            ticks[place] = signed[u64(rows[place])]
-        for place in range(len(rows) * has_weights):
-            weights[place] = mass[u64(rows[place])]
-        for place in range(len(rows)):
-            side_signed += ticks[place]
-            side_mass += weights[place]
-            if is_cut[u64(first + place + 1)]:
-                best = _gain(side_signed, side_mass, total, best)
-                if missing_mass:
-                    best = _gain(
-                        side_signed + missing_signed, side_mass + missing_mass, total, best
-                    )
-                if best >= needed:
-                    return best, first + place + 1
-                if is_text:
-                    side_signed = side_mass = 0
+    for place in range(present):
+        row, coming = order[place], order[u64(min(place + 2 * AHEAD, present - 1))]
+        prefetch(signed, coming)
+        prefetch(mass, coming * has_weights)
+        side_signed += signed[u64(row)]
+        side_mass += mass[u64(row * has_weights)]
+        if is_cut[place + 1]:
+            best = _gain(side_signed, side_mass, total, best)
+            if missing_mass:
+                best = _gain(side_signed + missing_signed, side_mass + missing_mass, total, best)
+            if best >= needed:
+                return best, place + 1
+            if is_text:
+                side_signed = side_mass = 0
     return _gain(missing_signed, missing_mass, total, best), -1
 
 

@@ -6,11 +6,12 @@ A node's histogram is indexed [column, bin, line], with a line as in `trees/crit
 import numpy as np
 
 from gdcli.boosting.learners.compiled.compiling import Array, helper, inlined, kernel, u64
+from gdcli.boosting.learners.compiled.prefetch import AHEAD, prefetch
 from gdcli.boosting.learners.stump import TIE
 from gdcli.boosting.learners.trees.criterion import NO_GAIN
 
 BLOCK = 4096  # rows handled together, so that their cells stay in the processor's cache
-TILE = 4  # columns handled together, so that their histograms do
+CACHE_LINE = 8  # ticks that one fetch brings
 
 Arrays = tuple[Array, ...]
 
@@ -66,28 +67,37 @@ def fill(
     histogram: Array, table: Arrays, start: int, stop: int, columns: Array, missing_code: Array
 ) -> None:
     codes, rows, signed, mass = table
-    votes, bins = signed.shape[1], histogram.shape[1]
+    (_, bins, width), votes, stride = histogram.shape, signed.shape[1], codes.shape[1]
+    sums, cells, ticks = histogram.ravel(), codes.ravel(), signed.ravel()
     for place in range(len(columns)):
-        clear(histogram[place, : missing_code[columns[place]] + 1].ravel())
-    if votes > 1:
-        for row in rows[start:stop]:
-            ticks = signed[u64(row)]
+        for index in range((missing_code[columns[place]] + 1) * width):
+            sums[u64(place * bins * width + index)] = 0
+    for index in range(start, stop if len(columns) else start):
+        row, coming = rows[u64(index)], rows[u64(min(index + AHEAD, stop - 1))]
+        prefetch(cells, coming * stride + columns[0])
+        prefetch(cells, coming * stride + columns[len(columns) - 1])
+        if votes == 1:  # the common case, which is several times as quick without the inner loop
+            prefetch(ticks, coming)
+            tick = ticks[u64(row)]
+            weight = abs(tick)
+            if len(mass):
+                prefetch(mass, coming)
+                weight = mass[u64(row)]
             for place in range(len(columns)):
-                line = histogram[place, codes[u64(row), u64(columns[place])]]
+                line = 3 * (place * bins + cells[u64(row * stride + columns[place])])
+                sums[u64(line)] += tick
+                sums[u64(line + 1)] += weight
+                sums[u64(line + 2)] += 1
+        else:
+            for vote in range(0, votes, CACHE_LINE):
+                prefetch(ticks, coming * votes + vote)
+            for place in range(len(columns)):
+                line = width * (place * bins + cells[u64(row * stride + columns[place])])
                 for vote in range(votes):
-                    line[vote] += ticks[vote]
-                    line[u64(votes + vote)] += abs(ticks[vote])
-                line[-1] += 1
-        return
-    sums = histogram.ravel()
-    for row in rows[start:stop]:
-        tick, cells = signed[u64(row), 0], codes[u64(row)]
-        weight = mass[u64(row)] if len(mass) else abs(tick)
-        for place in range(len(columns)):
-            at = (u64(place * bins) + u64(cells[u64(columns[place])])) * u64(3)
-            sums[at] += tick
-            sums[at + u64(1)] += weight
-            sums[at + u64(2)] += 1
+                    sums[u64(line + vote)] += ticks[u64(row * votes + vote)]
+                for vote in range(votes):
+                    sums[u64(line + votes + vote)] += abs(ticks[u64(row * votes + vote)])
+                sums[u64(line + 2 * votes)] += 1
 
 
 @inlined
