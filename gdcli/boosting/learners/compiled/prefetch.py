@@ -7,8 +7,8 @@ long as the work on it, and Numba has no word of its own for this.
 from collections.abc import Callable
 from typing import Any, cast
 
-from llvmlite import ir
 from numba import types
+from numba.core.cgutils import int32_t, ir, voidptr_t
 from numba.extending import intrinsic
 
 from gdcli.boosting.learners.compiled.compiling import Array
@@ -20,8 +20,8 @@ _FOR_READING, _INTO_NEAREST_CACHE, _AS_DATA = 0, 3, 1
 def _typed(_: object, array: Any, index: Any) -> tuple[object, object]:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        hints = [ir.IntType(32)(hint) for hint in (_FOR_READING, _INTO_NEAREST_CACHE, _AS_DATA)]
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), voidptr_t)
+        hints = [int32_t(hint) for hint in (_FOR_READING, _INTO_NEAREST_CACHE, _AS_DATA)]
         kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *hints)])
         instruction = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(instruction, [address, *hints])
