@@ -15,6 +15,7 @@ from gdcli.errors import UsageError
 from gdcli.expression.syntax.printer import to_text
 
 if TYPE_CHECKING:
+    from gdcli.views.charts.animation import Animation
     from gdcli.views.document import Block
     from gdcli.views.records import Records
 
@@ -50,6 +51,11 @@ class Fit(Saved):
         from gdcli.views.descend.saved_fit import fit_blocks
 
         return fit_blocks(self.equation, precision)
+
+    def animation(self) -> "Animation":
+        from gdcli.views.charts.model.equation import equation_animation
+
+        return equation_animation(self.equation)
 
     def records(self) -> "Records":
         from gdcli.views.descend.saved_fit import FitRecords

@@ -16,6 +16,7 @@ from gdcli.data.trained.predicted import Predictor
 
 if TYPE_CHECKING:
     from gdcli.api.fit import Fit
+    from gdcli.views.charts.animation import Animation
     from gdcli.views.document import Block
     from gdcli.views.records import Records
 
@@ -50,6 +51,11 @@ class Model(Saved):
         from gdcli.views.model.report import model_blocks
 
         return model_blocks(self.ensemble, precision, brief)
+
+    def animation(self) -> "Animation":
+        from gdcli.views.charts.model.points import model_animation
+
+        return model_animation(self.ensemble)
 
     def records(self) -> "Records":
         from gdcli.views.model.report import model_records

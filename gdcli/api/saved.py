@@ -17,6 +17,7 @@ from gdcli.errors import Notify, warn
 from gdcli.saving import write_file
 
 if TYPE_CHECKING:
+    from gdcli.views.charts.animation import Animation
     from gdcli.views.document import Block
     from gdcli.views.records import Records
 
@@ -57,9 +58,18 @@ class Saved(ABC):
 
         return "\n".join(report_lines(self.blocks(brief=True), Style()))
 
+    def _repr_html_(self) -> str:
+        from gdcli.views.formats import Style
+        from gdcli.views.notebook import notebook_page
+
+        return notebook_page(self.blocks(brief=True), self.animation(), Style().precision)
+
     @abstractmethod
     def blocks(self, precision: int = 4, brief: bool = False) -> "Iterator[Block]":
         """The report of `gdcli show`. A `brief` one fits a screen or two."""
+
+    @abstractmethod
+    def animation(self) -> "Animation": ...
 
     @abstractmethod
     def records(self) -> "Records": ...

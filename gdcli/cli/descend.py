@@ -96,6 +96,8 @@ def descend(
     Type the maths as on paper, in quotes. With - it is read from standard input.
     """
     check_outputs({"--save": save, "--save-plot": plots.save_plot}, [data])
+    if options.fractions and not style.is_report:
+        notify("--fractions is left out: it needs a report, such as --format table.")
     draws, drawn = plots.are_wanted(style), Drawn()
     expression = _expression(words, data)
     with Progress(style.allows_progress) as progress:

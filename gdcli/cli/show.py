@@ -41,11 +41,7 @@ def show(model_file: str | None, table: str, plots: Plots, style: Style) -> None
     model_file = given_or_piped(model_file)
     check_outputs({"--save-plot": plots.save_plot}, [model_file])
     model = load(model_file)
-    drawn = Drawn()
-    if plots.are_wanted(style) and isinstance(model, Model):
-        from gdcli.views.charts.model.pictures import model_animation
-
-        drawn = plots.draw(model_animation(model.ensemble), style)
+    drawn = plots.draw(model.animation(), style) if plots.are_wanted(style) else Drawn()
     if style.format is Format.SQL:
         write_lines([_sql(model, table)])
     elif style.is_report:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gdcli.views.charts.picture import Contours, Note
+from gdcli.views.charts.picture import Band, Boundary, Contours, Note
 
 ARTICLE = ("descend", "x^2+x-6", "--x0", 1, "--lr", 0.15)
 LINE = ("descend", "y=m*x+b", "--data", "samples/points.csv")
@@ -106,3 +106,32 @@ def test_one_parameter_has_a_loss_curve(shown):
     x, y = np.loadtxt("samples/points.csv", delimiter=",", skiprows=1).T
     m, loss = np.transpose(path.points("line"))
     assert loss == pytest.approx(((m[:, None] * x - y) ** 2).mean(axis=1))
+
+
+@pytest.mark.parametrize("options", [(), ("--standardize",)])
+def test_a_finished_fit_has_the_band_that_predict_gives(gdcli, shown, write, options):
+    _, (fit, *_) = shown(*LINE, *options, "--save", "fit.json")
+    band = fit.only(Band)
+    table = write("x\n" + "".join(f"{x}\n" for x in band.x[::50]))
+    rows = gdcli.json("predict", "fit.json", table, "--interval", 0.95)["predictions"]
+    assert band.low[::50] == pytest.approx([row["lower"] for row in rows])
+    assert band.high[::50] == pytest.approx([row["upper"] for row in rows])
+    assert fit.series("dots")[0].x[[0, -1]] == pytest.approx([0.5, 6])
+    assert not any(isinstance(layer, Band) for layer in fit.at(0).layers)
+    assert shown("show", "fit.json")[1][0].only(Band).high == pytest.approx(band.high)
+
+
+def test_a_logistic_fit_has_its_boundary(shown, write):
+    words = ("passed = sigmoid(w*hours + b)", "--data", "samples/exam.csv", "--loss", "log")
+    document, (fit, *_) = shown("descend", *words)
+    w, b = (document["result"]["point"][name] for name in "wb")
+    assert fit.series("dashed")[0].x == pytest.approx([-b / w] * 2, rel=1e-4)
+
+    table = write("u,v,y\n0,0,0\n1,0,0\n0,2,1\n2,1,1\n1,2,0\n1,1,1\n2,2,1\n0,1,0\n")
+    words = ("y = sigmoid(a*u + b*v + c)", "--data", table, "--loss", "log", "--save", "fit.json")
+    document, (plane, _) = shown("descend", *words)
+    a, b, c = (document["result"]["point"][name] for name in "abc")
+    for panel in (plane, shown("show", "fit.json")[1][0]):
+        u, v, odds = panel.only(Boundary)
+        assert np.allclose(odds, a * u + b * v[:, None] + c)
+    assert plane.points("dots", 1) == [[0, 2], [2, 1], [1, 1], [2, 2]]

@@ -1,90 +1,122 @@
 """The data of a fit, and the equation drawn through it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from gdcli.data.columns import Floats
+from gdcli.descent.fitting.fitted import FittedEquation, can_be_saved
 from gdcli.descent.problem.objective import Point
 from gdcli.expression.numeric.program import array_program
+from gdcli.expression.numeric.stable import stabilise
 from gdcli.expression.syntax.printer import to_text
-from gdcli.expression.tree import first_reduction, names_in
+from gdcli.expression.tree import first_reduction
 from gdcli.views.charts.descend.scene import Scene
 from gdcli.views.charts.descend.tracks import Track
 from gdcli.views.charts.framing import Window
+from gdcli.views.charts.model.equation import (
+    band,
+    boundary,
+    class_name,
+    column_range,
+    column_ticks,
+    crossings,
+    curve,
+    plane_panel,
+)
 from gdcli.views.charts.picture import GREY, INK, Caption, Layer, Panel, Series
 from gdcli.views.charts.scales import label_number, padded_range, spaced
-
-_CURVE_SAMPLES = 400
 
 
 class FitPanels:
     def __init__(self, scene: Scene) -> None:
-        formula = scene.formula
+        formula, self._scene = scene.formula, scene
         assert formula.equation
-        self._scene, self._data = scene, formula.data
-        observed, modelled = formula.equation[:2]
-        self._program = array_program([observed, modelled], [*formula.variables, *formula.data])
-        self._modelled = modelled
+        sides = [stabilise(side) for side in formula.equation]
+        self._program = array_program(sides, [*formula.variables, *formula.data])
         self._rows = spaced(scene.problem.objective.rows)
-        self._end = scene.best.finding.point or scene.problem.start
-        self._name = to_text(observed, 200) or "observed"
-        self._observed, self._fitted = self._sides(self._end)
-        # A mean or a sum inside the equation needs the table's own rows.
-        names = [] if first_reduction(modelled) else names_in(modelled)
-        self._inputs = [name for name in names if name in formula.data]
+        self._name = to_text(formula.equation.observed, 200) or "observed"
+        self._observed, self._fitted = self._sides(scene.best.finding.point or scene.problem.start)
+        self.is_classifier = {*self._observed.tolist()} == {0, 1}
+        # With parameters on both sides, or a mean over the rows, there is no curve to draw.
+        has_curve = can_be_saved(formula) and not first_reduction(formula.equation.modelled)
+        self._equation = FittedEquation.of(scene.best) if has_curve and scene.best.fit else None
+        self._inputs = list(self._equation.ranges) if self._equation else []
 
     def fit(self, window: Window) -> Panel:
-        return self._curve(window) if len(self._inputs) == 1 else self._against_fitted()
+        if self._equation and len(self._inputs) == 1:
+            return self._curve(self._equation, window)
+        if self._equation and len(self._inputs) == 2 and self.is_classifier:
+            return self._boundary(self._equation, window)
+        return self._against_fitted()
 
-    def residuals(self) -> Panel:
-        residuals, has_one = self._observed - self._fitted, len(self._inputs) == 1
-        x = self._column(0) if has_one else self._fitted
-        x_range, fit = padded_range(x), self._scene.best.fit
+    def residuals(self, window: Window) -> Panel:
+        residuals, fit = self._observed - self._fitted, self._scene.best.fit
+        name, x = (
+            (self._inputs[0], self._column(0))
+            if len(self._inputs) == 1
+            else ("fitted", self._fitted)
+        )
+        x_range, y_range = window.x or padded_range(x), padded_range(residuals, -residuals)
         layers: list[Layer] = [
             Series(np.array(x_range), np.zeros(2), "dashed", GREY),
             Series(x, residuals, "dots", INK),
             *([Caption(f"RMSE = {label_number(fit.rmse)}")] if fit else []),
         ]
-        x_label = self._inputs[0] if has_one else "fitted"
-        y_range = padded_range(residuals, -residuals)
-        return Panel("Residuals at the end", x_label, "observed − fitted", layers, x_range, y_range)
+        ticks = column_ticks(self._equation, name, x_range) if self._equation else ()
+        title, y_label = "Residuals at the end", "observed − fitted"
+        return Panel(title, name, y_label, layers, x_range, y_range, x_ticks=ticks)
 
-    def _curve(self, window: Window) -> Panel:
-        x_range = window.x or padded_range(self._column(0), margin=0.04)
-        along = np.linspace(*x_range, _CURVE_SAMPLES)
+    def _curve(self, equation: FittedEquation, window: Window) -> Panel:
+        scene, name = self._scene, self._inputs[0]
+        limits = window.x or column_range(equation, name)
 
         def moment(step: int) -> list[Layer]:
-            return [
-                Series(
-                    along, self._predicted(point, along), "line", track.colour, track.label or "fit"
-                )
+            lines = [
+                curve(_with(equation, point), name, limits, track.colour, track.label or "fit")
                 for track, point in self._points(step)
             ]
+            if self.is_classifier:
+                return [*lines, *crossings(lines[0])] if scene.alone else [*lines]
+            is_finished = scene.alone and step == scene.last
+            return [*band(equation, name, limits), *lines] if is_finished else [*lines]
 
         rows = Series(self._column(0), self._observed, "dots", INK, "data")
-        return Panel(
-            "The fit",
-            self._inputs[0],
-            self._name,
-            [rows],
-            x_range,
-            padded_range(self._observed, margin=0.12),
-            moment,
+        y_range, ticks = (
+            padded_range(self._observed, margin=0.15),
+            column_ticks(equation, name, limits),
         )
+        return Panel("The fit", name, self._name, [rows], limits, y_range, moment, x_ticks=ticks)
+
+    def _boundary(self, equation: FittedEquation, window: Window) -> Panel:
+        """Of compared runs, the best one's."""
+        panel, scene = plane_panel(equation, window), self._scene
+        best = next(track for track in scene.tracks if track.outcome is scene.best)
+        x, y = self._column(0), self._column(1)
+        dots = [
+            Series(
+                x[self._observed == code],
+                y[self._observed == code],
+                "dots",
+                code,
+                class_name(equation, code),
+            )
+            for code in (0, 1)
+        ]
+
+        def moment(step: int) -> list[Layer]:
+            then = _with(equation, best.point_at(step) or ())
+            return [boundary(then, panel.x_range, panel.y_range)]
+
+        return replace(panel, layers=dots, moment=moment)
 
     def _against_fitted(self) -> Panel:
         limits = padded_range(self._observed, margin=0.12)
 
         def moment(step: int) -> list[Layer]:
             return [
-                Series(
-                    self._sides(point)[1],
-                    self._observed,
-                    "dots",
-                    track.colour,
-                    track.label or "rows",
-                )
+                Series(*self._sides(point)[::-1], "dots", track.colour, track.label or "rows")
                 for track, point in self._points(step)
             ]
 
@@ -95,16 +127,18 @@ class FitPanels:
         return ((t, point) for t in self._scene.tracks if (point := t.point_at(step)))
 
     def _column(self, place: int) -> Floats:
-        return self._data[self._inputs[place]][self._rows]
+        """In the table's own units, though the run may have standardized it."""
+        formula, name = self._scene.formula, self._inputs[place]
+        mean, sd = formula.scaling.get(name, (0, 1))
+        return formula.data[name][self._rows] * sd + mean
 
     def _sides(self, point: Point) -> tuple[Floats, Floats]:
         """Observed and fitted, for the rows that are drawn."""
         rows = self._scene.problem.objective.rows
-        sides = self._program(rows, *np.array(point), *self._data.values())
+        sides = self._program(rows, *np.array(point), *self._scene.formula.data.values())
         observed, fitted = (np.broadcast_to(side, rows)[self._rows] for side in sides)
         return observed, fitted
 
-    def _predicted(self, point: Point, *grids: Floats) -> Floats:
-        given: Mapping[str, Floats] = dict(zip(self._inputs, grids, strict=True))
-        columns = (given.get(name, values[0]) for name, values in self._data.items())
-        return np.broadcast_to(self._program(1, *np.array(point), *columns)[1], grids[0].shape)
+
+def _with(equation: FittedEquation, point: Point) -> FittedEquation:
+    return replace(equation, parameters=dict(zip(equation.parameters, point, strict=True)))

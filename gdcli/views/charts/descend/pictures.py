@@ -17,7 +17,7 @@ from gdcli.views.charts.descend.landscape import (
 from gdcli.views.charts.descend.scene import Scene
 from gdcli.views.charts.descend.valley import View
 from gdcli.views.charts.scales import padded_range
-from gdcli.views.descend.report import function_name
+from gdcli.views.descend.notation import function_name
 from gdcli.views.maths import maths, tree
 
 _MOST_POSITIONS = 12
@@ -31,7 +31,7 @@ def descent_animation(results: Results) -> Animation:
     view = cache(lambda: valley_view(scene))
     if formula.equation:
         fit = FitPanels(scene)
-        panels |= {"fit": lambda w: [fit.fit(w)], "residuals": lambda _: [fit.residuals()]}
+        panels |= {"fit": lambda w: [fit.fit(w)], "residuals": lambda w: [fit.residuals(w)]}
     if count == 1:
         panels["path"] = lambda w: [curve_panel(scene, view(), w)]
         if not scene.is_costly and view().hides_start:
@@ -50,8 +50,13 @@ def descent_animation(results: Results) -> Animation:
 
     path = [] if scene.is_costly else ["path"]
     if formula.equation:
-        title = maths("{} = {}", *map(tree, formula.equation[:2]))
-        usual = ["fit", *path, "loss", *["residuals"] * scene.best.has_answer]
+        title = maths("{} = {}", *map(tree, formula.equation))
+        usual = [
+            "fit",
+            *path,
+            "loss",
+            *["residuals"] * (scene.best.has_answer and not fit.is_classifier),
+        ]
     else:
         title = maths("{} = {}", function_name(scene.variables), tree(formula.tree))
         second = (

@@ -103,10 +103,14 @@ def _write_gif(sheet: Sheet, buffer: io.BytesIO) -> None:
         frames.append(np.array(sheet.canvas.buffer_rgba())[..., :3])  # type: ignore[no-untyped-call]
     ends = np.vstack([frames[0], frames[len(frames) // 2], frames[-1]])
     palette = Image.fromarray(ends).quantize(255, Image.Quantize.FASTOCTREE)
-    first, *rest = (
-        Image.fromarray(pixels).quantize(palette=palette, dither=Image.Dither.NONE)
-        for pixels in frames
-    )
+    images = [
+        Image.fromarray(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames
+    ]
+    colours = np.reshape(palette.getpalette() or [], (-1, 3))
+    colours[np.array(images[0])[0, 0]] = 255  # quantizing leaves the paper a shade off white
+    for image in images:
+        image.putpalette(colours.ravel().tolist())
+    first, *rest = images
     each = _FRAME_TIME if len(frames) > 12 else _SHORT_RUN_FRAME_TIME
     times = [each] * len(rest) + [_LAST_FRAME_TIME]
     first.save(buffer, "GIF", save_all=True, append_images=rest, duration=times, loop=0)

@@ -22,6 +22,7 @@ from gdcli.views.charts.drawing.looks import (
     literal,
     look_of,
 )
+from gdcli.views.charts.framing import LARGEST
 from gdcli.views.charts.picture import (
     GREY,
     Band,
@@ -58,10 +59,10 @@ def draw_layer(axes: Axes, layer: Layer, panel: Panel) -> Sequence[Artist]:
         case Contours():
             return _surface(axes, layer) if panel.z_label else _contours(axes, layer)
         case Boundary(x, y, z):
-            heights, tints = np.clip(drawable(z), -1, 1), [colour_of(0), colour_of(1)]
+            levels, tints = [-LARGEST, 0, LARGEST], [colour_of(0), colour_of(1)]
             return [
-                axes.contourf(x, y, heights, [-2, 0, 2], colors=tints, alpha=_TINT, zorder=1),
-                axes.contour(x, y, heights, [0], colors=TEXT, linewidths=1.6),
+                axes.contourf(x, y, z, levels, colors=tints, alpha=_TINT, zorder=1),
+                axes.contour(x, y, z, [0], colors=TEXT, linewidths=1.6),
             ]
         case Regions():
             return list(_regions(axes, layer))
