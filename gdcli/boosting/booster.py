@@ -44,6 +44,7 @@ class TrainingRows:
 
     engine: Engine
     data: Dataset
+    threads: int = 1
     mask: Mask | None = None  # which of that table's rows they are, unless they are all
 
     def take(self, rows: Mask) -> Self:

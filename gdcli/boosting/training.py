@@ -55,9 +55,10 @@ class Training:
         self._needs_probabilities = bool(data.classes) and bool(
             extras.probabilities or boosting.cutoff or test or testing.cv
         )
+        threads = int(boosting.threads or available_cores())
         with ExitStack() as on_failure:
-            self._engine = on_failure.enter_context(self._open_engine(testing.cv or 0))
-            rows = TrainingRows(self._engine, data)
+            self._engine = on_failure.enter_context(self._open_engine(threads, testing.cv or 0))
+            rows = TrainingRows(self._engine, data, threads)
             self._validation = Validation(rows, boosting, testing, listener)
             booster = start_booster(rows, self._validation.choice.plan, boosting.fractions)
             on_failure.pop_all()
@@ -84,14 +85,13 @@ class Training:
             raise UsageError("This training was interrupted, so it has no result.")
         return self._result
 
-    def _open_engine(self, cv: int) -> Engine:
+    def _open_engine(self, threads: int, cv: int) -> Engine:
         boosting, data = self.boosting, self._data
         inner = INNER_FOLDS if len(data) < LARGE_TABLE else 1
         if boosting.auto:
             runs = (1 + cv) * (1 + inner * _AUTO_CANDIDATES)
         else:
             runs = 1 + (cv or inner * self._needs_probabilities)
-        threads = int(boosting.threads or available_cores())
         return Engine(data.columns, boosting.threshold_grid(), threads, self._listener.notify, runs)
 
     def _run(self, booster: ClassBooster | NumberBooster) -> Iterator[Step]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gdcli.boosting.booster import Plan, TrainingRows
 from gdcli.boosting.evaluation.calibration import fit_scale, pooled
 from gdcli.boosting.evaluation.evaluator import Scored
-from gdcli.boosting.evaluation.folds import Fold
+from gdcli.boosting.evaluation.folds import Fold, run_folds
 from gdcli.boosting.evaluation.regression import evaluate_numbers
 from gdcli.boosting.evaluation.splits import Division, inner_divisions
 from gdcli.boosting.options import Boosting, Listener
@@ -68,7 +68,7 @@ def _best_rounds(
     best: tuple[Candidate, list[Scored]] | None = None
     last_gain, loss_at_last_gain = 0, math.inf
     for rounds in _checkpoints(plan.most_rounds):
-        scored = [fold.run(rounds) for fold in folds]
+        scored = run_folds(rows, folds, rounds)
         loss = _loss(scored)
         if best is None or loss < best[0].loss:
             best = Candidate(replace(plan, rounds=rounds), loss), scored

@@ -4,16 +4,17 @@ That is the plan under `--auto`, the folds of `--cv`, the scale of the probabili
 cutoff. Rows of `--test` and `--holdout` never come here.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from gdcli.boosting.booster import TrainingRows
+from gdcli.boosting.booster import Plan, TrainingRows
 from gdcli.boosting.evaluation.auto import Choice, candidate_plans, choose
 from gdcli.boosting.evaluation.calibration import calibrated
 from gdcli.boosting.evaluation.evaluator import Scored
-from gdcli.boosting.evaluation.folds import Fold
+from gdcli.boosting.evaluation.folds import Fold, run_folds
 from gdcli.boosting.evaluation.splits import (
     FEWEST_ROWS_FOR_FOLDS,
+    Division,
     divisions,
     inner_divisions,
     thrifty_divisions,
@@ -52,17 +53,18 @@ class Validation:
             divide = inner_divisions if self._cutoff == "auto" else thrifty_divisions
             parts, plan = divide(data, self._seed), replace(self.choice.plan, rounds=rounds)
             self._listener.begin("Fitting the probabilities", len(parts) * rounds)
-            folds = [Fold(self._rows, part, plan, self._listener.advance).run() for part in parts]
+            folds = self._run(parts, plan)
         return calibrated(model, len(data), folds, self._cutoff)
+
+    def _run(self, parts: Iterable[Division], plan: Plan, with_curve: bool = False) -> list[Scored]:
+        rows, advance = self._rows, self._listener.advance
+        return run_folds(rows, (Fold(rows, part, plan, advance, with_curve) for part in parts))
 
     def _cross_validate(self, count: int) -> list[Scored]:
         """Each fold's scale and cutoff come from the scores of the other folds."""
         rows, plan, listener = self._rows, self.choice.plan, self._listener
         listener.begin("Cross-validating", count * plan.most_rounds)
-        folds = [
-            Fold(rows, division, plan, listener.advance).run(with_curve=True)
-            for division in divisions(rows.data, count, self._seed)
-        ]
+        folds = self._run(divisions(rows.data, count, self._seed), plan, with_curve=True)
         return [
             calibrated(
                 fold, len(rows.data) - len(fold.rows), folds[:at] + folds[at + 1 :], self._cutoff
