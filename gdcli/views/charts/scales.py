@@ -13,6 +13,7 @@ from gdcli.views.charts.framing import LARGEST, is_drawable_range
 from gdcli.views.charts.picture import Range, Ticks
 
 MOST_POINTS = 1500
+_WIDE_FLOOR = 0.04  # of a panel's area
 
 
 def thinned(count: int, most: int = MOST_POINTS) -> Integers:
@@ -71,10 +72,13 @@ def round_levels(heights: Floats, count: int = 14) -> Floats:
     low, lower, upper, high = np.quantile(found, [0, 0.3, 0.7, 1]).tolist()
     if is_drawable_range(low, high) and min(upper - low, high - lower) > (high - low) / 4:
         even = round_ticks((low, high), most=count + count // 2)
+        levels = [np.array(even)]
         # A run ends where the ground is flattest, so a wide floor or summit gets lines of its own.
-        ends = (found[found < even[1]], found[found > even[-2]])
-        finer = [quantile_levels(end, 3)[1:] for end in ends if len(end) > len(found) / 12]
-        return np.unique(np.concatenate([even, *finer]))
+        for sign, edge in ((1, even[even[0] <= low]), (-1, even[-1 - (even[-1] >= high)])):
+            if np.mean(sign * found < sign * edge) > _WIDE_FLOOR:
+                finer = quantile_levels(sign * found, 3 * count // 4)
+                levels.append(sign * finer[finer < sign * edge])
+        return np.unique(np.concatenate(levels))
     return quantile_levels(found, count)
 
 
@@ -100,6 +104,14 @@ def label_number(value: float, digits: int = 5) -> str:
     """Short, and with the minus sign that the axes have."""
     text = f"{value + 0.0:.{digits}g}"
     return (f"{value:.{digits - 2}g}" if "e" in text else text).replace("-", "−")
+
+
+def label_in_full(value: float) -> str:
+    """A round number, with every digit that it has."""
+    rounded = float(f"{value:.13g}") + 0.0
+    is_plain = not rounded or 1e-4 <= abs(rounded) < 1e7
+    text = f"{rounded:.13g}" if is_plain else np.format_float_scientific(rounded, trim="-")
+    return text.replace("-", "−")
 
 
 def ticks_for(form: Form | None, limits: Range) -> Ticks:

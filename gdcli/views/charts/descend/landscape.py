@@ -31,6 +31,8 @@ _CURVE_SAMPLES, _SURVEY_SAMPLES = 600, 3000
 _SHAPE, _WIDE_SHAPE = 1.35, 2.3  # a panel's width over its height
 _MOST_SLACK = 1.5  # how far that shape may give way to keep both axes to one scale
 _HIGHEST_WALL = 10  # on a surface, in heights of the path
+_BEYOND = 0.45  # how far the view goes past the end, in spans of the path
+_LEAST_ERRORS = 3  # or past a fit's end, in standard errors
 _MOST_STRETCH = 6  # of one axis, to bring both to one scale
 _TANGENT = 0.2  # its reach each way, as a share of the panel
 
@@ -40,6 +42,8 @@ def valley_view(scene: Scene) -> View:
     floor = landmarks[0][0, 0] if landmarks else np.median(finite(places, scene.problem.start))
     if not landmarks and not any(track.runs_away for track in scene.leading):
         floor = finite(scene.problem.start, scene.leading[0].path[:, 0])[-1]
+    if (fit := scene.best.fit) and (error := fit.standard_errors[0]) > 0:
+        places = np.append(places, floor + _LEAST_ERRORS * error)
     return survey(scene.heights, float(floor), places, min(_SURVEY_SAMPLES, scene.most_samples))
 
 
@@ -198,14 +202,18 @@ def _broken_at_poles(y: Floats, limits: Range) -> Floats:
 
 def _plane_view(scene: Scene, window: Window, shape: float) -> tuple[Range, Range]:
     """The path, and enough beyond its end to show the bowl. Axes share a scale where they can."""
-    ranges = []
-    for axis in (0, 1):
-        places = finite(scene.places(axis))
-        ends = finite(*(rows[:, axis] for rows in scene.landmarks.values()))
-        beyond = 0.45 * np.ptp(places) / len(np.unique(ends.round(6))) if len(ends) else 0
-        if (fit := scene.best.fit) and len(ends):
-            beyond = np.fmax(beyond, 4 * fit.standard_errors[axis])
-        ranges.append(padded_range(places, ends - beyond, ends + beyond, margin=0.15))
+    places = [finite(scene.places(axis)) for axis in (0, 1)]
+    ends = np.vstack([np.zeros((0, 3)), *scene.landmarks.values()])
+    spans = np.array([np.ptp(values) if len(values) else 0 for values in places])
+    beyond = _BEYOND * spans / max(1, len(np.unique(ends.round(6), axis=0)))
+    if (fit := scene.best.fit) and all(error > 0 for error in fit.standard_errors):
+        # The contours of a loss are ellipses, whose sides are in proportion to these errors.
+        errors = np.array(fit.standard_errors)
+        beyond = errors * max(_LEAST_ERRORS, (beyond / errors).max())
+    ranges = [
+        padded_range(places[n], ends[:, n] - beyond[n], ends[:, n] + beyond[n], margin=0.12)
+        for n in (0, 1)
+    ]
     widths = np.ptp(ranges, axis=1)
     wanted = max(widths[0] / shape, widths[1]) * np.array([shape, 1])
     if not scene.formula.data and (wanted < _MOST_STRETCH * widths).all():

@@ -37,7 +37,7 @@ from gdcli.views.charts.picture import (
     Series,
     Shades,
 )
-from gdcli.views.charts.scales import drawable, finite, label_number, quantile_levels, round_levels
+from gdcli.views.charts.scales import drawable, finite, label_in_full, quantile_levels, round_levels
 
 _TINT = 0.17  # of a class's colour, behind its rows
 _MOST_MARKED = 120  # points of a trail; more dots would only thicken the line
@@ -155,7 +155,7 @@ def _contours(axes: Axes, field: Contours) -> list[Artist]:
         levels[1::2],
         fontsize=7.5,
         colors="#4A6178",
-        fmt=lambda level: label_number(level, 10),
+        fmt=label_in_full,
     )
     return [fill, lines]
 

@@ -19,6 +19,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from gdcli.views.charts.drawing.layers import draw_arrows, draw_layer, draw_series
 from gdcli.views.charts.drawing.looks import AMOUNTS, TITLE_PAD, colour_of, literal, look_of
 from gdcli.views.charts.picture import Band, Caption, Layer, Panel, Range, Series, Shades
+from gdcli.views.charts.scales import label_in_full
 
 _MOST_IN_LEGEND = 30
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -139,7 +140,8 @@ def _set_up(axes: Axes, panel: Panel) -> None:
     axes.set(xlim=panel.x_range, ylim=panel.y_range)
     axes.grid()
     if not panel.log_y and _needs_offset(panel.y_range):
-        axes.yaxis.set_major_formatter(lambda y, _: _in_full(y, panel.y_range))
+        dust = 1e-9 * np.ptp(panel.y_range)  # the tick at 0 may be a hair off
+        axes.yaxis.set_major_formatter(lambda y, _: label_in_full(y if abs(y) > dust else 0))
     axes.spines[["top", "right"]].set_visible(False)
     if panel.to_scale:
         axes.set_aspect("equal", anchor="N")
@@ -166,15 +168,6 @@ def _needs_offset(limits: Range) -> bool:
     """Whether Matplotlib would put a factor or an offset above the axis, where the caption is."""
     size = max(map(abs, limits))
     return not 1e-3 <= size < 1e6 or limits[1] - limits[0] < size / 100
-
-
-def _in_full(tick: float, limits: Range) -> str:
-    if abs(tick) < 1e-9 * (limits[1] - limits[0]):
-        return "0"
-    rounded = float(f"{tick:.13g}")
-    is_plain = 1e-4 <= abs(tick) < 1e7
-    text = f"{rounded:.13g}" if is_plain else np.format_float_scientific(rounded, trim="-")
-    return text.replace("-", "−")
 
 
 def _set_log_scale(axes: Axes, panel: Panel) -> None:
