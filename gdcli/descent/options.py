@@ -83,7 +83,7 @@ class DescentOptions:
             )
         for name in constants:
             if not any(name in settings.constants for settings in runs.values()):
-                raise _has_no_effect(name, methods)
+                raise _has_no_effect(name, methods, rates)
         return runs
 
     def _rates(self) -> list[Rate]:
@@ -104,7 +104,9 @@ def _distinct(items: Iterable[T]) -> list[T]:
     return list(dict.fromkeys(items))
 
 
-def _has_no_effect(constant: str, methods: Sequence[Method]) -> UsageError:
+def _has_no_effect(constant: str, methods: Sequence[Method], rates: Sequence[Rate]) -> UsageError:
+    if constant == "beta" and Search.BACKTRACK in rates:  # as some books call it
+        return UsageError("--beta has no effect on backtracking.", "Its factor is --shrink.")
     users = (method for method, defaults in AVERAGING.items() if constant in defaults.constants)
     if constant in BACKTRACKING:
         return UsageError(

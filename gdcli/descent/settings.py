@@ -31,9 +31,16 @@ class Method(StrEnum):
 
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
-        raise UsageError(
-            f"There is no optimizer '{shorten(str(value))}'.", f"Choose from {', '.join(cls)}."
-        )
+        hints = (hint for start, hint in _OTHER_NAMES.items() if str(value).startswith(start))
+        hint = next(hints, f"Choose from {', '.join(cls)}.")
+        raise UsageError(f"There is no optimizer '{shorten(str(value))}'.", hint)
+
+
+_OTHER_NAMES = {
+    "sgd": "Stochastic descent is the default, gd, with --data and --batch N.",
+    "steepest": "Steepest descent is the default, gd. For its line search, give --lr exact.",
+    "conjugate": "Conjugate gradients are cg.",
+}
 
 
 class Defaults(NamedTuple):

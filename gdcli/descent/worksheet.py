@@ -76,14 +76,14 @@ def line_polynomial(problem: Problem, point: Point, direction: Point) -> list[An
     return None
 
 
-def line_formulas(problem: Problem, point: Point, direction: Point) -> tuple[Node, Node]:
-    """The objective at x - α d as a formula of α, and its derivative."""
+def line_formulas(problem: Problem, point: Point, direction: Point, sign: int) -> tuple[Node, Node]:
+    """`sign` times the objective at x - α d as a formula of α, and its derivative."""
     places = {
         symbol(name): plus(number(x), times(number(-d), symbol(RATE)))
         for name, x, d in zip(problem.formula.variables, point, direction, strict=True)
     }
     along = rewrite(problem.formula.tree, lambda node: places.get(node, node))
-    along = apply("neg", along) if problem.maximize else along
+    along = apply("neg", along) if problem.maximize != (sign < 0) else along
     return along, gradient(along, [RATE])[0]
 
 

@@ -277,6 +277,10 @@ def test_a_method_that_cannot_step_names_the_cause(gdcli, line, epochs, cause):
         ("--lr 0.1,", "is not a rate"),
         ("--lr exact --optimizer adam", "leads downhill"),
         ("--armijo 0.1", "--lr backtrack"),
+        ("--lr backtrack --beta 0.5", "--shrink"),
+        ("--lr backtrack --shrink 3/2", "range"),
+        ("--optimizer SGD", "--batch"),
+        ("--x0 (0,5;1,5)", "not a finite number"),
         ("--no-shuffle", "--batch"),
         ("--standardize", "--data"),
         ("--fractions --dtype float32", "float32"),
@@ -286,3 +290,25 @@ def test_a_method_that_cannot_step_names_the_cause(gdcli, line, epochs, cause):
 )
 def test_bad_usage(gdcli, flags, words):
     assert words in gdcli.refusal("descend", "x^2", *flags.split(), code=2)
+
+
+@pytest.mark.parametrize(
+    ("start", "point"),
+    [
+        ("(-1.5, 2)^T", [-1.5, 2]),
+        ("[-1.5; 2]", [-1.5, 2]),
+        ("[1.5 -2]'", [1.5, -2]),
+        ("(sqrt(4), max(1, 3))", [2, 3]),
+        ("(1 -2)", [-1, -1]),
+        ("(1+2)*(3+4)", [21, 21]),
+        ("(1+2),(3+4)", [3, 7]),
+    ],
+)
+def test_a_start_as_the_sheet_prints_it(start, point):
+    assert list(descend("x^2+y^2", x0=start, epochs=1).epochs[0].point.values()) == point
+
+
+def test_constants_as_the_sheet_prints_them(gdcli):
+    flags = ("--lr", "backtrack", "--shrink", "1/3", "--armijo", "1/4", "--tol", "10^-6")
+    report = gdcli("descend", "x^2", *flags).stdout
+    assert "armijo 0.25, shrink 0.333333, tolerance 1e-06" in report

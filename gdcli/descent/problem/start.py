@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import accumulate, product
 
 import numpy as np
 
@@ -111,11 +111,9 @@ def _read_start(given: object) -> Start:
 def _typed_start(text: str) -> Start:
     if text.strip().lower() == "random":
         return Start(draw=1)
-    if bracketed := re.fullmatch(r"\s*[(\[]([^()]*,[^()]*)[)\]]\s*", text):
-        text = bracketed[1]
     listed: list[float] = []
     named: dict[str, float] = {}
-    for part in split_list(text):
+    for part in _entries(text):
         name, equals, value = part.rpartition("=")
         name = unicodedata.normalize("NFKC", name.strip().strip("`"))
         if not equals:
@@ -130,6 +128,23 @@ def _typed_start(text: str) -> Start:
     return Start(tuple(listed), named)
 
 
+def _entries(text: str) -> list[str]:
+    """A vector may be typed as a book or Octave has it: (1, 2)^T, [1; 2] or [1 2]'."""
+    vector = re.fullmatch(r"\s*([(\[])(.*)[)\]]\s*(?:\^T|ᵀ|')?\s*", text)
+    if not vector or not _is_balanced(vector[2]):
+        return split_list(text)
+    inside = vector[2].strip()
+    if "," in inside:
+        return split_list(inside)
+    is_spaced = vector[1] == "[" and re.fullmatch(r"(?:[-+−]?[\d.]+\s+)+[-+−]?[\d.]+", inside)
+    return inside.split() if is_spaced else inside.split(";")
+
+
+def _is_balanced(text: str) -> bool:
+    """Not so for the inside of (1+2)*(3+4), whose outer brackets are no pair."""
+    return min(accumulate((letter == "(") - (letter == ")") for letter in f" {text}")) == 0
+
+
 def split_list(text: str) -> list[str]:
     """At its commas, but not at those of max(1, 2)."""
     parts, depth = [""], 0
@@ -142,15 +157,19 @@ def split_list(text: str) -> list[str]:
     return parts
 
 
-def _number(given: object) -> float:
+def read_number(given: object) -> float:
+    """A number, or the text of a constant such as pi/2. Anything else is NaN."""
     try:
-        if isinstance(given, str):
-            tree = parse(given)
-            value = math.nan if names_in(tree) else float(evaluate(tree))
-        else:
-            value = float(given)  # type: ignore[arg-type]
-    except (ExpressionError, TypeError, OverflowError):
-        value = math.nan
+        if not isinstance(given, str):
+            return float(given)  # type: ignore[arg-type]
+        tree = parse(given)
+        return math.nan if names_in(tree) else float(evaluate(tree))
+    except (ExpressionError, TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def _number(given: object) -> float:
+    value = read_number(given)
     if not math.isfinite(value):
         hint = "Give a number such as 1.5 or pi/2, a list such as 1,2 or x=1,y=2, or random."
         raise UsageError(f"--x0: '{shorten(str(given).strip())}' is not a finite number.", hint)

@@ -63,7 +63,12 @@ def lines(expression, **options):
         pytest.param(
             "-x^4",
             {"lr": "exact", "maximize": True},
-            ["φ(α) = -f(x - α g)", "φ(α) = 256α^4 - 256α^3 + 96α² - 16α + 1", "α = 0.25"],
+            [
+                "φ(α) = f(x + α g)",
+                "g = f'(1) = -4",
+                "φ(α) = -256α^4 + 256α^3 - 96α² + 16α - 1",
+                "x1 = 1 + 0.25 × (-4) = 0",
+            ],
             id="an exact step up a quartic",
         ),
         pytest.param(
@@ -71,6 +76,24 @@ def lines(expression, **options):
             {"x0": 0, "lr": "exact"},
             ["φ'(α) = exp(α) - 2 = 0", "α = 0.693147"],
             id="an exact step on a curve",
+        ),
+        pytest.param(
+            "2x-exp(x)",
+            {"x0": 0, "lr": "exact", "maximize": True},
+            ["φ(α) = 2α - exp(α)"],
+            id="an exact step up a curve",
+        ),
+        pytest.param(
+            "2x-exp(x)",
+            {"x0": 0, "optimizer": "cg", "maximize": True},
+            ["φ(α) = -f(x + α d)", "g = -f'(0) = -1", "φ(α) = -(2α - exp(α))"],
+            id="other methods climb by descending -f",
+        ),
+        pytest.param(
+            "-3x^2",
+            {"lr": "backtrack", "armijo": 0.25, "maximize": True},
+            ["φ(α) ≥ φ(0) + c α φ'(0)", "φ(0) = -3, φ'(0) = 36", "0.5 -12.0000 1.5000 no"],
+            id="backtracking upwards",
         ),
         pytest.param(
             "3x^2",

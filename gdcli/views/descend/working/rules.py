@@ -22,6 +22,7 @@ class Rule(NamedTuple):
 
 
 AGAINST_GRADIENT = "- {rate} × {g}"
+WITH_GRADIENT = "+ {rate} × {g}"
 ALONG_DIRECTION = "+ {rate} × {d}"  # as in the books, d points the way that the step goes
 
 _MOMENTUM = [("m", "{beta} × {m_before} + {g}")]
@@ -80,6 +81,11 @@ _RULES = {
         AGAINST_GRADIENT,
     ),
 }
+# Steepest ascent has its own form in the books. The other methods are explained as descent on -f.
+_ASCENTS = {
+    method: Rule(_RULES[method].description.replace("against", "along"), WITH_GRADIENT)
+    for method in (Method.GD, Method.COORDINATE)
+}
 _DAMPED_NEWTON = Rule(
     "Solve for the direction d, from the gradient g and the curvatures H. "
     "The damping λ, one for each variable, is 0 unless the full step would fail.",
@@ -92,6 +98,12 @@ _ACROSS_CORNERS = Rule(
     ALONG_DIRECTION,
 )
 
+# The line that each kind of step follows, and the slope along it at α = 0.
+_LINES = {
+    AGAINST_GRADIENT: ("x - α g", "-|g|²"),
+    WITH_GRADIENT: ("x + α g", "|g|²"),
+    ALONG_DIRECTION: ("x + α d", "g·d"),
+}
 _GREEK = {"rate": "α", "beta": "β", "beta2": "β2", "eps": "ε"}
 _SYMBOLS = {
     **{field: maths(letter) for field, letter in _GREEK.items()},
@@ -103,9 +115,16 @@ _SYMBOLS = {
 
 
 def rule_of(run: FinishedRun) -> Rule:
+    if run.problem.maximize and run.settings.optimizer in _ASCENTS:
+        return _ASCENTS[run.settings.optimizer]
     if not run.settings.is_damped_newton:
         return _RULES[run.settings.optimizer]
     return _ACROSS_CORNERS if needs_corner_steps(run.problem.objective) else _DAMPED_NEWTON
+
+
+def is_negated(run: FinishedRun) -> bool:
+    """Whether the working is about -f."""
+    return run.problem.maximize and run.settings.optimizer not in _ASCENTS
 
 
 def rule_blocks(run: FinishedRun) -> Iterator[Block]:
@@ -113,7 +132,7 @@ def rule_blocks(run: FinishedRun) -> Iterator[Block]:
     sentences = [rule.description]
     if rule is _DAMPED_NEWTON and problem.formula.equation:
         sentences.append("For a fit, H may leave out the model's own curvature (Gauss-Newton).")
-    if problem.maximize:
+    if is_negated(run):
         sentences.append("To climb, g is the gradient of -f.")
     yield Paragraph(" ".join(sentences))
     formulas = [*(f"{key} = {formula}" for key, formula in rule.memory), *rule.formulas]
@@ -126,24 +145,16 @@ def rule_blocks(run: FinishedRun) -> Iterator[Block]:
         yield Paragraph(f"An epoch takes {steps}, each with the gradient of one batch.")
 
 
-def line_symbols(run: FinishedRun) -> dict[str, Maths]:
-    """The function that a search lowers, the line that it follows, and its slope at α = 0."""
-    is_gradient = rule_of(run).step == AGAINST_GRADIENT
-    return {
-        "f": maths("-f" if run.problem.maximize else "f"),
-        "line": maths("x - α g" if is_gradient else "x + α d"),
-        "slope": maths("-|g|²" if is_gradient else "g·d"),
-    }
-
-
 def _rate_blocks(run: FinishedRun) -> Iterator[Block]:
-    settings, symbols = run.settings, line_symbols(run)
-    along = maths("φ(α) = {f}({line})", **symbols)
+    settings, step = run.settings, rule_of(run).step
+    line, slope = _LINES.get(step, _LINES[ALONG_DIRECTION])
+    along = maths(f"φ(α) = {'-' * is_negated(run)}f({line})")
+    goal, sign = ("maximum", "≥") if step == WITH_GRADIENT else ("minimum", "≤")
     if isinstance(settings.rate, Schedule):
         yield Paragraph("The rate follows the epoch's number t.")
         yield Formulas([maths("α = {}", tree(settings.rate.tree))])
     elif settings.search is Search.EXACT:
-        yield Paragraph("The rate is that of the first minimum along the line.")
+        yield Paragraph(f"The rate is that of the first {goal} along the line.")
         yield Formulas([along, maths("φ'(α) = 0")])
     elif settings.search is Search.BACKTRACK:
         constants = settings.all_constants
@@ -151,5 +162,5 @@ def _rate_blocks(run: FinishedRun) -> Iterator[Block]:
             f"The rate starts at 1, and is multiplied by {constants['shrink']:g} until "
             f"Armijo's condition holds, with c = {constants['armijo']:g}."
         )
-        slope = maths("φ'(0) = {slope}", **symbols)
-        yield Formulas([along, slope, maths("φ(α) ≤ φ(0) + c α φ'(0)")])
+        condition = maths(f"φ(α) {sign} φ(0) + c α φ'(0)")
+        yield Formulas([along, maths(f"φ'(0) = {slope}"), condition])

@@ -26,38 +26,37 @@ def halving_blocks(epoch: Epoch) -> Iterator[Block]:
     yield Paragraph(f"The line search tried α = {first:.6g}, {outcome} enough.")
 
 
-def search_blocks(problem: Problem, step: Epoch, write: Notation) -> Iterator[Block]:
-    """`step` is in terms of the objective, which is minimised."""
+def search_blocks(problem: Problem, step: Epoch, sign: int, write: Notation) -> Iterator[Block]:
+    """`step` is in terms of the objective, which is minimised. φ is `sign` times that."""
     if isinstance(step.move.search, Attempts):
-        yield from _backtracking(step, step.move.search, write)
+        yield from _backtracking(step, step.move.search, sign, write)
     elif isinstance(step.move.search, SlopeVanishes) and any(step.move.direction):
         exact, decimal = write.rate(step.move.rate), write.rate(float(step.move.rate))
-        sign = "=" if Fraction(decimal.text) == step.move.rate else "≈"
-        solution = maths("α = {}" if exact == decimal else f"α = {{}} {sign} {{}}", exact, decimal)
-        yield Formulas([*_equation(problem, step, write), solution])
+        equals = "=" if Fraction(decimal.text) == step.move.rate else "≈"
+        solution = maths(
+            "α = {}" if exact == decimal else f"α = {{}} {equals} {{}}", exact, decimal
+        )
+        yield Formulas([*_equation(problem, step, sign, write), solution])
 
 
-def _backtracking(step: Epoch, attempts: Attempts, write: Notation) -> Iterator[Block]:
+def _backtracking(step: Epoch, attempts: Attempts, sign: int, write: Notation) -> Iterator[Block]:
     slope = -sum(g * d for g, d in zip(step.gradient, step.move.direction, strict=True))
-    yield Formulas([maths("φ(0) = {},  φ'(0) = {}", write.number(step.value), write.number(slope))])
-    rows: list[list[Cell]] = [
-        [
-            rate_cell(readable(rate)),
-            readable(value),
-            readable(bound),
-            "yes" if value <= bound else "no",
-        ]
-        for rate, value, bound in attempts.kept
-    ]
+    start = write.number(sign * step.value), write.number(sign * slope)
+    yield Formulas([maths("φ(0) = {},  φ'(0) = {}", *start)])
+    rows: list[list[Cell]] = []
+    for rate, value, bound in attempts.kept:
+        sides = readable(sign * value), readable(sign * bound)
+        rows.append([rate_cell(readable(rate)), *sides, "yes" if value <= bound else "no"])
     headers = ["α", "φ(α)", "φ(0) + c α φ'(0)", "holds"]
     yield ReportTable(headers, len(rows), rows.__getitem__, right_aligned=["α"])
     if left_out := attempts.tried - len(rows):
         yield Paragraph(f"Before the last, {plural(left_out, 'more rate')} failed.")
 
 
-def _equation(problem: Problem, step: Epoch, write: Notation) -> list[Maths]:
+def _equation(problem: Problem, step: Epoch, sign: int, write: Notation) -> list[Maths]:
     """φ multiplied out if it is a polynomial, and otherwise with the line put in."""
     if polynomial := line_polynomial(problem, step.point, step.move.direction):
+        polynomial = [sign * factor for factor in polynomial]
         slopes = [power * factor for power, factor in enumerate(polynomial)][1:]
         sides = [_polynomial(polynomial, write), _polynomial(slopes, write)]
     elif not problem.formula.data:
@@ -65,7 +64,7 @@ def _equation(problem: Problem, step: Epoch, write: Notation) -> list[Maths]:
             [float(number(float(x), write.precision).text) for x in vector]
             for vector in (step.point, step.move.direction)
         )
-        sides = list(map(as_on_paper, line_formulas(problem, point, direction)))
+        sides = list(map(as_on_paper, line_formulas(problem, point, direction, sign)))
     else:
         sides = []
     if not sides or max(len(side.text) for side in sides) > _LONGEST_FORMULA:

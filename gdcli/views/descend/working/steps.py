@@ -17,7 +17,13 @@ from gdcli.views.descend.epochs import SAFEGUARDS
 from gdcli.views.descend.notation import Figure, Notation, slope_name
 from gdcli.views.descend.working.directions import direction_blocks
 from gdcli.views.descend.working.rows import batch_blocks, row_blocks
-from gdcli.views.descend.working.rules import ALONG_DIRECTION, rule_blocks, rule_of
+from gdcli.views.descend.working.rules import (
+    ALONG_DIRECTION,
+    WITH_GRADIENT,
+    is_negated,
+    rule_blocks,
+    rule_of,
+)
 from gdcli.views.descend.working.searches import halving_blocks, search_blocks
 from gdcli.views.document import Block, Formulas, Heading, Maths, Paragraph
 from gdcli.views.maths import indexed, joined, maths, name
@@ -37,6 +43,7 @@ class _Working:
         self._outcome, self._trace = outcome, trace
         self._problem, self._settings = outcome.run.problem, outcome.run.settings
         self._rule = rule_of(outcome.run)
+        self._sign = -1 if self._rule.step == WITH_GRADIENT else 1  # of the objective, as shown
         self._write = Notation(self._problem.formula.variables, precision)
 
     def epoch_blocks(self, recorded: Epoch) -> Iterator[Block]:
@@ -70,7 +77,9 @@ class _Working:
         if len(sweep.rows[0]) == min(size, self._problem.objective.rows):
             yield from self._rows(first, sweep.rows[0])
         yield from self._step(first, shown, None)
-        yield from batch_blocks(sweep, -(-self._problem.objective.rows // size), self._write)
+        shown_steps = [negated(step) if self._sign < 0 else step for step in sweep.steps]
+        count = -(-self._problem.objective.rows // size)
+        yield from batch_blocks(sweep._replace(steps=shown_steps), count, self._write)
         ends = (
             (self._following(n, epoch.number), self._write.number(epoch.next[n])) for n in shown
         )
@@ -84,7 +93,7 @@ class _Working:
         yield Formulas([self._gradient_line(step, index) for index in moved])
         if self._rule.step == ALONG_DIRECTION:
             yield from direction_blocks(step.move, step.gradient, write)
-        yield from search_blocks(self._problem, step, write)
+        yield from search_blocks(self._problem, step, self._sign, write)
         yield Formulas([line for n in moved for line in self._update_lines(step, n, number)])
 
     def _gradient_line(self, step: Epoch, index: int) -> Maths:
@@ -92,12 +101,16 @@ class _Working:
         slope = slope_name(write.variables, index)
         if len(write.variables) == 1:
             slope = maths("f'({})", write.number(step.point[0]))
-        template = "{} = -{} = {}" if self._problem.maximize else "{} = {} = {}"
-        return maths(template, write.entry("g", index), slope, write.number(step.gradient[index]))
+        template = "{} = -{} = {}" if is_negated(self._outcome.run) else "{} = {} = {}"
+        figure = write.number(self._sign * step.gradient[index])
+        return maths(template, write.entry("g", index), slope, figure)
 
     def _update_lines(self, step: Epoch, index: int, number: int | None) -> Iterator[Maths]:
         write, move = self._write, step.move
-        figures: dict[str, Figure] = {"g": step.gradient[index], "d": -move.direction[index]}
+        figures: dict[str, Figure] = {
+            "g": self._sign * step.gradient[index],
+            "d": -move.direction[index],
+        }
         if self._rule.memory:
             state: Any = move.state
             figures |= {k: v[index] if np.ndim(v) else v for k, v in state._asdict().items()}
