@@ -3,6 +3,24 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+__version__ = "0.2.0"
+
+# Each name is imported when it is first used, so that `import gdcli` is instant.
+_HOMES = {
+    "descend": "api.descend",
+    "boost": "api.boost",
+    "load": "api.model",
+    "Descent": "api.descent_result",
+    "Trained": "api.boost_result",
+    "Model": "api.model",
+    "Fit": "api.fit",
+    "GdcliError": "errors",
+    "DataError": "errors",
+    "UsageError": "errors",
+    "ExpressionError": "errors",
+    "GdcliWarning": "errors",
+}
+
 if TYPE_CHECKING:
     from gdcli.api.boost import boost as boost
     from gdcli.api.boost_result import Trained as Trained
@@ -11,22 +29,18 @@ if TYPE_CHECKING:
     from gdcli.api.fit import Fit as Fit
     from gdcli.api.model import Model as Model
     from gdcli.api.model import load as load
+    from gdcli.errors import DataError as DataError
+    from gdcli.errors import ExpressionError as ExpressionError
+    from gdcli.errors import GdcliError as GdcliError
+    from gdcli.errors import GdcliWarning as GdcliWarning
+    from gdcli.errors import UsageError as UsageError
+else:
+    __all__ = list(_HOMES)
 
-__version__ = "0.1.0"
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'gdcli' has no attribute '{name}'")
+        return getattr(import_module(f"gdcli.{_HOMES[name]}"), name)
 
-# Each is imported when it is first used, so that `import gdcli` is instant.
-_HOMES = {
-    "boost": "boost",
-    "Trained": "boost_result",
-    "descend": "descend",
-    "Descent": "descent_result",
-    "Fit": "fit",
-    "load": "model",
-    "Model": "model",
-}
-
-
-def __getattr__(name: str) -> object:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'gdcli' has no attribute '{name}'")
-    return getattr(import_module(f"gdcli.api.{_HOMES[name]}"), name)
+    def __dir__() -> list[str]:
+        return [*_HOMES, "__version__"]

@@ -9,6 +9,7 @@ from gdcli.api.boost import start_training
 from gdcli.api.model import Model
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
 from gdcli.boosting.prepare import Roles
+from gdcli.cli.command import Command
 from gdcli.cli.options.plots import Drawn, Plots, plot_options
 from gdcli.cli.options.shared import (
     FILE,
@@ -39,7 +40,7 @@ Examples:
 """
 
 
-@click.command(epilog=EXAMPLES)
+@click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("file", type=FILE, required=False)
 @role_options
 @boosting_options

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from gdcli.api.descend import set_up
+from gdcli.cli.command import Command
 from gdcli.cli.options.method import method_options
 from gdcli.cli.options.plots import Drawn, Plots, plot_options
 from gdcli.cli.options.shared import (
@@ -42,7 +43,7 @@ Examples:
 """
 
 
-class MinusIsMaths(click.Command):
+class MinusIsMaths(Command):
     """Hands `-x^2` and `-tanh(x)` to Click as arguments, before it can take them for options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

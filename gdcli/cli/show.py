@@ -7,6 +7,7 @@ import click
 
 from gdcli.api.model import Model, load
 from gdcli.api.saved import Saved
+from gdcli.cli.command import Command
 from gdcli.cli.options.plots import Drawn, Plots, plot_options
 from gdcli.cli.options.shared import FILE, style_options
 from gdcli.cli.pipes import given_or_piped
@@ -25,7 +26,7 @@ Examples:
 """
 
 
-@click.command(epilog=EXAMPLES)
+@click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("model_file", type=FILE, required=False, metavar="MODEL")
 @click.option(
     "--table",
