@@ -11,8 +11,10 @@ from gdcli.data.columns import Column, Floats, Mask, NumberColumn, TextColumn
 from gdcli.data.layout.header import TARGET_NAMES
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.table import Table, read_table
-from gdcli.data.trained.matching import find_columns, reading_for, recode
+from gdcli.data.trained.census import Census, Input, matched
+from gdcli.data.trained.matching import find_columns, reading_for
 from gdcli.data.trained.schema import Feature, Schema, describe
+from gdcli.data.trained.vocabulary import Vocabulary
 from gdcli.data.values.identifiers import is_named_identifier, looks_like_identifier
 from gdcli.data.values.labels import find_labels
 from gdcli.data.values.typed import AsNumbers, Reading
@@ -88,7 +90,7 @@ def prepare_test(file: TableFile, training: Prepared, notify: Notify) -> Dataset
     table = read_table(file, readings, notify, places[0])
     table = _usable_rows(file, table, places[0], weight, {}, notify)
     found = _as_text(table.columns[places[0]])
-    labels = recode(found, schema.classes).codes
+    labels = Vocabulary(schema.classes, found.verbatim).recode(found)[0].codes
     if (unknown := labels == len(schema.classes)).any():
         names = listing([found.labels[code] for code in np.unique(found.codes[unknown])])
         if unknown.all():
@@ -96,12 +98,14 @@ def prepare_test(file: TableFile, training: Prepared, notify: Notify) -> Dataset
             raise DataError(message, f"The classes are {listing(schema.classes)}.")
         rows = plural(int(unknown.sum()), "row")
         notify(f"{file.name}: labels that training never saw count as errors: {names} ({rows}).")
-    columns = [
-        recode(_as_text(table.columns[p]), known.labels)
-        if isinstance(known, TextColumn)
-        else table.columns[p]
-        for p, known in zip(places[1:], training.data.columns, strict=False)
+    inputs = [
+        Input(feature, Vocabulary(c.labels, c.verbatim) if isinstance(c, TextColumn) else None)
+        for feature, c in zip(schema.features, training.data.columns, strict=True)
     ]
+    columns, tallies = matched(inputs, (table.columns[p] for p in places[1 : len(inputs) + 1]))
+    census = Census(file.name, inputs)
+    census.add(tallies)
+    census.report(notify)
     return Dataset(columns, labels, schema.classes, _weights(table, weight))
 
 

@@ -28,6 +28,7 @@ class Form:
     date_order: str | None = None
     first_year: int = FIRST_YEAR
     raw_durations: bool = False  # counted in their file's own unit, and not in seconds
+    zero_or_one: bool = False  # training saw nothing else, so True and yes stand for 1
 
     def spell(self, value: float) -> str:
         """Print a threshold with every digit needed to apply it."""

@@ -4,6 +4,8 @@ from collections import defaultdict
 
 from gdcli.data.trained.document import Fields, require
 
+_READING = {"first_year": 1969, "raw_durations": True, "zero_or_one": False, "na_is_value": False}
+
 
 def migrated(document: Fields) -> Fields:
     """The result is checked as any other file is."""
@@ -13,6 +15,8 @@ def migrated(document: Fields) -> Fields:
         document.values
         | {
             "kind": "boosting",
+            "target": _READING | document.child("target").values,
+            "features": [_READING | feature.values for feature in document.children("features")],
             "table": document.child("table").values | {"matching": "exact"},
             "start": 0,
             "probability": {"scale": 2, "cap": 1, "link": "logistic"},

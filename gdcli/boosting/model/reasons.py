@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from gdcli.boosting.learners.stump import TIE
 from gdcli.data.columns import Floats
+from gdcli.data.sources.batch import spelled
 from gdcli.data.trained.schema import Feature
 from gdcli.data.trained.stream import Rows
 from gdcli.data.values.missing import trim
@@ -24,7 +25,7 @@ def reason_columns(
     texts, spelled_at, done = [], np.zeros(strongest.shape, np.int64), 0
     for index, feature in enumerate(features):
         ranks, chosen = np.nonzero(strongest == index)
-        cells = trim(rows.batch.columns[rows.places[index]].take(chosen))
+        cells = trim(spelled(rows.batch.columns[rows.places[index]].take(chosen)))
         stated = pc.binary_join_element_wise(feature.name, cells, " = ")
         missing = rows.columns[index].take(chosen).missing
         texts.append(pc.if_else(missing, f"{feature.name} is missing", stated))

@@ -7,6 +7,7 @@ import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
+from datetime import MAXYEAR
 from typing import Any, TypeVar, get_args
 
 from gdcli.data.columns import Form, Scale
@@ -144,7 +145,8 @@ def _laid_out(value: object) -> str:
 
 def _feature_fields(feature: Feature) -> dict[str, Any]:
     fields = {"name": feature.name, "position": feature.position, "kind": feature.kind}
-    details = asdict(feature.form) if feature.form else {"verbatim": feature.verbatim}
+    as_text = {"verbatim": feature.verbatim, "na_is_value": feature.na_is_value}
+    details = asdict(feature.form) if feature.form else as_text
     return fields | details | {"missing": feature.missing}
 
 
@@ -152,12 +154,17 @@ def _feature(fields: Fields) -> Feature:
     name, position = fields.get("name", str), fields.get("position", int)
     missing = fields.get("missing", int)
     if fields.choice("kind", ("number", "text")) == "text":
-        return Feature(name, position, None, fields.get("verbatim", bool), missing)
+        verbatim, na_is_value = fields.get("verbatim", bool), fields.get("na_is_value", bool)
+        return Feature(name, position, None, verbatim, missing, na_is_value)
     form = Form(
         fields.choice("scale", get_args(Scale)),
         fields.get("prefix", str),
         fields.get("suffix", str),
         fields.choice("decimal", (None, *MARKS)),
         fields.choice("date_order", (None, *DATE_ORDERS)),
+        fields.get("first_year", int),
+        fields.get("raw_durations", bool),
+        fields.get("zero_or_one", bool),
     )
+    require(1 <= form.first_year <= MAXYEAR, "'first_year' is out of range")
     return Feature(name, position, form, missing=missing)

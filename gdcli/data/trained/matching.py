@@ -1,16 +1,13 @@
 """Find a model's columns in another file, and read them as training did."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from gdcli.data.columns import Form, TextColumn
+from gdcli.data.columns import Form
 from gdcli.data.opening import open_table
 from gdcli.data.options import Expected, ReadOptions, TableSource
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.schema import Feature, Schema
-from gdcli.data.values.labels import find_labels
 from gdcli.data.values.typed import AsText
 from gdcli.errors import DataError, Notify, listing, plural
 
@@ -24,18 +21,27 @@ def open_like(
     return open_table(source, options, notify, expected)
 
 
-def find_columns(schema: Schema, file: TableFile, wanted: Iterable[Feature]) -> list[int]:
-    wanted = list(wanted)
-    if not schema.has_header:
-        by_name = [file.find(feature.name) for feature in wanted if file.layout.has_header]
-        if not by_name or None in by_name:
-            return _by_position(schema, file, wanted)
-    places = [_by_name(schema, file, feature) for feature in wanted]
+def locate(
+    schema: Schema, file: TableFile, features: Sequence[Feature], needed: Sequence[Feature]
+) -> list[int | None]:
+    """Each one's place in the file, or None. The `needed` ones decide how columns are matched."""
+    find = _by_name if _goes_by_name(schema, file, needed) else _by_position
+    return [find(schema, file, feature) for feature in features]
+
+
+def find_columns(schema: Schema, file: TableFile, wanted: Sequence[Feature]) -> list[int]:
+    places = locate(schema, file, wanted, wanted)
     if absent := [f.name for f, place in zip(wanted, places, strict=True) if place is None]:
-        found = f"Its columns are {listing(file.names, 30)}."
+        if not _goes_by_name(schema, file, wanted):
+            raise DataError(
+                f"{file.name} has {plural(len(file.names), 'column')}, "
+                f"but the training file had {schema.width}.",
+                "That file had no header, so columns are matched by position."
+                + ("" if schema.target in wanted else " Only the target may be left out."),
+            )
         raise DataError(
             f"{file.name} lacks {listing(absent)}, which the model needs.",
-            found
+            f"Its columns are {listing(file.names, 30)}."
             if file.layout.has_header
             else "It needs a header line, as the training file had.",
         )
@@ -43,14 +49,13 @@ def find_columns(schema: Schema, file: TableFile, wanted: Iterable[Feature]) -> 
 
 
 def reading_for(feature: Feature) -> Form | AsText:
-    return feature.form or AsText(feature.verbatim)
+    return feature.form or AsText(feature.verbatim, feature.na_is_value)
 
 
-def recode(column: TextColumn, labels: Sequence[str]) -> TextColumn:
-    """The same cells, coded by `labels`. Any other value gets the code after the last."""
-    places = find_labels(column.labels, labels, column.verbatim)
-    codes = np.append(np.where(places < 0, len(labels), places), -1)[column.codes]
-    return replace(column, codes=codes, labels=tuple(labels))
+def _goes_by_name(schema: Schema, file: TableFile, needed: Sequence[Feature]) -> bool:
+    """The columns of a file with no header are x1, x2 and so on, and a new file may say so."""
+    is_headed = file.layout.has_header and all(file.find(f.name) is not None for f in needed)
+    return schema.has_header or is_headed
 
 
 def _by_name(schema: Schema, file: TableFile, feature: Feature) -> int | None:
@@ -63,14 +68,9 @@ def _by_name(schema: Schema, file: TableFile, feature: Feature) -> int | None:
     return place if laid_out_alike and place + 1 == feature.position else None
 
 
-def _by_position(schema: Schema, file: TableFile, wanted: Sequence[Feature]) -> list[int]:
-    width = len(file.names)
-    if width == schema.width:
-        return [feature.position - 1 for feature in wanted]
-    if width == schema.width - 1 and schema.target not in wanted:
-        return [f.position - 1 - (f.position > schema.target.position) for f in wanted]
-    raise DataError(
-        f"{file.name} has {plural(width, 'column')}, but the training file had {schema.width}.",
-        "That file had no header, so columns are matched by position."
-        + ("" if schema.target in wanted else " Only the target may be left out."),
-    )
+def _by_position(schema: Schema, file: TableFile, feature: Feature) -> int | None:
+    if len(file.names) == schema.width:
+        return feature.position - 1
+    if len(file.names) == schema.width - 1 and feature != schema.target:
+        return feature.position - 1 - (feature.position > schema.target.position)
+    return None

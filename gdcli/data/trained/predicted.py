@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import Floats, Integers
+from gdcli.data.sources.batch import spelled
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.census import Input
 from gdcli.data.trained.headers import choose_columns, make_room
@@ -20,7 +21,7 @@ T = TypeVar("T")
 
 # How many numbers one thread works on at a time. A block of the file is limited by its bytes,
 # which says nothing of what a model with many classes or columns makes of them.
-NUMBERS_AT_ONCE = 1 << 20
+NUMBERS_AT_ONCE = 1 << 19
 
 
 class Predictor(Protocol):
@@ -71,8 +72,9 @@ class PredictedTable:
         return map(finish, _highest(candidates, self._top, most_rows))
 
     def shown(self, part: Part) -> list[pa.Array]:
-        """A column for each of the headers."""
-        return [part.columns[place] for place in self._places]
+        """A column for each of the headers. The input's cells are text, whatever their source."""
+        cells = ((place, part.columns[place]) for place in self._places)
+        return [spelled(c) if place < len(self.file.names) else c for place, c in cells]
 
     def to_arrow(self) -> pa.Table:
         """The chosen columns, or else the added ones, and with `top` each row's position."""
@@ -81,7 +83,8 @@ class PredictedTable:
         names = ["row"] * numbered + self.headers[first:]
 
         def as_table(part: Part) -> pa.Table:
-            return pa.table([part.positions] * numbered + self.shown(part)[first:], names)
+            columns = [part.columns[place] for place in self._places[first:]]
+            return pa.table([part.positions] * numbered + columns, names)
 
         tables = list(self.map(as_table))
         return pa.concat_tables(tables) if tables else pa.table([[] for _ in names], names)
@@ -90,7 +93,7 @@ class PredictedTable:
         added = self.predictor.predict(rows)
         if not rows.is_data.all():
             added = [pc.if_else(rows.is_data, column, None) for column in added]
-        return Part([*rows.batch.columns, *added], rows.positions)
+        return Part([*rows.batch.columns, *added], rows.positions, rows.batch.text)
 
     def _candidates(self, rows: Rows) -> tuple[Floats, Part]:
         """Only the rows that could be among the top ones get their probabilities and reasons."""

@@ -1,10 +1,12 @@
 """What a model remembers of its training table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gdcli.data.columns import Column, Form, NumberColumn
+
+_FIRST_CELLS = 100
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,7 @@ class Feature:
     form: Form | None  # None for text
     verbatim: bool = False
     missing: int = 0  # cells, in training
+    na_is_value: bool = False
 
     @property
     def kind(self) -> str:
@@ -40,5 +43,12 @@ class Schema:
 def describe(column: Column, place: int) -> Feature:
     missing = int(np.count_nonzero(column.missing))
     if isinstance(column, NumberColumn):
-        return Feature(column.name, place + 1, column.form, missing=missing)
-    return Feature(column.name, place + 1, None, column.verbatim, missing)
+        form = replace(column.form, zero_or_one=_is_zero_or_one(column))
+        return Feature(column.name, place + 1, form, missing=missing)
+    return Feature(column.name, place + 1, None, column.verbatim, missing, column.na_is_value)
+
+
+def _is_zero_or_one(column: NumberColumn) -> bool:
+    """The first cells rule out most columns."""
+    parts = (column.values[:_FIRST_CELLS], column.values)
+    return all(((part == 0) | (part == 1) | np.isnan(part)).all() for part in parts)

@@ -1,34 +1,24 @@
-"""Read a table batch by batch, with the column types that a model dictates."""
+"""A new table as a stream of rows, with the columns that a model needs read as in training."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
+import pyarrow.compute as pc
 
-from gdcli.data.columns import Column, Form, Integers, Mask
-from gdcli.data.sources.batch import Batch, spelled
+from gdcli.data.columns import Column, Integers, Mask
+from gdcli.data.layout.stream_filter import DataRows
+from gdcli.data.sources.batch import Batch, is_text
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.census import Census, Input, Tally, matched
-from gdcli.data.trained.matching import find_columns, reading_for
+from gdcli.data.trained.matching import find_columns, locate, reading_for
 from gdcli.data.trained.schema import Schema
-from gdcli.data.values.typed import AsText, read_as
-from gdcli.errors import Notify
-from gdcli.parallel import in_parallel
+from gdcli.data.trained.vocabulary import Vocabulary
+from gdcli.data.values.typed import read_as
+from gdcli.errors import Notify, UsageError, plural
 
 T = TypeVar("T")
-
-
-def stream_table(
-    file: TableFile, readings: Mapping[int, Form | AsText]
-) -> Iterator[tuple[Batch, dict[int, Column]]]:
-    """Every row, untouched and typed."""
-
-    def read(batch: Batch) -> tuple[Batch, dict[int, Column]]:
-        typed = {p: read_as(file, p, batch.columns[p], batch.lines, r) for p, r in readings.items()}
-        return batch._replace(columns=list(map(spelled, batch.columns))), typed
-
-    return file.scan(read)
 
 
 @dataclass(frozen=True)
@@ -38,15 +28,15 @@ class Rows:
     batch: Batch
     positions: Integers  # among the table's rows, from 0
     is_data: Mask
-    places: Sequence[int]  # in the file, of the features that were asked for
-    columns: Sequence[Column]  # those features; text is coded by its trained values
+    places: Sequence[int]  # in the file, of the columns that the model needs
+    columns: Sequence[Column] = ()  # those, once read; text is coded by its trained values
 
     def __len__(self) -> int:
         return len(self.is_data)
 
     def take(self, rows: Integers) -> "Rows":
-        columns = [column.take(rows) for column in self.columns]
         batch = Batch([cells.take(rows) for cells in self.batch.columns], self.batch.lines[rows])
+        columns = [column.take(rows) for column in self.columns]
         return Rows(batch, self.positions[rows], self.is_data[rows], self.places, columns)
 
 
@@ -54,34 +44,68 @@ class TableStream:
     def __init__(
         self, file: TableFile, schema: Schema, inputs: Sequence[Input], notify: Notify
     ) -> None:
-        self._file, self._inputs, self._notify = file, inputs, notify
+        self._file, self._schema, self._notify = file, schema, notify
         self._places = find_columns(schema, file, [feature for feature, _ in inputs])
+        exact = file.choose_all(file.options.text, "--text")
+        self._inputs = [
+            _kept_apart(needed) if place in exact else needed
+            for place, needed in zip(self._places, inputs, strict=True)
+        ]
 
     def map(self, work: Callable[[Rows], T], most_rows: int) -> Iterator[T]:
-        """Do `work` on all cores, on up to `most_rows` at a time. The results keep their order."""
-        census = Census(self._inputs)
+        """Do `work` in threads, on up to `most_rows` at a time. The results keep their order."""
+        census = Census(self._file.name, self._inputs)
 
         def read_and_work(rows: Rows) -> tuple[T, list[Tally]]:
-            columns, tallies = matched(self._inputs, rows.columns)
+            columns, tallies = matched(self._inputs, self._read(rows))
             return work(replace(rows, columns=columns)), tallies
 
-        for result, tallies in in_parallel(read_and_work, self._parts(most_rows)):
+        for result, tallies in self._file.map(read_and_work, self._unread(most_rows)):
             census.add(tallies)
             yield result
-        for notice in census.notices():
-            self._notify(f"{self._file.name}: {notice}")
+        census.report(self._notify)
 
-    def _parts(self, most_rows: int) -> Iterator[Rows]:
-        readings = {p: reading_for(f) for p, (f, _) in zip(self._places, self._inputs, strict=True)}
-        done = 0
-        for batch, typed in stream_table(self._file, readings):
-            positions = np.arange(done, done := done + len(batch.lines))
-            rows = Rows(
-                batch,
-                positions,
-                np.ones(len(batch.lines), bool),
-                self._places,
-                list(typed.values()),
+    def _unread(self, most_rows: int) -> Iterator[Rows]:
+        """One batch after another, since a total is known by the rows above it."""
+        data_rows, done, no_data, comments = self._data_rows(), 0, 0, 0
+        for batch in self._file.scan(lambda batch: batch):
+            count, comments = len(batch.lines), comments + batch.comments
+            if not count:
+                continue
+            rows = Rows(batch, np.arange(done, done + count), data_rows.select(batch), self._places)
+            done, no_data = done + count, no_data + int(np.count_nonzero(~rows.is_data))
+            if count <= most_rows:
+                yield rows
+            else:
+                yield from map(rows.take, np.array_split(np.arange(count), -(-count // most_rows)))
+        if comments:
+            self._notify(f"{self._file.name}: skipped {plural(comments, 'comment line')}.")
+        if no_data:
+            self._notify(
+                f"{self._file.name}: no prediction for {plural(no_data, 'row')} of totals, notes "
+                "or headings."
             )
-            for start in range(0, len(rows), most_rows):
-                yield rows.take(np.arange(start, min(start + most_rows, len(rows))))
+
+    def _data_rows(self) -> DataRows:
+        file, schema = self._file, self._schema
+        # A column of 0 and 1 may come as yes and no, so a word in it proves nothing.
+        numbers = [f for f in schema.features if f.form and not f.form.zero_or_one]
+        needed = [feature for feature, _ in self._inputs]
+        *places, target = locate(schema, file, [*numbers, schema.target], needed)
+        return DataRows(file, (place for place in places if place is not None), target)
+
+    def _read(self, rows: Rows) -> Iterator[Column]:
+        for place, (feature, _) in zip(self._places, self._inputs, strict=True):
+            cells = rows.batch.columns[place]
+            if not rows.is_data.all():
+                cells = pc.if_else(rows.is_data, cells, "" if is_text(cells) else None)
+            yield read_as(self._file, place, cells, rows.batch.lines, reading_for(feature))
+
+
+def _kept_apart(needed: Input) -> Input:
+    """--text: no spelling stands for another."""
+    feature, seen = needed
+    if not isinstance(seen, Vocabulary):
+        raise UsageError(f"--text names '{feature.name}', but the model needs it as numbers.")
+    exactly = Vocabulary(seen.values, verbatim=True, is_complete=seen.is_complete)
+    return Input(replace(feature, verbatim=True), exactly)

@@ -10,12 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from gdcli.data.columns import Integers, TextColumn
-from gdcli.data.values.labels import label_keys
+from gdcli.data.values.labels import TRUTHS, label_keys
 from gdcli.parallel import computed_once
 
 UNSEEN = -1
 
-_TRUTHS = (("true", "yes", "1"), ("false", "no", "0"))
 # What may stand between two words. The hyphen of `temp -5` is a sign, and stays.
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W_])(?:[ _-]*[ _]|-)(?=[^\W_])")
 
@@ -31,7 +30,7 @@ class Vocabulary:
     """A column's trained values. Unless `exact`, `one_year` is `One year`, and `1` is `True`."""
 
     def __init__(
-        self, values: Sequence[str], verbatim: bool, exact: bool, is_complete: bool = True
+        self, values: Sequence[str], verbatim: bool, exact: bool = False, is_complete: bool = True
     ) -> None:
         self.values = tuple(values)
         self.is_complete = is_complete  # format 1 kept only the values that its stumps ask about
@@ -66,8 +65,8 @@ class Vocabulary:
         pairs = [(_run_together(key), place) for key, place in self._places.items()]
         claims = Counter(key for key, _ in pairs)
         places = {key: place for key, place in pairs if claims[key] == 1}
-        truths = [(words, places[word]) for words in _TRUTHS for word in words if word in places]
-        if len(self.values) == 2 and tuple(words for words, _ in truths) == _TRUTHS:
+        truths = [(words, places[word]) for words in TRUTHS for word in words if word in places]
+        if len(self.values) == 2 and tuple(words for words, _ in truths) == TRUTHS:
             return {word: place for words, place in truths for word in words}
         return places
 

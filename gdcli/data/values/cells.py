@@ -15,7 +15,7 @@ from gdcli.data.sources.batch import is_text, spelled
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.arrays import as_mask, matches
 from gdcli.data.values.dates import Dates, shaped_like_dates
-from gdcli.data.values.labels import WEKA_NUMBER
+from gdcli.data.values.labels import TRUTHS, WEKA_NUMBER
 from gdcli.data.values.missing import NA, trim, without_missing
 from gdcli.data.values.numbers import Numbers
 from gdcli.errors import DataError, shorten
@@ -99,6 +99,12 @@ class Cells:
             return replace(self)
         unquoted = pc.replace_substring_regex(self.distinct, WEKA_NUMBER, r"\1")
         return self._respelled(pc.if_else(dots, None, unquoted))
+
+    def with_truths_as_numbers(self) -> "Cells":
+        words = [word for synonyms in TRUTHS for word in synonyms]
+        numbers = pa.array([synonyms[-1] for synonyms in TRUTHS for _ in synonyms])
+        found = numbers.take(pc.index_in(pc.ascii_lower(self.distinct), pa.array(words)))
+        return self._respelled(pc.coalesce(found, self.distinct))
 
     @computed_once
     def kind(self) -> Kind:

@@ -12,6 +12,7 @@ from gdcli.data.values.arrays import as_mask, matches
 # Up to 15 digits, so that two long codes never round to one number.
 _NUMBER = r"^[-+]?(?:[0-9]{1,15}(?:\.[0-9]*|,[0-9]{1,2})?|\.[0-9]+|[0-9]\.[0-9]+e[-+][0-9]{2})$"
 WEKA_NUMBER = r"^'([-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?)'$"
+TRUTHS = (("true", "yes", "1"), ("false", "no", "0"))  # in a new table, each stands for the others
 _REWRITES = {
     WEKA_NUMBER: r"\1",
     "−": "-",

@@ -20,6 +20,8 @@ def number_column(
 ) -> NumberColumn:
     """`usual_mark` is the decimal mark that the other columns prove."""
     cells = cells.as_values
+    if trained and trained.zero_or_one:
+        cells = cells.with_truths_as_numbers()
     cells.refuse_strays(~cells.numbers.readable, "is not a number", trained)
     mark = cells.file.options.decimal or (
         _trained_mark(cells, trained) if trained else _likely_mark(cells, usual_mark, notify)

@@ -11,7 +11,7 @@ import gdcli as library
 from gdcli.boosting.model.decision import Calibration
 from tests.models import FIXTURES, KINDS, save_random_model, scores_by_the_book
 
-PLANS = "plan,y\n" + "".join(
+PLANS = "plan,left\n" + "".join(
     f"{plan},{label}\n"
     for plan, labels in {"Monthly": "yyyn", "One year": "nny", "Two year": "nnnn", "": "n"}.items()
     for label in labels
