@@ -44,8 +44,8 @@ class Round:
 
 def starting_weights(data: Dataset, loops: Loops, fractions: bool = False) -> Weights:
     """D(i) = 1/m. Rows that come with weights of their own get their share of those."""
-    rows = np.ones(len(data)) if data.weights is None else data.weights
-    scores = Scores(data, rows, winners, loops)
+    rows = np.broadcast_to(1.0, len(data)) if data.weights is None else data.weights
+    scores = Scores(data, winners, loops)
     return Weights(rows, scores, loops, FractionWeights(data, rows) if fractions else None)
 
 

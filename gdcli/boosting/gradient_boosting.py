@@ -15,7 +15,7 @@ import numpy as np
 from gdcli.boosting.learners.stump import TIE
 from gdcli.boosting.learners.tree import Tree
 from gdcli.data.columns import Floats
-from gdcli.errors import DataError, UsageError
+from gdcli.errors import DataError
 
 MAX_TARGET = 1e290  # leaves room to sum any number of rows
 MAX_RATE = 2  # from here up, a step overshoots by as much as it corrects
@@ -46,9 +46,6 @@ def gradient_boosting(
     search: RegressionSearch, y: Floats, weights: Floats | None, rounds: int, rate: float
 ) -> Iterator[RegressionRound]:
     """Ends early when no split helps, or when every row is fitted."""
-    if rate >= MAX_RATE:
-        message = f"At --lr {rate:g} the squared error cannot fall: each step overshoots too far."
-        raise UsageError(message, f"For regression, give a rate under {MAX_RATE}.")
     predictions = np.full(len(y), starting_value(y, weights))
     residuals = y - predictions
     rounding = TIE * root_mean_square(residuals, weights)

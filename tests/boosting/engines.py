@@ -5,6 +5,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+import pytest
 
 from gdcli.boosting.adaboost import Round, adaboost, starting_weights
 from gdcli.boosting.gradient_boosting import gradient_boosting
@@ -18,6 +19,8 @@ class Step(NamedTuple):
 
 @contextmanager
 def opened(columns, compiled=False, grid=None, threads=1):
+    if compiled:
+        pytest.importorskip("numba")
     with (
         patch.object(engine, "WORTH_COMPILING", -1 if compiled else np.inf),
         engine.Engine(columns, grid, threads, print) as opened,

@@ -3,7 +3,7 @@ import pytest
 
 from gdcli.boosting.gradient_boosting import starting_value
 from gdcli.data.columns import NumberColumn
-from gdcli.errors import DataError, UsageError
+from gdcli.errors import DataError
 from tests.boosting.engines import regression
 
 LI_HANG = np.array([5.56, 5.7, 5.91, 6.4, 6.8, 7.05, 8.9, 8.7, 9, 9.05])
@@ -62,8 +62,6 @@ def test_it_stops_when_no_split_helps(x, y, expected, depth):
     assert [(step.train_rmse, step.perfect) for step in found] == expected
 
 
-def test_a_rate_that_cannot_descend_and_a_huge_target_are_refused():
-    with pytest.raises(UsageError, match="cannot fall"):
-        regression(columns(range(10)), LI_HANG, 1, rate=2)
+def test_a_huge_target_is_refused():
     with pytest.raises(DataError, match="beyond"):
         regression(columns(range(10)), LI_HANG * 1e300, 1)

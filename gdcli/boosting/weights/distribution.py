@@ -52,10 +52,11 @@ class Weights:
     ) -> None:
         """D starts in proportion to `rows`. While there are `fractions`, they follow each step."""
         self.scores, self.signs, self.fractions = scores, scores.signs, fractions
-        self._rows, self._loops = to_full_scale(rows)[:, None], loops
+        self._rows, self._loops = rows, loops
+        self.values = np.empty(self.signs.shape)
         self.signed = np.empty(self.signs.shape, np.int64)  # y × values in ticks, for the searches
         self.rescalings = 0  # between one and the next, weights only grow
-        self._rescale(self._rows * vote_shares(self.signs))
+        self._rescale()
         self._new_total: int | None = self.total
 
     def normalised(self) -> Floats:
@@ -81,19 +82,21 @@ class Weights:
     def normalise(self) -> None:
         """Divide the weights by their sum."""
         if self._new_total is None:
-            self._rescale(self._from_scores())
+            self._rescale()
         else:
             self.total = self._new_total
         if self.fractions:
             self.fractions.normalise()
 
-    def _from_scores(self) -> Floats:
-        """For weights that outgrow their ticks: every round's factor at once, exp(-y × score)."""
-        exponents = -self.signs * self.scores.values
-        exponents -= exponents.max()
-        return self._rows * vote_shares(self.signs) * np.exp(exponents, out=exponents)
+    def _rescale(self) -> None:
+        """Work out the weights afresh: at the start, and whenever they outgrow their ticks.
 
-    def _rescale(self, values: Floats) -> None:
-        self.values = to_full_scale(values)
+        All the rounds' factors come to exp(-y × score). With the largest as 1, none overflows.
+        """
+        values = np.multiply(-self.signs, self.scores.values, out=self.values)
+        values -= values.max()
+        np.exp(values, out=values)
+        values *= to_full_scale(self._rows.copy())[:, None] * vote_shares(self.signs)
+        to_full_scale(values)
         self.total = self._loops.multiply_wrong(self, self.signs, 1.0)
         self.rescalings += 1

@@ -6,6 +6,7 @@ import numpy as np
 
 from gdcli.boosting.weights.signs import Signs
 from gdcli.boosting.weights.ticks import to_ticks
+from gdcli.data.columns import Mask
 
 if TYPE_CHECKING:
     from gdcli.boosting.weights.distribution import Weights
@@ -16,8 +17,8 @@ class Loops(Protocol):
     def multiply_wrong(self, weights: "Weights", votes: Signs, factor: float) -> int:
         """Multiply `values` where the votes are wrong, renew `signed`, and return all its ticks."""
 
-    def add_votes(self, scores: "Scores", votes: Signs, alpha: float) -> int:
-        """Add alpha × votes to `values`, and return the ticks of the rows now misjudged."""
+    def add_votes(self, scores: "Scores", votes: Signs, alpha: float) -> Mask:
+        """Add alpha × votes to `values`, and return the rows that are now misjudged."""
 
 
 class PlainLoops:
@@ -27,6 +28,6 @@ class PlainLoops:
         np.multiply(ticks, weights.signs, out=weights.signed)
         return int(ticks.sum())
 
-    def add_votes(self, scores: "Scores", votes: Signs, alpha: float) -> int:
+    def add_votes(self, scores: "Scores", votes: Signs, alpha: float) -> Mask:
         scores.values += alpha * votes
-        return int(scores.row_ticks @ scores.misjudged())
+        return scores.misjudged()

@@ -15,7 +15,6 @@ class Scores:
     def __init__(
         self,
         data: Dataset,
-        row_weights: Floats,
         winners: Callable[[Floats, float], Integers],
         loops: Loops,
     ) -> None:
@@ -23,14 +22,18 @@ class Scores:
         self.values = np.zeros(self.signs.shape)  # [row, vote]
         self.total_alpha = 0.0
         self.error = 1.0  # the weighted share of the rows that is misjudged
-        # However light a row is, the error is not 0 while that row is wrong.
-        self.row_ticks = np.maximum(to_ticks(to_full_scale(row_weights)), 1)
-        self._all_ticks = int(self.row_ticks.sum())
+        self._row_ticks = None
+        if data.weights is not None:  # however light a row is, it counts for something
+            self._row_ticks = np.maximum(to_ticks(to_full_scale(data.weights.copy())), 1)
         self._winners, self._loops = winners, loops
 
     def add(self, alpha: float, votes: Signs) -> None:
         self.total_alpha += alpha
-        self.error = self._loops.add_votes(self, votes, alpha) / self._all_ticks
+        misjudged = self._loops.add_votes(self, votes, alpha)
+        if self._row_ticks is None:
+            self.error = int(np.count_nonzero(misjudged)) / len(misjudged)
+        else:
+            self.error = int(self._row_ticks @ misjudged) / int(self._row_ticks.sum())
 
     def misjudged(self) -> Mask:
         """The rows that the learners so far get wrong together."""

@@ -23,11 +23,13 @@ def to_ticks(values: Floats) -> Ticks:
 
 
 def to_full_scale(values: Floats) -> Floats:
-    """Scale by powers of two, which changes no digit. The first step keeps the sum finite."""
-    values = times_power_of_two(values, -math.frexp(values.max())[1])
-    return times_power_of_two(values, FULL_SCALE - math.frexp(values.sum())[1])
+    """Scale in place by powers of two, which changes no digit. The first keeps the sum finite."""
+    times_power_of_two(values, -math.frexp(values.max())[1], out=values)
+    return times_power_of_two(values, FULL_SCALE - math.frexp(values.sum())[1], out=values)
 
 
-def times_power_of_two(values: Floats, power: int) -> Floats:
+def times_power_of_two(values: Floats, power: int, out: Floats | None = None) -> Floats:
     """Multiplying is several times as quick as `ldexp`, where a float can hold the factor."""
-    return values * 2.0**power if abs(power) < np.finfo(float).maxexp else np.ldexp(values, power)
+    if abs(power) < np.finfo(float).maxexp:
+        return np.multiply(values, 2.0**power, out=out)
+    return np.ldexp(values, power, out=out)

@@ -46,7 +46,7 @@ def every_split(candidates: Candidates) -> list[Split] | None:
 
     The two values of a two-valued column make the same split, so only the first is listed.
     """
-    if candidates.rows > MAX_LISTED_ROWS or candidates.is_cut.sum() > MAX_LISTED_SPLITS:
+    if candidates.rows > MAX_LISTED_ROWS or candidates.count_cuts() > MAX_LISTED_SPLITS:
         return None
     listed = []
     for column in range(len(candidates.columns)):

@@ -3,11 +3,11 @@
 import runpy
 from pathlib import Path
 
-import numba
 import pytest
-from numba.core.caching import IndexDataCacheFile
 
-from gdcli.boosting.learners.compiled.compiling import announce_compiling, kernel
+numba = pytest.importorskip("numba")
+
+from gdcli.boosting.learners.compiled.compiling import announce_compiling, kernel  # noqa: E402
 
 
 def run_anew():
@@ -36,7 +36,7 @@ def test_a_full_disk_costs_only_time(monkeypatch):
     def refuse(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(IndexDataCacheFile, "_open_for_write", refuse)
+    monkeypatch.setattr("numba.core.caching.IndexDataCacheFile._open_for_write", refuse)
     assert [run_anew(), run_anew()] == [(8, 1), (8, 1)]
 
 

@@ -21,6 +21,7 @@ from tests.support import random_dataset
     ],
 )
 def test_only_much_work_is_compiled(rows, count, runs, is_plain):
+    pytest.importorskip("numba")
     data = random_dataset(0, rows)
     with Engine(data.columns, None, 1, print, runs) as engine:
         assert isinstance(engine.search(data.columns, None, 1, count).loops, PlainLoops) == is_plain

@@ -22,7 +22,7 @@ class CompiledGainScan:
             mass = mass[:1]  # which spares fetching it for each row
 
         def walk(column: int, needed: float = np.inf) -> tuple[float, int]:
-            layout = candidates.order[column], candidates.is_cut[column]
+            layout = candidates.order[column], candidates.is_cut(column)
             kind = candidates.is_text[column], candidates.present[column]
             return _walk(layout, kind, (signed, mass), total, needed)
 

@@ -8,6 +8,7 @@ from gdcli.boosting.learners.stump import TIE
 from gdcli.boosting.weights.distribution import Weights
 from gdcli.boosting.weights.scores import Scores
 from gdcli.boosting.weights.signs import Signs
+from gdcli.data.columns import Mask
 
 
 class CompiledLoops:
@@ -22,13 +23,15 @@ class CompiledLoops:
 
         return sum(self._pool.share(len(votes), work))
 
-    def add_votes(self, scores: Scores, votes: Signs, alpha: float) -> int:
-        def work(_: int, rows: slice) -> int:
-            labels, ticks = scores.labels[rows], scores.row_ticks[rows]
-            rounding = TIE * scores.total_alpha
-            return _add_votes(scores.values[rows], votes[rows], alpha, labels, ticks, rounding)
+    def add_votes(self, scores: Scores, votes: Signs, alpha: float) -> Mask:
+        misjudged, rounding = np.empty(len(votes), bool), TIE * scores.total_alpha
 
-        return sum(self._pool.share(len(votes), work))
+        def work(_: int, rows: slice) -> None:
+            _add_votes(scores.values[rows].ravel(), votes[rows].ravel(), alpha)
+            _judge(scores.values[rows], scores.labels[rows], rounding, misjudged[rows])
+
+        self._pool.share(len(votes), work)
+        return misjudged
 
 
 @kernel
@@ -43,22 +46,23 @@ def _multiply_wrong(values: Array, signed: Array, signs: Array, votes: Array, fa
 
 
 @kernel
-def _add_votes(
-    scores: Array, votes: Array, alpha: float, labels: Array, row_ticks: Array, rounding: float
-) -> int:
-    flat_scores, flat_votes, misjudged = scores.ravel(), votes.ravel(), 0
-    if scores.shape[1] == 1:
-        for row in range(len(scores)):
-            flat_scores[row] += alpha * flat_votes[row]
-            misjudged += row_ticks[row] * ((flat_scores[row] >= -rounding) != (labels[row] == 1))
-        return misjudged
-    for place in range(len(flat_scores)):
-        flat_scores[place] += alpha * flat_votes[place]
+def _add_votes(scores: Array, votes: Array, alpha: float) -> None:
+    for place in range(len(scores)):
+        scores[place] += alpha * votes[place]
+
+
+@kernel
+def _judge(scores: Array, labels: Array, rounding: float, misjudged: Array) -> None:
+    """Whether `winners` would differ from the label."""
+    flat, votes = scores.ravel(), scores.shape[1]
+    if votes == 1:
+        for row in range(len(flat)):
+            misjudged[row] = (flat[row] >= -rounding) != (labels[row] == 1)
+        return
     for row in range(len(scores)):
         top, winner = -np.inf, 0
-        for vote in range(scores.shape[1]):
+        for vote in range(votes):
             top = max(top, scores[row, vote])
         while scores[row, winner] < top - rounding:
             winner += 1
-        misjudged += row_ticks[row] * (winner != labels[row])
-    return misjudged
+        misjudged[row] = winner != labels[row]

@@ -145,7 +145,7 @@ def walk_bins(
     The bins come highest ceiling first, so the walk ends at one that cannot tie with `floor` or
     with an edge found since. Returns the first cut whose edge is `needed`, if there is one.
     """
-    order, is_cut, is_text, ends = layout
+    order, cut_bits, is_text, ends = layout
     floor, slack, needed = limits
     of_rows, signed, total = weights
     best, ceiling, swing = bounds
@@ -161,7 +161,7 @@ def walk_bins(
             middle[vote] = 2 * side[vote] + signed[column, code, vote]  # doubled, to stay whole
         start, stop = ends[column, code - 1] if code else 0, ends[column, code]
         ticks = gather(of_rows, order[column, start:stop])
-        cuts, missing = is_cut[column, start + 1 : stop + 1], signed[column, -1]
+        cuts, missing = unpack(cut_bits[column], start + 1, stop + 1), signed[column, -1]
         if len(total) == 1 and not is_text[column] and needed == NEVER:
             ticks, cuts = extremes(ticks, cuts)
         top, widest = -1, 0
@@ -188,6 +188,14 @@ def gather(signed: Array, rows: Array) -> Array:
         for place in range(len(rows)):
             ticks[place, vote] = signed[u64(rows[place]), vote]
     return ticks
+
+
+@helper
+def unpack(bits: Array, start: int, stop: int) -> Array:
+    flags = np.empty(stop - start, np.bool_)
+    for place in range(start, stop):
+        flags[u64(place - start)] = bits[u64(place >> 3)] >> (place & 7) & 1
+    return flags
 
 
 @helper

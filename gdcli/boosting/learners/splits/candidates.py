@@ -40,7 +40,7 @@ class Candidates:
         self.has_constant = grid is None
         self.is_text = np.array([isinstance(column, TextColumn) for column in columns])
         self.order = np.empty((len(columns), self.rows), np.int32)
-        self.is_cut = np.zeros((len(columns), self.rows + 1), bool)
+        self.cut_bits = np.zeros((len(columns), self.rows // 8 + 1), np.uint8)  # see `is_cut`
         self._grid, self._threads, self._sorter = grid, threads, sorter
         self._grids: dict[int, Floats] = {}
         self.present = np.array(list(in_parallel(self._sort, range(len(columns)), threads)))
@@ -57,8 +57,17 @@ class Candidates:
         """A number column's thresholds, unless every midpoint is one."""
         return self._grids.get(column)
 
+    def is_cut(self, column: int) -> Mask:
+        """For each place from 0 to the number of rows."""
+        return np.unpackbits(self.cut_bits[column], count=self.rows + 1, bitorder="little").view(
+            bool
+        )
+
     def cuts(self, column: int) -> Integers:
-        return np.flatnonzero(self.is_cut[column])
+        return np.flatnonzero(self.is_cut(column))
+
+    def count_cuts(self, columns: int | slice = slice(None)) -> int:
+        return int(np.bitwise_count(self.cut_bits[columns]).sum())
 
     def ranges(self, column: int) -> Integers:
         """The start of each split, and below it the stop, in the order in which ties are broken."""
@@ -80,7 +89,7 @@ class Candidates:
             return Split(column, int(self.present[column]), self.rows)
         if not self.is_text[column]:
             return Split(column, cut, int(self.present[column]))
-        earlier = self.is_cut[column, :cut]
+        earlier = self.is_cut(column)[:cut]
         return Split(column, cut - 1 - int(earlier[::-1].argmax()) if earlier.any() else 0, cut)
 
     def splits(self, column: int) -> Iterator[Split]:
@@ -110,7 +119,7 @@ class Candidates:
         return grid[slice(*np.searchsorted(grid, [low, high], "right"))]
 
     def _sort(self, index: int) -> int:
-        column, is_cut = self.columns[index], self.is_cut[index]
+        column, is_cut = self.columns[index], np.zeros(self.rows + 1, bool)
         is_number = isinstance(column, NumberColumn)
         values = (
             column.values
@@ -130,10 +139,11 @@ class Candidates:
         else:
             is_cut[1:present] = ordered[1:] != ordered[:-1]
             is_cut[present] = not is_number and ordered[0] != ordered[-1]
+        self.cut_bits[index] = np.packbits(is_cut, bitorder="little")
         return present
 
     def _require_a_split(self) -> None:
-        if any(self.is_cut[index, 1 : self.present[index]].any() for index in self._grids):
+        if any(self.is_cut(index)[1 : self.present[index]].any() for index in self._grids):
             return
         ranges = [_range(column) for column in self.columns if isinstance(column, NumberColumn)]
         raise UsageError(

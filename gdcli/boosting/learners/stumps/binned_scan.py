@@ -77,7 +77,7 @@ class BinnedScan:
         return kernels.walk_bins(
             np.ascontiguousarray(bins),
             (floor, slack_of(weights), needed),
-            (candidates.order, candidates.is_cut, candidates.is_text, self._bins.ends),
+            (candidates.order, candidates.cut_bits, candidates.is_text, self._bins.ends),
             (weights.signed, self._sums.signed, total),
             (self._edge, self._ceiling, self._sums.swing),
         )
@@ -96,7 +96,7 @@ class _Bins:
         self.ends_in_split = np.zeros(self.ends.shape, bool)
         self.ends_in_split[:, -1] = candidates.has_gaps
         for column, ends in enumerate(found):
-            is_cut, starts = candidates.is_cut[column], [0, *ends[:-1]]
+            is_cut, starts = candidates.is_cut(column), [0, *ends[:-1]]
             inner = np.array([is_cut[a + 1 : b].any() for a, b in zip(starts, ends, strict=True)])
             self.ends[column, : len(ends)] = ends
             self.has_inner_cuts[column, : len(ends)] = inner

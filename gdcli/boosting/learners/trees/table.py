@@ -55,7 +55,7 @@ class BinnedTable:
         sizes = np.diff([0, *ends, self.rows])
         self.codes[index, order] = np.arange(len(sizes), dtype=np.uint8).repeat(sizes)
         below, above = column.values[order[[ends[:-1] - 1, ends[:-1]]]].tolist()
-        grid, is_exact = candidates.grid_of(index), len(ends) > candidates.is_cut[index].sum()
+        grid, is_exact = candidates.grid_of(index), len(ends) > candidates.count_cuts(index)
 
         def question(code: int, next_code: int) -> Question:
             if grid is not None:
