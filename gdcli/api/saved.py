@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from gdcli.checks import split_keywords
-from gdcli.data.options import ReadOptions
+from gdcli.data.options import ReadOptions, TableSource
 from gdcli.data.trained.matching import open_like
 from gdcli.data.trained.options import PredictOptions
 from gdcli.data.trained.predicted import PredictedTable, Predictor
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Saved(ABC):
-    def predict(self, table: str, **options: Any) -> pa.Table:
+    def predict(self, table: TableSource, **options: Any) -> pa.Table:
         """The columns that `gdcli predict` adds. Keywords are named as its options.
 
         With `columns`, the result has just those. With `top` alone, its first column is `row`:
@@ -33,7 +33,7 @@ class Saved(ABC):
         return self.apply(table, predicting, reading, warn).to_arrow()
 
     def apply(
-        self, table: str, options: PredictOptions, reading: ReadOptions, notify: Notify
+        self, table: TableSource, options: PredictOptions, reading: ReadOptions, notify: Notify
     ) -> PredictedTable:
         """The predictions as a stream, which is read only as it is written."""
         predictor = self._predictor(options)

@@ -3,6 +3,7 @@
 import click
 
 from gdcli.api.model import load
+from gdcli.cli.command import Command
 from gdcli.cli.options.shared import FILE, Count, Number, bundled, reader_options, style_options
 from gdcli.cli.pipes import given_or_piped
 from gdcli.data.options import ReadOptions
@@ -62,7 +63,7 @@ predict_options = bundled(
 )
 
 
-@click.command(epilog=EXAMPLES)
+@click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("model_file", type=FILE, metavar="MODEL")
 @click.argument("file", type=FILE, required=False)
 @predict_options

@@ -50,3 +50,12 @@ def test_format_1_matches_values_as_it_did_and_calls_none_unseen(gdcli, write):
 def test_format_1_has_no_average_row_to_give_reasons_against(gdcli):
     flags = (FIXTURES / "two-classes-v1.json", FIXTURES / "orders.csv", "--reasons", 1)
     assert "Train and save the model again" in gdcli.refusal("predict", *flags, code=2)
+
+
+def test_format_1_keeps_its_century(predict, write):
+    """To 0.1.0, 55 was 2055, which is past every threshold as 2030 is."""
+    dates = ("01/01/55", "01/01/2030", "01/01/69", "01/01/1990")
+    table = "ordered;price;discount;city\n" + "".join(f"{d};Rp9;5%;Solo\n" for d in dates)
+    rows = predict(FIXTURES / "two-classes-v1.json", write(table), "--why")
+    late, early = "1.168226134399724", "-1.168226134399724"
+    assert [row["points_ordered"] for row in rows] == [late, late, early, early]
