@@ -11,6 +11,7 @@ import numpy as np
 from gdcli.descent.gradient_descent import Epoch, NoStepError, descend
 from gdcli.descent.optimizers.assembly import make_optimizer
 from gdcli.descent.problem.definition import Problem
+from gdcli.descent.problem.objective import Point
 from gdcli.descent.settings import Settings
 from gdcli.descent.stopping import StopRule
 
@@ -32,6 +33,10 @@ class FinishedRun:
     @property
     def epochs(self) -> int:
         return self.recent[-1].number if self.recent else 0
+
+    @property
+    def end(self) -> Point:
+        return self.recent[-1].next if self.recent else self.problem.start
 
 
 class Run:

@@ -18,6 +18,8 @@ _EASING = Decimal("0.3")  # far below the usual 0.9, at which a flat bottom is s
 # A descent marches if its steps keep their length over this many stretches, of this many steps
 # for each variable. So it does along a tail, where it would never arrive.
 _STRETCHES, _STRETCH = 3, 8
+# A search doubles or halves its step at first, so as not to pass over anything near. Then it leaps.
+_CAREFUL_TRIALS, _LEAP = 12, 64
 
 
 def settle(terrain: Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -> tuple[Spot, bool]:
@@ -27,9 +29,9 @@ def settle(terrain: Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -> 
     inverse = np.diag([terrain.ring / length(here.gradient)] * size).astype(kind)  # of the Hessian
     while is_allowed(here):
         direction = -decimals(inverse @ here.gradient.astype(kind))
-        there = _search(terrain, here, direction, is_allowed)
+        there, has_eased = _search(terrain, here, direction, is_allowed)
         steps.append(length(there.place - here.place))
-        if there is here or (len(steps) > size and max(steps[-size - 1 :]) < terrain.rest):
+        if not has_eased or (len(steps) > size and max(steps[-size - 1 :]) < terrain.rest):
             return there, is_allowed(there)
         if _marches(steps, _STRETCH * (size + 1)):
             raise InconclusiveError
@@ -45,20 +47,24 @@ def settle(terrain: Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -> 
 
 def _search(
     terrain: Terrain, here: Spot, direction: Vector, is_allowed: Callable[[Spot], bool]
-) -> Spot:
-    """Far enough down, and past the point where the slope eases. Failing that, the lowest spot."""
+) -> tuple[Spot, bool]:
+    """A spot far enough down, and whether the slope eases there. Before a wall it never does."""
     slope, lowest, reach = sum(direction * here.gradient, Decimal()), here, length(direction)
-    short, long, rate = Decimal(0), Decimal("inf"), Decimal(1)
+    short, long, rate, trials = Decimal(0), Decimal("inf"), Decimal(1), 0
     while slope.is_finite() and slope < 0 and (long - short) * reach > terrain.rest * terrain.ring:
         spot = terrain.at(here.place + rate * direction)
         if spot.value.is_finite() and spot.value < here.value + _FALL * rate * slope:
             if not (direction @ spot.gradient < _EASING * slope and is_allowed(spot)):
-                return spot
+                return spot, True
             short, lowest = rate, spot
         else:
             long = rate
-        rate = (short + long) / 2 if long.is_finite() else 2 * short
-    return lowest
+        trials += 1
+        factor = 2 if trials <= _CAREFUL_TRIALS else _LEAP
+        rate = (
+            factor * short if long.is_infinite() else (short + long) / 2 if short else long / factor
+        )
+    return lowest, False
 
 
 def _marches(steps: list[Decimal], stretch: int) -> bool:

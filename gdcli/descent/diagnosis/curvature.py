@@ -50,14 +50,16 @@ def curved_landmark(
 def _follows_parabola(objective: Objective, centre: Floats, model: Quadratic, doubt: float) -> bool:
     """Both ways along each curved axis. A tail, a pole and a flat bottom all fail this."""
     value, visible = objective.value(centre.tolist()), _CLEAR * objective.rounding(centre.tolist())
-    for curvature, axis, is_curved in zip(
-        model.curvatures, model.axes.T, model.resolved, strict=True
-    ):
+    for index, (curvature, axis) in enumerate(zip(model.curvatures, model.axes.T, strict=True)):
         reach = max(_CLEAR * doubt, _LEAST_REACH * np.abs(axis) @ np.abs(model.scale * centre))
-        reach = max(reach, math.sqrt(2 * visible / abs(curvature))) if is_curved else reach
+        if is_curved := model.resolved[index]:
+            reach = max(reach, math.sqrt(2 * visible / abs(curvature)))
+        expected = curvature * reach * reach / 2
         for side in (reach, -reach):
-            rise = objective.value((centre + side * axis / model.scale).tolist()) - value
-            share = rise / (curvature * reach * reach / 2) if is_curved else 0
-            if not (1 / _MISFIT < share < _MISFIT if is_curved else rise > -visible):
+            probe = (centre + side * axis / model.scale).tolist()
+            rise = objective.value(probe) - value
+            if is_curved and rise / expected >= _MISFIT:  # the valley may bend away from the probe
+                rise -= model.gain_across(index, np.array(objective.evaluate(*probe)[1:]))
+            if not (1 / _MISFIT < rise / expected < _MISFIT if is_curved else rise > -visible):
                 return False
     return bool(model.resolved.any())

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from gdcli.descent.diagnosis.curvature import curved_landmark
 from gdcli.descent.diagnosis.landmarks import Outlook, size_of
 from gdcli.descent.diagnosis.trend import has_stalled, is_bouncing, is_rising
 from gdcli.descent.diagnosis.verdict import Landmark, Verdict
@@ -28,18 +27,20 @@ class Finding:
     landmark: Landmark | None = None  # the one that the run is at, is heading for, or has missed
     fault: Fault | None = None  # why the run's last point has no value, or no gradient
     bottomless: bool = False  # careful steps fall without limit
+    separable: bool = False  # a logistic loss that falls for ever, as its parameters grow
     overshot: bool = False  # thrown out of its valley, and now falling without limit
 
 
 def examine(run: FinishedRun, look_downhill: Callable[[Point], Outlook]) -> Finding:
-    problem, end, may_overshoot = run.problem, end_of(run), not run.settings.only_descends
+    problem, end = run.problem, run.end
     value = problem.objective.value(end) if math.isfinite(math.hypot(*end)) else math.nan
     if not math.isfinite(value):
         return _examine_breakdown(run, value, look_downhill)
     finding, rounding = Finding(Verdict.LIMIT, tuple(end), value), problem.rounding(end)
     heading = _newtons_target(run)
     is_climbing = heading is not None and heading.kind is not Verdict.MINIMUM
-    if may_overshoot and not is_climbing and is_rising(run, value, rounding):
+    may_overshoot = not (run.settings.only_descends or is_climbing)
+    if may_overshoot and is_rising(run, value, rounding):
         return _from_the_start(run, replace(finding, verdict=Verdict.DIVERGED), look_downhill)
     if found := problem.landmark_near(end, _near_radius(end, run.settings.tolerance)):
         return replace(finding, verdict=found.kind, landmark=found)
@@ -47,23 +48,20 @@ def examine(run: FinishedRun, look_downhill: Callable[[Point], Outlook]) -> Find
         return _examine_breakdown(run, value, look_downhill)
 
     outlook = Outlook(heading) if heading else look_downhill(end)
-    finding = replace(finding, landmark=outlook.landmark, bottomless=outlook.unbounded)
+    landmark, bottomless, separable = outlook
+    finding = replace(finding, landmark=landmark, bottomless=bottomless, separable=separable)
     if outlook.minimum and problem.fits_as_well(end, outlook.minimum.point):
         return replace(finding, verdict=Verdict.MINIMUM)
     if has_stalled(run):
-        is_endless = outlook.unbounded and not may_overshoot
+        is_endless = bottomless and not may_overshoot
         return replace(finding, verdict=Verdict.UNBOUNDED if is_endless else Verdict.STALLED)
     if may_overshoot and is_bouncing(run, rounding):
         return replace(finding, verdict=Verdict.CYCLE)
     if run.settings.is_plain and value > problem.objective.value(problem.start) + rounding:
         return _from_the_start(run, replace(finding, verdict=Verdict.DIVERGED), look_downhill)
-    if outlook.unbounded:
+    if bottomless:
         return _from_the_start(run, replace(finding, verdict=Verdict.UNBOUNDED), look_downhill)
     return finding
-
-
-def end_of(run: FinishedRun) -> Point:
-    return run.recent[-1].next if run.recent else run.problem.start
 
 
 def _near_radius(point: Point, tolerance: float) -> float:
@@ -75,11 +73,10 @@ def _newtons_target(run: FinishedRun) -> Landmark | None:
     """Plain Newton makes for any point of zero gradient, uphill as gladly as down."""
     if run.settings.optimizer is not Method.NEWTON or run.settings.only_descends or not run.recent:
         return None
-    found, last = curved_landmark(run.problem.precise, end_of(run), lambda _: True), run.recent[-1]
-    is_closing_in = found and math.dist(last.next, found.point) <= math.dist(
-        last.point, found.point
-    )
-    return found if is_closing_in else None
+    last = run.recent[-1]
+    found = run.problem.landmark_near(run.end, _NEAR_STEPS * last.error / min(last.move.rate, 1))
+    gaps = [math.dist(point, found.point) for point in (last.point, last.next)] if found else []
+    return found if gaps and gaps[1] <= gaps[0] else None
 
 
 def _examine_breakdown(
@@ -87,10 +84,8 @@ def _examine_breakdown(
 ) -> Finding:
     """The numbers stopped being finite: by leaving the domain, or by growing."""
     objective, has_value = run.problem.objective, math.isfinite(value)
-    fault = objective.fault(end_of(run), in_gradient=has_value)
-    finding = Finding(
-        Verdict.UNDEFINED, tuple(end_of(run)) if has_value else None, value, None, fault
-    )
+    fault = objective.fault(run.end, in_gradient=has_value)
+    finding = Finding(Verdict.UNDEFINED, tuple(run.end) if has_value else None, value, fault=fault)
     if not run.recent:
         return finding
     if not has_value:

@@ -16,8 +16,9 @@ from gdcli.descent.diagnosis.surroundings import probed_landmark
 from gdcli.descent.diagnosis.verdict import Landmark, Verdict
 from gdcli.descent.optimizers.assembly import careful_descent
 from gdcli.descent.problem.objective import Objective, Point
+from gdcli.descent.problem.separation import separates_classes
 
-_ENDLESS = -1e290  # a value this low is on its way to overflow
+_ABYSS = -1e290  # a value this low is on its way to overflow
 _LEVEL_REACH = 0.25  # of the point's size: how far off a landmark of the same value may be
 _SLIDE_WORK, _SLIDE_STEPS = 2e7, (40, 300)  # in the units of Objective.cost; fewest and most
 _SLIDE_MISS = 1e-4  # of the point's size: how close floats get to the bottom
@@ -33,6 +34,7 @@ class Outlook(NamedTuple):
 
     landmark: Landmark | None = None
     unbounded: bool = False
+    separable: bool = False
 
     @property
     def minimum(self) -> Landmark | None:
@@ -68,14 +70,14 @@ def landmark_near(
 def look_downhill(objective: Objective, point: Point) -> Outlook:
     end = _slide(objective, point)
     value = objective.value(end)
-    if value < _ENDLESS:
+    if value < _ABYSS:
         return Outlook(unbounded=True)
     if found := _landmark_at(objective, end):
         return Outlook(found)
     if math.isfinite(value) and not (objective.rows and value >= 0):  # a loss stops at 0
         with suppress(InconclusiveError):
             return _follow_the_fall(objective, end)
-    return Outlook()
+    return Outlook(separable=separates_classes(objective, end))
 
 
 def _slide(objective: Objective, point: Point) -> Point:
@@ -95,19 +97,17 @@ def _slide(objective: Objective, point: Point) -> Point:
 
 def _follow_the_fall(objective: Objective, point: Point, stages: Sequence[Mark] = ()) -> Outlook:
     """On from where floats gave out: to a landmark after all, into a pole, or ever further."""
-    terrain, leash = Terrain(objective, point), _STAGE * Decimal(size_of(point))
+    terrain, far = Terrain(objective, point), _STAGE * Decimal(size_of(point))
     with terrain.precision():
         start = terrain.at(terrain.start)
-        end, at_rest = settle(
-            terrain, start, lambda s: length(s.place) < leash and s.value > _ENDLESS
-        )
+        end, at_rest = settle(terrain, start, lambda s: length(s.place) < far and s.value > _ABYSS)
         if at_rest:
             uphill = end.gradient / length(end.gradient)
             gaps = (terrain.ring, (terrain.ring * terrain.grain).sqrt(), 1000 * terrain.grain)
             stages = [(gap, terrain.at(end.place + gap * uphill).value) for gap in gaps]
         else:
             stages = [*stages, (length(end.place), end.value)]
-        if end.value <= _ENDLESS or _keeps_pace(stages, terrain.noise):
+        if end.value <= _ABYSS or _keeps_pace(stages, terrain.noise):
             return Outlook(unbounded=True)
     if at_rest:
         return Outlook(_landmark_at(objective, terrain.point(end.place)))

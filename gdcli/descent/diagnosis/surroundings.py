@@ -31,9 +31,9 @@ def probed_landmark(terrain: Terrain, is_near: Callable[[Point], bool]) -> Landm
             centre, at_rest = settle(terrain, lower, lambda s: is_near(terrain.point(s.place)))
             if not (at_rest and (ring := _Ring(terrain, terrain.tidy(centre))).is_continuous):
                 break
-            if (lower := ring.way_down()) and ring.is_a_pass:
+            if (lower := ring.way_down()) and ring.is_a_pass():
                 saddle, lower = ring.landmark(Verdict.SADDLE), None
-            elif not lower and ring.holds_the_marble and (ring.rises or kind is Verdict.MINIMUM):
+            elif not lower and ring.holds_the_marble() and (ring.rises or kind is Verdict.MINIMUM):
                 return ring.landmark(kind)
     return saddle
 
@@ -78,7 +78,6 @@ class _Ring:
                 self._strays.append(end)
         return None
 
-    @property
     def is_a_pass(self) -> bool:
         """Given a way down, whether there is a way up too, and every slope vanishes."""
         place, _, gradient = self._centre
@@ -86,7 +85,6 @@ class _Ring:
         is_stationary = (np.abs(gradient) <= steepest * self._terrain.ring / _MARGIN).all()
         return bool(is_stationary) and self.rises and self._terrain.can_tell_level(place)
 
-    @property
     def holds_the_marble(self) -> bool:
         """Every descent came back, or else ended on a floor that is truly level and has walls."""
         if not self._strays:
@@ -100,7 +98,8 @@ class _Ring:
 
     def landmark(self, kind: Verdict) -> Landmark:
         place, value, _ = self._centre
-        place = place * (np.abs(place) > self._terrain.ring / _MARGIN**2)  # else it is dust
+        whole = place * (np.abs(place) > self._terrain.ring)  # with any dust near 0 swept away
+        place = whole if abs(self._terrain.at(whole).value - value) <= self._blur else place
         height = self._terrain.sign * float(value) if abs(value) > self._blur else 0.0
         return Landmark(kind, tuple(x + 0.0 for x in self._terrain.point(place)), height, False)
 

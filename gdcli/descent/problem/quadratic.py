@@ -4,7 +4,7 @@ Each variable is scaled by its own curvature first, so parameters of 1e-7 and 1e
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,12 @@ import numpy as np
 from gdcli.data.columns import Floats, Mask
 
 EPSILON = float(np.finfo(float).eps)
+# A curvature or a singular value is real from this many roundings up, for each variable.
+_CURVATURE_NOISE, _SINGULAR_NOISE = 16, 64
+_SQUARABLE = 1e150  # the largest number that can be squared, with room to spare
+_FAINT_SLOPE = 1e-8  # of the whole gradient: along a flat axis, less than this is rounding
+_LEAST_DAMPING = 1e-40  # of the most that could be needed
+_DAMPING_TOLERANCE = 1.01
 
 
 @dataclass(frozen=True)
@@ -26,9 +32,11 @@ class Quadratic:
     def from_hessian(cls, gradient: Floats, hessian: Floats, least_scale: Floats | float) -> Self:
         hessian = np.where(np.isfinite(hessian), hessian, 0)
         scale = _usable(np.maximum(np.sqrt(np.abs(hessian.diagonal())), least_scale))
-        scaled = np.clip(hessian / scale / scale[:, None], -1e150, 1e150)
+        scaled = np.clip(hessian / scale / scale[:, None], -_SQUARABLE, _SQUARABLE)
         curvatures, axes = np.linalg.eigh(scaled)
-        resolved = np.abs(curvatures) > 16 * len(scale) * EPSILON * np.abs(curvatures).max()
+        resolved = (
+            np.abs(curvatures) > _CURVATURE_NOISE * len(scale) * EPSILON * np.abs(curvatures).max()
+        )
         return cls(scale, axes, curvatures, axes.T @ (gradient / scale), resolved)
 
     @classmethod
@@ -38,7 +46,7 @@ class Quadratic:
         jacobian, residuals = factor[:-1, :-1], factor[:-1, -1]
         scale = _usable(np.maximum(np.hypot.reduce(jacobian, axis=0, initial=0), least_scale))
         left, sizes, right = np.linalg.svd(jacobian / scale)
-        resolved = sizes > 64 * len(scale) * EPSILON * sizes[0]
+        resolved = sizes > _SINGULAR_NOISE * len(scale) * EPSILON * sizes[0]
         return cls(scale, right.T, sizes**2, sizes * (left.T @ residuals) * resolved, resolved)
 
     @property
@@ -63,10 +71,19 @@ class Quadratic:
         """The fall in value that the parabola promises for a step."""
         return float(-(self.slopes + self.curvatures * along_axes / 2) @ along_axes)
 
+    def gain_across(self, axis: int, gradient: Floats) -> float:
+        """The fall from a place with this gradient to the floor of the valley along `axis`."""
+        slopes = self.axes.T @ (gradient / self.scale)
+        slopes[axis] = 0
+        there = replace(self, slopes=slopes)
+        return there.gain(there.to_stationary())
+
     def downhill(self, radius: float) -> tuple[Floats, float]:
         """The step along the axes, damped just enough to stay within `radius`, and the damping."""
         curvatures = np.abs(self.curvatures) * self.resolved
-        slopes = self.slopes * (self.resolved | (np.abs(self.slopes) > 1e-8 * norm(self.slopes)))
+        slopes = self.slopes * (
+            self.resolved | (np.abs(self.slopes) > _FAINT_SLOPE * norm(self.slopes))
+        )
 
         def step(damping: float) -> Floats:
             return np.where(slopes == 0, 0, -slopes / (curvatures + damping))
@@ -74,8 +91,8 @@ class Quadratic:
         if norm(step(0)) <= radius:
             return step(0), 0.0
         enough = norm(slopes) / radius
-        too_little = enough * 1e-40
-        while enough > 1.01 * too_little > 0:
+        too_little = enough * _LEAST_DAMPING
+        while enough > _DAMPING_TOLERANCE * too_little > 0:
             middle = math.sqrt(enough) * math.sqrt(too_little)
             enough, too_little = (
                 (middle, too_little) if norm(step(middle)) <= radius else (enough, middle)
@@ -94,4 +111,4 @@ def norm(vector: Floats) -> float:
 
 
 def _usable(scale: Floats) -> Floats:
-    return np.where(scale > 1e-150, scale, 1.0)
+    return np.where(scale > 1 / _SQUARABLE, scale, 1.0)

@@ -27,7 +27,10 @@ class FitQuality:
     # are held to the one combination that the data fixes, so R is finite for them too.
     covariance_root: tuple[tuple[float, ...], ...] | None
     undetermined: tuple[str, ...]  # the parameters that can change and leave the fit as it is
-    accuracy: float | None = None  # under the log loss, the share of rows classified right
+    # Under the log loss: the share of rows classified right, and how much higher the
+    # log-likelihood is than with one probability for every row.
+    accuracy: float | None = None
+    likelihood_gain: float | None = None
 
     @property
     @np.errstate(all="ignore")
@@ -44,7 +47,12 @@ class FitQuality:
 
     @property
     def explains_nothing(self) -> bool:
-        """By R² adjusted for what so many parameters would explain of pure noise."""
+        """Allowing for what so many parameters would explain of pure noise.
+
+        For probabilities that is Akaike's criterion, since R² is low for any rare class.
+        """
+        if self.likelihood_gain is not None:
+            return self.likelihood_gain <= self.rows - self.spare_rows - 1
         if self.spare_rows <= 0:
             return False
         adjusted = 1 - (1 - self.r_squared) * (self.rows - 1) / self.spare_rows
@@ -91,4 +99,6 @@ def assess_probabilities(
     """For the log loss. A row counts as 1 from a probability of 1/2 up."""
     rows, error = len(observed), float(np.mean((chances - observed) ** 2))
     quality = assess_fit(variables, rows, error, observed, model, variance=1 / rows)
-    return replace(quality, accuracy=float(np.mean((chances >= 0.5) == observed)))
+    accuracy = float(np.mean((chances >= 0.5) == observed))
+    fitted, flat = (np.where(observed, p, 1 - p) for p in (chances, observed.mean()))
+    return replace(quality, accuracy=accuracy, likelihood_gain=float(np.log(fitted / flat).sum()))

@@ -3,12 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gdcli.descent.diagnosis.examination import end_of
 from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.diagnosis.remedy import Trial
 from gdcli.descent.diagnosis.verdict import Landmark, Verdict
 from gdcli.descent.problem.objective import Point
-from gdcli.descent.rates.kinds import Search
 from gdcli.descent.settings import Method
 from gdcli.errors import listing, plural
 from gdcli.expression.syntax.printer import name_text
@@ -49,14 +47,17 @@ class _Words:
         self._gains, self._loses = (
             ("rises", "falls") if outcome.run.problem.maximize else ("falls", "rises")
         )
+        landmark = outcome.finding.landmark
+        self._minimum = landmark if landmark and landmark.kind is Verdict.MINIMUM else None
         self._epochs = plural(outcome.run.epochs, "epoch")
         self._is_plain_newton = (
-            self._settings.optimizer is Method.NEWTON and self._settings.rate is not Search.AUTO
+            self._settings.optimizer is Method.NEWTON and not self._settings.is_damped_newton
         )
 
     def cause(self) -> Iterator[str]:
         finding, obstacle = self._finding, self._outcome.run.obstacle
-        if obstacle and finding.verdict is not Verdict.MINIMUM:
+        # Far out, a diverging run meets obstacles that are only overflow.
+        if obstacle and finding.verdict not in (Verdict.MINIMUM, Verdict.DIVERGED):
             yield obstacle
         match finding.verdict:
             case Verdict.MINIMUM:
@@ -73,7 +74,7 @@ class _Words:
             case Verdict.LIMIT:
                 progress = "moving" if self._is_plain_newton else "making progress"
                 yield f"The run was still {progress} after {self._epochs}."
-                yield self._ahead() or f"No {self._goal} is in sight yet."
+                yield self._ahead() or self._separable() or f"No {self._goal} is in sight yet."
             case Verdict.CYCLE:
                 yield f"The run bounces between points: {self._blame()} to settle."
                 yield self._ahead()
@@ -92,7 +93,9 @@ class _Words:
             named = listing(names, _MOST_NAMED)
             lack = f"tell {named} apart" if len(names) > 1 else f"determine {named}"
             yield f"The data cannot {lack}: other values fit just as well."
-        if fit.explains_nothing:
+        if fit.explains_nothing and fit.accuracy is not None:
+            yield "The fit explains next to nothing: one probability for every row does as well."
+        elif fit.explains_nothing:
             r_squared = brief(round(fit.r_squared, self._precision), self._precision)
             yield f"The fit explains next to nothing of the data: R² is only {r_squared}."
 
@@ -115,31 +118,34 @@ class _Words:
             other = "leave out" if outcome.run.problem.maximize else "add"
             turn = f", or {other} --maximize" * (finding.verdict is Verdict.MAXIMUM)
             yield f"Start elsewhere with --x0{turn}."
+        elif finding.separable:
+            yield "Leave out the column that splits them, or add a penalty on the parameters' size."
         elif offset := outcome.run.problem.objective.offset_column(_COSTLY_OFFSET):
             column = name_text(offset[0])
             yield (
                 f"The column {column} lies far from 0 for its spread, which costs digits: "
                 f"type ({column} - {offset[1]:.12g}) in its place."
             )
-        elif finding.verdict is Verdict.LIMIT and finding.landmark:
+        elif finding.verdict is Verdict.LIMIT and self._minimum:
             yield f"--epochs allows more than {self._settings.most_epochs:,}."
+        elif finding.verdict is Verdict.STALLED and self._minimum:
+            yield "Start nearer to it with --x0."
         else:
             yield "Try another start with --x0."
 
     def _stalled(self, is_blocked: bool) -> Iterator[str]:
         finding = self._finding
-        stop = f"After {self._epochs} the steps became too small to go on,"
-        stop = "The run ended" if is_blocked else stop
-        if finding.landmark and finding.landmark.kind is Verdict.MINIMUM and finding.point:
-            gap = brief(math.dist(finding.point, finding.landmark.point), self._precision)
-            yield f"{stop} {gap} short of the {self._landmark()}."
+        stop = "The run" if is_blocked else f"After {self._epochs} the steps are tiny, but the run"
+        if self._minimum and finding.point:
+            gap = brief(math.dist(finding.point, self._minimum.point), self._precision)
+            yield f"{stop} is still {gap} short of the {self._landmark()}."
             return
-        yield f"{stop} with no {self._goal} near."
+        yield f"{stop} is not near a {self._goal}."
         if finding.bottomless:
             yield f"The function {self._gains} without limit on this path."
         else:
             level = "the function may level out, or its domain may end here"
-            yield self._ahead() or f"None is in sight either: {level}."
+            yield self._ahead() or self._separable() or f"None is in sight either: {level}."
 
     def _diverged(self) -> Iterator[str]:
         blame = self._blame()
@@ -148,7 +154,10 @@ class _Words:
             beyond = f"where the value {self._gains} without limit"
             yield f"{blame}: the run was thrown past the {self._landmark()}, to {beyond}."
             return
-        yield f"{blame}: the run overshoots, and the value {self._loses}."
+        cause = (
+            "Newton's steps run away" if self._is_plain_newton else f"{blame}: the run overshoots"
+        )
+        yield f"{cause}, and the value {self._loses}."
         if self._finding.bottomless:
             yield f"With smaller steps the function {self._gains} without limit."
 
@@ -160,7 +169,7 @@ class _Words:
         return f"the rates of {self._settings.rate} are too large"
 
     def _undefined(self) -> str:
-        end, fault = end_of(self._outcome.run), self._finding.fault
+        end, fault = self._outcome.run.end, self._finding.fault
         what = "derivative" if self._finding.point == tuple(end) else "function"
         cause = f": {fault.description}" if fault else ""
         if fault and fault.row is not None and self._formula.lines is not None:
@@ -178,7 +187,9 @@ class _Words:
             flags.append(f"--lr {tried.fixed_rate:g}" if tried.fixed_rate else "--lr auto")
         if cure.epochs > failed.most_epochs:
             flags.append(f"--epochs {cure.epochs}")
-        dropped = ["batch"] * (failed.batch != tried.batch)
+        dropped = ["batch"] * (failed.batch != tried.batch) + ["no-shuffle"] * (
+            tried.shuffle != failed.shuffle
+        )
         if dropped := [
             *dropped,
             *(name for name in failed.constants if name not in tried.constants),
@@ -188,6 +199,12 @@ class _Words:
         has_count = not (self._formula.equation and tried.optimizer is Method.NEWTON)
         count = f" in {plural(cure.epochs, 'epoch')}" * has_count
         return f"Try {' '.join(flags)}, which reaches a {self._goal}{count}."
+
+    def _separable(self) -> str:
+        return self._finding.separable * (
+            "The model can tell the classes of some or all rows apart perfectly, so the loss has "
+            "no minimum: it keeps falling as the parameters grow."
+        )
 
     def _ahead(self) -> str:
         return f"The {self._landmark(' ahead is')}." if self._finding.landmark else ""

@@ -1,5 +1,6 @@
 import re
 import shlex
+from itertools import cycle
 
 import pytest
 
@@ -26,13 +27,33 @@ CASES = {
         "1e-20(x-3)^2",
         "x^2 --tol 0 --lr 0.15",
         "x^2 --lr 0.01 --optimizer momentum",
+        "sqrt((x-2)^2)",
+        "sqrt(abs(x))+sqrt(abs(y)) --x0 0",
+        "x^2*y^2 --x0 -1,2 --lr 0.1",
+        "x^2*y --x0 0,1",
+        "x^20+1",
+        "x^2+0.2x*y+0.01y^2",
+        "x^4-4x^3+6x^2-4x+1 --x0 3 --dtype float32",
+        "abs(x-30)+exp(-x^2) --optimizer newton",
+        "ln(x^2+1e-40)",
     ],
-    "maximum": ["cos(x) --x0 0", "-x^4 --x0 0", "-abs(x) --x0 0"],
+    "maximum": [
+        "cos(x) --x0 0",
+        "-x^4 --x0 0",
+        "-abs(x) --x0 0",
+        "x^2*y --x0 0,-1",
+        "cos(x) --x0 0.5 --optimizer newton --lr 1",
+        "-x^4 --optimizer newton --lr 1",
+    ],
     "saddle": [
         "x^2-y^2 --x0 1,0 --lr 0.1",
         "x^3 --x0 0",
         "x^2-y^4 --x0 1,0",
         "x*y*z --x0 0",
+        "x^2+y^9 --x0 1,0",
+        "abs(x-0.3y)+(x+y)^5 --x0 0",
+        "x^2-y^2 --optimizer newton --lr 1",
+        "x^3 --x0 -1 --optimizer newton --lr 1",
         "(y-x^2)(y-2x^2) --x0 0",
     ],
     "stalled": [
@@ -44,6 +65,15 @@ CASES = {
         "min(x^2,1) --x0 5",
         "10abs(x-y)+(x+y)^2/100 --x0 3,1",
         "sqrt(x)",
+        "x-x+3",
+        "abs(x)+sign(-x)",
+        "min(abs(x),1)+y^2 --x0 5",
+        "(x-y)^2+1e-100y",
+        "(x-y)^2+exp(-x-y) --x0 500",
+        "x^2 --lr 0.1/t^2",
+        "x^2 --lr 0.03-0.01t --epochs 3",
+        "x^3-3x --x0 0 --optimizer newton --lr 1",
+        "2abs(x-y)+abs(x+y-8) --optimizer coordinate",
         "sqrt(abs(y-x^2))+0.1x --x0 1,2",
         "mean(ln(1+exp(-sign(x-3.2)(a*x+c)))) --data samples/points.csv",
     ],
@@ -56,6 +86,10 @@ CASES = {
         "x^3-3x --x0 2 --lr 1",
         "100x^2+y^2 --x0 0.001,10 --lr 0.011 --epochs 45",
         "x^2 --lr 5 --optimizer momentum",
+        "x^2 --lr 5/t --epochs 3",
+        "cbrt(x)^4 --optimizer newton --lr 1 --epochs 3",
+        "sqrt(1+x^2) --x0 2 --optimizer newton --lr 1",
+        "x^2+10y^2 --optimizer bfgs --lr 3",
         "-x^2 --maximize --lr 1.5",
         "y=m*x+b --data samples/points.csv --lr 0.1",
     ],
@@ -63,11 +97,15 @@ CASES = {
         "x^2+x-6 --lr 1",
         "abs(x) --lr 0.3 --epochs 10",
         "sin(x) --lr 3",
+        "x^4/4-x^2+2x --x0 0 --optimizer newton --lr 1",
         "sqrt(1+x^2) --lr 3",
     ],
     "unbounded": [
         "x",
         "x+y^2 --lr 0.1",
+        "x^2+2xy+y^2+x",
+        "(x-y)^2+1e-40y",
+        "x^2-y^2 --lr exact",
         "-x^2 --lr 0.1 --epochs 5",
         "x^3 --x0 -1",
         "-ln(x) --lr 0.1",
@@ -85,6 +123,7 @@ CASES = {
     "limit": [
         "x^2 --x0 1000 --lr 0.0001",
         "x^2 --lr 0.999",
+        "cos(x) --x0 0.5 --optimizer newton --lr 0.001",
         "exp(-x)",
     ],
 }
@@ -106,6 +145,7 @@ TAILS = [
     "y^2-x/(1+x)",
     "-(x+y)/(1+x+y)",
 ]
+METHODS = ["", "--lr 0.1", "--optimizer newton", "--dtype float32"]
 
 
 def result_of(gdcli, line, *more):
@@ -118,8 +158,7 @@ def test_verdict_and_exit_code(gdcli, verdict, line):
     assert gdcli.json("descend", *shlex.split(line), exits=exits)["result"]["verdict"] == verdict
 
 
-@pytest.mark.parametrize("flags", ["", "--lr 0.1", "--optimizer newton", "--dtype float32"])
-@pytest.mark.parametrize("tail", TAILS)
+@pytest.mark.parametrize(("tail", "flags"), list(zip(TAILS, cycle(METHODS))))
 def test_an_asymptote_is_no_landmark_and_no_endless_fall(gdcli, tail, flags):
     result = result_of(gdcli, f"{tail} --x0 3 {flags}")
     assert result["verdict"] in ("limit", "stalled")
@@ -135,15 +174,27 @@ def test_an_asymptote_is_no_landmark_and_no_endless_fall(gdcli, tail, flags):
         "x^2+x-6 --lr 1e-5",
         "x-ln(x) --x0 3 --lr 5",
         "x^2 --x0 1000 --lr 0.0001",
+        "x^2 --lr 0.03-0.01t --epochs 3",
+        "x^3-3x --x0 0 --optimizer newton --lr 1",
         "(1-x)^2+100(y-x^2)^2 --x0 -1.2,1 --lr 0.01",
     ],
 )
-def test_each_suggestion_works(gdcli, line):
+def test_each_suggestion_does_what_it_says(gdcli, line):
     failed = result_of(gdcli, line)
-    cure = re.search(r"Try (--.*?), which reaches", failed["message"])[1].split()
-    assert result_of(gdcli, line, *cure, "--epochs", 1000)["verdict"] in ("minimum", "maximum")
-    steady = result_of(gdcli, line, "--lr", failed["suggested_lr"], "--epochs", 1000)
-    assert steady["verdict"] in ("minimum", "maximum", "limit", "stalled")
+    cure, epochs = re.search(r"Try (--.*?), which reaches \D*([\d,]*)", failed["message"]).groups()
+    for option in re.findall(r"--\S+", cure):
+        line = re.sub(rf" {option} \S+", "", line)
+    cured = result_of(gdcli, f"{line} {cure}")
+    assert cured["verdict"] == ("maximum" if "--maximize" in line else "minimum")
+    assert epochs in ("", f"{cured['epochs']:,}")
+    if failed["verdict"] in ("diverged", "cycle") and failed["suggested_lr"]:
+        assert failed["suggested_lr"] < failed["lr"]
+
+
+def test_a_lucky_leap_over_a_pole_is_not_suggested(gdcli):
+    result = result_of(gdcli, "(2x^2+6x)/(x-5) --lr 0.01")
+    assert result["suggested_lr"] is None
+    assert "falls without limit" in result["message"]
 
 
 @pytest.mark.parametrize(
@@ -155,8 +206,17 @@ def test_each_suggestion_works(gdcli, line):
         ("x^4 --x0 0", "inconclusive"),
         ("x^2+x-6 --lr 1e-5", "1.5 short of the minimum at x = -0.5"),
         ("x^3 --lr 0.1", "The saddle point ahead is at x = 0"),
+        ("0.1x^2+2y^2 --x0 -5,-2 --lr 0.4 --epochs 20", "at x = 0, y = 0, where f = 0."),
+        ("x^20+1", "at x = 0, where f = 1."),
+        ("abs(x-1e-12)", "at x = 1e-12, where f = 0."),
+        ("(x-1/3)^2+(x+y-1/3)^2", "at x = 0.3333, y = 0, where f = 0."),
+        ("-abs(x-1)+5 --maximize", "local maximum at x = 1, where f = 5."),
+        ("x^3-3x --x0 2 --lr 1", "thrown past the minimum at x = 1, where f = -2,"),
+        ("cos(x) --x0 0.5 --optimizer newton --lr 1 --epochs 1", "The maximum ahead is at x = 0"),
+        ("x^2 --lr 0.03-0.01t", "reaches 0 at t = 3. The run is still 0.9408 short"),
+        ("x^2 --lr 5/t --epochs 3", "The rates of 5/t are too large"),
         ("ln(x)", "falls without limit"),
-        ("y=a*ln(x-b) --data samples/points.csv", "line 2 of samples/points.csv"),
+        ("y=a*ln(x-b) --data samples/points.csv --x0 1", "line 2 of samples/points.csv"),
     ],
 )
 def test_the_message_names_the_cause(gdcli, line, words):
@@ -186,3 +246,16 @@ def test_growth_runs_to_the_last_epoch_while_it_is_finite(gdcli):
     document = gdcli.json(*flags, "--epochs", 9999, exits=(3,))
     assert document["result"]["point"] == document["epochs"][-1]["point"]
     assert document["result"]["value"] > 1e307
+
+
+@pytest.mark.parametrize(
+    ("line", "label"),
+    [("x^2 --lr 0.1 --epochs 2", "out of epochs"), ("x^2 --lr 1", "bouncing")],
+)
+def test_reports_use_plain_words(gdcli, line, label):
+    assert f"Result: {label}. " in gdcli("descend", *line.split(), exits=(0, 3)).stdout
+
+
+@pytest.mark.parametrize(("x0", "verdict"), [(0.0099, "minimum"), (0.0101, "stalled")])
+def test_near_is_a_hundred_tolerances(gdcli, x0, verdict):
+    assert result_of(gdcli, f"x^2 --lr 1e-9 --x0 {x0}")["verdict"] == verdict

@@ -1,0 +1,129 @@
+"""Verdicts on fits and on typed losses."""
+
+import pickle
+import warnings
+
+import numpy as np
+import pytest
+
+import gdcli as library
+
+RANDOM = np.random.default_rng(0)
+U, NOISE = RANDOM.standard_normal((2, 40))
+T = np.linspace(0.1, 5, 40)
+TABLE = {
+    "u": U,
+    "t": T,
+    "noise": NOISE,
+    "y": 2 * U + 3 + NOISE,
+    "line": 2 * T + 1,
+    "decay": 3 * np.exp(-T) + 1 + NOISE / 20,
+    "mixed": (U + NOISE > 0) * 1.0,
+    "coin": (NOISE > 0) * 1.0,
+    "split": (U > 0) * 1.0,
+    "other": (U <= 0) * 1.0,
+    "partly": ((U > 0) | (NOISE > 0)) * 1.0,
+}
+
+
+def fit(expression, **options):
+    return library.descend(expression, data=TABLE, **options)
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "mean(max(0.9(y-a*u-c), -0.1(y-a*u-c)))",
+        "sum(abs(y-c))",
+        "mean((a*u+b*t-y)^2) + 50(abs(a)+abs(b))",
+        "mean(max(0, 1-sign(u)*(a*u+c)))",
+        "mean(abs(a*exp(-b*t)+c-decay))",
+        "mean((a*u+b*u-y)^2)",
+    ],
+)
+def test_corners_and_valleys_of_a_loss_are_minima(loss):
+    assert fit(loss, optimizer="newton").verdict == "minimum"
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "mean(((a+b)*u-y)^2) + a/1000",
+        "mean(abs(a*u-y)) + exp(-b)",
+        "sign(u) = tanh(a*u+c)",
+    ],
+)
+def test_a_loss_that_falls_on_has_no_minimum(loss):
+    run = fit(loss, optimizer="newton", epochs=100, x0=1)
+    assert run.verdict in ("limit", "stalled", "unbounded")
+    assert "the minimum" not in run.message.lower()
+
+
+@pytest.mark.parametrize(("errors", "verdict"), [(0.09, "minimum"), (0.11, "stalled")])
+def test_a_fit_is_near_within_a_tenth_of_a_standard_error(errors, verdict):
+    (m, b), covariance = np.polyfit(U, TABLE["y"], 1, cov=True)
+    start = {"m": m, "b": b + errors * covariance[1, 1] ** 0.5}
+    assert fit("y = m*u + b", x0=start, lr=1e-12, tol=1e-9).verdict == verdict
+
+
+@pytest.mark.parametrize(("unexplained", "verdict"), [(0.9e-4, "minimum"), (1.1e-4, "stalled")])
+def test_a_perfect_fit_is_near_by_r_squared(unexplained, verdict):
+    start = {"m": 2, "b": 1 + (unexplained * TABLE["line"].var()) ** 0.5}
+    assert fit("line = m*t + b", x0=start, lr=1e-12, tol=1e-9).verdict == verdict
+
+
+def test_a_narrow_valley_that_bends_has_a_minimum():
+    x = np.linspace(7.4, 12.3, 150)
+    y = -2500 * (46 + x) ** (-1 / 0.93) + 0.002 * np.random.default_rng(0).standard_normal(150)
+    run = library.descend("y = a*(b+x)^(-1/c)", data={"x": x, "y": y}, x0=[-2500, 46, 0.93])
+    assert run.verdict == "minimum"
+
+
+@pytest.mark.parametrize(
+    ("equation", "names", "words"),
+    [
+        ("y = a*b*u + c", ["a", "b"], "cannot tell a, b apart"),
+        ("y = a*split + b*other + c + d*u", ["a", "b", "c"], "cannot tell a, b, c apart"),
+        ("decay = a*exp(b-k*t) + c", ["a", "b"], "cannot tell a, b apart"),
+        ("y = a*u + b*split*other", ["b"], "cannot determine b"),
+    ],
+)
+def test_undetermined_parameters_are_named(equation, names, words):
+    run = fit(equation)
+    assert (run.verdict, run.to_dict()["result"]["undetermined"]) == ("minimum", names)
+    assert words in run.message
+
+
+@pytest.mark.parametrize(
+    ("equation", "loss", "is_empty"),
+    [
+        ("noise = a*t + b", "squared", True),
+        ("y = a*u + b", "squared", False),
+        ("coin = sigmoid(a*t + b)", "log", True),
+        ("mixed = sigmoid(a*u + b)", "log", False),
+    ],
+)
+def test_a_fit_that_explains_nothing_says_so(equation, loss, is_empty):
+    run = fit(equation, loss=loss)
+    assert (run.verdict, "next to nothing" in run.message) == ("minimum", is_empty)
+
+
+@pytest.mark.parametrize(
+    ("equation", "loss"),
+    [
+        ("split = sigmoid(a*u + b)", "log"),
+        ("partly = sigmoid(a*split + b)", "log"),
+        ("split = sigmoid(a*u + b)", "squared"),
+    ],
+)
+def test_separable_classes_have_no_minimum(equation, loss):
+    run = fit(equation, loss=loss, epochs=50, x0=1)
+    assert run.verdict in ("limit", "stalled")
+    assert "the loss has no minimum" in run.message
+
+
+@pytest.mark.parametrize("line", ["x^4", "x^2+2xy+y^2+x", "exp(x^2)"])
+def test_a_verdict_raises_no_warning_and_survives_pickling(line):
+    with np.errstate(all="warn"), warnings.catch_warnings(action="error"):
+        run = library.descend(line, x0=3, lr=0.02)
+        assert pickle.loads(pickle.dumps(run)).to_dict() == run.to_dict()
