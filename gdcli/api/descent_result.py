@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from gdcli.api.fit import Fit
+    from gdcli.data.options import TableSource
 
 
 class NamedEpoch(NamedTuple):
@@ -134,7 +135,7 @@ class Descent:
     def save(self, path: str | os.PathLike[str]) -> None:
         self.fit.save(path)
 
-    def predict(self, table: str, **options: Any) -> "pa.Table":
+    def predict(self, table: "TableSource", **options: Any) -> "pa.Table":
         return self.fit.predict(table, **options)
 
     @property

@@ -53,6 +53,17 @@ def test_what_a_random_sample_would_miss(curve):
     assert_finds(curve, noisy_table(curve, 20_000, noise=0.1))
 
 
+def test_uneven_rows_show_a_wave_with_more_turns_than_rows():
+    x = np.random.default_rng(0).uniform(0, 2000, 120)
+    run = descend("y = a*sin(2*pi*x/T) + c", data={"x": x, "y": 9 + np.sin(2 * np.pi * x / 5.37)})
+    assert run.point == pytest.approx({"a": 1, "T": 5.37, "c": 9})
+
+
+def test_the_time_of_a_peak_is_one_among_the_rows():
+    curve = Curve("a*cos(2*pi*(x-m)/T)", (1.7e9, 1.7e9 + 9e5), {"a": 3, "m": 1.70002e9, "T": 86400})
+    assert_finds(curve, noisy_table(curve, 200))
+
+
 def test_outliers_do_not_steer_the_sample():
     table = noisy_table(CURVES["decay"], 20_000)
     table["y"][7::1000] += 300

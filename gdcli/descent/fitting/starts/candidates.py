@@ -13,8 +13,8 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.fitting.starts.curve import Curve
 from gdcli.descent.fitting.starts.rows import Rows
-from gdcli.descent.fitting.starts.spectrum import strong_frequencies
 from gdcli.descent.fitting.starts.terms import Term, terms_of
+from gdcli.descent.fitting.starts.waves import strong_frequencies
 from gdcli.expression.numeric.program import array_program
 from gdcli.expression.tree import ZERO, Node, names_in
 

@@ -5,26 +5,29 @@ its k. This is variable projection (Golub and Pereyra, 1973), with Kaufman's Jac
 Arrays have a candidate on each line, and a row of the table in each column.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from gdcli.data.columns import Floats
+from gdcli.descent.fitting.starts.phases import Phases
 from gdcli.descent.fitting.starts.rows import Rows
+from gdcli.descent.fitting.starts.waves import Speedometer
 from gdcli.descent.problem.least_squares import linear_parameters
 from gdcli.expression.numeric.program import array_program
 from gdcli.expression.numeric.stable import stable_gradient
 from gdcli.expression.tree import ZERO, Node, names_in, rewrite
 
 _NEW_DIRECTION = 1e-11  # a term with a smaller share of its own only repeats the earlier ones
+_NYQUIST = 1.000001  # half turns from row to row, with room for rounding
 _CANDIDATES_IN_CACHE = 200
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-13, 1e3
 _SETTLED = 1e-10  # a smaller relative fall in the loss ends the polishing
 
 
 class Solution(NamedTuple):
-    losses: Floats  # infinite where the equation has no value
+    losses: Floats  # infinite where the equation has no value, or a wave is too fast for the rows
     linear: Floats  # the best values of the linear parameters
     residuals: Floats
     directions: list[Floats]  # in which the linear parameters move the residuals; orthonormal
@@ -33,7 +36,7 @@ class Solution(NamedTuple):
 class Curve:
     """A residual as a function of its `nonlinear` parameters alone."""
 
-    def __init__(self, residual: Node, names: Sequence[str], columns: Sequence[str]) -> None:
+    def __init__(self, residual: Node, names: Sequence[str], data: Mapping[str, Floats]) -> None:
         linear = linear_parameters(residual, names)
         self.residual = residual
         self.nonlinear = [name for name in names if name not in linear]
@@ -41,10 +44,12 @@ class Curve:
         # Terms that are the same for all candidates come first, and are worked on only once.
         self.linear = sorted(linear, key=lambda name: bool({*names} & {*names_in(terms[name])}))
         rest = rewrite(residual, lambda node: _at_zero(node, linear))
-        inputs = [*self.nonlinear, *columns]
+        inputs = [*self.nonlinear, *data]
         self._terms = array_program([rest, *(terms[name] for name in self.linear)], inputs)
         slopes = stable_gradient(residual, self.nonlinear)
         self._slopes = array_program(slopes, [*self.linear, *inputs]) if slopes else None
+        self.speedometer = Speedometer(residual, self.nonlinear, data)
+        self.phases = Phases(residual, self.nonlinear, data)
 
     def losses(self, points: Floats, rows: Rows) -> Floats:
         blocks = np.array_split(points, 1 + len(points) // _CANDIDATES_IN_CACHE)
@@ -69,18 +74,20 @@ class Curve:
             later = (triangle[place + 1 : size, place] * linear[place + 1 :]).sum(axis=0)
             linear[place] = -(shares[place] + later) / triangle[place, place]
         losses = np.vecdot(residuals, residuals) + np.zeros(count)
-        return Solution(np.where(losses >= 0, losses, np.inf), linear.T, residuals, directions)
+        is_valid = (losses >= 0) & (self.speedometer.half_turns(points, rows.columns) <= _NYQUIST)
+        return Solution(np.where(is_valid, losses, np.inf), linear.T, residuals, directions)
 
     def polish(self, points: Floats, rows: Rows, steps: int) -> tuple[Floats, Floats]:
         """Levenberg-Marquardt steps for each candidate. Gives points and losses, the best first."""
-        points, damping = points.copy(), np.full(len(points), _FIRST_DAMPING)
+        points, damping = self.phases.wrapped(points), np.full(len(points), _FIRST_DAMPING)
         losses, matrices, slopes = self._parabolas(points, rows)
         for _ in range(steps):
             scale = np.sqrt(np.einsum("cii->ci", matrices))
             scale[scale == 0] = 1
             damped = matrices / scale[:, None] / scale[:, :, None]
             damped += damping[:, None, None] * np.eye(points.shape[1])
-            tried = points - np.linalg.solve(damped, (slopes / scale)[:, :, None])[:, :, 0] / scale
+            step = np.linalg.solve(damped, (slopes / scale)[:, :, None])[:, :, 0] / scale
+            tried = self.phases.wrapped(points - step)
             found = self._parabolas(tried, rows)
             falls = found[0] < losses
             if ((abs(found[0] - losses) <= _SETTLED * losses) | (damping > _MOST_DAMPING)).all():

@@ -11,7 +11,7 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.fitting.starts.candidates import Candidates
-from gdcli.descent.fitting.starts.conventions import conventional, smoothest, ties
+from gdcli.descent.fitting.starts.conventions import conventional, ties
 from gdcli.descent.fitting.starts.curve import Curve
 from gdcli.descent.fitting.starts.rows import Rows, Sampler
 from gdcli.expression.numeric.program import evaluate
@@ -41,14 +41,15 @@ def search(
 ) -> Found | None:
     """Values for `names` that make mean(residual^2) least. None if none gives it a value."""
     random = np.random.default_rng(seed)
-    curve, sampler = Curve(residual, names, list(data)), Sampler(data, observed, random)
+    curve, sampler = Curve(residual, names, data), Sampler(data, observed, random)
     rows = sampler.for_judging()
     point = np.empty(0)
     if curve.nonlinear:
         candidates = Candidates(curve, data, observed, random)
         points, losses = _finalists(curve, candidates, sampler, rows)
-        point = smoothest(curve, points[ties(losses, losses[0], rows)], rows)
-        point = conventional(curve, point, rows)
+        points = points[ties(losses, losses[0], rows)]
+        slowest = curve.speedometer.half_turns(points, rows.columns).argmin()
+        point = conventional(curve, points[slowest], rows)
     solution = curve.solve(point[None], rows)
     values = np.concatenate([solution.linear[0], point])
     if not np.isfinite([*solution.losses, *values]).all():

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from gdcli.descent.fitting.starts.waves import WAVES
 from gdcli.expression.algebra.products import Notation, Product, as_terms
 from gdcli.expression.tree import Node, names_in, symbol, walk
 
-WAVES = ("sin", "cos")
 _ARITHMETIC = ("+", "-", "*", "/", "neg")
 
 
