@@ -39,9 +39,11 @@ _TANGENT = 0.2  # its reach each way, as a share of the panel
 
 def valley_view(scene: Scene) -> View:
     places, landmarks = scene.places(0), list(scene.landmarks.values())
-    floor = landmarks[0][0, 0] if landmarks else np.median(finite(places, scene.problem.start))
-    if not landmarks and not any(track.runs_away for track in scene.leading):
-        floor = finite(scene.problem.start, scene.leading[0].path[:, 0])[-1]
+    # With no landmark, a run is heading for its last point, unless it runs away.
+    visited = finite([0], scene.leading[0].path[scene.leading[0].is_near, 0])
+    floor = visited[len(visited) // 2 if scene.leading[0].runs_away else -1]
+    if landmarks and len(finite(landmarks[0][0, 0])):
+        floor = landmarks[0][0, 0]
     if (fit := scene.best.fit) and (error := fit.standard_errors[0]) > 0:
         places = np.append(places, floor + _LEAST_ERRORS * error)
     return survey(scene.heights, float(floor), places, min(_SURVEY_SAMPLES, scene.most_samples))
