@@ -143,6 +143,8 @@ def _starts(paths: Sequence[Series]) -> list[Series]:
 
 def _caption(scene: Scene, step: int) -> Iterator[Caption]:
     if not (track := scene.alone):
+        if ended := [f"{t.label}: {t.last:,}" for t in scene.tracks if t.last <= step]:
+            yield Caption(f"epochs taken by {',  '.join(ended)}")
         return
     entry, names = (
         track.entry(min(step, track.in_view)),
