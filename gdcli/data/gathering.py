@@ -16,6 +16,8 @@ from gdcli.data.values.cells import Cells
 from gdcli.data.values.typed import AsText, Reading, read_if_certain
 from gdcli.errors import DataError
 
+_MOST_RESERVED = 300_000_000  # cells, as the estimate of a file's rows may be wrong
+
 
 @dataclass
 class Gathered:
@@ -30,9 +32,11 @@ class Gathered:
 def gather(file: TableFile, readings: Mapping[int, Reading], target: int | None) -> Gathered:
     """The target stays as cells, since a label such as +1 is printed as it was written."""
     readings = {place: AsText() if place == target else r for place, r in readings.items()}
-    collectors = {place: _Collector() for place in readings}
+    likely_rows = min(file.likely_rows, _MOST_RESERVED // len(file.names))
+    collectors = {place: _Collector(likely_rows) for place in readings}
     parts = []
-    for part in file.scan(partial(_read_batch, file, readings, target), again=True):
+    untyped = [place for place, reading in readings.items() if reading is None]
+    for part in file.scan_numbers(partial(_read_batch, file, readings, target), untyped):
         for place, collector in collectors.items():
             collector.add(part.columns.pop(place))
         parts.append(part)
@@ -74,11 +78,13 @@ def _read_batch(
 
 
 class _Collector:
-    """One column's parts. Numbers go into a buffer that grows in place, so none is held twice."""
+    """One column's parts. Numbers go straight into one buffer, so that none is held twice."""
 
-    def __init__(self) -> None:
+    def __init__(self, likely_rows: int) -> None:
+        self._likely_rows = likely_rows
+        self._size = 0
         self._name = ""
-        self._numbers = bytearray()
+        self._numbers = np.empty(0)
         self._forms: set[Form] = set()
         self._cells: list[Cells] = []
 
@@ -87,18 +93,24 @@ class _Collector:
         if isinstance(part, Cells):
             self._cells += [part] if len(part.codes) else []
             return
-        self._numbers += np.ascontiguousarray(part.values).data
+        start, self._size = self._size, self._size + len(part)
+        if self._size > len(self._numbers):  # room that is never written to takes no memory
+            room = np.empty(max(2 * self._size, self._likely_rows * 5 // 4))
+            room[:start] = self._numbers[:start]
+            self._numbers = room
+        self._numbers[start : self._size] = part.values
         if part.form not in self._forms and not part.missing.all():
             self._forms.add(part.form)
 
     @property
     def agrees(self) -> bool:
-        return not self._numbers or (not self._cells and self._form() is not None)
+        return not self._size or (not self._cells and self._form() is not None)
 
     def whole(self, lines: Integers) -> NumberColumn | Cells:
         if self._cells:
             return Cells.joined(self._cells, lines)
-        return NumberColumn(self._name, np.frombuffer(self._numbers), self._form() or Form())
+        self._numbers.resize(self._size, refcheck=False)
+        return NumberColumn(self._name, self._numbers, self._form() or Form())
 
     def _form(self) -> Form | None:
         """One batch may prove a mark or an order, or have a clock, where another does not."""

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from gdcli.data.columns import Column, Floats, Integers, Mask
 from gdcli.data.gathering import Gathered, gather
 from gdcli.data.layout.summaries import summary_rows
@@ -46,7 +48,9 @@ def read_table(
     labels = (
         target if cells and _holds_classes(cells, readings[cells.place], is_measurement) else None
     )
-    return Table(type_columns(file, readings, found.columns, notify, labels), found.lines)
+    columns = type_columns(file, readings, found.columns, notify, labels)
+    pa.default_memory_pool().release_unused()  # or Arrow would keep it all through training
+    return Table(columns, found.lines)
 
 
 def _with_text_option(file: TableFile, readings: Mapping[int, Reading]) -> dict[int, Reading]:

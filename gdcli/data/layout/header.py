@@ -32,20 +32,22 @@ class Body:
 
     def is_header(self, row: Row) -> bool | None:
         """None if the evidence points both ways."""
-        if self._counts_like_pandas(row.cells[: row.reach]):
-            return True
         cells = row.cells[: row.reach]
+        if self._counts_like_pandas(cells):
+            return True
         words = [place for place, cell in enumerate(cells) if self.is_word(cell)]
         numbers = [place for place, cell in enumerate(cells) if is_ordered(cell)]
+        if not numbers and any(self._is_name(cells[place], place) for place in words):
+            return True
         known = [place for place in words if self.recurs(cells, place)]
         chances = [self.novelty(place) for place in words if place not in known]
         unusual = sum(chance < UNUSUAL for chance in chances)
-        names = sum(self._is_name(cells[place], place) for place in words)
         if not numbers:
-            return True if names else _weigh_words(len(words), len(known), unusual)
+            return _weigh_words(len(words), len(known), unusual)
         fitting = sum(self._fits(cells[place], place) for place in numbers[:_MOST_COLUMNS])
         figures = [cells[place] for place in numbers]
-        if names:  # among numbers that fit their columns, a word may be a stray in a row of data
+        if names := sum(self._is_name(cells[place], place) for place in words):
+            # Among numbers that fit their columns, a word may be a stray in a row of data.
             is_series = _count_evenly(figures) or _are_years(figures)
             return True if is_series or not fitting or names + unusual > 2 * fitting else None
         if known or not words:

@@ -126,7 +126,7 @@ def _table_start(rows: Sequence[Row], tokens: frozenset[str], known: set[str]) -
         elif len(row.cells) >= reach and all(row.cells[1:reach]):
             if place == 0 and _describes_the_file(rows, width, tokens):
                 continue
-            return place if body.is_clear_header(row) else start
+            return place if place > start and body.is_clear_header(row) else start
     return min(start, len(rows) - 1)
 
 

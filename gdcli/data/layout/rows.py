@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
-from gdcli.data.values.dates import looks_like_date
+from gdcli.data.values.date_spellings import looks_like_date
 from gdcli.data.values.numbers import looks_like_number
 
 SAMPLE_ROWS = 200  # the layout is decided from this many
-_LONGEST_VALUE = 400  # a float written out in full has 309 digits
 
 
 class Row(NamedTuple):
@@ -42,7 +40,6 @@ def usual_width(rows: Sequence[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-@lru_cache(maxsize=4096)
 def is_ordered(cell: str) -> bool:
     """Whether the cell is a number, a date or a time, and not a word."""
-    return len(cell) < _LONGEST_VALUE and (looks_like_number(cell) or looks_like_date(cell))
+    return looks_like_number(cell) or looks_like_date(cell)

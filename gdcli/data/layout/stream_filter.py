@@ -1,6 +1,6 @@
 """The rows of a stream that hold data. A model has no answer for the others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 import numpy as np
 
@@ -21,14 +21,21 @@ _TALLIED_COLUMNS = 3  # each is read once more, only to check rows of totals
 class DataRows:
     """A row that merely lacks its label, or every value, is data: it can be predicted."""
 
-    def __init__(self, file: TableFile, number_places: Iterable[int], target: int | None) -> None:
-        self._file, self._target = file, target
+    def __init__(
+        self,
+        file: TableFile,
+        number_places: Iterable[int],
+        target: int | None,
+        values: Set[str] = frozenset(),
+    ) -> None:
+        """`values` are words that training saw in rows of data, in lower case."""
+        self._file, self._target, self._values = file, target, values
         self._number_places = sorted(number_places)
         self._leading = [p for p in range(len(file.names))[:LEADING_COLUMNS] if p != target]
         # In a number column, the word itself shows that its row is no data.
         needs_figures = any(place not in self._number_places for place in self._leading)
         self._tallied = self._number_places[:_TALLIED_COLUMNS] if needs_figures else []
-        self._totals = Totals(np.ones(len(self._tallied), bool))
+        self._totals = Totals(np.ones(len(self._tallied), bool), ordinary_words=values)
 
     def select(self, batch: Batch) -> Mask:
         """Call it for each batch in order, since a total sums the batches before it."""
@@ -47,7 +54,9 @@ class DataRows:
                 has_stray |= strays(Cells.of(self._file, place, cells, batch.lines[rows]))
             if (target := self._target) is not None:
                 labels = Cells.of(self._file, target, spelled(batch.columns[target]), batch.lines)
-        is_note = np.array([suspect.claim == Claim.NOTE for suspect in suspects], bool)
+        is_note = np.array(
+            [s.claim == Claim.NOTE and s.word not in self._values for s in suspects], bool
+        )
         cannot_be_data = has_stray | is_note
         if self._file.options.keep_rows:
             return np.isin(np.arange(len(batch.lines)), rows[cannot_be_data])

@@ -47,8 +47,10 @@ def _is_ruling(row: Row) -> bool:
 
 def _describes_columns(row: Row, body: Body) -> bool:
     """No cell is like those below it. One odd cell alone is rather a stray in a row of data."""
+    if any(map(is_ordered, row.cells)):
+        return False
     words = [place for place, cell in enumerate(row.cells) if body.is_word(cell)]
-    if any(map(is_ordered, row.cells)) or any(body.recurs(row.cells, place) for place in words):
+    if any(body.recurs(row.cells, place) for place in words):
         return False
     words = [place for place in words if row.cells[place].strip("-–.")]
     units = [place for place in words if body.is_numeric(place)]

@@ -9,7 +9,6 @@ from gdcli.data.columns import Floats, Integers, Mask, NumberColumn
 from gdcli.data.layout.suspects import Claim, Suspect
 from gdcli.data.layout.totals import Totals
 from gdcli.data.values.cells import MISSING, MOST_STRAYS, Cells, Kind
-from gdcli.data.values.dates import shaped_like_dates
 from gdcli.data.values.number_column import rough_numbers
 from gdcli.data.values.typed import Reading, kind_of
 
@@ -64,7 +63,7 @@ def label_facts(labels: Cells | None, rows: Integers) -> tuple[Mask, Mask]:
 def strays(cells: Cells) -> Mask:
     """The rows whose cell is neither missing, nor a number, nor a date."""
     cells = cells.as_values
-    return cells.rows_with(~cells.numbers.readable & ~shaped_like_dates(cells.distinct))
+    return cells.rows_with(~cells.numbers.readable & ~cells.dates.readable)
 
 
 def _kind_among(cells: Cells, rows: Mask, reading: Reading) -> Kind:

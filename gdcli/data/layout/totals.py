@@ -1,6 +1,6 @@
 """Which suspects are rows of totals, judged by their figures. What could be data is data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from functools import reduce
 
@@ -23,13 +23,13 @@ class _Finding(Enum):
 class Totals:
     """Judges a whole table at once, or its batches in order."""
 
-    def __init__(self, summable: Mask) -> None:
+    def __init__(self, summable: Mask, ordinary_words: Iterable[str] = ()) -> None:
         """`summable` marks the number columns whose sum proves a total."""
         self._summable = summable
         self._nothing = Tally.of_row(np.full(len(summable), np.nan))
         self._above = self._group = self._nothing
         self._group_is_closed = False
-        self._ordinary_words: set[str] = set()
+        self._ordinary_words = set(ordinary_words)
         self._group_sums = 0
 
     @np.errstate(all="ignore")  # sums of huge numbers overflow, and then match nothing

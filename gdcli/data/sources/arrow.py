@@ -73,6 +73,7 @@ class ParquetFile(_ArrowTable):
             source = stream if stream.seekable() else pa.BufferReader(stream.read())
             self._file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=1 << 18)
             self._lay_out(self._file.schema_arrow)
+            self.likely_rows = self._file.metadata.num_rows
 
     def _record_batches(self, rows: int) -> Iterator[pa.RecordBatch]:
         # Arrow's own threads cannot be limited for one file.
@@ -93,6 +94,7 @@ class PythonTable(_ArrowTable):
             unnamed = [name for name in table.column_names if name.startswith(_UNNAMED_INDEX)]
             self._table = table.drop_columns(unnamed)
             self._lay_out(self._table.schema)
+            self.likely_rows = len(self._table)
 
     def _record_batches(self, rows: int) -> Iterator[pa.RecordBatch]:
         yield from self._table.to_batches(rows)

@@ -2,9 +2,11 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from difflib import get_close_matches
 from functools import cached_property
+from threading import Semaphore
 from typing import TypeVar
 
 from gdcli.data.layout.placement import Layout
@@ -27,6 +29,7 @@ class TableFile(ABC):
     expected = Expected()
     row_word = "line"
     takes: tuple[str, ...] = ()  # which of the options for a layout apply to this kind of source
+    likely_rows = 0  # if it can be told in advance, to reserve memory by
     index_width = 0  # how many of the first columns are the index of a pandas table
     # For a column of both text and stored numbers, the spellings that stand for the latter.
     stored_numbers: Mapping[int, frozenset[str]] = {}
@@ -44,9 +47,18 @@ class TableFile(ABC):
         """Do `work` on each batch, in threads. With `again`, a pipe is kept for another scan."""
 
     def map(self, work: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
-        """In order, on no more threads than --threads allows."""
+        """In order. However many maps are running, no more threads work than --threads allows."""
         threads = self.options.threads
-        return map(work, items) if threads == 1 else in_parallel(work, items, threads)
+
+        def work_in_turn(item: Item) -> T:
+            with self._turns:
+                return work(item)
+
+        return map(work, items) if threads == 1 else in_parallel(work_in_turn, items, threads)
+
+    def scan_numbers(self, work: Callable[[Batch], T], places: Collection[int]) -> Iterator[T]:
+        """Like a `scan` with `again`, where the columns at `places` may come ready parsed."""
+        return self.scan(work, again=True)
 
     def locate(self, line: int, column: str) -> str:
         return f"{self.name}, {self.row_word} {line}, column '{shorten(column)}'"
@@ -78,6 +90,10 @@ class TableFile(ABC):
             for reference in ([text] if self.find(text) is not None else text.split(","))
         ]
         return sorted({self.choose(reference, option) for reference in references if reference})
+
+    @cached_property
+    def _turns(self) -> AbstractContextManager[object]:
+        return Semaphore(self.options.threads) if self.options.threads else nullcontext()
 
     @cached_property
     def _places(self) -> dict[str, int]:

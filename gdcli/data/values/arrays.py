@@ -1,4 +1,4 @@
-"""Work on a whole column of text at once. The patterns suit both RE2 and Python's `re`."""
+"""Work on a whole column of text at once."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,12 +13,6 @@ def as_mask(flags: pa.Array) -> Mask:
 
 def matches(cells: pa.Array, pattern: str) -> Mask:
     return as_mask(pc.match_substring_regex(cells, pattern))
-
-
-def fields(cells: pa.Array, pattern: str) -> dict[str, pa.Array]:
-    """The named groups of each cell; nulls where the cell does not match."""
-    found = pc.extract_regex(cells, pattern)
-    return {field.name: column for field, column in zip(found.type, found.flatten(), strict=True)}
 
 
 def joined(cells: pa.Array, separator: str) -> pa.Scalar:

@@ -14,7 +14,7 @@ from gdcli.data.options import MARKS
 from gdcli.data.sources.batch import is_text, spelled
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.arrays import as_mask, matches
-from gdcli.data.values.dates import Dates, shaped_like_dates
+from gdcli.data.values.dates import Dates
 from gdcli.data.values.labels import TRUTHS, WEKA_NUMBER
 from gdcli.data.values.missing import NA, trim, without_missing
 from gdcli.data.values.numbers import Numbers
@@ -53,7 +53,8 @@ class Cells:
         if not is_text(cells):
             stored = frozenset(spellings.filter(matches(spellings, r"^-?\d+\.\d+$")).to_pylist())
         untidy = cls(file, place, spellings, encoded.indices.to_numpy(), lines, stored)
-        says_na = as_mask(pc.equal(trim(spellings), NA))
+        spellings = trim(spellings)
+        says_na = as_mask(pc.equal(spellings, NA))
         return untidy._respelled(without_missing(spellings, file.missing_tokens), says_na)
 
     @classmethod
@@ -113,7 +114,7 @@ class Cells:
         may_be_numbers = cells._may_be(lambda first: Numbers(first).readable)
         if may_be_numbers and cells._is_nearly_all(cells.numbers.readable):
             return Kind.NUMBER
-        if not cells._may_be(shaped_like_dates):
+        if not cells._may_be(lambda first: Dates(first).readable):
             return Kind.TEXT
         readings = (cells.dates.values(order) for order in cells.dates.orders)
         return Kind.DATE if any(cells._is_nearly_all(~np.isnan(r)) for r in readings) else Kind.TEXT
@@ -179,9 +180,9 @@ class Cells:
         return bool(strays <= MOST_STRAYS * total or (strays == 1 and total >= 3))
 
     def _may_be(self, test: Callable[[pa.Array], Mask]) -> bool:
-        """A tenth of the cells can rule a kind out, which spares the rest the long patterns."""
+        """A tenth of the cells can rule a kind out, which spares taking the rest apart."""
         first = self.distinct[: len(self.distinct) // 10 + 100]
-        return self._is_nearly_all(matches(first, "[0-9]|-$")) and self._is_nearly_all(test(first))
+        return self._is_nearly_all(test(first))
 
 
 def _without_mark(number: str) -> str:

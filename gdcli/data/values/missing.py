@@ -30,8 +30,10 @@ def trim(cells: pa.Array) -> pa.Array:
 
 
 def without_missing(cells: pa.Array, tokens: frozenset[str]) -> pa.Array:
-    """Trim the cells, and put nulls in place of the missing ones."""
-    cells = trim(cells)
+    """Put nulls in place of the missing cells, which must have been trimmed."""
+    shortest = pc.min(pc.binary_length(cells)).as_py() or 0
+    if tokens == TOKENS and shortest > max(map(len, TOKENS)):
+        return cells
     lower = pc.ascii_lower if tokens == TOKENS else pc.utf8_lower  # the first is far quicker
     is_missing = pc.is_in(lower(cells), pa.array(sorted(tokens)))
-    return pc.if_else(is_missing, None, cells)
+    return pc.if_else(is_missing, None, cells) if is_missing.true_count else cells

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow.compute as pc
 
 from gdcli.data.columns import Floats, Form, Mask, NumberColumn
-from gdcli.data.values.arrays import as_mask, matches
+from gdcli.data.values.arrays import matches
 from gdcli.data.values.cells import Cells
 from gdcli.errors import Notify, shorten
 
@@ -96,7 +95,7 @@ def _currency_mark(cells: Cells, prefix: str = "") -> str | None:
     commas = _commas(cells)
     if _is_rupiah(cells, prefix) and (commas.all() or not commas.any()):
         return "." if commas.any() else ","
-    in_dollars = "$" in prefix or matches(cells.numbers.prefixes, r"\$").any()
+    in_dollars = "$" in prefix or any("$" in unit.prefix for unit in cells.numbers.units)
     return "." if in_dollars and commas.any() else None
 
 
@@ -106,7 +105,7 @@ def _commas(cells: Cells) -> Mask:
 
 
 def _is_rupiah(cells: Cells, prefix: str) -> bool:
-    return prefix in ("Rp", "IDR") or bool(matches(cells.numbers.prefixes, "Rp|IDR").any())
+    return not {"Rp", "IDR"}.isdisjoint([prefix, *(unit.prefix for unit in cells.numbers.units)])
 
 
 def _point_or_refusal(cells: Cells) -> str:
@@ -127,17 +126,18 @@ def _refuse_two_way(cells: Cells) -> None:
 
 def _unit(cells: Cells, values: Floats, trained: Form | None) -> Form:
     """Training's unit, or else the commonest one. A cell in any other is refused."""
-    prefixes, suffixes = cells.numbers.prefixes, cells.numbers.suffixes
-    units = pc.binary_join_element_wise(prefixes, suffixes, "")
-    bare = as_mask(pc.equal(units, ""))
+    units, codes = cells.numbers.units, cells.numbers.unit_codes
+    signs = ["".join(unit) for unit in units]  # €5 and 5 € are in one unit
     form = trained or Form()
-    if not bare.all() and not (form.prefix or form.suffix):
-        usual = int(np.argmax(cells.counts * ~bare))
-        found = replace(form, prefix=prefixes[usual].as_py(), suffix=suffixes[usual].as_py())
-        form = form if trained and found.suffix == "%" else found
+    if any(signs) and not (form.prefix or form.suffix):
+        usual = units[np.argmax(np.bincount(codes, cells.counts) * list(map(bool, signs)))]
+        if not trained or usual.suffix != "%":
+            form = replace(form, prefix=usual.prefix, suffix=usual.suffix)
     unit = form.prefix + form.suffix
     # $5 may be typed as 5, but 0.45 beside 45% may mean either.
-    fits = as_mask(pc.equal(units, unit)) | (bare & ((values == 0) | (unit != "%")))
+    is_bare = np.array([not sign for sign in signs], bool)[codes]
+    fits = np.array([sign == unit for sign in signs], bool)[codes]
+    fits |= is_bare & ((values == 0) | (unit != "%"))
     cells.refuse(
         ~fits,
         f"is not in the column's unit ({unit or 'none'})",

@@ -1,36 +1,55 @@
 """Numbers as people write them: 12,5 and 1,200.5, $12.00, 45% and (0.75)."""
 
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.columns import Floats, Mask
+from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.data.options import MARKS
-from gdcli.data.values.arrays import fields, matches, translated
-from gdcli.data.values.shapes import Shapes
+from gdcli.data.values.arrays import translated
+from gdcli.data.values.shapes import LONGEST, Shapes, shape_of
 
+# These patterns are for shapes, in which every digit is 0.
 _GAP = "[ \xa0\u2009\u202f]"
 _CURRENCY = r"(?:US|AU|A|C|R|S|HK|NZ)?\$|[€£¥₹₩₽₺₫₱฿]|[Rr][Pp]\.?|IDR|USD|EUR|GBP|JPY|CHF|RM"
-_CELL = (
-    rf"^(?P<lead>[-+−(]?){_GAP}?(?P<prefix>{_CURRENCY}|){_GAP}*(?P<sign>[-+−(]?)"
-    rf"(?P<digits>[.,]?[0-9](?:(?:[0-9.,'’]|{_GAP})*[0-9])?\.?(?:[eE][-+]?[0-9]+)?)(?:,-)?"
-    rf"(?P<close>\)?){_GAP}?(?P<suffix>%|{_CURRENCY}|)(?P<trail>[-)]?)$"
+_CELL = re.compile(
+    rf"(?P<lead>[-+−(]?){_GAP}?(?P<prefix>{_CURRENCY}|){_GAP}*(?P<sign>[-+−(]?)"
+    rf"(?P<digits>[.,]?0(?:(?:[0.,'’]|{_GAP})*0)?\.?(?:[eE][-+]?0+)?)(?:,-)?"
+    rf"(?P<close>\)?){_GAP}?(?P<suffix>%|{_CURRENCY}|)(?P<trail>[-)]?)"
 )
-_LAKHS = "[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # India groups as 12,34,567
-_DIGITS = {
-    mark: (
-        rf"^(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:[{other}'’]|{_GAP})[0-9]{{3}})+{lakhs})"
-        rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
+_LAKHS = "|00?(?:,00)+,000"  # India groups as 12,34,567
+_DIGITS = [
+    re.compile(
+        rf"(?:(?:0+|(?P<grouped>0{{1,3}}(?:(?:[{other}'’]|{_GAP})000)+{lakhs}))(?:[{mark}]0*)?"
+        rf"|[{mark}]0+)(?:[eE][-+]?0+)?"
     )
-    for mark, other, lakhs in ((".", ",", f"|{_LAKHS}"), (",", ".", ""))
-}
+    for mark, other, lakhs in ((".", ",", _LAKHS), (",", ".", ""))
+]
+
+
+class Unit(NamedTuple):
+    prefix: str = ""
+    suffix: str = ""
+
+
+class _Spelling(NamedTuple):
+    """What a shape says. The pairs have an entry for each of MARKS."""
+
+    fits: tuple[bool, ...] = (False, False)
+    is_grouped: tuple[bool, ...] = (False, False)
+    sign: int = 1
+    unit: Unit = Unit()
+    digits: str = ""
+    start: int = 0  # of the digits, in bytes
+    end: int = 0
 
 
 def looks_like_number(cell: str) -> bool:
-    match = re.match(_CELL, cell)
-    return bool(match and any(re.match(_DIGITS[mark], match["digits"]) for mark in MARKS))
+    return any(_spelling(shape_of(cell)).fits)
 
 
 class Numbers:
@@ -39,24 +58,25 @@ class Numbers:
     def __init__(self, cells: pa.Array) -> None:
         if pc.any(pc.ends_with(cells, "-")).as_py():  # accounts write nothing as Rp -
             cells = pc.replace_substring_regex(cells, rf"^({_CURRENCY}){_GAP}*-$", r"\1 0")
-        self._shapes = shapes = Shapes(cells)
-        parts = fields(shapes.examples, _CELL)
-        signs = [parts[name] for name in ("lead", "sign", "close", "trail")]
-        sign = pc.binary_join_element_wise(*signs, "")
-        negative = matches(sign, r"^(?:[-−]|\(\))$")
-        well_signed = negative | matches(sign, r"^\+?$")
-        prefixes = pc.replace_substring_regex(parts["prefix"], r"(?i)rp\.?", "Rp")
-        self._negative = negative[shapes.codes]
-        self._characters = set("".join(parts["digits"].drop_null().to_pylist()))
-        self.prefixes = prefixes.take(shapes.codes)
-        self.suffixes = parts["suffix"].take(shapes.codes)
-        self.fits = {
-            mark: (matches(parts["digits"], _DIGITS[mark]) & well_signed)[shapes.codes]
-            for mark in MARKS
+        self._shapes = Shapes(cells)
+        self._spellings = spellings = list(map(_spelling, self._shapes.shapes))
+        self._starts = np.array([spelling.start for spelling in spellings], int)
+        starts_with_zero = self._shapes.bytes_at(self._starts) == ord("0")  # 0,125 is no 125
+        self.fits: dict[str, Mask] = {
+            mark: self._each([s.fits[n] for s in spellings])
+            & ~(self._each([s.is_grouped[n] for s in spellings]) & starts_with_zero)
+            for n, mark in enumerate(MARKS)
         }
         self.readable: Mask = self.fits["."] | self.fits[","]
-        marked = matches(parts["digits"], "[.,]")[shapes.codes]
+        marked = self._each(["." in s.digits or "," in s.digits for s in spellings])
         self.two_way: Mask = marked & self.fits["."] & self.fits[","]  # as 1.200 is
+        self.units = list(dict.fromkeys(spelling.unit for spelling in spellings))
+
+    @property
+    def unit_codes(self) -> Integers:
+        """Each cell's place in `units`."""
+        places = np.array([self.units.index(spelling.unit) for spelling in self._spellings], int)
+        return places[self._shapes.codes]
 
     def proving(self, mark: str) -> Mask:
         """The cells that are numbers only with this decimal mark."""
@@ -64,10 +84,42 @@ class Numbers:
 
     def values(self, mark: str) -> Floats:
         """NaN where a cell is no number with this mark."""
-        [(_, digits)] = self._shapes.groups(_CELL, "digits")
-        digits = pc.if_else(self.fits[mark], digits, None)
-        for grouping in self._characters.difference("0123456789eE+-", mark):
+        digits = self._shapes.slices(self._starts, np.array([s.end for s in self._spellings], int))
+        digits = digits if self.fits[mark].all() else pc.if_else(self.fits[mark], digits, None)
+        characters = set().union(*(spelling.digits for spelling in self._spellings))
+        for grouping in characters.difference("0eE+-", mark):
             digits = pc.replace_substring(digits, grouping, "")
-        sizes = pc.cast(translated(digits, b",", b"."), pa.float64())
-        values: Floats = np.where(self._negative, -1, 1) * sizes.to_numpy(zero_copy_only=False)
+        sizes = pc.cast(translated(digits, b",", b".") if mark == "," else digits, pa.float64())
+        signs = np.array([spelling.sign for spelling in self._spellings], int)[self._shapes.codes]
+        values: Floats = signs * sizes.to_numpy(zero_copy_only=False)
         return values
+
+    def _each(self, by_shape: list[bool]) -> Mask:
+        return np.array(by_shape, bool)[self._shapes.codes]
+
+
+def _spelling(shape: bytes) -> _Spelling:
+    return _take_apart(shape) if len(shape) < LONGEST and b"0" in shape else _Spelling()
+
+
+@lru_cache(maxsize=4096)
+def _take_apart(shape: bytes) -> _Spelling:
+    text = shape.decode()
+    if not (cell := _CELL.fullmatch(text)):
+        return _Spelling()
+    sign = "".join(cell.group("lead", "sign", "close", "trail"))
+    if sign not in ("", "+", "-", "−", "()"):
+        return _Spelling()
+    readings = [pattern.fullmatch(cell["digits"]) for pattern in _DIGITS]
+    start, end = (len(text[:at].encode()) for at in cell.span("digits"))
+    return _Spelling(
+        fits=tuple(map(bool, readings)),
+        is_grouped=tuple(bool(reading and reading["grouped"]) for reading in readings),
+        sign=1 if sign in ("", "+") else -1,
+        unit=Unit(
+            "Rp" if cell["prefix"].lower().startswith("rp") else cell["prefix"], cell["suffix"]
+        ),
+        digits=cell["digits"],
+        start=start,
+        end=end,
+    )

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from gdcli.data.columns import Floats
 from gdcli.data.options import MARKS
 from gdcli.data.values.arrays import joined_bytes, matches, translated
-from gdcli.data.values.missing import TOKENS, without_missing
+from gdcli.data.values.missing import TOKENS, trim, without_missing
 
 _SIGNS_OF_MISSING = (b"n", b"N", b"?", b"#")  # each of TOKENS but the empty one holds one
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -28,7 +28,7 @@ def read_plain(cells: pa.Array, tokens: frozenset[str]) -> PlainNumbers | None:
     if len(mark) > 1 or not all(_may_be_plain(cell, tokens) for cell in cells[:3].to_pylist()):
         return None
     if tokens != TOKENS or any(sign in text for sign in _SIGNS_OF_MISSING):
-        cells = without_missing(cells, tokens)
+        cells = without_missing(trim(cells), tokens)
     else:
         cells = pc.ascii_trim_whitespace(cells) if b" " in text else cells
         lengths = pc.binary_length(cells)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from gdcli.data.columns import TextColumn
 from gdcli.data.values.arrays import matches
 from gdcli.data.values.cells import MISSING, SAYS_NA, Cells
-from gdcli.data.values.dates import shaped_like_dates
+from gdcli.data.values.dates import Dates
 from gdcli.data.values.labels import merge_spellings
 from gdcli.data.values.missing import NA
 from gdcli.data.values.numbers import Numbers
@@ -47,7 +47,7 @@ def mention_lookalikes(cells: Cells, notify: Notify) -> None:
     sample, counts = cells.distinct[:_SAMPLE], cells.counts[:_SAMPLE]
     if 2 * counts[matches(sample, "[0-9]")].sum() < counts.sum():
         return
-    ordered = Numbers(sample).readable | shaped_like_dates(sample)
+    ordered = Numbers(sample).readable | Dates(sample).readable
     measured = matches(sample, r"^[-+]?[0-9.,]+ ?[^\d\s]{1,6}$") & (len(sample) > _FEW_VALUES)
     if 2 * counts[ordered | measured].sum() >= counts.sum():
         example = shorten(sample[int(np.argmax(counts * ~ordered))].as_py())

@@ -1,14 +1,19 @@
 """CSV and its dialects."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
+
+import numpy as np
+import pyarrow as pa
 
 from gdcli.data.layout.placement import find_layout
 from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.sources.batch import Batch
 from gdcli.data.sources.table_file import T, TableFile
+from gdcli.data.sources.text.chunks import Chunk
 from gdcli.data.sources.text.first_rows import choose_delimiter, refuse_wide_lines, split_rows
 from gdcli.data.sources.text.splitting import split_cells
 from gdcli.data.sources.text.text_input import TextInput
+from gdcli.data.values.plain import read_plain
 
 
 class DelimitedFile(TableFile):
@@ -22,14 +27,41 @@ class DelimitedFile(TableFile):
         refuse_wide_lines(lines, delimiter, self.name)
         rows = split_rows(lines, delimiter, options.skip or 0)
         self.layout = find_layout(rows, delimiter, self.name, options, expected)
+        self._first_rows = [row for row in rows if row.start >= self.layout.data_start]
+        self.likely_rows = text.size * len(lines) // sum(map(len, lines))
 
     def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
+        return self._scan(work, again, {})
+
+    def scan_numbers(self, work: Callable[[Batch], T], places: Collection[int]) -> Iterator[T]:
+        """Parsing a number while the line is split saves a third of the time."""
+        is_usual = self.options.decimal != "," and not self.options.missing
+        is_long = self._text.size > 2 * chunk_size(len(self.names)) or not self._text.size
+        found = {p: self._plain_type(p) for p in places} if is_usual and is_long else {}
+        return self._scan(work, True, {place: kind for place, kind in found.items() if kind})
+
+    def _scan(
+        self, work: Callable[[Batch], T], again: bool, types: Mapping[int, pa.DataType]
+    ) -> Iterator[T]:
         layout, size = self.layout, chunk_size(len(self.names))
+
+        def split_and_work(chunk: Chunk) -> T:
+            # The first chunk stays text, in which its numbers prove their decimal mark.
+            is_first = chunk.first_line == layout.data_start + 1
+            return work(split_cells(chunk, layout, self.name, {} if is_first else types))
+
         above = layout.data_start - (self.options.skip or 0)
-        chunks = self._text.chunks(above, layout.delimiter, size, again)
-        return self.map(lambda chunk: work(split_cells(chunk, layout, self.name)), chunks)
+        return self.map(split_and_work, self._text.chunks(above, layout.delimiter, size, again))
+
+    def _plain_type(self, place: int) -> pa.DataType | None:
+        """Of a column whose first cells are whole numbers, or prove a decimal point."""
+        cells = [row.cells[place] for row in self._first_rows if place < len(row.cells)]
+        plain = read_plain(pa.array(cells, pa.string()), self.missing_tokens)
+        if plain is None or plain.mark == "," or np.isnan(plain.values).all():
+            return None
+        return pa.float64() if plain.mark else pa.int64()
 
 
 def chunk_size(width: int) -> int:
     """Each column of each chunk costs a few calls, so a wide table needs larger chunks."""
-    return min(max(4 << 20, width << 14), 32 << 20)
+    return min(max(2 << 20, width << 14), 32 << 20)

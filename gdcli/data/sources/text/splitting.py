@@ -4,6 +4,7 @@ pyarrow reads a regular chunk as it is. Any other chunk is first evened out, lin
 """
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -13,18 +14,26 @@ from pyarrow import csv
 
 from gdcli.data.columns import Integers
 from gdcli.data.layout.placement import MAX_CELL, Layout
-from gdcli.data.sources.batch import Batch
-from gdcli.data.sources.text.chunks import Chunk, record_pattern, unclosed_quote
+from gdcli.data.sources.batch import Batch, is_text
+from gdcli.data.sources.text.chunks import Chunk, count_lines, record_pattern, unclosed_quote
 from gdcli.data.values.arrays import joined, matches
+from gdcli.data.values.missing import TOKENS
 from gdcli.errors import DataError, plural, shorten
 
+_MISSING = sorted(TOKENS | {token.upper() for token in TOKENS})  # only for columns of numbers
 _QUOTED = '"(?:[^"]|"")*"'
 
 
-def split_cells(chunk: Chunk, layout: Layout, name: str) -> Batch:
-    batch = _regular_batch(chunk, layout) or _evened_batch(chunk, layout, name)
+def split_cells(chunk: Chunk, layout: Layout, name: str, types: Mapping[int, pa.DataType]) -> Batch:
+    """The columns in `types` come as numbers, if all their cells are that or missing."""
+    batch = (
+        (_regular_batch(chunk, layout, types) if types else None)
+        or _regular_batch(chunk, layout, {})
+        or _evened_batch(chunk, layout, name)
+    )
     for place, cells in enumerate(batch.columns):
-        if cells.nbytes > MAX_CELL and pc.max(sizes := pc.binary_length(cells)).as_py() > MAX_CELL:
+        may_be_large = is_text(cells) and cells.nbytes > MAX_CELL
+        if may_be_large and pc.max(sizes := pc.binary_length(cells)).as_py() > MAX_CELL:
             line = batch.lines[np.argmax(sizes.to_numpy())]
             raise DataError(
                 f"{name}, line {line}, column '{layout.names[place]}': "
@@ -33,18 +42,24 @@ def split_cells(chunk: Chunk, layout: Layout, name: str) -> Batch:
     return batch
 
 
-def _regular_batch(chunk: Chunk, layout: Layout) -> Batch | None:
+def _regular_batch(chunk: Chunk, layout: Layout, types: Mapping[int, pa.DataType]) -> Batch | None:
     padded_quote = b'"' in chunk.data and b' "' in chunk.data
     if padded_quote or (layout.delimiter == " " and _has_uneven_gaps(chunk.data)):
         return None
     width = len(layout.headings)
     with suppress(pa.ArrowInvalid):
-        columns = _parse(chunk.data, layout.delimiter, layout.cells_per_line)
+        columns = _parse(chunk.data, layout.delimiter, layout.cells_per_line, types)
         spilled = any(matches(cells, r"\S").any() for cells in columns[width:])
-        if len(columns[0]) == chunk.lines and not spilled:
-            text = chunk.data if len(columns) == width else None
-            return Batch(columns[:width], chunk.first_line + np.arange(chunk.lines), text=text)
+        rows = len(columns[0])
+        if rows in (chunk.lines, chunk.lines - _blank_lines_at_end(chunk.data)) and not spilled:
+            text = chunk.data if len(columns) == width and rows == chunk.lines else None
+            return Batch(columns[:width], chunk.first_line + np.arange(rows), text=text)
     return None
+
+
+def _blank_lines_at_end(data: bytes) -> int:
+    end = data[-100:]
+    return count_lines(end[len(end.rstrip(b"\r\n")) :]) - 1
 
 
 def _has_uneven_gaps(data: bytes) -> bool:
@@ -78,7 +93,7 @@ def _evened_batch(chunk: Chunk, layout: Layout, name: str) -> Batch:
     padding = pc.binary_repeat(delimiter, np.maximum(width - fewest, 0))
     even = pc.binary_join_element_wise(filled, padding, "\n", "").filter(regular)
     text = joined(even, "").as_buffer()
-    return Batch(_parse(text, delimiter, width), lines[regular], int(comments.sum()))
+    return Batch(_parse(text, delimiter, width, {}), lines[regular], int(comments.sum()))
 
 
 def _records(chunk: Chunk, delimiter: str, name: str) -> tuple[pa.Array, Integers]:
@@ -118,7 +133,9 @@ def _escape(delimiter: str) -> str:
     return rf"\x{ord(delimiter):02x}"
 
 
-def _parse(data: bytes | pa.Buffer, delimiter: str, width: int) -> list[pa.Array]:
+def _parse(
+    data: bytes | pa.Buffer, delimiter: str, width: int, types: Mapping[int, pa.DataType]
+) -> list[pa.Array]:
     names = [str(place) for place in range(width)]
     table = csv.read_csv(
         pa.BufferReader(data),
@@ -126,6 +143,10 @@ def _parse(data: bytes | pa.Buffer, delimiter: str, width: int) -> list[pa.Array
         csv.ParseOptions(
             delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=width > 1
         ),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        csv.ConvertOptions(
+            column_types={str(p): types.get(p, pa.string()) for p in range(width)},
+            null_values=_MISSING,
+            check_utf8=False,
+        ),
     )
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]

@@ -1,6 +1,7 @@
 """The text of a file or a pipe, which may have to be read more than once."""
 
 import io
+import os
 from collections.abc import Iterator
 
 from gdcli.data.options import ReadOptions
@@ -18,6 +19,7 @@ class TextInput:
         self.name, self._options = name, options
         self._stream = stream
         self._start = stream.tell() if stream.seekable() else None
+        self.size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
         self._kept: list[Chunk] = []
         self._unused_reader: ChunkReader | None = self._open()
 
