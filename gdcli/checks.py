@@ -1,7 +1,7 @@
 """Checks of the options that Python callers give. None stands for an option that was left out."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from numbers import Integral, Real
 from typing import Any
@@ -35,6 +35,15 @@ def split_keywords(keywords: Mapping[str, Any], *bundles: type[Any]) -> list[Any
         bundle(**{name: value for name, value in keywords.items() if name in own})
         for bundle, own in zip(bundles, names, strict=True)
     ]
+
+
+def as_texts(given: object) -> tuple[str, ...]:
+    """A Python caller may give one item or several, and -999 as well as "-999"."""
+    if given is None:
+        return ()
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return tuple(map(str, given))
+    return (str(given),)
 
 
 def refusal(option: str, wanted: str, value: object) -> UsageError:

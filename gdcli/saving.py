@@ -30,13 +30,13 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[str | Non
             raise UsageError(f"{option} cannot write {path}: {error.strerror}.") from None
 
 
-def write_file(path: Path, content: bytes) -> None:
+def write_file(path: Path, content: bytes | Iterable[bytes]) -> None:
     draft, target = _draft(path), os.path.realpath(path)
     try:
         with draft.open("xb") as stream:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
-            stream.write(content)
+            stream.writelines([content] if isinstance(content, bytes) else content)
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)

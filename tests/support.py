@@ -9,7 +9,7 @@ import numpy as np
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-from gdcli.boosting.prepare import Prepared
+from gdcli.boosting.preparation.datasets import Prepared
 from gdcli.boosting.training import Training
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.opening import open_table

@@ -19,6 +19,7 @@ class Dataset:
     classes: tuple[str, ...]
     weights: Floats | None = None
     kept_rows: Integers | None = None  # their places in the table, if others were left out
+    lines: Integers | None = None  # where each row starts in its file
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -50,12 +51,12 @@ class Dataset:
 
     def take(self, rows: Mask | Integers) -> Self:
         if rows.dtype == bool:  # once, or NumPy would look for the rows again in every column
-            rows = np.flatnonzero(rows)
+            return self.take(np.flatnonzero(rows))
         columns = [column.take(rows) for column in self.columns]
         weights = None if self.weights is None else self.weights[rows]
-        return type(self)(
-            columns, self.labels[rows], self.classes, weights, self.row_numbers[rows] - 1
-        )
+        kept_rows = self.row_numbers[rows] - 1
+        lines = None if self.lines is None else self.lines[rows]
+        return type(self)(columns, self.labels[rows], self.classes, weights, kept_rows, lines)
 
     def without_absent_classes(self) -> Self:
         """A class whose only rows are held out must not get a vote."""

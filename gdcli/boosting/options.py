@@ -118,6 +118,7 @@ class Extras:
 
     explained_rounds: int = 0
     pictures: bool = False
+    predictions: bool = False  # the unseen rows will be written out
     probabilities: bool = False  # the model will be kept. Unseen rows and a cutoff need them anyway
 
     def __post_init__(self) -> None:

@@ -13,7 +13,7 @@ from gdcli.boosting.evaluation.evaluator import Scored
 from gdcli.boosting.evaluation.regression import NumberEvaluation
 from gdcli.boosting.model.ensemble import Ensemble, Task
 from gdcli.boosting.options import Boosting
-from gdcli.boosting.prepare import Prepared
+from gdcli.boosting.preparation.datasets import Prepared
 from gdcli.boosting.steps import Step
 from gdcli.data.columns import Integers, TextColumn
 from gdcli.data.trained.schema import Schema

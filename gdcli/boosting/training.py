@@ -17,7 +17,7 @@ from gdcli.boosting.learners.engine import Engine
 from gdcli.boosting.model.ensemble import Term
 from gdcli.boosting.model.profile import build_ensemble
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-from gdcli.boosting.prepare import Prepared
+from gdcli.boosting.preparation.datasets import Prepared
 from gdcli.boosting.result import Evaluation, TableSummary, TrainingResult
 from gdcli.boosting.steps import ClassStep, Step, class_steps, number_steps, sample_rows
 from gdcli.errors import UsageError

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from gdcli.api.boost import start_training
-from gdcli.api.model import Model
+from gdcli.api.boost_files import SavedFiles
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-from gdcli.boosting.prepare import Roles
+from gdcli.boosting.preparation.roles import Roles
 from gdcli.cli.command import Command
 from gdcli.cli.options.plots import Drawn, Plots, plot_options
 from gdcli.cli.options.shared import (
@@ -23,7 +23,6 @@ from gdcli.cli.options.training import boosting_options, role_options, testing_o
 from gdcli.cli.pipes import given_or_piped, stream_lines
 from gdcli.data.options import ReadOptions
 from gdcli.errors import NO_ANSWER
-from gdcli.saving import check_outputs
 from gdcli.views.boost.records import TrainingRecords
 from gdcli.views.boost.report import result_line, training_blocks
 from gdcli.views.formats import Format, Style
@@ -36,6 +35,7 @@ Examples:
   gdcli boost samples/data.csv --thresholds 1:1:9 --explain --fractions
   gdcli boost samples/penguins.csv --target species --cv 5
   gdcli boost samples/penguins.csv --target sex --holdout 0.25 --save model.json
+  gdcli boost samples/points.csv --rounds 3 --explain
   cat samples/data.csv | gdcli boost - --format csv
 """
 
@@ -46,6 +46,12 @@ Examples:
 @boosting_options
 @testing_options
 @click.option("--save", type=OUTPUT, metavar="FILE", help="Write the model, as JSON.")
+@click.option(
+    "--save-predictions",
+    type=OUTPUT,
+    metavar="FILE",
+    help="Write the unseen rows and their predictions, as CSV.",
+)
 @explain_options
 @plot_options
 @style_options()
@@ -56,6 +62,7 @@ def boost(
     boosting: Boosting,
     testing: Testing,
     save: Path | None,
+    save_predictions: Path | None,
     explaining: Explaining,
     plots: Plots,
     style: Style,
@@ -63,21 +70,29 @@ def boost(
 ) -> None:
     """Train AdaBoost on the table in FILE, or gradient boosting if its target is a number.
 
-    FILE is CSV in any usual dialect, .gz or Parquet. With - it is read from standard input.
+    FILE is CSV in any usual dialect, .gz, a workbook, ARFF or Parquet. With - it is read from
+    standard input.
     """
     file = given_or_piped(file)
-    check_outputs({"--save": save, "--save-plot": plots.save_plot}, [file, testing.test])
+    files = SavedFiles(save, save_predictions, plots.save_plot)
+    files.check(file, testing)
     draws, drawn = plots.are_wanted(style), Drawn()
-    extras = Extras(explaining.steps(style), pictures=draws, probabilities=bool(save))
+    extras = Extras(
+        explaining.steps(style),
+        pictures=draws,
+        predictions=bool(save_predictions),
+        probabilities=bool(save),
+    )
     with Progress(style.allows_progress) as progress:
         listener = Listener(notify, progress.begin, progress.advance)
-        training = start_training(file, reading, roles, boosting, testing, extras, listener)
+        training, unseen_file = start_training(
+            file, reading, roles, boosting, testing, extras, listener
+        )
         if not style.is_report:
             lines = record_lines(TrainingRecords(training), style)
-            stream_lines(lines, must_finish=bool(save or plots.save_plot))
+            stream_lines(lines, must_finish=any(files))
         result = training.finish()
-        if save and result.rounds:
-            Model(result.ensemble).save(save)
+        files.write(result, unseen_file)
         if draws and result.rounds:
             from gdcli.views.charts.boost.pictures import training_animation
 

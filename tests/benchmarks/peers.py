@@ -144,11 +144,11 @@ def gdcli_fit(path):
 
     from gdcli.api.boost import start_training
     from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-    from gdcli.boosting.prepare import Roles
+    from gdcli.boosting.preparation.roles import Roles
     from gdcli.data.options import ReadOptions
 
     options = ReadOptions(), Roles(), Boosting(rounds=ROUNDS), Testing(), Extras(), Listener()
-    timed(start_training(path, *options).finish)
+    timed(start_training(path, *options)[0].finish)
 
 
 if __name__ == "__main__":

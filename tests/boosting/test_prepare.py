@@ -84,7 +84,7 @@ def test_a_defaulted_target_names_other_likely_columns(gdcli):
     ("text", "flags", "code", "words"),
     [
         ("x,y\n1,a\n2,a\n", (), 1, "only one class"),
-        (rows("x,y", lambda n: f"{n % 2},{n / 2}"), (), 1, "measurement"),
+        (rows("x,y", lambda n: f"{n % 2},name{n}"), (), 1, "too many for classes"),
         ("y\na\nb\n", (), 1, "no column to learn from"),
         ("x,y\n1,0\n2,1\n3,maybe\n", (), 1, "line 4, column 'y': 'maybe'"),
         ("x,w,y\n1,-1,a\n2,1,b\n", ("--weight", "w"), 1, "line 2, column 'w'"),

@@ -5,8 +5,9 @@ import click
 from gdcli.boosting.booster import DEFAULT_ROUNDS
 from gdcli.boosting.evaluation.calibration import Cutoff
 from gdcli.boosting.learners.tree import MAX_DEPTH
+from gdcli.boosting.model.ensemble import Task
 from gdcli.boosting.options import MAX_GRID, MAX_RATE, MAX_THREADS, Boosting, Testing
-from gdcli.boosting.prepare import Roles
+from gdcli.boosting.preparation.roles import Roles
 from gdcli.cli.options.shared import FILE, Count, Number, bundled, seed_option
 
 
@@ -84,6 +85,11 @@ role_options = bundled(
     ),
     click.option("--drop", multiple=True, metavar="COLUMNS", help="Leave these out."),
     click.option("--weight", metavar="COLUMN", help="Starting row weights."),
+    click.option(
+        "--task",
+        type=click.Choice([task.value for task in Task], case_sensitive=False),
+        help="Predict classes or a number.  [default: as the target's values suggest]",
+    ),
 )
 testing_options = bundled(
     "testing",

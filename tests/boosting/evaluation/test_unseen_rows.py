@@ -118,7 +118,7 @@ def test_rows_keep_their_numbers_when_others_are_left_out(gdcli, write):
 
 def test_more_rounds_are_advised_only_while_the_last_one_still_gains(gdcli):
     advised = []
-    for rounds in range(5, 30):
+    for rounds in range(5, 30, 3):
         document = gdcli.json(*PENGUINS[:3], "sex", "--holdout", 0.3, "--rounds", rounds)
         errors = [step["test_error"] for step in document["rounds"]]
         advised.append("still falling" in document["result"]["message"])

@@ -1,0 +1,1 @@
+"""From a table file to labelled rows."""
