@@ -1,0 +1,174 @@
+"""gdcli's boosting as scikit-learn estimators, for pipelines and grid searches.
+
+Parameters are the options of `gdcli boost`. `X` is an array of numbers with NaN where a cell is
+missing, or a DataFrame, whose text and dates are read as the command reads them. Every row and
+every column is used. After `fit`, `trained_` is what `gdcli.boost` returned.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    validate_data,
+)
+
+from gdcli.api.boost import boost
+from gdcli.api.model import Model
+from gdcli.boosting.evaluation.calibration import Cutoff
+from gdcli.boosting.model.ensemble import Task
+from gdcli.data.columns import Floats
+from gdcli.errors import GdcliError
+
+__all__ = ["BoostClassifier", "BoostRegressor"]
+
+
+class _Boost(BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        rounds: int | None = None,
+        *,
+        depth: int | None = None,
+        lr: float | None = None,
+        auto: bool = False,
+        thresholds: str | None = None,
+        grid: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.rounds, self.depth, self.lr, self.auto = rounds, depth, lr, auto
+        self.thresholds, self.grid, self.seed, self.threads = thresholds, grid, seed, threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self)
+        shares = Model(self.trained_.ensemble).importance
+        return np.array([shares.get(name, 0.0) for name in self._names()])
+
+    def _fit(self, X: Any, y: NDArray[Any], sample_weight: Any, task: Task) -> Self:
+        table = self._columns(X, reset=True)
+        check_consistent_length(X, y, sample_weight)
+        features, weight = list(table), None
+        table[target := _new_name("y", features)] = y
+        if sample_weight is not None:
+            table[weight := _new_name("weight", features)] = _weights(sample_weight)
+        with _as_value_errors():
+            self.trained_ = boost(
+                table,
+                target=target,
+                features=features,
+                weight=weight,
+                task=task,
+                keep_rows=True,
+                **self.get_params(),
+            )
+        return self
+
+    def _answers(self, X: Any, **options: Any) -> pa.Table:
+        """Where no learner helps there are no rounds, and every row gets the same answer."""
+        check_is_fitted(self)
+        table = self._columns(X, reset=False)
+        with _as_value_errors():
+            return Model(self.trained_.ensemble).predict(table, keep_rows=True, **options)
+
+    def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
+        if hasattr(X, "columns") and hasattr(X, "dtypes"):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            columns = [X[name] for name in X.columns]
+        else:
+            columns = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan").T
+        return dict(zip(self._names(), columns, strict=True))
+
+    def _names(self) -> list[str]:
+        numbered = (f"x{place + 1}" for place in range(self.n_features_in_))
+        return list(getattr(self, "feature_names_in_", numbered))
+
+
+class BoostClassifier(ClassifierMixin, _Boost):  # type: ignore[misc]
+    """AdaBoost on stumps, or with `depth` on trees. Of two classes, the last is positive."""
+
+    def __init__(
+        self,
+        rounds: int | None = None,
+        *,
+        depth: int | None = None,
+        lr: float | None = None,
+        auto: bool = False,
+        cutoff: Cutoff = None,
+        thresholds: str | None = None,
+        grid: int | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        self.rounds, self.depth, self.lr, self.auto, self.cutoff = rounds, depth, lr, auto, cutoff
+        self.thresholds, self.grid, self.seed, self.threads = thresholds, grid, seed, threads
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        y = _targets(y, dtype=None)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        return self._fit(X, codes, sample_weight, Task.CLASSIFICATION)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        codes = self._answers(X)["prediction"].cast(pa.int64()).to_numpy()
+        predicted: NDArray[Any] = self.classes_[codes]
+        return predicted
+
+    def predict_proba(self, X: Any) -> Floats:
+        answers = self._answers(X, probabilities=True)
+        # A class whose rows all had a weight of 0 is not in the model.
+        probabilities = np.zeros((len(answers), len(self.classes_)))
+        for code in self.trained_.schema.classes:
+            probabilities[:, int(code)] = answers[f"probability_{code}"].to_numpy()
+        return probabilities
+
+
+class BoostRegressor(RegressorMixin, _Boost):  # type: ignore[misc]
+    """Gradient boosting with squared error, on stumps, or with `depth` on trees."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, _targets(y, dtype=float), sample_weight, Task.REGRESSION)
+
+    def predict(self, X: Any) -> Floats:
+        return np.array(self._answers(X)["prediction"].to_numpy())
+
+
+def _targets(y: Any, dtype: type | None) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("Boosting requires y to be passed, but the target y is None.")
+    checked = check_array(y, dtype=dtype, ensure_2d=False, input_name="y")
+    return np.asarray(column_or_1d(checked, warn=True))
+
+
+def _weights(sample_weight: Any) -> Floats:
+    weights = np.asarray(column_or_1d(sample_weight), float)
+    if not weights.any():
+        raise ValueError("Every sample weight is zero.")
+    return weights
+
+
+def _new_name(name: str, taken: list[str]) -> str:
+    return _new_name(name + "_", taken) if name in taken else name
+
+
+@contextmanager
+def _as_value_errors() -> Iterator[None]:
+    """They are what scikit-learn's searches and checks expect of bad input."""
+    try:
+        yield
+    except GdcliError as error:
+        raise ValueError(str(error)) from error
