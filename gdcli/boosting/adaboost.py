@@ -44,9 +44,10 @@ class Round:
 
 def starting_weights(data: Dataset, loops: Loops, fractions: bool = False) -> Weights:
     """D(i) = 1/m. Rows that come with weights of their own get their share of those."""
-    rows = np.broadcast_to(1.0, len(data)) if data.weights is None else data.weights
+    m = len(data)
+    start = 1 / m if data.weights is None else data.weights
     scores = Scores(data, winners, loops)
-    return Weights(rows, scores, loops, FractionWeights(data, rows) if fractions else None)
+    return Weights(start, scores, loops, FractionWeights(data) if fractions else None)
 
 
 def adaboost(search: Search, weights: Weights, rounds: int, rate: float = 1.0) -> Iterator[Round]:

@@ -119,13 +119,15 @@ def test_a_weight_of_two_is_a_repeated_row(seed, classes):
         assert (first.error, first.train_error) == pytest.approx((second.error, second.train_error))
 
 
-@pytest.mark.parametrize("rate", [1e-9, 0.1, 3, 1e6, 1e250])
-def test_weights_stay_finite_at_any_rate(rate):
+@pytest.mark.parametrize("rate", [1e-9, 0.1, 3, 70, 1e6, 1e250])
+@pytest.mark.parametrize("weights", [None, np.logspace(-200, 200, 30)], ids=["equal", "far apart"])
+def test_weights_stay_finite_and_the_bound_holds_at_any_rate(weights, rate):
     with np.errstate(all="raise", under="ignore"):
-        found = steps(random_dataset(0, 30), 300, rate=rate)
+        found = steps(replace(random_dataset(0, 30), weights=weights), 100, rate=rate)
     for step in found:
         assert step.weights.sum() == pytest.approx(1)
         assert math.isfinite(step.round.alpha)
+        assert step.round.train_error <= step.round.bound + 1e-15
 
 
 def test_exact_fractions_equal_the_floats():

@@ -20,6 +20,7 @@ from gdcli.boosting.weights.ticks import MOST_TICKS, to_full_scale
 from gdcli.data.columns import Floats
 
 _LEAST_ERROR_IN_TICKS = 1e-11  # a high rate can leave less, and rounding to ticks would blur that
+_LEAST_FLOAT = float(np.finfo(float).tiny)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,11 +49,15 @@ class Guesses(NamedTuple):
 
 class Weights:
     def __init__(
-        self, rows: Floats, scores: Scores, loops: Loops, fractions: FractionWeights | None = None
+        self,
+        start: Floats | float,
+        scores: Scores,
+        loops: Loops,
+        fractions: FractionWeights | None = None,
     ) -> None:
-        """D starts in proportion to `rows`. While there are `fractions`, they follow each step."""
+        """D starts in proportion to `start`. Any `fractions` follow each step."""
         self.scores, self.signs, self.fractions = scores, scores.signs, fractions
-        self._rows, self._loops = rows, loops
+        self._start, self._loops = start, loops
         self.values = np.empty(self.signs.shape)
         self.signed = np.empty(self.signs.shape, np.int64)  # y × values in ticks, for the searches
         self.rescalings = 0  # between one and the next, weights only grow
@@ -77,7 +82,10 @@ class Weights:
         self._new_total = self._loops.multiply_wrong(self, h.votes, float(factor)) if fits else None
         if self.fractions:
             self.fractions.multiply(h.votes)
-        return (1 - error) * float(right) + (error and error * float(wrong))
+        if error == 0 and np.array_equal(h.votes, self.signs):
+            return float(right)
+        # An error too small for a float is rounded up, or the product of Z would be no bound.
+        return (1 - error) * float(right) + max(error, _LEAST_FLOAT) * float(wrong)
 
     def normalise(self) -> None:
         """Divide the weights by their sum."""
@@ -96,7 +104,11 @@ class Weights:
         values = np.multiply(-self.signs, self.scores.values, out=self.values)
         values -= values.max()
         np.exp(values, out=values)
-        values *= to_full_scale(self._rows.copy())[:, None] * vote_shares(self.signs)
+        if isinstance(self._start, float):  # a factor that all the rows share
+            values *= vote_shares(self.signs)
+        else:
+            rows = np.maximum(to_full_scale(self._start.copy()), _LEAST_FLOAT)
+            values *= rows[:, None] * vote_shares(self.signs)
         to_full_scale(values)
         self.total = self._loops.multiply_wrong(self, self.signs, 1.0)
         self.rescalings += 1

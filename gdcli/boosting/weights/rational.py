@@ -10,16 +10,17 @@ from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.learners.tree import Tree
 from gdcli.boosting.weights.signs import Signs, class_signs, vote_shares
-from gdcli.data.columns import Floats, Mask
+from gdcli.data.columns import Mask
 
 MAX_ROWS = 10_000
 MAX_DIGITS = 12  # denominators can double in length each round
 
 
 class FractionWeights:
-    def __init__(self, data: Dataset, row_weights: Floats) -> None:
+    def __init__(self, data: Dataset) -> None:
         self._columns, self._signs = data.columns, class_signs(data)
-        rows = np.array([Fraction(repr(weight)) for weight in row_weights.tolist()])
+        given = [1] * len(data) if data.weights is None else data.weights.tolist()
+        rows = np.array([Fraction(repr(weight)) for weight in given])
         self._rows = rows / rows.sum()
         self.values: NDArray[Any] = rows[:, None] * vote_shares(self._signs).astype(object)
         self.last_error = Fraction(0)  # of the latest round's learner

@@ -14,9 +14,10 @@ def bin_ends(candidates: Candidates, column: int, empty_first: bool = True) -> I
 
     A grid may have a threshold below every value. With `empty_first`, a bin of no rows ends there.
     """
-    cuts, present = candidates.cuts(column), int(candidates.present[column])
-    cuts = cuts if empty_first else cuts[cuts > 0]
-    bounds = cuts if len(cuts) and cuts[-1] == present else np.append(cuts, present)
+    is_end = candidates.is_cut(column)
+    is_end[0] &= empty_first
+    is_end[candidates.present[column]] = True
+    bounds = np.flatnonzero(is_end)
     return bounds if len(bounds) <= MAX_BINS else _quantiles(bounds)
 
 

@@ -145,7 +145,8 @@ class Candidates:
     def _require_a_split(self) -> None:
         if any(self.is_cut(index)[1 : self.present[index]].any() for index in self._grids):
             return
-        ranges = [_range(column) for column in self.columns if isinstance(column, NumberColumn)]
+        numbers = (column for column in self.columns if isinstance(column, NumberColumn))
+        ranges = [_range(column) for column in numbers if not column.missing.all()]
         raise UsageError(
             f"The thresholds split no column: {listing(ranges) or 'none holds numbers'}.",
             "Leave out --thresholds and --grid to try every threshold that matters.",
