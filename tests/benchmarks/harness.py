@@ -72,6 +72,12 @@ def report(what, ours, peer, unit="s", bar=None):
         missed.append(what)
 
 
+def compare(what, ours, peer, time_bar=None, memory_bar=None, repeats=3):
+    first, second = medians(ours, peer, repeats=repeats)
+    report(f"{what}: time", first.seconds, second.seconds, bar=time_bar)
+    report(f"{what}: peak memory", first.mebibytes, second.mebibytes, "MiB", memory_bar)
+
+
 def finish():
     sys.exit(1 if missed else 0)
 
