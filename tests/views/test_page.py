@@ -22,7 +22,7 @@ def test_a_long_run_is_thinned_and_keeps_a_row_for_each_frame(gdcli):
     page = gdcli("descend", *words, "--format", "html").stdout
     rows = {int(step) for step in re.findall(r'data-step="(\d+)"', page)}
     frames = [int(step) for step in re.findall(r"step&quot;: (\d+)", page)]
-    assert (len(frames), frames[-1], len(page) < 300_000) == (100, 30_000, True)
+    assert (90 < len(frames) <= 100, frames[-1], len(page) < 300_000) == (True, 30_000, True)
     assert {*frames[1:]} <= rows
     assert f"{30_000 - len(rows):,} rows are hidden" in page
 

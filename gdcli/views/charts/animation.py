@@ -28,16 +28,18 @@ class Animation:
     def picture(self, framing: Framing, is_moving: bool = False) -> Picture:
         """The window applies to the first panel, and to the others with the same axes."""
         usual = [name for name in (self.moving if is_moving else self.still) if name in self.panels]
-        makers = (make for name in framing.panels or usual for make in self._makers(name))
-        first, *rest = dict.fromkeys(makers)
-        panels = _within(first, framing.window._replace(is_wide=not rest))
-        for make in rest:
-            made = make(Window())
-            is_alike = framing.window != Window() and _axes(made) == _axes(panels)
-            panels += _within(make, framing.window) if is_alike else made
-        return Picture(
-            self.title if framing.title is None else framing.title, panels, self.timeline
-        )
+        makers = dict.fromkeys(m for name in framing.panels or usual for m in self._makers(name))
+        window = framing.window._replace(is_wide=len(makers) == 1)
+        panels: list[Panel] = []
+        for make in makers:
+            made = make(Window(is_wide=window.is_wide))
+            axes = _axes((panels or made)[0])
+            if (window.x or window.y) and axes in map(_axes, made):
+                pairs = zip(made, make(window), strict=True)
+                made = [_within(new, window) if _axes(old) == axes else old for old, new in pairs]
+            panels += made
+        title = self.title if framing.title is None else framing.title
+        return Picture(title, panels, self.timeline)
 
     def _makers(self, name: str) -> list[PanelMaker]:
         if name == "all":
@@ -52,16 +54,11 @@ class Animation:
         return [known[name if name in known else matches[0]]]
 
 
-def _within(make: PanelMaker, window: Window) -> list[Panel]:
-    panels = make(window)
-    if window.y and window.y[0] <= 0 and panels[0].log_y:
-        raise UsageError(
-            f"--window must be above 0 on the logarithmic axis of '{panels[0].title}'."
-        )
-    return [
-        replace(p, x_range=window.x or p.x_range, y_range=window.y or p.y_range) for p in panels
-    ]
+def _within(panel: Panel, window: Window) -> Panel:
+    if window.y and window.y[0] <= 0 and panel.log_y:
+        raise UsageError(f"--window must be above 0 on the logarithmic axis of '{panel.title}'.")
+    return replace(panel, x_range=window.x or panel.x_range, y_range=window.y or panel.y_range)
 
 
-def _axes(panels: Sequence[Panel]) -> tuple[str, str, bool]:
-    return panels[0].x_label, panels[0].y_label, panels[0].log_y
+def _axes(panel: Panel) -> tuple[str, str, bool]:
+    return panel.x_label, panel.y_label, panel.log_y

@@ -30,15 +30,14 @@ def spaced(count: int, most: int = MOST_POINTS) -> Integers:
 
 
 def frame_steps(steps: Sequence[int], most: int) -> list[int]:
-    """The first steps one by one, as most happens there, and then ever longer strides."""
+    """The first steps one by one, then ever longer strides, and an even spread for a slow run."""
     if len(steps) <= most:
         return list(steps)
-    chosen = list(steps[: max(2, most // 3)])
-    while len(chosen) < most and chosen[-1] < steps[-1]:
-        stride = (steps[-1] / max(chosen[-1], 1)) ** (1 / (most - len(chosen)))
-        wanted = max(round(chosen[-1] * stride), chosen[-1] + 1)
-        chosen.append(steps[min(int(np.searchsorted(steps, wanted)), len(steps) - 1)])
-    return [*chosen[:-1], steps[-1]]
+    first = max(2, most // 3)
+    growing = np.geomspace(steps[first], steps[-1], most // 3).round()
+    even = np.linspace(steps[first], steps[-1], most - first - most // 3 + 2).round()
+    later = np.unique(np.searchsorted(steps, [*growing, *even]))
+    return [*steps[:first], *(steps[place] for place in later.tolist())]
 
 
 def drawable(values: NDArray[Any], log: bool = False) -> Floats:

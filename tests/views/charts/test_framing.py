@@ -33,6 +33,13 @@ def test_a_window_sets_the_first_panel_and_those_with_its_axes(shown):
     assert error.x_range != (-4, 3)
 
 
+def test_a_window_leaves_other_columns_of_a_model_alone(gdcli, shown):
+    gdcli("boost", "samples/data.csv", "--save", "model.json")
+    _, (first, second) = shown("show", "model.json", "--window", "0:20")
+    assert (first.x_range, first.points("steps")[-1][0]) == ((0, 20), 20)
+    assert second.x_range[1] < 20
+
+
 def test_one_range_leaves_the_other_to_the_panel(shown):
     _, (curve, *_) = shown(*ARTICLE, "--window", "-10:10")
     assert (curve.x_range, curve.y_range[1] > 90) == ((-10, 10), True)
@@ -72,5 +79,6 @@ def test_levels_are_round_on_a_bowl_and_on_a_steep_wall():
 @pytest.mark.parametrize("count", [31, 40, 1000])
 def test_frames_begin_step_by_step_and_reach_the_end(count):
     frames = frame_steps(range(count), 30)
-    assert (frames[:10], frames[-1], len(frames)) == ([*range(10)], count - 1, 30)
+    assert (frames[:10], frames[-1]) == ([*range(10)], count - 1)
+    assert (len(frames) <= 30, np.diff(frames).max() <= count / 10) == (True, True)
     assert frames == sorted(set(frames))
