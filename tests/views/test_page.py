@@ -125,3 +125,9 @@ def test_users_text_stays_text(visit, write, words):
     assert MARKUP in page.inner_text("article")
     assert MARKUP in words_in_pictures(page)
     assert (page.locator("img").count(), page.locator("script").count()) == (0, 1)
+
+
+def test_each_frame_has_shades_of_its_own(gdcli):
+    words = ("samples/data.csv", "--task", "regression", "--rounds", 2, "--panels", "fit")
+    page = gdcli("boost", *words, "--format", "html").stdout
+    assert re.findall(r'<image [^>]*data-first="(\d)" data-last="\1"', page) == ["0", "1", "2"]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gdcli.views.charts.picture import Bars, Regions
+from gdcli.views.charts.picture import Bars, Regions, Shades
 
 ARTICLE = ("boost", "samples/data.csv", "--thresholds", "1:1:9")
 
@@ -85,3 +85,36 @@ def test_a_scorecard(gdcli, shown):
             named = {line["category"]: line["points"] for line in lines if line["kind"] == "value"}
             assert named.items() <= drawn.items()
     assert [panel.title for panel in shown("show", "model.json", "--panels", "year")[1]] == ["year"]
+
+
+def test_the_roc_curve_encloses_the_auc(shown):
+    words = ("samples/penguins.csv", "--target", "sex", "--rounds", 5, "--holdout", 0.3)
+    document, (_, roc, _) = shown("boost", *words)
+    x, y = np.transpose(roc.points("line"))
+    assert np.trapezoid(y, x) == pytest.approx(document["result"]["auc"])
+
+
+def test_each_round_of_a_regression_fits_what_the_last_one_left(shown):
+    words = ("samples/points.csv", "--task", "regression", "--rounds", 3, "--lr", 0.5)
+    document, (*rounds, fit, errors, predicted) = shown("boost", *words)
+    x, y = np.loadtxt("samples/points.csv", delimiter=",", skiprows=1).T
+    sums = np.full(len(y), y.mean())
+    for panel in rounds:
+        assert panel.series("dots")[0].y == pytest.approx(y - sums)
+        sums += 0.5 * np.interp(x, *np.transpose(panel.points("line")))
+    assert np.interp(x, *np.transpose(fit.points("line"))) == pytest.approx(sums)
+    assert np.allclose(predicted.points("dots"), np.column_stack([y, sums]))
+    assert errors.series("trail")[0].y.tolist() == [r["train_rmse"] for r in document["rounds"]]
+
+
+def test_trees_are_shown_by_their_average_over_the_other_column(gdcli, shown, write):
+    cells = [(a, b) for a in range(4) for b in range(5)]
+    table = write("a,b,y\n" + "".join(f"{a},{b},{a * b + 3 * a + 0.5}\n" for a, b in cells))
+    words = (table, "--task", "regression", "--depth", 3, "--rounds", 8, "--save", "model.json")
+    _, (fit,) = shown("boost", *words, "--panels", "fit")
+    rows = gdcli.json("predict", "model.json", table)["predictions"]
+    predictions = np.array([row["prediction"] for row in rows])
+    assert cells_under(fit.only(Shades), cells) == pytest.approx(predictions)
+    _, (panel,) = shown("show", "model.json", "--panels", "a")
+    drawn = np.interp(range(4), *np.transpose(panel.points("steps")))
+    assert drawn == pytest.approx(predictions.reshape(4, 5).mean(axis=1) - predictions.mean())

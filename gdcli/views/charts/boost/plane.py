@@ -1,5 +1,6 @@
 """The training rows on two axes, and what learners say of each cell between them."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -94,7 +95,8 @@ class Plane:
 
 def learner_caption(result: TrainingResult, number: int) -> Caption:
     words = describe(result.rounds[number - 1].learner, result.table)
-    return Caption(words.replace(" >= ", " ≥ "))
+    # A rule spells its threshold to the last digit, which no eye needs in a picture.
+    return Caption(re.sub(r"(\.0*\d{4})\d{4,}", r"\1…", words).replace(" >= ", " ≥ "))
 
 
 class RunningScores:

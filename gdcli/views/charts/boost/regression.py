@@ -40,7 +40,8 @@ def residual_panel(result: TrainingResult, number: int | None, window: Window) -
 
     zero = Series(np.array(plane.x.limits), np.zeros(2), "dashed", GREY)
     panel = plane.panel("", [zero, *layers(number)]) if number else plane.panel("", [zero], layers)
-    return replace(panel, y_label="residual", y_range=padded_range(rows.labels - model.start))
+    first = rows.labels - model.start
+    return replace(panel, y_label="residual", y_range=padded_range(first, -first))
 
 
 def fit_panel(result: TrainingResult, window: Window) -> Panel:

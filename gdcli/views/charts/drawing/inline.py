@@ -58,7 +58,7 @@ def _bytes(layer: Layer) -> int:
         case Regions() | Boundary():
             return 60 * (len(layer.x) + len(layer.y))
         case Shades():
-            return 100 * layer.z.size
+            return 15_000
     return 250
 
 
@@ -88,7 +88,9 @@ def _tidy(element: ElementTree.Element, last_frame: int) -> None:
         )
         element.set(name, " ".join(short.split()))
     # Each panel numbers its groups from 1, and a page's ids must differ.
-    if element.tag == "g" and (name := element.attrib.pop("id", "")).startswith("frames "):
+    if element.tag in ("g", "image") and (name := element.attrib.pop("id", "")).startswith(
+        "frames "
+    ):
         _, first, last, _ = name.split()
         element.attrib |= {"data-first": first, "data-last": last}
         if not int(first) <= last_frame <= int(last):

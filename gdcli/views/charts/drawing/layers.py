@@ -67,7 +67,7 @@ def draw_layer(axes: Axes, layer: Layer, panel: Panel) -> Sequence[Artist]:
         case Regions():
             return list(_regions(axes, layer))
         case Shades(x, y, z, (low, high), _):
-            return [axes.pcolormesh(x, y, z, cmap=AMOUNTS, vmin=low, vmax=high, zorder=1)]
+            return [axes.pcolorfast(x, y, z, cmap=AMOUNTS, vmin=low, vmax=high, zorder=1)]
         case Note(x, y, text, (right, up)):
             note = axes.annotate(
                 literal(text), (x, y), (5 * right, 10 * up), "data", "offset points"

@@ -39,6 +39,7 @@ _SETTINGS = {
     "axes.formatter.limits": (-4, 7),
     "grid.color": "#ECEEF1",
     "lines.solid_capstyle": "round",
+    "image.composite_image": False,  # each frame's shades must stay apart
     "legend.frameon": False,
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
