@@ -42,3 +42,18 @@ def test_a_chain_of_equations_may_break_and_unknown_notation_is_text():
     assert mathml("x = 1 + 1 = 2").count("<math") == 2
     blocks = [Formulas([Maths("a < b", r"a \prec b")])]
     assert "<code>a &lt; b</code>" in "".join(report_lines(blocks, Style(Format.HTML)))
+
+
+@pytest.mark.parametrize(
+    ("tex", "signs"), [("-1 - 2", 1), ("x = -1", 1), ("(-1) - [+2]", 2), (r"a,\quad -1 + 2", 1)]
+)
+def test_a_sign_keeps_to_its_number_and_an_operator_stands_apart(tex, signs):
+    assert mathml(tex).count('form="prefix"') == signs
+
+
+def test_each_symbol_is_of_its_kind():
+    elements = re.findall(
+        r"<(m[ino]|mtext)\b[^>]*>([^<]*)", mathml(r"\partial f/2 + \text{if} \ln")
+    )
+    kinds = [("mi", "∂"), ("mi", "f"), ("mi", "/"), ("mn", "2"), ("mo", "+"), ("mtext", "if")]
+    assert elements == [*kinds, ("mi", "ln")]

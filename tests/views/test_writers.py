@@ -132,6 +132,9 @@ def test_every_block(form):
         ("2x^2 - (x-1)", r"2 x^{2} - \left(x - 1\right)"),
         ("(x+3)(x-2)", r"\left(x + 3\right) \left(x - 2\right)"),
         ("2*3^x + x*age", r"2 \cdot 3^{x} + x \cdot \mathit{age}"),
+        ("(x/2)*y + x*(y/2)", r"\frac{x}{2} \cdot y + x \cdot \frac{y}{2}"),
+        ("x*(y+1)^2 + x*y^2", r"x \left(y + 1\right)^{2} + x \cdot y^{2}"),
+        ("x*y*(x-1) + 2*(1/x)", r"x \cdot y \left(x - 1\right) + 2 \cdot \frac{1}{x}"),
         ("(-x)^2 + (x^2)^3", r"\left(-x\right)^{2} + \left(x^{2}\right)^{3}"),
         ("-(x+1) + 1e-7^x", r"-\left(x + 1\right) + \left(1 \times 10^{-7}\right)^{x}"),
         ("sqrt(x) + cbrt(x) + abs(x)", r"\sqrt{x} + \sqrt[3]{x} + \left|x\right|"),
@@ -174,3 +177,22 @@ def test_no_line_breaks_between_a_name_and_its_value(width):
 
 def test_latex_ties_a_name_to_its_value():
     assert "at x~=~1, so" in report_lines([Paragraph("at x = 1, so")], Style(Format.LATEX))
+
+
+def test_a_latex_table_is_cut_to_fit_the_page_and_loses_no_cell():
+    headers = ["n", *(f"column {number}" for number in range(9)), "words"]
+    rows = [[n, *range(100 * n, 100 * n + 9), "w" * 50] for n in range(1, 31)]
+    written = "\n".join(report_lines([ReportTable.of(headers, rows)], Style(Format.LATEX)))
+    pieces = [piece.splitlines() for piece in written.split(r"\begin{tabular}")[1:]]
+    assert [sum(line.startswith("$") for line in piece) for piece in pieces] == [25, 5, 25, 5]
+    assert pieces[0][0].startswith("{rrrrrrrrr} \\hline n & column 0 &")
+    assert pieces[2][0].startswith(r"{rr>{\raggedright\arraybackslash}p{21.0em}}")
+    assert pieces[3][5] == f"$30$ & $3008$ & {'w' * 50} \\\\"
+
+
+def test_a_long_table_on_a_terminal_keeps_its_two_ends():
+    lines = on_terminal([ReportTable(["n"], 70, lambda n: [n + 1])], 40)
+    assert [line.strip() for line in lines[2:-1]] == [
+        *map(str, [*range(1, 21), "⋮", *range(61, 71)])
+    ]
+    assert lines[-1] == "40 rows are hidden; --all shows them."
