@@ -1,5 +1,6 @@
 """The scores of a sum of trees, and each column's part in them."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -50,14 +51,16 @@ class Forest:
 
     def _points(self, columns: Sequence[Column], votes: Integers) -> Floats:
         """Climb from each row's leaf to the root. The root is its own parent, and adds nothing."""
-        rows = np.arange(len(columns[0]))
-        points = np.zeros((len(self.columns) * len(rows), votes.shape[1]))
+        points = np.zeros((len(self.columns), len(columns[0]), votes.shape[1]))
+        # Flat indices, because they are several times quicker than a pair of arrays.
+        cells = np.arange(math.prod(points.shape[1:])).reshape(points.shape[1:])
         for tree, alpha in self._trees:
             parents = np.append(0, np.flatnonzero(tree.column != LEAF).repeat(2))
             changes = alpha * (tree.node_means - tree.node_means[parents])
-            offsets = np.searchsorted(self.columns, tree.column[parents]) * len(rows)
-            nodes = np.flatnonzero(tree.column == LEAF)[tree.leaves(columns)]
+            offsets = np.searchsorted(self.columns, tree.column[parents]) * cells.size
+            nodes = np.flatnonzero(tree.column == LEAF).take(tree.leaves(columns))[:, None]
             for _ in range(tree.depth):
-                points[offsets[nodes] + rows] += changes[nodes[:, None], votes]
-                nodes = parents[nodes]
-        return points.reshape(len(self.columns), len(rows), votes.shape[1])
+                earned = changes.take(nodes * changes.shape[1] + votes)
+                np.add.at(points.ravel(), (offsets.take(nodes) + cells).ravel(), earned.ravel())
+                nodes = parents.take(nodes)
+        return points
