@@ -61,9 +61,9 @@ class Census:
 
     def add(self, tallies: Sequence[Tally]) -> None:
         """Rows are added in the table's order, so that each example is the first."""
-        if self._tallies:
+        if self._tallies and tallies:
             tallies = list(map(self._sum, self._inputs, self._tallies, tallies))
-        self._tallies = tallies
+        self._tallies = tallies or self._tallies
 
     def report(self, notify: Notify) -> None:
         for notice in self._notices():

@@ -62,7 +62,10 @@ class PredictedTable:
         self._stream = TableStream(file, predictor.schema, predictor.inputs, notify)
 
     def map(self, finish: Callable[[Part], T]) -> Iterator[T]:
-        """`finish` each part of the output, on all cores. The table can be read only once."""
+        """`finish` each part of the output, in threads. There is at least one, if only empty.
+
+        The table can be read only once.
+        """
         most_rows = max(
             1, NUMBERS_AT_ONCE // (self.predictor.schema.votes + len(self.predictor.names))
         )
@@ -86,8 +89,7 @@ class PredictedTable:
             columns = [part.columns[place] for place in self._places[first:]]
             return pa.table([part.positions] * numbered + columns, names)
 
-        tables = list(self.map(as_table))
-        return pa.concat_tables(tables) if tables else pa.table([[] for _ in names], names)
+        return pa.concat_tables(self.map(as_table))
 
     def _part(self, rows: Rows) -> Part:
         added = self.predictor.predict(rows)
@@ -113,11 +115,10 @@ def _highest(
         rows += len(ranks)
         if rows > 2 * count:  # so that no row is sorted more than a few times
             held, rows = [_merged(held, count)], count
-    if held:
-        _, top = _merged(held, count)
-        for start in range(0, len(top.positions), most_rows):
-            piece = slice(start, start + most_rows)
-            yield Part([column[piece] for column in top.columns], top.positions[piece])
+    _, top = _merged(held, count)
+    for start in range(0, max(len(top.positions), 1), most_rows):
+        piece = slice(start, start + most_rows)
+        yield Part([column[piece] for column in top.columns], top.positions[piece])
 
 
 def _merged(candidates: Sequence[tuple[Floats, Part]], count: int) -> tuple[Floats, Part]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import Column, Integers, Mask
@@ -58,7 +59,7 @@ class TableStream:
 
         def read_and_work(rows: Rows) -> tuple[T, list[Tally]]:
             columns, tallies = matched(self._inputs, self._read(rows))
-            return work(replace(rows, columns=columns)), tallies
+            return work(replace(rows, columns=columns)), tallies if rows.is_data.any() else []
 
         for result, tallies in self._file.map(read_and_work, self._unread(most_rows)):
             census.add(tallies)
@@ -78,6 +79,10 @@ class TableStream:
                 yield rows
             else:
                 yield from map(rows.take, np.array_split(np.arange(count), -(-count // most_rows)))
+        if not done:  # the results still need their columns
+            none = np.zeros(0, int)
+            no_cells = Batch([pa.array([], pa.string())] * len(self._file.names), none)
+            yield Rows(no_cells, none, none.astype(bool), self._places)
         if comments:
             self._notify(f"{self._file.name}: skipped {plural(comments, 'comment line')}.")
         if no_data:
@@ -92,7 +97,9 @@ class TableStream:
         numbers = [f for f in schema.features if f.form and not f.form.zero_or_one]
         needed = [feature for feature, _ in self._inputs]
         *places, target = locate(schema, file, [*numbers, schema.target], needed)
-        return DataRows(file, (place for place in places if place is not None), target)
+        vocabularies = (seen for _, seen in self._inputs if isinstance(seen, Vocabulary))
+        words = {value.lower() for vocabulary in vocabularies for value in vocabulary.values}
+        return DataRows(file, (place for place in places if place is not None), target, words)
 
     def _read(self, rows: Rows) -> Iterator[Column]:
         for place, (feature, _) in zip(self._places, self._inputs, strict=True):

@@ -29,7 +29,7 @@ class PredictionRecords(Records):
     def csv_lines(self) -> Iterator[str]:
         """The header waits for the first rows, so that a refusal there leaves no output."""
         header = [csv_line(self._table.headers)]
-        for lines in self._table.map(self._csv):
+        for lines in filter(None, self._table.map(self._csv)):
             yield from (*header, lines)
             header = []
         yield from header
@@ -56,7 +56,7 @@ class PredictionRecords(Records):
 
 def prediction_table(table: PredictedTable) -> ReportTable:
     parts = list(table.map(lambda part: (part.positions, table.shown(part))))
-    positions = np.concatenate([np.zeros(0, int), *(positions for positions, _ in parts)])
+    positions = np.concatenate([positions for positions, _ in parts])
     columns = [pa.chunked_array(chunks) for chunks in zip(*(c for _, c in parts), strict=True)]
     blanks = ["" if column.type == pa.string() else np.nan for column in columns]
 

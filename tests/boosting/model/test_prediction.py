@@ -135,6 +135,7 @@ def test_a_top_row_keeps_its_number_in_a_table(gdcli, model_of, write):
     [
         (["id,y=prediction"], "id,y\nk,y\n"),
         (["Guess = PREDICTION", "ID"], "Guess,id\ny,k\n"),
+        (["2,n=3"], "x,n\n9,2\n"),
         (["a,b", "new=a,b", "x=1"], '"a,b",new,x\n2,2,3\n'),
         (["old=input_prediction,x=1"], "old,x\nold,3\n"),
     ],
@@ -190,6 +191,15 @@ def test_python_gets_the_added_columns(gdcli, model_of, write, capsys):
     with pytest.warns(GdcliWarning, match="empty in every row"):
         model.predict(write("x,k\n,1\n"))
     assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("options", [{}, {"top": 1}, {"reasons": 1, "why": True}])
+def test_a_table_with_no_rows_gets_the_usual_columns(gdcli, model_of, write, options):
+    model = library.load(model_of(LOANS))
+    empty = model.predict({"x": []}, **options)
+    assert (len(empty), empty.schema) == (0, model.predict({"x": [1]}, **options).schema)
+    result = gdcli("predict", "model.json", write("x\n"))
+    assert (result.stdout, result.stderr) == ("x,prediction,probability,probability_y\n", "")
 
 
 @pytest.mark.parametrize("options", [{"top": 0}, {"cutoff": 1}, {"reasons": "3"}, {"topp": 1}])

@@ -92,11 +92,13 @@ def _of_many_classes(model: Ensemble, scores: Sequence[str]) -> dict[str, str]:
     if calibration.link == "softmax":
         share, shares = "1", [f"EXP({scale} * ({score} - {_BEST}))" for score in scores]
     else:
-        share, *shares = (_logistic(score, calibration) for score in (_BEST, *scores))
-    probability = f"{share} / ({sql.total(shares)})"
+        uncapped = Calibration(calibration.scale)
+        share, *shares = (_logistic(score, uncapped) for score in (_BEST, *scores))
+    probability, cap = f"{share} / ({sql.total(shares)})", sql.number(calibration.cap)
+    capped = [(f"{probability} > {cap}", cap)] if calibration.cap < 1 else []
     return {
         "prediction": sql.case(branches, last, "\n    "),
-        "probability": _capped(probability, calibration.cap),
+        "probability": sql.case(capped, probability, "\n    "),
     }
 
 
@@ -110,14 +112,11 @@ def _greatest(scores: Sequence[str]) -> str:
 
 
 def _logistic(score: str, calibration: Calibration) -> str:
-    return _capped(
-        f"1 / (1 + EXP({sql.number(-calibration.scale)} * {score}))", calibration.cap, floor=True
-    )
-
-
-def _capped(probability: str, cap: float, floor: bool = False) -> str:
+    cap = calibration.cap
+    probability = f"1 / (1 + EXP({sql.number(-calibration.scale)} * {score}))"
     if cap == 1:
         return probability
-    limits = [(">", cap), ("<", 1 - cap)] if floor else [(">", cap)]
-    branches = [(f"{probability} {sign} {sql.number(p)}", sql.number(p)) for sign, p in limits]
-    return sql.case(branches, probability)
+    limit = calibration.least_positive_score(cap)
+    ends = ((">", limit, cap), ("<", -limit, 1 - cap))
+    capped = [(f"{score} {sign} {sql.number(end)}", sql.number(p)) for sign, end, p in ends]
+    return sql.case(capped, probability)
