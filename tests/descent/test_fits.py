@@ -15,13 +15,23 @@ def table(write):
     return table
 
 
+def assert_agrees(result, rows, values, errors):
+    """The margin is what comparing losses can resolve, whatever the NumPy or the processor.
+
+    A parameter that is z standard errors off raises the loss by z²/rows of itself, and rounding
+    hides up to about 1e-13 of the loss. Ten times that z is allowed.
+    """
+    z = 10 * (1e-13 * rows) ** 0.5
+    for name, value in values.items():
+        assert result["point"][name] == pytest.approx(value, rel=0, abs=z * errors[name])
+    assert result["standard_errors"] == pytest.approx(errors, rel=z, abs=0)
+
+
 def test_agrees_with_nists_certified_values(gdcli, write):
     flags = ("--data", write(BOXBOD), "--x0", "100,0.75", "--tol", 1e-12)
     result = gdcli.json("descend", "y = b1*(1-exp(-b2*x))", *flags)["result"]
-    assert result["point"] == pytest.approx({"b1": 213.80940889, "b2": 0.54723748542}, rel=1e-7)
-    assert result["standard_errors"] == pytest.approx(
-        {"b1": 12.354515176, "b2": 0.10455993237}, rel=1e-6
-    )
+    values = {"b1": 213.80940889, "b2": 0.54723748542}
+    assert_agrees(result, 6, values, {"b1": 12.354515176, "b2": 0.10455993237})
 
 
 @pytest.mark.parametrize("rows", [30, 40_000])
@@ -31,10 +41,8 @@ def test_a_line_agrees_with_the_closed_form(gdcli, table, rows):
     y = 3e-7 * x + 2e-5 * random.standard_normal(rows)
     (m, b), covariance = np.polyfit(x, y, 1, cov=True)
     result = gdcli.json("descend", "y = mx + b", *table(x=x, y=y))["result"]
-    assert result["point"] == pytest.approx({"m": m, "b": b}, rel=1e-7, abs=0)
-    assert list(result["standard_errors"].values()) == pytest.approx(
-        covariance.diagonal()[::-1] ** 0.5, abs=0, rel=1e-7
-    )
+    errors = dict(zip("mb", covariance.diagonal() ** 0.5, strict=True))
+    assert_agrees(result, rows, {"m": m, "b": b}, errors)
     assert result["rmse"] == pytest.approx(np.std(y - m * x - b), abs=0, rel=1e-7)
     assert result["r_squared"] == pytest.approx(np.corrcoef(x, y)[0, 1] ** 2)
 
@@ -46,7 +54,9 @@ def test_logistic_regression_on_unscaled_columns(gdcli, table):
     loss = "J(w, b) = -mean(y*ln(sigmoid(w*x+b)) + (1-y)*ln(1-sigmoid(w*x+b)))"
     point = gdcli.json("descend", loss, *table(x=x, y=y))["result"]["point"]
     misses = y - 1 / (1 + np.exp(-point["w"] * x - point["b"]))
-    assert [misses.mean(), (misses * x).mean()] == pytest.approx([0, 0], abs=1e-6)
+    # Each slope is a mean of terms that cancel, so it is judged against their size.
+    for terms in (misses, misses * x):
+        assert abs(terms.mean()) < 1e-6 * abs(terms).mean()
 
 
 def test_a_cooling_curve_needs_no_start(gdcli, table):

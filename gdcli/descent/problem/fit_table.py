@@ -1,14 +1,16 @@
 """The columns of a table that an expression uses, as plain numbers with no gaps."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Floats, Integers, NumberColumn, TextColumn
+from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.table import read_table
 from gdcli.data.trained.schema import Feature, describe
+from gdcli.data.values.labels import TRUTHS
 from gdcli.data.values.numbers import looks_like_number
 from gdcli.descent.problem.units import UNIT_NAMES, plain_unit
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
@@ -29,7 +31,9 @@ def read_columns(file: TableFile, names: Sequence[str], notify: Notify) -> FitTa
             "Leave the column out of --text, or out of the expression.",
         )
     table = read_table(file, dict.fromkeys(places), notify)
-    features = {column.name: describe(column, place) for place, column in table.columns.items()}
+    columns = {place: _truths_as_numbers(column, notify) for place, column in table.columns.items()}
+    table = replace(table, columns=columns)
+    features = {column.name: describe(column, place) for place, column in columns.items()}
     incomplete = np.any([column.missing for column in table.columns.values()], axis=0)
     if incomplete.all():
         raise DataError(f"{file.name} has no row with a value in each of {listing(names)}.")
@@ -45,6 +49,19 @@ def read_columns(file: TableFile, names: Sequence[str], notify: Notify) -> FitTa
             raise DataError(message, "An expression needs numbers. Code two classes as 0 and 1.")
         data[column.name] = _in_plain_units(column, notify)
     return FitTable(data, table.lines, features)
+
+
+def _truths_as_numbers(column: Column, notify: Notify) -> Column:
+    """A column of yes and no, or of True and False, is 1 and 0."""
+    if isinstance(column, NumberColumn):
+        return column
+    words, (true, false) = [label.casefold() for label in column.labels], TRUTHS
+    if not {*words} <= {*true, *false}:
+        return column
+    counts = (f"{label} as {int(label.casefold() in true)}" for label in column.labels)
+    notify(f"Column '{column.name}' counts {' and '.join(counts)}.")
+    values = np.array([*(word in true for word in words), np.nan])  # a missing cell's code is -1
+    return NumberColumn(column.name, values[column.codes])
 
 
 def _in_plain_units(column: NumberColumn, notify: Notify) -> Floats:

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -54,7 +55,7 @@ class LeastSquares(Objective):
 
         While those are far off, the others would be bent out of shape to make up for them.
         """
-        linear = [*map(self.variables.index, linear_parameters(self._source, self.variables))]
+        linear = self._linear
         if not 0 < len(linear) < len(point):
             return None
         factor = triangle(self._factor(point, self._blocks)[:, [*linear, -1]])
@@ -76,7 +77,12 @@ class LeastSquares(Objective):
 
     def quality(self, point: Point, observed: Floats | None, at_minimum: bool) -> FitQuality:
         model = self.quadratic(point) if at_minimum else None
-        return assess_fit(self.variables, self.rows, self.value(point), observed, model)
+        quality = assess_fit(self.variables, self.rows, self.value(point), observed, model)
+        return replace(quality, nonlinear=len(point) - len(self._linear))
+
+    @cached_property
+    def _linear(self) -> list[int]:
+        return [*map(self.variables.index, linear_parameters(self._source, self.variables))]
 
     def _factor(self, point: Point, blocks: Sequence[Sequence[Any]]) -> Floats:
         """The R of [Jacobian | residuals], built up block by block."""

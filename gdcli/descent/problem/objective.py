@@ -96,6 +96,7 @@ class Objective:
         """A better start, where part of the problem can be solved outright."""
         return None
 
+    @np.errstate(all="ignore")
     def offset_column(self, ratio: float) -> tuple[str, float] | None:
         """A column, and its least value, that lies over `ratio` times its spread away from 0."""
         uses = (node for node in walk(self.tree) if not _is_shift(node))

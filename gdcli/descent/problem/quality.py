@@ -31,6 +31,7 @@ class FitQuality:
     # log-likelihood is than with one probability for every row.
     accuracy: float | None = None
     likelihood_gain: float | None = None
+    nonlinear: int = 0  # how many parameters do not enter linearly
 
     @property
     @np.errstate(all="ignore")
@@ -57,6 +58,15 @@ class FitQuality:
             return False
         adjusted = 1 - (1 - self.r_squared) * (self.rows - 1) / self.spare_rows
         return adjusted < _NEGLIGIBLE_R_SQUARED
+
+    @property
+    def could_be_chance(self) -> bool:
+        """Some wave or peak fits any noise fairly well, since there are so many to choose from.
+
+        This is the Bayesian information criterion, with each nonlinear parameter counted twice.
+        """
+        cost = self.rows - self.spare_rows - 1 + self.nonlinear
+        return self.nonlinear > 0 and 1 - self.r_squared > self.rows ** (-cost / self.rows)
 
 
 def assess_fit(

@@ -95,9 +95,10 @@ class _Words:
             yield f"The data cannot {lack}: other values fit just as well."
         if fit.explains_nothing and fit.accuracy is not None:
             yield "The fit explains next to nothing: one probability for every row does as well."
-        elif fit.explains_nothing:
+        elif fit.explains_nothing or fit.could_be_chance:
             r_squared = brief(round(fit.r_squared, self._precision), self._precision)
             yield f"The fit explains next to nothing of the data: R² is only {r_squared}."
+            yield "This curve could fit pure noise as well." * (not fit.explains_nothing)
 
     def advice(self) -> Iterator[str]:
         outcome, finding = self._outcome, self._finding

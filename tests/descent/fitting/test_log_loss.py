@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from gdcli import descend
+from gdcli.errors import GdcliWarning
 
 # The table of Wikipedia's "Logistic regression", whose figures are those tested here.
 EXAM = {
@@ -19,6 +20,14 @@ def test_logistic_regression(right):
     assert run.standard_errors == pytest.approx({"b": 1.7610, "w": 0.6287}, abs=1e-4)
     assert run.accuracy == run.to_dict()["result"]["accuracy"] == 0.8
     assert "16 of 20 rows (80.0%)" in str(run)
+
+
+@pytest.mark.parametrize("words", [("no", "Yes"), (False, True)])
+def test_words_for_true_and_false_count_as_one_and_zero(words):
+    table = EXAM | {"passed": [words[passed] for passed in EXAM["passed"]]}
+    with pytest.warns(GdcliWarning, match="(?i)(yes|true) as 1"):
+        run = descend("passed = sigmoid(w*hours + b)", data=table, loss="log")
+    assert run.predict(table)["prediction"][0].as_py() == pytest.approx(0.0347, abs=1e-4)
 
 
 def test_another_way_to_write_it_finds_its_start():

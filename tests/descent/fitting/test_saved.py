@@ -97,6 +97,11 @@ def test_dates_count_in_days_as_they_did(gdcli, saved, write):
     assert "2024-01-01  2024-01-11" in gdcli("show", fit).stdout
 
 
+def test_yes_and_no_are_one_and_zero_in_new_rows_too(gdcli, saved, write):
+    fit = saved("y = a + b*member", "--data", write("member,y\nyes,5\nno,2\n,9\nyes,7\n"))
+    assert column(gdcli("predict", fit, write("member\nno\nTrue\n"))) == pytest.approx([2, 6])
+
+
 def test_a_row_without_a_value_gets_empty_cells(gdcli, saved, write):
     fit = saved("y = a*ln(x) + b", "--data", "samples/points.csv")
     result = gdcli("predict", fit, write("id,x\n1,1\n2,\n3,0\n4,-1\n"), "--interval", 0.5)

@@ -133,3 +133,26 @@ def test_an_equation_with_no_value_anywhere():
 def test_tables_with_nothing_to_go_by(table):
     run = descend("y = a*sin(w*x + p) + c", data=table)
     assert run.value == pytest.approx(np.var(table["y"]), abs=1e-12)
+
+
+@pytest.mark.parametrize("rows", [15, 200])
+def test_a_wave_that_was_found_in_noise_explains_nothing(rows):
+    x, noise = np.arange(rows), np.random.default_rng(1).standard_normal(rows)
+    assert "next to nothing" in descend(WAVE, data={"x": x, "y": noise}).message
+    assert "nothing" not in descend(WAVE, data={"x": x, "y": noise + 3 * np.sin(x)}).message
+
+
+def test_parameters_on_both_sides_are_not_driven_to_make_both_vanish():
+    x = np.linspace(0, 2, 30)
+    run = descend("ln(y - c) = a + b*x", data={"x": x, "y": 0.5 + np.exp(1.2 + x)})
+    assert run.point == pytest.approx({"a": 1.2, "b": 1, "c": 0.5})
+
+
+def test_a_left_side_with_no_value_in_a_row_is_named():
+    run = descend("ln(y) = a*x^k", data={"x": [1, 2, 3], "y": [1, -2, 3]})
+    assert (run.verdict, "needs ln of -2" in run.message) == ("undefined", True)
+
+
+def test_a_very_long_equation_starts_at_one():
+    run = descend("y = a*x^k" + "+0*x" * 1200, data="samples/points.csv", epochs=1)
+    assert run.epochs[0].point == {"a": 1, "k": 1}

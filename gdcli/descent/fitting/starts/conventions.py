@@ -13,12 +13,12 @@ from gdcli.descent.fitting.starts.curve import Curve
 from gdcli.descent.fitting.starts.rows import Rows
 
 _SAME_LOSS = 1e-7
-_EXACT_FIT = 1e-24  # a loss under this share of the mean square of the data is rounding alone
+_EXACT_FIT = 1e-12  # residuals under this share of the data are rounding alone
 
 
 def ties(losses: Floats, least: float, rows: Rows) -> Integers:
     """The places of the losses that are as good as `least`."""
-    rounding = _EXACT_FIT * np.mean(rows.observed**2)
+    rounding = np.mean((_EXACT_FIT * rows.observed) ** 2)
     return np.flatnonzero(losses <= least * (1 + _SAME_LOSS) + rounding)
 
 

@@ -19,9 +19,11 @@ from gdcli.descent.run import finish
 from gdcli.descent.settings import Method, Settings
 from gdcli.expression.numeric.program import evaluate
 from gdcli.expression.numeric.stable import stabilise
-from gdcli.expression.tree import Node, apply, first_reduction, names_in, number, rewrite
+from gdcli.expression.tree import Node, apply, first_reduction, names_in, number, rewrite, walk
 
-MOST_PARAMETERS = 50  # among more, chance finds nothing
+# Past these, a search would take long and find nothing.
+MAX_PARAMETERS = 50
+MAX_NODES = 400
 _CLEARLY_LOWER = 0.99
 _EXACT_FIT = 1e-12  # as a share of the variance, a loss that is as good as 0
 
@@ -36,7 +38,7 @@ class StartFinder:
         names = start.leaves_open(self._formula.variables)
         if names and self._is_logistic_regression:
             return dict.fromkeys(names, 0.0)  # its loss is convex, and steepest at even odds
-        if not (names and self._may_have_several_minima):
+        if not (names and self._needs_a_search):
             return {}
         found = self._search(start.named) if start.named else self._best
         return found.start if found else {}
@@ -47,9 +49,10 @@ class StartFinder:
         problem, finding, settings = outcome.run.problem, outcome.finding, outcome.run.settings
         could_not_go_on = settings.is_damped_newton and outcome.verdict is not Verdict.LIMIT
         is_worth_a_look = outcome.verdict is Verdict.MINIMUM or could_not_go_on
-        if not is_worth_a_look or len(problem.found) == len(problem.start):
+        was_searched = len(problem.found) == len(problem.start)
+        if was_searched or not is_worth_a_look or problem.objective is not problem.precise:
             return None
-        if self._is_logistic_regression or not (self._may_have_several_minima and self._best):
+        if self._is_logistic_regression or not (self._needs_a_search and self._best):
             return None
         reached = np.nanmin(
             [finding.value, finding.landmark.value if finding.landmark else math.inf]
@@ -82,20 +85,24 @@ class StartFinder:
 
     @cached_property
     def _observed(self) -> Floats:
-        """The left side. Any parameter in it counts as 1."""
-        ones = dict.fromkeys(names_in(self._equation.observed), np.float64(1))
-        values: Floats = evaluate(
-            self._equation.observed, {**ones, **self._formula.data}, self._rows
-        )
+        values: Floats = evaluate(self._equation.observed, self._formula.data, self._rows)
         return np.broadcast_to(values, self._rows)
 
     @cached_property
-    def _may_have_several_minima(self) -> bool:
-        """And can be searched: a mean over parameters cannot be worked out from a sample."""
-        names = self._formula.variables
-        if len(names) > MOST_PARAMETERS or first_reduction(self._residual):
+    def _needs_a_search(self) -> bool:
+        """Whether the loss may have several minima, and the lowest is worth finding.
+
+        With parameters on both sides it is not: y^p = a*x has a loss of 0 once both sides vanish.
+        """
+        names, residual = self._formula.variables, self._residual
+        if len(names) > MAX_PARAMETERS or len(walk(residual)) > MAX_NODES:
             return False
-        return len(linear_parameters(self._residual, names)) < len(names)
+        if {*names} & {*names_in(self._equation.observed)}:
+            return False
+        if first_reduction(residual):  # a mean over parameters cannot be worked out from a sample
+            return False
+        is_linear = len(linear_parameters(residual, names)) == len(names)
+        return not is_linear and bool(np.isfinite(self._observed).all())
 
     @cached_property
     def _is_logistic_regression(self) -> bool:

@@ -47,6 +47,8 @@ def search(
     if curve.nonlinear:
         candidates = Candidates(curve, data, observed, random)
         points, losses = _finalists(curve, candidates, sampler, rows)
+        if not np.isfinite(losses[0]):
+            return None
         points = points[ties(losses, losses[0], rows)]
         slowest = curve.speedometer.half_turns(points, rows.columns).argmin()
         point = conventional(curve, points[slowest], rows)
