@@ -35,10 +35,10 @@ def shell(command, **options):
     )
 
 
-def read(path, notices=None, **options):
+def read(source, notices=None, **options):
     """A table as {name: cells}, with None for a missing cell."""
     notify = (notices if notices is not None else []).append
-    file = open_table(str(path), ReadOptions(**options), notify)
+    file = open_table(source, ReadOptions(**options), notify)
     table = read_table(file, dict.fromkeys(range(len(file.names))), notify)
     return {column.name: cells(column) for column in table.columns.values()}
 

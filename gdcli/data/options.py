@@ -1,12 +1,12 @@
 """What the user, or a saved model, says about a table before it is read."""
 
 import codecs
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Protocol, TypeAlias
 
-from gdcli.checks import check_count, refusal
+from gdcli.checks import as_texts, check_count, refusal
 
 MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -60,8 +60,8 @@ class ReadOptions:
         tidied = {
             "delimiter": None if self.delimiter is None else _delimiter(self.delimiter),
             "decimal": None if self.decimal is None else _mark(self.decimal),
-            "missing": _texts(self.missing),
-            "text": _texts(self.text),
+            "missing": as_texts(self.missing),
+            "text": as_texts(self.text),
             "encoding": _encoding(self.encoding),
         }
         for name, value in tidied.items():
@@ -89,15 +89,6 @@ def _mark(given: object) -> str:
     if mark not in MARKS:
         raise refusal("--decimal", "point or comma", given)
     return mark
-
-
-def _texts(given: object) -> tuple[str, ...]:
-    """A Python caller may give one item or several, and -999 as well as "-999"."""
-    if given is None:
-        return ()
-    if isinstance(given, Iterable) and not isinstance(given, str):
-        return tuple(map(str, given))
-    return (str(given),)
 
 
 def _encoding(given: str) -> str:

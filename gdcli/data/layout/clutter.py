@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from gdcli.data.columns import Mask
 from gdcli.data.layout.placement import Layout
 from gdcli.data.sources.batch import Batch, is_text
-from gdcli.data.values.arrays import as_mask, matches
+from gdcli.data.values.arrays import as_mask
 from gdcli.data.values.missing import trim
 
 
@@ -38,4 +38,6 @@ def repeated_headers(batch: Batch, layout: Layout) -> Mask:
 
 
 def _is_filled(cells: pa.Array) -> Mask:
-    return matches(cells, r"\S") if is_text(cells) else ~as_mask(cells.is_null(nan_is_null=True))
+    if is_text(cells):
+        return as_mask(pc.binary_length(pc.ascii_ltrim_whitespace(cells)).cast(pa.bool_()))
+    return ~as_mask(cells.is_null(nan_is_null=True))

@@ -14,7 +14,7 @@ from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.sources.batch import Batch, rows_per_batch, text_or_stored
 from gdcli.data.sources.python_values import column_of
 from gdcli.data.sources.table_file import T, TableFile
-from gdcli.errors import DataError, UsageError, shorten
+from gdcli.errors import DataError, UsageError, plural, shorten
 
 _UNNAMED_INDEX = "__index_level_"
 
@@ -123,7 +123,7 @@ class PythonTable(_ArrowTable):
             column, stored[place] = column_of(values)
             if columns and len(column) != len(columns[0]):
                 raise DataError(
-                    f"Column '{name}' has {len(column):,} rows, "
+                    f"Column '{name}' has {plural(len(column), 'row')}, "
                     f"but '{names[0]}' has {len(columns[0]):,}."
                 )
             names.append(str(name))

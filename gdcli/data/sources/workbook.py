@@ -1,10 +1,7 @@
 """Excel and OpenDocument workbooks. A formula gives the value that was saved with it."""
 
 import io
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -17,15 +14,11 @@ from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.sources.batch import Batch, rows_per_batch, text_or_stored
 from gdcli.data.sources.python_values import column_of, spell
 from gdcli.data.sources.table_file import T, TableFile
+from gdcli.data.sources.workbook_file import MAX_CELLS, open_book, refusing_faults, too_many_cells
 from gdcli.data.values.missing import PADDING
 from gdcli.errors import DataError, Notify, UsageError, listing, shorten
 
-MAX_UNPACKED = 10**9  # bytes
-MAX_CELLS = 30_000_000  # in the rectangle around a sheet's filled cells
-
 _FEWEST_TABLE_ROWS = 3  # a cover sheet may have a line or two of several cells
-_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")  # the stream that Excel wraps such a file in
-_INSTEAD = "Save the sheet as CSV, and give that."
 
 
 class Workbook(TableFile):
@@ -42,11 +35,8 @@ class Workbook(TableFile):
     ) -> None:
         self.name, self.options, self.expected = name, options, expected
         self.stored_numbers: dict[int, frozenset[str]] = {}
-        with stream:
-            data = stream.read(MAX_UNPACKED + 1)
-        with self._refusing_faults(data):
-            self._check_size(data)
-            self._book = calamine.load_workbook(io.BytesIO(data))
+        with refusing_faults(name):
+            self._book = open_book(stream, name)
             self._sheet = self._first_table() if options.sheet is None else self._named_sheet()
         if len(self._book.sheet_names) > 1:
             self.name = f"{name}, sheet '{self._sheet.name}'"
@@ -115,7 +105,7 @@ class Workbook(TableFile):
     def _load(self, name: str) -> calamine.CalamineSheet:
         sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.height * sheet.width > MAX_CELLS:
-            raise self._too_many_cells()
+            raise too_many_cells(self.name)
         return sheet
 
     def _first_rows(self, sheet: calamine.CalamineSheet) -> list[Row]:
@@ -124,44 +114,6 @@ class Workbook(TableFile):
             cells = [spell(value).strip(PADDING) for value in values]
             rows.append(Row(cells, line - 1, line, ", ".join(filter(None, cells))))
         return rows
-
-    def _check_size(self, data: bytes) -> None:
-        """Reading through an archive shows that it is whole, and no larger than it says."""
-        too_large = DataError(f"{self.name} unpacks to more than the limit of 1 GB.", _INSTEAD)
-        if len(data) > MAX_UNPACKED:
-            raise too_large
-        if data.startswith(b"PK"):
-            archive = zipfile.ZipFile(io.BytesIO(data))
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-                raise too_large
-            if not any(n.lower().startswith(("xl", "content.xml")) for n in archive.namelist()):
-                raise DataError(f"{self.name} is an archive, but no workbook.", "Unpack it first.")
-            if member := archive.testzip():
-                raise zipfile.BadZipFile(f"{member} fails its checksum")
-
-    def _too_many_cells(self) -> DataError:
-        return DataError(
-            f"{self.name} has a sheet that spans more than the limit of {MAX_CELLS:,} cells.",
-            "Delete any stray cell far from the table, or save the sheet as CSV.",
-        )
-
-    @contextmanager
-    def _refusing_faults(self, data: bytes) -> Iterator[None]:
-        faults = calamine.CalamineError, zipfile.BadZipFile, zlib.error
-        try:
-            yield
-        except BaseException as error:
-            is_fault = isinstance(error, (*faults, OSError, EOFError, RuntimeError, ValueError))
-            # A panic in calamine's Rust is no Exception, and its class cannot be imported.
-            if not is_fault and type(error).__name__ != "PanicException":
-                raise
-            if isinstance(error, calamine.PasswordError) or _ENCRYPTED in data:
-                hint = "Save a copy without its password, and give that."
-                raise DataError(f"{self.name} is encrypted.", hint) from None
-            if "Cell limit" in str(error):
-                raise self._too_many_cells() from None
-            problem = f"{self.name} is damaged, or is no workbook: {shorten(str(error), 120)}."
-            raise DataError(problem, "Open it in a spreadsheet, and save it again.") from None
 
 
 def _numbered_rows(sheet: calamine.CalamineSheet, skipped: int) -> Iterator[tuple[int, list[Any]]]:

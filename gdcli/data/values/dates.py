@@ -1,6 +1,7 @@
 """Dates and times, read as seconds since 1970 (UTC) or since midnight."""
 
 from collections import defaultdict
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -40,7 +41,7 @@ class Dates:
     def readable(self) -> Mask:
         """The cells that are a real date in some order, or a time."""
         real = [~np.isnan(self.values(order)) for order in self.orders]
-        return np.logical_or.reduce([*real, self.has_clock & ~self.has_day])
+        return reduce(np.logical_or, real, self.has_clock & ~self.has_day)
 
     @property
     def scale(self) -> Scale:

@@ -1,6 +1,7 @@
 """Numbers, times and durations that their source stored as such. They never pass through text."""
 
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -70,6 +71,7 @@ def _as_written(short: np.ndarray) -> Floats:
     return np.where(rounded.astype(np.float32) == short, rounded, short)
 
 
+@cache
 def _numbers_among(tokens: frozenset[str]) -> list[float]:
     """Such as the -999 of --missing -999."""
     numbers = []

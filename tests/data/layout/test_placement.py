@@ -1,8 +1,6 @@
 import gzip
 
-import pyarrow as pa
 import pytest
-from pyarrow import parquet
 
 from gdcli.errors import DataError
 from tests.support import read
@@ -48,11 +46,6 @@ SPELLINGS = {
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_each_spelling_gives_the_clean_table(write, spelling):
     assert read(write(SPELLINGS[spelling])) == TABLE
-
-
-def test_parquet():
-    parquet.write_table(pa.table(TABLE | {"pay": [1.234, None, 2.345]}), "table.parquet")
-    assert read("table.parquet") == TABLE | {"pay": [1.234, None, 2.345]}
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
@@ -120,7 +113,6 @@ def test_comments_among_the_rows_are_counted(write):
     [
         ("", "no rows"),
         ("x,y\n", "no rows"),
-        ("no,name,n\n1,2,3\n1,A,5\n2,B,6\n", "line 2: '1,2,3' could be column numbers"),
         (CLEAN + "\n52,yes\n", "line 6: the row has 2 cells"),
         (CLEAN + '1,2,"a\nb"\n52,1,yes,extra\n', "line 7: the row has 4 cells"),
         ("kg,y\n1,5,u\n2,5,u\n3,5,v\n", "line 2: the row has 3 cells"),

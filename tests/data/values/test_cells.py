@@ -1,5 +1,7 @@
 from datetime import UTC, datetime
 
+import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 from gdcli.data.columns import Form
@@ -36,6 +38,9 @@ def moment(*fields):
         ("Rp 5|Rp -|Rp-", [5, 0, 0]),
         ("45%|7,5 %|0", [45, 7.5, 0]),
         ("−2|3-|+4|1e3|.5", [-2, -3, 4, 1000, 0.5]),
+        ("1|.|.|2", [1, None, None, 2]),
+        ("'1'|'-2.5'|3", [1, -2.5, 3]),
+        ("€5|6 €", [5, 6]),
         ("1||?|na|N/A|NaN|NULL|#DIV/0!", [1, *[None] * 7]),
     ],
 )
@@ -61,6 +66,11 @@ def test_what_settles_three_digits_after_a_mark(column):
         ("Jan 31, 2024|Feb 1, 2024", (2024, 1, 31)),
         ("13/01/2024 08.30|14/01/2024 09.00", (2024, 1, 13, 8, 30)),
         ("Senin, 15 Januari 2024|NaT", (2024, 1, 15)),
+        ("15/03/55|20/04/39", (1955, 3, 15)),
+        ("2024/03/14 4:15:09 PM GMT+5:30", (2024, 3, 14, 10, 45, 9)),
+        ("2024/03/14 12:15:09 AM GMT-0:30", (2024, 3, 14, 0, 45, 9)),
+        ("2024/03/14 4:15:09\u202fPM EST", (2024, 3, 14, 21, 15, 9)),
+        ("2024-02-29 10:00:01.25Z|9999-12-31", (2024, 2, 29, 10, 0, 1, 250_000)),
         ("Jan-24|Feb-24", (2024, 1, 1)),
         ("2024-03|2024-04", (2024, 3, 1)),
         ("13:45|9:00:30", (1970, 1, 1, 13, 45)),
@@ -90,6 +100,23 @@ def test_doubts_are_refused_by_line_column_and_cell(column, cells, place, option
         column(cells)
     assert place in raised.value.message
     assert option in raised.value.hint
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "1234-05",
+        "5551-12-12",
+        "1.2.10",
+        "9:00-5:00",
+        "25:00",
+        "13:00 PM",
+        "1 Foo 2024",
+        "2023-02-29",
+    ],
+)
+def test_what_is_no_date_is_text(column, cell):
+    assert column(cell) == [cell]
 
 
 def test_options_settle_doubt(column):
@@ -132,22 +159,55 @@ def test_notices_come_in_column_order(write):
     assert [notice.split("'")[1] for notice in notices] == ["slow", "quick"]
 
 
-@pytest.mark.parametrize(
-    ("late", "expected"),
-    [("2,5", 2.5), ("1.200,5", 1200.5), ("$3", 3), ("NA", None), ("oops", DataError)],
-)
-def test_a_cell_far_down_counts_as_it_would_in_row_two(write, late, expected):
-    path = write("x;pad\n" + f"7;{'p' * 40}\n" * 200_000 + f"{late};p\n")
-    if expected is DataError:
-        with pytest.raises(DataError, match="line 200002, column 'x': 'oops'"):
-            read(path)
-    else:
-        assert read(path)["x"][-2:] == [7, expected]
-
-
 def test_a_mark_far_down_settles_the_rows_above(write):
     path = write("x;y;pad\n" + f"1.200;3;{'p' * 40}\n" * 200_000 + "5;0,5;p\n")
     assert read(path)["x"][0] == 1200
+
+
+@pytest.mark.parametrize(
+    ("cells", "beside", "options", "is_value"),
+    [
+        ("NA|EU|ZA", "7", {}, True),
+        ("NA|APAC|LATAM", "7", {}, True),
+        ("NA|EU|ZA", "7", {"text": "x"}, True),
+        ("NA|EU|ZA", "NA", {}, False),
+        ("NA|EU|ZA", "7", {"missing": "NA"}, False),
+        ("NA|TRUE|FALSE", "7", {}, False),
+        ("NA|NO|OK", "7", {}, False),
+        ("NA|M|F", "7", {}, False),
+        ("NA|HIGH|LOW", "7", {}, False),
+        ("NA|EU|Asia", "7", {}, False),
+    ],
+)
+def test_na_is_a_value_only_among_codes(column, cells, beside, options, is_value):
+    notices = []
+    first = column(cells, beside=beside, notices=notices, **options)[0]
+    assert (first, len(notices)) == (("NA", 1) if is_value else (None, 0))
+
+
+def test_dots_and_quotes_stay_in_text(column):
+    assert column(".|'1'|a|b") == [".", "'1'", "a", "b"]
+
+
+def test_plus_is_the_positive_class(gdcli, write):
+    assert gdcli.json("boost", write("x,y\n1,+\n2,-\n"))["positive"] == "+"
+
+
+def test_labels_are_read_as_a_number_column_is(gdcli, write):
+    document = gdcli.json("boost", write("x,y\n1,'-1'\n2,'1'\n3,.\n"))
+    assert (document["classes"], document["rows"]) == (["-1", "1"], 2)
+
+
+def test_too_much_text_is_refused(write, monkeypatch):
+    def overflow(cells, **options):
+        if isinstance(cells, pa.ChunkedArray):
+            raise pa.ArrowCapacityError
+        return encode(cells, **options)
+
+    encode = pc.dictionary_encode
+    monkeypatch.setattr(pc, "dictionary_encode", overflow)
+    with pytest.raises(DataError, match="column 'x' holds more than the limit of 2 GB"):
+        read({"x": ["a"] * 500_001})
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,171 @@
+import random
+
+import pytest
+
+from gdcli.data.layout.stream_filter import DataRows
+from gdcli.data.opening import open_table
+from gdcli.data.options import ReadOptions
+from gdcli.data.sources.text import delimited
+from gdcli.data.table import read_table
+from gdcli.errors import DataError
+
+SHOPS = "shop,sales,staff,good\nA,10,2,0\nB,30,4,1\nA,12,3,0\nB,28,15,1\n"
+AGES = "age,pay,y\n20,5,a\n30,6,a\n40,7,b\n50,8,b\n"
+WORDS = ["Total", "total", "Subtotal", "Total Energies", "All", "Sum", "Max", "Min", "Average"]
+
+
+def lines_left_out(path, target=-1, notices=None, **options):
+    """Counted from the first line of data, which is 1."""
+    notify = (notices if notices is not None else []).append
+    file = open_table(path, ReadOptions(**options), notify)
+    places = range(len(file.names))
+    label = None if target is None else places[target]
+    kept = read_table(file, dict.fromkeys(places), notify, label).lines
+    every = [line for batch in file.scan(lambda batch: batch) for line in batch.lines]
+    return [line - 1 for line in every if line not in kept]
+
+
+CASES = {
+    "a total that sums": (SHOPS + "Total,80,24,2\n", [5]),
+    "a total whose label others share": (SHOPS + "Total,80,24,1\n", [5]),
+    "a total that also averages": (SHOPS + "Grand total:,80,6,1\n", [5]),
+    "a total on top": (SHOPS.replace("A,10", "Jumlah,80,24,1\nA,10"), [1]),
+    "a rounded total": ("k,x,y\nA,10.2,0\nB,30.2,1\nA,12.1,0\nB,28.1,1\nTotal,80.7,1\n", [5]),
+    "beyond rounding": ("k,x,y\nA,10.2,0\nB,30.2,1\nA,12.1,0\nB,28.1,1\nTotal,80.9,1\n", []),
+    "shares of 100": ("k,x,y\nA,33,0\nB,33,1\nC,33,0\nTotal,100,1\n", [4]),
+    "whole numbers that nearly sum": ("k,x,y\nA,3,0\nB,4,1\nC,5,0\nTotal,13,1\n", []),
+    "gains and losses": ("k,x,y\nA,9.25,0\nB,-7.51,1\nC,1.13,0\nTotal,2.87,1\n", [4]),
+    "small gains and losses": ("k,x,y\nA,2,0\nB,-2,1\nC,1,0\nTotal,1,1\n", []),
+    "a total that does not sum": (SHOPS + "Total,70,,1\n", []),
+    "a total with no label": (SHOPS + "Total,70,,\n", [5]),
+    "only the labels sum": (SHOPS + "Total,11,2,2\n", []),
+    "the labels are the only numbers": ("shop,sales\nA,10\nB,30\nC,12\nTotal,52\n", [4]),
+    "a flag that sums": ("k,x,y\nA,0,a\nB,1,b\nC,0,a\nTotal,1,b\n", []),
+    "the word starts a row above": (SHOPS.replace("A,10", "Total,10") + "Total,70,22,1\n", []),
+    "the word starts a row below": (SHOPS + "Total,80,24,1\nTotal,9,1,0\n", []),
+    "an early row that sums by chance": ("k,x,y\nA,1,a\nB,2,b\nTotal,3,a\nC,9,b\n", []),
+    "subtotals": (
+        "k,x,y\nA,1,a\nA,2,b\nA total,3,a\nB,4,b\nB,6,a\nB total,10,a\nC,7,b\nC total,7,b\n"
+        "Total,20,a\n",
+        [3, 6, 8, 9],
+    ),
+    "a row like the one above": ("k,x,y\nA,7,a\nTotal,7,b\nB,1,a\n", []),
+    "a total over a person named Max": (SHOPS + "Max,20,1,0\nTotal,100,25,1\n", [6]),
+    "a word in a number column": (AGES + "Average,6,a\nMax,8,b\n", [5, 6]),
+    "a word beside another in a number column": (SHOPS + "Total,many,9,1\n", [5]),
+    "a dose named Max": ("dose,x,y\n10,1,a\n20,2,b\nMax,3,a\nMax,4,b\n", []),
+    "a word among dates": ("day,x,y\n2024-01-30,1,a\n2024-01-31,5,b\nTotal,7,a\n", [3]),
+    "an average with a label of its own": (SHOPS + "Rata-rata,20,6,0.5\n", [5]),
+    "an average whose label others share": (SHOPS + "Average,20,6,1\n", []),
+    "a maximum whose label others share": (SHOPS + "Max,30,15,1\nTotal,80,24,2\n", [6]),
+    "a class named Average": ("hours,rating\n2,Poor\n8,Good\n3,Poor\n7,Good\n5,Average\n", []),
+    "a class named Total": ("x,z,y\n1,2,a\n2,3,b\n4,1,a\n7,6,Total\n", []),
+    "a last row that sums, with no word": ("x,z,y\n0,1,0\n1,0,0\n0,0,0\n1,1,0\n0,0,1\n2,2,1\n", []),
+    "a footnote in a number column": (AGES + "BPS 2024,,\n", [5]),
+    "footnotes in a text column": (SHOPS + "Source: BPS,,,\nAll shops of the town,,,\n", [5, 6]),
+    "a row with only a name": (SHOPS + "Corner shop,,,\n", []),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_summaries_go_and_data_stays(write, case):
+    text, expected = CASES[case]
+    assert lines_left_out(write(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("foot", "expected"),
+    [
+        ("Average,20,6,0.5\nMax,30,15,1\nMin,10,2,0\n", [5, 6, 7]),
+        ("Average,20.4,6,0.5\n", []),
+        ("Max,30,14,1\n", []),
+        ("Max,30,15,1\nC,11,3,0\n", []),
+        ("Max,30,,\n", []),
+    ],
+)
+def test_with_no_target_a_statistic_must_close_the_table_and_be_right(write, foot, expected):
+    assert lines_left_out(write(SHOPS + foot), target=None) == expected
+
+
+def test_flags_prove_no_maximum(write):
+    assert lines_left_out(write("name,a,b\nAnn,0,1\nBob,1,0\nMax,1,1\n"), target=None) == []
+
+
+def test_a_footnote_is_no_class(write):
+    path = write("kind,x,z\nu,1,2\nv,3,4\nSource: BPS,,\n")
+    assert lines_left_out(path, target=0) == [3]
+
+
+def test_a_word_in_the_target_drops_nothing(write):
+    with pytest.raises(DataError, match="'Total' is not a number"):
+        lines_left_out(write("y,x\n0,1\n1,2\n1,4\nTotal,7\n"), target=0)
+
+
+def test_keep_rows_keeps_whatever_has_a_label(write):
+    notices = []
+    path = write(SHOPS + "Total,80,24,1\nAverage,20,6,\nSource: BPS,,,\n")
+    assert lines_left_out(path, notices=notices) == [5, 6, 7]
+    assert lines_left_out(path, notices=notices, keep_rows=True) == [6, 7]
+    assert lines_left_out(path, target=None, keep_rows=True) == [7]
+    assert ["--keep-rows" in notice for notice in notices] == [True, False]
+
+
+def ordinary_table(rng):
+    """Words such as Total, numbers of several sizes with gaps, and a label."""
+    words = rng.sample(WORDS, rng.randint(1, 4)) + rng.sample(["Partial", "Ann", "Shell"], 2)
+    makers = [
+        lambda: rng.randint(0, 1),
+        lambda: rng.randint(1, 9),
+        lambda: rng.randint(18, 90),
+        lambda: round(rng.gauss(0, 1), 2),
+        lambda: round(rng.uniform(0, 500), 1),
+        lambda: rng.choice(words),
+    ]
+    columns = [makers[-1], makers[2], *rng.sample(makers, rng.randint(0, 3))]
+    rng.shuffle(columns)
+    labels = rng.choice([("yes", "no"), (0, 1), ("Poor", "Average", "Good"), ("Total", "Partial")])
+    gaps = rng.choice([0, 0.1])
+    rows = [
+        ["" if rng.random() < gaps else str(make()) for make in columns] + [str(rng.choice(labels))]
+        for _ in range(rng.randint(8, 40))
+    ]
+    if rng.random() < 0.6:
+        place = rng.randrange(len(rows[0]))
+        rows.sort(key=lambda row: row[place], reverse=rng.random() < 0.3)
+    header = [f"column {place}" for place in range(len(rows[0]))]
+    return "\n".join(map(",".join, [header, *rows])), len(rows)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_no_ordinary_table_loses_a_row(write, seed):
+    rng = random.Random(seed)
+    for _ in range(100):
+        text, rows = ordinary_table(rng)
+        file = open_table(write(text), ReadOptions(threads=1), pytest.fail)
+        places = range(len(file.names))
+        table = read_table(file, dict.fromkeys(places), lambda notice: None, places[-1])
+        assert table.lines.tolist() == list(range(2, rows + 2)), text
+
+
+STREAMS = {
+    "a total": (SHOPS + "Total,80,24,2\n", [1, 2], [5]),
+    "a company": (SHOPS + "Total,70,20,\n", [1, 2], []),
+    "a word in a number column": (AGES + "Total,26,\nBPS 2024,,\n", [0, 1], [5, 6]),
+    "a footnote": (SHOPS + "Source: BPS,,,\n", [1, 2], [5]),
+    "the header again": (SHOPS + SHOPS, [1, 2], [5]),
+    "no label, or nothing at all": (SHOPS + "Max,9,1,\nC,,,\n,,,\n", [1, 2], []),
+    "a sentence that lacks its label": ("text,y\nfine,a\nit was not too bad,\n", [], []),
+}
+
+
+@pytest.mark.parametrize("chunk_size", [12, 1000])
+@pytest.mark.parametrize("case", STREAMS)
+def test_a_stream_marks_the_rows_that_are_no_data(write, monkeypatch, case, chunk_size):
+    monkeypatch.setattr("gdcli.data.sources.raw.PIECE", 5)
+    monkeypatch.setattr("gdcli.data.sources.text.text_input.HEAD_SIZE", chunk_size)
+    monkeypatch.setattr(delimited, "chunk_size", lambda width: chunk_size)
+    text, number_places, expected = STREAMS[case]
+    file = open_table(write(text), ReadOptions(header=True), pytest.fail)
+    rows = DataRows(file, number_places, len(file.names) - 1, frozenset())
+    batches = file.scan(lambda batch: batch)
+    assert [n - 1 for b in batches for n in b.lines[~rows.select(b)]] == expected

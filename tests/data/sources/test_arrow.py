@@ -1,0 +1,140 @@
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from gdcli.data.columns import Form
+from gdcli.data.opening import open_table
+from gdcli.data.options import ReadOptions
+from gdcli.data.sources import batch
+from gdcli.data.table import read_table
+from gdcli.errors import DataError, UsageError
+from tests.support import cells, read
+
+TABLE = {"x": [1.234, None, 2.345], "y": ["a", None, "b"], "n": [1, 2, 3]}
+NOON = datetime(2024, 1, 31, 12)
+SECONDS = NOON.replace(tzinfo=UTC).timestamp()
+
+
+def column(values, reading=None, **options):
+    file = open_table({"x": values, "n": range(len(values))}, ReadOptions(**options), pytest.fail)
+    return read_table(file, {0: reading}, lambda notice: None).columns[0]
+
+
+def parquet_file(table):
+    parquet.write_table(pa.table(table), "table.parquet")
+    return Path("table.parquet")
+
+
+SOURCES = {
+    "a mapping": lambda: TABLE,
+    "NumPy": lambda: TABLE | {"x": np.array(TABLE["x"], float), "n": np.arange(1, 4)},
+    "pyarrow": lambda: pa.table(TABLE),
+    "a reader that runs once": lambda: pa.table(TABLE).to_reader(1),
+    "pandas": lambda: pd.DataFrame(TABLE, index=[7, 3, 3]),
+    "categories": lambda: pd.DataFrame(TABLE).astype({"y": "category", "n": "category"}),
+    "string views": lambda: pa.table(TABLE | {"y": pa.array(TABLE["y"], pa.string_view())}),
+    "DuckDB": lambda: duckdb.from_arrow(pa.table(TABLE)),
+    "Parquet": lambda: parquet_file(TABLE),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES)
+def test_each_source_gives_the_same_table_whatever_the_decimal_mark(source):
+    assert read(SOURCES[source](), decimal="comma") == TABLE
+
+
+STORED = {
+    "32-bit floats": (
+        pa.array([0.7, 123456.7, 1e-5], pa.float32()),
+        [0.7, 123456.7, 1e-5],
+        "number",
+    ),
+    "decimals": ([Decimal("0.7"), Decimal("1234.567")], [0.7, 1234.567], "number"),
+    "large whole numbers": (pa.array([2**63], pa.uint64()), [2.0**63], "number"),
+    "nanoseconds": (pa.array([1_500_000_000], pa.duration("ns")), [1.5], "number"),
+    "microseconds": ([timedelta(minutes=2), None], [120, None], "number"),
+    "dates": ([date(1970, 1, 3), date(1, 1, 1)], [172_800, -62_135_596_800], "date"),
+    "midnights": ([datetime(1970, 1, 3)], [172_800], "date"),
+    "moments": ([NOON], [SECONDS], "datetime"),
+    "a zone": (pa.array([int(SECONDS)], pa.timestamp("s", "+07:00")), [SECONDS], "datetime"),
+    "times": ([time(1, 0, 30)], [3630], "time"),
+    "dates beside moments": ([date(1970, 1, 2), NOON], [86_400, SECONDS], "datetime"),
+    "numbers beside text": ([1.234, "2,5", "NA", 3], [1.234, 2.5, None, 3], "number"),
+    "strings": (["Rp15.000", "Rp500"], [15_000, 500], "number"),
+}
+
+
+@pytest.mark.parametrize("case", STORED)
+def test_stored_values_keep_their_types(case):
+    values, expected, scale = STORED[case]
+    found = column(values)
+    assert (cells(found), found.form.scale) == (expected, scale)
+
+
+def test_32_bit_floats_keep_their_order():
+    values = np.random.default_rng(0).integers(1, 2**31 - 2**24, 2000, np.int32)
+    floats = np.unique([values, values + 1]).view(np.float32)
+    assert column(floats).values.astype(np.float32).tolist() == floats.tolist()
+
+
+def test_options_apply_to_strings_and_stand_ins_to_numbers():
+    assert cells(column(["1.200", "3.400"], decimal=",")) == [1200, 3400]
+    assert cells(column([1.0, -999.0], missing=-999)) == [1, None]
+    assert cells(column([81234567890.0, None], text="x")) == ["81234567890", None]
+    assert cells(column([True, False])) == ["true", "false"]
+
+
+def test_a_trained_form_decides_how_stored_values_count():
+    assert cells(column([NOON], Form("date"))) == [SECONDS - 43_200]
+    assert cells(column([timedelta(seconds=2)], Form(raw_durations=True))) == [2_000_000]
+    for values, form in (([0.45], Form(suffix="%")), ([NOON], Form()), ([5], Form("date"))):
+        with pytest.raises(DataError, match="row 1, column 'x'"):
+            column(values, form)
+
+
+def test_batches_with_and_without_a_clock_make_one_column(monkeypatch):
+    monkeypatch.setattr(batch, "_CELLS_PER_BATCH", 1)
+    monkeypatch.setattr(batch, "_FEWEST_ROWS", 1)
+    found = column([datetime(1970, 1, 2), None, NOON])
+    assert (cells(found), found.form.scale) == ([86_400, None, SECONDS], "datetime")
+
+
+def test_a_stored_measurement_is_not_read_by_the_decimal_mark():
+    file = open_table({"y": [1.234, 2.345]}, ReadOptions(decimal=","), pytest.fail)
+    table = read_table(file, {0: None}, pytest.fail, 0, lambda values: values.max() < 3)
+    assert cells(table.columns[0]) == [1.234, 2.345]
+
+
+def test_a_frame_with_mixed_cells_and_a_repeated_name():
+    frame = pd.DataFrame([[1.5, "a"], ["?", 7], [2, "b"]], columns=["x", "x"])
+    assert read(frame) == {"x": [1.5, None, 2], "x_2": ["a", "7", "b"]}
+
+
+def test_a_named_index_is_never_the_default_target(gdcli):
+    frame = pd.DataFrame({"label": [0, 0, 1, 1], "x": [1, 2, 3, 4], "y": list("abab")})
+    frame.set_index("label").to_parquet("table.parquet")
+    assert gdcli.json("boost", "table.parquet", "--rounds", 1)["target"] == "y"
+
+
+@pytest.mark.parametrize(
+    ("source", "error", "words"),
+    [
+        ({}, DataError, "no columns"),
+        ({"x": []}, DataError, "no rows"),
+        ({"x": [1, 2], "y": [1]}, DataError, "'y' has 1 row, but 'x' has 2"),
+        ({"x": "abc"}, DataError, "single value"),
+        ({"x": [1.0, 2.0, float("inf")]}, DataError, "row 3, column 'x': 'inf'"),
+        ([[1, 2]], UsageError, "from a list"),
+        (pa.chunked_array([[1]]), DataError, "cannot be read"),
+    ],
+)
+def test_refusals(source, error, words):
+    with pytest.raises(error, match=words):
+        read(source)
