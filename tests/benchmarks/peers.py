@@ -72,9 +72,7 @@ def _arrays(path, target, header):
     return np.column_stack([column.to_numpy() for column in columns]), labels
 
 
-def _train_lightgbm(x, labels):
-    import lightgbm
-
+def _settings(labels, depth):
     classes = int(labels.max()) + 1
     task = (
         {"objective": "binary"}
@@ -82,20 +80,41 @@ def _train_lightgbm(x, labels):
         else {"objective": "multiclass", "num_class": classes}
     )
     threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    settings = task | {"num_leaves": 2, "num_threads": threads, "verbose": -1}
-    return lightgbm.train(settings, lightgbm.Dataset(x, labels), ROUNDS)
+    shape = {"max_depth": int(depth), "num_leaves": 2 ** int(depth)}
+    return task | shape | {"num_threads": threads, "verbose": -1}
 
 
-def lightgbm_script(path, target=-1, header="header"):
-    print(_train_lightgbm(*_arrays(path, target, header)).num_trees())
+def _train_lightgbm(x, labels, depth=1):
+    import lightgbm
+
+    return lightgbm.train(_settings(labels, depth), lightgbm.Dataset(x, labels), ROUNDS)
+
+
+def lightgbm_script(path, target=-1, header="header", depth=1):
+    print(_train_lightgbm(*_arrays(path, target, header), depth).num_trees())
+
+
+def lightgbm_search(path, target, header):
+    """What `--auto` does: 5 folds at each depth until rounds stop helping, then the best on all."""
+    import lightgbm
+
+    x, labels = _arrays(path, target, header)
+    rows, tried = lightgbm.Dataset(x, labels, params={"verbose": -1}), []
+    for depth in (1, 4, 8):
+        settings, patience = _settings(labels, depth), lightgbm.early_stopping(20, verbose=False)
+        curves = lightgbm.cv(settings, rows, 400, nfold=5, callbacks=[patience])
+        losses = next(curve for name, curve in curves.items() if name.endswith("-mean"))
+        tried.append((min(losses), depth, len(losses)))
+    _, depth, rounds = min(tried)
+    print(depth, lightgbm.train(_settings(labels, depth), rows, rounds).num_trees())
 
 
 def lightgbm_save(path, model, depth, rounds):
     import lightgbm
 
-    settings = {"objective": "binary", "max_depth": int(depth), "num_leaves": 2 ** int(depth)}
-    rows = lightgbm.Dataset(*_arrays(path, -1, "header"))
-    lightgbm.train(settings | {"verbose": -1}, rows, int(rounds)).save_model(model)
+    x, labels = _arrays(path, -1, "header")
+    rows = lightgbm.Dataset(x, labels)
+    lightgbm.train(_settings(labels, depth), rows, int(rounds)).save_model(model)
 
 
 def lightgbm_predict(model, path):
