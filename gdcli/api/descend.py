@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
-from gdcli.checks import check_count, refusal
-from gdcli.data.options import ReadOptions
+from gdcli.checks import check_count, refusal, split_keywords
+from gdcli.data.options import ReadOptions, TableSource
 from gdcli.descent.experiment import Experiment
 from gdcli.descent.options import Arithmetic, DescentOptions
 from gdcli.descent.problem.definition import read_formula
@@ -35,7 +35,7 @@ def descend(
     seed: int = 0,
     maximize: bool = False,
     dtype: Arithmetic = "float64",
-    data: str | None = None,
+    data: TableSource | None = None,
     loss: Literal["squared", "log"] | None = None,
     standardize: bool = False,
     fractions: bool = False,
@@ -46,6 +46,7 @@ def descend(
 ) -> "Descent":
     """Run gradient descent on an expression, or fit it to the table `data`.
 
+    A table is a path, a mapping of columns, or anything that exports an Arrow stream.
     Keywords are the options of `gdcli descend`. `x0` is a number, a list with a number for each
     variable, a mapping by name, or text as on the command line. A list of such starts, of rates
     or of optimizers compares them. A run that fails is no error: see `verdict` and `has_answer`.
@@ -79,13 +80,18 @@ def descend(
         standardize=standardize,
         fractions=fractions,
     )
-    experiment = set_up(expression, data, options, ReadOptions(**reading), warn)
+    (read_options,) = split_keywords(reading, ReadOptions)
+    experiment = set_up(expression, data, options, read_options, warn)
     experiment.record(explain_steps or 3 * explain, any_width=True)
     return Descent(experiment.results(), precision)
 
 
 def set_up(
-    expression: str, data: str | None, options: DescentOptions, reading: ReadOptions, notify: Notify
+    expression: str,
+    data: TableSource | None,
+    options: DescentOptions,
+    reading: ReadOptions,
+    notify: Notify,
 ) -> Experiment:
     """Read the expression and its table. No epoch is run yet."""
     options.settings(has_data=data is not None)  # so that a bad option is refused before the wait

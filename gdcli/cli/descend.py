@@ -41,6 +41,13 @@ Examples:
   gdcli descend "y = m*x + b" --data samples/points.csv
   gdcli descend "celsius = a*exp(-k*seconds) + c" --data samples/cooling.csv --save fit.json
 """
+# What courses call them. Click would suggest --all for --alpha.
+_OTHER_NAMES = {
+    **dict.fromkeys(["--alpha", "--eta", "--rate", "--learning-rate", "--step"], "--lr"),
+    **dict.fromkeys(["--iterations", "--max-iter", "--steps"], "--epochs"),
+    "--start": "--x0",
+    "--method": "--optimizer",
+}
 
 
 class MinusIsMaths(Command):
@@ -55,6 +62,8 @@ class MinusIsMaths(Command):
         for arg in rest:
             if arg == "--":
                 words += rest
+            elif option := _OTHER_NAMES.get(arg):
+                raise UsageError(f"There is no option {arg}.", f"Use {option}.")
             elif arg in valued:
                 if (value := next(rest, None)) is None:
                     return super().parse_args(ctx, [*flags, arg])  # for Click to report

@@ -66,6 +66,11 @@ def test_compared_runs_stand_alone():
     assert compared.runs["lr=1.1"].to_dict() == descend("x^2+x-6", lr=1.1).to_dict()
 
 
+def test_a_table_may_be_a_mapping():
+    fit = descend("y = m*x + b", data={"x": [1, 2, 3], "y": np.array([2.0, 5.0, 6.0])})
+    assert fit.point == pytest.approx({"b": 1 / 3, "m": 2})
+
+
 def test_a_fit_has_its_figures():
     fit = descend("y = m*x + b", data=POINTS)
     assert fit.standard_errors == pytest.approx({"b": 0.3101, "m": 0.0843}, abs=1e-4)
@@ -99,6 +104,7 @@ def test_a_result_is_frozen_and_can_be_pickled(expression, keywords):
         {"tol": "small"},
         {"precision": -1},
         {"explain_steps": 0},
+        {"epoch": 3},
     ],
     ids=str,
 )

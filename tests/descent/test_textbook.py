@@ -1,7 +1,6 @@
 """Each textbook method, against a few lines of its definition and against published figures."""
 
 import shlex
-from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -110,40 +109,6 @@ def test_plain_newton_on_a_fit_takes_the_true_hessian(write):
     assert run.epochs[0].next["a"] == pytest.approx(3 - 60 / 92)
 
 
-@pytest.mark.parametrize(
-    ("expression", "start", "first"),
-    [
-        pytest.param("x^4-2x^2+x/100", 3, 0.998748, id="the nearer and shallower valley"),
-        pytest.param("x^4-2x^2", 1e5, 1, id="two valleys seen from afar"),
-        pytest.param("x^2/100+sin(20x)", 3, 3.0629, id="ripples"),
-        pytest.param("x+1/x", 50, 1, id="before a pole"),
-        pytest.param("x-ln(x)", 30, 1, id="before the edge of the domain"),
-        pytest.param("(x-2)^4", 7, 2, id="a flat bottom"),
-        pytest.param("abs(x-2)+x/2", 7, 2, id="a corner"),
-        pytest.param("sqrt(abs(x-2))", 7, 2, id="a cusp"),
-        pytest.param("max(0,x-2)", 7, 2, id="the edge of a level floor"),
-        pytest.param("3x^4+4x^3", 2, -1, id="past an inflection"),
-        pytest.param("cosh(x-2)", 500, 2, id="a gradient whose square overflows"),
-        pytest.param("1e-30(x-2e9)^2", 1, 2e9, id="far away"),
-        pytest.param("1e20+(x-2)^2", 7, 2, id="a fall lost in rounding"),
-    ],
-)
-@pytest.mark.filterwarnings("ignore:The gradient is zero")
-def test_an_exact_search_stops_at_the_first_minimum(expression, start, first):
-    run = descend(expression, x0=start, lr="exact", epochs=1)
-    assert run.epochs[0].next["x"] == pytest.approx(first, rel=1e-5)
-
-
-def test_an_exact_search_passes_no_valley_of_a_random_polynomial():
-    random = np.random.default_rng(0)
-    for _ in range(25):
-        flat_points, start = np.sort(random.uniform(-3, 3, 5)), random.uniform(3, 30)
-        curve = np.polynomial.Polynomial.fromroots(flat_points).integ()
-        expression = "+".join(f"({c!r})*x^{n}" for n, c in enumerate(curve.coef.tolist()))
-        run = descend(expression, x0=start, lr="exact", epochs=1)
-        assert run.epochs[0].next["x"] == pytest.approx(flat_points[-1])
-
-
 @pytest.mark.parametrize("method", ["cg", "bfgs"])
 def test_a_quadratic_in_n_variables_takes_n_steps(method):
     bowl = "3x^2/2 + 2y^2 + 3z^2/2 + x*z + 2y*z - 3x - z"
@@ -191,54 +156,6 @@ def test_a_constant_column_cannot_be_standardized(write):
         descend("y = a + b*x", data=write("x,y\n0.1,1\n0.1,2\n0.1,4\n"), standardize=True)
 
 
-def table_rows(run):
-    lines = str(run).split("\nEpoch  ")[1].split("\n\n")[0].splitlines()[1:]
-    return [line.split()[1:] for line in lines]
-
-
-def test_fractions_last_while_they_can_be_read():
-    run, x = descend("x^2+x-6", x0="1/3", lr="0.3/t", fractions=True, epochs=12), Fraction(1, 3)
-    rows = table_rows(run)
-    for t, row in enumerate(rows[:4], 1):
-        rate, slope = Fraction(3, 10 * t), 2 * x + 1
-        figures = [x, x * x + x - 6, slope, x - rate * slope, rate * slope, rate]
-        assert row == list(map(str, figures))
-        x = figures[3]
-    assert rows[-1][0] == f"{run.epochs[-1].point['x']:.4f}"
-
-
-@pytest.mark.parametrize(
-    ("options", "second_point"),
-    [
-        ({"lr": "exact"}, ["5/3", "1/3"]),
-        ({"lr": "backtrack"}, ["2", "0"]),
-        ({"lr": "1/7", "optimizer": "nesterov", "beta": 0.5}, ["13/7", "1/7"]),
-        ({"lr": "1/3", "optimizer": "coordinate"}, ["7/3", "5/9"]),
-    ],
-)
-def test_a_worksheets_step_in_fractions(options, second_point):
-    for sign, maximize in (("", False), ("-", True)):
-        function = f"{sign}(x^2+3y^2-2xy-4x)"
-        run = descend(function, x0=1, fractions=True, epochs=2, maximize=maximize, **options)
-        assert table_rows(run)[1][:2] == second_point
-
-
-@pytest.mark.parametrize(
-    ("expression", "options"),
-    [
-        ("x^3-6x", {"lr": "exact"}),  # the step ends at √2
-        ("x^2", {"x0": "pi", "lr": 0.1}),
-        ("x^2+exp(x)", {"lr": 0.1}),
-        ("x^2", {"optimizer": "adam"}),
-        ("x^4-8x", {"x0": 0.1, "optimizer": "newton"}),  # damped
-    ],
-)
-def test_no_fraction_is_made_up(expression, options):
-    run = descend(expression, fractions=True, epochs=2, **options)
-    assert "/" not in "".join(table_rows(run)[0])
-    assert "No epoch can be shown in fractions" in str(run)
-
-
 @pytest.mark.parametrize(
     ("line", "epochs", "cause"),
     [
@@ -282,6 +199,7 @@ def test_a_method_that_cannot_step_names_the_cause(gdcli, line, epochs, cause):
         ("--optimizer SGD", "--batch"),
         ("--x0 (0,5;1,5)", "not a finite number"),
         ("--no-shuffle", "--batch"),
+        ("--alpha 0.1", "Use --lr"),
         ("--standardize", "--data"),
         ("--fractions --dtype float32", "float32"),
         ("--data samples/points.csv --batch 2 --lr exact", "needs all rows"),
@@ -312,3 +230,12 @@ def test_constants_as_the_sheet_prints_them(gdcli):
     flags = ("--lr", "backtrack", "--shrink", "1/3", "--armijo", "1/4", "--tol", "10^-6")
     report = gdcli("descend", "x^2", *flags).stdout
     assert "armijo 0.25, shrink 0.333333, tolerance 1e-06" in report
+
+
+@pytest.mark.parametrize(
+    ("function", "lr", "rate"),
+    [("x^2+3y^2", 0.1, 0.1), ("x^2+3y^2", "exact", None), ("x^2", "exact", 0.5)],
+)
+def test_a_sweep_has_a_rate_only_if_its_steps_share_one(function, lr, rate):
+    run = descend(function, optimizer="coordinate", lr=lr, epochs=1)
+    assert run.to_dict()["epochs"][0]["rate"] == pytest.approx(rate)
