@@ -39,15 +39,13 @@ class Dataset:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     @property
-    @np.errstate(over="ignore")
     def total_weight(self) -> float:
         return float(self.row_weights.sum())
 
     @property
     def commonest_class(self) -> int:
         """By weight."""
-        weights = None if self.weights is None else self.weights / self.weights.max()
-        return int(np.bincount(self.labels, weights).argmax())
+        return int(np.bincount(self.labels, self.weights).argmax())
 
     def take(self, rows: Mask | Integers) -> Self:
         if rows.dtype == bool:  # once, or NumPy would look for the rows again in every column

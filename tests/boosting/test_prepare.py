@@ -87,6 +87,13 @@ def test_a_defaulted_target_names_other_likely_columns(gdcli):
         (rows("x,y", lambda n: f"{n % 2},name{n}"), (), 1, "too many for classes"),
         ("y\na\nb\n", (), 1, "no column to learn from"),
         ("x,y\n1,0\n2,1\n3,maybe\n", (), 1, "line 4, column 'y': 'maybe'"),
+        (
+            "x,w,y\n1,1,a\n2,1e200,b\n",
+            ("--weight", "w"),
+            1,
+            "line 3, column 'w': the weight 1e+200",
+        ),
+        ("x,w,y\n1,1e-200,a\n2,1,b\n", ("--weight", "w"), 1, "from 1e-100 to 1e+100"),
         ("x,w,y\n1,-1,a\n2,1,b\n", ("--weight", "w"), 1, "line 2, column 'w'"),
         ("x,w,y\n1,1,a\n2,,b\n", ("--weight", "w"), 1, "line 3, column 'w'"),
         ("size,y\n1,a\n2,b\n", ("--target", "sise"), 2, "Did you mean 'size'"),

@@ -33,7 +33,7 @@ class Scored:
         """The share of the rows that the scores' sign gets wrong, or in regression the RMSE."""
         if self.rows.classes:
             return self.rows.share(winners(self.scores, self.total_alpha) != self.rows.labels)
-        return root_mean_square(self.rows.labels - self.scores[:, 0], joint_weights([self]))
+        return root_mean_square(self.rows.labels - self.scores[:, 0], self.rows.weights)
 
 
 class Evaluator:
@@ -77,10 +77,7 @@ class Evaluator:
 
 
 def joint_weights(folds: Sequence[Scored]) -> Floats:
-    """Of all the folds' rows. The largest is 1, so that their sums stay finite."""
-    weights = np.concatenate([fold.rows.row_weights for fold in folds])
-    relative: Floats = weights / weights.max()
-    return relative
+    return np.concatenate([fold.rows.row_weights for fold in folds])
 
 
 def padded_curves(folds: Sequence[Scored]) -> list[tuple[float, ...]]:

@@ -41,13 +41,14 @@ def evaluate_numbers(folds: Sequence[Scored]) -> NumberEvaluation:
     shares = weights / weights.sum()
     fold_shares = np.add.reduceat(shares, np.cumsum([0, *sizes[:-1]]))
     rmse = root_mean_square(targets - predictions, weights)
-    spread = root_mean_square(targets - shares @ targets, weights) if np.ptp(targets) else math.nan
+    spread = root_mean_square(targets - shares @ targets, weights)
+    unexplained = rmse / spread if spread and np.ptp(targets) else math.nan
     return NumberEvaluation(
         len(targets),
         folds[0].rows.weights is not None,
         rmse,
         root_mean_square(targets - np.repeat([fold.guess for fold in folds], sizes), weights),
-        1 - (rmse / spread) * (rmse / spread),
+        1 - unexplained * unexplained,
         float(shares @ np.abs(targets - predictions)),
         tuple(root_mean_square(row, fold_shares) for row in np.transpose(padded_curves(folds))),
         tuple(fold.loss for fold in folds) if len(folds) > 1 else (),

@@ -19,6 +19,9 @@ from gdcli.data.trained.vocabulary import Vocabulary
 from gdcli.data.values.typed import AsNumbers, Reading
 from gdcli.errors import DataError, Notify, listing, plural
 
+# So that sums and ratios of weights stay within what a float can hold.
+LEAST_WEIGHT, MOST_WEIGHT = 1e-100, 1e100
+
 
 class Prepared(NamedTuple):
     data: Dataset
@@ -135,6 +138,12 @@ def _usable_rows(
         problem = "missing" if np.isnan(weights[bad][0]) else f"negative ({weights[bad][0]:g})"
         raise DataError(
             f"{place}: the weight is {problem}.", "Every row needs a weight of 0 or more."
+        )
+    if (extreme := (weights > MOST_WEIGHT) | ((weights > 0) & (weights < LEAST_WEIGHT))).any():
+        place = file.locate(table.lines[extreme.argmax()], file.names[weight])
+        raise DataError(
+            f"{place}: the weight {weights[extreme][0]:g} is out of range.",
+            f"A weight is 0, or from {LEAST_WEIGHT:g} to {MOST_WEIGHT:g}.",
         )
     return without(weights == 0, "a weight of 0")
 

@@ -20,6 +20,7 @@ class NodeSums(NamedTuple):
     signed: Floats  # Σw·y
 
     @property
+    @np.errstate(over="ignore", invalid="ignore")  # squares of huge targets, which are only shown
     def merits(self) -> Floats:
         """(Σw·y)²/Σw, summed over the votes. A node takes the split whose sides have the most."""
         merits: Floats = (self.signed * self.means).sum(axis=1)

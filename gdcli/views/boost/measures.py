@@ -72,7 +72,7 @@ def _source(result: TrainingResult, unseen: Evaluation, precision: int) -> str:
 def _more_facts(unseen: Evaluation, result: TrainingResult, precision: int) -> Iterator[Fact]:
     if isinstance(unseen, NumberEvaluation):
         yield "Test R²", fixed(unseen.r_squared, precision)
-        yield "Test mean miss", fixed(unseen.mean_absolute_error, precision)
+        yield "Test MAE", fixed(unseen.mean_absolute_error, precision)
         return
 
     def against(found: float, guessed: float) -> str:
