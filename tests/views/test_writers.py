@@ -196,3 +196,40 @@ def test_a_long_table_on_a_terminal_keeps_its_two_ends():
         *map(str, [*range(1, 21), "⋮", *range(61, 71)])
     ]
     assert lines[-1] == "40 rows are hidden; --all shows them."
+
+
+@pytest.mark.parametrize(
+    ("width", "lines"),
+    [
+        (40, ["n  rule               train error", "1  a thickness < 2.5         0.25"]),
+        (
+            27,
+            [
+                "                      train",
+                "n  rule               error",
+                "1  a thickness < 2.5   0.25",
+            ],
+        ),
+        (
+            19,
+            [
+                "              train",
+                "n  rule       error",
+                "1  a           0.25",
+                "   thickness",
+                "   < 2.5",
+            ],
+        ),
+    ],
+)
+def test_a_narrow_terminal_wraps_headers_first_and_never_inside_a_word(width, lines):
+    table = ReportTable.of(["n", "rule", "train error"], [[1, "a thickness < 2.5", 0.25]])
+    assert [line for line in on_terminal([table], width) if "─" not in line] == lines
+
+
+def test_greek_names_are_letters():
+    assert [m.name(name).tex for name in ("theta", "beta_1", "λ")] == [
+        r"\theta",
+        r"\beta_{1}",
+        r"\lambda",
+    ]
