@@ -4,12 +4,11 @@ A search is plain NumPy or compiled. Both find the same learners, so only time i
 compiled ones are imported when they are needed, because Numba is slow to load and may be absent.
 """
 
-import importlib
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 from gdcli.boosting.learners.compiled.threads import ThreadPool
@@ -23,7 +22,7 @@ from gdcli.boosting.learners.trees.grower import Grower, Splitter
 from gdcli.boosting.learners.trees.plain_splitter import PlainSplitter
 from gdcli.boosting.learners.trees.search import ClassTreeSearch, NumberTreeSearch
 from gdcli.boosting.learners.trees.table import BinnedTable
-from gdcli.boosting.weights.loops import PlainLoops
+from gdcli.boosting.weights.loops import Loops, PlainLoops
 from gdcli.data.columns import Column, Mask
 from gdcli.errors import Notify
 
@@ -45,8 +44,8 @@ class Engine:
     def __init__(
         self, columns: Sequence[Column], grid: Grid, threads: int, notify: Notify, runs: int = 1
     ) -> None:
-        self._threads, self._notify, self._runs = threads, notify, runs
-        self._candidates = Candidates(columns, grid, threads)
+        self._threads, self._notify, self._runs = threads, cache(notify), runs  # each notice once
+        self._columns, self._grid = columns, grid
         self._open = ExitStack()
         self._executor = self._open.enter_context(ThreadPoolExecutor(threads))
 
@@ -66,51 +65,64 @@ class Engine:
         seed: int | None = None,
     ) -> StumpSearch | ClassTreeSearch:
         """For AdaBoost. With a `seed`, a tree's nodes draw their columns, and it is not perfect."""
-        candidates = self._candidates_for(columns, rows)
         width = len(columns) if seed is None or depth == 1 else math.ceil(math.sqrt(len(columns)))
-        cells = candidates.rows * width * votes
-        work = cells if depth == 1 else _work_of_tree(candidates.rows, cells, depth)
+        cells = len(columns[0]) * width * votes
+        work = cells if depth == 1 else _work_of_tree(len(columns[0]), cells, depth)
+        candidates, compiled = self._prepare(columns, rows, work * rounds)
         pool = self._pool(candidates.rows, cells)
-        if not self._compiles(work * rounds):
-            if depth == 1:
-                return StumpSearch(candidates, PlainScan(candidates, votes), PlainLoops())
-            return ClassTreeSearch(_grower(candidates, depth, seed, pool, False), PlainLoops())
-        from gdcli.boosting.learners.compiled.row_loops import CompiledLoops
+        loops: Loops = PlainLoops()
+        if compiled:
+            from gdcli.boosting.learners.compiled.row_loops import CompiledLoops
+
+            loops = CompiledLoops(pool)
+        if depth > 1:
+            return ClassTreeSearch(_grower(candidates, depth, seed, pool, compiled), loops)
+        if not compiled:
+            return StumpSearch(candidates, PlainScan(candidates, votes), loops)
         from gdcli.boosting.learners.stumps.binned_scan import BinnedScan
 
-        if depth == 1:
-            return StumpSearch(candidates, BinnedScan(candidates, votes, pool), CompiledLoops(pool))
-        return ClassTreeSearch(_grower(candidates, depth, seed, pool, True), CompiledLoops(pool))
+        return StumpSearch(candidates, BinnedScan(candidates, votes, pool), loops)
 
     def regression_search(
         self, columns: Sequence[Column], rows: Mask | None, rounds: int, depth: int = 1
     ) -> RegressionStumpSearch | NumberTreeSearch:
-        candidates = self._candidates_for(columns, rows)
-        cells = candidates.rows * len(columns)
+        cells = len(columns[0]) * len(columns)
+        work = _WORK_OF_GAIN * cells if depth == 1 else _work_of_tree(len(columns[0]), cells, depth)
+        candidates, compiled = self._prepare(columns, rows, work * rounds)
         pool = self._pool(candidates.rows, cells)
         if depth > 1:
-            compiled = self._compiles(_work_of_tree(candidates.rows, cells, depth) * rounds)
             return NumberTreeSearch(_grower(candidates, depth, None, pool, compiled))
-        if not self._compiles(_WORK_OF_GAIN * cells * rounds):
+        if not compiled:
             return RegressionStumpSearch(candidates, PlainGainScan(candidates))
-        from gdcli.boosting.learners.compiled.gain_scan import CompiledGainScan
+        from gdcli.boosting.learners.stumps.compiled_gain_scan import CompiledGainScan
 
         return RegressionStumpSearch(candidates, CompiledGainScan(candidates, pool))
 
-    def _candidates_for(self, columns: Sequence[Column], rows: Mask | None) -> Candidates:
-        return self._candidates if rows is None else self._candidates.take(columns, rows)
+    def _prepare(
+        self, columns: Sequence[Column], rows: Mask | None, work: int
+    ) -> tuple[Candidates, bool]:
+        """The splits of those rows, and whether to compile. Numba loads during the sort."""
+        is_worth_it = work * self._runs > WORTH_COMPILING
+        compiled = self._executor.submit(lambda: is_worth_it and self._has_numba)
+        candidates = self._sorted if rows is None else self._sorted.take(columns, rows)
+        if is_worth_it and not compiled.result():
+            self._notify("Numba cannot be loaded, so training is slower. The result is the same.")
+        return candidates, compiled.result()
 
-    def _compiles(self, work: int) -> bool:
-        return work * self._runs > WORTH_COMPILING and self._has_numba
+    @cached_property
+    def _sorted(self) -> Candidates:
+        candidates = Candidates(self._columns, self._grid, self._executor)
+        candidates.require_a_split()  # a fold alone may lack one, and simply learns nothing
+        return candidates
 
     @cached_property
     def _has_numba(self) -> bool:
         try:
-            compiling = importlib.import_module("gdcli.boosting.learners.compiled.compiling")
+            from gdcli.boosting.learners.compiled.compiling import announce_compiling, warm_up
         except (ImportError, OSError):  # it is absent, or does not suit this NumPy or system
-            self._notify("Numba cannot be loaded, so training is slower. The result is the same.")
             return False
-        self._open.enter_context(compiling.announce_compiling(self._notify))
+        warm_up()
+        self._open.enter_context(announce_compiling(self._notify))
         return True
 
     def _pool(self, rows: int, cells: int) -> ThreadPool:

@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 from gdcli.boosting.adaboost import adaboost, starting_weights
+from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.gradient_boosting import gradient_boosting
 from gdcli.boosting.learners.engine import Engine
 from gdcli.boosting.learners.splits import candidates
 from gdcli.boosting.weights.loops import PlainLoops
-from tests.boosting.engines import rounds
+from gdcli.data.columns import NumberColumn
+from tests.boosting.engines import opened, rounds
 from tests.support import random_dataset
 
 
@@ -50,5 +53,19 @@ def test_a_fold_trains_as_a_table_of_its_own(grid, compiled):
 def test_a_fold_is_not_sorted_again(monkeypatch):
     data, rows = random_dataset(0, 90), np.arange(90) % 3 > 0
     with Engine(data.columns, None, 1, print) as engine:
+        engine.search(data.columns, None, 1, 5)
         monkeypatch.delattr(candidates, "sort")
         assert engine.search(data.take(rows).columns, rows, 1, 5).candidates.rows == 60
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("depth", [1, 3])
+@pytest.mark.parametrize("common", [1, np.nan])
+def test_a_fold_that_the_grid_misses_learns_only_the_commoner_class(common, depth, compiled):
+    column, grid = NumberColumn("x", np.array([common] * 6 + [1, 9])), np.array([5.0])
+    data, rows = Dataset([column], np.arange(8, dtype=np.int32) // 4, ("a", "b")), np.arange(8) < 6
+    found = rounds(data, rows=rows, grid=grid, depth=depth, compiled=compiled)
+    assert [step.train_error for step in found] == [1 / 3]
+    with opened(data.columns, compiled, grid) as engine:
+        search = engine.regression_search([column.take(rows)], rows, 5, depth)
+        assert list(gradient_boosting(search, np.arange(6.0), None, 5, 1)) == []

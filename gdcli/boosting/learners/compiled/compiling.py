@@ -65,6 +65,11 @@ def _load(function: Function, signature: tuple[object, ...]) -> Callable[..., ob
     return helper(function)
 
 
+@kernel
+def warm_up() -> None:
+    """The first kernel to run has Numba set itself up, which takes longer than its import."""
+
+
 def announce_compiling(notify: Notify) -> AbstractContextManager[object]:
     """While this is open, say so once if a kernel is not in the cache."""
     notices = ["Compiling the fast search, which takes a few seconds. Later runs reuse it."]

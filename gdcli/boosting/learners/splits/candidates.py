@@ -1,6 +1,7 @@
 """Every split that a search may choose. Each column is sorted once, here."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,6 @@ from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.learners.thresholds import Grid, evenly_spaced, midpoint
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.errors import UsageError, listing
-from gdcli.parallel import in_parallel
 
 
 class Split(NamedTuple):
@@ -32,7 +32,7 @@ class Candidates:
         self,
         columns: Sequence[Column],
         grid: Grid,
-        threads: int = 1,
+        executor: Executor,
         sorter: Callable[[int, Floats], tuple[Integers, Floats]] = lambda _, values: sort(values),
     ) -> None:
         self.columns = columns
@@ -41,17 +41,15 @@ class Candidates:
         self.is_text = np.array([isinstance(column, TextColumn) for column in columns])
         self.order = np.empty((len(columns), self.rows), np.int32)
         self.cut_bits = np.zeros((len(columns), self.rows // 8 + 1), np.uint8)  # see `is_cut`
-        self._grid, self._threads, self._sorter = grid, threads, sorter
+        self._grid, self._executor, self._sorter = grid, executor, sorter
         self._grids: dict[int, Floats] = {}
-        self.present = np.array(list(in_parallel(self._sort, range(len(columns)), threads)))
+        self.present = np.array(list(executor.map(self._sort, range(len(columns)))))
         self.has_gaps = (self.present > 0) & (self.present < self.rows)
         self.constant = Split(None, 0, self.rows)
-        if grid is not None:
-            self._require_a_split()
 
     def take(self, columns: Sequence[Column], rows: Mask) -> Self:
         """Those of some rows alone, with no second sort. `columns` holds just those rows."""
-        return type(self)(columns, self._grid, self._threads, SubsetSorter(self.order, rows))
+        return type(self)(columns, self._grid, self._executor, SubsetSorter(self.order, rows))
 
     def grid_of(self, column: int) -> Floats | None:
         """A number column's thresholds, unless every midpoint is one."""
@@ -118,6 +116,18 @@ class Candidates:
         grid = self._grids[split.column]
         return grid[slice(*np.searchsorted(grid, [low, high], "right"))]
 
+    def require_a_split(self) -> None:
+        """Refuse a grid that misses every column."""
+        inner = (self.is_cut(index)[1 : self.present[index]] for index in self._grids)
+        if self._grid is None or any(is_cut.any() for is_cut in inner):
+            return
+        numbers = (column for column in self.columns if isinstance(column, NumberColumn))
+        ranges = [_range(column) for column in numbers if not column.missing.all()]
+        raise UsageError(
+            f"The thresholds split no column: {listing(ranges) or 'none holds numbers'}.",
+            "Leave out --thresholds and --grid to try every threshold that matters.",
+        )
+
     def _sort(self, index: int) -> int:
         column, is_cut = self.columns[index], np.zeros(self.rows + 1, bool)
         is_number = isinstance(column, NumberColumn)
@@ -141,16 +151,6 @@ class Candidates:
             is_cut[present] = not is_number and ordered[0] != ordered[-1]
         self.cut_bits[index] = np.packbits(is_cut, bitorder="little")
         return present
-
-    def _require_a_split(self) -> None:
-        if any(self.is_cut(index)[1 : self.present[index]].any() for index in self._grids):
-            return
-        numbers = (column for column in self.columns if isinstance(column, NumberColumn))
-        ranges = [_range(column) for column in numbers if not column.missing.all()]
-        raise UsageError(
-            f"The thresholds split no column: {listing(ranges) or 'none holds numbers'}.",
-            "Leave out --thresholds and --grid to try every threshold that matters.",
-        )
 
 
 def _range(column: NumberColumn) -> str:
