@@ -77,8 +77,9 @@ def problem_facts(results: Results, precision: int) -> Facts:
     most = 1 if results.explained else MOST_SHOWN_VARIABLES  # the working starts with the gradient
     if len(variables) <= most and not formula.data:
         for index, slope in enumerate(problem.derivatives):
-            label = "Derivative" if len(variables) == 1 else "" if index else "Gradient"
-            items.append((label, maths("{} = {}", slope_name(variables, index), tree(slope))))
+            items.append(
+                ("Derivative", maths("{} = {}", slope_name(variables, index), tree(slope)))
+            )
     if all(run.problem.start == problem.start for run in runs):
         items.append(("Start", _start(problem, precision)))
     if all(run.settings == runs[0].settings for run in runs):

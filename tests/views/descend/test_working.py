@@ -186,6 +186,10 @@ def test_only_damped_steps_are_marked():
     assert "damped" in rows[1]
 
 
+def test_the_heading_names_each_partial_derivative():
+    assert "Derivative  ∂f/∂x = 2*x\nDerivative  ∂f/∂y = 6*y\n" in str(descend("x^2+3y^2"))
+
+
 def test_the_gradient_gives_up_its_columns_when_they_do_not_fit():
     assert "Epoch a b c d f |∇f| error" in lines("a^2+b^2+c^2+d^2", lr=0.1)
 
