@@ -6,11 +6,11 @@ is drawn for the term, and the parameter is solved from it.
 """
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Floats
+from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.descent.fitting.starts.curve import Curve
 from gdcli.descent.fitting.starts.rows import Rows
 from gdcli.descent.fitting.starts.terms import Term, terms_of
@@ -19,10 +19,11 @@ from gdcli.expression.numeric.program import array_program
 from gdcli.expression.tree import ZERO, Node, names_in
 
 _ROWS_EACH = 6  # the first is where a term gets its size; together they show how much it changes
+# The ranges from which a term's size is drawn.
 _NEAR_ONE = (0.1, 10)
-_BESIDE_OTHERS = (0.01, 100)
+_BESIDE_OTHERS = (0.01, 100)  # as a multiple of the terms that it is added to
 _OFFSET = (0.003, 3)  # from a row, as a share of the table's span
-_CHANGE = (0.1, 50)
+_CHANGE = (0.1, 50)  # over the table
 _MOST_TURNS = 100  # more are found only by their peak in the spectrum
 
 
@@ -50,7 +51,7 @@ class Candidates:
             term: array_program(
                 [term.factor, term.others, _exponent(term)], [*curve.nonlinear, *data]
             )
-            for term in sorted(terms, key=self._turn)
+            for term in sorted(terms, key=self._place_in_order)
         }
         self._order = list(dict.fromkeys([*(t.parameter for t in self._programs), *self._names]))
         angles = (term.factor for term in terms if term.is_an_angle)
@@ -68,7 +69,7 @@ class Candidates:
         redraws[np.arange(count), self._random.integers(len(point), size=(3, count))] = True
         return self._redrawn(np.tile(point, (count, 1)), redraws, rows, residuals**2)
 
-    def _turn(self, term: Term) -> tuple[int, bool, int]:
+    def _place_in_order(self, term: Term) -> tuple[int, bool, int]:
         """A term is sized after the parameters inside it, and a constant after its neighbours."""
         inside, beside = (len({*names_in(n)} - self._columns) for n in (term.factor, term.others))
         return inside, not self._varies(term.factor), beside
@@ -76,29 +77,31 @@ class Candidates:
     def _varies(self, node: Node) -> bool:
         return not self._columns.isdisjoint(names_in(node))
 
-    def _redrawn(self, points: Floats, redraws: Any, rows: Rows, interest: Floats) -> Floats:
-        count, random = len(points), self._random
-        is_usable = 0 < interest.sum() < np.inf
-        chances = interest / interest.sum() if is_usable else None
+    def _redrawn(self, points: Floats, redraws: Mask, rows: Rows, interest: Floats) -> Floats:
+        """A row is chosen, to size a term at, in proportion to its `interest`."""
+        chances = interest / interest.sum() if 0 < interest.sum() < np.inf else None
         for name in self._order:
-            chosen = random.integers(len(interest), size=(count, _ROWS_EACH))
-            chosen[:, 0] = random.choice(len(interest), count, p=chances)
-            columns = {column: values[chosen] for column, values in rows.columns.items()}
-            proposals = []
-            for term in (term for term in self._programs if term.parameter == name):
-                parts = self._programs[term](1, *points.T[:, :, None], *columns.values())
-                factor, others, exponent = (np.broadcast_to(part, chosen.shape) for part in parts)
-                seen = _Seen(factor, others, exponent, columns, rows.observed[chosen[:, 0]])
-                proposals += [_root(value, term.power) for value in self._multipliers(term, seen)]
-            values = near_one = self._sizes(_NEAR_ONE, count)
-            if proposals:
-                values = np.array(proposals)[
-                    random.integers(len(proposals), size=count), np.arange(count)
-                ]
-            values = np.where(np.isfinite(values) & (values != 0), values, near_one)
-            place = self._names.index(name)
+            chosen = self._random.integers(len(interest), size=(len(points), _ROWS_EACH))
+            chosen[:, 0] = self._random.choice(len(interest), len(points), p=chances)
+            values, place = self._values(name, points, rows, chosen), self._names.index(name)
             points[:, place] = np.where(redraws[:, place], values, points[:, place])
         return points
+
+    def _values(self, name: str, points: Floats, rows: Rows, chosen: Integers) -> Floats:
+        """Each candidate takes one of its terms' proposals, or failing that a number near 1."""
+        columns = {column: values[chosen] for column, values in rows.columns.items()}
+        proposals = []
+        for term in (term for term in self._programs if term.parameter == name):
+            parts = self._programs[term](1, *points.T[:, :, None], *columns.values())
+            factor, others, exponent = (np.broadcast_to(part, chosen.shape) for part in parts)
+            seen = _Seen(factor, others, exponent, columns, rows.observed[chosen[:, 0]])
+            proposals += [_root(value, term.power) for value in self._multipliers(term, seen)]
+        near_one = self._sizes(_NEAR_ONE, len(points))
+        if not proposals:
+            return near_one
+        picks = self._random.integers(len(proposals), size=len(points))
+        values = np.array(proposals)[picks, np.arange(len(points))]
+        return np.where(np.isfinite(values) & (values != 0), values, near_one)
 
     def _multipliers(self, term: Term, seen: _Seen) -> Iterator[Floats]:
         """Values of parameter^power: one for each way in which the term could matter."""
