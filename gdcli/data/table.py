@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from gdcli.data.columns import Column, Floats, Integers, Mask
+from gdcli.data.columns import Column, Floats, Integers, Mask, TextColumn
 from gdcli.data.gathering import Gathered, gather
-from gdcli.data.layout.summaries import summary_rows
+from gdcli.data.layout.summaries import ends_in_total_class, summary_rows
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.cells import Cells, Kind
 from gdcli.data.values.number_column import rough_numbers
@@ -49,6 +49,12 @@ def read_table(
         target if cells and _holds_classes(cells, readings[cells.place], is_measurement) else None
     )
     columns = type_columns(file, readings, found.columns, notify, labels)
+    classes = None if labels is None else columns[labels]
+    if isinstance(classes, TextColumn) and ends_in_total_class(columns.values(), classes):
+        notify(
+            f"{file.locate(found.lines[-1], classes.name)}: this row counts as a class of its own, "
+            "although it sums the rows above. If it is their total, delete it."
+        )
     pa.default_memory_pool().release_unused()  # or Arrow would keep it all through training
     return Table(columns, found.lines)
 

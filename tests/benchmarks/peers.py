@@ -43,6 +43,12 @@ def pyarrow_read(path):
     timed(lambda: csv.read_csv(path))
 
 
+def write_parquet(path, copy):
+    from pyarrow import csv, parquet
+
+    parquet.write_table(csv.read_csv(path), copy)
+
+
 def gdcli_read(path):
     from gdcli.data.opening import open_table
     from gdcli.data.options import ReadOptions

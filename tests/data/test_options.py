@@ -50,6 +50,11 @@ def test_threads_limit_the_reader(threads):
     assert (threading.current_thread() in workers) == (threads == 1)
 
 
+def test_a_name_is_found_exactly_or_else_loosely():
+    file = open_table({"Bill Length": [1], "a b": [1], "a_b": [1]}, ReadOptions(), pytest.fail)
+    assert list(map(file.find, ["bill_length", "a_b", "a b", "bill"])) == [0, 2, 1, None]
+
+
 def test_repeated_lists_add_up(gdcli, write):
     path = write("u,v,w,z,y\n1,1,01,-,a\n2,2,1,9,b\n")
     flags = [

@@ -19,7 +19,7 @@ _TALLIED_COLUMNS = 3  # each is read once more, only to check rows of totals
 
 
 class DataRows:
-    """A row that merely lacks its label, or every value, is data: it can be predicted."""
+    """A row that merely lacks its label or its values is data: it can be predicted."""
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class DataRows:
         """`values` are words that training saw in rows of data, in lower case."""
         self._file, self._target, self._values = file, target, values
         self._number_places = sorted(number_places)
-        self._leading = [p for p in range(len(file.names))[:LEADING_COLUMNS] if p != target]
+        self._leading = range(len(file.names))[:LEADING_COLUMNS]
         # In a number column, the word itself shows that its row is no data.
         needs_figures = any(place not in self._number_places for place in self._leading)
         self._tallied = self._number_places[:_TALLIED_COLUMNS] if needs_figures else []
@@ -40,12 +40,15 @@ class DataRows:
     def select(self, batch: Batch) -> Mask:
         """Call it for each batch in order, since a total sums the batches before it."""
         is_data = ~repeated_headers(batch, self._file.layout)
+        empty, lone = empty_rows(batch)
+        if self._target is not None and self._file.layout.delimiter:
+            is_data &= ~empty  # bare separators, in a file like the one that training read
         if is_data.any():
-            is_data[is_data] = ~self._summaries(batch.take(is_data))
+            is_data[is_data] = ~self._summaries(batch.take(is_data), lone[is_data])
         return is_data
 
-    def _summaries(self, batch: Batch) -> Mask:
-        suspects = find_suspects(batch, self._leading, empty_rows(batch)[1])
+    def _summaries(self, batch: Batch, lone: Mask) -> Mask:
+        suspects = find_suspects(batch, self._leading, lone)
         rows = np.searchsorted(batch.lines, [suspect.line for suspect in suspects])
         has_stray, labels = np.zeros(len(rows), bool), None
         if suspects:

@@ -52,10 +52,12 @@ def _describes_columns(row: Row, body: Body) -> bool:
     words = [place for place, cell in enumerate(row.cells) if body.is_word(cell)]
     if any(body.recurs(row.cells, place) for place in words):
         return False
-    words = [place for place in words if row.cells[place].strip("-–.")]
     units = [place for place in words if body.is_numeric(place)]
     chances = [body.novelty(place) for place in words if place not in units]
     unusual = sum(chance < UNUSUAL for chance in chances)
     if not units:
         return unusual > 1 and prod(chances) < ASTONISHING
-    return len(units) + unusual > 1 or (len(words) == 1 and len(row.cells) > 1)
+    has_no_other_word = not any(
+        row.cells[place].strip("-–") for place in words if place not in units
+    )
+    return len(units) + unusual > 1 or (has_no_other_word and len(row.cells) > 1)

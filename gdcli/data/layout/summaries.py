@@ -1,12 +1,14 @@
 """The totals and notes of a table that has been read to its end."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from gdcli.data.columns import Floats, Integers, Mask, NumberColumn
+from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.layout.suspects import Claim, Suspect
+from gdcli.data.layout.tally import tallies_between
 from gdcli.data.layout.totals import Totals
 from gdcli.data.values.cells import MISSING, MOST_STRAYS, Cells, Kind
 from gdcli.data.values.number_column import rough_numbers
@@ -50,6 +52,17 @@ def summary_rows(
     summable = np.array([columns[p] is not labels or len(numbers) == 1 for p in numbers], bool)
     found = Totals(summable)
     return found.find(suspects, lines, list(numbers.values()), cannot_be_data, shares_label)
+
+
+def ends_in_total_class(columns: Iterable[Column], labels: TextColumn) -> bool:
+    """Whether the last row has a class of its own, such as Total, and sums the rows above."""
+    code = labels.codes[-1]
+    is_total = code >= 0 and re.fullmatch(Claim.SUM.value, labels.labels[code].lower())
+    if not is_total or np.count_nonzero(labels.codes == code) > 1:
+        return False
+    numbers = [column.values for column in columns if isinstance(column, NumberColumn)]
+    above, _ = tallies_between(numbers, np.array([len(labels) - 1]))
+    return bool(above.summed_by(np.array([values[-1] for values in numbers])).any())
 
 
 def label_facts(labels: Cells | None, rows: Integers) -> tuple[Mask, Mask]:

@@ -64,7 +64,7 @@ class TableFile(ABC):
         return f"{self.name}, {self.row_word} {line}, column '{shorten(column)}'"
 
     def find(self, name: str) -> int | None:
-        """A column's place: by its exact name, or else in any letter case."""
+        """A column's place: by its exact name, or else in any letter case and with spaces for _."""
         place = self._places.get(name)
         return self._places.get(_fold(name)) if place is None else place
 
@@ -102,4 +102,4 @@ class TableFile(ABC):
 
 
 def _fold(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())

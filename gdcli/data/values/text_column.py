@@ -16,6 +16,7 @@ from gdcli.errors import Notify, listing, shorten
 
 _SAMPLE = 1000  # distinct cells that are enough to tell what a column looks like
 _FEW_VALUES = 10  # up to here, 5 kg and 10 kg serve well enough as text
+_WITH_UNIT = r"^[-+]?[0-9.,]+ ?[^\d\s_-]{1,6}$"  # as 50 kg is, and the code 7590-VHVEG is not
 _YES_OR_NO = "^(?:TRUE|FALSE|YES|NO|T|F|Y|N)$"
 
 
@@ -48,7 +49,7 @@ def mention_lookalikes(cells: Cells, notify: Notify) -> None:
     if 2 * counts[matches(sample, "[0-9]")].sum() < counts.sum():
         return
     ordered = Numbers(sample).readable | Dates(sample).readable
-    measured = matches(sample, r"^[-+]?[0-9.,]+ ?[^\d\s]{1,6}$") & (len(sample) > _FEW_VALUES)
+    measured = matches(sample, _WITH_UNIT) & (len(sample) > _FEW_VALUES)
     if 2 * counts[ordered | measured].sum() >= counts.sum():
         example = shorten(sample[int(np.argmax(counts * ~ordered))].as_py())
         notify(

@@ -67,6 +67,7 @@ def test_a_dash_makes_no_header(write):
 
 SUBHEADINGS = {
     "units": "cm,kg,\n",
+    "no units": "-,-,-\n",
     "one unit": ",kg,\n",
     "questions": 'Tall?,Heavy?,Again?\n"{""Id"":""a""}","{""Id"":""b""}","{""Id"":""c""}"\n',
     "three rows": "cm,kg,-\nAvg,Avg,\n---,---,---\n",

@@ -101,6 +101,13 @@ def test_a_word_in_the_target_drops_nothing(write):
         lines_left_out(write("y,x\n0,1\n1,2\n1,4\nTotal,7\n"), target=0)
 
 
+@pytest.mark.parametrize(("last", "mentions"), [("Total,7", 1), ("Total,6", 0), ("w,7", 0)])
+def test_a_class_that_sums_the_table_stays_and_is_mentioned(write, last, mentions):
+    notices = []
+    assert lines_left_out(write(f"y,x\nu,1\nv,2\nu,4\n{last}\n"), 0, notices) == []
+    assert ["line 5, column 'y'" in notice for notice in notices] == [True] * mentions
+
+
 def test_keep_rows_keeps_whatever_has_a_label(write):
     notices = []
     path = write(SHOPS + "Total,80,24,1\nAverage,20,6,\nSource: BPS,,,\n")
@@ -153,7 +160,9 @@ STREAMS = {
     "a word in a number column": (AGES + "Total,26,\nBPS 2024,,\n", [0, 1], [5, 6]),
     "a footnote": (SHOPS + "Source: BPS,,,\n", [1, 2], [5]),
     "the header again": (SHOPS + SHOPS, [1, 2], [5]),
-    "no label, or nothing at all": (SHOPS + "Max,9,1,\nC,,,\n,,,\n", [1, 2], []),
+    "no label, or no values": (SHOPS + "Max,9,1,\nC,,,\n", [1, 2], []),
+    "bare separators": (SHOPS + ",,,\n", [1, 2], [5]),
+    "a total in the target's column": ("x,y\n1,a\n2,b\n4,a\n7,Total\n", [0], [4]),
     "a sentence that lacks its label": ("text,y\nfine,a\nit was not too bad,\n", [], []),
 }
 

@@ -139,6 +139,12 @@ def test_text_that_looks_ordered_is_mentioned(column, cells):
     assert "read as text" in notices[0]
 
 
+def test_codes_are_not_taken_for_measurements(column):
+    notices = []
+    assert column("|".join(f"{n}-VHVEG" for n in range(12)), notices=notices)[0] == "0-VHVEG"
+    assert notices == []
+
+
 def test_spellings_merge_into_the_commonest(column):
     notices = []
     assert column("Yes|yes| yes|yes.|e\u0301|é|é|no", notices=notices) == [
