@@ -32,6 +32,11 @@ VALUES = ("O'Neil", "blue sky", "red", "x'); DROP TABLE data; --")
 CLASSES = ("no", "y'es", "maybe", 'say "so"')
 
 
+def recorded(name):
+    with (FIXTURES / name).open(encoding="utf-8") as stream:
+        return list(csv.DictReader(stream))
+
+
 def save_random_model(classes, depth, rounds=12, rows=60, seed=0, **changes):
     """Writes model.json and rows.csv, and returns the rows as {name: cells}."""
     random = np.random.default_rng(seed)

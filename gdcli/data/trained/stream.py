@@ -1,5 +1,6 @@
 """A new table as a stream of rows, with the columns that a model needs read as in training."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import Column, Integers, Mask
+from gdcli.data.layout.clutter import empty_rows
 from gdcli.data.layout.stream_filter import DataRows
 from gdcli.data.sources.batch import Batch, is_text
 from gdcli.data.sources.table_file import TableFile
@@ -20,6 +22,11 @@ from gdcli.data.values.typed import read_as
 from gdcli.errors import Notify, UsageError, plural
 
 T = TypeVar("T")
+
+# Each notice, and the noun that it counts.
+_COMMENTS = "skipped {}.", "comment line"
+_NO_DATA = "no prediction for {} of totals, notes or headings.", "row"
+_EMPTY_ROWS = "took every value as missing in {}.", "empty row"
 
 
 @dataclass(frozen=True)
@@ -68,13 +75,15 @@ class TableStream:
 
     def _unread(self, most_rows: int) -> Iterator[Rows]:
         """One batch after another, since a total is known by the rows above it."""
-        data_rows, done, no_data, comments = self._data_rows(), 0, 0, 0
-        for batch in self._file.scan(lambda batch: batch):
-            count, comments = len(batch.lines), comments + batch.comments
-            if not count:
+        data_rows, done, oddities = self._data_rows(), 0, Counter[tuple[str, str]]()
+        for batch, empty in self._file.scan(lambda batch: (batch, empty_rows(batch)[0])):
+            oddities[_COMMENTS] += batch.comments
+            if not (count := len(batch.lines)):
                 continue
             rows = Rows(batch, np.arange(done, done + count), data_rows.select(batch), self._places)
-            done, no_data = done + count, no_data + int(np.count_nonzero(~rows.is_data))
+            done += count
+            oddities[_NO_DATA] += int(np.count_nonzero(~rows.is_data))
+            oddities[_EMPTY_ROWS] += int(np.count_nonzero(empty))
             if count <= most_rows:
                 yield rows
             else:
@@ -83,13 +92,8 @@ class TableStream:
             none = np.zeros(0, int)
             no_cells = Batch([pa.array([], pa.string())] * len(self._file.names), none)
             yield Rows(no_cells, none, none.astype(bool), self._places)
-        if comments:
-            self._notify(f"{self._file.name}: skipped {plural(comments, 'comment line')}.")
-        if no_data:
-            self._notify(
-                f"{self._file.name}: no prediction for {plural(no_data, 'row')} of totals, notes "
-                "or headings."
-            )
+        for (sentence, noun), count in (+oddities).items():
+            self._notify(f"{self._file.name}: {sentence.format(plural(count, noun))}")
 
     def _data_rows(self) -> DataRows:
         file, schema = self._file, self._schema

@@ -1,17 +1,11 @@
 """Never regenerate the fixtures: they stand for users' models, and for what 0.1.0 made of them."""
 
-import csv
 import json
 
 import pytest
 
 import gdcli as library
-from tests.models import FIXTURES
-
-
-def recorded(name):
-    with (FIXTURES / name).open(encoding="utf-8") as stream:
-        return list(csv.DictReader(stream))
+from tests.models import FIXTURES, recorded
 
 
 @pytest.mark.parametrize("saved_again", [False, True], ids=["as it is", "saved as format 2"])

@@ -1,0 +1,39 @@
+"""Never regenerate these fixtures: they stand for files that users have saved."""
+
+import math
+
+import pytest
+
+from tests.models import FIXTURES, recorded
+
+EXPLAINED = ("--why", "--reasons", 2)
+FLAGS = {
+    "stumps": EXPLAINED,
+    "trees": (*EXPLAINED, "--probabilities"),
+    "regression": EXPLAINED,
+    "fit": ("--interval", 0.9),
+}
+
+
+@pytest.mark.parametrize("kind", FLAGS)
+def test_format_2_always_gives_the_same_answers(predict, kind):
+    rows = predict(FIXTURES / f"{kind}-v2.json", FIXTURES / "orders.csv", *FLAGS[kind])
+    for row, expected in zip(rows, recorded(f"{kind}-v2.csv"), strict=True):
+        for name, cell in expected.items():
+            is_text = "reason" in name or cell.isalpha()
+            assert (
+                row[name] == cell
+                if is_text
+                else float(row[name]) == pytest.approx(float(cell), rel=1e-12)
+            )
+
+
+def test_the_recorded_answers_are_those_of_the_files():
+    """The first order was on 8 October 2024, with 5% off, of size L, and it was returned."""
+    assert float(recorded("fit-v2.csv")[0]["prediction"]) == pytest.approx(
+        21207.429333 + 7433.202496 * math.exp(-0.5)
+    )
+    leaves = (7850.961538, 4465.659341, -1364.929433, 8976.901530, -551.670577)
+    assert float(recorded("regression-v2.csv")[0]["prediction"]) == pytest.approx(
+        25211.538462 + 0.5 * sum(leaves)
+    )
