@@ -23,12 +23,19 @@ def _kernel_file(write, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(Path("cache").resolve()))
 
 
-@pytest.mark.parametrize("keep", [0, 30], ids=["empty", "cut short"])
+DAMAGE = {
+    "empty": lambda saved: b"",
+    "cut short": lambda saved: saved[:30],
+    "a hole": lambda saved: saved[:400] + bytes(len(saved[400:3000])) + saved[3000:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
 @pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
-def test_a_damaged_cache_is_replaced(files, keep):
+def test_a_damaged_cache_is_replaced(files, damage):
     assert run_anew() == (8, 1)
     (path,) = Path("cache").rglob(files)
-    path.write_bytes(path.read_bytes()[:keep])
+    path.write_bytes(DAMAGE[damage](path.read_bytes()))
     assert [run_anew(), run_anew()] == [(8, 1), (8, 0)]
 
 
