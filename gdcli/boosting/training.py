@@ -55,7 +55,7 @@ class Training:
         self._needs_probabilities = bool(data.classes) and bool(
             extras.probabilities or boosting.cutoff or test or testing.cv
         )
-        threads = int(boosting.threads or available_cores())
+        self._threads = threads = int(boosting.threads or available_cores())
         with ExitStack() as on_failure:
             self._engine = on_failure.enter_context(self._open_engine(threads, testing.cv or 0))
             rows = TrainingRows(self._engine, data, threads)
@@ -127,7 +127,7 @@ class Training:
         data, held_out, unseen = self._data, self._validation.folds, self._unseen
         terms = [Term(step.learner, step.alpha) for step in self._steps]
         ensemble = build_ensemble(
-            self.table.schema, terms, data.columns, data.labels, data.weights, start
+            self.table.schema, terms, data.columns, data.labels, data.weights, start, self._threads
         )
         if seen.calibration:
             ensemble = replace(ensemble, calibration=seen.calibration, cutoff=seen.cutoff)

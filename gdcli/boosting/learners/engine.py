@@ -54,6 +54,7 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self._open.close()
+        vars(self).pop("_sorted", None)  # it is half the size of the table
 
     def search(
         self,

@@ -11,6 +11,7 @@ from gdcli.boosting.model.forest import Forest
 from gdcli.boosting.model.scorecard import Card, build_scorecard
 from gdcli.data.columns import Column, Floats, Integers, TextColumn
 from gdcli.data.trained.schema import Schema
+from gdcli.parallel import in_parallel
 
 # Following every row through every tree would take as long as training. A sample of this size
 # measures an importance to about a hundredth of itself. Many columns and classes make it smaller.
@@ -34,15 +35,19 @@ def build_ensemble(
     targets: Integers | Floats,
     weights: Floats | None = None,
     start: float = 0.0,
+    threads: int = 1,
 ) -> Ensemble:
     """`columns`, `targets` (class codes, or numbers) and `weights` are the training rows."""
     model = Ensemble(schema, tuple(terms), float(start))
     weights = None if weights is None else weights / weights.max()  # so that sums stay finite
     if model.is_scorecard:
-        effects = {
-            index: _card_effect(card, columns[index], targets, weights, len(schema.classes))
-            for index, card in build_scorecard(model).cards.items()
-        }
+        cards, classes = build_scorecard(model).cards, len(schema.classes)
+        found = in_parallel(
+            lambda index: _card_effect(cards[index], columns[index], targets, weights, classes),
+            cards,
+            threads,
+        )
+        effects = dict(zip(cards, found, strict=True))
     else:
         effects = _forest_effects(Forest(model), columns, weights)
     sizes = {index: float(effect.deviation.mean()) for index, effect in effects.items()}
