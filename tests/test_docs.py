@@ -1,5 +1,6 @@
 """The docs' commands are run, in order, and must print what the docs show. `...` skips lines."""
 
+import doctest
 import re
 
 import pytest
@@ -31,6 +32,22 @@ def test_commands_print_what_is_shown(page):
         pattern = "".join(r"(?:.*\n)*?" if line == "...\n" else re.escape(line) for line in lines)
         printed = without_last_digits(shell(f"exec 2>&1; {command}").stdout)
         assert re.fullmatch(pattern, printed), f"$ {command}\n{printed}"
+
+
+def test_the_python_page_gives_what_is_shown():
+    page = ROOT / "docs" / "python.md"
+    failed, tried = doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    assert (failed, tried) == (0, page.read_text("utf-8").count(">>> "))
+
+
+def test_the_lines_that_stand_for_the_articles_formulas_are_in_the_code():
+    sections = (ROOT / "docs" / "articles.md").read_text("utf-8").split("\n## ")[1:]
+    assert len(sections) == 3
+    for section in sections:
+        source = (ROOT / re.search(r"\(\.\./(gdcli/.*?)\)", section)[1]).read_text("utf-8")
+        quoted = re.findall(r"(?m)`([^`]+)` \|$", section)
+        assert len(quoted) >= 4
+        assert [line for line in quoted if line not in source] == []
 
 
 def test_the_reference_is_the_real_help():
