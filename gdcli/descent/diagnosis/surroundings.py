@@ -15,6 +15,7 @@ from gdcli.descent.diagnosis.verdict import Landmark, Verdict
 from gdcli.descent.problem.objective import Point
 
 _RAYS = 16  # seeded random directions, each tried both ways
+_MOST_AXES = 32  # so that the work does not grow as the square of the number of variables
 _ROLLED_RAYS = 2  # the lowest of them, from whose two ends a descent is let go
 _ATTEMPTS = 3  # a descent may stick short of the bottom, and one from the ring get further
 _MARGIN = 100  # a hundredth of a length or a height is as good as none of it
@@ -41,7 +42,8 @@ def probed_landmark(terrain: Terrain, is_near: Callable[[Point], bool]) -> Landm
 class _Ring:
     def __init__(self, terrain: Terrain, centre: Spot) -> None:
         self._terrain, self._centre, (place, value, gradient) = terrain, centre, centre
-        self._axes = decimals(np.vstack([np.eye(len(place)), -np.eye(len(place))]))
+        axes = np.eye(min(len(place), _MOST_AXES), len(place))
+        self._axes = decimals(np.vstack([axes, -axes]))
         drawn = np.random.default_rng(0).uniform(
             -1, 1, (_RAYS if len(place) > 1 else 1, len(place))
         )
@@ -68,10 +70,13 @@ class _Ring:
         if (lowest := min(self._spots, key=lambda spot: spot.value)).value < self._floor:
             return lowest
         radius, place = self._terrain.ring, self._centre.place
+        home = 0 if self._terrain.has_few_variables else radius / _MARGIN  # to save a long crawl
+
+        def is_rolling(spot: Spot) -> bool:
+            return home <= length(spot.place - place) < _MARGIN * radius
+
         for start in self._starts:
-            end, _ = settle(
-                self._terrain, start, lambda s: length(s.place - place) < _MARGIN * radius
-            )
+            end, _ = settle(self._terrain, start, is_rolling)
             if length(end.place - place) > radius / _MARGIN:
                 if end.value < self._floor:
                     return end
