@@ -121,8 +121,11 @@ class Problem:
         """Up to rounding, as sin(x) is at pi/2."""
         value, *slopes = self.precise.evaluate(*self.start)
         change = math.hypot(*slopes) * max(1, math.hypot(*self.start))
-        is_tiny = math.isfinite(value) and change <= _NO_SLOPE * max(1, abs(value))
-        return is_tiny and change <= self.precise.rounding(self.start)
+        if not (math.isfinite(value) and change <= _NO_SLOPE * max(1, abs(value))):
+            return False
+        # The slope that is left is what rounding the start itself would give.
+        curvatures = np.nan_to_num(np.abs(self.precise.hessian(self.start)))
+        return bool((np.abs(slopes) <= curvatures @ np.spacing(np.abs(self.start))).all())
 
     def landmark_near(self, point: Point, radius: float) -> Landmark | None:
         if self._last_found and self._last_found[0] == point and self._last_found[1] <= radius:

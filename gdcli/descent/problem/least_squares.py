@@ -14,11 +14,12 @@ from gdcli.descent.problem.quadratic import Quadratic, triangle
 from gdcli.descent.problem.quality import FitQuality, assess_fit
 from gdcli.expression.numeric.program import Program, array_program
 from gdcli.expression.numeric.stable import stabilise, stable_gradient
-from gdcli.expression.tree import Node, apply, first_reduction, names_in, number
+from gdcli.expression.tree import ONE, Node, apply, first_reduction, names_in, number
 
 # Shares of the largest curvature, from which the Hessian's smallest can be trusted.
 _CLEAR_CURVATURE = 1e-11
 _CLEAR_SADDLE = 1e-8
+_UNEVEN = 30  # a ratio of columns' sizes. Plain descent slows down by its square.
 
 
 class LeastSquares(Objective):
@@ -74,6 +75,16 @@ class LeastSquares(Objective):
         shares = exact.curvatures / np.abs(exact.curvatures).max()
         is_clear = np.abs(shares).min() > _CLEAR_CURVATURE or shares.min() < -_CLEAR_SADDLE
         return exact if is_clear else self.quadratic(point)
+
+    @property
+    def has_uneven_columns(self) -> bool:
+        """For a linear regression with a constant, which rescaling its columns leaves the same."""
+        slopes = self._residual_slopes
+        columns = [self.data[slope.name] for slope in slopes if slope.name in self.data]
+        if ONE not in slopes or len(columns) != len(slopes) - 1:
+            return False
+        sizes = [1, *(float(np.abs(values).mean()) for values in columns)]
+        return max(sizes) > _UNEVEN * min(sizes)
 
     def quality(self, point: Point, observed: Floats | None, at_minimum: bool) -> FitQuality:
         model = self.quadratic(point) if at_minimum else None

@@ -23,6 +23,11 @@ DType = type[np.floating[Any]]
 CORNERED = ("abs", "min", "max")
 _TINIEST = 1e-300  # below this, floats lose digits
 _ROUNDING_MARGIN = 8  # the bound on rounding is first-order, and libraries round a little worse
+# A denominator's zero is closed in on, and is a pole if the value there is this many times that
+# at so many brackets' widths aside.
+_BISECTIONS, _POLE_GROWTH, _ASIDE = 40, 10, 1e4
+# Work, where one operation on Python's floats is 1.
+_ARRAY_COST, _ROW_COST, _VARIABLE_COST, _CALL_COST = 20, 1 / 30, 5, 50
 
 
 class Objective:
@@ -114,13 +119,13 @@ class Objective:
         low, high = np.array(start), np.array(end)
         if not (signs * self._denominators(*end) < 0).any():
             return False
-        for _ in range(40):
+        for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             crossed = (np.sign(self._denominators(*middle.tolist())) != signs).any()
             low, high = (low, middle) if crossed else (middle, high)
         # The zero of a denominator is no pole in sin(x)/x.
-        near, further = (abs(self.value((low - n * (high - low)).tolist())) for n in (0, 1e4))
-        return near > 10 * further
+        near, further = (abs(self.value((low - n * (high - low)).tolist())) for n in (0, _ASIDE))
+        return near > _POLE_GROWTH * further
 
     @cached_property
     def is_kinked(self) -> bool:
@@ -135,8 +140,9 @@ class Objective:
     @cached_property
     def cost(self) -> float:
         """The rough work of one evaluation, in operations on floats, for budgeting searches."""
-        per_operation = 20 + self.rows / 30 if self.rows else 1
-        return len(walk(self.tree, *self.gradient)) * per_operation + 5 * len(self.variables) + 50
+        per_operation = _ARRAY_COST + self.rows * _ROW_COST if self.rows else 1
+        operations = len(walk(self.tree, *self.gradient))
+        return operations * per_operation + _VARIABLE_COST * len(self.variables) + _CALL_COST
 
     @cached_property
     def _denominators(self) -> Program | None:

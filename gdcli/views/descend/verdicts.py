@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.diagnosis.remedy import Trial
 from gdcli.descent.diagnosis.verdict import Landmark, Verdict
+from gdcli.descent.problem.least_squares import LeastSquares
 from gdcli.descent.problem.objective import Point
 from gdcli.descent.settings import Method
 from gdcli.errors import listing, plural
@@ -109,6 +110,10 @@ class _Words:
             yield f"A run with {method}no --x0 finds it."
         if outcome.has_answer or lower:
             return
+        objective = outcome.run.problem.objective
+        is_uneven = isinstance(objective, LeastSquares) and objective.has_uneven_columns
+        if is_uneven and not (self._formula.scaling or self._settings.optimizer is Method.NEWTON):
+            yield "The columns' sizes hold descent back, and --standardize evens them out."
         if calm_rate:
             yield f"--lr {calm_rate:g} is steady, but may need many epochs."
         if cure:
@@ -121,7 +126,7 @@ class _Words:
             yield f"Start elsewhere with --x0{turn}."
         elif finding.separable:
             yield "Leave out the column that splits them, or add a penalty on the parameters' size."
-        elif offset := outcome.run.problem.objective.offset_column(_COSTLY_OFFSET):
+        elif offset := objective.offset_column(_COSTLY_OFFSET):
             column = name_text(offset[0])
             yield (
                 f"The column {column} lies far from 0 for its spread, which costs digits: "

@@ -127,3 +127,10 @@ def test_a_verdict_raises_no_warning_and_survives_pickling(line):
     with np.errstate(all="warn"), warnings.catch_warnings(action="error"):
         run = library.descend(line, x0=3, lr=0.02)
         assert pickle.loads(pickle.dumps(run)).to_dict() == run.to_dict()
+
+
+@pytest.mark.parametrize(("equation", "helps"), [("y = a*x + b", True), ("y = a*x", False)])
+def test_standardizing_is_suggested_where_it_leaves_the_model_the_same(equation, helps):
+    table = {"x": 2000 + 500 * U, "y": TABLE["y"]}
+    assert ("--standardize" in library.descend(equation, data=table, lr=0.1).message) == helps
+    assert library.descend(equation, data=table, lr=0.1, standardize=True).verdict == "minimum"

@@ -236,6 +236,7 @@ def test_a_minimum_is_no_answer_when_climbing(gdcli):
 
 def test_a_start_that_is_stationary_up_to_rounding_gets_a_notice(gdcli):
     assert "gradient is zero at the start" in gdcli("descend", "cos(x)", "--x0", "pi").stderr
+    assert "gradient is zero" not in gdcli("descend", "1e20+(x-2)^2", "--x0", 7).stderr
 
 
 def test_growth_runs_to_the_last_epoch_while_it_is_finite(gdcli):
