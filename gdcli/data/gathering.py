@@ -16,6 +16,9 @@ from gdcli.data.values.cells import Cells
 from gdcli.data.values.typed import AsText, Reading, read_if_certain
 from gdcli.errors import DataError
 
+# Bytes in a column, less what repeats within a batch. Arrow's strings end at 2 GB, and tidying
+# their spellings can triple them.
+MAX_TEXT = 700 * 10**6
 _MOST_RESERVED = 300_000_000  # cells, as the estimate of a file's rows may be wrong
 
 
@@ -87,11 +90,12 @@ class _Collector:
         self._numbers = np.empty(0)
         self._forms: set[Form] = set()
         self._cells: list[Cells] = []
+        self._text_size = 0
 
     def add(self, part: NumberColumn | Cells) -> None:
         self._name = part.name
         if isinstance(part, Cells):
-            self._cells += [part] if len(part.codes) else []
+            self._add_cells(part)
             return
         start, self._size = self._size, self._size + len(part)
         if self._size > len(self._numbers):  # room that is never written to takes no memory
@@ -111,6 +115,16 @@ class _Collector:
             return Cells.joined(self._cells, lines)
         self._numbers.resize(self._size, refcheck=False)
         return NumberColumn(self._name, self._numbers, self._form() or Form())
+
+    def _add_cells(self, part: Cells) -> None:
+        self._cells += [part] if len(part.codes) else []
+        self._text_size += part.distinct.nbytes
+        if self._text_size > MAX_TEXT:
+            raise DataError(
+                f"{part.file.name}: column '{part.name}' holds more than the limit of "
+                f"{MAX_TEXT // 10**6} MB of text.",
+                "Leave it out with --drop.",
+            )
 
     def _form(self) -> Form | None:
         """One batch may prove a mark or an order, or have a clock, where another does not."""

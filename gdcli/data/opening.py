@@ -1,6 +1,9 @@
 """Open a table from any source. A file's first bytes tell its kind, whatever its name is."""
 
+import io
 import os
+import weakref
+from contextlib import ExitStack
 
 from gdcli.data.options import Expected, ReadOptions, TableSource
 from gdcli.data.sources.arrow import ParquetFile, PythonTable
@@ -21,15 +24,21 @@ def open_table(
     """`source` may be "-" for standard input."""
     expected = expected or Expected()
     if isinstance(source, str | os.PathLike):
-        file = _open_file(os.fspath(source), options, expected, notify)
+        path = os.fspath(source)
+        stream = open_bytes(path)
+        with ExitStack() as on_failure:
+            on_failure.enter_context(stream)
+            file = _open_file(stream, source_name(path), options, expected, notify)
+            weakref.finalize(file, on_failure.pop_all().close)  # it may be read more than once
     else:
         file = PythonTable(source, options, expected)
     _tell_what_was_passed_over(file, notify)
     return file
 
 
-def _open_file(path: str, options: ReadOptions, expected: Expected, notify: Notify) -> TableFile:
-    stream, name = open_bytes(path), source_name(path)
+def _open_file(
+    stream: io.BufferedReader, name: str, options: ReadOptions, expected: Expected, notify: Notify
+) -> TableFile:
     if stream.peek(5)[:5] in _PARQUET:
         return ParquetFile(stream, name, options, expected)
     if stream.peek(4)[:4] in _WORKBOOK:

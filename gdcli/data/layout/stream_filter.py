@@ -26,7 +26,7 @@ class DataRows:
         file: TableFile,
         number_places: Iterable[int],
         target: int | None,
-        values: Set[str] = frozenset(),
+        values: Set[str],
     ) -> None:
         """`values` are words that training saw in rows of data, in lower case."""
         self._file, self._target, self._values = file, target, values

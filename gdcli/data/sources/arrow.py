@@ -2,7 +2,7 @@
 
 import io
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from typing import Any
 
@@ -118,8 +118,9 @@ class PythonTable(_ArrowTable):
         columns: list[pa.Array | pa.ChunkedArray] = []
         stored = {}
         for place, (name, values) in enumerate(source.items()):
-            if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
-                raise DataError(f"Column '{name}' is a single value, and not a list of them.")
+            is_list = hasattr(values, "__len__") and getattr(values, "ndim", 1) == 1
+            if not is_list or isinstance(values, str | bytes | Mapping | Set):
+                raise DataError(f"Column '{name}' is not a list with a value for each row.")
             column, stored[place] = column_of(values)
             if columns and len(column) != len(columns[0]):
                 raise DataError(

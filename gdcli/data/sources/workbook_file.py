@@ -27,8 +27,7 @@ _FAULTS = (
 
 
 def open_book(stream: io.BufferedReader, name: str) -> calamine.CalamineWorkbook:
-    with stream:
-        data = stream.read(MAX_UNPACKED + 1)
+    data = stream.read(MAX_UNPACKED + 1)
     if len(data) > MAX_UNPACKED:
         raise _too_large(name)
     if data.startswith(b"PK"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from enum import Enum, auto
 
 import numpy as np
@@ -13,7 +12,7 @@ from gdcli.data.columns import Floats, Form, Integers, Mask
 from gdcli.data.options import MARKS
 from gdcli.data.sources.batch import is_text, spelled
 from gdcli.data.sources.table_file import TableFile
-from gdcli.data.values.arrays import as_mask, matches
+from gdcli.data.values.arrays import as_mask
 from gdcli.data.values.dates import Dates
 from gdcli.data.values.labels import TRUTHS, WEKA_NUMBER
 from gdcli.data.values.missing import NA, trim, without_missing
@@ -43,15 +42,14 @@ class Cells:
     distinct: pa.Array  # trimmed, and none of them missing
     codes: Integers  # for each row, a place in `distinct` or a code above
     lines: Integers
-    stored: frozenset[str] = frozenset()  # spellings of fractions that the source held as numbers
+    stored: pa.Array  # the spellings of values that the source did not hold as text
 
     @classmethod
     def of(cls, file: TableFile, place: int, cells: pa.Array, lines: Integers) -> "Cells":
         encoded = pc.dictionary_encode(cells, null_encoding="encode")
         spellings = spelled(encoded.dictionary)
-        stored = file.stored_numbers.get(place, frozenset())
-        if not is_text(cells):
-            stored = frozenset(spellings.filter(matches(spellings, r"^-?\d+\.\d+$")).to_pylist())
+        some = file.stored_numbers.get(place, ())
+        stored = pa.array(some, pa.string()) if is_text(cells) else spellings
         untidy = cls(file, place, spellings, encoded.indices.to_numpy(), lines, stored)
         spellings = trim(spellings)
         says_na = as_mask(pc.equal(spellings, NA))
@@ -63,20 +61,12 @@ class Cells:
         first = parts[0]
         if len(parts) == 1:
             return first
-        spellings = pa.chunked_array([part.distinct for part in parts])
-        try:
-            encoded = pc.dictionary_encode(spellings)
-        except pa.ArrowCapacityError:
-            raise DataError(
-                f"{first.file.name}: column '{first.name}' holds more than the limit of 2 GB of "
-                "different text.",
-                "Leave it out with --drop.",
-            ) from None
+        encoded = pc.dictionary_encode(pa.chunked_array([part.distinct for part in parts]))
         new_codes = np.concatenate([np.zeros(0, np.int32), *(c.indices for c in encoded.chunks)])
         borders = np.cumsum([len(part.distinct) for part in parts])[:-1]
         codes = map(Cells._recoded, parts, np.split(new_codes, borders))
         distinct = encoded.chunk(0).dictionary if encoded.num_chunks else first.distinct
-        stored = frozenset().union(*(part.stored for part in parts))
+        stored = pa.concat_arrays([part.stored for part in parts])
         return cls(first.file, first.place, distinct, np.concatenate(list(codes)), lines, stored)
 
     @property
@@ -121,10 +111,8 @@ class Cells:
 
     @computed_once
     def numbers(self) -> Numbers:
-        if not self.stored:
-            return Numbers(self.distinct)
-        cells = self.distinct.to_pylist()
-        return Numbers(pa.array([_without_mark(c) if c in self.stored else c for c in cells]))
+        is_stored = as_mask(pc.is_in(self.distinct, self.stored)) if len(self.stored) else None
+        return Numbers(self.distinct, is_stored)
 
     @computed_once
     def dates(self) -> Dates:
@@ -183,9 +171,3 @@ class Cells:
         """A tenth of the cells can rule a kind out, which spares taking the rest apart."""
         first = self.distinct[: len(self.distinct) // 10 + 100]
         return self._is_nearly_all(test(first))
-
-
-def _without_mark(number: str) -> str:
-    """1.234 as 1234e-3, which is the same number whatever the decimal mark."""
-    sign, digits, exponent = Decimal(number).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"

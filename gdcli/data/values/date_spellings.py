@@ -78,7 +78,7 @@ _DATES = (
     (rf"(?P<first>00)\.(?P<middle>00)\.(?P<year>00){_THEN_CLOCK}", _ANY_YEAR),
 )
 _CLOCK = (
-    r"(?P<hour>00?)(?P<mark>[:.])(?P<minute>00)(?:[:.](?P<second>00)(?:\.(?P<fraction>0+))?)?"
+    r"(?P<hour>00?)(?P<mark>[:.])(?P<minute>00)(?:[:.](?P<second>00)(?:\.(?P<fraction>0{1,30}))?)?"
     r" *(?P<half>am|pm)? ?(?P<zone>[a-z]{1,4})?"
     r"(?:(?P<side>[-+])(?P<ahead>00?):?(?P<ahead_minutes>00)?)?"
 )

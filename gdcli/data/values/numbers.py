@@ -55,7 +55,8 @@ def looks_like_number(cell: str) -> bool:
 class Numbers:
     """Cells taken apart into sign, unit and digits, before the decimal mark is known."""
 
-    def __init__(self, cells: pa.Array) -> None:
+    def __init__(self, cells: pa.Array, is_stored: Mask | None = None) -> None:
+        """A stored number is spelled with a point, but says nothing of its column's mark."""
         if pc.any(pc.ends_with(cells, "-")).as_py():  # accounts write nothing as Rp -
             cells = pc.replace_substring_regex(cells, rf"^({_CURRENCY}){_GAP}*-$", r"\1 0")
         self._shapes = Shapes(cells)
@@ -67,9 +68,14 @@ class Numbers:
             & ~(self._each([s.is_grouped[n] for s in spellings]) & starts_with_zero)
             for n, mark in enumerate(MARKS)
         }
+        self._is_stored = (
+            np.zeros(len(cells), bool) if is_stored is None else is_stored & self.fits["."]
+        )
+        self.fits[","] |= self._is_stored
         self.readable: Mask = self.fits["."] | self.fits[","]
         marked = self._each(["." in s.digits or "," in s.digits for s in spellings])
-        self.two_way: Mask = marked & self.fits["."] & self.fits[","]  # as 1.200 is
+        # 1.200 reads in two ways.
+        self.two_way: Mask = marked & self.fits["."] & self.fits[","] & ~self._is_stored
         self.units = list(dict.fromkeys(spelling.unit for spelling in spellings))
 
     @property
@@ -92,6 +98,8 @@ class Numbers:
         sizes = pc.cast(translated(digits, b",", b".") if mark == "," else digits, pa.float64())
         signs = np.array([spelling.sign for spelling in self._spellings], int)[self._shapes.codes]
         values: Floats = signs * sizes.to_numpy(zero_copy_only=False)
+        if mark != "." and self._is_stored.any():
+            return np.where(self._is_stored, self.values("."), values)
         return values
 
     def _each(self, by_shape: list[bool]) -> Mask:

@@ -36,6 +36,7 @@ SPELLINGS = {
     "statistics": CLEAN + "Jumlah Siswa,6701.5,\nRata-rata,2234,\nTertinggi,3400.25,\n",
     "subtotals of one row": CLEAN.replace("45,", "Subtotal,1200.5,\n45,") + "Subtotal,5501,\n",
     "footnote": CLEAN + ",,\nSumber: BPS,,\n",
+    "bare footnote": CLEAN + "Source: BPS\n",
     "column numbers": "age,pay,label\n(1),(2),(3)\n" + BODY,
     "joined files": CLEAN.replace("31,", "\ufeffage,pay,label\n31,"),
     "Markdown": "age|pay|label\n---|---:|---\n" + BODY.replace(",", "|"),

@@ -107,9 +107,9 @@ def test_batches_with_and_without_a_clock_make_one_column(monkeypatch):
 
 
 def test_a_stored_measurement_is_not_read_by_the_decimal_mark():
-    file = open_table({"y": [1.234, 2.345]}, ReadOptions(decimal=","), pytest.fail)
+    file = open_table({"y": [1.234, 2.5e-7]}, ReadOptions(decimal=","), pytest.fail)
     table = read_table(file, {0: None}, pytest.fail, 0, lambda values: values.max() < 3)
-    assert cells(table.columns[0]) == [1.234, 2.345]
+    assert cells(table.columns[0]) == [1.234, 2.5e-7]
 
 
 def test_a_frame_with_mixed_cells_and_a_repeated_name():
@@ -129,7 +129,9 @@ def test_a_named_index_is_never_the_default_target(gdcli):
         ({}, DataError, "no columns"),
         ({"x": []}, DataError, "no rows"),
         ({"x": [1, 2], "y": [1]}, DataError, "'y' has 1 row, but 'x' has 2"),
-        ({"x": "abc"}, DataError, "single value"),
+        ({"x": "abc"}, DataError, "not a list"),
+        ({"x": {0: 1.5}}, DataError, "not a list"),
+        ({"x": np.ones((2, 2))}, DataError, "not a list"),
         ({"x": [1.0, 2.0, float("inf")]}, DataError, "row 3, column 'x': 'inf'"),
         ([[1, 2]], UsageError, "from a list"),
         (pa.chunked_array([[1]]), DataError, "cannot be read"),

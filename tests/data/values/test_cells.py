@@ -1,7 +1,6 @@
 from datetime import UTC, datetime
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pytest
 
 from gdcli.data.columns import Form
@@ -204,16 +203,11 @@ def test_labels_are_read_as_a_number_column_is(gdcli, write):
     assert (document["classes"], document["rows"]) == (["-1", "1"], 2)
 
 
-def test_too_much_text_is_refused(write, monkeypatch):
-    def overflow(cells, **options):
-        if isinstance(cells, pa.ChunkedArray):
-            raise pa.ArrowCapacityError
-        return encode(cells, **options)
-
-    encode = pc.dictionary_encode
-    monkeypatch.setattr(pc, "dictionary_encode", overflow)
-    with pytest.raises(DataError, match="column 'x' holds more than the limit of 2 GB"):
-        read({"x": ["a"] * 500_001})
+def test_too_much_text_is_refused(monkeypatch):
+    monkeypatch.setattr("gdcli.data.gathering.MAX_TEXT", 100)
+    assert len(read({"x": ["a" * 60] * 3})["x"]) == 3
+    with pytest.raises(DataError, match=r"column 'x' holds more than the limit.*--drop"):
+        read({"x": pa.chunked_array([["a" * 60], ["b" * 60]])})
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from pyarrow import csv
 
 from gdcli.data.columns import Integers
 from gdcli.data.layout.placement import MAX_CELL, Layout
+from gdcli.data.layout.suspects import Claim
 from gdcli.data.sources.batch import Batch, is_text
 from gdcli.data.sources.text.chunks import Chunk, count_lines, record_pattern, unclosed_quote
 from gdcli.data.values.arrays import joined, matches
@@ -76,6 +77,7 @@ def _evened_batch(chunk: Chunk, layout: Layout, name: str) -> Batch:
     filled = pc.utf8_rtrim(records, delimiter + " ")
     most, fewest = _count_cells(records, delimiter), _count_cells(filled, delimiter)
     regular = (fewest <= width) & (width <= most)
+    regular |= (fewest == 1) & matches(filled, f'(?i)^"?(?:{Claim.NOTE.value})')  # a footnote
     # Among rows such as #1 and #2, a short #3 is a damaged row and no comment.
     opening = "# " if (regular & matches(filled, "^#")).any() else "#"
     comments = ~regular & matches(filled, f"^(?:{opening}|```)")
