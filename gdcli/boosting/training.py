@@ -10,7 +10,7 @@ from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.evaluation.classification import evaluate_classes
 from gdcli.boosting.evaluation.evaluator import Evaluator, Scored
 from gdcli.boosting.evaluation.regression import evaluate_numbers
-from gdcli.boosting.evaluation.splits import INNER_FOLDS, LARGE_TABLE, holdout_rows
+from gdcli.boosting.evaluation.splits import holdout_rows, inner_fold_count
 from gdcli.boosting.evaluation.validation import Validation
 from gdcli.boosting.gradient_boosting import RegressionRound
 from gdcli.boosting.learners.engine import Engine
@@ -87,7 +87,7 @@ class Training:
 
     def _open_engine(self, threads: int, cv: int) -> Engine:
         boosting, data = self.boosting, self._data
-        inner = INNER_FOLDS if len(data) < LARGE_TABLE else 1
+        inner = inner_fold_count(data)
         if boosting.auto:
             runs = (1 + cv) * (1 + inner * _AUTO_CANDIDATES)
         else:

@@ -75,7 +75,7 @@ def test_notices_are_warnings():
 def test_no_model_is_a_result_until_the_model_is_asked_for():
     trained = package.boost({"u": [0, 0, 1, 1], "v": [0, 1, 0, 1], "y": [*"abba"]})
     assert (trained.has_answer, trained.stop) == (False, "chance")
-    with pytest.raises(DataError, match="No stump does better than chance"):
+    with pytest.raises(DataError, match=r"No stump does better than chance.*--depth 2"):
         trained.model.save("model.json")
 
 

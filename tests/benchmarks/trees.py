@@ -26,9 +26,11 @@ compare("1,000,000 x 28, depth 4 / LightGBM script", trees(million), peer, 1, 1)
 with tempfile.TemporaryDirectory() as folder:
     saving = trees(million, "--save", Path(folder, "model.json"))
     compare("With --save, which fits probabilities / without", saving, trees(million), 1.5)
-for path, target in ((options.adult, 14), (options.letter, 0)):
+# On tables of their size, --auto runs only so many of its five folds.
+for path, target, folds in ((options.adult, 14, 2), (options.letter, 0, 3)):
     if path:
         ours = [GDCLI, "boost", path.resolve(), "--target", target + 1, "--auto"]
-        peer = script("peers", "lightgbm_search", path.resolve(), target, "no-header")
-        compare(f"{path.name}, --auto / lightgbm.cv", ours, peer)
+        for count in (folds, 5):
+            peer = script("peers", "lightgbm_search", path.resolve(), target, "no-header", count)
+            compare(f"{path.name}, --auto / lightgbm.cv on {count} folds", ours, peer, repeats=1)
 finish()

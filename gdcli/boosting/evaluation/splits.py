@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from gdcli.errors import UsageError
 
 INNER_FOLDS = 5
 FEWEST_ROWS_FOR_FOLDS = 30  # folds of a smaller table tell nothing
-LARGE_TABLE = 50_000  # from here, one fold holds enough rows to stand for all five
-_FEW_RARE_ROWS = 2500  # unless it would hold under 500 from outside the commonest class
+# So many held-out rows, with so many outside the commonest class, can stand for all five folds.
+_ENOUGH_ROWS, _ENOUGH_RARE_ROWS = 10_000, 500
+LARGE_TABLE = INNER_FOLDS * _ENOUGH_ROWS  # one fold is enough
 _ROWS_FOR_ONE_NUMBER = 250_000
 
 
@@ -52,11 +54,17 @@ def divisions(data: Dataset, folds: int, seed: int) -> Iterator[Division]:
     return (Division(numbers != fold, numbers == fold) for fold in range(folds))
 
 
+def inner_fold_count(data: Dataset) -> int:
+    """How many of the five folds are worth running."""
+    rare_rows = len(data) - np.bincount(data.labels).max() if data.classes else len(data)
+    share = max(_ENOUGH_ROWS / len(data), _ENOUGH_RARE_ROWS / max(rare_rows, 1))
+    return math.ceil(INNER_FOLDS * min(share, 1))
+
+
 def inner_divisions(data: Dataset, seed: int) -> list[Division]:
     """Of the training rows, for the choices that training makes itself."""
     folds = divisions(data, min(INNER_FOLDS, len(data)), seed)
-    rare_rows = len(data) - np.bincount(data.labels).max() if data.classes else len(data)
-    return [next(folds)] if len(data) >= LARGE_TABLE and rare_rows >= _FEW_RARE_ROWS else [*folds]
+    return list(islice(folds, inner_fold_count(data)))
 
 
 def thrifty_divisions(data: Dataset, seed: int) -> list[Division]:

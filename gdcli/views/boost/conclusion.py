@@ -24,11 +24,15 @@ def _learner(result: TrainingResult) -> str:
 
 
 def _no_model(result: TrainingResult) -> str:
-    if not result.schema.classes:
-        return "No split lowers the squared error, so there is no model. Check --target."
+    if result.schema.classes:
+        failure = f"No {_learner(result)} does better than chance, so there is no model."
+    else:
+        failure = "No split lowers the squared error, so there is no model."
+    if result.plan.depth > 1:
+        return f"{failure} Check --target, or try a greater --depth."
     return (
-        f"No {_learner(result)} does better than chance, so there is no model. No one column says "
-        "anything about the class on its own: check --target, or add a column that combines others."
+        f"{failure} No one column says anything about the target on its own: "
+        "check --target, or try --depth 2, which combines columns."
     )
 
 
@@ -84,15 +88,15 @@ def _remedy(result: TrainingResult) -> str:
     can_cut = isinstance(measured, ClassEvaluation) and measured.would_gain_by_cutoff
     if can_cut and boosting.cutoff != "auto":
         return "Try --cutoff auto, which gives the two classes an equal say."
-    if measured.beats_guessing and len(result.schema.classes) > 2 and result.candidates:
-        return "To make a rare class count for more, give its rows a higher --weight."
     if result.is_still_improving:
         return _more_rounds(result)
-    if result.candidates or result.seen.rows < FEWEST_ROWS_FOR_FOLDS:
-        if not result.unseen and result.stop is Stop.ROUNDS and not result.candidates:
-            return "Try more --rounds."
-        return "More rows or other columns may help; check --target too."
-    return "Try --auto, which chooses the depth and the rounds."
+    if result.seen.rows < FEWEST_ROWS_FOR_FOLDS:  # too few for --auto
+        return "So few rows prove little." if result.unseen else "Try more --rounds or --depth."
+    if not boosting.auto:
+        return "Try --auto, which chooses the depth and the rounds."
+    if measured.beats_guessing:
+        return "To make a rare class count for more, give its rows a higher --weight."
+    return "Check --target: these columns may say nothing about it."
 
 
 def _more_rounds(result: TrainingResult) -> str:
@@ -100,6 +104,5 @@ def _more_rounds(result: TrainingResult) -> str:
         return ""
     if result.candidates:
         return f"More may help: try --auto --rounds {2 * result.plan.most_rounds}."
-    return (
-        f"The {'test' if result.unseen else 'training'} error was still falling: try more --rounds."
-    )
+    falling = f"The {'test' if result.unseen else 'training'} error was still falling"
+    return f"{falling}: try more --rounds{'' if result.schema.classes else ', or --auto'}."

@@ -133,13 +133,14 @@ def test_the_scale_is_fitted_only_when_probabilities_are_wanted(gdcli, monkeypat
 @pytest.mark.parametrize(
     ("rows", "positives", "inner", "thrifty"),
     [
-        (49_995, 20_000, [9999] * 5, [(39_996, 9999)] * 5),
+        (12_000, 6000, [2400] * 5, [(9600, 2400)] * 5),
+        (30_000, 9000, [6000] * 2, [(24_000, 6000)] * 2),
         (50_000, 2500, [10_000], [(40_000, 10_000)]),
-        (50_000, 2499, [10_000] * 5, [(40_000, 10_000)]),
+        (50_000, 1000, [10_000] * 3, [(40_000, 10_000)]),
         (500_000, 2500, [100_000], [(200_000, 50_000)]),
     ],
 )
-def test_a_large_table_holds_out_one_fold(rows, positives, inner, thrifty):
+def test_a_large_table_runs_fewer_folds(rows, positives, inner, thrifty):
     data = Dataset([], (np.arange(rows) < positives).astype(np.int8), ("no", "yes"))
     assert [part.held_out.sum() for part in splits.inner_divisions(data, 0)] == inner
     parts = splits.thrifty_divisions(data, 0)

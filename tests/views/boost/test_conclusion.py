@@ -46,10 +46,31 @@ CUT = "Try --cutoff auto, which gives the two classes an equal say."
             "On the unseen rows it does no better than always guessing b. "
             "Try --auto, which chooses the depth and the rounds.",
         ),
+        (
+            CLEAN,
+            {"test": FLIPPED, "auto": True, "depth": 1, "rounds": 30},
+            "On the unseen rows it does no better than always guessing b. "
+            "Check --target: these columns may say nothing about it.",
+        ),
+        (
+            table((2, 0, "a"), (2, 1, "b"), (1, 2, "c")),
+            {},
+            "On the training rows it never predicts c. Try more --rounds or --depth.",
+        ),
         (CLEAN, {"test": CLEAN}, ""),
         (CLEAN, {"test": table((3, 1, "b"))}, ""),
     ],
-    ids=["never", "few", "cured", "bad cutoff", "worse", "sound", "one class tested"],
+    ids=[
+        "never",
+        "few",
+        "cured",
+        "bad cutoff",
+        "worse",
+        "hopeless",
+        "tiny",
+        "sound",
+        "one class tested",
+    ],
 )
 def test_faults_and_their_remedies(rows, options, message):
     _ending, _, rest = gdcli.boost(rows, **{"rounds": 1} | options).message.partition(". ")
