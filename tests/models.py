@@ -42,6 +42,7 @@ def save_random_model(classes, depth, rounds=12, rows=60, seed=0, **changes):
     random = np.random.default_rng(seed)
     numbers = np.where(random.random((2, rows)) < 0.15, np.nan, random.normal(size=(2, rows)))
     codes = random.integers(-1, len(VALUES), (2, rows))
+    codes[0, np.isnan(numbers).all(axis=0)] = 0  # an empty row would draw a notice
     columns = [
         NumberColumn(NAMES[0], numbers[0].round(1)),
         NumberColumn(NAMES[1], numbers[1]),

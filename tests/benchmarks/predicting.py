@@ -7,7 +7,7 @@ import sys
 
 from tests.benchmarks.harness import GDCLI, finish, medians, report, run, script, table_file
 
-training, million = table_file("classes", 100_000), table_file("classes", 1_000_000)
+training, million = table_file("classes", 20_000), table_file("classes", 1_000_000)
 
 
 def trained(name, table, *flags):
@@ -28,7 +28,7 @@ def beside_lightgbm(what, depth, rounds, table, bar=None):
 
 
 stumps = beside_lightgbm("1,000,000 rows, 200 stumps", 1, 200, million, bar=0.5)
-beside_lightgbm("100,000 rows, 400 trees of depth 8", 8, 400, training)
+beside_lightgbm("100,000 rows, 400 trees of depth 8", 8, 400, table_file("classes", 100_000))
 
 many_classes = trained("many-classes", table_file("hundred_classes", 20_000, 2))
 for flags in ([], ["--probabilities", "--why", "--reasons", 2]):

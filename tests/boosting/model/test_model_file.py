@@ -2,6 +2,8 @@ import json
 import math
 import pickle
 import random
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import pytest
@@ -81,6 +83,25 @@ def test_damaged_trees_are_refused(gdcli, write, damage, words):
     document["rounds"].append(SOUND_TREE)
     gdcli("show", write(json.dumps(document), "model.json"))
     document["rounds"][-1] = SOUND_TREE | damage
+    assert words in gdcli.refusal("show", write(json.dumps(document), "model.json"), code=1)
+
+
+DAMAGED_MODELS = {
+    "no rounds": (("rounds",), [], "no rounds"),
+    "leaves that overflow": (("rounds", 0, "leaves"), [1e308, 1e308], "out of range"),
+    "a cutoff for a number": (("cutoff",), 0.5, "'cutoff'"),
+    "no profile": (("profile",), [], "'profile'"),
+    "an unknown column's profile": (("profile", 0, "feature"), "z", "'profile'"),
+    "lines without their means": (("profile", 0, "means"), [], "'profile'"),
+    "averages for more votes": (("profile", 0, "average_points"), [1, 2], "'profile'"),
+}
+
+
+@pytest.mark.parametrize(("keys", "value", "words"), DAMAGED_MODELS.values(), ids=DAMAGED_MODELS)
+def test_parts_that_do_not_fit_together_are_refused(gdcli, write, keys, value, words):
+    save_random_model(0, 1, rounds=2, rows=9)
+    document = json.loads(Path("model.json").read_text())
+    reduce(getitem, keys[:-1], document)[keys[-1]] = value
     assert words in gdcli.refusal("show", write(json.dumps(document), "model.json"), code=1)
 
 

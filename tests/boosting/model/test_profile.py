@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -6,6 +8,7 @@ from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.learners.tree import Tree
 from gdcli.boosting.model import profile
 from gdcli.boosting.model.ensemble import Term
+from gdcli.boosting.model.forest import Forest
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.trained.schema import Feature, Schema, describe
 from tests.models import KINDS, NAMES, save_random_model
@@ -57,3 +60,25 @@ def test_trees_are_measured_on_a_sample_that_follows_the_weights():
     for weights, spread in ((None, 3), (1 + 8.0 * (columns[0].values < 0.5), 1.8)):
         model = profile.build_ensemble(schema, [Term(tree, 1)], columns, np.zeros(rows), weights)
         assert model.importance()[0] == pytest.approx(spread / (spread + 1), abs=0.01)
+
+
+@pytest.mark.parametrize("classes", [("no", "yes"), ()], ids=["a share", "a mean"])
+def test_a_lines_mean_target_follows_the_weights(classes):
+    schema, terms = replace(SCHEMA, classes=classes), [Term(Stump((1,), 0, 2.5), 1.0)]
+    targets, weights = np.array([1, 0, 1, 0]), np.array([1.0, 3, 5, 7])
+    [x] = profile.build_ensemble(schema, terms, [X, CITY], targets, weights).profile
+    assert [line.rows for line in x.lines] == [2, 1, 1]
+    assert [line.means[0] for line in x.lines] == pytest.approx([0.25, 1, 0])
+
+
+def test_the_sample_is_smaller_where_a_row_has_many_points(monkeypatch):
+    sizes, measure = [], Forest.points_for_every_vote
+
+    def counted(forest, columns):
+        sizes.append(len(columns[0]))
+        return measure(forest, columns)
+
+    monkeypatch.setattr(Forest, "points_for_every_vote", counted)
+    for classes in (2, 100):
+        save_random_model(classes, 4, rounds=4, rows=10_001)
+    assert sizes == [10_000, 1_000_000 // (100 * len(NAMES))]

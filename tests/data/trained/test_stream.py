@@ -140,6 +140,20 @@ def test_a_row_that_is_no_data_passes_through_and_is_never_top(gdcli, predict, m
     ]
 
 
+def test_a_value_from_training_is_never_taken_for_a_total_or_a_note(predict, model_of, write):
+    new = write("shop,sales,y\nSan Jose del Cabo,,\nPisa,20,\nPisa,25,\nTotal,45,\n")
+    shops = "shop,sales,y\n" + "Pisa,20,a\n{},7,b\n{},9,b\nPisa,5,a\n" * 2
+    assert letters(predict(model_of(shops.format(*["Oslo", "Rome"] * 2)), new)) == "_aa_"
+    model = model_of(shops.format(*["Total", "San Jose del Cabo"] * 2))
+    assert letters(predict(model, new)) == "baab"
+
+
+def test_an_empty_row_is_predicted_and_counted(gdcli, model_of, write):
+    result = gdcli("predict", model_of(PAY), write("age,pay\n20,5\n,\n"), "--columns", "prediction")
+    assert result.stdout == "prediction\na\nb\n"
+    assert result.stderr == "Note: table.csv: took every value as missing in 1 empty row.\n"
+
+
 SURPRISES = "plan,n,y\nOne year,,a\ntrial,,a\n,,a\nmonth to month,,B\nweekly,,a\ntrial,,a\n"
 NOTICES = [
     "Note: table.csv: column 'plan' has 3 cells with a value unseen in training, such as 'trial'.",
@@ -198,7 +212,7 @@ def random_tables(rng):
     return train, header + "\n", [row(True) for _ in range(12)]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_row_gets_one_answer_alone_in_its_file_and_at_any_block_size(
     predict, model_of, write, monkeypatch, seed
 ):

@@ -106,3 +106,15 @@ def test_a_leaf_names_the_classes_that_it_votes_for(gdcli, write):
         '  a"b; -- is not missing → no class (2 rows)',
     ]
     assert str(library.load("model.json")).endswith("--all shows the 8 other trees.")
+
+
+def test_a_leaf_of_two_classes_names_the_one_that_it_predicts(gdcli, model_of):
+    corner = [f"{u},{v},{'in' if u > 2 and v > 1 else 'out'}\n" for u in range(5) for v in range(4)]
+    lines = words(gdcli("show", model_of("u,v,y\n" + "".join(corner), "--depth", 2)).stdout)
+    assert lines[:2] == ["Target y: in, out", "Model 1 tree of depth 2 on 2 columns"]
+    assert lines[-4:] == [
+        "u < 2.5 → out (12 rows)",
+        "u >= 2.5",
+        "v < 1.5 → out (4 rows)",
+        "v >= 1.5 → in (4 rows)",
+    ]

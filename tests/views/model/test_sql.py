@@ -1,5 +1,7 @@
+import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import duckdb
 import pyarrow as pa
@@ -81,6 +83,19 @@ def test_money_and_dates_are_taken_as_typed_and_text_in_any_case(gdcli, model_of
     query = gdcli("show", "model.json", "--format", "sql", "--table", "my; table").stdout
     assert '--   "paid\\nout": a number, 12 for $12\n--   "on": a date' in query
     assert run(query, table, "my; table")["prediction"] == list("abbbba")
+
+
+@pytest.mark.parametrize(("classes", "winner"), [("ab", "b"), ("abc", "a")])
+def test_rounding_breaks_no_tie(model_of, write, classes, winner):
+    model_of("x,y\n" + "".join(f"{x},{name}\n" for x, name in enumerate(classes)))
+    document = json.loads(Path("model.json").read_text())
+    # In floats, the sum of these is a little under 0.
+    votes = ((-1, 0.1 * 2**30), (-1, 0.2 * 2**30), (1, 0.3 * 2**30))
+    always = {"feature": None, "threshold": None, "category": None, "missing": "above"}
+    rounds = [always | {"alpha": a, "polarity": v, "votes": [v, -v, -v]} for v, a in votes]
+    model = library.load(write(json.dumps(document | {"rounds": rounds, "profile": []}), "m.json"))
+    assert in_sqlite(model.to_sql(), {"x": [1]})["prediction"] == [winner]
+    assert model.predict({"x": [1]})["prediction"].to_pylist() == [winner]
 
 
 def test_a_column_that_the_table_lacks_is_an_error_and_no_string(model_of):
