@@ -65,3 +65,23 @@ def test_it_stops_when_no_split_helps(x, y, expected, depth):
 def test_a_huge_target_is_refused():
     with pytest.raises(DataError, match="beyond"):
         regression(columns(range(10)), LI_HANG * 1e300, 1)
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_a_weight_of_two_is_a_repeated_row_in_any_unit(unit):
+    x, counts = np.arange(10), np.arange(10) % 3 + 1
+    weighted = regression(columns(x), LI_HANG, 6, weights=counts * unit)
+    repeated = regression(columns(x.repeat(counts)), LI_HANG.repeat(counts), 6)
+    assert [step.train_rmse for step in weighted] == pytest.approx([s.train_rmse for s in repeated])
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("depth", [1, 2])
+@pytest.mark.parametrize(("lead", "threshold"), [(1e-14, 0.5), (1e-10, 2.5)], ids=["tie", "no tie"])
+def test_of_splits_that_tie_but_for_rounding_the_first_wins(lead, threshold, depth, compiled):
+    y = np.array([-1, 0, 0, 1 + lead])
+    (found,) = regression(columns(range(4)), y, 1, depth=depth, compiled=compiled)
+    assert found.learner.threshold[0] == threshold
+    twins = columns([0, 1, 1, 1], [0, 0, 0, 1])
+    (found,) = regression(twins, y, 1, depth=depth, compiled=compiled)
+    assert found.learner.column[0] == (threshold > 1)
