@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from gdcli.boosting.adaboost import adaboost, starting_weights, winners
-from gdcli.data.columns import TextColumn
+from gdcli.boosting.dataset import Dataset
+from gdcli.data.columns import NumberColumn, TextColumn
 from tests.boosting.engines import opened, rounds, steps
 from tests.support import random_dataset
 
@@ -173,3 +174,11 @@ def test_the_rate_scales_alpha_and_the_update(rate):
     odds = (1 - step.round.error) / step.round.error
     assert step.round.alpha == pytest.approx(rate / 2 * math.log(odds))
     assert step.weights.max() / step.weights.min() == pytest.approx(odds**rate)
+
+
+@pytest.mark.parametrize(
+    ("x", "expected"), [([0, 1, 0, 1], []), ([0, 0, 1, 1], [True])], ids=["chance", "perfect"]
+)
+def test_it_stops_at_chance_and_after_a_perfect_round(x, expected):
+    data = Dataset([NumberColumn("x", np.array(x, float))], np.array([0, 0, 1, 1]), ("a", "b"))
+    assert [found.perfect for found in rounds(data)] == expected
