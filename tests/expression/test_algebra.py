@@ -36,6 +36,7 @@ def test_the_articles_polynomial():
         ("2x^2-x^4", [(-1, "maximum", True), (0, "minimum", False), (1, "maximum", True)]),
         ("(x-1)^4", [(1, "minimum", True)]),
         ("3x", []),
+        ("-(x^2)/4+x", [(2, "maximum", True)]),
         ("x^2+x*y+y^2-3x", [(2, "minimum", True)]),
         ("x^2-y^2", [(0, "saddle", False)]),
         ("x*y", [(0, "saddle", False)]),
@@ -64,6 +65,10 @@ def test_stationary_points(text, points):
 )
 def test_roots_are_exact(text, roots):
     assert forms(analysed(text).roots) == roots
+
+
+def test_a_valley_has_no_single_flat_point():
+    assert analysed("x^2+(y-z)^2").stationary is None
 
 
 def test_roots_that_floats_cannot_tell_apart():

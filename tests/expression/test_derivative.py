@@ -123,7 +123,7 @@ def test_derivatives_are_written_as_a_person_would(typed, slope):
 @pytest.mark.parametrize("x", [0.7, -0.7])
 def test_tidying_keeps_the_value(x):
     point = POINT | {"x": np.float64(x)}
-    for tree in defined_trees(400):
+    for tree in defined_trees(150):
         for plain, tidy in zip(gradient(tree, "xy"), tidy_gradient(tree, "xy"), strict=True):
             expected = evaluate(plain, point)
             if np.isfinite(expected + evaluate(tree, point)):

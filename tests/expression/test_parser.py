@@ -157,6 +157,11 @@ def test_a_function_of_a_column_is_no_heading(left):
     assert to_text(parse_statement(f"{left} = a*x", columns=["x", "y"]).left) == "ln(y)"
 
 
+@pytest.mark.parametrize("heading", ["y(x) =", "Y(x) =", "y = lambda x, a:"])
+def test_a_heading_may_name_a_column(heading):
+    assert parse_statement(f"{heading} a*x", columns=["x", "y"]).left.name == "y"
+
+
 def test_a_start_may_name_both_cases():
     assert names_in(parse_statement("X*x", names=["x", "X"]).right) == ["X", "x"]
 

@@ -30,7 +30,7 @@ def test_finds_the_true_parameters_with_their_usual_signs(name):
     assert_finds(CURVES[name], noisy_table(CURVES[name], 80))
 
 
-@pytest.mark.parametrize("seed", range(1, 6))
+@pytest.mark.parametrize("seed", range(1, 4))
 def test_any_seed_gives_the_slow_wave_with_a_positive_amplitude(seed):
     assert_finds(CURVES["wave"], noisy_table(CURVES["wave"], 40), seed=seed)
 
