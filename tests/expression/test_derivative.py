@@ -96,6 +96,13 @@ def test_derivatives_agree_with_sympy(differentiate):
         ("sqrt(1+x^2)", "x/sqrt(1 + x^2)"),
         ("abs(x)", "sign(x)"),
         ("mean((x*t-y)^2)", "mean(2*t*(x*t - y))"),
+        ("1/(1+exp(-x))", "(1 - sigmoid(x))*sigmoid(x)"),
+        (
+            "mean(-y*ln(sigmoid(x*t+b)) - (1-y)*ln(1-sigmoid(x*t+b)))",
+            "mean(t*(sigmoid(x*t + b) - y))",
+        ),
+        ("x*sqrt(1-x^2)", "(1 - 2*x^2)/sqrt(1 - x^2)"),
+        ("(t-x*y)^2/2", "y*(x*y - t)"),
         ("cbrt(x)^4", "4*cbrt(x)/3"),
         ("x*cbrt(x)", "4*cbrt(x)/3"),
         ("x*sqrt(x)", "3*sqrt(x)/2"),
@@ -117,7 +124,7 @@ def test_derivatives_agree_with_sympy(differentiate):
     ],
 )
 def test_derivatives_are_written_as_a_person_would(typed, slope):
-    assert to_text(tidy_gradient(parse(typed), "x")[0]) == slope
+    assert to_text(tidy_gradient(stabilise(parse(typed)), "x")[0]) == slope
 
 
 @pytest.mark.parametrize("x", [0.7, -0.7])

@@ -18,9 +18,10 @@ from gdcli.expression.algebra.products import (
     is_sum,
     unbracketed,
 )
+from gdcli.expression.builders import negative
 from gdcli.expression.derivative import fill_in, gradient, slope
 from gdcli.expression.syntax.printer import to_text
-from gdcli.expression.tree import REDUCTIONS, Node, apply, depending_on, rewrite, symbol, walk
+from gdcli.expression.tree import ONE, REDUCTIONS, Node, apply, depending_on, rewrite, symbol, walk
 
 # Nobody reads the derivative of a longer expression, and tidying it would delay the run.
 MAX_NODES = 150
@@ -70,6 +71,8 @@ def _outer_slope(node: Node, place: int, typed: list[Node], notation: Notation) 
     """Sums that the rule brings in are tidied too, such as the 1 + u^2 of atan(sqrt(x))."""
 
     def tidied(part: Node) -> Node:
+        if part.op == "sigmoid" and _is_mirrored(part.args[0], typed):
+            return apply("-", ONE, apply("sigmoid", negative(part.args[0])))
         is_new_sum = is_sum(part) and part not in typed
         return notation.sum(collected(as_terms(part))) if is_new_sum else part
 
@@ -77,18 +80,33 @@ def _outer_slope(node: Node, place: int, typed: list[Node], notation: Notation) 
     return as_product(rewrite(fill_in(rule, node) if rule else slope(node, place), tidied))
 
 
+def _is_mirrored(argument: Node, typed: list[Node]) -> bool:
+    """Beside sigmoid(z), books write sigmoid(-z) as 1 - sigmoid(z), and then much cancels."""
+    twins = (apply(op, negative(argument)) for op in ("sigmoid", "softplus"))
+    return as_product(argument).coefficient < 0 and any(twin in typed for twin in twins)
+
+
 def _tidy(terms: list[Product], notation: Notation) -> list[Product]:
     terms = collected(part for term in terms for part in unbracketed(term))
     if len(terms) < 2:
-        return terms
+        return list(map(_without_minus, terms))
     common = _common_factor(terms)
-    rest = [term * common**-1 for term in terms]
+    rest = collected(part for term in terms for part in unbracketed(term * common**-1))
     factored, multiplied_out = (
         collected(unbracketed(common * _bracketed(inside, notation)))
         for inside in (rest, _multiplied_out(rest))
     )
     choices = ((terms, 1.0), (factored, 1.0), (multiplied_out, _COST_OF_MULTIPLYING_OUT))
     return min(choices, key=lambda choice: choice[1] * _length(notation.sum(choice[0])))[0]
+
+
+def _without_minus(term: Product) -> Product:
+    """-x*(a - b) is x*(b - a)."""
+    for base, exponent in term.powers.items():
+        if term.coefficient == -1 and base.op == "-" and exponent == 1 and len(as_terms(base)) == 2:
+            reverse = apply("-", *reversed(base.args))
+            return MINUS * term * as_product(base) ** -1 * as_product(reverse)
+    return term
 
 
 def _bracketed(terms: list[Product], notation: Notation) -> Product:
@@ -102,12 +120,12 @@ def _bracketed(terms: list[Product], notation: Notation) -> Product:
 
 
 def _common_factor(terms: list[Product]) -> Product:
-    """With the common denominator. Plain powers stay inside: 4x^3 - 9x^2 is left as it is."""
+    """With the common denominator. A polynomial, such as 4x^3 - 9x^2, is left as it is."""
     bases = {base: None for term in terms for base in term.powers}
     least = {base: min(term.powers.get(base, Fraction(0)) for term in terms) for base in bases}
     common = {base: exponent for base, exponent in least.items() if exponent}
-    is_plain = all(not base.args and exponent > 0 for base, exponent in common.items())
-    return Product() if is_plain else Product(powers=common)
+    is_polynomial = not any(base.args or exponent < 0 for base, exponent in least.items())
+    return Product() if is_polynomial else Product(powers=common)
 
 
 def _multiplied_out(terms: list[Product]) -> list[Product]:
