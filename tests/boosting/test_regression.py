@@ -50,6 +50,7 @@ def test_the_working_of_a_tree_has_each_nodes_mean_and_the_rate(gdcli, write):
         gdcli("boost", write(EXAMPLE), "--rounds", 1, "--depth", 2, "--explain").stdout
     )
     assert {
+        "1 all rows 10 0.0000 0.0000",
         "2 node 1, x < 6.5 6 -1.0703 6.8737",
         "4 node 2, x < 3.5 3 -1.5837 7.5240 leaf",
         "new F = F + 0.1 × h",

@@ -11,7 +11,13 @@ from gdcli.boosting.gradient_boosting import RegressionRound
 from gdcli.boosting.learners.splits.candidates import Candidates, Split
 from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.learners.stumps.regression import RegressionStumpSearch
-from gdcli.boosting.working.splits import MAX_LISTED_ROWS, NodeSums, every_split, node_sums
+from gdcli.boosting.working.splits import (
+    MAX_LISTED_ROWS,
+    NodeSums,
+    every_split,
+    node_sums,
+    without_rounding,
+)
 from gdcli.data.columns import Floats
 
 
@@ -52,7 +58,7 @@ class ResidualRecorder:
         data, before = self._data, self._predictions
         outputs = found.learner.predict(data.columns)[:, 0]
         after = self._predictions = before + found.alpha * outputs
-        residuals, left = data.labels - before, data.labels - after
+        residuals, left = (without_rounding(data.labels - f, np.abs(f)) for f in (before, after))
         rows = ResidualRows(data.labels, before, residuals, outputs, after, left)
         return ResidualWorking(
             self._trials(residuals),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.boosting.learners.splits.candidates import Candidates, Split
+from gdcli.boosting.learners.stump import TIE
 from gdcli.boosting.learners.tree import LEAF, Tree
 from gdcli.data.columns import Column, Floats
 
@@ -34,12 +35,17 @@ class NodeSums(NamedTuple):
 def node_sums(tree: Tree, columns: Sequence[Column], weights: Floats, y: Floats) -> NodeSums:
     """`weights` and `y` are indexed [row, vote]."""
     leaves, is_leaf = tree.leaves(columns), tree.column == LEAF
-    sums = np.zeros((len(is_leaf), 2, y.shape[1]))
-    for kind, terms in enumerate((weights, weights * y)):
+    sums = np.zeros((len(is_leaf), 3, y.shape[1]))
+    for kind, terms in enumerate((weights, weights * y, weights * np.abs(y))):
         sums[is_leaf, kind] = np.transpose([np.bincount(leaves, vote) for vote in terms.T])
     for node in np.flatnonzero(~is_leaf)[::-1]:
         sums[node] = sums[tree.below[node]] + sums[tree.below[node] + 1]
-    return NodeSums(sums[:, 0], sums[:, 1])
+    return NodeSums(sums[:, 0], without_rounding(sums[:, 1], sums[:, 2]))
+
+
+def without_rounding(sums: Floats, sizes: Floats | float) -> Floats:
+    """Where terms of these sizes cancel, a reader should see 0, as on paper, and not 5.5511e-17."""
+    return np.where(np.abs(sums) <= TIE * sizes, 0.0, sums)
 
 
 def every_split(candidates: Candidates) -> list[Split] | None:

@@ -23,6 +23,7 @@ from gdcli.boosting.working.splits import (
     NodeSums,
     every_split,
     node_sums,
+    without_rounding,
 )
 from gdcli.data.columns import Column, Floats, Mask, TextColumn
 
@@ -126,7 +127,9 @@ def final_votes(data: Dataset, terms: Sequence[Term]) -> FinalVotes:
     scores = np.zeros(votes[0].shape)
     for vote, term in zip(votes, terms, strict=True):
         scores += term.alpha * vote
-    predicted = replace(data, labels=winners(scores, sum(term.alpha for term in terms)))
+    total_alpha = sum(term.alpha for term in terms)
+    predicted = replace(data, labels=winners(scores, total_alpha))
+    scores = without_rounding(scores, total_alpha)
     return FinalVotes(class_signs(data), votes, scores, class_signs(predicted))
 
 

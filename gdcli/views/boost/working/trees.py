@@ -68,5 +68,5 @@ def _tree_blocks(
     yield Paragraph(
         "Its error ε is the weight of the votes that it gets wrong."
         if table.schema.classes
-        else "A part of it is added to the predictions."
+        else "Its values, times the rate, are added to the predictions."
     )
