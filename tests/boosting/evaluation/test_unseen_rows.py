@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 
 from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.evaluation.classification import evaluate_classes
+from gdcli.boosting.evaluation.evaluator import Evaluator, Scored
 from gdcli.boosting.evaluation.splits import fold_numbers, holdout_rows
+from gdcli.boosting.learners.stump import Stump
+from gdcli.data.columns import NumberColumn
 from tests.support import read
 
 PENGUINS = ("boost", "samples/penguins.csv", "--target", "species")
@@ -129,3 +133,19 @@ def test_more_rounds_are_advised_only_while_the_last_one_still_gains(gdcli):
 def test_folds_that_outlast_the_table_are_mentioned(gdcli):
     assert "own last round" in gdcli(*PENGUINS, "--cv", 5).stdout
     assert "own last round" not in gdcli(*PENGUINS, "--cv", 5, "--rounds", 20).stdout
+
+
+def test_a_model_that_lacks_a_class_ranks_it_last():
+    column = NumberColumn("x", np.array([1.0, 2, 3]))
+    test = Dataset([column], np.arange(3), ("a", "b", "c"))
+    evaluator = Evaluator(test.take(np.array([0, 2])).without_absent_classes(), test)
+    evaluator.add(Stump((1,), 0, 2.5), 0.5)
+    scores = evaluator.scored().scores
+    assert scores[:, [0, 2]].tolist() == [[0.5, -0.5], [0.5, -0.5], [-0.5, 0.5]]
+    assert (scores[:, 1] < -0.5).all()
+
+
+def test_a_fold_that_stopped_early_keeps_its_last_error():
+    rows = Dataset([], np.array([0, 1]), ("a", "b"))
+    short, long = (Scored(rows, np.ones((2, 1)), 1, 0, curve) for curve in ((0.5,), (1, 0, 0.5)))
+    assert evaluate_classes([short, long], with_probabilities=False).curve == (0.75, 0.25, 0.5)
