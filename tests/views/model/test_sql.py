@@ -1,5 +1,6 @@
 import json
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -10,6 +11,8 @@ import pytest
 import gdcli as library
 from gdcli.boosting.learners.tree import MAX_DEPTH
 from gdcli.boosting.model.decision import Calibration
+from gdcli.cli.show import show
+from gdcli.errors import DataError, UsageError
 from tests.models import KINDS, save_random_model
 
 
@@ -102,3 +105,14 @@ def test_a_column_that_the_table_lacks_is_an_error_and_no_string(model_of):
     query = library.load(model_of("x,y\n1,a\n9,b\n")).to_sql()
     with pytest.raises(sqlite3.OperationalError, match="no such column"):
         in_sqlite(query, {"z": [1]})
+
+
+def test_control_codes_reach_a_file_but_no_terminal(gdcli, model_of, monkeypatch):
+    model = model_of("c,y\n" + "a\x1b[2Jz,p\nb,q\n" * 2)
+    query = gdcli("show", model, "--format", "sql").stdout
+    assert in_sqlite(query, {"c": ["a\x1b[2Jz", "b"]})["prediction"] == ["p", "q"]
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    with pytest.raises(UsageError, match="control code"):
+        show([model, "--format", "sql"], standalone_mode=False)
+    with pytest.raises(DataError, match="NUL"):
+        library.load(model).to_sql("a\0b")

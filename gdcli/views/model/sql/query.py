@@ -7,6 +7,7 @@ from gdcli.boosting.learners.stump import TIE
 from gdcli.boosting.model.decision import Calibration
 from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.data.trained.schema import Feature
+from gdcli.errors import DataError
 from gdcli.views.escapes import printable
 from gdcli.views.model.sql import syntax as sql
 from gdcli.views.model.sql.scores import score_expressions
@@ -34,6 +35,8 @@ def sql_query(model: Ensemble, table: str) -> str:
         query = _step("gdcli_scores", dict(zip(names, scores, strict=True)), source, first=True)
         query += _step("gdcli_best", {_BEST: _greatest(names)}, "gdcli_scores")
         query += "\n" + _select(_of_many_classes(model, names), "gdcli_best")
+    if "\0" in query:  # a client would drop the rest of that line, and the closing quote with it
+        raise DataError("A name or value in this model holds a NUL, which SQL cannot quote.")
     comments = "".join(f"-- {printable(line)}\n" for line in _assumptions(model, source))
     return f"{comments}{query};"
 
