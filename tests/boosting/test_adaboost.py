@@ -102,11 +102,11 @@ def test_training_error_stays_under_the_bound(seed, classes):
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("seed", range(4))
-def test_shuffling_changes_not_a_bit(seed, classes):
+@pytest.mark.parametrize(("seed", "depth"), [(0, 1), (1, 1), (2, 1), (3, 3)])
+def test_shuffling_changes_not_a_bit(seed, depth, classes):
     data = random_dataset(seed, 60, classes, weighted=True)
     shuffled = data.take(np.random.default_rng(seed).permutation(60))
-    assert rounds(shuffled, 40) == rounds(data, 40)
+    assert rounds(shuffled, 40, depth=depth) == rounds(data, 40, depth=depth)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
