@@ -49,6 +49,12 @@ CASES = {
         "Total,20,a\n",
         [3, 6, 8, 9],
     ),
+    "a group with a person named Max": (
+        "k,x,y\nA,1,a\nA,2,b\nSum,3,a\nB,4,b\nMax,9,a\nB,6,a\nSum,19,a\n",
+        [3, 7],
+    ),
+    "each figure rounded": ("k,x,y\nA,100,0\nB,200,1\nC,300,0\nTotal,602,1\n", [4]),
+    "many decimals": ("k,x,y\nA,1.0000001,0\nB,2.0000001,1\nTotal,3.0100001,1\n", []),
     "a row like the one above": ("k,x,y\nA,7,a\nTotal,7,b\nB,1,a\n", []),
     "a total over a person named Max": (SHOPS + "Max,20,1,0\nTotal,100,25,1\n", [6]),
     "a word in a number column": (AGES + "Average,6,a\nMax,8,b\n", [5, 6]),

@@ -54,6 +54,29 @@ def test_what_settles_a_mark_in_training(write, case):
     assert (found, bool(notices)) == (expected, is_noticed)
 
 
+def test_a_mark_that_nothing_shows_is_not_recorded(write):
+    assert read_table(table(write, "$5|$6", ","), {0: None}, pytest.fail).columns[0].form == Form(
+        prefix="$"
+    )
+
+
+@pytest.mark.parametrize(
+    ("form", "column", "words"),
+    [
+        (Form(prefix="$"), "€5", r"unit \(\$\)"),
+        (None, "25/12/2024|26/12/2024|12/27/2024", "Mend it"),
+    ],
+)
+def test_a_cell_unlike_its_column_is_refused(write, form, column, words):
+    with pytest.raises(DataError, match=words):
+        read_table(table(write, column, ","), {0: form}, pytest.fail)
+
+
+def test_a_date_that_reads_alike_both_ways_proves_no_order(write):
+    found = read_table(table(write, "01/01/2024", ","), {0: Form("date")}, pytest.fail)
+    assert found.columns[0].form.date_order is None
+
+
 def test_the_notice_gives_the_reading(write):
     notices = []
     read_table(table(write, "950|1.200", ";"), {0: None}, notices.append)
