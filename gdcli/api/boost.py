@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from gdcli.api.boost_files import SavedFiles
+from gdcli.api.presentation import check_presentation, steps_to_explain
 from gdcli.boosting.evaluation.calibration import Cutoff
 from gdcli.boosting.model.ensemble import Task
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
 from gdcli.boosting.preparation.datasets import prepare_test, prepare_training
 from gdcli.boosting.preparation.roles import Roles
 from gdcli.boosting.training import Training
-from gdcli.checks import as_texts, check_count, split_keywords
+from gdcli.checks import as_texts, split_keywords
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions, TableSource
 from gdcli.data.sources.table_file import TableFile
@@ -67,8 +68,7 @@ def boost(
     """
     from gdcli.api.boost_result import Trained
 
-    check_count("--explain-steps", explain_steps, 1)
-    check_count("--precision", precision, 0, 17)
+    check_presentation(explain_steps, precision)
     files = SavedFiles(*(None if path is None else Path(path) for path in (save, save_predictions)))
     testing = Testing(test, holdout, cv, seed)
     files.check(table, testing)
@@ -83,7 +83,7 @@ def boost(
         ),
         testing,
         Extras(
-            explain_steps or 3 * explain,
+            steps_to_explain(explain, explain_steps),
             pictures=True,
             probabilities=True,
             predictions=bool(files.predictions),

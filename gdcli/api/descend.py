@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
-from gdcli.checks import check_count, refusal, split_keywords
+from gdcli.api.presentation import check_presentation, steps_to_explain
+from gdcli.checks import refusal, split_keywords
 from gdcli.data.options import ReadOptions, TableSource
 from gdcli.descent.experiment import Experiment
 from gdcli.descent.options import Arithmetic, DescentOptions
@@ -58,8 +59,7 @@ def descend(
 
     if not isinstance(expression, str):
         raise refusal("descend", "an expression as text, such as 'x^2+x-6'", expression)
-    check_count("--explain-steps", explain_steps, 1)
-    check_count("--precision", precision, 0, 17)
+    check_presentation(explain_steps, precision)
     options = DescentOptions(
         x0=x0,
         lr=lr,
@@ -82,7 +82,7 @@ def descend(
     )
     (read_options,) = split_keywords(reading, ReadOptions)
     experiment = set_up(expression, data, options, read_options, warn)
-    experiment.record(explain_steps or 3 * explain, any_width=True)
+    experiment.record(steps_to_explain(explain, explain_steps), any_width=True)
     return Descent(experiment.results(), precision)
 
 
@@ -102,8 +102,8 @@ def set_up(
             raise needs_an_equation()
         return Experiment(read_formula(expression, start), options, notify)
     from gdcli.data.opening import open_table
-    from gdcli.descent.problem.binding import bind_formula
-    from gdcli.descent.problem.standardizing import standardized
+    from gdcli.descent.problem.table.binding import bind_formula
+    from gdcli.descent.problem.table.standardizing import standardized
 
     formula = bind_formula(expression, start, loss, open_table(data, reading, notify), notify)
     return Experiment(standardized(formula) if options.standardize else formula, options, notify)

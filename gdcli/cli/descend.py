@@ -41,6 +41,8 @@ Examples:
   gdcli descend "y = m*x + b" --data samples/points.csv
   gdcli descend "celsius = a*exp(-k*seconds) + c" --data samples/cooling.csv --save fit.json
 """
+_MOST_BYTES = 4 * MAX_LENGTH + 8  # of UTF-8: enough to see that an expression is too long
+
 # What courses call them. Click would suggest --all for --alpha.
 _OTHER_NAMES = {
     **dict.fromkeys(["--alpha", "--eta", "--rate", "--learning-rate", "--step"], "--lr"),
@@ -68,10 +70,10 @@ class MinusIsMaths(Command):
                 if (value := next(rest, None)) is None:
                     return super().parse_args(ctx, [*flags, arg])  # for Click to report
                 flags += [arg, value]
+            elif re.fullmatch(r"-h|--[a-z][a-z0-9-]+(=.*)?", arg, re.DOTALL):
+                flags.append(arg)
             else:
-                (
-                    flags if re.fullmatch(r"-h|--[a-z][a-z0-9-]+(=.*)?", arg, re.DOTALL) else words
-                ).append(arg)
+                words.append(arg)
         return super().parse_args(ctx, [*flags, "--", *words] if words else flags)
 
 
@@ -176,4 +178,4 @@ def _expression(words: tuple[str, ...], data: str | None) -> str:
     if data == "-":
         raise UsageError("The expression and --data cannot both come from standard input.")
     with open_bytes("-") as stream:
-        return stream.read(4 * MAX_LENGTH + 8).decode("utf-8-sig", "replace").strip()
+        return stream.read(_MOST_BYTES).decode("utf-8-sig", "replace").strip()

@@ -4,7 +4,14 @@ import click
 
 from gdcli.api.model import load
 from gdcli.cli.command import Command
-from gdcli.cli.options.shared import FILE, Count, Number, bundled, reader_options, style_options
+from gdcli.cli.options.shared import (
+    FILE,
+    SHARE,
+    Count,
+    bundled,
+    reader_options,
+    style_options,
+)
 from gdcli.cli.pipes import given_or_piped
 from gdcli.data.options import ReadOptions
 from gdcli.data.trained.options import MAX_REASONS, PredictOptions
@@ -22,8 +29,6 @@ Examples:
   gdcli predict model.json samples/penguins.csv --columns island,guess=prediction
   cat samples/penguins.csv | gdcli predict model.json --why | head -3
 """
-
-_SHARE = Number(0, 1, min_open=True, max_open=True)
 
 predict_options = bundled(
     "options",
@@ -44,13 +49,13 @@ predict_options = bundled(
     click.option("--probabilities", is_flag=True, help="Add the probability of every class."),
     click.option(
         "--cutoff",
-        type=_SHARE,
+        type=SHARE,
         metavar="P",
         help="Predict the positive class from this probability up.",
     ),
     click.option(
         "--interval",
-        type=_SHARE,
+        type=SHARE,
         metavar="LEVEL",
         help="For a fitted equation: add the range of a new observation, such as 0.95.",
     ),

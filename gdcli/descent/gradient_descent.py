@@ -1,7 +1,8 @@
 """Gradient descent, as in the article: step against the slope until the steps become short.
 
-Every method runs through this loop. The article's steps against the gradient itself, at one rate.
+Every method runs through this loop. The article's method uses the gradient itself, and one rate.
 The others choose another direction (`optimizers/`), or a new rate each epoch (`rates/`).
+The derivative comes from `expression/derivative.py`.
 """
 
 from collections.abc import Callable, Iterator
@@ -26,14 +27,21 @@ def descend(
 ) -> Iterator["Epoch"]:
     """Yield each epoch. It also ends where the function, its gradient or the step is not finite."""
     for number in range(1, epochs + 1):
+        # y(x) and df/dx
         value, *gradient = objective.evaluate(*point)
         if not (isfinite(value) and all(map(isfinite, gradient))):
             return
-        move = optimizer.choose(number, point, value, gradient)  # in the article, α and df/dx
+
+        # x[i+1] = x[i] - α · df/dx, unless the optimizer has already worked out where it lands
+        move = optimizer.choose(number, point, value, gradient)
         following = move.landing or step(point, move.rate, move.direction)
-        error = dist(point, following)  # |x[i+1] - x[i]|
+
+        # error = |x[i+1] - x[i]|
+        error = dist(point, following)
         epoch = Epoch(number, point, value, gradient, following, error, move)
         yield epoch
+
+        # In the article a short step always ends the run. For other methods, see `stopping.py`.
         if not isfinite(error) or (error < tolerance and may_stop(epoch)):
             return
         point = following

@@ -48,8 +48,8 @@ class Run:
         self.problem, self.settings = problem, settings
 
     def __iter__(self) -> Iterator[Epoch]:
-        # Runs overflow on purpose, and the verdict says so. NumPy keeps its warnings' settings in
-        # the context, so in one of their own they are off for the run and not for its reader.
+        # Runs overflow on purpose, and the verdict says so. NumPy's warnings are switched off in a
+        # context of the run's own, so that they stay on for the caller between epochs.
         quiet = copy_context()
         quiet.run(np.seterr, all="ignore")
         return iter(partial(quiet.run, next, self._epochs(), None), None)

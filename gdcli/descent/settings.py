@@ -56,6 +56,8 @@ AVERAGING = {
     Method.RMSPROP: Defaults(0.01, {"beta": 0.99, "eps": 1e-8}),
     Method.ADAM: Defaults(0.1, {"beta": 0.9, "beta2": 0.999, "eps": 1e-8}),
 }
+# Those that divide by the root of past squared gradients, so a step ignores the slope's size.
+ADAPTIVE = (Method.ADAGRAD, Method.RMSPROP, Method.ADAM)
 BACKTRACKING = {"armijo": 1e-4, "shrink": 0.5}
 
 _SHARE = (lambda value: 0 < value < 1, "a number between 0 and 1")

@@ -22,20 +22,20 @@ from gdcli.expression.numeric.stable import stabilise
 from gdcli.expression.tree import REDUCTIONS, Node, apply, number, rewrite, symbol, walk
 
 RATE = "α"
-Column = Sequence[Any]
+PerRow = Sequence[Any]
 
 
 class RowTerms(NamedTuple):
     """Each row's part in a loss and in its gradient."""
 
     reduction: str  # mean or sum
-    data: dict[str, Column]
-    fitted: Column | None  # an equation's model
-    residuals: Column | None  # where they are what is squared
-    terms: Column
-    slopes: list[Column]  # of the terms, by each variable
+    data: dict[str, PerRow]
+    fitted: PerRow | None  # an equation's model
+    residuals: PerRow | None  # where they are what is squared
+    terms: PerRow
+    slopes: list[PerRow]  # of the terms, by each variable
 
-    def total(self, column: Column) -> Any:
+    def total(self, column: PerRow) -> Any:
         return sum(column) / len(column) if self.reduction == "mean" else sum(column)
 
 
@@ -46,7 +46,7 @@ def row_terms(problem: Problem, point: Point, rows: Sequence[int]) -> RowTerms |
     if len(reductions) != 1:
         return None
 
-    def column(node: Node) -> Column:
+    def column(node: Node) -> PerRow:
         return list(np.broadcast_to(_per_row(problem, node, point, chosen), len(rows)).tolist())
 
     term, chosen = reductions[0].args[0], np.array(rows)

@@ -101,9 +101,13 @@ class ReportTable:
 
     @classmethod
     def of(
-        cls, headers: Sequence[str], rows: Sequence[Sequence[Cell]], keys: int = 1
+        cls,
+        headers: Sequence[str],
+        rows: Sequence[Sequence[Cell]],
+        keys: int = 1,
+        right_aligned: Sequence[str] = (),
     ) -> "ReportTable":
-        return cls(headers, len(rows), rows.__getitem__, keys)
+        return cls(headers, len(rows), rows.__getitem__, keys, right_aligned)
 
     @property
     def is_numeric(self) -> list[bool]:

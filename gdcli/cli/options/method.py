@@ -8,12 +8,12 @@ import click
 from gdcli.cli.options.shared import Count, Number, bundled, seed_option
 from gdcli.descent.options import DTYPES, DescentOptions
 from gdcli.descent.problem.losses import Loss
-from gdcli.descent.problem.start import read_number
 from gdcli.descent.settings import BACKTRACKING, DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method
+from gdcli.descent.typed_numbers import read_number
 
 
-class Figure(Number):
-    """A course sheet writes 1/2 and 10^-6."""
+class WorkedNumber(Number):
+    """It may be typed as arithmetic, as a course sheet writes 1/2 and 10^-6."""
 
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
@@ -22,8 +22,8 @@ class Figure(Number):
         return super().convert(number if math.isfinite(number) else value, param, ctx)
 
 
-_DECAY = Figure(0, 1, max_open=True)
-_SHARE = Figure(0, 1, min_open=True, max_open=True)
+_DECAY = WorkedNumber(0, 1, max_open=True)
+_SHARE = WorkedNumber(0, 1, min_open=True, max_open=True)
 
 method_options = bundled(
     "options",
@@ -47,7 +47,7 @@ method_options = bundled(
     ),
     click.option(
         "--tol",
-        type=Figure(0),
+        type=WorkedNumber(0),
         default=DEFAULT_TOLERANCE,
         show_default=True,
         help="Stop at a step shorter than this; 0 never stops early.",
@@ -63,7 +63,7 @@ method_options = bundled(
     click.option("--beta2", type=_DECAY, help="Adam's second beta."),
     click.option(
         "--eps",
-        type=Figure(0, min_open=True),
+        type=WorkedNumber(0, min_open=True),
         help="Added to the root in Adagrad, RMSProp and Adam.",
     ),
     click.option(

@@ -9,12 +9,13 @@ from typing import Any
 
 import click
 
+from gdcli.api.presentation import DEFAULT_EXPLAINED, MAX_PRECISION, steps_to_explain
 from gdcli.data.options import DATE_ORDERS, ReadOptions
 from gdcli.views.formats import COMMON_FORMATS, Format, Style
 from gdcli.views.messages import notify
 
-Command = Callable[..., None]
-Decorator = Callable[[Command], Command]
+Callback = Callable[..., None]
+Decorator = Callable[[Callback], Callback]
 
 FILE = click.Path(allow_dash=True, readable=False)  # for completion: the reader reports faults
 OUTPUT = click.Path(path_type=Path, readable=False)
@@ -36,6 +37,9 @@ class Number(click.FloatRange):
         return number
 
 
+SHARE = Number(0, 1, min_open=True, max_open=True)
+
+
 class Count(click.IntRange):
     name = "integer"
 
@@ -43,7 +47,7 @@ class Count(click.IntRange):
 def bundled(name: str, bundle: type[Any], *options: Decorator) -> Decorator:
     """Add options to a command, and hand them to it as one dataclass."""
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Callback) -> Callback:
         @wraps(command)
         def call(**values: Any) -> None:
             given = {f.name: values.pop(f.name) for f in fields(bundle) if f.name in values}
@@ -72,7 +76,7 @@ def style_options(default: Format = Format.TABLE, extra: Sequence[Format] = ()) 
         ),
         click.option(
             "--precision",
-            type=Count(0, 17),
+            type=Count(0, MAX_PRECISION),
             default=4,
             metavar="N",
             help="Decimals in tables.",
@@ -126,7 +130,7 @@ class Explaining:
 
     def steps(self, style: Style) -> int:
         """How many steps to work through."""
-        wanted = self.explain_steps or 3 * self.explain
+        wanted = steps_to_explain(self.explain, self.explain_steps)
         if wanted and not style.is_report:
             notify("--explain is left out: it needs --format table, markdown, latex or html.")
         return wanted * style.is_report
@@ -140,6 +144,6 @@ explain_options = bundled(
         "--explain-steps",
         type=Count(1),
         metavar="N",
-        help="How many steps to explain.  [default: 3]",
+        help=f"How many steps to explain.  [default: {DEFAULT_EXPLAINED}]",
     ),
 )

@@ -8,14 +8,14 @@ from gdcli.boosting.learners.tree import MAX_DEPTH
 from gdcli.boosting.model.ensemble import Task
 from gdcli.boosting.options import MAX_GRID, MAX_RATE, MAX_THREADS, Boosting, Testing
 from gdcli.boosting.preparation.roles import Roles
-from gdcli.cli.options.shared import FILE, Count, Number, bundled, seed_option
+from gdcli.cli.options.shared import FILE, SHARE, Count, Number, bundled, seed_option
 
 
 def _cutoff(context: click.Context, option: click.Parameter, text: str | None) -> Cutoff:
     if text is None:
         return None
     is_auto = text.strip().lower() == "auto"
-    return "auto" if is_auto else Number(0, 1, True, True).convert(text, option, context)
+    return "auto" if is_auto else SHARE.convert(text, option, context)
 
 
 boosting_options = bundled(
@@ -97,7 +97,7 @@ testing_options = bundled(
     click.option("--test", type=FILE, metavar="FILE", help="Measure the error on this table."),
     click.option(
         "--holdout",
-        type=Number(0, 1, True, True),
+        type=SHARE,
         metavar="SHARE",
         help="Measure it on a share of the rows.",
     ),

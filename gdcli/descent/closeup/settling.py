@@ -1,4 +1,4 @@
-"""A descent in high precision, which the verdict uses to find out where a place drains to.
+"""A descent in high precision, which the verdict uses to find out what lies below a place.
 
 It is BFGS with the weak Wolfe conditions, as in `corners`, because that copes with corners, flat
 bottoms and valleys alike and needs no second derivatives.
@@ -11,12 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from gdcli.descent.closeup.terrain import InconclusiveError, Spot, Terrain, Vector, decimals, length
+from gdcli.descent.closeup.terrain import (
+    Decimals,
+    InconclusiveError,
+    Spot,
+    Terrain,
+    decimals,
+    length,
+)
 
+# Wolfe's two constants: the fall that a step must make, and how far the slope must flatten.
 _FALL = Decimal("1e-4")
 _EASING = Decimal("0.3")  # far below the usual 0.9, at which a flat bottom is slow going
-# A descent marches if its steps keep their length over this many stretches, of this many steps
-# for each variable. So it does along a tail, where it would never arrive.
+# Along a tail such as exp(-x), steps keep their length and never arrive. A descent is given up
+# after this many such stretches, of this many steps for each variable.
 _STRETCHES, _STRETCH = 3, 8
 # A search doubles or halves its step at first, so as not to pass over anything near. Then it leaps.
 _CAREFUL_TRIALS, _LEAP = 12, 64
@@ -31,9 +39,9 @@ def settle(terrain: Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -> 
         direction = -decimals(inverse @ here.gradient.astype(kind))
         there, has_eased = _search(terrain, here, direction, is_allowed)
         steps.append(length(there.place - here.place))
-        if not has_eased or (len(steps) > size and max(steps[-size - 1 :]) < terrain.rest):
+        if not has_eased or (len(steps) > size and max(steps[-size - 1 :]) < terrain.shortest_step):
             return there, is_allowed(there)
-        if _marches(steps, _STRETCH * (size + 1)):
+        if _never_slows(steps, _STRETCH * (size + 1)):
             raise InconclusiveError
         step = (there.place - here.place).astype(kind)
         change = (there.gradient - here.gradient).astype(kind)
@@ -46,12 +54,16 @@ def settle(terrain: Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -> 
 
 
 def _search(
-    terrain: Terrain, here: Spot, direction: Vector, is_allowed: Callable[[Spot], bool]
+    terrain: Terrain, here: Spot, direction: Decimals, is_allowed: Callable[[Spot], bool]
 ) -> tuple[Spot, bool]:
     """A spot far enough down, and whether the slope eases there. Before a wall it never does."""
     slope, lowest, reach = sum(direction * here.gradient, Decimal()), here, length(direction)
     short, long, rate, trials = Decimal(0), Decimal("inf"), Decimal(1), 0
-    while slope.is_finite() and slope < 0 and (long - short) * reach > terrain.rest * terrain.ring:
+    while (
+        slope.is_finite()
+        and slope < 0
+        and (long - short) * reach > terrain.shortest_step * terrain.ring
+    ):
         spot = terrain.at(here.place + rate * direction)
         if spot.value.is_finite() and spot.value < here.value + _FALL * rate * slope:
             if not (direction @ spot.gradient < _EASING * slope and is_allowed(spot)):
@@ -67,7 +79,7 @@ def _search(
     return lowest, False
 
 
-def _marches(steps: list[Decimal], stretch: int) -> bool:
+def _never_slows(steps: list[Decimal], stretch: int) -> bool:
     if len(steps) % stretch or len(steps) < _STRETCHES * stretch:
         return False
     longest = [max(steps[n : n + stretch]) for n in range(0, len(steps), stretch)][-_STRETCHES:]

@@ -1,4 +1,8 @@
-"""A close-up of the objective around one point, in as many digits as that point needs."""
+"""A close-up of the objective around one point, in as many digits as that point needs.
+
+The ring is a small circle of trial points around a place. Whether the function is higher or lower
+there shows what kind of place it is.
+"""
 
 import math
 from contextlib import AbstractContextManager
@@ -20,24 +24,24 @@ from gdcli.expression.numeric.precise import (
 from gdcli.expression.numeric.program import Program
 from gdcli.expression.tree import Node, walk
 
-Vector = np.ndarray[Any, np.dtype[Any]]  # of decimals
+Decimals = np.ndarray[Any, np.dtype[Any]]  # an array of `Decimal` objects
 
 _DIGITS = 160  # so that even x^30 shows on the ring
-_MOST_SPAN = 60  # orders of magnitude. A term fainter than that is not chased.
-# The ring's radius and the shortest step, as negative powers of ten.
-_RING, _REST = 5, 32
-_REST_OF_MANY = 15  # with many variables, a descent keeps its matrix in floats
+_MOST_SPAN = 60  # orders of magnitude. A term smaller than that is ignored.
+# The ring's radius and the shortest step of a descent, as negative powers of ten.
+_RING, _STEP = 5, 32
+_STEP_OF_MANY = 15  # with many variables, a descent keeps its matrix in floats
 _FEW_VARIABLES = 8
-_DATA_RING, _DATA_REST = 4, 11  # a table is evaluated in floats
+_DATA_RING, _DATA_STEP = 4, 11  # a table is evaluated in floats
 _LEAST_DATA_SIZE = 1e-3  # the unit of length, for parameters that are all 0
 _WORK = 3e7  # for one terrain, in the units of Objective.cost: a few seconds
 _EVALUATIONS = (1000, 20_000)  # the fewest and the most that this work may buy
 
 
 class Spot(NamedTuple):
-    place: Vector
+    place: Decimals
     value: Decimal
-    gradient: Vector
+    gradient: Decimals
 
 
 class InconclusiveError(Exception):
@@ -56,30 +60,30 @@ class Terrain:
             axes = even_axes(objective, point)
             size = math.hypot(*np.linalg.lstsq(axes, self._origin)[0])
             self._axes = axes * max(size, _LEAST_DATA_SIZE)
-            self.start, ring, rest = decimals(np.zeros(len(point))), _DATA_RING, _DATA_REST
+            self.start, ring, step = decimals(np.zeros(len(point))), _DATA_RING, _DATA_STEP
             self.noise = Decimal(objective.rounding(point))
         else:
             self._evaluate, self._every_term = _programs(objective.tree, *objective.variables)
             self.start = decimals(self._origin)
             least, largest = self._magnitudes(self.start)
             span = min(largest - least, _MOST_SPAN)
-            ring, rest = _RING, _REST + span if self.has_few_variables else _REST_OF_MANY
+            ring, step = _RING, _STEP + span if self.has_few_variables else _STEP_OF_MANY
             self._digits = min(_DIGITS + span + largest, MOST_DIGITS)
             self.noise = Decimal(f"1e{largest - self._digits + ring}")  # rounding, in a value
         self.ring = Decimal(f"1e-{ring}")  # how far from a place its surroundings are tried
-        self.rest = Decimal(f"1e-{rest}")  # a descent with steps this short has arrived
-        self.grain = Decimal(f"100e-{rest}")  # and is within this of where it was going
+        self.shortest_step = Decimal(f"1e-{step}")  # a descent with steps this short has arrived
+        self.resolution = Decimal(f"100e-{step}")  # and is within this of where it was going
 
     def precision(self) -> AbstractContextManager[Context]:
         return precision(self._digits)
 
-    def point(self, place: Vector) -> list[float]:
+    def point(self, place: Decimals) -> list[float]:
         floats = place.astype(float)
         if self._objective.rows:
             floats = self._origin + self._axes @ floats
         return list(map(float, floats))
 
-    def at(self, place: Vector) -> Spot:
+    def at(self, place: Decimals) -> Spot:
         self._evaluations -= 1
         if self._evaluations < 0:
             raise InconclusiveError
@@ -93,17 +97,17 @@ class Terrain:
 
     def tidy(self, spot: Spot) -> Spot:
         """Drop the digits beyond a descent's reach, so that a corner at 2 is exactly at 2."""
-        tidy = self.at(np.array([round(x / self.grain) * self.grain for x in spot.place]))
+        tidy = self.at(np.array([round(x / self.resolution) * self.resolution for x in spot.place]))
         return tidy if tidy.value.is_finite() and tidy.value <= spot.value + self.noise else spot
 
-    def can_tell_level(self, place: Vector) -> bool:
+    def can_tell_level(self, place: Decimals) -> bool:
         """Whether ground that looks level here is level, and no tail too faint to be seen."""
         if self._objective.rows:
             return not may_hide_a_slope(self._objective)
         least, largest = self._magnitudes(place)
-        return self.ring.scaleb(least - largest) >= self.grain
+        return self.ring.scaleb(least - largest) >= self.resolution
 
-    def _magnitudes(self, place: Vector) -> tuple[int, int]:
+    def _magnitudes(self, place: Decimals) -> tuple[int, int]:
         """The least and the largest power of ten among 1 and the terms of the calculation.
 
         Their gap is the number of digits that it takes to see every term. A term that only passes
@@ -119,11 +123,11 @@ class Terrain:
         return min(powers), max(powers)
 
 
-def decimals(numbers: Floats | Vector) -> Vector:
+def decimals(numbers: Floats | Decimals) -> Decimals:
     return np.array(np.frompyfunc(Decimal, 1, 1)(numbers))
 
 
-def length(vector: Vector) -> Decimal:
+def length(vector: Decimals) -> Decimal:
     """The largest change in any coordinate."""
     longest: Decimal = max(map(abs, vector))
     return longest

@@ -41,7 +41,7 @@ def curved_landmark(
             return None
     rises = model.curvatures[model.resolved] > 0
     kind = Verdict.MINIMUM if rises.all() else Verdict.SADDLE if rises.any() else Verdict.MAXIMUM
-    # A coordinate that is smaller than the doubt about it is rounding dust.
+    # A coordinate that is smaller than the doubt about it is only rounding error.
     doubt = np.abs(model.axes) @ np.abs(along_axes) + EPSILON * norm(model.scale * centre)
     place = np.where(np.abs(centre) <= doubt / model.scale + np.finfo(float).tiny, 0, centre)
     return Landmark(kind, tuple(place.tolist()), objective.clean_value(place.tolist()), True)

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from gdcli.descent.diagnosis.landmarks import Outlook, size_of
+from gdcli.descent.diagnosis.landmarks import Outlook
 from gdcli.descent.diagnosis.trend import has_stalled, is_bouncing, is_rising
 from gdcli.descent.diagnosis.verdict import Landmark, Verdict
-from gdcli.descent.problem.objective import Point
+from gdcli.descent.problem.objective import Point, size_of
 from gdcli.descent.run import FinishedRun
 from gdcli.descent.settings import Method
 from gdcli.expression.numeric.rounding import Fault
@@ -94,7 +94,7 @@ def _examine_breakdown(
     if (not fault or fault.overflow) and has_risen and not run.settings.only_descends:
         finding = replace(finding, verdict=Verdict.DIVERGED)
     elif value == -math.inf or (
-        (has_value or not fault or fault.overflow) and look_downhill(finding.point or ()).unbounded
+        (has_value or not fault or fault.overflow) and look_downhill(finding.point or ()).bottomless
     ):
         finding = replace(finding, verdict=Verdict.UNBOUNDED)
     return _from_the_start(run, finding, look_downhill)
@@ -109,4 +109,4 @@ def _from_the_start(
     outlook = look_downhill(run.problem.start)
     if outlook.minimum and finding.verdict is Verdict.UNBOUNDED:
         finding = replace(finding, verdict=Verdict.DIVERGED, overshot=True)
-    return replace(finding, landmark=outlook.minimum, bottomless=outlook.unbounded)
+    return replace(finding, landmark=outlook.minimum, bottomless=outlook.bottomless)

@@ -12,37 +12,33 @@ import numpy as np
 from gdcli.descent.closeup.settling import settle
 from gdcli.descent.closeup.terrain import InconclusiveError, Terrain, length
 from gdcli.descent.diagnosis.curvature import curved_landmark
+from gdcli.descent.diagnosis.separation import separates_classes
 from gdcli.descent.diagnosis.surroundings import probed_landmark
 from gdcli.descent.diagnosis.verdict import Landmark, Verdict
 from gdcli.descent.optimizers.assembly import careful_descent
-from gdcli.descent.problem.objective import Objective, Point
-from gdcli.descent.problem.separation import separates_classes
+from gdcli.descent.problem.objective import Objective, Point, size_of
 
-_ABYSS = -1e290  # a value this low is on its way to overflow
+_NEAR_OVERFLOW = -1e290  # a value this low is on its way to overflow
 _LEVEL_REACH = 0.25  # of the point's size: how far off a landmark of the same value may be
 _SLIDE_WORK, _SLIDE_STEPS = 2e7, (40, 300)  # in the units of Objective.cost; fewest and most
 _SLIDE_MISS = 1e-4  # of the point's size: how close floats get to the bottom
 _NUDGE = 1e-7  # exactly on a corner, every first step may go up
-_STAGE, _STAGES = 10**10, 3  # a fall is followed this many times further, this often
-_STEADY = Decimal("0.99")  # of its pace, which ln(x) keeps and 1/x loses
+_STAGE, _STAGES = 10**10, 3  # a fall is followed in 3 stages, each this many times further out
+_STEADY = Decimal("0.99")  # the share of its pace that an endless fall keeps: ln(x), not 1/x
 
-Mark = tuple[Decimal, Decimal]  # a length, and the value there
+Stage = tuple[Decimal, Decimal]  # a length, and the value there
 
 
 class Outlook(NamedTuple):
     """Where careful descent leads."""
 
     landmark: Landmark | None = None
-    unbounded: bool = False
+    bottomless: bool = False  # the value falls without limit
     separable: bool = False
 
     @property
     def minimum(self) -> Landmark | None:
         return self.landmark if self.landmark and self.landmark.kind is Verdict.MINIMUM else None
-
-
-def size_of(point: Point) -> float:
-    return max(1, math.hypot(*point))
 
 
 @np.errstate(all="ignore")
@@ -70,8 +66,8 @@ def landmark_near(
 def look_downhill(objective: Objective, point: Point) -> Outlook:
     end = _slide(objective, point)
     value = objective.value(end)
-    if value < _ABYSS:
-        return Outlook(unbounded=True)
+    if value < _NEAR_OVERFLOW:
+        return Outlook(bottomless=True)
     if found := _landmark_at(objective, end):
         return Outlook(found)
     if math.isfinite(value) and not (objective.rows and value >= 0):  # a loss stops at 0
@@ -95,27 +91,33 @@ def _slide(objective: Objective, point: Point) -> Point:
     return point
 
 
-def _follow_the_fall(objective: Objective, point: Point, stages: Sequence[Mark] = ()) -> Outlook:
-    """On from where floats gave out: to a landmark after all, into a pole, or ever further."""
+def _follow_the_fall(objective: Objective, point: Point, stages: Sequence[Stage] = ()) -> Outlook:
+    """Go on in high precision. The fall leads to a landmark, into a pole, or ever further out."""
     terrain, far = Terrain(objective, point), _STAGE * Decimal(size_of(point))
     with terrain.precision():
         start = terrain.at(terrain.start)
-        end, at_rest = settle(terrain, start, lambda s: length(s.place) < far and s.value > _ABYSS)
+        end, at_rest = settle(
+            terrain, start, lambda s: length(s.place) < far and s.value > _NEAR_OVERFLOW
+        )
         if at_rest:
             uphill = end.gradient / length(end.gradient)
-            gaps = (terrain.ring, (terrain.ring * terrain.grain).sqrt(), 1000 * terrain.grain)
+            gaps = (
+                terrain.ring,
+                (terrain.ring * terrain.resolution).sqrt(),
+                1000 * terrain.resolution,
+            )
             stages = [(gap, terrain.at(end.place + gap * uphill).value) for gap in gaps]
         else:
             stages = [*stages, (length(end.place), end.value)]
-        if end.value <= _ABYSS or _keeps_pace(stages, terrain.noise):
-            return Outlook(unbounded=True)
+        if end.value <= _NEAR_OVERFLOW or _keeps_pace(stages, terrain.noise):
+            return Outlook(bottomless=True)
     if at_rest:
         return Outlook(_landmark_at(objective, terrain.point(end.place)))
     is_last = len(stages) == _STAGES
     return Outlook() if is_last else _follow_the_fall(objective, terrain.point(end.place), stages)
 
 
-def _keeps_pace(stages: Sequence[Mark], noise: Decimal) -> bool:
+def _keeps_pace(stages: Sequence[Stage], noise: Decimal) -> bool:
     """Whether the value falls by as much for each further power of ten in the length."""
     paces = [(a[1] - b[1] - noise) / abs((a[0] / b[0]).log10()) for a, b in pairwise(stages)]
     return len(stages) == _STAGES and paces[0] > 0 and paces[-1] >= _STEADY * paces[0]

@@ -30,6 +30,11 @@ class Outcome:
     def value(self) -> float:
         return self.unflipped(self.finding.value)
 
+    @property
+    def ends_with_value(self) -> bool:
+        """Whether the function has a value where the last step landed."""
+        return self.finding.point == tuple(self.run.end)
+
     def as_asked(self, kind: Verdict) -> Verdict:
         """A minimum of the objective is the maximum that --maximize asked for."""
         return kind.mirrored if self.run.problem.maximize else kind

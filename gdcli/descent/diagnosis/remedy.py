@@ -11,7 +11,14 @@ from gdcli.descent.diagnosis.examination import Finding, examine
 from gdcli.descent.diagnosis.landmarks import Outlook, look_downhill
 from gdcli.descent.diagnosis.verdict import Verdict
 from gdcli.descent.run import FinishedRun, finish
-from gdcli.descent.settings import AVERAGING, DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method, Settings
+from gdcli.descent.settings import (
+    ADAPTIVE,
+    AVERAGING,
+    DEFAULT_EPOCHS,
+    DEFAULT_TOLERANCE,
+    Method,
+    Settings,
+)
 
 _WORK = 1e7  # for all trials of rates, in the units of Objective.cost: about half a second
 _BATCH_COST = 2000  # of taking one mini-batch, in the same units
@@ -19,19 +26,20 @@ _LEAST_TRIALS, _FEWEST_EPOCHS = 4, 20  # whatever they cost
 _NEWTON_WORK = 2.5e7  # each of its epochs costs the cube of the number of variables
 _FACTORS = (1, 0.5, 0.1, 2, 0.01, 10, 1e-3, 100, 1e-4, 1e-6)  # of the best guess, likeliest first
 _FALLBACKS = (0.1, 1e-3)  # of the rate that failed
-_SCALE_FREE = (Method.ADAGRAD, Method.RMSPROP, Method.ADAM)  # their steps ignore the slope's size
 _AUTOMATIC = (Method.GD, Method.NEWTON)
 _TOO_FAST = (Verdict.DIVERGED, Verdict.CYCLE, Verdict.UNDEFINED)
 
 
-class Trial(NamedTuple):
+class Cure(NamedTuple):
+    """Settings that were tried, and the epochs that they took."""
+
     settings: Settings
     epochs: int
 
 
 class Remedies(NamedTuple):
-    cure: Trial | None = None  # reaches a minimum
-    calm_rate: float | None = None  # at least goes downhill, where no rate is a cure
+    cure: Cure | None = None  # reaches a minimum
+    steady_rate: float | None = None  # at least goes downhill, where no rate is a cure
 
 
 def find_remedies(run: FinishedRun, finding: Finding) -> Remedies:
@@ -48,28 +56,28 @@ def find_remedies(run: FinishedRun, finding: Finding) -> Remedies:
     epochs = min(left // _LEAST_TRIALS, DEFAULT_EPOCHS)
     usual = replace(failed, epochs=epochs, tolerance=failed.tolerance or DEFAULT_TOLERANCE)
 
-    def attempt(settings: Settings) -> tuple[Finding, Trial]:
+    def attempt(settings: Settings) -> tuple[Finding, Cure]:
         trial = finish(problem, settings)
-        return examine(trial, lambda _: outlook), Trial(settings, trial.epochs)
+        return examine(trial, lambda _: outlook), Cure(settings, trial.epochs)
 
-    calm: dict[float, float] = {}  # the value that each steady rate reached
+    steady: dict[float, float] = {}  # the value that each steady rate reached
     for rate in _rates(run, outlook, too_fast):
-        reached, trial = attempt(usual.with_rate(rate))
+        reached, cure = attempt(usual.with_rate(rate))
         if reached.verdict is Verdict.MINIMUM:
-            return Remedies(trial)
+            return Remedies(cure)
         if reached.verdict not in _TOO_FAST and reached.value < objective.value(problem.start):
-            calm[rate] = reached.value
-        left -= trial.epochs
-        if (left <= 0 or not outlook.minimum) and (calm or not too_fast):
+            steady[rate] = reached.value
+        left -= cure.epochs
+        if (left <= 0 or not outlook.minimum) and (steady or not too_fast):
             break
-    calm_rate = min(calm, key=calm.__getitem__) if calm and too_fast else None
+    steady_rate = min(steady, key=steady.__getitem__) if steady and too_fast else None
     epochs = min(epochs, max(_FEWEST_EPOCHS, int(_NEWTON_WORK / len(problem.start) ** 3)))
     for method in (Method.NEWTON,) if failed.optimizer is Method.NEWTON else _AUTOMATIC:
         if (other := usual.automatic(method)) != replace(usual, seed=other.seed):
-            reached, trial = attempt(replace(other, epochs=epochs))
+            reached, cure = attempt(replace(other, epochs=epochs))
             if reached.verdict is Verdict.MINIMUM:
-                return Remedies(trial, calm_rate)
-    return Remedies(None, calm_rate)
+                return Remedies(cure, steady_rate)
+    return Remedies(None, steady_rate)
 
 
 def _rates(run: FinishedRun, outlook: Outlook, too_fast: bool) -> Iterator[float]:
@@ -77,7 +85,7 @@ def _rates(run: FinishedRun, outlook: Outlook, too_fast: bool) -> Iterator[float
     rate, method = run.settings.fixed_rate, run.settings.optimizer
     if not rate or method is Method.NEWTON:
         return
-    if method in _SCALE_FREE:
+    if method in ADAPTIVE:
         guess = AVERAGING[method].rate
     else:
         points = [run.problem.start, *([outlook.minimum.point] if outlook.minimum else [])]

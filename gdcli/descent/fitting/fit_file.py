@@ -12,7 +12,7 @@ from gdcli.descent.fitting.fitted import FittedEquation
 from gdcli.descent.problem.definition import MAX_VARIABLES
 from gdcli.descent.problem.losses import Loss
 from gdcli.descent.problem.quality import FitQuality
-from gdcli.descent.problem.standardizing import Standard
+from gdcli.descent.problem.table.standardizing import MeanAndSd
 from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.syntax.parser import parse
 from gdcli.expression.syntax.printer import to_text
@@ -90,7 +90,7 @@ def _scale_fields(fit: FittedEquation, name: str) -> dict[str, Any] | None:
 
 def _columns(
     document: Fields, schema: Schema
-) -> tuple[dict[str, tuple[float, float]], dict[str, Standard]]:
+) -> tuple[dict[str, tuple[float, float]], dict[str, MeanAndSd]]:
     columns, features = document.children("columns"), schema.features
     names = [fields.get("name", str) for fields in columns]
     require(names == [feature.name for feature in features], "'columns' differs from 'features'")
@@ -102,7 +102,7 @@ def _columns(
         require(ranges[name][0] <= ranges[name][1], "a 'min' is above its 'max'")
         if fields.optional("standardized", dict) is not None:
             scale = fields.child("standardized")
-            scaling[name] = Standard(scale.get("mean", float), scale.get("sd", float))
+            scaling[name] = MeanAndSd(scale.get("mean", float), scale.get("sd", float))
             require(scaling[name].sd > 0, "an 'sd' is not above 0")
     return ranges, scaling
 

@@ -14,24 +14,19 @@ from gdcli.descent.fitting.reductions import with_reductions_fixed
 from gdcli.descent.problem.definition import Formula
 from gdcli.descent.problem.losses import Loss
 from gdcli.descent.problem.quality import FitQuality
-from gdcli.descent.problem.standardizing import Standard
+from gdcli.descent.problem.table.standardizing import MeanAndSd
 from gdcli.errors import UsageError
 from gdcli.expression.numeric.program import Program, array_program
 from gdcli.expression.numeric.stable import stabilise, stable_gradient
-from gdcli.expression.tree import Node, names_in
+from gdcli.expression.tree import Node
 
 
 def check_can_be_saved(formula: Formula) -> None:
-    if not can_be_saved(formula):
+    if not formula.predicts_data:
         raise UsageError(
             "--save needs an equation with all its parameters on one side, to predict the other.",
             'For example: gdcli descend "y = m*x + b" --data FILE --save fit.json',
         )
-
-
-def can_be_saved(formula: Formula) -> bool:
-    equation = formula.equation
-    return equation is not None and formula.data.keys() >= {*names_in(equation.observed)}
 
 
 @dataclass(frozen=True)
@@ -45,13 +40,13 @@ class FittedEquation:
     quality: FitQuality
     schema: Schema  # its features are the columns on the right
     ranges: Mapping[str, tuple[float, float]]  # the least and the largest value that were fitted
-    scaling: Mapping[str, Standard]
+    scaling: Mapping[str, MeanAndSd]
 
     @classmethod
     def of(cls, outcome: Outcome) -> Self:
         formula, point, quality = outcome.run.problem.formula, outcome.finding.point, outcome.fit
         if not (
-            can_be_saved(formula) and formula.equation and formula.schema and point and quality
+            formula.predicts_data and formula.equation and formula.schema and point and quality
         ):
             raise UsageError("The run has not fitted an equation that predicts its left side.")
         parameters = dict(zip(formula.variables, point, strict=True))
@@ -59,7 +54,7 @@ class FittedEquation:
         left, right = formula.equation
         ranges = {}
         for name in (feature.name for feature in formula.schema.features):
-            mean, sd = formula.scaling.get(name, Standard(0, 1))
+            mean, sd = formula.scaling.get(name, MeanAndSd(0, 1))
             column = formula.data[name]
             ranges[name] = float(column.min() * sd + mean), float(column.max() * sd + mean)
         right = with_reductions_fixed(right, values, quality.rows)

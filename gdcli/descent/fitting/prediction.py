@@ -12,7 +12,7 @@ from gdcli.data.trained.schema import Feature
 from gdcli.data.trained.stream import Rows
 from gdcli.descent.fitting.fitted import FittedEquation
 from gdcli.descent.problem.losses import Loss
-from gdcli.descent.problem.units import UNIT_NAMES, plain_unit
+from gdcli.descent.problem.table.units import UNIT_NAMES, plain_unit
 from gdcli.errors import UsageError, listing, shorten
 from gdcli.expression.syntax.printer import to_text
 

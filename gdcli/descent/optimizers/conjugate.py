@@ -12,7 +12,7 @@ from gdcli.descent.optimizers.averaging import Vector
 from gdcli.descent.optimizers.stepping import Safeguard
 from gdcli.descent.problem.objective import DType, Point
 
-Matrix = Any  # a square array
+SquareArray = Any  # of floats, or of fractions
 
 
 class Conjugation(NamedTuple):
@@ -24,7 +24,7 @@ class Conjugation(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    inverse: Matrix  # of the Hessian
+    inverse: SquareArray  # of the Hessian
     s: Vector = None  # the last step, if there was one
     y: Vector = None  # the change in the gradient over it
     safeguard: Safeguard | None = None
@@ -58,7 +58,7 @@ class BFGS:
     dtype: DType
     x: Vector = None
     g: Vector = None
-    inverse: Matrix = None
+    inverse: SquareArray = None
 
     def __call__(self, point: Point, gradient: Point) -> tuple[Point, Estimate]:
         x, g = np.array(point, self.dtype), np.array(gradient, self.dtype)
@@ -72,7 +72,7 @@ class BFGS:
         return (self.inverse @ g).tolist(), state
 
 
-def updated_inverse(inverse: Matrix, s: Vector, y: Vector) -> Matrix:
+def updated_inverse(inverse: SquareArray, s: Vector, y: Vector) -> SquareArray:
     """(I - s yᵀ/y·s) B (I - y sᵀ/y·s) + s sᵀ/y·s, multiplied out to cost n² and not n³."""
     if not (bend := s @ y) > 0:  # the update would lead uphill
         return inverse

@@ -11,7 +11,7 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.gradient_descent import Move
 from gdcli.descent.optimizers.conjugate import updated_inverse
-from gdcli.descent.problem.objective import Objective, Point
+from gdcli.descent.problem.objective import Objective, Point, size_of
 from gdcli.descent.problem.quadratic import norm
 from gdcli.descent.problem.redundancy import even_axes
 
@@ -32,7 +32,7 @@ class AcrossCorners:
         if self._axes is None:
             self._axes = even_axes(self._objective, point)
             first_move = norm(self._axes @ (self._axes.T @ gradient))
-            self._inverse *= _FIRST_STEP * max(1, math.hypot(*point)) / (first_move or 1)
+            self._inverse *= _FIRST_STEP * size_of(point) / (first_move or 1)
         slopes = self._axes.T @ gradient
         along_axes = -self._inverse @ slopes
         direction = self._axes @ along_axes

@@ -23,6 +23,8 @@ _PROVEN = 0.99  # asked of a leap, which could otherwise land in another valley
 _LEAP = 2  # a step this many times a variable's own size
 _RADIUS_FACTOR = 3
 _LARGEST_RADIUS = 1e300
+_ROUNDINGS = 4  # a promised fall of fewer roundings of the value cannot be checked
+_DYING_AWAY = 0.9  # so each such step must be shorter than the last
 
 
 class Damped(NamedTuple):
@@ -63,7 +65,7 @@ class DampedNewton:
         self._scale = model.scale
         radius = norm(model.scale * self._reach) or _first_radius(model, point)
         radius = min(radius, _LARGEST_RADIUS)
-        rounding = 4 * float(np.finfo(objective.dtype).eps) * abs(value)
+        rounding = _ROUNDINGS * float(np.finfo(objective.dtype).eps) * abs(value)
         while radius > 0:
             along_axes, damping = model.downhill(radius)
             step, promised = model.unscale(along_axes), model.gain(along_axes)
@@ -71,7 +73,7 @@ class DampedNewton:
             gained, length = value - objective.value(following), norm(along_axes)
             move = Move(1.0, (-step).tolist(), Damped(model, damping), landing=following)
             if abs(promised) <= rounding or following == list(point):
-                self._reach = 0.9 * step  # such steps cannot be checked, so they must die away
+                self._reach = _DYING_AWAY * step
                 if gained >= 0 and following != list(point):
                     return move
                 break

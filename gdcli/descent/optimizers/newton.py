@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.descent.gradient_descent import NoStepError
-from gdcli.descent.optimizers.conjugate import Matrix
+from gdcli.descent.optimizers.conjugate import SquareArray
 from gdcli.descent.problem.objective import Objective, Point
 from gdcli.descent.problem.quadratic import Quadratic
 from gdcli.descent.rational.arithmetic import solve_exactly
 
 
 class Curvature(NamedTuple):
-    hessian: Matrix
+    hessian: SquareArray
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Newton:
         return np.linalg.solve(hessian, gradient).tolist(), Curvature(hessian)
 
 
-def _require_regular(hessian: Matrix, gradient: Point) -> None:
+def _require_regular(hessian: SquareArray, gradient: Point) -> None:
     what = "The second derivative" if len(gradient) == 1 else "The Hessian"
     if not np.isfinite(hessian).all():
         raise NoStepError(f"{what} has no finite value here, so Newton's method has no step.")

@@ -13,10 +13,10 @@ from gdcli.descent.diagnosis.landmarks import landmark_near
 from gdcli.descent.diagnosis.verdict import Landmark
 from gdcli.descent.problem.least_squares import LeastSquares
 from gdcli.descent.problem.losses import Loss, log_loss_of_a_row
-from gdcli.descent.problem.objective import DType, Objective, Point
+from gdcli.descent.problem.objective import DType, Objective, Point, size_of
 from gdcli.descent.problem.quality import FitQuality, assess_probabilities
-from gdcli.descent.problem.standardizing import Standard
 from gdcli.descent.problem.start import Start
+from gdcli.descent.problem.table.standardizing import MeanAndSd
 from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.algebra.tidy import tidy_gradient
 from gdcli.expression.numeric.program import evaluate
@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from gdcli.data.trained.schema import Schema
 
 MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size
-_NO_SLOPE = 1e-13  # of the value: the change that a slope would make over the start's own size
+# A slope is as good as 0 if, over the start's own size, it changes the value by this share.
+_NO_SLOPE = 1e-13
 # A fit this close to the best one is as good for every purpose.
 _NEAR_STANDARD_ERRORS = 0.1
 _NEAR_R_SQUARED = 0.9999  # where the best fit is perfect, and has no standard errors
@@ -53,9 +54,16 @@ class Formula:
     equation: Equation | None = None
     source: str = ""
     lines: Integers | None = None  # of each row in the source
-    scaling: Mapping[str, Standard] = field(default_factory=dict)  # already applied to `data`
+    scaling: Mapping[str, MeanAndSd] = field(default_factory=dict)  # already applied to `data`
     loss: Loss = Loss.SQUARED  # of the equation
     schema: "Schema | None" = None  # how the equation's columns were read, for a saved fit
+
+    @property
+    def predicts_data(self) -> bool:
+        """Whether it is an equation with no parameter on its observed side."""
+        if self.equation is None:
+            return False
+        return self.data.keys() >= {*names_in(self.equation.observed)}
 
 
 def read_formula(text: str, start: Start) -> Formula:
@@ -120,7 +128,7 @@ class Problem:
     def starts_stationary(self) -> bool:
         """Up to rounding, as sin(x) is at pi/2."""
         value, *slopes = self.precise.evaluate(*self.start)
-        change = math.hypot(*slopes) * max(1, math.hypot(*self.start))
+        change = math.hypot(*slopes) * size_of(self.start)
         if not (math.isfinite(value) and change <= _NO_SLOPE * max(1, abs(value))):
             return False
         # The slope that is left is what rounding the start itself would give.
@@ -134,22 +142,16 @@ class Problem:
         self._last_found = (point, radius, found) if found else None
         return found
 
-    @property
-    def blur(self) -> float:
-        """How many times coarser than float64 the run's arithmetic is."""
-        return float(np.finfo(self.objective.dtype).eps / np.finfo(float).eps)
-
     def rounding(self, point: Point) -> float:
         """How far the run's own arithmetic may have moved the value."""
-        return self.blur * self.precise.rounding(point)
+        return self.objective.coarseness * self.precise.rounding(point)
 
     def fit_quality(self, point: Point, at_minimum: bool) -> FitQuality | None:
         formula, objective = self.formula, self.precise
         if not formula.equation:
             return None
         side = formula.equation.observed
-        is_data = formula.data.keys() >= {*names_in(side)}
-        observed = evaluate(side, formula.data, objective.rows) if is_data else None
+        observed = evaluate(side, formula.data, objective.rows) if formula.predicts_data else None
         if isinstance(objective, LeastSquares):
             return objective.quality(point, observed, at_minimum)
         values = dict(zip(formula.variables, map(np.float64, point), strict=True)) | objective.data

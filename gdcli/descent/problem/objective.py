@@ -23,11 +23,16 @@ DType = type[np.floating[Any]]
 CORNERED = ("abs", "min", "max")
 _TINIEST = 1e-300  # below this, floats lose digits
 _ROUNDING_MARGIN = 8  # the bound on rounding is first-order, and libraries round a little worse
-# A denominator's zero is closed in on, and is a pole if the value there is this many times that
-# at so many brackets' widths aside.
-_BISECTIONS, _POLE_GROWTH, _ASIDE = 40, 10, 1e4
+_BISECTIONS = 40  # to bracket a denominator's zero
+_ASIDE = 1e4  # in widths of that bracket: where the value is tried for comparison
+_POLE_GROWTH = 10  # the zero is a pole if the value at it is this many times larger
 # Work, where one operation on Python's floats is 1.
 _ARRAY_COST, _ROW_COST, _VARIABLE_COST, _CALL_COST = 20, 1 / 30, 5, 50
+
+
+def size_of(point: Point) -> float:
+    """What steps and distances are measured against: its length, but at least 1."""
+    return max(1, math.hypot(*point))
 
 
 class Objective:
@@ -75,7 +80,7 @@ class Objective:
         return Quadratic.from_hessian(slopes, self.hessian(point), least_scale)
 
     def curvature(self, point: Point) -> Quadratic:
-        """The truest parabola there is, for judging a point."""
+        """The parabola that a verdict judges a point by."""
         return self.quadratic(point)
 
     def rounding(self, point: Point) -> float:
@@ -85,7 +90,7 @@ class Objective:
         return _ROUNDING_MARGIN * EPSILON * size + _TINIEST
 
     def clean_value(self, point: Point) -> float:
-        """The value, or 0 if it is only rounding dust."""
+        """The value, or 0 if it is no larger than its rounding error."""
         value = self.value(point)
         return value if abs(value) > self.rounding(point) else 0.0
 
@@ -126,6 +131,11 @@ class Objective:
         # The zero of a denominator is no pole in sin(x)/x.
         near, further = (abs(self.value((low - n * (high - low)).tolist())) for n in (0, _ASIDE))
         return near > _POLE_GROWTH * further
+
+    @cached_property
+    def coarseness(self) -> float:
+        """How many times coarser than float64 its arithmetic is."""
+        return float(np.finfo(self.dtype).eps) / EPSILON
 
     @cached_property
     def is_kinked(self) -> bool:

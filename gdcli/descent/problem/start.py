@@ -9,10 +9,8 @@ from itertools import accumulate, product
 
 import numpy as np
 
-from gdcli.errors import ExpressionError, UsageError, listing, plural, shorten
-from gdcli.expression.numeric.program import evaluate
-from gdcli.expression.syntax.parser import parse
-from gdcli.expression.tree import names_in
+from gdcli.descent.typed_numbers import read_number, split_list
+from gdcli.errors import UsageError, listing, plural, shorten
 
 DEFAULT_START = 1.0
 RANDOM_RANGE = 5
@@ -143,29 +141,6 @@ def _entries(text: str) -> list[str]:
 def _is_balanced(text: str) -> bool:
     """Not so for the inside of (1+2)*(3+4), whose outer brackets are no pair."""
     return min(accumulate((letter == "(") - (letter == ")") for letter in f" {text}")) == 0
-
-
-def split_list(text: str) -> list[str]:
-    """At its commas, but not at those of max(1, 2)."""
-    parts, depth = [""], 0
-    for letter in text:
-        depth += (letter == "(") - (letter == ")")
-        if letter == "," and depth <= 0:
-            parts.append("")
-        else:
-            parts[-1] += letter
-    return parts
-
-
-def read_number(given: object) -> float:
-    """A number, or the text of a constant such as pi/2. Anything else is NaN."""
-    try:
-        if not isinstance(given, str):
-            return float(given)  # type: ignore[arg-type]
-        tree = parse(given)
-        return math.nan if names_in(tree) else float(evaluate(tree))
-    except (ExpressionError, TypeError, ValueError, OverflowError):
-        return math.nan
 
 
 def _number(given: object) -> float:

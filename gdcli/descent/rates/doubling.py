@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.descent.problem.objective import Point
+from gdcli.descent.problem.objective import Point, size_of
 from gdcli.descent.rates.line import Line
 
 # Of the fall that the slope promises. Near a half, a step never goes far past the valley's floor.
-ENOUGH = 0.45
+_ENOUGH = 0.45
 _LARGEST_RATE = 2.0**1000  # doubling it does not overflow
 _FIRST_STEP = 0.1  # as a share of the start's size
 
@@ -44,7 +44,7 @@ def _first_rate(line: Line) -> float:
         return 1.0
     unit = np.divide(line.gradient, size)
     curvature = abs(float(unit @ line.objective.hessian(line.point) @ unit))
-    rate = min(_FIRST_STEP * max(1, math.hypot(*line.point)) / size, _LARGEST_RATE)
+    rate = min(_FIRST_STEP * size_of(line.point) / size, _LARGEST_RATE)
     return _power_of_two_below(1 / curvature if 1 < rate * curvature < math.inf else rate)
 
 
@@ -60,5 +60,5 @@ def _falls_enough(line: Line, rate: float) -> bool:
     if reached == line.value:  # the fall is lost in rounding, so ask the slope instead
         slopes: Point = objective.evaluate(*following)[1:]
         return bool(np.dot(line.gradient, slopes) >= 0)
-    enough = reached <= line.value - ENOUGH * rate * size * size
+    enough = reached <= line.value - _ENOUGH * rate * size * size
     return enough and not objective.jumps_a_pole(line.point, following)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.descent.gradient_descent import NoStepError
-from gdcli.descent.problem.objective import Point
+from gdcli.descent.problem.objective import size_of
 from gdcli.descent.problem.quadratic import EPSILON
 from gdcli.descent.rates.line import Line
 
@@ -22,7 +22,7 @@ _BEND = 0.1  # how far the slope may stray from a straight line, as a share of i
 _OFF_CENTRE = 0.382  # a probe at the very middle would miss a symmetric pair of valleys
 _MOST_PROBES = 5000  # enough to walk across the whole range of floats
 _POLE_SHARE = 0.01  # of the whole fall. Only at a pole does this much come in the finest stride
-_CLEARLY = 1000  # times larger
+_CLEARLY = 1000  # a figure this many times another is clearly the larger
 _FAR = 1e100  # a point or a value beyond this was stopped by overflow alone
 
 
@@ -44,7 +44,7 @@ class ExactSearch:
         line.require_downhill()
         if not (length := math.hypot(*line.direction)):
             return 0.0, SlopeVanishes()
-        first_stride = _FIRST_STRIDE * _size(line.point) / length
+        first_stride = _FIRST_STRIDE * size_of(line.point) / length
         stride = min(_NEXT_STRIDE * self._rate or first_stride, _FAR)
         self._rate = _Walk(line, length).first_minimum(stride)
         return self._rate, SlopeVanishes()
@@ -54,13 +54,13 @@ class _Walk:
     def __init__(self, line: Line, length: float) -> None:
         self._line, self._length = line, length
         self._heading = -np.divide(line.direction, length)
-        self._coarseness = float(np.finfo(line.objective.dtype).eps) / EPSILON
+        self._coarseness = line.objective.coarseness
 
     def first_minimum(self, stride: float) -> float:
         line = self._line
         low = Probe(0.0, line.value, float(self._heading @ line.gradient))
         for _ in range(_MOST_PROBES):
-            stride = min(stride, _LONGEST_STRIDE * _size(line.at(low.rate)) / self._length)
+            stride = min(stride, _LONGEST_STRIDE * size_of(line.at(low.rate)) / self._length)
             high = self._probe(low.rate + stride)
             is_finest = stride <= _FINEST_STRIDE * low.rate
             if high.rate == low.rate:
@@ -79,7 +79,7 @@ class _Walk:
         if beside and beside.value - bottom.value >= _POLE_SHARE * fall + self._rounding(0):
             raise self._no_minimum(bottom, is_blocked=True)
         if fall < _CLEARLY * rounding and rounding > _CLEARLY * self._rounding(0):
-            is_near = _size(self._line.at(bottom.rate)) < _CLEARLY * _size(self._line.point)
+            is_near = size_of(self._line.at(bottom.rate)) < _CLEARLY * size_of(self._line.point)
             raise self._no_minimum(bottom, is_blocked=is_near)
         return bottom.rate
 
@@ -134,7 +134,3 @@ class _Walk:
             f"The exact search finds no minimum along the line: the value keeps falling{end}.",
             f"The exact search finds no maximum along the line: the value keeps rising{end}.",
         )
-
-
-def _size(point: Point) -> float:
-    return max(1, math.hypot(*point))

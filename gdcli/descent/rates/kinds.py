@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from gdcli.descent.gradient_descent import NoStepError
-from gdcli.descent.problem.start import split_list
+from gdcli.descent.typed_numbers import split_list
 from gdcli.errors import UsageError, shorten
 from gdcli.expression.numeric.program import evaluate, scalar_program
 from gdcli.expression.syntax.parser import parse

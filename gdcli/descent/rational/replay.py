@@ -23,11 +23,10 @@ from gdcli.descent.rates.line import Line
 from gdcli.descent.rational.arithmetic import NotRationalError, as_fraction, is_readable
 from gdcli.descent.rational.function import RationalObjective
 from gdcli.descent.run import FinishedRun, negated
-from gdcli.descent.settings import Method
+from gdcli.descent.settings import ADAPTIVE
 from gdcli.descent.trace import Trace
 
 MOST_EPOCHS = 100
-_TAKE_ROOTS = (Method.ADAGRAD, Method.RMSPROP, Method.ADAM)
 _AGREEMENT = 1e-9  # with the floats, as a share of the point's size
 _GUESSED_DENOMINATOR = 10**5  # for a rate that is known only as a float, and is then checked
 
@@ -52,7 +51,7 @@ def exact_epochs(run: FinishedRun, trace: Trace) -> list[Epoch]:
 
 
 def _replayed(run: FinishedRun, trace: Trace) -> Iterator[Epoch]:
-    if run.settings.optimizer in _TAKE_ROOTS:
+    if run.settings.optimizer in ADAPTIVE:  # their square roots are no fractions
         raise NotRationalError
     objective, rates = cast(Objective, RationalObjective(run.problem)), trace.rates
     constants = {name: _exact(value) for name, value in run.settings.all_constants.items()}

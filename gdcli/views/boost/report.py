@@ -86,7 +86,7 @@ def _choice_blocks(result: TrainingResult) -> Iterator[Block]:
     ]
     loss = "log loss" if result.schema.classes else "RMSE"
     headers = ["Depth", "rate", "best rounds", loss, ""]
-    yield ReportTable(headers, len(rows), rows.__getitem__, right_aligned=["rate"])
+    yield ReportTable.of(headers, rows, right_aligned=["rate"])
 
 
 def _importance_blocks(result: TrainingResult) -> Iterator[Block]:

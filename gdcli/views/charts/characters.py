@@ -15,6 +15,7 @@ from gdcli.views.charts.picture import (
     INK,
     LINE_MARKS,
     VIOLET,
+    AxisTicks,
     Band,
     Bars,
     Boundary,
@@ -27,7 +28,6 @@ from gdcli.views.charts.picture import (
     Regions,
     Series,
     Shades,
-    Ticks,
 )
 from gdcli.views.charts.scales import drawable, round_levels, round_ticks
 from gdcli.views.escapes import printable
@@ -91,7 +91,7 @@ def _draw(panel: Panel, layers: Sequence[Layer], width: int, height: int) -> Any
     return figure.build()
 
 
-def _ticks(limits: Range, whole: bool = False, log: bool = False) -> Ticks:
+def _ticks(limits: Range, whole: bool = False, log: bool = False) -> AxisTicks:
     places = round_ticks(limits, least_step=whole or (log and limits[1] - limits[0] > 2))
     return [(place, f"{10**place:.3g}" if log else f"{place:.10g}") for place in places]
 
@@ -112,7 +112,7 @@ def _as_series(layer: Layer) -> Iterator[Series]:
 
 def _draw_series(figure: Any, series: Series, x_range: Range, y_range: Range) -> None:
     x, y = series.x, series.y
-    inside = (x >= x_range[0]) & (x <= x_range[1]) & (y >= y_range[0]) & (y <= y_range[1])
+    inside = series.is_inside(x_range, y_range)
     if series.mark in LINE_MARKS:
         marker = plotext.marker(
             "·" if series.mark == "dashed" else "braille", _colour(series.colour)

@@ -7,14 +7,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gdcli.data.columns import Floats, Integers
+from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.views.document import Maths
 
 # Colours from 0 up tell classes or runs apart. These are for everything else.
 GREY, INK, VIOLET = -1, -2, -3
 
 Range = tuple[float, float]
-Ticks = Sequence[tuple[float, str]]
+AxisTicks = Sequence[tuple[float, str]]
 Mark = Literal[
     "line",
     "steps",  # a line whose dashes depend on its colour, so that it hides no line below it
@@ -42,6 +42,10 @@ class Series(NamedTuple):
     sizes: Floats | None = None  # areas of dots or rings, where 1 is usual
     steps: Integers | None = None  # the step at which each point appears
     z: Floats | None = None  # heights, on a surface
+
+    def is_inside(self, x_range: Range, y_range: Range) -> Mask:
+        (left, right), (bottom, top) = x_range, y_range
+        return (self.x >= left) & (self.x <= right) & (self.y >= bottom) & (self.y <= top)
 
     def take(self, places: NDArray[Any]) -> "Series":
         heights = None if self.z is None else self.z[places]
@@ -128,10 +132,10 @@ class Panel:
     log_y: bool = False
     counts_x: bool = False  # epochs or rounds
     to_scale: bool = False  # a unit is as long on either axis, so that angles are true
-    x_ticks: Ticks = ()
-    y_ticks: Ticks = ()
+    x_ticks: AxisTicks = ()
+    y_ticks: AxisTicks = ()
     z_label: str = ""
-    z_ticks: Ticks = ()
+    z_ticks: AxisTicks = ()
 
 
 class Timeline(NamedTuple):
@@ -158,3 +162,12 @@ def heads(lines: Sequence[Series], step: int) -> Iterator[Series]:
         assert line.steps is not None
         if reached := int(np.searchsorted(line.steps, step, "right")):
             yield line.take(np.array([reached - 1]))._replace(mark="head", label="")
+
+
+def zero_line(x_range: Range) -> Series:
+    return Series(np.array(x_range), np.zeros(2), "dashed", GREY)
+
+
+def diagonal(limits: Range, label: str = "") -> Series:
+    """Where y equals x."""
+    return Series(np.array(limits), np.array(limits), "dashed", GREY, label)

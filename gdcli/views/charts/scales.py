@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gdcli.data.columns import Floats, Form, Integers
 from gdcli.views.charts.framing import LARGEST, is_drawable_range
-from gdcli.views.charts.picture import Range, Ticks
+from gdcli.views.charts.picture import AxisTicks, Range
 
 MOST_POINTS = 1500
 _WIDE_FLOOR = 0.04  # of a panel's area
@@ -113,7 +113,7 @@ def label_in_full(value: float) -> str:
     return text.replace("-", "−")
 
 
-def ticks_for(form: Form | None, limits: Range) -> Ticks:
+def ticks_for(form: Form | None, limits: Range) -> AxisTicks:
     """Dates and times in the column's own form. Plain numbers are left to the plot library."""
     if not form or form.scale == "number":
         return []

@@ -15,7 +15,7 @@ def parameter_blocks(
     rows = zip(quality.parameters, point, quality.standard_errors, strict=True)
     cells = [[name, brief(x, precision + 2), _figure(error, precision)] for name, x, error in rows]
     headers = ["Parameter", "value", "standard error"]
-    yield ReportTable(headers, len(cells), cells.__getitem__, right_aligned=headers[1:])
+    yield ReportTable.of(headers, cells, right_aligned=headers[1:])
     if quality.accuracy is None:
         figures = {"RMSE": quality.rmse, "R²": quality.r_squared}
         yield Facts([(label, _figure(x, precision + 2)) for label, x in figures.items()])

@@ -13,7 +13,7 @@ from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.escapes import csv_cell, printable
 from gdcli.views.records import Record, Records, csv_line, json_line
 
-_LONGEST_DERIVATIVE = 10_000
+_LONGEST_DERIVATIVE, _LONGEST_EXPRESSION = 10_000, 10**7  # characters
 
 
 class DescentRecords(Records):
@@ -29,25 +29,25 @@ class DescentRecords(Records):
 
     def text_lines(self, precision: int) -> Iterator[str]:
         for label, epochs in self._runs.items():
-            yield from text_lines(epochs, self._variables, precision, label)
+            yield from _text_lines(epochs, self._variables, precision, label)
 
     def csv_lines(self) -> Iterator[str]:
-        yield csv_header(self._variables, compared=len(self._runs) > 1)
+        yield _csv_header(self._variables, compared=len(self._runs) > 1)
         for label, epochs in self._runs.items():
-            yield from csv_lines(epochs, label)
+            yield from _csv_lines(epochs, label)
 
     def json_lines(self) -> Iterator[str]:
         for label, epochs in self._runs.items():
-            yield from json_lines(epochs, self._variables, label)
+            yield from _json_lines(epochs, self._variables, label)
 
     def head(self) -> Record:
-        return problem_record(self._problem)
+        return _problem_record(self._problem)
 
     def tail(self) -> Record:
-        return results_record(self._results())
+        return _results_record(self._results())
 
 
-def text_lines(
+def _text_lines(
     epochs: Iterable[Epoch], variables: Sequence[str], precision: int, run: str
 ) -> Iterator[str]:
     """The article's own lines."""
@@ -59,7 +59,7 @@ def text_lines(
         yield f"{prefix}Epoch: {epoch.number}\t{point}\terror {epoch.error:.{precision}f}"
 
 
-def csv_header(variables: Sequence[str], compared: bool) -> str:
+def _csv_header(variables: Sequence[str], compared: bool) -> str:
     rest = [
         "value",
         *(f"{kind}_{name}" for kind in ("gradient", "next") for name in variables),
@@ -70,7 +70,7 @@ def csv_header(variables: Sequence[str], compared: bool) -> str:
     return csv_line([*["run"] * compared, "epoch", *point, *rest])
 
 
-def csv_lines(epochs: Iterable[Epoch], run: str) -> Iterator[str]:
+def _csv_lines(epochs: Iterable[Epoch], run: str) -> Iterator[str]:
     prefix, join = f"{csv_cell(run)}," if run else "", ",".join
     following = ""
     for number, point, value, gradient, next_point, error, _ in epochs:
@@ -79,7 +79,7 @@ def csv_lines(epochs: Iterable[Epoch], run: str) -> Iterator[str]:
         yield f"{prefix}{number},{here},{value!r},{join(map(repr, gradient))},{following},{error!r}"
 
 
-def json_lines(epochs: Iterable[Epoch], variables: Sequence[str], run: str) -> Iterator[str]:
+def _json_lines(epochs: Iterable[Epoch], variables: Sequence[str], run: str) -> Iterator[str]:
     for epoch in epochs:
         record = {
             "epoch": epoch.number,
@@ -93,11 +93,11 @@ def json_lines(epochs: Iterable[Epoch], variables: Sequence[str], run: str) -> I
         yield json_line({"run": run} | record if run else record)
 
 
-def problem_record(problem: Problem) -> Record:
+def _problem_record(problem: Problem) -> Record:
     formula = problem.formula
     derivatives = [to_text(slope, _LONGEST_DERIVATIVE) for slope in problem.derivatives]
     record: dict[str, object] = {
-        "expression": to_text(formula.tree, 10**7),
+        "expression": to_text(formula.tree, _LONGEST_EXPRESSION),
         "variables": formula.variables,
         "derivatives": _by_name(formula.variables, derivatives),
     }
@@ -108,7 +108,7 @@ def problem_record(problem: Problem) -> Record:
     return record
 
 
-def results_record(results: Results) -> Record:
+def _results_record(results: Results) -> Record:
     """Of several runs, `result` is the best."""
     outcomes = results.outcomes
     if len(outcomes) == 1:
@@ -118,7 +118,7 @@ def results_record(results: Results) -> Record:
 
 
 def _result_record(outcome: Outcome) -> Record:
-    finding, settings, (cure, calm_rate) = outcome.finding, outcome.run.settings, outcome.remedies
+    finding, settings, (cure, steady_rate) = outcome.finding, outcome.run.settings, outcome.remedies
     variables = outcome.run.problem.formula.variables
     record = {
         "point": None if finding.point is None else _by_name(variables, finding.point),
@@ -128,7 +128,7 @@ def _result_record(outcome: Outcome) -> Record:
         "epochs": outcome.run.epochs,
         "optimizer": settings.optimizer,
         "lr": settings.fixed_rate or (None if settings.rate is Search.AUTO else str(settings.rate)),
-        "suggested_lr": (cure and cure.settings.fixed_rate) or calm_rate,
+        "suggested_lr": (cure and cure.settings.fixed_rate) or steady_rate,
     }
     if not outcome.fit:
         return record

@@ -175,4 +175,4 @@ def _method(problem: Problem, settings: Settings) -> str:
     if settings.batch:
         parts.append(f"batches of {settings.batch:,}{'' if settings.shuffle else ' in order'}")
     parts.append(f"tolerance {settings.tolerance:g}")
-    return ", ".join(parts + ["float32"] * (problem.blur > 1))
+    return ", ".join(parts + ["float32"] * (problem.objective.coarseness > 1))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gdcli.descent.fitting.fitted import FittedEquation
 from gdcli.descent.fitting.prediction import caveats
 from gdcli.descent.problem.losses import Loss
-from gdcli.descent.problem.units import plain_unit
+from gdcli.descent.problem.table.units import plain_unit
 from gdcli.errors import plural
 from gdcli.expression.syntax.printer import to_text
 from gdcli.views.descend.parameters import parameter_blocks, quality_record
@@ -45,7 +45,7 @@ def _column_table(fit: FittedEquation, precision: int) -> ReportTable:
         scale = fit.scaling.get(feature.name, ())
         rows.append([feature.name, *cells, *(brief(x, precision + 2) for x in scale)])
     headers = ["Column", "from", "to", *(["mean", "sd"] if fit.scaling else [])]
-    return ReportTable(headers, len(rows), rows.__getitem__, right_aligned=headers[1:])
+    return ReportTable.of(headers, rows, right_aligned=headers[1:])
 
 
 class FitRecords(Records):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from gdcli.descent.diagnosis.outcome import Outcome
-from gdcli.descent.diagnosis.remedy import Trial
+from gdcli.descent.diagnosis.remedy import Cure
 from gdcli.descent.diagnosis.verdict import Landmark, Verdict
 from gdcli.descent.problem.least_squares import LeastSquares
 from gdcli.descent.problem.objective import Point
@@ -103,7 +103,7 @@ class _Words:
 
     def advice(self) -> Iterator[str]:
         outcome, finding = self._outcome, self._finding
-        cure, calm_rate = outcome.remedies
+        cure, steady_rate = outcome.remedies
         if lower := outcome.lower_minimum:
             yield f"This start misses a lower {self._landmark(landmark=lower)}."
             method = "" if self._settings.is_damped_newton else "--optimizer newton, --lr auto and "
@@ -114,8 +114,8 @@ class _Words:
         is_uneven = isinstance(objective, LeastSquares) and objective.has_uneven_columns
         if is_uneven and not (self._formula.scaling or self._settings.optimizer is Method.NEWTON):
             yield "The columns' sizes hold descent back, and --standardize evens them out."
-        if calm_rate:
-            yield f"--lr {calm_rate:g} is steady, but may need many epochs."
+        if steady_rate:
+            yield f"--lr {steady_rate:g} is steady, but may need many epochs."
         if cure:
             yield self._cure(cure)
         elif finding.verdict is Verdict.UNBOUNDED or finding.bottomless:
@@ -176,13 +176,13 @@ class _Words:
 
     def _undefined(self) -> str:
         end, fault = self._outcome.run.end, self._finding.fault
-        what = "derivative" if self._finding.point == tuple(end) else "function"
+        what = "derivative" if self._outcome.ends_with_value else "function"
         cause = f": {fault.description}" if fault else ""
         if fault and fault.row is not None and self._formula.lines is not None:
             cause += f", for line {self._formula.lines[fault.row]} of {self._formula.source}"
         return f"The {what} has no real value at {self._point(end)}{cause}."
 
-    def _cure(self, cure: Trial) -> str:
+    def _cure(self, cure: Cure) -> str:
         failed, tried = self._settings, cure.settings
         # With a table, the default optimizer depends on the other options.
         is_implied = tried.optimizer == failed.optimizer and (
@@ -193,13 +193,10 @@ class _Words:
             flags.append(f"--lr {tried.fixed_rate:g}" if tried.fixed_rate else "--lr auto")
         if cure.epochs > failed.most_epochs:
             flags.append(f"--epochs {cure.epochs}")
-        dropped = ["batch"] * (failed.batch != tried.batch) + ["no-shuffle"] * (
-            tried.shuffle != failed.shuffle
-        )
-        if dropped := [
-            *dropped,
-            *(name for name in failed.constants if name not in tried.constants),
-        ]:
+        dropped = ["batch"] if failed.batch != tried.batch else []
+        dropped += ["no-shuffle"] if failed.shuffle != tried.shuffle else []
+        dropped += [name for name in failed.constants if name not in tried.constants]
+        if dropped:
             flags.append(f"without --{' or --'.join(dropped)}")
         # An equation under newton may find a start of its own, and then takes another path.
         has_count = not (self._formula.equation and tried.optimizer is Method.NEWTON)

@@ -12,8 +12,8 @@ import numpy as np
 
 from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.descent.fitting.starts.curve import Curve
-from gdcli.descent.fitting.starts.rows import Rows
-from gdcli.descent.fitting.starts.terms import Term, terms_of
+from gdcli.descent.fitting.starts.sampling import Sample
+from gdcli.descent.fitting.starts.terms import ParameterTerm, terms_of
 from gdcli.descent.fitting.starts.waves import strong_frequencies
 from gdcli.expression.numeric.program import array_program
 from gdcli.expression.tree import ZERO, Node, names_in
@@ -37,7 +37,7 @@ class _Seen(NamedTuple):
     observed: Floats
 
 
-class Candidates:
+class CandidateMaker:
     def __init__(
         self,
         curve: Curve,
@@ -59,17 +59,17 @@ class Candidates:
         self._frequencies = {name: strong_frequencies(data[name], observed) for name in in_angles}
         self._fastest_wave = np.pi * min(len(observed), 2 * _MOST_TURNS)
 
-    def drawn(self, count: int, rows: Rows) -> Floats:
+    def drawn(self, count: int, rows: Sample) -> Floats:
         shape = (count, len(self._names))
         return self._redrawn(np.zeros(shape), np.ones(shape, bool), rows, rows.weights**2)
 
-    def near(self, point: Floats, count: int, rows: Rows, residuals: Floats) -> Floats:
+    def near(self, point: Floats, count: int, rows: Sample, residuals: Floats) -> Floats:
         """Redraw up to three parameters of `point`, mostly for the rows that it fits worst."""
         redraws = np.zeros((count, len(point)), bool)
         redraws[np.arange(count), self._random.integers(len(point), size=(3, count))] = True
         return self._redrawn(np.tile(point, (count, 1)), redraws, rows, residuals**2)
 
-    def _place_in_order(self, term: Term) -> tuple[int, bool, int]:
+    def _place_in_order(self, term: ParameterTerm) -> tuple[int, bool, int]:
         """A term is sized after the parameters inside it, and a constant after its neighbours."""
         inside, beside = (len({*names_in(n)} - self._columns) for n in (term.factor, term.others))
         return inside, not self._varies(term.factor), beside
@@ -77,7 +77,7 @@ class Candidates:
     def _varies(self, node: Node) -> bool:
         return not self._columns.isdisjoint(names_in(node))
 
-    def _redrawn(self, points: Floats, redraws: Mask, rows: Rows, interest: Floats) -> Floats:
+    def _redrawn(self, points: Floats, redraws: Mask, rows: Sample, interest: Floats) -> Floats:
         """A row is chosen, to size a term at, in proportion to its `interest`."""
         chances = interest / interest.sum() if 0 < interest.sum() < np.inf else None
         for name in self._order:
@@ -87,7 +87,7 @@ class Candidates:
             points[:, place] = np.where(redraws[:, place], values, points[:, place])
         return points
 
-    def _values(self, name: str, points: Floats, rows: Rows, chosen: Integers) -> Floats:
+    def _values(self, name: str, points: Floats, rows: Sample, chosen: Integers) -> Floats:
         """Each candidate takes one of its terms' proposals, or failing that a number near 1."""
         columns = {column: values[chosen] for column, values in rows.columns.items()}
         proposals = []
@@ -103,7 +103,7 @@ class Candidates:
         values = np.array(proposals)[picks, np.arange(len(points))]
         return np.where(np.isfinite(values) & (values != 0), values, near_one)
 
-    def _multipliers(self, term: Term, seen: _Seen) -> Iterator[Floats]:
+    def _multipliers(self, term: ParameterTerm, seen: _Seen) -> Iterator[Floats]:
         """Values of parameter^power: one for each way in which the term could matter."""
         count, factor, others = len(seen.factor), seen.factor[:, 0], seen.others[:, 0]
         yield self._sizes(_NEAR_ONE, count) / factor
@@ -133,7 +133,7 @@ class Candidates:
         return np.where(self._random.integers(2, size=count), sizes, -sizes)
 
 
-def _exponent(term: Term) -> Node:
+def _exponent(term: ParameterTerm) -> Node:
     """If the term is the base of a power."""
     if term.outer is None or term.outer.op != "^" or term.parameter in names_in(term.outer.args[1]):
         return ZERO

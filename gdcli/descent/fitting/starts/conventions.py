@@ -10,19 +10,19 @@ import numpy as np
 
 from gdcli.data.columns import Floats, Integers
 from gdcli.descent.fitting.starts.curve import Curve
-from gdcli.descent.fitting.starts.rows import Rows
+from gdcli.descent.fitting.starts.sampling import Sample
 
 _SAME_LOSS = 1e-7
 _EXACT_FIT = 1e-12  # residuals under this share of the data are rounding alone
 
 
-def ties(losses: Floats, least: float, rows: Rows) -> Integers:
+def ties(losses: Floats, least: float, rows: Sample) -> Integers:
     """The places of the losses that are as good as `least`."""
     rounding = np.mean((_EXACT_FIT * rows.observed) ** 2)
     return np.flatnonzero(losses <= least * (1 + _SAME_LOSS) + rounding)
 
 
-def conventional(curve: Curve, point: Floats, rows: Rows) -> Floats:
+def conventional(curve: Curve, point: Floats, rows: Sample) -> Floats:
     """Try changes that often leave a curve as it is, for as long as one gives a plainer point."""
     are_sizes = np.isin(range(len(point)), curve.phases.places, invert=True)
     least = curve.losses(point[None], rows)[0]

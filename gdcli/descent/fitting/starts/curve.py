@@ -12,8 +12,8 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.fitting.starts.phases import Phases
-from gdcli.descent.fitting.starts.rows import Rows
-from gdcli.descent.fitting.starts.waves import Speedometer
+from gdcli.descent.fitting.starts.sampling import Sample
+from gdcli.descent.fitting.starts.waves import WaveSpeeds
 from gdcli.descent.problem.least_squares import linear_parameters
 from gdcli.expression.numeric.program import array_program
 from gdcli.expression.numeric.stable import stable_gradient
@@ -23,6 +23,7 @@ _NEW_DIRECTION = 1e-11  # a term with a smaller share of its own only repeats th
 _NYQUIST = 1.000001  # half turns from row to row, with room for rounding
 _CANDIDATES_IN_CACHE = 200
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-13, 1e3
+_EASING, _STIFFENING = 8, 10  # what divides the damping after a fall, and multiplies it otherwise
 _SETTLED = 1e-10  # a smaller relative fall in the loss ends the polishing
 
 
@@ -48,14 +49,14 @@ class Curve:
         self._terms = array_program([rest, *(terms[name] for name in self.linear)], inputs)
         slopes = stable_gradient(residual, self.nonlinear)
         self._slopes = array_program(slopes, [*self.linear, *inputs]) if slopes else None
-        self.speedometer = Speedometer(residual, self.nonlinear, data)
+        self.wave_speeds = WaveSpeeds(residual, self.nonlinear, data)
         self.phases = Phases(residual, self.nonlinear, data)
 
-    def losses(self, points: Floats, rows: Rows) -> Floats:
+    def losses(self, points: Floats, rows: Sample) -> Floats:
         blocks = np.array_split(points, 1 + len(points) // _CANDIDATES_IN_CACHE)
         return np.concatenate([self.solve(block, rows).losses for block in blocks])
 
-    def solve(self, points: Floats, rows: Rows) -> Solution:
+    def solve(self, points: Floats, rows: Sample) -> Solution:
         """By modified Gram-Schmidt, which keeps the digits that the normal equations lose."""
         count, size = len(points), len(self.linear)
         outputs = self._terms(1, *points.T[:, :, None], *rows.columns.values())
@@ -74,10 +75,10 @@ class Curve:
             later = (triangle[place + 1 : size, place] * linear[place + 1 :]).sum(axis=0)
             linear[place] = -(shares[place] + later) / triangle[place, place]
         losses = np.vecdot(residuals, residuals) + np.zeros(count)
-        is_valid = (losses >= 0) & (self.speedometer.half_turns(points, rows.columns) <= _NYQUIST)
+        is_valid = (losses >= 0) & (self.wave_speeds.half_turns(points, rows.columns) <= _NYQUIST)
         return Solution(np.where(is_valid, losses, np.inf), linear.T, residuals, directions)
 
-    def polish(self, points: Floats, rows: Rows, steps: int) -> tuple[Floats, Floats]:
+    def polish(self, points: Floats, rows: Sample, steps: int) -> tuple[Floats, Floats]:
         """Levenberg-Marquardt steps for each candidate. Gives points and losses, the best first."""
         points, damping = self.phases.wrapped(points), np.full(len(points), _FIRST_DAMPING)
         losses, matrices, slopes = self._parabolas(points, rows)
@@ -94,11 +95,13 @@ class Curve:
                 break
             for kept, new in zip((points, losses, matrices, slopes), (tried, *found), strict=True):
                 kept[falls] = new[falls]
-            damping = np.where(falls, np.maximum(damping / 8, _LEAST_DAMPING), damping * 10)
+            damping = np.where(
+                falls, np.maximum(damping / _EASING, _LEAST_DAMPING), damping * _STIFFENING
+            )
         order = losses.argsort(kind="stable")
         return points[order], losses[order]
 
-    def _parabolas(self, points: Floats, rows: Rows) -> tuple[Floats, Floats, Floats]:
+    def _parabolas(self, points: Floats, rows: Sample) -> tuple[Floats, Floats, Floats]:
         """The loss, JᵀJ and Jᵀr of each candidate."""
         solution = self.solve(points, rows)
         parameters = np.hstack([solution.linear, points]).T[:, :, None]

@@ -24,8 +24,8 @@ from gdcli.expression.tree import Node, apply, first_reduction, names_in, number
 # Past these, a search would take long and find nothing.
 MAX_PARAMETERS = 50
 MAX_NODES = 400
-_CLEARLY_LOWER = 0.99
-_EXACT_FIT = 1e-12  # as a share of the variance, a loss that is as good as 0
+_CLEARLY_LOWER = 0.99  # as a share of the loss that the run reached
+_ZERO_LOSS = 1e-12  # as a share of the variance, a loss that is as good as 0
 
 
 class StartFinder:
@@ -57,7 +57,7 @@ class StartFinder:
         reached = np.nanmin(
             [finding.value, finding.landmark.value if finding.landmark else math.inf]
         )
-        enough = _CLEARLY_LOWER * reached - _EXACT_FIT * np.var(self._observed)
+        enough = _CLEARLY_LOWER * reached - _ZERO_LOSS * np.var(self._observed)
         if not problem.precise.value(list(self._best.point.values())) < enough:
             return None
         afresh = Problem(self._formula, Start(named=self._best.start))

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.fitting.starts.candidates import Candidates
+from gdcli.descent.fitting.starts.candidates import CandidateMaker
 from gdcli.descent.fitting.starts.conventions import conventional, ties
 from gdcli.descent.fitting.starts.curve import Curve
-from gdcli.descent.fitting.starts.rows import Rows, Sampler
+from gdcli.descent.fitting.starts.sampling import Sample, Sampler
 from gdcli.expression.numeric.program import evaluate
 from gdcli.expression.tree import Node, walk
 
@@ -45,12 +45,12 @@ def search(
     rows = sampler.for_judging()
     point = np.empty(0)
     if curve.nonlinear:
-        candidates = Candidates(curve, data, observed, random)
+        candidates = CandidateMaker(curve, data, observed, random)
         points, losses = _finalists(curve, candidates, sampler, rows)
         if not np.isfinite(losses[0]):
             return None
         points = points[ties(losses, losses[0], rows)]
-        slowest = curve.speedometer.half_turns(points, rows.columns).argmin()
+        slowest = curve.wave_speeds.half_turns(points, rows.columns).argmin()
         point = conventional(curve, points[slowest], rows)
     solution = curve.solve(point[None], rows)
     values = np.concatenate([solution.linear[0], point])
@@ -62,7 +62,7 @@ def search(
 
 
 def _finalists(
-    curve: Curve, candidates: Candidates, sampler: Sampler, judging: Rows
+    curve: Curve, candidates: CandidateMaker, sampler: Sampler, judging: Sample
 ) -> tuple[Floats, Floats]:
     """The best points of all rounds and their losses, the best first."""
     patience = 2 + 2 * len(curve.nonlinear)  # rounds without progress
@@ -91,7 +91,7 @@ def _finalists(
     return curve.polish(points[: 4 * _FINALISTS], judging, _LAST_STEPS)
 
 
-def _rounded(point: dict[str, float], residual: Node, rows: Rows) -> dict[str, float]:
+def _rounded(point: dict[str, float], residual: Node, rows: Sample) -> dict[str, float]:
     def loss(values: Mapping[str, float]) -> float:
         numbers = {name: np.float64(value) for name, value in values.items()}
         return float(np.sum((evaluate(residual, {**rows.columns, **numbers}) * rows.weights) ** 2))

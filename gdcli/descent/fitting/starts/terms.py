@@ -10,7 +10,7 @@ from gdcli.expression.tree import Node, names_in, symbol, walk
 _ARITHMETIC = ("+", "-", "*", "/", "neg")
 
 
-class Term(NamedTuple):
+class ParameterTerm(NamedTuple):
     """A part of the equation of the form `parameter`^`power` × `factor` + `others`."""
 
     parameter: str
@@ -24,7 +24,9 @@ class Term(NamedTuple):
         return self.outer is not None and self.outer.op in WAVES
 
 
-def terms_of(residual: Node, nonlinear: Collection[str], linear: Collection[str]) -> Iterator[Term]:
+def terms_of(
+    residual: Node, nonlinear: Collection[str], linear: Collection[str]
+) -> Iterator[ParameterTerm]:
     """A term with a linear parameter has no size of its own, so it is passed over."""
     write = Notation(decimals=True)
     for part, outer in _sums(residual):
@@ -34,7 +36,7 @@ def terms_of(residual: Node, nonlinear: Collection[str], linear: Collection[str]
             for name in nonlinear:
                 if power := product.powers.get(symbol(name)):
                     factor = write.product(product * Product(powers={symbol(name): -power}))
-                    yield Term(name, float(power), factor, others, outer)
+                    yield ParameterTerm(name, float(power), factor, others, outer)
 
 
 def _sums(residual: Node) -> Iterator[tuple[Node, Node | None]]:

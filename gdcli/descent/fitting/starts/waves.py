@@ -19,7 +19,7 @@ def angles_in(root: Node) -> list[Node]:
     return [node.args[0] for node in walk(root) if node.op in WAVES]
 
 
-class Speedometer:
+class WaveSpeeds:
     """Through evenly spaced rows, endless fast waves fit just as well as the true, slow one."""
 
     def __init__(self, root: Node, names: Sequence[str], data: Mapping[str, Floats]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.learners.tree import LEAF, Tree
 from gdcli.data.columns import Column, Floats, NumberColumn
-from gdcli.views.charts.picture import Range, Ticks
+from gdcli.views.charts.picture import AxisTicks, Range
 from gdcli.views.charts.scales import padded_range, ticks_for
 
 _MOST_EDGES = 200  # finer cells could not be seen
@@ -38,7 +38,7 @@ class Axis:
         return np.where(column.missing, np.nan, column.codes + shifts)
 
     @property
-    def ticks(self) -> Ticks:
+    def ticks(self) -> AxisTicks:
         if isinstance(self.column, NumberColumn):
             return ticks_for(self.column.form, self.limits)
         named = list(enumerate(self.column.labels))

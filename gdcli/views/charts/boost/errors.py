@@ -7,7 +7,17 @@ from gdcli.boosting.evaluation.regression import NumberEvaluation
 from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.steps import ClassStep
 from gdcli.data.columns import Integers
-from gdcli.views.charts.picture import GREY, INK, VIOLET, Caption, Layer, Panel, Series, heads
+from gdcli.views.charts.picture import (
+    GREY,
+    INK,
+    VIOLET,
+    Caption,
+    Layer,
+    Panel,
+    Series,
+    diagonal,
+    heads,
+)
 from gdcli.views.charts.scales import finite, label_number, padded_range, spaced
 from gdcli.views.number_text import brief
 
@@ -46,9 +56,9 @@ def error_panel(result: TrainingResult, numbers: Integers) -> Panel:
 
 def roc_panel(ranking: Ranking, positive: str) -> Panel:
     false_alarms, hits = (shares[spaced(len(shares))] for shares in ranking.roc_curve)
-    ends, limits = np.array([0, 1]), padded_range([0, 1], margin=0.02)
+    limits = padded_range([0, 1], margin=0.02)
     layers: list[Layer] = [
-        Series(ends, ends, "dashed", GREY),
+        diagonal((0, 1)),
         Series(false_alarms, hits, "line", VIOLET),
         Caption(f"AUC = {ranking.auc:.4f} for '{positive}'"),
     ]
@@ -69,7 +79,7 @@ def predicted_panel(evaluation: NumberEvaluation, is_unseen: bool, target: str) 
     if not np.isnan(evaluation.r_squared):
         figures += f",  R² = {label_number(evaluation.r_squared, 4)}"
     layers: list[Layer] = [
-        Series(np.array(limits), np.array(limits), "dashed", GREY),
+        diagonal(limits),
         Series(actual, predicted, "dots", VIOLET if is_unseen else INK),
         Caption(figures),
     ]

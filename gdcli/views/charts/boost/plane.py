@@ -16,11 +16,12 @@ from gdcli.views.charts.boost.axes import Axis
 from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import INK, Caption, Layer, Panel, Series
 
+_FEW_ROWS = 30  # more get smaller dots, which are spread out within their class
 _SIZE_LIMITS = (0.05, 10)  # so that no row vanishes, and none covers the panel
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     x: Floats  # edges
     y: Floats
     columns: list[Column]  # a row for each cell
@@ -42,16 +43,19 @@ class Plane:
         self.y = Axis.along(None, target, window.y)
         if len(features) > 1:
             self.y = Axis.along(features[1], rows.columns[features[1]], window.y)
-        self.places = self.x.places(), self.y.places(self.y.index is not None or len(rows) > 30)
+        self.places = (
+            self.x.places(),
+            self.y.places(self.y.index is not None or len(rows) > _FEW_ROWS),
+        )
 
-    def grid(self, learners: Sequence[Stump | Tree]) -> Grid:
+    def grid(self, learners: Sequence[Stump | Tree]) -> CellGrid:
         """For learners that ask about no other columns than the plane's."""
         x, y = self.x.edges(learners), self.y.edges(learners if self.y.index is not None else [])
         across, up = np.meshgrid(x[:-1], y[:-1])
         columns = [self.x.cells_from(across.ravel())] * len(self._rows.columns)
         if self.y.index is not None:
             columns[self.y.index] = self.y.cells_from(up.ravel())
-        return Grid(x, y, columns)
+        return CellGrid(x, y, columns)
 
     def dots(self, weights: Floats | None = None) -> list[Series]:
         """A dot's area is in proportion to its weight."""
@@ -86,7 +90,7 @@ class Plane:
         )
 
     def _sizes(self, weights: Floats | None) -> Floats:
-        usual = min(1.0, (30 / len(self._rows)) ** 0.5)
+        usual = min(1.0, (_FEW_ROWS / len(self._rows)) ** 0.5)
         sizes: Floats = np.clip(
             usual * (np.ones(len(self._rows)) if weights is None else weights), *_SIZE_LIMITS
         )

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from gdcli.boosting.result import TrainingResult
 from gdcli.errors import plural
 from gdcli.views.charts.boost.axes import columns_asked
-from gdcli.views.charts.boost.plane import Grid, Plane, RunningScores, learner_caption
+from gdcli.views.charts.boost.plane import CellGrid, Plane, RunningScores, learner_caption
 from gdcli.views.charts.framing import Window
-from gdcli.views.charts.picture import GREY, INK, Caption, Layer, Panel, Series, Shades
+from gdcli.views.charts.picture import GREY, INK, Caption, Layer, Panel, Series, Shades, zero_line
 from gdcli.views.charts.scales import padded_range
 
 _TREE, _SUM = 1, 0  # their colours
@@ -38,7 +38,7 @@ def residual_panel(result: TrainingResult, number: int | None, window: Window) -
             found.append(Series(plane.places[0], outputs, "dots", _TREE, "the round's tree"))
         return [*found, Caption(f"Round {step}", is_title=True), learner_caption(result, step)]
 
-    zero = Series(np.array(plane.x.limits), np.zeros(2), "dashed", GREY)
+    zero = zero_line(plane.x.limits)
     panel = plane.panel("", [zero, *layers(number)]) if number else plane.panel("", [zero], layers)
     first = rows.labels - model.start
     return replace(panel, y_label="residual", y_range=padded_range(first, -first))
@@ -61,5 +61,5 @@ def fit_panel(result: TrainingResult, window: Window) -> Panel:
     return plane.panel("The combined model", [Series(*plane.places, "dots", INK, "rows")], moment)
 
 
-def _staircase(grid: Grid, outputs: NDArray[Any], colour: int, label: str) -> Series:
+def _staircase(grid: CellGrid, outputs: NDArray[Any], colour: int, label: str) -> Series:
     return Series(np.repeat(grid.x, 2)[1:-1], np.repeat(outputs[:, 0], 2), "line", colour, label)

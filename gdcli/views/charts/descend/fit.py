@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.fitting.fitted import FittedEquation, can_be_saved
+from gdcli.descent.fitting.fitted import FittedEquation
 from gdcli.descent.problem.objective import Point
 from gdcli.expression.numeric.program import array_program
 from gdcli.expression.numeric.stable import stabilise
@@ -25,7 +25,7 @@ from gdcli.views.charts.model.equation import (
     curve,
     plane_panel,
 )
-from gdcli.views.charts.picture import GREY, INK, Caption, Layer, Panel, Series
+from gdcli.views.charts.picture import INK, Caption, Layer, Panel, Series, diagonal, zero_line
 from gdcli.views.charts.scales import label_number, padded_range, spaced
 
 
@@ -40,7 +40,7 @@ class FitPanels:
         self._observed, self._fitted = self._sides(scene.best.finding.point or scene.problem.start)
         self.is_classifier = {*self._observed.tolist()} == {0, 1}
         # With parameters on both sides, or a mean over the rows, there is no curve to draw.
-        has_curve = can_be_saved(formula) and not first_reduction(formula.equation.modelled)
+        has_curve = formula.predicts_data and not first_reduction(formula.equation.modelled)
         self._equation = FittedEquation.of(scene.best) if has_curve and scene.best.fit else None
         self._inputs = list(self._equation.ranges) if self._equation else []
 
@@ -60,7 +60,7 @@ class FitPanels:
         )
         x_range, y_range = window.x or padded_range(x), padded_range(residuals, -residuals)
         layers: list[Layer] = [
-            Series(np.array(x_range), np.zeros(2), "dashed", GREY),
+            zero_line(x_range),
             Series(x, residuals, "dots", INK),
             *([Caption(f"RMSE = {label_number(fit.rmse)}")] if fit else []),
         ]
@@ -120,8 +120,8 @@ class FitPanels:
                 for track, point in self._points(step)
             ]
 
-        diagonal = Series(np.array(limits), np.array(limits), "dashed", GREY, "a perfect fit")
-        return Panel("The fit", "fitted", self._name, [diagonal], limits, limits, moment)
+        perfect = diagonal(limits, "a perfect fit")
+        return Panel("The fit", "fitted", self._name, [perfect], limits, limits, moment)
 
     def _points(self, step: int) -> Iterator[tuple[Track, Point]]:
         return ((t, point) for t in self._scene.tracks if (point := t.point_at(step)))

@@ -6,14 +6,10 @@ import numpy as np
 
 from gdcli.descent.experiment import Results
 from gdcli.views.charts.animation import Animation, PanelMaker
+from gdcli.views.charts.descend.contours import contour_panel, surface_panel
+from gdcli.views.charts.descend.curve import curve_panel, valley_view
 from gdcli.views.charts.descend.fit import FitPanels
 from gdcli.views.charts.descend.history import error_panel, position_panel, value_panel
-from gdcli.views.charts.descend.landscape import (
-    contour_panel,
-    curve_panel,
-    surface_panel,
-    valley_view,
-)
 from gdcli.views.charts.descend.scene import Scene
 from gdcli.views.charts.descend.valley import View
 from gdcli.views.charts.scales import padded_range
@@ -59,14 +55,13 @@ def descent_animation(results: Results) -> Animation:
         ]
     else:
         title = maths("{} = {}", function_name(scene.variables), tree(formula.tree))
-        second = (
-            "overview"
-            if "overview" in panels
-            else "loss"
-            if formula.data
-            else "position"
-            if count == 1
-            else "value"
-        )
-        usual = [*path, second, "error"]
+        usual = [*path, _beside_the_path(scene, "overview" in panels), "error"]
     return Animation(title, scene.timeline, panels, usual, usual)
+
+
+def _beside_the_path(scene: Scene, has_overview: bool) -> str:
+    if has_overview:
+        return "overview"
+    if scene.formula.data:
+        return "loss"
+    return "position" if len(scene.variables) == 1 else "value"

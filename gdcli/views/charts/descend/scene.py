@@ -14,6 +14,7 @@ from gdcli.views.charts.picture import INK, Series, Timeline
 from gdcli.views.charts.scales import thinned
 from gdcli.views.descend.verdicts import verdict_label
 
+ERRORS_IN_VIEW = 3  # the view goes at least this many standard errors past a fit's end
 _RUNAWAY_ROOM = 3  # times as far as the other runs go
 # A loss is computed on all its rows, so more rows mean fewer points, down to a least number.
 _MOST_WORK, _FEWEST_SAMPLES, _MOST_LOSS_SAMPLES = 10**8, 25**2, 120**2

@@ -24,11 +24,8 @@ class Track:
         self.epochs = np.append(kept[kept < self.last], self.last)
         start = outcome.run.problem.start[: trace.width]
         self.path = (trace.path if self.last else np.array([start]))[self.epochs]
-        end = outcome.finding.point or ()
-        ends_with_value = not self.last or [*end] == [*outcome.run.recent[-1].next]
-        self.values = np.append(trace.values, outcome.value if ends_with_value else np.nan)[
-            self.epochs
-        ]
+        end_value = outcome.value if outcome.ends_with_value or not self.last else np.nan
+        self.values = np.append(trace.values, end_value)[self.epochs]
         self.slopes = np.append(trace.slopes, np.nan)[self.epochs]
         self.errors = np.append(np.nan, trace.errors)[self.epochs]
         self.distances = (

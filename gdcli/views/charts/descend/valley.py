@@ -9,7 +9,7 @@ from gdcli.data.columns import Floats, Integers
 from gdcli.views.charts.picture import Range
 from gdcli.views.charts.scales import finite, padded_range
 
-Curve = Callable[[Floats], Floats]
+Heights = Callable[[Floats], Floats]
 
 _REACH = 6  # how far to look for roots and turns, in lengths of the run
 _NEAREST = 1e-4  # and how near
@@ -27,7 +27,7 @@ class View(NamedTuple):
     hides_start: bool = False
 
 
-def survey(curve: Curve, floor: float, places: Floats, samples: int) -> View:
+def survey(curve: Heights, floor: float, places: Floats, samples: int) -> View:
     """`floor` is where the run is heading, and `places` are those that it visits."""
     length = np.abs(finite(places) - floor).max(initial=0) or max(1, abs(floor) / 10)
     offsets = length * np.geomspace(_NEAREST, _REACH, samples // 2)
@@ -79,12 +79,12 @@ def _nearest(places: Integers, middle: int, count: int) -> list[int]:
     return [*places[places < middle][-count:].tolist(), *places[places >= middle][:count].tolist()]
 
 
-def _root(curve: Curve, low: float, high: float) -> float:
+def _root(curve: Heights, low: float, high: float) -> float:
     for _ in range(4):
         x = np.linspace(low, high, 9)
         y = curve(x)
         place = int(np.argmax((y[1:] > 0) != (y[:-1] > 0)))
         low, high = x[place : place + 2]
-    if low <= 0 <= high:  # or its label would show rounding dust
+    if low <= 0 <= high:  # or its label would show rounding error
         return 0.0
     return float(low - y[place] * (high - low) / (y[place + 1] - y[place]))

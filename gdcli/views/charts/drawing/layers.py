@@ -93,7 +93,9 @@ def draw_series(axes: Axes, series: Series, panel: Panel, length: int) -> list[A
         look["marker"] = ""
     if series.z is not None:
         # Axes in three dimensions do not cut off what lies outside them.
-        heights = np.where(_is_inside(series, panel), drawable(series.z), np.nan)
+        heights = np.where(
+            series.is_inside(panel.x_range, panel.y_range), drawable(series.z), np.nan
+        )
         return [*axes.plot(x, y, heights, **look, clip_on=False)]
     if series.sizes is None:
         return [*axes.plot(x, y, **look)]
@@ -119,7 +121,7 @@ def draw_arrows(axes: Axes, series: Series, panel: Panel) -> Iterator[tuple[int,
     lengths = np.hypot(
         *(np.diff(points, axis=0) / np.ptp([panel.x_range, panel.y_range], axis=1)).T
     )
-    inside = _is_inside(series, panel)
+    inside = series.is_inside(panel.x_range, panel.y_range)
     travelled, drawn = 0.0, 0
     for place in np.flatnonzero(inside[:-1] & inside[1:]).tolist():
         travelled += lengths[place]
@@ -135,11 +137,6 @@ def draw_arrows(axes: Axes, series: Series, panel: Panel) -> Iterator[tuple[int,
             arrow.set(color=colour_of(series.colour), linewidth=0, zorder=5)
             yield place + 1, axes.add_patch(arrow)
             travelled, drawn = 0.0, drawn + 1
-
-
-def _is_inside(series: Series, panel: Panel) -> Mask:
-    (left, right), (bottom, top) = panel.x_range, panel.y_range
-    return (series.x >= left) & (series.x <= right) & (series.y >= bottom) & (series.y <= top)
 
 
 def _contours(axes: Axes, field: Contours) -> list[Artist]:

@@ -9,13 +9,14 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.fitting.fitted import FittedEquation
 from gdcli.descent.problem.losses import Loss
-from gdcli.descent.problem.units import plain_unit
+from gdcli.descent.problem.table.units import plain_unit
 from gdcli.errors import plural
 from gdcli.expression.syntax.printer import to_text
 from gdcli.views.charts.animation import Animation, PanelMaker
 from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import (
     GREY,
+    AxisTicks,
     Band,
     Boundary,
     Caption,
@@ -23,7 +24,6 @@ from gdcli.views.charts.picture import (
     Panel,
     Range,
     Series,
-    Ticks,
     Timeline,
 )
 from gdcli.views.charts.scales import label_number, padded_range, ticks_for
@@ -54,7 +54,7 @@ def column_range(equation: FittedEquation, name: str) -> Range:
     return padded_range(equation.ranges.get(name, (0, 1)), margin=0.05)
 
 
-def column_ticks(equation: FittedEquation, name: str, limits: Range) -> Ticks:
+def column_ticks(equation: FittedEquation, name: str, limits: Range) -> AxisTicks:
     form = next((f.form for f in equation.schema.features if f.name == name), None)
     unit = plain_unit(form)
     ticks = ticks_for(form, (limits[0] * unit, limits[1] * unit))

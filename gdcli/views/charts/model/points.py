@@ -15,7 +15,15 @@ from gdcli.views.charts.animation import Animation, PanelMaker
 from gdcli.views.charts.framing import Window
 from gdcli.views.charts.model.dependence import average_card
 from gdcli.views.charts.model.importance import importance_panel
-from gdcli.views.charts.picture import GREY, Caption, Layer, Panel, Range, Series, Timeline
+from gdcli.views.charts.picture import (
+    Caption,
+    Layer,
+    Panel,
+    Range,
+    Series,
+    Timeline,
+    zero_line,
+)
 from gdcli.views.charts.scales import label_number, padded_range, thinned, ticks_for
 
 _MOST_CARDS, _MOST_AVERAGES = 12, 5
@@ -106,7 +114,7 @@ def _card_panel(
 
     y_label = "points" if model.is_scorecard else "average points"
     y_label += f" for '{classes[1]}'" if len(classes) == 2 else ""
-    zero = Series(np.array(limits), np.zeros(2), "dashed", GREY)
+    zero = zero_line(limits)
     return Panel(feature.name, feature.name, y_label, [zero], limits, (0, 1), moment, x_ticks=ticks)
 
 

@@ -32,7 +32,7 @@ def row_blocks(
     totals = (readable(terms.total(column)) for _, column in added)
     cells.append([terms.reduction, *[""] * len(given), *totals])
     headers = ["Row", *(header for header, _ in (*given, *added))]
-    yield ReportTable(headers, len(cells), cells.__getitem__, right_aligned=["Row"])
+    yield ReportTable.of(headers, cells, right_aligned=["Row"])
 
 
 def batch_blocks(sweep: Sweep, steps: int, write: Notation) -> Iterator[Block]:

@@ -48,7 +48,7 @@ def _backtracking(step: Epoch, attempts: Attempts, sign: int, write: Notation) -
         sides = readable(sign * value), readable(sign * bound)
         rows.append([rate_cell(readable(rate)), *sides, "yes" if value <= bound else "no"])
     headers = ["α", "φ(α)", "φ(0) + c α φ'(0)", "holds"]
-    yield ReportTable(headers, len(rows), rows.__getitem__, right_aligned=["α"])
+    yield ReportTable.of(headers, rows, right_aligned=["α"])
     if left_out := attempts.tried - len(rows):
         yield Paragraph(f"Before the last, {plural(left_out, 'more rate')} failed.")
 

@@ -16,14 +16,14 @@ from gdcli.descent.worksheet import exact_value
 from gdcli.views.descend.epochs import SAFEGUARDS
 from gdcli.views.descend.notation import Figure, Notation, slope_name
 from gdcli.views.descend.working.directions import direction_blocks
-from gdcli.views.descend.working.rows import batch_blocks, row_blocks
-from gdcli.views.descend.working.rules import (
+from gdcli.views.descend.working.methods import (
     ALONG_DIRECTION,
     WITH_GRADIENT,
     is_negated,
-    rule_blocks,
-    rule_of,
+    method_blocks,
+    method_text,
 )
+from gdcli.views.descend.working.rows import batch_blocks, row_blocks
 from gdcli.views.descend.working.searches import halving_blocks, search_blocks
 from gdcli.views.document import Block, Formulas, Heading, Maths, Paragraph
 from gdcli.views.maths import indexed, joined, maths, name
@@ -35,15 +35,15 @@ def working_blocks(outcome: Outcome, trace: Trace, precision: int) -> list[Block
         return []
     working = _Working(outcome, trace, precision)
     epochs = (block for epoch in trace.first for block in working.epoch_blocks(epoch))
-    return [Heading("The update"), *rule_blocks(outcome.run), *epochs]
+    return [Heading("The update"), *method_blocks(outcome.run), *epochs]
 
 
 class _Working:
     def __init__(self, outcome: Outcome, trace: Trace, precision: int) -> None:
         self._outcome, self._trace = outcome, trace
         self._problem, self._settings = outcome.run.problem, outcome.run.settings
-        self._rule = rule_of(outcome.run)
-        self._sign = -1 if self._rule.step == WITH_GRADIENT else 1  # of the objective, as shown
+        self._method = method_text(outcome.run)
+        self._sign = -1 if self._method.step == WITH_GRADIENT else 1  # of the objective, as shown
         self._write = Notation(self._problem.formula.variables, precision)
 
     def epoch_blocks(self, recorded: Epoch) -> Iterator[Block]:
@@ -91,7 +91,7 @@ class _Working:
     def _step(self, step: Epoch, moved: Sequence[int], number: int | None) -> Iterator[Block]:
         write = self._write
         yield Formulas([self._gradient_line(step, index) for index in moved])
-        if self._rule.step == ALONG_DIRECTION:
+        if self._method.step == ALONG_DIRECTION:
             yield from direction_blocks(step.move, step.gradient, write)
         yield from search_blocks(self._problem, step, self._sign, write)
         yield Formulas([line for n in moved for line in self._update_lines(step, n, number)])
@@ -111,7 +111,7 @@ class _Working:
             "g": self._sign * step.gradient[index],
             "d": -move.direction[index],
         }
-        if self._rule.memory:
+        if self._method.memory:
             state: Any = move.state
             figures |= {k: v[index] if np.ndim(v) else v for k, v in state._asdict().items()}
         fields = {key: write.operand(figure) for key, figure in figures.items()}
@@ -120,12 +120,12 @@ class _Working:
         fields["rate"] = (
             write.setting(move.rate) if is_typed else write.rate(move.rate, is_operand=True)
         )
-        for key, formula in self._rule.memory:
+        for key, formula in self._method.memory:
             result = write.number(figures[key])
             yield maths(f"{{}} = {formula} = {{}}", write.entry(key, index), result, **fields)
         ends = write.number(step.point[index]), write.number(step.next[index])
         following = self._following(index, number)
-        yield maths(f"{{}} = {{}} {self._rule.step} = {{}}", following, *ends, **fields)
+        yield maths(f"{{}} = {{}} {self._method.step} = {{}}", following, *ends, **fields)
 
     def _following(self, index: int, number: int | None) -> Maths:
         variable = self._write.variables[index]
@@ -147,5 +147,4 @@ class _Working:
             return exact
         if epoch.number < len(self._trace):
             return float(self._trace.values[epoch.number])
-        has_value = self._outcome.finding.point == tuple(self._outcome.run.recent[-1].next)
-        return self._outcome.value if has_value else None
+        return self._outcome.value if self._outcome.ends_with_value else None

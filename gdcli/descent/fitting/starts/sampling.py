@@ -12,7 +12,7 @@ _JUDGING_ROWS = 2000
 _EXTREME_SHARE = 0.05  # of a sample is the highest rows, and as many are the lowest
 
 
-class Rows(NamedTuple):
+class Sample(NamedTuple):
     columns: Mapping[str, Floats]
     observed: Floats
     weights: Floats  # of each residual, so that the squares add up to their mean over the table
@@ -35,7 +35,7 @@ class Sampler:
             [lowest[observed[lowest].argsort()], highest[(-observed[highest]).argsort()]]
         )
 
-    def for_judging(self) -> Rows:
+    def for_judging(self) -> Sample:
         """Weighted so that its loss estimates that of the whole table."""
         certain = np.union1d(self._ends, self._extremes)
         drawn = np.setdiff1d(self._drawn(_JUDGING_ROWS), certain)
@@ -43,7 +43,7 @@ class Sampler:
         counts = np.repeat([1, stands_for], [len(certain), len(drawn)])
         return self._rows(np.concatenate([certain, drawn]), counts)
 
-    def for_a_trial(self) -> Rows:
+    def for_a_trial(self) -> Sample:
         """Extreme rows may also be mere outliers, so only every other sample has them."""
         extremes = self._extremes[: self._random.integers(2) * int(_TRIAL_ROWS * _EXTREME_SHARE)]
         chosen = np.unique([*self._drawn(_TRIAL_ROWS), *self._ends, *extremes.ravel()])
@@ -52,6 +52,6 @@ class Sampler:
     def _drawn(self, count: int) -> Integers:
         return self._random.choice(self._count, min(count, self._count), replace=False)
 
-    def _rows(self, chosen: Integers, counts: Floats) -> Rows:
+    def _rows(self, chosen: Integers, counts: Floats) -> Sample:
         columns = {name: values[chosen] for name, values in self._data.items()}
-        return Rows(columns, self._observed[chosen], np.sqrt(counts / counts.sum()))
+        return Sample(columns, self._observed[chosen], np.sqrt(counts / counts.sum()))

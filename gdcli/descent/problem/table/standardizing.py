@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from gdcli.descent.problem.definition import Formula
 
 
-class Standard(NamedTuple):
+class MeanAndSd(NamedTuple):
     mean: float
     sd: float  # with n as the divisor
 
@@ -35,7 +35,7 @@ def standardized(formula: "Formula") -> "Formula":
         raise UsageError(f"--standardize cannot scale {listing(shared)}, which is on both sides.")
     data, scaling = dict(formula.data), {}
     for name in columns:
-        scale = Standard(float(data[name].mean()), float(data[name].std()))
+        scale = MeanAndSd(float(data[name].mean()), float(data[name].std()))
         if data[name].min() == data[name].max() or not 0 < scale.sd < math.inf:
             fault = "has the same value in every row" if scale.sd < math.inf else "is too large"
             raise DataError(f"{formula.source}: '{name}' {fault}, so it cannot be standardized.")

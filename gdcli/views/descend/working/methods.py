@@ -12,7 +12,7 @@ from gdcli.views.document import Block, Formulas, Maths, Paragraph
 from gdcli.views.maths import indexed, maths, tree
 
 
-class Rule(NamedTuple):
+class MethodText(NamedTuple):
     """Fields in braces are filled with symbols for the formula, and with numbers for a step."""
 
     description: str
@@ -27,27 +27,27 @@ ALONG_DIRECTION = "+ {rate} × {d}"  # as in the books, d points the way that th
 
 _MOMENTUM = [("m", "{beta} × {m_before} + {g}")]
 _SCALED = "- {rate} × {g} / (√({v}) + {eps})"
-_RULES = {
-    Method.GD: Rule("Step against the gradient g, at the learning rate α.", AGAINST_GRADIENT),
-    Method.MOMENTUM: Rule(
+_TEXTS = {
+    Method.GD: MethodText("Step against the gradient g, at the learning rate α.", AGAINST_GRADIENT),
+    Method.MOMENTUM: MethodText(
         "The momentum m, which starts at 0, adds up past gradients g.", "- {rate} × {m}", _MOMENTUM
     ),
-    Method.NESTEROV: Rule(
+    Method.NESTEROV: MethodText(
         "The momentum m, which starts at 0, adds up past gradients g; the step looks one ahead.",
         "- {rate} × ({g} + {beta} × {m})",
         _MOMENTUM,
     ),
-    Method.ADAGRAD: Rule(
+    Method.ADAGRAD: MethodText(
         "The sum v of squared gradients g, which starts at 0, shortens each step.",
         _SCALED,
         [("v", "{v_before} + {g}²")],
     ),
-    Method.RMSPROP: Rule(
+    Method.RMSPROP: MethodText(
         "A running mean v of squared gradients g, which starts at 0, scales each step.",
         _SCALED,
         [("v", "{beta} × {v_before} + (1 - {beta}) × {g}²")],
     ),
-    Method.ADAM: Rule(
+    Method.ADAM: MethodText(
         "Running means m and v of the gradient g and its square start at 0. "
         "They are corrected for that start, by the step's number t.",
         "- {rate} × {m_hat} / (√({v_hat}) + {eps})",
@@ -58,24 +58,24 @@ _RULES = {
             ("v_hat", "{v} / (1 - {beta2}^{t})"),
         ],
     ),
-    Method.NEWTON: Rule(
+    Method.NEWTON: MethodText(
         "Solve for the direction d, from the gradient g and the Hessian H.",
         ALONG_DIRECTION,
         formulas=["H d = -g"],
     ),
-    Method.CG: Rule(
+    Method.CG: MethodText(
         "The direction d starts as -g, against the gradient. "
         "Each later one keeps a share β of the one before (Fletcher-Reeves).",
         ALONG_DIRECTION,
         formulas=["β = |g|² / |{g_last}|²", "d = -g + β × {d_last}"],
     ),
-    Method.BFGS: Rule(
+    Method.BFGS: MethodText(
         "B estimates the inverse of the Hessian, and starts as the identity I. "
         "It learns from the last step s, and from the change y in the gradient g over that step.",
         ALONG_DIRECTION,
         formulas=["ρ = 1 / (y·s)", "B = (I - ρ s {yT}) B (I - ρ y {sT}) + ρ s {sT}", "d = -B g"],
     ),
-    Method.COORDINATE: Rule(
+    Method.COORDINATE: MethodText(
         "Each variable in turn steps against its own partial derivative g, "
         "which is taken after the variables before it have moved.",
         AGAINST_GRADIENT,
@@ -83,16 +83,16 @@ _RULES = {
 }
 # Steepest ascent has its own form in the books. The other methods are explained as descent on -f.
 _ASCENTS = {
-    method: Rule(_RULES[method].description.replace("against", "along"), WITH_GRADIENT)
+    method: MethodText(_TEXTS[method].description.replace("against", "along"), WITH_GRADIENT)
     for method in (Method.GD, Method.COORDINATE)
 }
-_DAMPED_NEWTON = Rule(
+_DAMPED_NEWTON = MethodText(
     "Solve for the direction d, from the gradient g and the curvatures H. "
     "The damping λ, one for each variable, is 0 unless the full step would fail.",
     ALONG_DIRECTION,
     formulas=["(H + λ) d = -g"],
 )
-_ACROSS_CORNERS = Rule(
+_ACROSS_CORNERS = MethodText(
     "The function has corners, so the direction d comes from an estimated curvature (BFGS), "
     "and the rate α from a line search.",
     ALONG_DIRECTION,
@@ -114,11 +114,11 @@ _SYMBOLS = {
 }
 
 
-def rule_of(run: FinishedRun) -> Rule:
+def method_text(run: FinishedRun) -> MethodText:
     if run.problem.maximize and run.settings.optimizer in _ASCENTS:
         return _ASCENTS[run.settings.optimizer]
     if not run.settings.is_damped_newton:
-        return _RULES[run.settings.optimizer]
+        return _TEXTS[run.settings.optimizer]
     return _ACROSS_CORNERS if needs_corner_steps(run.problem.objective) else _DAMPED_NEWTON
 
 
@@ -127,17 +127,17 @@ def is_negated(run: FinishedRun) -> bool:
     return run.problem.maximize and run.settings.optimizer not in _ASCENTS
 
 
-def rule_blocks(run: FinishedRun) -> Iterator[Block]:
-    rule, settings, problem = rule_of(run), run.settings, run.problem
-    sentences = [rule.description]
-    if rule is _DAMPED_NEWTON and problem.formula.equation:
+def method_blocks(run: FinishedRun) -> Iterator[Block]:
+    method, settings, problem = method_text(run), run.settings, run.problem
+    sentences = [method.description]
+    if method is _DAMPED_NEWTON and problem.formula.equation:
         sentences.append("For a fit, H may leave out the model's own curvature (Gauss-Newton).")
     if is_negated(run):
         sentences.append("To climb, g is the gradient of -f.")
     yield Paragraph(" ".join(sentences))
-    formulas = [*(f"{key} = {formula}" for key, formula in rule.memory), *rule.formulas]
+    formulas = [*(f"{key} = {formula}" for key, formula in method.memory), *method.formulas]
     ends = indexed("x", "i+1"), indexed("x", "i")
-    step = maths(f"{{}} = {{}} {rule.step}", *ends, **_SYMBOLS)
+    step = maths(f"{{}} = {{}} {method.step}", *ends, **_SYMBOLS)
     yield Formulas([*(maths(formula, **_SYMBOLS) for formula in formulas), step])
     yield from _rate_blocks(run)
     if settings.batch:
@@ -146,7 +146,7 @@ def rule_blocks(run: FinishedRun) -> Iterator[Block]:
 
 
 def _rate_blocks(run: FinishedRun) -> Iterator[Block]:
-    settings, step = run.settings, rule_of(run).step
+    settings, step = run.settings, method_text(run).step
     line, slope = _LINES.get(step, _LINES[ALONG_DIRECTION])
     along = maths(f"φ(α) = {'-' * is_negated(run)}f({line})")
     goal, sign = ("maximum", "≥") if step == WITH_GRADIENT else ("minimum", "≤")

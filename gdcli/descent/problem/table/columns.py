@@ -12,7 +12,7 @@ from gdcli.data.table import read_table
 from gdcli.data.trained.schema import Feature, describe
 from gdcli.data.values.labels import TRUTHS
 from gdcli.data.values.numbers import looks_like_number
-from gdcli.descent.problem.units import UNIT_NAMES, plain_unit
+from gdcli.descent.problem.table.units import UNIT_NAMES, plain_unit
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.schema import Schema
 from gdcli.descent.problem.definition import Equation, Formula
-from gdcli.descent.problem.fit_table import FitTable, read_columns
 from gdcli.descent.problem.least_squares import linear_parameters, mean_square
 from gdcli.descent.problem.losses import Loss, log_loss, needs_an_equation
-from gdcli.descent.problem.near_matches import refuse_near_match
 from gdcli.descent.problem.start import Start
+from gdcli.descent.problem.table.columns import FitTable, read_columns
+from gdcli.descent.problem.table.near_matches import refuse_near_match
 from gdcli.errors import DataError, Notify, UsageError, listing, shorten
 from gdcli.expression.numeric.program import evaluate
 from gdcli.expression.syntax.printer import name_text, to_text

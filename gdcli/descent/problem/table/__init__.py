@@ -1,0 +1,1 @@
+"""`--data`: from a table to the columns of a formula."""
