@@ -40,15 +40,12 @@ class DataRows:
     def select(self, batch: Batch) -> Mask:
         """Call it for each batch in order, since a total sums the batches before it."""
         is_data = ~repeated_headers(batch, self._file.layout)
-        empty, lone = empty_rows(batch)
-        if self._target is not None and self._file.layout.delimiter:
-            is_data &= ~empty  # bare separators, in a file like the one that training read
         if is_data.any():
-            is_data[is_data] = ~self._summaries(batch.take(is_data), lone[is_data])
+            is_data[is_data] = ~self._summaries(batch.take(is_data))
         return is_data
 
-    def _summaries(self, batch: Batch, lone: Mask) -> Mask:
-        suspects = find_suspects(batch, self._leading, lone)
+    def _summaries(self, batch: Batch) -> Mask:
+        suspects = find_suspects(batch, self._leading, empty_rows(batch)[1])
         rows = np.searchsorted(batch.lines, [suspect.line for suspect in suspects])
         has_stray, labels = np.zeros(len(rows), bool), None
         if suspects:

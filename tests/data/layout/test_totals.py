@@ -166,8 +166,7 @@ STREAMS = {
     "a word in a number column": (AGES + "Total,26,\nBPS 2024,,\n", [0, 1], [5, 6]),
     "a footnote": (SHOPS + "Source: BPS,,,\n", [1, 2], [5]),
     "the header again": (SHOPS + SHOPS, [1, 2], [5]),
-    "no label, or no values": (SHOPS + "Max,9,1,\nC,,,\n", [1, 2], []),
-    "bare separators": (SHOPS + ",,,\n", [1, 2], [5]),
+    "no label, or no values": (SHOPS + "Max,9,1,\nC,,,\n,,,\n", [1, 2], []),
     "a total in the target's column": ("x,y\n1,a\n2,b\n4,a\n7,Total\n", [0], [4]),
     "a sentence that lacks its label": ("text,y\nfine,a\nit was not too bad,\n", [], []),
 }
