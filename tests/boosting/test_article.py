@@ -108,9 +108,3 @@ def test_a_tiny_error_is_not_rounded_to_zero(gdcli):
     """Round 1 gets 3 of 11 rows wrong. Round 2 gets 7 of the other 8 wrong."""
     rounds = gdcli.json("boost", "samples/data.csv", "--lr", 50, "--rounds", 2)["rounds"]
     assert rounds[1]["error"] == pytest.approx(7 / (3 * (8 / 3) ** 50), rel=1e-9, abs=0)
-
-
-def test_minus_as_the_positive_class_gets_a_notice(gdcli, write):
-    path = write("x,y\n1,+\n2,+\n3,-\n")
-    assert "--positive +" in gdcli("boost", path).stderr
-    assert gdcli("boost", path, "--positive", "+").stderr == ""

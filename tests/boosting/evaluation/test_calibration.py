@@ -93,6 +93,11 @@ def test_probabilities_are_near_the_true_ones(monkeypatch, large_table):
     assert np.abs(model.predict(new)["probability_yes"].to_numpy() - chances).mean() < 0.05
 
 
+def test_a_fold_that_the_thresholds_cannot_split_does_not_cost_the_model():
+    trained = gdcli.boost({"x": [1] * 39 + [9], "y": ["no"] * 39 + ["yes"]}, thresholds=[5])
+    assert trained.model.predict({"x": [1, 9]})["prediction"].to_pylist() == ["no", "yes"]
+
+
 def test_test_rows_play_no_part_in_the_scale_or_the_cutoff():
     table, options = noisy_table(200, offset=-2)[0], {"rounds": 8, "cutoff": "auto"}
     tested = gdcli.boost(table, test=noisy_table(50, seed=1, slope=-2)[0], **options)
