@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from gdcli import __version__
@@ -33,8 +34,10 @@ class SafeCache(FunctionCache):  # type: ignore[misc]
     _impl_class = _Checksummed
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first sets up its whole compiler, which takes four times as long as this."""
         try:
-            return super().load_overload(signature, context)
+            rtsys.initialize(context)  # memory management, which is all that the kernels call
+            return self._load_overload(signature, context)
         except Exception:
             with suppress(OSError):
                 self.flush()  # so that the code about to be compiled can take its place

@@ -38,7 +38,7 @@ def inlined(function: Function) -> Function:
 
 @kernel
 def warm_up() -> None:
-    """The first kernel to run has Numba set itself up, which takes longer than its import."""
+    """The first kernel to run has Numba set itself up."""
 
 
 def announce_compiling(notify: Notify) -> AbstractContextManager[object]:
