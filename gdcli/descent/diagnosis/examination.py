@@ -42,9 +42,10 @@ def examine(run: FinishedRun, look_downhill: Callable[[Point], Outlook]) -> Find
     may_overshoot = not (run.settings.only_descends or is_climbing)
     if may_overshoot and is_rising(run, value, rounding):
         return _from_the_start(run, replace(finding, verdict=Verdict.DIVERGED), look_downhill)
-    if found := problem.landmark_near(end, _near_radius(end, run.settings.tolerance)):
+    has_slope = all(map(math.isfinite, problem.objective.evaluate(*end)))  # not on a cone's tip
+    if found := problem.landmark_near(end, _near_radius(end, has_slope * run.settings.tolerance)):
         return replace(finding, verdict=found.kind, landmark=found)
-    if not all(map(math.isfinite, problem.objective.evaluate(*end))):
+    if not has_slope:
         return _examine_breakdown(run, value, look_downhill)
 
     outlook = Outlook(heading) if heading else look_downhill(end)

@@ -20,6 +20,7 @@ from gdcli.expression.tree import ONE, Node, apply
 MOST_DIGITS = 800
 _LARGEST_EXPONENT = 2000  # room for any float's sixth power, while exp(exp(x)) stays quick
 _LARGEST_BITS = 8 * _LARGEST_EXPONENT  # a power of two that is safely beyond it
+_EXPONENTIALS = ("exp", "sinh", "cosh", "tanh", "sigmoid")
 _NAN = Decimal("nan")
 
 
@@ -71,6 +72,8 @@ def _through_mpmath(name: str, u: Decimal) -> Decimal:
 
     if not u.is_finite():
         return Decimal(float(FUNCTIONS[name].array(float(u))))
+    if name in _EXPONENTIALS:  # beyond this the result is the same, and ever slower to work out
+        u = max(Decimal(-_LARGEST_BITS), min(u, Decimal(_LARGEST_BITS)))
     with mpmath.workdps(getcontext().prec):
         argument = mpmath.fdiv(*u.as_integer_ratio())
         if name in _IN_MPMATH:

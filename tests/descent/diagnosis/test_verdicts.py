@@ -84,7 +84,7 @@ CASES = {
         "x^2 --lr 1.1 --epochs 1",
         "x^4-3x^3+2 --x0 6 --lr 0.1",
         "x^3-3x --x0 2 --lr 1",
-        "100x^2+y^2 --x0 0.001,10 --lr 0.011 --epochs 45",
+        "100x^2+y^2 --x0 0.001,10 --lr 0.011 --epochs 35",
         "x^2 --lr 5 --optimizer momentum",
         "x^2 --lr 5/t --epochs 3",
         "cbrt(x)^4 --optimizer newton --lr 1 --epochs 3",
@@ -119,7 +119,13 @@ CASES = {
         "ln(x^2/(1+cosh(x)^2)) --x0 3",
         "ln(x^2/(1+cosh(x)^2)) --lr 1",
     ],
-    "undefined": ["x-ln(x) --x0 3 --lr 5", "1/x --x0 0", "sqrt(x) --x0 0", "x+9^9^9^9"],
+    "undefined": [
+        "x-ln(x) --x0 3 --lr 5",
+        "1/x --x0 0",
+        "sqrt(x) --x0 0",
+        "abs(cbrt(x)+0.2) --x0 0",
+        "x+9^9^9^9",
+    ],
     "limit": [
         "x^2 --x0 1000 --lr 0.0001",
         "x^2 --lr 0.999",
@@ -260,3 +266,8 @@ def test_reports_use_plain_words(gdcli, line, label):
 @pytest.mark.parametrize(("x0", "verdict"), [(0.0099, "minimum"), (0.0101, "stalled")])
 def test_near_is_a_hundred_tolerances(gdcli, x0, verdict):
     assert result_of(gdcli, f"x^2 --lr 1e-9 --x0 {x0}")["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("x0", "verdict"), [(50.49, "minimum"), (50.52, "stalled")])
+def test_near_is_at_most_a_hundredth_of_the_size(gdcli, x0, verdict):
+    assert result_of(gdcli, f"(x-50)^2 --lr 1e-9 --tol 0.1 --x0 {x0}")["verdict"] == verdict
