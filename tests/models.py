@@ -13,7 +13,7 @@ from gdcli.boosting.learners.tree import LEAF, Tree
 from gdcli.boosting.model.ensemble import Term
 from gdcli.boosting.model.profile import build_ensemble
 from gdcli.data.columns import NumberColumn, TextColumn
-from gdcli.data.trained.schema import Feature, Schema, describe
+from gdcli.data.trained.schema import Feature, Schema, feature_of
 from tests.support import ROOT, cells
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -49,7 +49,7 @@ def save_random_model(classes, depth, rounds=12, rows=60, seed=0, **changes):
         TextColumn(NAMES[2], codes[0], VALUES),
         TextColumn(NAMES[3], codes[1], VALUES),
     ]
-    features = tuple(describe(column, place) for place, column in enumerate(columns))
+    features = tuple(feature_of(column, place) for place, column in enumerate(columns))
     names = (*CLASSES, *map(str, range(classes)))[:classes]
     schema = Schema(Feature("y", 5, None), names, features, 5, True, ",")
     terms = [

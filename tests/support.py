@@ -15,7 +15,7 @@ from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
 from gdcli.data.table import read_table
-from gdcli.data.trained.schema import Feature, Schema, describe
+from gdcli.data.trained.schema import Feature, Schema, feature_of
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "gdcli"]
@@ -51,7 +51,7 @@ def cells(column):
 
 def training_of(data, **options):
     """A run on a dataset that came from no file. The options are those of `Boosting`."""
-    features = tuple(describe(column, place) for place, column in enumerate(data.columns))
+    features = tuple(feature_of(column, place) for place, column in enumerate(data.columns))
     width = len(features) + 1
     schema = Schema(Feature("y", width, None), data.classes, features, width, True, ",")
     prepared = Prepared(data, schema, None, {}, [])

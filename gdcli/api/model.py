@@ -10,9 +10,9 @@ from gdcli.boosting.model import model_file
 from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.boosting.model.migration import migrated
 from gdcli.boosting.model.prediction import BoostedPredictor
-from gdcli.data.trained.document import Fields, read_document
 from gdcli.data.trained.options import PredictOptions
 from gdcli.data.trained.predicted import Predictor
+from gdcli.data.trained.saved_file import Fields, read_document
 
 if TYPE_CHECKING:
     from gdcli.api.fit import Fit

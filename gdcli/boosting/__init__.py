@@ -1,1 +1,1 @@
-"""AdaBoost: the loop, the stump searches, the model and its evaluation."""
+"""Boosting. Start with `adaboost.py`, or for numbers `gradient_boosting.py`."""

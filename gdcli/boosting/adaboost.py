@@ -2,6 +2,9 @@
 
 The rows are (x, y), with y = +1 or -1. Each round finds a weak learner h, and moves the weights D
 towards the rows that h gets wrong. The search for h and the arithmetic behind D are passed in.
+
+The article's h is a stump: x >= threshold, with a polarity of +1 or -1 (`learners/stump.py`).
+Its thresholds, such as 1:1:9, are read in `learners/thresholds.py`.
 """
 
 from collections.abc import Iterator
@@ -23,7 +26,7 @@ from gdcli.data.columns import Floats, Integers
 LEAST_ERROR = 1e-10  # keeps a perfect learner's alpha finite
 
 
-class Search(Protocol):
+class LearnerSearch(Protocol):
     def best(self, weights: Weights) -> Guesses:
         """A weak learner for these weights, and what it says of each training row."""
 
@@ -32,29 +35,35 @@ class Search(Protocol):
 class Round:
     number: int
     learner: Stump | Tree
-    error: float
+    error: float  # ε
     alpha: float
     shrink: float  # exp(-alpha), for the rows that the learner gets right
     grow: float  # exp(alpha), for the others
     z: float  # the sum of the weights after that, which they are then divided by
     bound: float  # the training error is at most this
     train_error: float  # of all the rounds so far, together
-    perfect: bool
+    perfect: bool  # the learner alone gets every row right
 
 
 def starting_weights(data: Dataset, loops: Loops, fractions: bool = False) -> Weights:
-    """D(i) = 1/m. Rows that come with weights of their own get their share of those."""
+    """D(i) = 1/m. Rows that come with weights of their own get their share of those.
+
+    `loops` does the arithmetic on every row, in NumPy or compiled.
+    """
     m = len(data)
     start = 1 / m if data.weights is None else data.weights
     scores = Scores(data, winners, loops)
     return Weights(start, scores, loops, FractionWeights(data) if fractions else None)
 
 
-def adaboost(search: Search, weights: Weights, rounds: int, rate: float = 1.0) -> Iterator[Round]:
+def adaboost(
+    search: LearnerSearch, weights: Weights, rounds: int, rate: float = 1.0
+) -> Iterator[Round]:
     """Ends early when the learner does no better than chance, or when it is perfect."""
     scores = weights.scores
     product_of_z = 1.0
     for number in range(1, rounds + 1):
+        # Of every threshold and both polarities, the h with the least error
         h = search.best(weights)
 
         # ε = the sum of D(i) over the rows where h(x) ≠ y
@@ -62,7 +71,7 @@ def adaboost(search: Search, weights: Weights, rounds: int, rate: float = 1.0) -
         if error >= 1 / 2 - TIE:
             return
 
-        # α = 1/2 × ln((1 - ε) / ε)
+        # α = 1/2 × ln((1 - ε) / ε), with ε kept above 0. The article's rate is 1.
         epsilon = max(error, LEAST_ERROR)
         alpha = rate * 0.5 * log((1 - epsilon) / epsilon)
 
@@ -76,11 +85,12 @@ def adaboost(search: Search, weights: Weights, rounds: int, rate: float = 1.0) -
         # D = D / sum(D)
         weights.normalise()
 
+        # Beyond the article: the training error is at most the product of every round's Z.
         product_of_z *= z
         bound = sqrt(scores.classes - 1) * product_of_z
         perfect = error == 0 and np.array_equal(h.votes, weights.signs)
-        figures = error, alpha, float(shrink), float(grow), z, bound, scores.error
-        yield Round(number, h.learner, *figures, perfect)
+        factors = float(shrink), float(grow)
+        yield Round(number, h.learner, error, alpha, *factors, z, bound, scores.error, perfect)
         if perfect:
             return
 

@@ -31,7 +31,7 @@ class Plan:
     rounds: int | None = None  # None: until no training row is wrong, or DEFAULT_ROUNDS
     rate: float = 1.0
     depth: int = 1
-    seed: int | None = None  # with one, each node of a tree draws the columns that it may use
+    seed: int | None = None  # with one, each node of a tree may use only a random few columns
 
     @property
     def most_rounds(self) -> int:

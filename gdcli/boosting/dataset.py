@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdcli.data.columns import Column, Floats, Integers, Mask
+from gdcli.data.trained.schema import vote_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +27,7 @@ class Dataset:
 
     @property
     def votes(self) -> int:
-        """The scores that a row gets. Two classes share one, and a number needs one."""
-        return len(self.classes) if len(self.classes) > 2 else 1
+        return vote_count(self.classes)
 
     @property
     def row_numbers(self) -> Integers:

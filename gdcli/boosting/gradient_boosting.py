@@ -5,20 +5,20 @@ function is the squared error, 1/2 × (y - F)². Minus its gradient is the resid
 follows a tree that imitates the residuals, because a tree also has an answer for new rows.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
+from gdcli.boosting.averages import mean, root_mean_square
 from gdcli.boosting.learners.stump import TIE
 from gdcli.boosting.learners.tree import Tree
 from gdcli.data.columns import Floats
 from gdcli.errors import DataError
 
 MAX_TARGET = 1e290  # leaves room to sum any number of rows
-MAX_RATE = 2  # from here up, a step overshoots by as much as it corrects
+OVERSHOOTING_RATE = 2  # from here up, a step overshoots by as much as it corrects
 
 
 class RegressionSearch(Protocol):
@@ -39,16 +39,17 @@ def starting_value(y: Floats, weights: Floats | None) -> float:
     """F = the mean of y, which is the constant with the least squared error."""
     if np.abs(y).max() > MAX_TARGET:
         raise DataError(f"The target has a value beyond ±{MAX_TARGET:g}.", "Use larger units.")
-    return _mean(y, weights)
+    return mean(y, weights)
 
 
 def gradient_boosting(
     search: RegressionSearch, y: Floats, weights: Floats | None, rounds: int, rate: float
 ) -> Iterator[RegressionRound]:
     """Ends early when no split helps, or when every row is fitted."""
+    # F = the mean of y, and r = y - F
     predictions = np.full(len(y), starting_value(y, weights))
     residuals = y - predictions
-    rounding = TIE * root_mean_square(residuals, weights)
+    rounding = TIE * root_mean_square(residuals, weights)  # an RMSE this small counts as 0
     for number in range(1, rounds + 1):
         # Each leaf of the tree h holds the mean residual of its rows.
         tree, h = search.best(residuals, weights)
@@ -62,16 +63,7 @@ def gradient_boosting(
         residuals = y - predictions
 
         rmse = root_mean_square(residuals, weights)
-        yield RegressionRound(number, tree, rate, rmse, perfect=rmse <= rounding)
-        if rmse <= rounding:
+        perfect = rmse <= rounding
+        yield RegressionRound(number, tree, rate, rmse, perfect)
+        if perfect:
             return
-
-
-def root_mean_square(values: Floats, weights: Floats | None) -> float:
-    """In units of a power of two near the largest value, so that no square overflows."""
-    unit = 2.0 ** math.frexp(max(values.max(), -values.min()))[1]
-    return unit * math.sqrt(_mean(np.square(values / unit), weights))
-
-
-def _mean(values: Floats, weights: Floats | None) -> float:
-    return float(np.average(values, weights=None if weights is None else weights / weights.max()))

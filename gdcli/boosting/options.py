@@ -68,10 +68,10 @@ class Boosting:
             raise UsageError(message, "To make a class count for more, give --weight.")
         if self.fractions and len(data) > rational.MAX_ROWS:
             raise UsageError(f"--fractions is for tables of up to {rational.MAX_ROWS:,} rows.")
-        if not data.classes and (self.lr or 1) >= gradient_boosting.MAX_RATE:
+        if not data.classes and (self.lr or 1) >= gradient_boosting.OVERSHOOTING_RATE:
             raise UsageError(
                 f"At --lr {self.lr:g} the squared error cannot fall: each step overshoots too far.",
-                f"For regression, give a rate under {gradient_boosting.MAX_RATE}.",
+                f"For regression, give a rate under {gradient_boosting.OVERSHOOTING_RATE}.",
             )
 
     def threshold_grid(self) -> Grid:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gdcli.boosting.booster import Plan, Stop
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.evaluation.auto import MOST_ROUNDS, Candidate
+from gdcli.boosting.evaluation.auto import MOST_ROUNDS, TriedPlan
 from gdcli.boosting.evaluation.classification import ClassEvaluation
 from gdcli.boosting.evaluation.evaluator import Scored
 from gdcli.boosting.evaluation.regression import NumberEvaluation
@@ -56,7 +56,7 @@ class TableSummary:
 
     @property
     def task(self) -> Task:
-        return Task.CLASSIFICATION if self.schema.classes else Task.REGRESSION
+        return Task.of(self.schema)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +64,7 @@ class TrainingResult:
     table: TableSummary
     boosting: Boosting
     plan: Plan
-    candidates: tuple[Candidate, ...]  # those that --auto compared
+    candidates: tuple[TriedPlan, ...]  # those that --auto compared
     rounds: tuple[Step, ...]
     stop: Stop
     ensemble: Ensemble

@@ -8,9 +8,9 @@ from gdcli.boosting.adaboost import Round
 from gdcli.boosting.booster import ClassBooster, NumberBooster, Stop, TrainingRows, start_booster
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.evaluation.classification import evaluate_classes
+from gdcli.boosting.evaluation.divisions import holdout_rows, inner_fold_count
 from gdcli.boosting.evaluation.evaluator import Evaluator, Scored
 from gdcli.boosting.evaluation.regression import evaluate_numbers
-from gdcli.boosting.evaluation.splits import holdout_rows, inner_fold_count
 from gdcli.boosting.evaluation.validation import Validation
 from gdcli.boosting.gradient_boosting import RegressionRound
 from gdcli.boosting.learners.engine import Engine

@@ -79,6 +79,10 @@ class TextColumn:
     def missing(self) -> Mask:
         return self.codes < 0
 
+    def counts(self) -> Integers:
+        """How many rows have each label."""
+        return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
+
     def take(self, rows: Mask | Integers) -> Self:
         return replace(self, codes=self.codes[rows])
 

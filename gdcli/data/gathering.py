@@ -13,7 +13,7 @@ from gdcli.data.layout.suspects import LEADING_COLUMNS, Suspect, find_suspects
 from gdcli.data.sources.batch import Batch
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.cells import Cells
-from gdcli.data.values.typed import AsText, Reading, read_if_certain
+from gdcli.data.values.readings import AsText, Reading, read_if_certain
 from gdcli.errors import DataError
 
 # Bytes in a column, less what repeats within a batch. Arrow's strings end at 2 GB, and tidying

@@ -11,8 +11,8 @@ from gdcli.data.layout.summaries import ends_in_total_class, summary_rows
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.cells import Cells, Kind
 from gdcli.data.values.number_column import rough_numbers
-from gdcli.data.values.together import type_columns
-from gdcli.data.values.typed import AsText, Reading
+from gdcli.data.values.readings import AsText, Reading
+from gdcli.data.values.whole_table import type_columns
 from gdcli.errors import Notify, listing, plural
 
 

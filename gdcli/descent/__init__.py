@@ -1,1 +1,1 @@
-"""Gradient descent: the loop, the optimizers and the verdict."""
+"""Gradient descent. Start with `gradient_descent.py`."""

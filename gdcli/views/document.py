@@ -42,7 +42,7 @@ class Formulas(NamedTuple):
 
 
 class Matrix(NamedTuple):
-    """`name = ` and a matrix, with a line for each row. `maths.matrix` fits inside a formula."""
+    """`name = ` and a matrix, with a line for each row."""
 
     name: Maths
     rows: Sequence[Sequence[Maths]]
@@ -59,7 +59,8 @@ class Matrix(NamedTuple):
 
     @property
     def tex(self) -> str:
-        return f"{self.name.tex} = {matrix_tex(self.rows)}"
+        body = r" \\ ".join(" & ".join(cell.tex for cell in row) for row in self.rows)
+        return rf"{self.name.tex} = \begin{{bmatrix}} {body} \end{{bmatrix}}"
 
 
 class Preformatted(NamedTuple):
@@ -142,11 +143,6 @@ def with_gaps(blocks: Iterable[Block]) -> Iterator[Block | None]:
             yield None
         yield block
         previous = block
-
-
-def matrix_tex(rows: Sequence[Sequence[Maths]]) -> str:
-    body = r" \\ ".join(" & ".join(cell.tex for cell in row) for row in rows)
-    return rf"\begin{{bmatrix}} {body} \end{{bmatrix}}"
 
 
 def cell_text(cell: Cell, precision: int) -> str:

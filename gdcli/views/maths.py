@@ -1,13 +1,12 @@
 """Formulas written once, and shown as plain text or as LaTeX."""
 
 import re
-from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
 
 from gdcli.expression.syntax.printer import name_text, to_text
 from gdcli.expression.tree import Node
-from gdcli.views.document import Maths, matrix_tex
+from gdcli.views.document import Maths
 from gdcli.views.number_text import brief
 from gdcli.views.writers.tex import SYMBOLS, name_tex, number_tex, tree_tex
 
@@ -39,12 +38,6 @@ def _tex_template(template: str) -> str:
 
 def joined(separator: str, parts: list[Maths]) -> Maths:
     return maths(separator.join(["{}"] * len(parts)), *parts)
-
-
-def matrix(rows: Sequence[Sequence[Maths]]) -> Maths:
-    """As text it takes one line: [2, 1; 1, 3]."""
-    text = "; ".join(", ".join(cell.text for cell in row) for row in rows)
-    return Maths(f"[{text}]", matrix_tex(rows))
 
 
 def number(value: float | Fraction, precision: int = 4) -> Maths:

@@ -147,12 +147,6 @@ def test_expressions_in_tex(gdcli, typed, tex):
     assert f" = {tex}$" in report
 
 
-def test_a_matrix_inside_a_formula():
-    shown = m.maths("{} d", m.matrix(HESSIAN))
-    assert shown.text == "[2, -1; -1, 1/3] d"
-    assert shown.tex == r"\begin{bmatrix} 2 & -1 \\ -1 & \frac{1}{3} \end{bmatrix} d"
-
-
 def on_terminal(blocks, width):
     console = Console(file=io.StringIO(), width=width)
     print_report(blocks, 2, False, console)

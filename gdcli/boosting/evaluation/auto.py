@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from gdcli.boosting.booster import Plan, TrainingRows
 from gdcli.boosting.evaluation.calibration import fit_scale, pooled
+from gdcli.boosting.evaluation.divisions import Division, inner_divisions
 from gdcli.boosting.evaluation.evaluator import Scored
 from gdcli.boosting.evaluation.folds import Fold, run_folds
 from gdcli.boosting.evaluation.regression import evaluate_numbers
-from gdcli.boosting.evaluation.splits import Division, inner_divisions
 from gdcli.boosting.options import Boosting, Listener
 
 MOST_ROUNDS = 400
@@ -24,14 +24,14 @@ _REAL_GAIN = 0.001  # of the loss, relative
 _PATIENCE_FACTOR, _PATIENCE_ROUNDS = 1.5, 20
 
 
-class Candidate(NamedTuple):
+class TriedPlan(NamedTuple):
     plan: Plan  # with its best number of rounds
     loss: float  # the log loss after scaling, or the RMSE
 
 
 class Choice(NamedTuple):
     plan: Plan
-    candidates: tuple[Candidate, ...]
+    candidates: tuple[TriedPlan, ...]
     folds: Sequence[Scored]  # the held-out rows' scores under that plan
 
 
@@ -62,16 +62,16 @@ def choose(
 
 def _best_rounds(
     rows: TrainingRows, divisions: Sequence[Division], plan: Plan, listener: Listener
-) -> tuple[Candidate, list[Scored]]:
+) -> tuple[TriedPlan, list[Scored]]:
     """The folds go forward together, so that they can all stop once rounds no longer help."""
     folds = [Fold(rows, division, plan, listener.advance) for division in divisions]
-    best: tuple[Candidate, list[Scored]] | None = None
+    best: tuple[TriedPlan, list[Scored]] | None = None
     last_gain, loss_at_last_gain = 0, math.inf
     for rounds in _checkpoints(plan.most_rounds):
         scored = run_folds(rows, folds, rounds)
         loss = _loss(scored)
         if best is None or loss < best[0].loss:
-            best = Candidate(replace(plan, rounds=rounds), loss), scored
+            best = TriedPlan(replace(plan, rounds=rounds), loss), scored
         if loss < (1 - _REAL_GAIN) * loss_at_last_gain:
             last_gain, loss_at_last_gain = rounds, loss
         is_futile = rounds >= _PATIENCE_FACTOR * last_gain + _PATIENCE_ROUNDS

@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gdcli.boosting.evaluation.divisions import FEWEST_ROWS_FOR_FOLDS
 from gdcli.boosting.evaluation.evaluator import Scored, joint_weights
 from gdcli.boosting.evaluation.measures import Ranking
-from gdcli.boosting.evaluation.splits import FEWEST_ROWS_FOR_FOLDS
 from gdcli.boosting.model.decision import Calibration
 from gdcli.data.columns import Floats, Integers
 
@@ -66,7 +66,7 @@ def fit_scale(held_out: HeldOut) -> ScaleFit:
     """The `a` for which softmax(a × score) has the least log loss.
 
     The targets are smoothed as Platt's are, or rows that are all right would send it to infinity.
-    The loss is convex in `a`, so Newton's method finds it, kept within what is known to hold it.
+    The loss is convex in `a`, so Newton's method finds it, kept inside a shrinking bracket.
     """
     scores, labels, weights = held_out
     if scores.shape[1] == 1:  # the logistic function is the softmax of 0 and the score

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdcli.boosting.adaboost import winners
+from gdcli.boosting.averages import root_mean_square
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.gradient_boosting import root_mean_square
 from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.learners.tree import Tree
 from gdcli.boosting.model.decision import Calibration

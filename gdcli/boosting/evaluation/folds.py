@@ -8,8 +8,8 @@ from threading import Event
 
 from gdcli.boosting.adaboost import Round
 from gdcli.boosting.booster import Plan, TrainingRows, start_booster
+from gdcli.boosting.evaluation.divisions import LARGE_TABLE, Division
 from gdcli.boosting.evaluation.evaluator import Evaluator, Scored
-from gdcli.boosting.evaluation.splits import LARGE_TABLE, Division
 from gdcli.boosting.gradient_boosting import RegressionRound
 
 _ROWS_WORTH_A_THREAD = 2000  # with fewer, a round is mostly Python, which one thread runs at a time

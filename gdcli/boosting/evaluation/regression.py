@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gdcli.boosting.averages import root_mean_square
 from gdcli.boosting.evaluation.evaluator import Scored, joint_weights, padded_curves
-from gdcli.boosting.gradient_boosting import root_mean_square
 from gdcli.data.columns import Floats
 
 

@@ -10,15 +10,15 @@ from dataclasses import replace
 from gdcli.boosting.booster import Plan, TrainingRows
 from gdcli.boosting.evaluation.auto import Choice, candidate_plans, choose
 from gdcli.boosting.evaluation.calibration import calibrated
-from gdcli.boosting.evaluation.evaluator import Scored
-from gdcli.boosting.evaluation.folds import Fold, run_folds
-from gdcli.boosting.evaluation.splits import (
+from gdcli.boosting.evaluation.divisions import (
     FEWEST_ROWS_FOR_FOLDS,
     Division,
     divisions,
     inner_divisions,
-    thrifty_divisions,
+    scale_divisions,
 )
+from gdcli.boosting.evaluation.evaluator import Scored
+from gdcli.boosting.evaluation.folds import Fold, run_folds
 from gdcli.boosting.options import Boosting, Listener, Testing
 
 
@@ -50,7 +50,7 @@ class Validation:
         """The final model, with its scale and cutoff. Folds are run only if none were yet."""
         data, folds = self._rows.data, self.choice.folds or self.folds
         if not folds and (self._cutoff == "auto" or not self._is_tiny):
-            divide = inner_divisions if self._cutoff == "auto" else thrifty_divisions
+            divide = inner_divisions if self._cutoff == "auto" else scale_divisions
             parts, plan = divide(data, self._seed), replace(self.choice.plan, rounds=rounds)
             self._listener.begin("Fitting the probabilities", len(parts) * rounds)
             folds = self._run(parts, plan)

@@ -14,6 +14,10 @@ class Task(StrEnum):
     CLASSIFICATION = "classification"
     REGRESSION = "regression"
 
+    @classmethod
+    def of(cls, schema: Schema) -> "Task":
+        return cls.CLASSIFICATION if schema.classes else cls.REGRESSION
+
 
 class Term(NamedTuple):
     """Adds `alpha` × the learner's output to each row's score."""
@@ -52,17 +56,21 @@ class Ensemble:
 
     @property
     def task(self) -> Task:
-        return Task.CLASSIFICATION if self.schema.classes else Task.REGRESSION
+        return Task.of(self.schema)
 
     @property
     def total_alpha(self) -> float:
         return sum(term.alpha for term in self.terms)
 
     @property
+    def trees(self) -> list[tuple[Tree, float]]:
+        """Each with its alpha. A model of stumps has none."""
+        return [(tree, alpha) for tree, alpha in self.terms if isinstance(tree, Tree)]
+
+    @property
     def depth(self) -> int:
         """The most questions that a learner asks of one row, counting any stump as one."""
-        trees = (term.learner for term in self.terms if isinstance(term.learner, Tree))
-        return max([1, *(tree.depth for tree in trees)])
+        return max([1, *(tree.depth for tree, _ in self.trees)])
 
     @property
     def is_scorecard(self) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gdcli.boosting.learners.tree import LEAF, Tree
+from gdcli.boosting.learners.tree import LEAF
 from gdcli.boosting.model.ensemble import Ensemble
 from gdcli.data.columns import Column, Floats, Integers
 
@@ -19,7 +19,7 @@ class Forest:
     """
 
     def __init__(self, model: Ensemble) -> None:
-        self._trees = [(tree, alpha) for tree, alpha in model.terms if isinstance(tree, Tree)]
+        self._trees = model.trees
         self._start = np.full(model.schema.votes, model.start)
         asked = np.concatenate([tree.column for tree, _ in self._trees])
         self.columns: list[int] = np.unique(asked[asked != LEAF]).tolist()

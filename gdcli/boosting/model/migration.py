@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from gdcli.data.trained.document import Fields, require
+from gdcli.data.trained.saved_file import Fields, require
 
 _READING = {"first_year": 1969, "raw_durations": True, "zero_or_one": False, "na_is_value": False}
 

@@ -11,7 +11,7 @@ from gdcli.boosting.model.ensemble import ColumnProfile, Ensemble, LineProfile, 
 from gdcli.boosting.model.scorecard import Scorecard
 from gdcli.boosting.model.scoring import scorer_for
 from gdcli.boosting.model.tree_file import read_tree, tree_fields
-from gdcli.data.trained.document import Fields, checked, dump, read_schema, require
+from gdcli.data.trained.saved_file import Fields, checked, dump, read_schema, require
 from gdcli.data.trained.schema import Feature, Schema
 
 KIND = "boosting"

@@ -18,7 +18,7 @@ from gdcli.data.trained.vocabulary import Vocabulary
 from gdcli.errors import UsageError
 
 
-class Outcomes:
+class Answers:
     """The columns that follow from the scores alone: the prediction and its probabilities."""
 
     def __init__(self, model: Ensemble, every_class: bool = False) -> None:
@@ -45,13 +45,13 @@ class BoostedPredictor:
         _check(model, options)
         self._model = replace(model, cutoff=options.cutoff or model.cutoff)
         self._scorer, self._why = scorer_for(model), options.why
-        self._outcomes = Outcomes(self._model, options.probabilities)
+        self._answers = Answers(self._model, options.probabilities)
         self._profile = sorted(model.profile, key=lambda profile: profile.column)
         self._reasons = options.reasons or 0
         self._asked: dict[int, tuple[str, ...]] = {}
         self.schema = model.schema
         self.inputs: Sequence[Input] = [self._input(p.column, p.values) for p in self._profile]
-        names = [*self._outcomes.names, *(f"reason_{n + 1}" for n in range(self._reasons))]
+        names = [*self._answers.names, *(f"reason_{n + 1}" for n in range(self._reasons))]
         if options.why:
             names += ["base_points", *(f"points_{f.name}" for f, _ in self.inputs), "score"]
         self.names: Sequence[str] = names
@@ -63,11 +63,11 @@ class BoostedPredictor:
     def predict(self, rows: Rows) -> list[pa.Array]:
         columns = self._columns(rows)
         scores = self._scorer.scores(columns)
-        added = self._outcomes.columns(scores)
+        added = self._answers.columns(scores)
         if not (self._why or self._reasons):
             return added
         # With many classes, it is the predicted class's score that is explained.
-        classes = self._outcomes.classes(scores)
+        classes = self._answers.classes(scores)
         votes = classes if self.schema.votes > 1 else np.zeros_like(classes)
         points = self._scorer.points(columns, votes)
         if self._reasons:

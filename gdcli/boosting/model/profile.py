@@ -111,6 +111,6 @@ def _mean_and_deviation(points: Floats, weights: Integers | Floats | None) -> tu
 def _values_by_frequency(column: Column) -> tuple[str, ...]:
     if not isinstance(column, TextColumn):
         return ()
-    counts = np.bincount(column.codes + 1, minlength=len(column.labels) + 1)[1:]
+    counts = column.counts()
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     return tuple(column.labels[code] for code in order.tolist())

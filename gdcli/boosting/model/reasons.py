@@ -19,8 +19,8 @@ def reason_columns(
 ) -> list[pa.Array]:
     """`pushes` is [feature, row]. Only a push towards the prediction is a reason."""
     strongest = np.argsort(-pushes, axis=0, kind="stable")[:count]
-    dust = TIE * np.abs(pushes).max(axis=0, initial=0)
-    strongest[np.take_along_axis(pushes, strongest, axis=0) <= dust] = -1
+    rounding = TIE * np.abs(pushes).max(axis=0, initial=0)
+    strongest[np.take_along_axis(pushes, strongest, axis=0) <= rounding] = -1
     # Each reason is spelled among those of its feature, and then put back in its place.
     texts, spelled_at, done = [], np.zeros(strongest.shape, np.int64), 0
     for index, feature in enumerate(features):

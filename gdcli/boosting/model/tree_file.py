@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdcli.boosting.learners.tree import LEAF, MAX_DEPTH, Tree
-from gdcli.data.trained.document import Fields, checked, require
+from gdcli.data.trained.saved_file import Fields, checked, require
 from gdcli.data.trained.schema import Schema
 
 _MAX_LEAF_ROWS = 1 << 40  # so that their sums fit in an integer

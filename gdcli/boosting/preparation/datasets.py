@@ -14,9 +14,9 @@ from gdcli.data.sources.table_file import TableFile
 from gdcli.data.table import Table, read_table
 from gdcli.data.trained.census import Census, Input, matched
 from gdcli.data.trained.matching import find_columns, reading_for
-from gdcli.data.trained.schema import Feature, Schema, describe
+from gdcli.data.trained.schema import Feature, Schema, feature_of
 from gdcli.data.trained.vocabulary import Vocabulary
-from gdcli.data.values.typed import AsNumbers, Reading
+from gdcli.data.values.readings import AsNumbers, Reading
 from gdcli.errors import DataError, Notify, listing, plural
 
 # So that sums and ratios of weights stay within what a float can hold.
@@ -60,15 +60,15 @@ def prepare_training(file: TableFile, roles: Roles, notify: Notify) -> Prepared:
         data = Dataset(columns, column.values, ())
     data = replace(data, weights=_weights(table, weight), kept_rows=kept_rows, lines=table.lines)
     schema = Schema(
-        describe(column, target),
+        feature_of(column, target),
         data.classes,
-        tuple(map(describe, columns, places)),
+        tuple(map(feature_of, columns, places)),
         len(file.names),
         file.layout.has_header,
         file.layout.delimiter,
         file.options.missing,
     )
-    weight_column = None if weight is None else describe(table.columns[weight], weight)
+    weight_column = None if weight is None else feature_of(table.columns[weight], weight)
     return Prepared(data, schema, weight_column, left_out, others)
 
 

@@ -17,6 +17,9 @@ from gdcli.errors import DataError, Notify, UsageError, listing
 MAX_CLASSES = 100
 _FEW_ROWS = 20  # so few may well have a class for every other row
 _MANY_NUMBERED_CLASSES = 12  # more than the months, or any scale of ratings
+# For suggesting another target.
+_MOST_LOOKED_AT = 1000  # columns, and the first cells of each
+_FEW_WORDS, _FEW_NUMBERS = 10, 3  # different values
 
 
 def is_measurement(values: Floats) -> bool:
@@ -65,11 +68,11 @@ def checked_target(
 def likely_targets(table: Table, places: Sequence[int]) -> list[str]:
     """Complete columns of a few values, fewest first."""
     sizes = {}
-    for place in places[:1000]:
+    for place in places[:_MOST_LOOKED_AT]:
         column = table.columns[place]
         cells = column.codes if isinstance(column, TextColumn) else column.values
-        most = min(10 if isinstance(column, TextColumn) else 3, len(cells) // 2)
-        promising = len(np.unique(cells[:1000])) <= most and not column.missing.any()
+        most = min(_FEW_WORDS if isinstance(column, TextColumn) else _FEW_NUMBERS, len(cells) // 2)
+        promising = len(np.unique(cells[:_MOST_LOOKED_AT])) <= most and not column.missing.any()
         if promising and 1 < (size := len(np.unique(cells))) <= most:
             sizes[column.name] = size
     return sorted(sizes, key=lambda name: sizes[name])

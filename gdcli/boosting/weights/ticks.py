@@ -23,8 +23,8 @@ def to_ticks(values: Floats) -> Ticks:
 
 
 def to_full_scale(values: Floats) -> Floats:
-    """Scale in place by powers of two, which changes no digit. The first keeps the sum finite."""
-    times_power_of_two(values, -math.frexp(values.max())[1], out=values)
+    """Scale in place by powers of two, which changes no digit, to a sum of about 2^60."""
+    times_power_of_two(values, -math.frexp(values.max())[1], out=values)  # so the sum is finite
     return times_power_of_two(values, FULL_SCALE - math.frexp(values.sum())[1], out=values)
 
 

@@ -32,7 +32,7 @@ _MOST_ALIKE = 20  # thresholds listed between the same two values
 Amount = float | Fraction
 
 
-class Trial(NamedTuple):
+class StumpTrial(NamedTuple):
     """A split that was tried: its error with these votes, and with their opposite."""
 
     stump: Stump
@@ -53,9 +53,9 @@ class RowFigures(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class WeightWorking:
-    trials: Sequence[Trial]  # for a stump
+    trials: Sequence[StumpTrial]  # for a stump
     lists_every_split: bool  # or only the best of each column
-    chosen: Trial | None
+    chosen: StumpTrial | None
     nodes: NodeSums | None  # for a tree
     rows: RowFigures | None  # only for a small table
 
@@ -67,7 +67,7 @@ class WeightRecorder:
         self._weights, self._columns = booster.weights, booster.data.columns
         self._is_small = len(booster.data) <= MAX_LISTED_ROWS
         self._before = current_weights(booster.weights)
-        self._trials: list[Trial] = []
+        self._trials: list[StumpTrial] = []
         self._lists_every_split = False
         if isinstance(booster.search, StumpSearch):
             self._try_stumps(booster.search)
@@ -105,12 +105,12 @@ class WeightRecorder:
                     alike = replace(trial.stump, threshold=threshold)
                     self._trials.append(trial._replace(stump=alike))
 
-    def _trial(self, stump: Stump, error: Amount) -> Trial:
+    def _trial(self, stump: Stump, error: Amount) -> StumpTrial:
         stump, opposite = _about_the_last_value(stump, self._columns), 1 - error
         if stump.votes == (-1,):  # the article lists polarity +1 first
             stump, error, opposite = replace(stump, votes=(1,)), opposite, error
         wrong = stump.predict(self._columns) != self._weights.signs if self._is_small else None
-        return Trial(stump, error, opposite, wrong)
+        return StumpTrial(stump, error, opposite, wrong)
 
 
 class FinalVotes(NamedTuple):

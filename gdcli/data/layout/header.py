@@ -19,6 +19,8 @@ ASTONISHING = 0.01
 
 _MOST_COLUMNS = 200  # that are looked at
 _MOST_VALUES = 25  # of a column, to tell whether it holds numbers
+# In a row of text, one kind of word decides if it outnumbers the other this many times.
+_UNUSUAL_FOR_NAMES, _KNOWN_FOR_DATA = 2, 5
 _YEAR = re.compile("(?:19|20)[0-9]{2}")
 
 
@@ -125,9 +127,9 @@ def _weigh_words(words: int, known: int, unusual: int) -> bool | None:
 
     A header seldom has a name that is also a value, but a long row often has one rare value.
     """
-    if not known or unusual >= 2 * known:
+    if not known or unusual >= _UNUSUAL_FOR_NAMES * known:
         return words > 0
-    return False if known >= 5 * unusual else None
+    return False if known >= _KNOWN_FOR_DATA * unusual else None
 
 
 def _count_evenly(numbers: Sequence[str]) -> bool:

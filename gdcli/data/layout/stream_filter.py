@@ -13,7 +13,7 @@ from gdcli.data.sources.batch import Batch, is_text, spelled
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.cells import Cells
 from gdcli.data.values.number_column import rough_numbers
-from gdcli.data.values.typed import AsNumbers, read_if_certain
+from gdcli.data.values.readings import AsNumbers, read_if_certain
 
 _TALLIED_COLUMNS = 3  # each is read once more, only to check rows of totals
 

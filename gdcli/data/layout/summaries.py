@@ -12,7 +12,7 @@ from gdcli.data.layout.tally import tallies_between
 from gdcli.data.layout.totals import Totals
 from gdcli.data.values.cells import MISSING, MOST_STRAYS, Cells, Kind
 from gdcli.data.values.number_column import rough_numbers
-from gdcli.data.values.typed import Reading, kind_of
+from gdcli.data.values.readings import Reading, kind_of
 
 
 def summary_rows(

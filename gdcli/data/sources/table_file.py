@@ -19,6 +19,8 @@ from gdcli.parallel import in_parallel
 Item = TypeVar("Item")
 T = TypeVar("T")
 
+_MOST_COMPARED = 1000  # names, in the search for one like a mistyped name
+
 
 class TableFile(ABC):
     """A table whose layout is known, but whose rows are not read yet."""
@@ -75,7 +77,7 @@ class TableFile(ABC):
             return place
         if reference.isascii() and reference.isdigit() and 1 <= float(reference) <= len(self.names):
             return int(reference) - 1
-        close = get_close_matches(reference, self.names[:1000], 1)
+        close = get_close_matches(reference, self.names[:_MOST_COMPARED], 1)
         guess = f"Did you mean '{close[0]}'? " if close else ""
         raise UsageError(
             f"{option}: {self.name} has no column '{shorten(reference)}'.",

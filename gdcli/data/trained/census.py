@@ -17,7 +17,7 @@ _OPEN_TO_NEW_CELLS = {
 }
 
 
-class Span(NamedTuple):
+class FittedRange(NamedTuple):
     """The numbers that an equation was fitted to."""
 
     least: float
@@ -28,10 +28,10 @@ class Input(NamedTuple):
     """A column that a model needs."""
 
     feature: Feature
-    seen: Vocabulary | Span | None = None  # in training
+    seen: Vocabulary | FittedRange | None = None  # in training
 
 
-class Tally(NamedTuple):
+class ColumnCensus(NamedTuple):
     """Of one column, in some rows."""
 
     is_empty: bool
@@ -39,27 +39,29 @@ class Tally(NamedTuple):
     form: Form | None  # how those rows turned out to be written
 
 
-def matched(inputs: Sequence[Input], columns: Iterable[Column]) -> tuple[list[Column], list[Tally]]:
+def matched(
+    inputs: Sequence[Input], columns: Iterable[Column]
+) -> tuple[list[Column], list[ColumnCensus]]:
     """The columns, with their text coded by the trained values."""
     results, tallies = [], []
     for (_, seen), column in zip(inputs, columns, strict=True):
         unseen = Unseen()
         if isinstance(seen, Vocabulary) and isinstance(column, TextColumn):
             column, unseen = seen.recode(column)
-        elif isinstance(seen, Span) and isinstance(column, NumberColumn):
+        elif isinstance(seen, FittedRange) and isinstance(column, NumberColumn):
             unseen = _outside(seen, column)
         form = column.form if isinstance(column, NumberColumn) else None
         results.append(column)
-        tallies.append(Tally(bool(column.missing.all()), unseen, form))
+        tallies.append(ColumnCensus(bool(column.missing.all()), unseen, form))
     return results, tallies
 
 
 class Census:
     def __init__(self, source: str, inputs: Sequence[Input]) -> None:
         self._source, self._inputs = source, inputs
-        self._tallies: Sequence[Tally] = ()
+        self._tallies: Sequence[ColumnCensus] = ()
 
-    def add(self, tallies: Sequence[Tally]) -> None:
+    def add(self, tallies: Sequence[ColumnCensus]) -> None:
         """Rows are added in the table's order, so that each example is the first."""
         if self._tallies and tallies:
             tallies = list(map(self._sum, self._inputs, self._tallies, tallies))
@@ -75,7 +77,7 @@ class Census:
         ):
             if is_empty:
                 yield f"column '{feature.name}' is empty in every row."
-            elif unseen.cells and isinstance(seen, Span):
+            elif unseen.cells and isinstance(seen, FittedRange):
                 yield (
                     f"column '{feature.name}' has {plural(unseen.cells, 'cell')} outside the range "
                     f"that was fitted, such as {unseen.example}."
@@ -86,11 +88,11 @@ class Census:
                     f"unseen in training, such as '{shorten(unseen.example)}'."
                 )
 
-    def _sum(self, needed: Input, earlier: Tally, later: Tally) -> Tally:
+    def _sum(self, needed: Input, earlier: ColumnCensus, later: ColumnCensus) -> ColumnCensus:
         count = earlier.unseen.cells + later.unseen.cells
         unseen = Unseen(count, earlier.unseen.example or later.unseen.example)
         form = earlier.form and later.form and self._one_form(needed, earlier.form, later.form)
-        return Tally(earlier.is_empty and later.is_empty, unseen, form)
+        return ColumnCensus(earlier.is_empty and later.is_empty, unseen, form)
 
     def _one_form(self, needed: Input, earlier: Form, later: Form) -> Form:
         """What training left open, the new cells may settle, but only in one way."""
@@ -107,6 +109,6 @@ class Census:
         return replace(earlier, **settled)
 
 
-def _outside(span: Span, column: NumberColumn) -> Unseen:
+def _outside(span: FittedRange, column: NumberColumn) -> Unseen:
     values = column.values[(column.values < span.least) | (column.values > span.most)]
     return Unseen(len(values), column.form.spell(float(values[0]))) if len(values) else Unseen()

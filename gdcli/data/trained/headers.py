@@ -28,7 +28,7 @@ def make_room(names: Sequence[str], added: Collection[str]) -> list[str]:
     return [free(name) if name in added else name for name in names]
 
 
-def choose_columns(names: Sequence[str], lists: str | Sequence[str]) -> dict[str, int]:
+def output_columns(names: Sequence[str], lists: str | Sequence[str]) -> dict[str, int]:
     """Each new name's place in `names`, from lists such as `id,Survived=prediction` or `1,2`."""
     places = {str(place + 1): place for place in range(len(names))}
     places |= {name.casefold(): place for place, name in reversed(list(enumerate(names)))}

@@ -8,7 +8,7 @@ from gdcli.data.opening import open_table
 from gdcli.data.options import Expected, ReadOptions, TableSource
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.schema import Feature, Schema
-from gdcli.data.values.typed import AsText
+from gdcli.data.values.readings import AsText
 from gdcli.errors import DataError, Notify, listing, plural
 
 

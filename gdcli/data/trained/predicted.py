@@ -11,7 +11,7 @@ from gdcli.data.columns import Floats, Integers
 from gdcli.data.sources.batch import spelled
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.census import Input
-from gdcli.data.trained.headers import choose_columns, make_room
+from gdcli.data.trained.headers import make_room, output_columns
 from gdcli.data.trained.options import PredictOptions
 from gdcli.data.trained.schema import Schema
 from gdcli.data.trained.stream import Rows, TableStream
@@ -38,7 +38,7 @@ class Predictor(Protocol):
         """The score or value by which `--top` sorts."""
 
 
-class Part(NamedTuple):
+class OutputRows(NamedTuple):
     """Some rows of the output."""
 
     columns: list[pa.Array]  # the input's, and then the added ones
@@ -52,7 +52,7 @@ class PredictedTable:
     ) -> None:
         self.file, self.predictor, self._top = file, predictor, options.top
         names = [*make_room(file.names, predictor.names), *predictor.names]
-        chosen = choose_columns(names, options.columns)
+        chosen = output_columns(names, options.columns)
         self.is_chosen = bool(chosen)
         self.headers = list(chosen or names)
         self._places = list(chosen.values() or range(len(names)))  # in each part's columns
@@ -61,7 +61,7 @@ class PredictedTable:
                 notify(f"The input's column '{given}' is written as '{written}'.")
         self._stream = TableStream(file, predictor.schema, predictor.inputs, notify)
 
-    def map(self, finish: Callable[[Part], T]) -> Iterator[T]:
+    def map(self, finish: Callable[[OutputRows], T]) -> Iterator[T]:
         """`finish` each part of the output, in threads. There is at least one, if only empty.
 
         The table can be read only once.
@@ -74,7 +74,7 @@ class PredictedTable:
         candidates = self._stream.map(self._candidates, most_rows)
         return map(finish, _highest(candidates, self._top, most_rows))
 
-    def shown(self, part: Part) -> list[pa.Array]:
+    def shown(self, part: OutputRows) -> list[pa.Array]:
         """A column for each of the headers. The input's cells are text, whatever their source."""
         cells = ((place, part.columns[place]) for place in self._places)
         return [spelled(c) if place < len(self.file.names) else c for place, c in cells]
@@ -85,19 +85,19 @@ class PredictedTable:
         numbered = self._top is not None and not self.is_chosen
         names = ["row"] * numbered + self.headers[first:]
 
-        def as_table(part: Part) -> pa.Table:
+        def as_table(part: OutputRows) -> pa.Table:
             columns = [part.columns[place] for place in self._places[first:]]
             return pa.table([part.positions] * numbered + columns, names)
 
         return pa.concat_tables(self.map(as_table))
 
-    def _part(self, rows: Rows) -> Part:
+    def _part(self, rows: Rows) -> OutputRows:
         added = self.predictor.predict(rows)
         if not rows.is_data.all():
             added = [pc.if_else(rows.is_data, column, None) for column in added]
-        return Part([*rows.batch.columns, *added], rows.positions, rows.batch.text)
+        return OutputRows([*rows.batch.columns, *added], rows.positions, rows.batch.text)
 
-    def _candidates(self, rows: Rows) -> tuple[Floats, Part]:
+    def _candidates(self, rows: Rows) -> tuple[Floats, OutputRows]:
         """Only the rows that could be among the top ones get their probabilities and reasons."""
         ranks = self.predictor.ranks(rows)
         ranked = np.flatnonzero(rows.is_data & ~np.isnan(ranks))
@@ -106,9 +106,9 @@ class PredictedTable:
 
 
 def _highest(
-    candidates: Iterable[tuple[Floats, Part]], count: int, most_rows: int
-) -> Iterator[Part]:
-    held: list[tuple[Floats, Part]] = []
+    candidates: Iterable[tuple[Floats, OutputRows]], count: int, most_rows: int
+) -> Iterator[OutputRows]:
+    held: list[tuple[Floats, OutputRows]] = []
     rows = 0
     for ranks, part in candidates:
         held.append((ranks, part))
@@ -118,16 +118,20 @@ def _highest(
     _, top = _merged(held, count)
     for start in range(0, max(len(top.positions), 1), most_rows):
         piece = slice(start, start + most_rows)
-        yield Part([column[piece] for column in top.columns], top.positions[piece])
+        yield OutputRows([column[piece] for column in top.columns], top.positions[piece])
 
 
-def _merged(candidates: Sequence[tuple[Floats, Part]], count: int) -> tuple[Floats, Part]:
+def _merged(
+    candidates: Sequence[tuple[Floats, OutputRows]], count: int
+) -> tuple[Floats, OutputRows]:
     ranks = np.concatenate([ranks for ranks, _ in candidates])
     parts = [part for _, part in candidates]
     best = _descending(ranks)[:count]
     chunks = zip(*(part.columns for part in parts), strict=True)
     positions = np.concatenate([part.positions for part in parts])
-    return ranks[best], Part([pa.concat_arrays(c).take(best) for c in chunks], positions[best])
+    return ranks[best], OutputRows(
+        [pa.concat_arrays(c).take(best) for c in chunks], positions[best]
+    )
 
 
 def _descending(ranks: Floats) -> Integers:

@@ -1,5 +1,6 @@
 """What a model remembers of its training table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -36,11 +37,15 @@ class Schema:
 
     @property
     def votes(self) -> int:
-        """How many scores a row gets. Two classes share one, and a number needs one."""
-        return len(self.classes) if len(self.classes) > 2 else 1
+        return vote_count(self.classes)
 
 
-def describe(column: Column, place: int) -> Feature:
+def vote_count(classes: Sequence[str]) -> int:
+    """How many scores a row gets. Two classes share one, and a number needs one."""
+    return len(classes) if len(classes) > 2 else 1
+
+
+def feature_of(column: Column, place: int) -> Feature:
     missing = int(np.count_nonzero(column.missing))
     if isinstance(column, NumberColumn):
         form = replace(column.form, zero_or_one=_is_zero_or_one(column))

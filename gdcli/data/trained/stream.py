@@ -14,11 +14,11 @@ from gdcli.data.layout.clutter import empty_rows
 from gdcli.data.layout.stream_filter import DataRows
 from gdcli.data.sources.batch import Batch, is_text
 from gdcli.data.sources.table_file import TableFile
-from gdcli.data.trained.census import Census, Input, Tally, matched
+from gdcli.data.trained.census import Census, ColumnCensus, Input, matched
 from gdcli.data.trained.matching import find_columns, locate, reading_for
 from gdcli.data.trained.schema import Schema
 from gdcli.data.trained.vocabulary import Vocabulary
-from gdcli.data.values.typed import read_as
+from gdcli.data.values.readings import read_as
 from gdcli.errors import Notify, UsageError, plural
 
 T = TypeVar("T")
@@ -64,7 +64,7 @@ class TableStream:
         """Do `work` in threads, on up to `most_rows` at a time. The results keep their order."""
         census = Census(self._file.name, self._inputs)
 
-        def read_and_work(rows: Rows) -> tuple[T, list[Tally]]:
+        def read_and_work(rows: Rows) -> tuple[T, list[ColumnCensus]]:
             columns, tallies = matched(self._inputs, self._read(rows))
             return work(replace(rows, columns=columns)), tallies if rows.is_data.any() else []
 

@@ -20,7 +20,8 @@ from gdcli.data.values.numbers import Numbers
 from gdcli.errors import DataError, shorten
 from gdcli.parallel import computed_once
 
-MOST_STRAYS = 0.05  # with more cells that are no numbers, a column holds codes
+# A stray is a cell that is no number, in a column of numbers. With more, the column holds codes.
+MOST_STRAYS = 0.05
 
 # Codes of missing cells. They index from the end, so `spread` appends an entry for each.
 MISSING = -1

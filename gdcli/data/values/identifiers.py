@@ -9,6 +9,7 @@ from gdcli.data.columns import Column, NumberColumn, TextColumn
 _FEWEST_NAMES = 8  # in a shorter table, even colours may all differ
 _FEWEST_NUMBERS = 21  # a textbook's x often runs 1, 2, 3 up to 10 or 20
 _NEARLY_ALL = 0.9
+_FIRST_CELLS = 1000  # they rule out most columns
 
 _ALWAYS = re.compile(r"id|unnamed: 0(?:\.[0-9]+)?|", re.IGNORECASE)  # pandas leaves its index blank
 _COUNTER = re.compile(r"(?i:#|no\.?|nr\.?|nomor|index|idx|row|row ?number|.*[ _]id)|.*[a-z]I[dD]")
@@ -27,7 +28,7 @@ def is_named_identifier(column: Column, heading: str | None) -> bool:
 def looks_like_identifier(column: Column, heading: str | None) -> str | None:
     """What the values look like, if they would only name the rows."""
     if isinstance(column, TextColumn):
-        counts = np.bincount(column.codes + 1)[1:]
+        counts = column.counts()
         differs = np.count_nonzero(counts) > _NEARLY_ALL * counts.sum()
         return "text that hardly repeats" if differs and counts.sum() >= _FEWEST_NAMES else None
     return (
@@ -39,7 +40,7 @@ def _counts_rows(column: NumberColumn, heading: str | None) -> bool:
     is_named = heading is not None and (_COUNTER.fullmatch(heading) or _ALWAYS.fullmatch(heading))
     if not is_named and _TIME.fullmatch(heading or ""):
         return False
-    start = column.values[:1000]
+    start = column.values[:_FIRST_CELLS]
     start = start[~np.isnan(start)]
     if len(start) < _FEWEST_NUMBERS:
         return False
@@ -56,4 +57,4 @@ def _counts_rows(column: NumberColumn, heading: str | None) -> bool:
 def _never_repeats(column: Column) -> bool:
     if isinstance(column, NumberColumn):
         return not (np.diff(np.sort(column.values)) == 0).any()
-    return bool(np.bincount(column.codes + 1)[1:].max(initial=0) <= 1)
+    return bool(column.counts().max(initial=0) <= 1)

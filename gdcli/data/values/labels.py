@@ -18,7 +18,7 @@ _REWRITES = {
     "−": "-",
     r"\s\s+|[^\S ]": " ",
     r"([^.])\.$": r"\1",
-    "^'([-+=@])": r"\1",  # kept from a spreadsheet's eyes
+    "^'([-+=@])": r"\1",  # the apostrophe that stops a spreadsheet from running it
     r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$": r"-\1\2",  # accountants write -1 as (1) or 1-
 }
 
@@ -28,7 +28,7 @@ def label_keys(spellings: pa.Array, verbatim: bool) -> pa.Array:
     if verbatim:
         return spellings
     keys = pc.utf8_lower(pc.utf8_normalize(spellings, "NFKD"))
-    if matches(keys, "|".join(_REWRITES)).any():  # one pass spares a million names five
+    if matches(keys, "|".join(_REWRITES)).any():  # most columns need none, which one pass shows
         for pattern, replacement in _REWRITES.items():
             keys = pc.replace_substring_regex(keys, pattern, replacement)
     return pc.coalesce(pc.cast(_as_numbers(keys), pa.string()), keys)

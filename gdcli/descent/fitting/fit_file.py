@@ -6,7 +6,7 @@ The equation is text, which goes through the same parser as a typed one and is n
 import math
 from typing import Any
 
-from gdcli.data.trained.document import Fields, checked, dump, read_schema, require
+from gdcli.data.trained.saved_file import Fields, checked, dump, read_schema, require
 from gdcli.data.trained.schema import Schema
 from gdcli.descent.fitting.fitted import FittedEquation
 from gdcli.descent.problem.definition import MAX_VARIABLES

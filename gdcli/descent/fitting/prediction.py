@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from gdcli.data.columns import Floats, NumberColumn
-from gdcli.data.trained.census import Input, Span
+from gdcli.data.trained.census import FittedRange, Input
 from gdcli.data.trained.options import PredictOptions
 from gdcli.data.trained.schema import Feature
 from gdcli.data.trained.stream import Rows
@@ -41,7 +41,7 @@ class FitPredictor:
     def _input(self, feature: Feature) -> Input:
         least, most = np.multiply(self._fit.ranges[feature.name], plain_unit(feature.form))
         margin = _ROUNDING * max(abs(least), abs(most))
-        return Input(feature, Span(least - margin, most + margin))
+        return Input(feature, FittedRange(least - margin, most + margin))
 
 
 def caveats(fit: FittedEquation) -> Iterator[str]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from gdcli.descent.typed_numbers import read_number, split_list
 from gdcli.errors import UsageError, listing, plural, shorten
+from gdcli.expression.syntax.printer import number_text
 
 DEFAULT_START = 1.0
 RANDOM_RANGE = 5
@@ -31,8 +32,8 @@ class Start:
     def __str__(self) -> str:
         if self.draw:
             return "random" if self.draw == 1 else f"random #{self.draw}"
-        named = (f"{name}={_text(value)}" for name, value in self.named.items())
-        return ",".join([*map(_text, self.listed), *named])
+        named = (f"{name}={number_text(value)}" for name, value in self.named.items())
+        return ",".join([*map(number_text, self.listed), *named])
 
     def leaves_open(self, variables: Sequence[str]) -> list[str]:
         """The variables that it says nothing about."""
@@ -149,7 +150,3 @@ def _number(given: object) -> float:
         hint = "Give a number such as 1.5 or pi/2, a list such as 1,2 or x=1,y=2, or random."
         raise UsageError(f"--x0: '{shorten(str(given).strip())}' is not a finite number.", hint)
     return value
-
-
-def _text(value: float) -> str:
-    return repr(value).removesuffix(".0")

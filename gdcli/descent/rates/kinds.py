@@ -18,7 +18,7 @@ from gdcli.expression.syntax.parser import parse
 from gdcli.expression.tree import Node, first_reduction, names_in
 
 EPOCH_NAME = "t"
-_DUST = 1e-12  # a fall to this share of the last rate is a 0 that rounding has missed
+_ROUNDING = 1e-12  # a fall to this share of the last rate is a 0 that rounding has missed
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,8 @@ class Schedule:
                 rate: float = program(float(number))[0]
             except (ArithmeticError, ValueError):  # NumPy goes on, to NaN or past an overflow
                 rate = float(evaluate(self.tree, {EPOCH_NAME: np.float64(number)}))
-            if not _DUST * last < rate < math.inf:
-                fault = _fault(0 if abs(rate) <= _DUST * last else rate)
+            if not _ROUNDING * last < rate < math.inf:
+                fault = _fault(0 if abs(rate) <= _ROUNDING * last else rate)
                 raise NoStepError(f"The schedule {shorten(self.text)} {fault} at t = {number}.")
             last = rate
             return rate

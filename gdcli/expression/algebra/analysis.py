@@ -14,7 +14,7 @@ import sympy
 
 from gdcli.expression.algebra.conversion import as_polynomial, constant_tree, polynomial_tree
 from gdcli.expression.algebra.limits import GiveUp, Omission, attempt
-from gdcli.expression.algebra.products import Notation, Product, as_product
+from gdcli.expression.algebra.products import Product, TermWriter, as_product
 from gdcli.expression.algebra.roots import agree, decimal, factors_of, height_at, real_roots, sign
 from gdcli.expression.tree import Node, walk
 
@@ -47,16 +47,16 @@ def analyse(root: Node, names: Sequence[str]) -> Analysis | Omission | None:
         return poly
     if poly.is_ground:
         return None
-    notation, is_curve = Notation.like(walk(root)), len(names) == 1
+    writer, is_curve = TermWriter.like(walk(root)), len(names) == 1
     return Analysis(
-        attempt(lambda: [polynomial_tree(poly.diff(x), names, notation) for x in poly.gens]),
-        attempt(lambda: _factored(poly, names, notation)),
+        attempt(lambda: [polynomial_tree(poly.diff(x), names, writer) for x in poly.gens]),
+        attempt(lambda: _factored(poly, names, writer)),
         attempt(lambda: [_real(root.x) for root in real_roots(poly)]) if is_curve else None,
         attempt(lambda: _turning_points(poly) if is_curve else _flat_point(poly)),
     )
 
 
-def _factored(poly: Any, names: Sequence[str], notation: Notation) -> Node | None:
+def _factored(poly: Any, names: Sequence[str], writer: TermWriter) -> Node | None:
     factors = factors_of(poly)
     if sum(power for _, power in factors) < 2:
         return None
@@ -64,11 +64,11 @@ def _factored(poly: Any, names: Sequence[str], notation: Notation) -> Node | Non
     factors.sort(key=lambda pair: (pair[0].total_degree(), -float(pair[0].coeffs()[-1])))
     coefficient = poly.LC() / sympy.prod(factor.LC() ** power for factor, power in factors)
     powers = (
-        Product(powers={polynomial_tree(factor, names, notation): Fraction(power)})
+        Product(powers={polynomial_tree(factor, names, writer): Fraction(power)})
         for factor, power in factors
     )
-    first = as_product(constant_tree(sympy.expand(coefficient), notation))
-    return notation.product(reduce(operator.mul, powers, first))
+    first = as_product(constant_tree(sympy.expand(coefficient), writer))
+    return writer.product(reduce(operator.mul, powers, first))
 
 
 def _turning_points(poly: Any) -> list[Stationary]:
@@ -108,7 +108,7 @@ def _flat_point(poly: Any) -> list[Stationary] | None:
 
 def _real(value: Any) -> Real:
     try:
-        form = constant_tree(value, Notation(decimals=False))
+        form = constant_tree(value, TermWriter(decimals=False))
     except GiveUp as given_up:
         if given_up.args[0] is Omission.TOO_SLOW:
             raise

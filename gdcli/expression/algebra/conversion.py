@@ -19,8 +19,8 @@ from gdcli.expression.algebra.limits import (
 )
 from gdcli.expression.algebra.products import (
     LONGEST_INTEGER,
-    Notation,
     Product,
+    TermWriter,
     as_product,
     is_decimal,
     unbracketed,
@@ -122,31 +122,31 @@ def _check_digits(*values: Any) -> None:
         raise GiveUp(Omission.TOO_LARGE)
 
 
-def constant_tree(value: Any, notation: Notation) -> Node:
+def constant_tree(value: Any, writer: TermWriter) -> Node:
     """Gives up where a tree, whose numbers are floats, cannot hold the value exactly."""
     if value.is_Rational:
         fraction = Fraction(value.p, value.q)
         if max(abs(value.p), value.q) > LONGEST_INTEGER and not is_decimal(fraction):
             raise GiveUp(Omission.NOT_EXACT)
-        return notation.product(Product(fraction))
+        return writer.product(Product(fraction))
     if value in _OUR_NAMES:
         return apply(_OUR_NAMES[value])
-    parts = [constant_tree(argument, notation) for argument in value.args]
+    parts = [constant_tree(argument, writer) for argument in value.args]
     if value.is_Add:
-        return notation.sum(map(as_product, parts))
+        return writer.sum(map(as_product, parts))
     if value.is_Mul:
-        return notation.product(reduce(operator.mul, map(as_product, parts)))
+        return writer.product(reduce(operator.mul, map(as_product, parts)))
     if value.is_Pow:
-        return notation.product(as_product(apply("^", *parts)))
+        return writer.product(as_product(apply("^", *parts)))
     if value.func not in _OUR_NAMES:
         raise GiveUp(Omission.NOT_EXACT)
     return apply(_OUR_NAMES[value.func], *parts)
 
 
-def polynomial_tree(poly: Any, names: Sequence[str], notation: Notation) -> Node:
+def polynomial_tree(poly: Any, names: Sequence[str], writer: TermWriter) -> Node:
     terms = []
     for exponents, coefficient in poly.terms():
         powers = dict(zip(map(symbol, names), map(Fraction, exponents), strict=True))
-        factor = as_product(constant_tree(coefficient, notation))
+        factor = as_product(constant_tree(coefficient, writer))
         terms += unbracketed(factor * Product(powers=powers))
-    return notation.sum(terms)
+    return writer.sum(terms)

@@ -85,13 +85,13 @@ def collected(terms: Iterable[Product]) -> list[Product]:
 
 
 @dataclass(frozen=True)
-class Notation:
+class TermWriter:
     """Writes terms back as a tree."""
 
     decimals: bool  # 0.25*x rather than x/4, for those who typed decimals
 
     @classmethod
-    def like(cls, typed: Iterable[Node]) -> "Notation":
+    def like(cls, typed: Iterable[Node]) -> "TermWriter":
         return cls(any(node.op == "number" and not node.value.is_integer() for node in typed))
 
     def sum(self, terms: Iterable[Product]) -> Node:
@@ -156,7 +156,7 @@ def _merged(powers: dict[Node, Fraction]) -> dict[Node, Fraction]:
             powers[base] += 3 * powers.pop(u)
         elif base.op == "^" and powers[base] == 1:
             exponent = collected([*as_terms(base.args[1]), Product(powers.pop(u))])
-            joined = apply("^", u, Notation(decimals=True).sum(exponent))
+            joined = apply("^", u, TermWriter(decimals=True).sum(exponent))
             powers[joined] = powers.pop(base) + powers.get(joined, 0)
     return {base: exponent for base, exponent in powers.items() if exponent}
 

@@ -10,8 +10,8 @@ from fractions import Fraction
 
 from gdcli.expression.algebra.products import (
     MINUS,
-    Notation,
     Product,
+    TermWriter,
     as_product,
     as_terms,
     collected,
@@ -37,13 +37,13 @@ def tidy_gradient(root: Node, names: Sequence[str]) -> list[Node]:
     nodes = walk(root)
     if len(nodes) <= MAX_NODES:
         try:
-            return [_derivative(nodes, name, Notation.like(nodes)) for name in names]
+            return [_derivative(nodes, name, TermWriter.like(nodes)) for name in names]
         except OverflowError:  # a coefficient such as 1e200 × 1e200
             pass
     return gradient(root, names)
 
 
-def _derivative(nodes: list[Node], name: str, notation: Notation) -> Node:
+def _derivative(nodes: list[Node], name: str, writer: TermWriter) -> Node:
     """`nodes` lists arguments first, so each operation finds their derivatives ready."""
     varying = depending_on([name], nodes[-1])
     slopes = {symbol(name): [Product()]}
@@ -54,27 +54,27 @@ def _derivative(nodes: list[Node], name: str, notation: Notation) -> Node:
         if is_sum(node):
             slopes[node] = first + (last if node.op == "+" else [MINUS * term for term in last])
         elif node.op in REDUCTIONS:
-            inner = notation.sum(_tidy(first, notation))
+            inner = writer.sum(_tidy(first, writer))
             slopes[node] = [as_product(apply(node.op, inner))] if collected(first) else []
         else:
             chain_rule = [
-                _outer_slope(node, place, nodes, notation)
-                * _bracketed(_tidy(slopes[u], notation), notation)
+                _outer_slope(node, place, nodes, writer)
+                * _bracketed(_tidy(slopes[u], writer), writer)
                 for place, u in enumerate(node.args)
                 if u in varying
             ]
-            slopes[node] = _tidy(chain_rule, notation)
-    return notation.sum(_tidy(slopes.get(nodes[-1], []), notation))
+            slopes[node] = _tidy(chain_rule, writer)
+    return writer.sum(_tidy(slopes.get(nodes[-1], []), writer))
 
 
-def _outer_slope(node: Node, place: int, typed: list[Node], notation: Notation) -> Product:
+def _outer_slope(node: Node, place: int, typed: list[Node], writer: TermWriter) -> Product:
     """Sums that the rule brings in are tidied too, such as the 1 + u^2 of atan(sqrt(x))."""
 
     def tidied(part: Node) -> Node:
         if part.op == "sigmoid" and _is_mirrored(part.args[0], typed):
             return apply("-", ONE, apply("sigmoid", negative(part.args[0])))
         is_new_sum = is_sum(part) and part not in typed
-        return notation.sum(collected(as_terms(part))) if is_new_sum else part
+        return writer.sum(collected(as_terms(part))) if is_new_sum else part
 
     rule = _UNROUNDED_RULES.get((node.op, place))
     return as_product(rewrite(fill_in(rule, node) if rule else slope(node, place), tidied))
@@ -86,18 +86,18 @@ def _is_mirrored(argument: Node, typed: list[Node]) -> bool:
     return as_product(argument).coefficient < 0 and any(twin in typed for twin in twins)
 
 
-def _tidy(terms: list[Product], notation: Notation) -> list[Product]:
+def _tidy(terms: list[Product], writer: TermWriter) -> list[Product]:
     terms = collected(part for term in terms for part in unbracketed(term))
     if len(terms) < 2:
         return list(map(_without_minus, terms))
     common = _common_factor(terms)
     rest = collected(part for term in terms for part in unbracketed(term * common**-1))
     factored, multiplied_out = (
-        collected(unbracketed(common * _bracketed(inside, notation)))
+        collected(unbracketed(common * _bracketed(inside, writer)))
         for inside in (rest, _multiplied_out(rest))
     )
     choices = ((terms, 1.0), (factored, 1.0), (multiplied_out, _COST_OF_MULTIPLYING_OUT))
-    return min(choices, key=lambda choice: choice[1] * _length(notation.sum(choice[0])))[0]
+    return min(choices, key=lambda choice: choice[1] * _length(writer.sum(choice[0])))[0]
 
 
 def _without_minus(term: Product) -> Product:
@@ -109,14 +109,14 @@ def _without_minus(term: Product) -> Product:
     return term
 
 
-def _bracketed(terms: list[Product], notation: Notation) -> Product:
+def _bracketed(terms: list[Product], writer: TermWriter) -> Product:
     if len(terms) < 2:
         return terms[0] if terms else Product(Fraction(0))
     if all(term.coefficient < 0 for term in terms):
-        return MINUS * _bracketed([MINUS * term for term in terms], notation)
+        return MINUS * _bracketed([MINUS * term for term in terms], writer)
     if len(terms) == 2 and terms[0].coefficient < 0:  # 1 - x, not -x + 1
         terms = terms[::-1]
-    return as_product(notation.sum(terms))
+    return as_product(writer.sum(terms))
 
 
 def _common_factor(terms: list[Product]) -> Product:

@@ -2,7 +2,7 @@
 
 from gdcli.boosting.booster import Stop
 from gdcli.boosting.evaluation.classification import ClassEvaluation
-from gdcli.boosting.evaluation.splits import FEWEST_ROWS_FOR_FOLDS
+from gdcli.boosting.evaluation.divisions import FEWEST_ROWS_FOR_FOLDS
 from gdcli.boosting.result import TrainingResult
 from gdcli.errors import listing, plural
 from gdcli.views.boost.measures import guess_of

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from gdcli.boosting.evaluation.evaluator import Scored
 from gdcli.boosting.model.ensemble import Ensemble
-from gdcli.boosting.model.prediction import Outcomes
+from gdcli.boosting.model.prediction import Answers
 from gdcli.boosting.result import TrainingResult
 from gdcli.data.sources.batch import Batch, spelled
 from gdcli.data.sources.table_file import TableFile
@@ -43,6 +43,6 @@ def _answers(model: Ensemble, fold: Scored, number: int | None) -> pa.Table:
     """As `predict` would give them, from the model that did not see these rows."""
     if fold.calibration:
         model = replace(model, calibration=fold.calibration, cutoff=fold.cutoff)
-    outcomes = Outcomes(model)
-    answers = pa.table(outcomes.columns(fold.scores), outcomes.names)
-    return answers.append_column("fold", pa.repeat(number, len(answers))) if number else answers
+    answers = Answers(model)
+    table = pa.table(answers.columns(fold.scores), answers.names)
+    return table.append_column("fold", pa.repeat(number, len(table))) if number else table

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.trained.predicted import Part, PredictedTable
+from gdcli.data.trained.predicted import OutputRows, PredictedTable
 from gdcli.views.document import Cell, ReportTable, text_line
 from gdcli.views.model.csv_rows import csv_rows, extended_lines
 from gdcli.views.records import Record, Records, csv_line, json_line
@@ -40,7 +40,7 @@ class PredictionRecords(Records):
     def head(self) -> Record:
         return {"classes": self._table.predictor.schema.classes}
 
-    def _csv(self, part: Part) -> str:
+    def _csv(self, part: OutputRows) -> str:
         """A line that only passes through is not taken apart and written again."""
         table = self._table
         text = None if table.is_chosen or table.file.layout.delimiter != "," else part.text

@@ -50,7 +50,7 @@ def tree_lines(tree: Tree, schema: Schema, precision: int, pairs: Pairs) -> Iter
 
 def tree_blocks(model: Ensemble, precision: int, most_trees: int | None) -> Iterator[Block]:
     """A column of two values reads `!= N` and not `= Y`, since a new row may hold a third."""
-    schema, trees = model.schema, _trees(model)
+    schema, trees = model.schema, model.trees
     shares = model.importance().items()
     yield ReportTable.of(
         ["Column", "importance"], [[schema.features[c].name, s] for c, s in shares]
@@ -91,7 +91,7 @@ class LeafRecords(Records):
 
     def _leaves(self) -> Iterator[tuple[int, Sequence[str], int, list[float]]]:
         """The start comes first, as tree 0, so that the records alone add up to the score."""
-        model, trees = self._model, _trees(self._model)
+        model, trees = self._model, self._model.trees
         if model.start:
             yield 0, ("always",), int(trees[0][0].sizes.sum()), [model.start] * model.schema.votes
         for number, (tree, alpha) in enumerate(trees, 1):
@@ -99,10 +99,6 @@ class LeafRecords(Records):
             for conditions, leaf in branches(tree, model.schema, pairs={}):
                 if leaf is not None:
                     yield number, conditions, sizes[leaf], points[leaf]
-
-
-def _trees(model: Ensemble) -> list[tuple[Tree, float]]:
-    return [(tree, alpha) for tree, alpha in model.terms if isinstance(tree, Tree)]
 
 
 def _rule(conditions: Sequence[str]) -> str:

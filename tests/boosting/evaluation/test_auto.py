@@ -6,7 +6,7 @@ import pytest
 import gdcli
 from gdcli.boosting.booster import Plan
 from gdcli.boosting.evaluation import auto
-from gdcli.boosting.evaluation.splits import fold_numbers
+from gdcli.boosting.evaluation.divisions import fold_numbers
 from gdcli.boosting.options import Boosting
 from gdcli.errors import GdcliWarning
 
@@ -74,9 +74,13 @@ def test_under_cv_each_fold_chooses_without_its_own_rows():
 def test_a_depth_is_given_up_once_rounds_no_longer_help(monkeypatch):
     tried = []
     run_folds = auto.run_folds
-    monkeypatch.setattr(auto, "run_folds", lambda *given: tried.append(given[2]) or run_folds(*given))
+    monkeypatch.setattr(
+        auto, "run_folds", lambda *given: tried.append(given[2]) or run_folds(*given)
+    )
     random = np.random.default_rng(0)
-    trained = gdcli.boost(dict(zip("xy", random.standard_normal((2, 40)), strict=True)), auto=True, depth=1)
+    trained = gdcli.boost(
+        dict(zip("xy", random.standard_normal((2, 40)), strict=True)), auto=True, depth=1
+    )
     patience = auto._PATIENCE_FACTOR * trained.plan.rounds + auto._PATIENCE_ROUNDS
     assert tried[-2] < patience <= tried[-1] < 100
     assert not trained.is_still_improving

@@ -5,7 +5,7 @@ import pytest
 
 import gdcli
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.evaluation import splits
+from gdcli.boosting.evaluation import divisions
 from gdcli.boosting.evaluation.calibration import HeldOut, calibrated, fit_scale, pooled
 from gdcli.boosting.evaluation.evaluator import Scored
 
@@ -88,7 +88,7 @@ def test_noise_earns_no_confidence():
 
 @pytest.mark.parametrize("large_table", [50_000, 1000], ids=["five folds", "one fold"])
 def test_probabilities_are_near_the_true_ones(monkeypatch, large_table):
-    monkeypatch.setattr(splits, "LARGE_TABLE", large_table)
+    monkeypatch.setattr(divisions, "LARGE_TABLE", large_table)
     model, (new, chances) = gdcli.boost(noisy_table(1900)[0]).model, noisy_table(500, seed=1)
     assert np.abs(model.predict(new)["probability_yes"].to_numpy() - chances).mean() < 0.05
 
@@ -126,8 +126,8 @@ def test_the_automatic_cutoff_finds_a_rare_class():
 
 def test_the_scale_is_fitted_only_when_probabilities_are_wanted(gdcli, monkeypatch):
     dealt = []
-    deal = splits.fold_numbers
-    monkeypatch.setattr(splits, "fold_numbers", lambda *given: dealt.append(1) or deal(*given))
+    deal = divisions.fold_numbers
+    monkeypatch.setattr(divisions, "fold_numbers", lambda *given: dealt.append(1) or deal(*given))
     words = ("boost", "samples/penguins.csv", "--target", "sex", "--rounds", 2)
     gdcli(*words)
     assert dealt == []
@@ -147,7 +147,7 @@ def test_the_scale_is_fitted_only_when_probabilities_are_wanted(gdcli, monkeypat
 )
 def test_a_large_table_runs_fewer_folds(rows, positives, inner, thrifty):
     data = Dataset([], (np.arange(rows) < positives).astype(np.int8), ("no", "yes"))
-    assert [part.held_out.sum() for part in splits.inner_divisions(data, 0)] == inner
-    parts = splits.thrifty_divisions(data, 0)
+    assert [part.held_out.sum() for part in divisions.inner_divisions(data, 0)] == inner
+    parts = divisions.scale_divisions(data, 0)
     assert [(part.train.sum(), part.held_out.sum()) for part in parts] == thrifty
     assert not any((part.train & part.held_out).any() for part in parts)

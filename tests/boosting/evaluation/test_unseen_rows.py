@@ -7,8 +7,8 @@ import pytest
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.evaluation.classification import evaluate_classes
+from gdcli.boosting.evaluation.divisions import fold_numbers, holdout_rows
 from gdcli.boosting.evaluation.evaluator import Evaluator, Scored
-from gdcli.boosting.evaluation.splits import fold_numbers, holdout_rows
 from gdcli.boosting.learners.stump import Stump
 from gdcli.data.columns import NumberColumn
 from tests.support import read

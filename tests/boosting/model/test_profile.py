@@ -10,12 +10,12 @@ from gdcli.boosting.model import profile
 from gdcli.boosting.model.ensemble import Term
 from gdcli.boosting.model.forest import Forest
 from gdcli.data.columns import NumberColumn, TextColumn
-from gdcli.data.trained.schema import Feature, Schema, describe
+from gdcli.data.trained.schema import Feature, Schema, feature_of
 from tests.models import KINDS, NAMES, save_random_model
 
 X = NumberColumn("x", np.array([1.0, 2, 3, np.nan]))
 CITY = TextColumn("city", np.array([0, 2, 2, 1]), ("Oslo", "Pisa", "Rome", "never seen"))
-FEATURES = (describe(X, 0), describe(CITY, 1))
+FEATURES = (feature_of(X, 0), feature_of(CITY, 1))
 SCHEMA = Schema(Feature("y", 3, None), ("a", "b", "c"), FEATURES, 3, True, ",")
 
 
@@ -55,7 +55,7 @@ def test_trees_are_measured_on_a_sample_that_follows_the_weights():
     columns = [NumberColumn(name, random.random(rows)) for name in "uv"]
     nodes = np.array([0, 1, 1, -1, -1, -1, -1]), np.array([0.5] * 3 + [np.nan] * 4), (None,) * 7
     tree = Tree(*nodes, np.zeros(7, bool), np.array([[-4.0], [-2], [2], [4]]), np.ones(4, int))
-    features = tuple(describe(column, place) for place, column in enumerate(columns))
+    features = tuple(feature_of(column, place) for place, column in enumerate(columns))
     schema = Schema(SCHEMA.target, (), features, 3, True, ",")
     for weights, spread in ((None, 3), (1 + 8.0 * (columns[0].values < 0.5), 1.8)):
         model = profile.build_ensemble(schema, [Term(tree, 1)], columns, np.zeros(rows), weights)

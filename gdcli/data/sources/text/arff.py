@@ -18,6 +18,7 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _CELL = re.compile(rf"({_QUOTED}|[^\s,]+)\s*,?|,")
 _UNTIL_COMMENT = re.compile(rf"(?:{_QUOTED}|\S%|[^%])*+")
+_CELLS_PER_CHUNK = 1 << 24
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -51,7 +52,7 @@ class ArffFile(TableFile):
 
     def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
         # A sparse row of a few bytes stands for a whole row of cells.
-        size = max(1, (1 << 24) // len(self.names))
+        size = max(1, _CELLS_PER_CHUNK // len(self.names))
         chunks = self._text.chunks(self._header_height, None, size, again)
         return (work(self._batch(chunk)) for chunk in chunks)
 

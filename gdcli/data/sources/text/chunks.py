@@ -11,6 +11,7 @@ from gdcli.data.sources.raw import encoding_error
 from gdcli.errors import DataError
 
 MAX_ROW = 64 << 20
+_NEWLINE, _RETURN, _QUOTE = b'\n\r"'
 
 
 class Chunk(NamedTuple):
@@ -33,10 +34,10 @@ def record_pattern(delimiter: str) -> re.Pattern[bytes]:
 
 def count_lines(data: bytes) -> int:
     codes = np.frombuffer(data, np.uint8)
-    lines = np.count_nonzero(codes == 10)
+    lines = np.count_nonzero(codes == _NEWLINE)
     if b"\r" in data:
-        returns = np.flatnonzero(codes == 13)
-        lines += np.count_nonzero(codes[np.minimum(returns + 1, len(codes) - 1)] != 10)
+        returns = np.flatnonzero(codes == _RETURN)
+        lines += np.count_nonzero(codes[np.minimum(returns + 1, len(codes) - 1)] != _NEWLINE)
     return int(lines)
 
 
@@ -132,5 +133,5 @@ def _quotes_pair_up_on_each_line(data: bytes, end: int) -> bool:
     if b'"' not in data:
         return True
     codes = np.frombuffer(data, np.uint8, end)
-    line_ends = np.flatnonzero((codes == 10) | (codes == 13))
-    return not (np.searchsorted(np.flatnonzero(codes == 34), line_ends) % 2).any()
+    line_ends = np.flatnonzero((codes == _NEWLINE) | (codes == _RETURN))
+    return not (np.searchsorted(np.flatnonzero(codes == _QUOTE), line_ends) % 2).any()

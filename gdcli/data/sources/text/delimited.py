@@ -13,7 +13,9 @@ from gdcli.data.sources.text.chunks import Chunk
 from gdcli.data.sources.text.first_rows import choose_delimiter, refuse_wide_lines, split_rows
 from gdcli.data.sources.text.splitting import split_cells
 from gdcli.data.sources.text.text_input import TextInput
-from gdcli.data.values.plain import read_plain
+from gdcli.data.values.plain_numbers import read_plain
+
+_LEAST_CHUNK, _CHUNK_PER_COLUMN, _MOST_CHUNK = 2 << 20, 1 << 14, 32 << 20  # bytes
 
 
 class DelimitedFile(TableFile):
@@ -64,4 +66,4 @@ class DelimitedFile(TableFile):
 
 def chunk_size(width: int) -> int:
     """Each column of each chunk costs a few calls, so a wide table needs larger chunks."""
-    return min(max(2 << 20, width << 14), 32 << 20)
+    return min(max(_LEAST_CHUNK, width * _CHUNK_PER_COLUMN), _MOST_CHUNK)

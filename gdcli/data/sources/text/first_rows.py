@@ -12,7 +12,8 @@ from gdcli.data.sources.text.chunks import MAX_ROW
 from gdcli.data.values.missing import PADDING
 
 DELIMITERS = ("\t", ";", "|", ",", " ")  # the first wins a tie: 1,5;2,5 has decimal commas
-_SAMPLE_CELLS = 40
+_SAMPLE_CELLS, _END_ROWS = 40, 10  # of each row, and at each end of the first rows
+_SCORE_OF_WIDTH_ALONE = 0.25  # what rows of one width earn, even if no cell is clean
 
 
 def split_rows(lines: Sequence[str], delimiter: str, lines_above: int = 0) -> list[Row]:
@@ -63,7 +64,7 @@ def _score(lines: Sequence[str], delimiter: str) -> tuple[float, float]:
     if width < 2:
         return 0, 0
     regular = [row for row in rows if row.reach <= width <= len(row.cells)]
-    sample = regular[:10] + regular[-10:]
+    sample = regular[:_END_ROWS] + regular[-_END_ROWS:]
     cells = [cell for row in sample for cell in row.cells[:_SAMPLE_CELLS]]
     quoted = "".join(line for row in sample for line in lines[row.start : row.end] if '"' in line)
     ordered = [is_ordered(cell) for cell in cells]
@@ -72,4 +73,6 @@ def _score(lines: Sequence[str], delimiter: str) -> tuple[float, float]:
         for cell, is_value in zip(cells, ordered, strict=True)
     )
     regularity = len(regular) / len(rows)
-    return round(regularity * (0.25 + clean / len(cells)), 6), sum(ordered) / len(cells)
+    return round(regularity * (_SCORE_OF_WIDTH_ALONE + clean / len(cells)), 6), sum(ordered) / len(
+        cells
+    )

@@ -66,7 +66,7 @@ def _blank_lines_at_end(data: bytes) -> int:
 def _has_uneven_gaps(data: bytes) -> bool:
     """Between spaces, pyarrow would find empty cells."""
     codes = np.frombuffer(b"\n" + data, np.uint8)
-    blank, space = codes <= 32, codes == 32
+    blank, space = codes <= ord(" "), codes == ord(" ")
     return b"\t" in data or bool((space[1:-1] & (blank[:-2] | blank[2:])).any())
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from gdcli.descent.fitting.starts.waves import WAVES
-from gdcli.expression.algebra.products import Notation, Product, as_terms
+from gdcli.expression.algebra.products import Product, TermWriter, as_terms
 from gdcli.expression.tree import Node, names_in, symbol, walk
 
 _ARITHMETIC = ("+", "-", "*", "/", "neg")
@@ -28,7 +28,7 @@ def terms_of(
     residual: Node, nonlinear: Collection[str], linear: Collection[str]
 ) -> Iterator[ParameterTerm]:
     """A term with a linear parameter has no size of its own, so it is passed over."""
-    write = Notation(decimals=True)
+    write = TermWriter(decimals=True)
     for part, outer in _sums(residual):
         products = [p for p in as_terms(part) if not {*linear} & {*names_in(*p.powers)}]
         for product in products:

@@ -9,7 +9,7 @@ import numpy as np
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.table import read_table
-from gdcli.data.trained.schema import Feature, describe
+from gdcli.data.trained.schema import Feature, feature_of
 from gdcli.data.values.labels import TRUTHS
 from gdcli.data.values.numbers import looks_like_number
 from gdcli.descent.problem.table.units import UNIT_NAMES, plain_unit
@@ -33,7 +33,7 @@ def read_columns(file: TableFile, names: Sequence[str], notify: Notify) -> FitTa
     table = read_table(file, dict.fromkeys(places), notify)
     columns = {place: _truths_as_numbers(column, notify) for place, column in table.columns.items()}
     table = replace(table, columns=columns)
-    features = {column.name: describe(column, place) for place, column in columns.items()}
+    features = {column.name: feature_of(column, place) for place, column in columns.items()}
     incomplete = np.any([column.missing for column in table.columns.values()], axis=0)
     if incomplete.all():
         raise DataError(f"{file.name} has no row with a value in each of {listing(names)}.")

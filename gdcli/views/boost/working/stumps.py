@@ -5,7 +5,7 @@ from itertools import groupby
 
 from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.result import TrainingResult
-from gdcli.boosting.working.weights import RowFigures, Trial, WeightWorking
+from gdcli.boosting.working.weights import RowFigures, StumpTrial, WeightWorking
 from gdcli.data.columns import Column, Integers, Mask, NumberColumn
 from gdcli.views.boost.rounds import vote_table
 from gdcli.views.boost.rules import condition, rule
@@ -46,7 +46,7 @@ def _trials(working: WeightWorking, result: TrainingResult) -> Iterator[Block]:
         )
         headers = ["Stump", "error", "opposite"] + ["rows with a wrong vote"] * names_rows
 
-    def row(trial: Trial) -> list[Cell]:
+    def row(trial: StumpTrial) -> list[Cell]:
         if schema.votes == 1:
             name = condition(trial.stump, schema, pairs=pairs)
         else:
@@ -61,7 +61,7 @@ def _trials(working: WeightWorking, result: TrainingResult) -> Iterator[Block]:
 
 
 def _polarities(
-    chosen: Trial, rows: RowFigures, result: TrainingResult, precision: int
+    chosen: StumpTrial, rows: RowFigures, result: TrainingResult, precision: int
 ) -> Iterator[Block]:
     stump, wrong = chosen.stump, chosen.wrong
     assert stump.column is not None

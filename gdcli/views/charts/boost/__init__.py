@@ -1,1 +1,1 @@
-"""Pictures of boosting, and of a model."""
+"""Pictures of boosting."""

@@ -6,7 +6,7 @@ from gdcli.boosting.result import TrainingResult
 from gdcli.errors import plural
 from gdcli.views.charts.animation import Animation, PanelMaker
 from gdcli.views.charts.boost.classes import classifier_panel, round_panel
-from gdcli.views.charts.boost.errors import error_panel, predicted_panel, roc_panel
+from gdcli.views.charts.boost.quality import error_panel, predicted_panel, roc_panel
 from gdcli.views.charts.boost.regression import fit_panel, residual_panel
 from gdcli.views.charts.model.importance import importance_panel
 from gdcli.views.charts.picture import Timeline

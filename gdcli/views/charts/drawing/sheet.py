@@ -140,8 +140,8 @@ def _set_up(axes: Axes, panel: Panel) -> None:
     axes.set(xlim=panel.x_range, ylim=panel.y_range)
     axes.grid()
     if not panel.log_y and _needs_offset(panel.y_range):
-        dust = 1e-9 * np.ptp(panel.y_range)  # the tick at 0 may be a hair off
-        axes.yaxis.set_major_formatter(lambda y, _: label_in_full(y if abs(y) > dust else 0))
+        rounding = 1e-9 * np.ptp(panel.y_range)  # the tick at 0 may be a hair off
+        axes.yaxis.set_major_formatter(lambda y, _: label_in_full(y if abs(y) > rounding else 0))
     axes.spines[["top", "right"]].set_visible(False)
     if panel.to_scale:
         axes.set_aspect("equal", anchor="N")

@@ -16,7 +16,7 @@ from gdcli.data.columns import Column, Floats
 
 def average_card(model: Ensemble, column: int) -> Card:
     """Points are counted from the average training row's."""
-    terms = [(t, alpha) for t, alpha in model.terms if isinstance(t, Tree) and column in t.column]
+    terms = [(t, alpha) for t, alpha in model.trees if column in t.column]
     asked = [
         t.question(node) for t, _ in terms for node in np.flatnonzero(t.column == column).tolist()
     ]

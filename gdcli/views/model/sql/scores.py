@@ -24,8 +24,7 @@ def score_expressions(model: Ensemble) -> list[str]:
         parts = [[_card_case(card, vote) for vote in votes] for card in scorecard.cards.values()]
     else:
         starts = [model.start for _ in votes]
-        trees = ((tree, alpha) for tree, alpha in model.terms if isinstance(tree, Tree))
-        parts = [list(_tree_cases(tree, alpha, features)) for tree, alpha in trees]
+        parts = [list(_tree_cases(tree, alpha, features)) for tree, alpha in model.trees]
     return [
         sql.total([sql.number(starts[vote]), *(part[vote] for part in parts)], _NEXT_TERM)
         for vote in votes

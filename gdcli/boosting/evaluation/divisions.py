@@ -16,7 +16,7 @@ FEWEST_ROWS_FOR_FOLDS = 30  # folds of a smaller table tell nothing
 # So many held-out rows, with so many outside the commonest class, can stand for all five folds.
 _ENOUGH_ROWS, _ENOUGH_RARE_ROWS = 10_000, 500
 LARGE_TABLE = INNER_FOLDS * _ENOUGH_ROWS  # one fold is enough
-_ROWS_FOR_ONE_NUMBER = 250_000
+_MOST_SAMPLED_ROWS = 250_000
 
 
 class Division(NamedTuple):
@@ -67,11 +67,11 @@ def inner_divisions(data: Dataset, seed: int) -> list[Division]:
     return list(islice(folds, inner_fold_count(data)))
 
 
-def thrifty_divisions(data: Dataset, seed: int) -> list[Division]:
-    """Enough to fit one number: on a large table, one fold of a sample."""
+def scale_divisions(data: Dataset, seed: int) -> list[Division]:
+    """Enough to fit the scale of the probabilities: on a large table, one fold of a sample."""
     if len(data) < LARGE_TABLE:
         return inner_divisions(data, seed)
-    numbers = fold_numbers(data, INNER_FOLDS * math.ceil(len(data) / _ROWS_FOR_ONE_NUMBER), seed)
+    numbers = fold_numbers(data, INNER_FOLDS * math.ceil(len(data) / _MOST_SAMPLED_ROWS), seed)
     return [Division((numbers > 0) & (numbers < INNER_FOLDS), numbers == 0)]
 
 

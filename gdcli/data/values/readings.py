@@ -11,7 +11,7 @@ from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.cells import Cells, Kind
 from gdcli.data.values.date_column import date_column
 from gdcli.data.values.number_column import needs_a_mark, number_column
-from gdcli.data.values.plain import read_plain
+from gdcli.data.values.plain_numbers import read_plain
 from gdcli.data.values.stored import read_stored
 from gdcli.data.values.text_column import text_column
 from gdcli.errors import DataError, Notify

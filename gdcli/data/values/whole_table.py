@@ -11,8 +11,7 @@ from gdcli.data.sources.batch import Batch, is_text
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.cells import Cells, Kind
 from gdcli.data.values.missing import NA, trim
-from gdcli.data.values.text_column import has_na_among_codes, mention_lookalikes, text_column
-from gdcli.data.values.typed import (
+from gdcli.data.values.readings import (
     AsText,
     Reading,
     kind_of,
@@ -20,9 +19,10 @@ from gdcli.data.values.typed import (
     read_if_certain,
     waits_for_a_mark,
 )
+from gdcli.data.values.text_column import has_na_among_codes, mention_lookalikes, text_column
 from gdcli.errors import Notify
 
-_MOST_WITNESSES = 100  # unused columns that are searched for a decimal mark
+_MOST_SEARCHED = 100  # unused columns that are searched for a decimal mark
 
 
 def type_columns(
@@ -84,7 +84,7 @@ def _usual_mark(
     # "1,2" and "2,4" is as likely to hold lists.
     unused = [place for place in range(len(file.names)) if place not in readings]
     if in_doubt and unused and file.layout.delimiter not in (",", ""):
-        marks.update(*file.scan(partial(_marks_in, file, unused[:_MOST_WITNESSES])))
+        marks.update(*file.scan(partial(_marks_in, file, unused[:_MOST_SEARCHED])))
     marks.discard(None)
     return marks.pop() if len(marks) == 1 else None
 
