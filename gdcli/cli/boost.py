@@ -40,7 +40,9 @@ Examples:
 """
 
 
-@click.command(cls=Command, epilog=EXAMPLES)
+@click.command(
+    cls=Command, short_help="Train AdaBoost on a table, or boost a number.", epilog=EXAMPLES
+)
 @click.argument("file", type=FILE, required=False)
 @role_options
 @boosting_options

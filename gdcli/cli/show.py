@@ -26,7 +26,9 @@ Examples:
 """
 
 
-@click.command(cls=Command, epilog=EXAMPLES)
+@click.command(
+    cls=Command, short_help="Print a saved model for people, or as SQL.", epilog=EXAMPLES
+)
 @click.argument("model_file", type=FILE, required=False, metavar="MODEL")
 @click.option(
     "--table",
