@@ -163,3 +163,47 @@ def test_parameters_may_be_named_after_columns(gdcli, name, flags):
         "descend", f"body_mass_g = {name}*year + c", "--data", "samples/penguins.csv", *flags
     )
     assert set(document["variables"]) == {name, "c"}
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e-19])
+@pytest.mark.parametrize("text", ["y = a*x + b", "mean((a*x + b - y)^2)"])
+def test_small_parameters_are_not_near_just_because_they_are_small(gdcli, table, text, unit):
+    x = np.linspace(0.1, 2, 6)
+    y = unit * (2 * x + 1 + 0.01 * np.cos(9 * x))
+    command = "descend", text, *table(x=x, y=y), "--optimizer"
+    assert gdcli.json(*command, "gd", "--lr", 0.1, exits=(3,))["result"]["verdict"] == "stalled"
+    slope = gdcli.json(*command, "bfgs")["result"]["point"]["a"]
+    assert slope == pytest.approx(np.polyfit(x, y, 1)[0], rel=1e-3, abs=0)
+
+
+@pytest.mark.parametrize(("unit", "scaled"), [(1e-200, "(y)*1e200"), (1e170, "(y)/1e170")])
+def test_data_that_cannot_be_squared_is_refused_with_a_unit_that_works(gdcli, table, unit, scaled):
+    x = np.arange(5.0)
+    data = table(x=x, y=2 * unit * np.exp(-0.3 * x))
+    for text in ("y = a*exp(-k*x)", "mean((a*exp(-k*x) - y)^2)"):
+        assert f"type {scaled} in its place" in gdcli.refusal("descend", text, *data, code=1)
+    result = gdcli.json("descend", f"{scaled} = a*exp(-k*x)", *data)["result"]
+    assert result["point"] == pytest.approx({"a": 2, "k": 0.3})
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("y = a*ln(x) + b", "No start can mend that: leave out such rows"),
+        ("y = a/x + b", "No start can mend that: leave out such rows"),
+        ("y = ln(x - a) --x0 1 --lr 0.1", "Try another start"),
+        ("y = a*exp(-(x - m)^2/s)", "The search found no better start"),
+    ],
+)
+def test_another_start_is_advised_only_where_it_could_help(gdcli, table, text, advice):
+    x = np.arange(6.0)
+    equation, dashes, flags = text.partition("--")
+    flags = (*(dashes + flags).split(), *table(x=x, y=1.0 * (x == 0)))
+    assert advice in gdcli.json("descend", equation, *flags, exits=(3,))["result"]["message"]
+
+
+def test_a_start_that_runs_out_of_epochs_is_told_of_the_minimum(gdcli, table):
+    x = np.linspace(0.5, 24, 8)
+    data = table(x=x, y=10 * 2 ** (-x / 3.5))
+    result = gdcli.json("descend", "y = a*2^(-x/h)", *data, "--x0", "h=-1", exits=(3,))["result"]
+    assert result["lower_minimum"]["point"] == pytest.approx({"a": 10, "h": 3.5})

@@ -33,6 +33,7 @@ _NO_SLOPE = 1e-13
 # A fit this close to the best one is as good for every purpose.
 _NEAR_STANDARD_ERRORS = 0.1
 _NEAR_R_SQUARED = 0.9999  # where the best fit is perfect, and has no standard errors
+_NEAR_LOSS = 1e-3  # the share of the loss's scale that a run near a landmark may still be off by
 
 
 class Equation(NamedTuple):
@@ -139,6 +140,8 @@ class Problem:
         if self._last_found and self._last_found[0] == point and self._last_found[1] <= radius:
             return self._last_found[2]
         found = landmark_near(self.precise, point, radius, self.rounding(point))
+        if found and self.formula.data and not self._has_a_like_loss(point, found):
+            found = None
         self._last_found = (point, radius, found) if found else None
         return found
 
@@ -168,6 +171,23 @@ class Problem:
             return fit.r_squared >= _NEAR_R_SQUARED
         errors = np.sqrt(np.diagonal(best.covariance))
         return bool((np.abs(np.subtract(point, minimum)) <= _NEAR_STANDARD_ERRORS * errors).all())
+
+    def _has_a_like_loss(self, point: Point, landmark: Landmark) -> bool:
+        """Parameters have the data's units, so a distance of 0.001 may be the whole way."""
+        scale = max(abs(landmark.value), self._loss_without_a_fit) or math.inf
+        excess = abs(self.precise.value(point) - landmark.value)
+        return excess <= _NEAR_LOSS * scale + self.rounding(point)
+
+    @cached_property
+    def _loss_without_a_fit(self) -> float:
+        """That of always guessing the mean, or else with every parameter at 0."""
+        formula = self.formula
+        if formula.equation and formula.predicts_data:
+            observed = evaluate(formula.equation.observed, formula.data, self.precise.rows)
+            if np.ptp(observed):
+                return float(np.var(observed))
+        loss = self.precise.value([0.0] * len(formula.variables))
+        return abs(loss) if math.isfinite(loss) else 0.0
 
     def _has_value(self, point: Point) -> bool:
         return math.isfinite(sum(self.objective.evaluate(*point)))

@@ -9,7 +9,7 @@ from gdcli.errors import shorten
 from gdcli.expression.derivative import slope
 from gdcli.expression.numeric.program import array_program
 from gdcli.expression.syntax.printer import to_text
-from gdcli.expression.tree import REDUCTIONS, Node, apply, symbol, walk
+from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, symbol, walk
 
 
 class Fault(NamedTuple):
@@ -18,6 +18,7 @@ class Fault(NamedTuple):
     description: str
     overflow: bool
     row: int | None
+    depends_on: frozenset[str]  # the names whose values bring it about
 
 
 def rounding_bound(root: Node, variables: Sequence[str]) -> Node:
@@ -67,15 +68,16 @@ def _describe(node: Node, results: Mapping[Node, Any]) -> Fault | None:
     row = index if result.ndim else None
     u, v = float(arguments[0].flat[index]), float(arguments[-1].flat[index])
     place = shorten(to_text(node, limit=200) or node.op)
+    culprit, overflow = node, False
     if node.op == "/" and v == 0:
-        return Fault(f"{place} divides by zero", False, row)
-    if node.op == "^" and u == 0:
-        return Fault(f"{place} is a negative power of zero", False, row)
-    if node.op == "^" and u < 0 and not v.is_integer():
+        culprit, problem = node.args[1], "divides by zero"
+    elif node.op == "^" and u == 0:
+        problem = "is a negative power of zero"
+    elif node.op == "^" and u < 0 and not v.is_integer():
         hint = "for a cube root, type cbrt"
-        return Fault(
-            f"{place} is a fractional power of the negative number {u:.6g} ({hint})", False, row
-        )
-    if node.op in ("ln", "ln_of_base", "log2", "log10", "sqrt", "asin", "acos"):
-        return Fault(f"{place} needs {node.op.removesuffix('_of_base')} of {u:.6g}", False, row)
-    return Fault(f"{place} is too large for a floating-point number", True, row)
+        problem = f"is a fractional power of the negative number {u:.6g} ({hint})"
+    elif node.op in ("ln", "ln_of_base", "log2", "log10", "sqrt", "asin", "acos"):
+        problem = f"needs {node.op.removesuffix('_of_base')} of {u:.6g}"
+    else:
+        problem, overflow = "is too large for a floating-point number", True
+    return Fault(f"{place} {problem}", overflow, row, frozenset(names_in(culprit)))

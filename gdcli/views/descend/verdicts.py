@@ -124,6 +124,9 @@ class _Words:
             other = "leave out" if outcome.run.problem.maximize else "add"
             turn = f", or {other} --maximize" * (finding.verdict is Verdict.MAXIMUM)
             yield f"Start elsewhere with --x0{turn}."
+        elif finding.fault and finding.fault.depends_on.isdisjoint(self._formula.variables):
+            rows = "leave out such rows, or " * (finding.fault.row is not None)
+            yield f"No start can mend that: {rows}change the expression."
         elif finding.separable:
             yield "Leave out the column that splits them, or add a penalty on the parameters' size."
         elif offset := objective.offset_column(_COSTLY_OFFSET):
@@ -136,6 +139,8 @@ class _Words:
             yield f"--epochs allows more than {self._settings.most_epochs:,}."
         elif finding.verdict is Verdict.STALLED and self._minimum:
             yield "Start nearer to it with --x0."
+        elif len(outcome.run.problem.found) == len(outcome.run.end) and not finding.fault:
+            yield "The search found no better start, so try a simpler equation, or another one."
         else:
             yield "Try another start with --x0."
 
@@ -151,6 +156,8 @@ class _Words:
             yield f"The function {self._gains} without limit on this path."
         else:
             level = "the function may level out, or its domain may end here"
+            if self._formula.equation:
+                level = "the loss may keep falling as a parameter grows or nears a bound"
             yield self._ahead() or self._separable() or f"None is in sight either: {level}."
 
     def _diverged(self) -> Iterator[str]:

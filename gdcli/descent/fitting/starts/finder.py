@@ -47,8 +47,8 @@ class StartFinder:
     def lower_minimum(self, outcome: Outcome) -> Landmark | None:
         """A minimum that is clearly lower than where the run ended, or was heading."""
         problem, finding, settings = outcome.run.problem, outcome.finding, outcome.run.settings
-        could_not_go_on = settings.is_damped_newton and outcome.verdict is not Verdict.LIMIT
-        is_worth_a_look = outcome.verdict is Verdict.MINIMUM or could_not_go_on
+        has_failed = settings.is_damped_newton and not outcome.has_answer
+        is_worth_a_look = outcome.verdict is Verdict.MINIMUM or has_failed
         was_searched = len(problem.found) == len(problem.start)
         if was_searched or not is_worth_a_look or problem.objective is not problem.precise:
             return None

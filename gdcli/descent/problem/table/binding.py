@@ -1,5 +1,6 @@
 """`--data`: which names of an expression are columns, and which are to be fitted."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,7 +17,9 @@ from gdcli.errors import DataError, Notify, UsageError, listing, shorten
 from gdcli.expression.numeric.program import evaluate
 from gdcli.expression.syntax.printer import name_text, to_text
 from gdcli.expression.syntax.statement import Statement, parse_statement
-from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, first_reduction, names_in
+from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, first_reduction, names_in, walk
+
+_MOST_EXPONENT = 140  # of ten, either way. Beyond it, squared residuals overflow or become 0.
 
 
 def bind_formula(
@@ -42,6 +45,7 @@ def bind_formula(
     if not variables:
         raise UsageError("Every name is a column, so there is nothing to fit.", "Try y = m*x + b.")
     table = read_columns(file, columns, notify)
+    _check_sizes(equation.residual if equation else right, table)
     if not equation:
         return Formula(right, variables, table.data, None, file.name, table.lines)
     tree = mean_square(equation.residual)
@@ -91,6 +95,21 @@ def _check_loss(tree: Node, file: TableFile, columns: Sequence[str]) -> None:
             f"The column {name_text(bare[0])} has a value for each row, but a loss is one number.",
             "Put mean(...) or sum(...) around it, or type an equation such as y = m*x + b.",
         )
+
+
+def _check_sizes(tree: Node, table: FitTable) -> None:
+    """Of the data in each difference, since a loss squares those."""
+    for side in (side for node in walk(tree) if node.op == "-" for side in node.args):
+        if not ((names := names_in(side)) and table.data.keys() >= {*names}):
+            continue
+        size = float(np.abs(evaluate(side, table.data, len(table.lines))).max())
+        if 0 < size < math.inf and abs(exponent := round(math.log10(size))) > _MOST_EXPONENT:
+            text = shorten(to_text(side) or "")
+            extreme, sign = ("small", "*") if exponent < 0 else ("large", "/")
+            raise DataError(
+                f"{text} is about 1e{exponent}, which is too {extreme} to square in a loss.",
+                f"Change its unit: type ({text}){sign}1e{abs(exponent)} in its place.",
+            )
 
 
 def _check_probabilities(
