@@ -17,6 +17,7 @@ from gdcli.descent.diagnosis.surroundings import probed_landmark
 from gdcli.descent.diagnosis.verdict import Landmark, Verdict
 from gdcli.descent.optimizers.assembly import careful_descent
 from gdcli.descent.problem.objective import Objective, Point, size_of
+from gdcli.descent.problem.quadratic import EPSILON
 
 _NEAR_OVERFLOW = -1e290  # a value this low is on its way to overflow
 _LEVEL_REACH = 0.25  # of the point's size: how far off a landmark of the same value may be
@@ -83,7 +84,8 @@ def _slide(objective: Objective, point: Point) -> Point:
     if objective.is_kinked:
         steps *= len(point) + 1  # BFGS learns the curvature one direction at a time
         nudge = _NUDGE * np.random.default_rng(0).standard_normal(len(point))
-        start = (point + nudge * np.where(point, np.abs(point), 1)).tolist()
+        dust = 0 if objective.rows else EPSILON * max(map(abs, point))  # as good as 0
+        start = (point + nudge * np.where(np.abs(point) > dust, np.abs(point), 1)).tolist()
     for epoch in careful_descent(objective, start, steps, across_corners=objective.is_kinked):
         if not 0 < epoch.error < math.inf:
             break

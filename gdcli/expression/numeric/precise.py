@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from decimal import Context, Decimal, getcontext, localcontext
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from gdcli.expression.derivative import gradient, slope
@@ -46,9 +46,15 @@ def precise_gradient(root: Node, names: Sequence[str]) -> list[Node]:
 
 
 def _power(u: Decimal, v: Decimal) -> Decimal:
-    if v != v.to_integral_value() and u > 0:
-        return _through_mpmath("exp", v * _through_mpmath("ln", u))  # faster than the decimals' own
+    if v != v.to_integral_value() and u > 0:  # this is faster than the decimals' own power
+        return _through_mpmath("exp", v * _ln_of_base(u, getcontext().prec))
     return u**v if v else Decimal(1)
+
+
+@lru_cache(maxsize=16)
+def _ln_of_base(u: Decimal, digits: int) -> Decimal:
+    """A base is most often a constant, as in e^x. `digits` only keeps precisions apart."""
+    return _through_mpmath("ln", u)
 
 
 _ON_DECIMALS: dict[str, Callable[..., Any]] = {

@@ -271,3 +271,8 @@ def test_near_is_a_hundred_tolerances(gdcli, x0, verdict):
 @pytest.mark.parametrize(("x0", "verdict"), [(50.49, "minimum"), (50.52, "stalled")])
 def test_near_is_at_most_a_hundredth_of_the_size(gdcli, x0, verdict):
     assert result_of(gdcli, f"(x-50)^2 --lr 1e-9 --tol 0.1 --x0 {x0}")["verdict"] == verdict
+
+
+def test_a_minimum_is_in_sight_from_rounding_dust_beside_a_corner(gdcli):
+    result = result_of(gdcli, "abs(x)+abs(y) --x0 1,2 --lr exact --epochs 8")
+    assert "still 1 short of the minimum at x = 0, y = 0" in result["message"]
