@@ -89,6 +89,8 @@ def test_the_slider_moves_the_picture_and_the_row(visit):
         "slope 2.1, so x = 0.55 → 0.235"
     ]
     assert page.locator(".lead").screenshot() != finished
+    for part in ("tr[aria-current=true]", "#slider"):  # the table is far down, below the working
+        assert 0 <= page.locator(part).bounding_box()["y"] < page.viewport_size["height"]
     page.keyboard.press("ArrowRight")
     assert (current_row(page)[0], page.inner_text("#label")) == ("3", "after epoch 3 of 25")
     page.click("tr[data-step='5']")

@@ -32,6 +32,12 @@ function startPlayer(stage) {
     box.scrollTop = row.offsetTop - box.clientHeight / 2;
   }
 
+  // Beside the report the slider stays in view, so the page can scroll to the table.
+  function reveal() {
+    if (getComputedStyle(stage).position !== "sticky") return;
+    rows[0]?.closest(".table").scrollIntoView({ block: "nearest" });
+  }
+
   function pause() {
     clearInterval(timer);
     timer = null;
@@ -41,12 +47,14 @@ function startPlayer(stage) {
   function goTo(frame) {
     pause();
     show(Math.max(0, Math.min(frame, last)));
+    reveal();
   }
 
   play.addEventListener("click", () => {
     if (timer) return pause();
     if (slider.valueAsNumber === last) show(0);
     play.textContent = "Pause";
+    reveal();
     timer = setInterval(() => {
       show(slider.valueAsNumber + 1);
       if (slider.valueAsNumber === last) pause();
