@@ -90,16 +90,19 @@ def boost(
         training, unseen_file = start_training(
             file, reading, roles, boosting, testing, extras, listener
         )
+        if draws:
+            from gdcli.views.charts.boost import pictures
+
+            is_tested = bool(testing.test or testing.holdout or testing.cv)
+            plots.check_panels(pictures.possible_panels(training.table.schema, is_tested))
         if not style.is_report:
             lines = record_lines(TrainingRecords(training), style)
             stream_lines(lines, must_finish=any(files))
         result = training.finish()
         files.write(result, unseen_file)
         if draws and result.rounds:
-            from gdcli.views.charts.boost.pictures import training_animation
-
             progress.begin("Drawing")
-            drawn = plots.draw(training_animation(result), style)
+            drawn = plots.draw(pictures.training_animation(result), style)
     if style.is_report:
         write_report(drawn.illustrate(training_blocks(result, style.precision)), style)
     elif style.format is not Format.JSON:

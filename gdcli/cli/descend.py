@@ -118,6 +118,10 @@ def descend(
             from gdcli.descent.fitting.fitted import check_can_be_saved
 
             check_can_be_saved(experiment.formula)
+        if draws:
+            from gdcli.views.charts.descend import pictures
+
+            plots.check_panels(pictures.possible_panels(experiment.formula))
         experiment.watch = lambda epochs, most: progress.track(epochs, "Descending", most)
         results = _run(
             experiment,
@@ -129,10 +133,8 @@ def descend(
         if save:
             _save(results, save)
         if draws:
-            from gdcli.views.charts.descend.pictures import descent_animation
-
             progress.begin("Drawing")
-            drawn = plots.draw(descent_animation(results), style)
+            drawn = plots.draw(pictures.descent_animation(results), style)
     if style.is_report:
         write_report(drawn.illustrate(report_blocks(results, style.precision)), style)
     elif style.format is not Format.JSON:

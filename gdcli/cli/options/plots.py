@@ -1,7 +1,7 @@
 """The options for pictures, and what they do."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ import click
 from gdcli.cli.options.shared import OUTPUT, bundled
 from gdcli.errors import UsageError
 from gdcli.saving import write_file
-from gdcli.views.charts.framing import Framing, Window, read_window
+from gdcli.views.charts.framing import Framing, Window, panel_named, read_window
 from gdcli.views.document import Block, Illustration
 from gdcli.views.formats import Format, Style
 from gdcli.views.messages import notify
@@ -60,6 +60,12 @@ class Plots:
                 "Add --plot, --save-plot FILE or --format html.",
             )
         return wanted
+
+    def check_panels(self, possible: Sequence[str]) -> None:
+        """Before the run, so that a slip in a name costs no wait."""
+        for name in self.panels:
+            if name != "all":
+                panel_named(name, possible)
 
     def draw(self, animation: "Animation", style: Style) -> Drawn:
         """Write the file, if one was asked for."""

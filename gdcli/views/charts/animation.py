@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gdcli.errors import UsageError, listing
-from gdcli.views.charts.framing import Framing, Window
+from gdcli.errors import UsageError
+from gdcli.views.charts.framing import Framing, Window, panel_named
 from gdcli.views.charts.picture import Panel, Picture, Timeline
 from gdcli.views.document import Maths
 
@@ -22,7 +22,7 @@ class Animation:
     panels: Mapping[str, PanelMaker]
     still: Sequence[str]  # the names that a still picture shows unless told otherwise
     moving: Sequence[str]  # and those of a GIF or a page
-    by_column: Mapping[str, PanelMaker] = field(default_factory=dict)  # too many for "all"
+    on_request: Mapping[str, PanelMaker] = field(default_factory=dict)  # left out of "all"
 
     @np.errstate(all="ignore")  # runs overflow on purpose, and what has no value is not drawn
     def picture(self, framing: Framing, is_moving: bool = False) -> Picture:
@@ -44,14 +44,8 @@ class Animation:
     def _makers(self, name: str) -> list[PanelMaker]:
         if name == "all":
             return list(self.panels.values())
-        known = {**self.panels, **self.by_column, **self.panels}
-        matches = [key for key in known if key.casefold() == name.casefold()]
-        if not matches:
-            raise UsageError(
-                f"There is no panel called '{name}' here.",
-                f"--panels takes all, or any of {listing(list(known), 30)}.",
-            )
-        return [known[name if name in known else matches[0]]]
+        known = {**self.panels, **self.on_request, **self.panels}
+        return [known[panel_named(name, list(known))]]
 
 
 def _within(panel: Panel, window: Window) -> Panel:

@@ -67,6 +67,8 @@ def _draw(panel: Panel, layers: Sequence[Layer], width: int, height: int) -> Any
     bars = [len(layer.lengths) for layer in layers if isinstance(layer, Bars)]
     figure.plot_size(width, 2 * sum(bars) + 5 if bars else height)
     x_range, y_range = panel.x_range, panel.y_range
+    if panel.log_x:
+        x_range = (math.log10(x_range[0]), math.log10(x_range[1]))
     if panel.log_y:
         y_range = (math.log10(y_range[0]), math.log10(y_range[1]))
     for layer in layers:
@@ -76,12 +78,15 @@ def _draw(panel: Panel, layers: Sequence[Layer], width: int, height: int) -> Any
             block = plotext.marker("█", _colour(layer.colour))
             for place, length in enumerate(layer.lengths.tolist()):
                 figure.draw(figure.signal([0, length], [place, place], marker=block).lines())
-    for series in (series for layer in layers for series in _as_series(layer)):
+    drawn = [series for layer in layers for series in _as_series(layer)]
+    # A cell holds one character, so a table's rows go on top of the curve through them.
+    for series in sorted(drawn, key=lambda series: series.mark == "dots" and series.colour == INK):
+        x = np.log10(drawable(series.x, log=True)) if panel.log_x else series.x
         y = np.log10(drawable(series.y, log=True)) if panel.log_y else series.y
-        _draw_series(figure, series._replace(y=y), x_range, y_range)
+        _draw_series(figure, series._replace(x=x, y=y), x_range, y_range)
     figure.label(_cut(panel.x_label, width // 2), "x")
     for axis, limits, ticks in (
-        ("x", x_range, panel.x_ticks or _ticks(x_range, whole=panel.counts_x)),
+        ("x", x_range, panel.x_ticks or _ticks(x_range, panel.counts_x, panel.log_x)),
         ("y", y_range, panel.y_ticks or _ticks(y_range, log=panel.log_y)),
     ):
         figure.ruler(axis).lim(*limits)

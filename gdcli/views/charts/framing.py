@@ -1,8 +1,9 @@
 """What --panels, --window and --title ask for."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from gdcli.errors import UsageError
+from gdcli.errors import UsageError, listing
 
 LARGEST = 1e150  # plot libraries overflow on the way to larger axes
 _FINEST = 1e-10  # of a range's distance from 0: ticks in a narrower one could not be told apart
@@ -20,6 +21,17 @@ class Framing(NamedTuple):
     panels: tuple[str, ...] = ()
     window: Window = Window()
     title: str | None = None
+
+
+def panel_named(name: str, known: Sequence[str]) -> str:
+    """In any letter case."""
+    matches = [key for key in known if key.casefold() == name.casefold()]
+    if not matches:
+        raise UsageError(
+            f"There is no panel called '{name}' here.",
+            f"--panels takes all, or any of {listing(known, 30)}.",
+        )
+    return name if name in known else matches[0]
 
 
 def is_drawable_range(low: float, high: float) -> bool:

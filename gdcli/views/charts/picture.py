@@ -129,6 +129,7 @@ class Panel:
     x_range: Range
     y_range: Range
     moment: Callable[[int], Sequence[Layer]] = lambda _: ()  # what one step alone shows
+    log_x: bool = False
     log_y: bool = False
     counts_x: bool = False  # epochs or rounds
     to_scale: bool = False  # a unit is as long on either axis, so that angles are true

@@ -135,3 +135,14 @@ def test_a_logistic_fit_has_its_boundary(shown, write):
         u, v, odds = panel.only(Boundary)
         assert np.allclose(odds, a * u + b * v[:, None] + c)
     assert plane.points("dots", 1) == [[0, 2], [2, 1], [1, 1], [2, 2]]
+
+
+def test_doses_get_a_logarithmic_axis(shown, gdcli, write):
+    rows = (f"{x!r},{100 * x / (3e-8 + x)!r}" for x in np.logspace(-10, -5, 11).tolist())
+    fit = "descend", "`y %` = a*x/(k+x)", "--data", write("\n".join(["x,y %", *rows]))
+    curve, residuals = shown(*fit, "--panels", "fit,residuals")[1]
+    assert (curve.log_x, residuals.log_x, curve.y_label) == (True, True, "y %")
+    assert np.abs(np.diff(curve.series("line")[0].y)).max() < 5
+    assert not shown(*fit, "--panels", "fit", "--window", "0:1e-6")[1][0].log_x
+    drawing = gdcli(*fit, "--plot", "--panels", "fit").stdout
+    assert (drawing.count("●"), "  1e-09  " in drawing) == (11 + 1, True)  # one is the legend's

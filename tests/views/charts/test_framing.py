@@ -15,7 +15,7 @@ def test_panels_come_in_the_order_asked(shown):
 @pytest.mark.parametrize(
     ("words", "names"),
     [
-        (ARTICLE, "path, position, value, error, linear-error."),
+        (ARTICLE, "path, overview, position, value, error, linear-error."),
         (("boost", "samples/data.csv"), "rounds, round, classifier, error, importance."),
     ],
 )
@@ -82,3 +82,19 @@ def test_frames_begin_step_by_step_and_reach_the_end(count):
     assert (frames[:10], frames[-1]) == ([*range(10)], count - 1)
     assert (len(frames) <= 30, np.diff(frames).max() <= count / 10) == (True, True)
     assert frames == sorted(set(frames))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("descend", "x^2+x-6", "--x0", 100),
+        ("descend", "y=m*x+b", "--data", "samples/points.csv"),
+        ("boost", "samples/data.csv", "--cv", 2, "--rounds", 1),
+        ("boost", "samples/points.csv", "--rounds", 1),
+    ],
+)
+def test_an_unknown_panel_is_refused_before_the_first_step(gdcli, shown, words):
+    error = gdcli.refusal(*words, "--format", "csv", "--plot", "--panels", "pie", code=2)
+    listed = error.partition("any of ")[2].strip(".\n")
+    named, every = (shown(*words, "--panels", names)[1] for names in (listed, "all"))
+    assert [panel.title for panel in named] == [panel.title for panel in every]

@@ -3,6 +3,7 @@
 from gdcli.boosting.evaluation.classification import ClassEvaluation
 from gdcli.boosting.evaluation.regression import NumberEvaluation
 from gdcli.boosting.result import TrainingResult
+from gdcli.data.trained.schema import Schema
 from gdcli.errors import plural
 from gdcli.views.charts.animation import Animation, PanelMaker
 from gdcli.views.charts.boost.classes import classifier_panel, round_panel
@@ -15,6 +16,18 @@ from gdcli.views.charts.scales import thinned
 _ALL_ROUNDS = 6  # a run of up to this many shows each
 _STILL_PANELS = 6  # a longer one shows as many of its first rounds as fill two rows
 _MOST_MOVING_ROWS = 400  # more would leave a page room for few frames
+
+
+def possible_panels(schema: Schema, has_unseen_rows: bool) -> list[str]:
+    """Known before the run."""
+    return [
+        "rounds",
+        *["round", "classifier" if schema.classes else "fit"] * (len(schema.features) <= 2),
+        "error",
+        *["roc"] * (has_unseen_rows and len(schema.classes) == 2),
+        *["predicted"] * (not schema.classes),
+        "importance",
+    ]
 
 
 def training_animation(result: TrainingResult) -> Animation:

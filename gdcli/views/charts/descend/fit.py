@@ -10,7 +10,6 @@ from gdcli.descent.fitting.fitted import FittedEquation
 from gdcli.descent.problem.objective import Point
 from gdcli.expression.numeric.program import array_program
 from gdcli.expression.numeric.stable import stabilise
-from gdcli.expression.syntax.printer import to_text
 from gdcli.expression.tree import first_reduction
 from gdcli.views.charts.descend.scene import Scene
 from gdcli.views.charts.descend.tracks import Track
@@ -19,11 +18,12 @@ from gdcli.views.charts.model.equation import (
     band,
     boundary,
     class_name,
-    column_range,
-    column_ticks,
     crossings,
     curve,
+    curve_range,
+    over_column,
     plane_panel,
+    side_label,
 )
 from gdcli.views.charts.picture import INK, Caption, Layer, Panel, Series, diagonal, zero_line
 from gdcli.views.charts.scales import label_number, padded_range, spaced
@@ -36,7 +36,7 @@ class FitPanels:
         sides = [stabilise(side) for side in formula.equation]
         self._program = array_program(sides, [*formula.variables, *formula.data])
         self._rows = spaced(scene.problem.objective.rows)
-        self._name = to_text(formula.equation.observed, 200) or "observed"
+        self._name = side_label(formula.equation.observed)
         self._observed, self._fitted = self._sides(scene.best.finding.point or scene.problem.start)
         self.is_classifier = {*self._observed.tolist()} == {0, 1}
         # With parameters on both sides, or a mean over the rows, there is no curve to draw.
@@ -53,24 +53,21 @@ class FitPanels:
 
     def residuals(self, window: Window) -> Panel:
         residuals, fit = self._observed - self._fitted, self._scene.best.fit
-        name, x = (
-            (self._inputs[0], self._column(0))
-            if len(self._inputs) == 1
-            else ("fitted", self._fitted)
-        )
-        x_range, y_range = window.x or padded_range(x), padded_range(residuals, -residuals)
+        curve_of = self._equation if len(self._inputs) == 1 else None
+        name, x = (self._inputs[0], self._column(0)) if curve_of else ("fitted", self._fitted)
+        x_range = curve_range(curve_of, name, window) if curve_of else window.x or padded_range(x)
         layers: list[Layer] = [
             zero_line(x_range),
             Series(x, residuals, "dots", INK),
             *([Caption(f"RMSE = {label_number(fit.rmse)}")] if fit else []),
         ]
-        ticks = column_ticks(self._equation, name, x_range) if self._equation else ()
-        title, y_label = "Residuals at the end", "observed − fitted"
-        return Panel(title, name, y_label, layers, x_range, y_range, x_ticks=ticks)
+        y_range = padded_range(residuals, -residuals)
+        panel = Panel("Residuals at the end", name, "observed − fitted", layers, x_range, y_range)
+        return over_column(panel, curve_of, name) if curve_of else panel
 
     def _curve(self, equation: FittedEquation, window: Window) -> Panel:
         scene, name = self._scene, self._inputs[0]
-        limits = window.x or column_range(equation, name)
+        limits = curve_range(equation, name, window)
 
         def moment(step: int) -> list[Layer]:
             lines = [
@@ -83,11 +80,9 @@ class FitPanels:
             return [*band(equation, name, limits), *lines] if is_finished else [*lines]
 
         rows = Series(self._column(0), self._observed, "dots", INK, "data")
-        y_range, ticks = (
-            padded_range(self._observed, margin=0.15),
-            column_ticks(equation, name, limits),
-        )
-        return Panel("The fit", name, self._name, [rows], limits, y_range, moment, x_ticks=ticks)
+        y_range = padded_range(self._observed, margin=0.15)
+        panel = Panel("The fit", name, self._name, [rows], limits, y_range, moment)
+        return over_column(panel, equation, name)
 
     def _boundary(self, equation: FittedEquation, window: Window) -> Panel:
         """Of compared runs, the best one's."""

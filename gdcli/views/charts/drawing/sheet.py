@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from gdcli.views.charts.drawing.layers import draw_arrows, draw_layer, draw_series
 from gdcli.views.charts.drawing.looks import AMOUNTS, TITLE_PAD, colour_of, literal, look_of
@@ -136,7 +137,8 @@ def _space_within(outer: Axes, panel: Panel) -> Axes:
 def _set_up(axes: Axes, panel: Panel) -> None:
     axes.set(xlabel=literal(panel.x_label), ylabel=literal(panel.y_label))
     if panel.log_y:
-        _set_log_scale(axes, panel)
+        axes.set_yscale("log")
+        _label_log_scale(axes.yaxis, panel.y_range)
     axes.set(xlim=panel.x_range, ylim=panel.y_range)
     axes.grid()
     if not panel.log_y and _needs_offset(panel.y_range):
@@ -154,6 +156,9 @@ def _set_up(axes: Axes, panel: Panel) -> None:
             min_n_ticks=1,
         )
     )
+    if panel.log_x:
+        axes.set_xscale("log")
+        _label_log_scale(axes.xaxis, panel.x_range)
     for axis, ticks in ((axes.xaxis, panel.x_ticks), (axes.yaxis, panel.y_ticks)):
         if ticks:
             limits = axis.get_view_interval()
@@ -170,15 +175,13 @@ def _needs_offset(limits: Range) -> bool:
     return not 1e-3 <= size < 1e6 or limits[1] - limits[0] < size / 100
 
 
-def _set_log_scale(axes: Axes, panel: Panel) -> None:
+def _label_log_scale(axis: Axis, limits: Range) -> None:
     """Matplotlib's own labels are formulas, which an SVG file shows in whatever font is at hand."""
-    axes.set_yscale("log")
-    axes.yaxis.set_minor_locator(NullLocator())
-    if panel.y_range[1] < 30 * panel.y_range[0]:
-        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axes.yaxis.set_major_formatter("{x:.10g}")
+    axis.set_minor_locator(NullLocator())
+    if limits[1] < 30 * limits[0]:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter("{x:.10g}")
     else:
-        power = FuncFormatter(
-            lambda y, _: f"10{str(round(math.log10(y))).translate(_SUPERSCRIPTS)}"
+        axis.set_major_formatter(
+            lambda place, _: f"10{str(round(math.log10(place))).translate(_SUPERSCRIPTS)}"
         )
-        axes.yaxis.set_major_formatter(power)

@@ -12,6 +12,7 @@ from gdcli.descent.problem.losses import Loss
 from gdcli.descent.problem.table.units import plain_unit
 from gdcli.errors import plural
 from gdcli.expression.syntax.printer import to_text
+from gdcli.expression.tree import Node
 from gdcli.views.charts.animation import Animation, PanelMaker
 from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import (
@@ -26,12 +27,14 @@ from gdcli.views.charts.picture import (
     Series,
     Timeline,
 )
-from gdcli.views.charts.scales import label_number, padded_range, ticks_for
+from gdcli.views.charts.scales import label_number, log_range, padded_range, ticks_for
 from gdcli.views.maths import maths, tree
 
 _CURVE_SAMPLES, _PLANE_SAMPLES = 400, 120
 _LEVEL = 0.95
 _MOST_CURVES = 12
+_WIDE_RATIO = 1000  # of a column's ends, from which its axis may be logarithmic
+_LEFT_EDGE = 0.05  # of an even axis
 
 
 def equation_animation(equation: FittedEquation) -> Animation:
@@ -50,15 +53,43 @@ def equation_animation(equation: FittedEquation) -> Animation:
     return Animation(title, timeline, panels, list(panels), list(panels), singles)
 
 
-def column_range(equation: FittedEquation, name: str) -> Range:
+def _column_range(equation: FittedEquation, name: str) -> Range:
     return padded_range(equation.ranges.get(name, (0, 1)), margin=0.05)
 
 
-def column_ticks(equation: FittedEquation, name: str, limits: Range) -> AxisTicks:
+def curve_range(equation: FittedEquation, name: str, window: Window) -> Range:
+    """For a column along the x axis."""
+    if window.x or not _spans_decades(equation, name):
+        return window.x or _column_range(equation, name)
+    return log_range(equation.ranges[name])
+
+
+def _spans_decades(equation: FittedEquation, name: str) -> bool:
+    """As doses do. On an even axis, most of the curve's rise would lie against the left edge."""
+    low, high = equation.ranges.get(name, (0, 1))
+    if not 0 < _WIDE_RATIO * low <= high:
+        return False
+    x = np.geomspace(low, high, _CURVE_SAMPLES)
+    y = np.broadcast_to(equation.values(_columns(equation, name, x)), x.shape)
+    return bool(np.ptp(y[x < _LEFT_EDGE * high]) > np.ptp(y[x >= _LEFT_EDGE * high]))
+
+
+def side_label(side: Node) -> str:
+    """A column's name needs no backticks on an axis."""
+    return side.name or to_text(side, 200) or "observed"
+
+
+def _column_ticks(equation: FittedEquation, name: str, limits: Range) -> AxisTicks:
     form = next((f.form for f in equation.schema.features if f.name == name), None)
     unit = plain_unit(form)
     ticks = ticks_for(form, (limits[0] * unit, limits[1] * unit))
     return [(place / unit, text) for place, text in ticks]
+
+
+def over_column(panel: Panel, equation: FittedEquation, name: str) -> Panel:
+    """With the scale and the ticks that suit the column along its x axis."""
+    log_x = panel.x_range[0] > 0 and _spans_decades(equation, name)
+    return replace(panel, log_x=log_x, x_ticks=_column_ticks(equation, name, panel.x_range))
 
 
 def curve(equation: FittedEquation, name: str, limits: Range, colour: int, label: str) -> Series:
@@ -95,8 +126,11 @@ def boundary(equation: FittedEquation, x_range: Range, y_range: Range) -> Bounda
 def plane_panel(equation: FittedEquation, window: Window) -> Panel:
     """Empty axes over two columns."""
     x, y = equation.ranges
-    x_range, y_range = window.x or column_range(equation, x), window.y or column_range(equation, y)
-    x_ticks, y_ticks = column_ticks(equation, x, x_range), column_ticks(equation, y, y_range)
+    x_range, y_range = (
+        window.x or _column_range(equation, x),
+        window.y or _column_range(equation, y),
+    )
+    x_ticks, y_ticks = _column_ticks(equation, x, x_range), _column_ticks(equation, y, y_range)
     return Panel("The boundary", x, y, [], x_range, y_range, x_ticks=x_ticks, y_ticks=y_ticks)
 
 
@@ -107,11 +141,11 @@ def _boundary_panel(equation: FittedEquation, window: Window) -> Panel:
 
 
 def class_name(equation: FittedEquation, code: int) -> str:
-    return f"{to_text(equation.left, 200)} = {code}"
+    return f"{side_label(equation.left)} = {code}"
 
 
 def _curve_panel(equation: FittedEquation, name: str, window: Window) -> Panel:
-    limits = window.x or column_range(equation, name)
+    limits = curve_range(equation, name, window)
     line, bands = curve(equation, name, limits, 0, "fit"), list(band(equation, name, limits))
     layers: list[Layer] = [*bands, line]
     y_range = padded_range(line.y, *(edge for b in bands for edge in (b.low, b.high)))
@@ -121,13 +155,19 @@ def _curve_panel(equation: FittedEquation, name: str, window: Window) -> Panel:
         layers += crossings(line)
     if equation.loss is Loss.LOG:
         y_range = padded_range([0, 1])
-    left, ticks = to_text(equation.left, 200) or "", column_ticks(equation, name, limits)
-    return Panel(name or "The fit", name, left, layers, limits, y_range, x_ticks=ticks)
+    panel = Panel(name or "The fit", name, side_label(equation.left), layers, limits, y_range)
+    return over_column(panel, equation, name)
 
 
 def _along(
     equation: FittedEquation, name: str, limits: Range
 ) -> tuple[Floats, Mapping[str, Floats]]:
     x = np.linspace(*limits, _CURVE_SAMPLES)
+    if 0 < 10 * limits[0] < limits[1]:  # over a decade, the axis may be logarithmic
+        x = np.union1d(x, np.geomspace(*limits, _CURVE_SAMPLES // 4))
+    return x, _columns(equation, name, x)
+
+
+def _columns(equation: FittedEquation, name: str, x: Floats) -> Mapping[str, Floats]:
     middles = {other: np.full_like(x, sum(ends) / 2) for other, ends in equation.ranges.items()}
-    return x, middles | {name: x}
+    return middles | {name: x}
