@@ -29,8 +29,8 @@ def split_keywords(keywords: Mapping[str, Any], *bundles: type[Any]) -> list[Any
     """One of each dataclass in `bundles`, made of the keywords that name its fields."""
     names = [{field.name for field in fields(bundle)} for bundle in bundles]
     if unknown := sorted(set(keywords).difference(*names)):
-        known = ", ".join(sorted(set().union(*names)))
-        raise UsageError(f"There is no option '{unknown[0]}'.", f"The options are {known}.")
+        hint = "The keywords are the command's options, with _ for -."
+        raise UsageError(f"There is no option '{unknown[0]}'.", hint)
     return [
         bundle(**{name: value for name, value in keywords.items() if name in own})
         for bundle, own in zip(bundles, names, strict=True)

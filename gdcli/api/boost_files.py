@@ -11,6 +11,8 @@ from gdcli.data.sources.table_file import TableFile
 from gdcli.errors import UsageError
 from gdcli.saving import check_outputs, write_file
 
+_NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".gz")  # kinds that gdcli only reads
+
 
 class SavedFiles(NamedTuple):
     model: Path | None = None
@@ -23,6 +25,11 @@ class SavedFiles(NamedTuple):
             raise UsageError(
                 "--save-predictions writes the unseen rows, so it needs --test, --holdout or --cv.",
                 "To predict any table, give --save and then use gdcli predict.",
+            )
+        if self.predictions and self.predictions.suffix.lower() in _NOT_CSV:
+            raise UsageError(
+                f"--save-predictions writes CSV, so {self.predictions} would not open.",
+                f"Name it {self.predictions.with_suffix('.csv')}.",
             )
         tables = (source, testing.test)
         check_outputs(

@@ -57,11 +57,10 @@ def spelled(cells: pa.Array) -> pa.Array:
         return cells
     if pa.types.is_duration(cells.type):
         cells = pa.array(seconds_in(cells), from_pandas=True)
-    elif pa.types.is_timestamp(cells.type):
-        # In UTC, which needs no database of zones, and without the zeros of 10:30:00.000.
-        zone = "Z" if cells.type.tz else ""
-        moments = cells.cast(pa.timestamp(cells.type.unit)).cast(pa.string())
-        cells = pc.replace_substring_regex(moments, r"(\.0+)?$", zone, max_replacements=1)
+    elif pa.types.is_timestamp(cells.type):  # in UTC, which needs no database of zones
+        cells = _clock_text(cells.cast(pa.timestamp(cells.type.unit)), "Z" if cells.type.tz else "")
+    elif pa.types.is_time(cells.type):
+        cells = _clock_text(cells, "")
     text = cells.cast(pa.string())
     if pa.types.is_float64(cells.type):  # Arrow would write a phone number as 8.1234567e+10
         whole = pc.and_(
@@ -69,3 +68,9 @@ def spelled(cells: pa.Array) -> pa.Array:
         )
         text = pc.coalesce(pc.if_else(whole, cells, None).cast(pa.int64()).cast(pa.string()), text)
     return text.fill_null("")
+
+
+def _clock_text(moments: pa.Array, zone: str) -> pa.Array:
+    """Without the zeros of 10:30:00.000."""
+    text = moments.cast(pa.string())
+    return pc.replace_substring_regex(text, r"(\.0+)?$", zone, max_replacements=1)

@@ -1,7 +1,8 @@
 """Excel and OpenDocument workbooks. A formula gives the value that was saved with it."""
 
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -38,6 +39,7 @@ class Workbook(TableFile):
         with refusing_faults(name):
             self._book = open_book(stream, name)
             self._sheet = self._first_table() if options.sheet is None else self._named_sheet()
+        self._merged_cells = _merged_down(self._sheet)
         if len(self._book.sheet_names) > 1:
             self.name = f"{name}, sheet '{self._sheet.name}'"
             if options.sheet is None:
@@ -51,6 +53,7 @@ class Workbook(TableFile):
     def _batches(self) -> Iterator[Batch]:
         width = len(self.names)
         numbered = _numbered_rows(self._sheet, self.layout.data_start)
+        numbered = _filled_down(numbered, self._merged_cells)
         while some := list(islice(numbered, rows_per_batch(self._sheet.width))):
             lines, rows = zip(*some, strict=True)
             values = list(zip(*rows, strict=True))
@@ -103,7 +106,10 @@ class Workbook(TableFile):
         return longest
 
     def _load(self, name: str) -> calamine.CalamineSheet:
-        sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
+        try:
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=True)
+        except calamine.MergedCellsNotSupported:  # in OpenDocument
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.height * sheet.width > MAX_CELLS:
             raise too_many_cells(self.name)
         return sheet
@@ -122,3 +128,28 @@ def _numbered_rows(sheet: calamine.CalamineSheet, skipped: int) -> Iterator[tupl
     return (
         (n, row) for n, row in rows if n > skipped and (len(row) == 1 or row.count(None) < len(row))
     )
+
+
+def _merged_down(sheet: calamine.CalamineSheet) -> dict[int, dict[int, int]]:
+    """For each row in which cells are merged downwards: their places, and their last rows."""
+    merges: dict[int, dict[int, int]] = {}
+    first_column = sheet.start[1] if sheet.start else 0  # rows come without the empty margin
+    with suppress(calamine.MergedCellsNotSupported):
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            if left == right and 0 <= left - first_column < sheet.width:
+                merges.setdefault(top + 1, {})[left - first_column] = bottom + 1
+    return merges
+
+
+def _filled_down(
+    rows: Iterator[tuple[int, list[Any]]], merges: Mapping[int, Mapping[int, int]]
+) -> Iterator[tuple[int, list[Any]]]:
+    """A merged cell is stored in its first row only, but belongs to every row that it spans."""
+    spanning: dict[int, tuple[Any, int]] = {}
+    for number, row in rows:
+        for place, last in merges.get(number, {}).items():
+            spanning[place] = row[place], last
+        for place, (value, last) in spanning.items():
+            if number <= last:
+                row[place] = value
+        yield number, row

@@ -8,12 +8,13 @@ from gdcli.views.boost.conclusion import conclusion
 from gdcli.views.boost.measures import confusion_blocks, measure_facts
 from gdcli.views.boost.rounds import round_table, weight_blocks
 from gdcli.views.document import Block, Cell, Facts, Heading, Paragraph, ReportTable
+from gdcli.views.number_text import brief
 
 _MOST_IMPORTANT = 15
 
 
 def training_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
-    yield _data_facts(result.table, result.seen.rows)
+    yield _data_facts(result.table, result.seen.rows, precision)
     yield from _choice_blocks(result)
     if result.rounds:
         yield from _round_blocks(result, precision)
@@ -44,7 +45,7 @@ def _round_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
     yield from working.final_model(result, precision)
 
 
-def _data_facts(table: TableSummary, train_rows: int) -> Facts:
+def _data_facts(table: TableSummary, train_rows: int, precision: int) -> Facts:
     schema = table.schema
     rows = f"{table.name}: {plural(table.rows, 'row')}" + ", no header" * (not schema.has_header)
     if held_out := table.rows - train_rows:
@@ -54,7 +55,7 @@ def _data_facts(table: TableSummary, train_rows: int) -> Facts:
         features = [feature for feature in schema.features if feature.kind == kind]
         if names := [f.name + (f" ({f.missing:,} missing)" if f.missing else "") for f in features]:
             items.append((label, listing(names)))
-    items.append(("Target", f"{schema.target.name}: {_target(table)}"))
+    items.append(("Target", f"{schema.target.name}: {_target(table, precision)}"))
     if table.other_targets:
         items.append(("Or --target", listing(table.other_targets, 5)))
     if table.weight:
@@ -65,10 +66,10 @@ def _data_facts(table: TableSummary, train_rows: int) -> Facts:
     return Facts(items)
 
 
-def _target(table: TableSummary) -> str:
+def _target(table: TableSummary, precision: int) -> str:
     classes, form = table.schema.classes, table.schema.target.form
     if form and not classes:
-        low, high = map(form.spell, table.target_range)
+        low, high = (form.spell(float(brief(end, precision))) for end in table.target_range)
         return f"a number to predict, from {low} to {high}"
     notes = [plural(size, "row") for size in table.class_rows]
     if len(classes) == 2:

@@ -17,6 +17,7 @@ from gdcli.views.document import (
 )
 from gdcli.views.escapes import printable
 from gdcli.views.formats import Style
+from gdcli.views.writers.tex import with_any_script
 
 # < opens a tag only before a word, and : or . make a link only inside one.
 _SPECIAL = re.compile(r"[\\`*_\[\]|&$~#@]|<(?![ =])|^[>+]|:(?=//|\w+:)|(?<=www)\.")
@@ -34,10 +35,10 @@ def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
             case Facts(items):
                 yield from (f"- **{label}:** {_inline(value)}" for label, value in items)
             case Formulas(lines):
-                body = " \\\\\n".join(f"&{line.tex}" for line in lines)
+                body = " \\\\\n".join(f"&{with_any_script(line.tex)}" for line in lines)
                 yield f"```math\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n```"
             case Matrix():
-                yield f"```math\n{block.tex}\n```"
+                yield f"```math\n{with_any_script(block.tex)}\n```"
             case Preformatted():
                 body = "\n".join(map(printable, block.lines))
                 fence = _fence(body).ljust(3, "`")

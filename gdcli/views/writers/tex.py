@@ -70,12 +70,21 @@ def text_tex(text: str) -> str:
 
 def plain_text(tex: str) -> str:
     """The words that `text_tex` or `name_tex` spelled."""
-    tex = re.sub(r"\{\[\}U\+([0-9A-F]+)\{\]\}", lambda code: chr(int(code[1], 16)), tex)
     return re.sub(
         r"\\[A-Za-z]+ ?|\\.|[{}$~]",
         lambda match: _UNSPELLED.get(match[0].strip(), match[0][1:]),
-        tex,
+        with_any_script(tex),
     )
+
+
+def with_any_script(tex: str) -> str:
+    """For a reader that has more fonts than pdflatex: each character in place of its code."""
+
+    def character(code: re.Match[str]) -> str:
+        found = chr(int(code[1], 16))
+        return found if not found.isascii() and printable(found) == found else code[0]
+
+    return re.sub(r"\{\[\}U\+([0-9A-F]{4,5})\{\]\}", character, tex)
 
 
 def name_tex(name: str) -> str:

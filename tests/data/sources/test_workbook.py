@@ -164,3 +164,19 @@ def test_damage_inside_a_sheet_gives_a_table_or_a_message():
         except DataError as error:
             outcomes.add(error.message[:8])
     assert outcomes == {dict, "bad.xlsx"}
+
+
+@pytest.mark.parametrize("margin", [0, 2])
+def test_a_cell_that_is_merged_downwards_fills_its_rows(margin):
+    rows = [["region", "x"], ["N", 1], [None, 2], [None, 3], ["S", 4], [None, 5], [None, 6]]
+    book = openpyxl.load_workbook(xlsx(Data=[[]] * margin + [[None] * margin + r for r in rows]))
+    for top, bottom in ((2, 4), (5, 6)):
+        book.active.merge_cells(None, margin + top, margin + 1, margin + bottom, margin + 1)
+    book.save("book.xlsx")
+    assert read("book.xlsx") == {"region": [*"NNNSS", None], "x": [1, 2, 3, 4, 5, 6]}
+
+
+def test_predict_writes_a_time_as_the_sheet_shows_it(gdcli, predict):
+    book = xlsx(Data=[["at", "y"], [time(9, 30), "a"], [time(17), "b"]])
+    gdcli("boost", book, "--save", "model.json")
+    assert [row["at"] for row in predict("model.json", book)] == ["09:30:00", "17:00:00"]
