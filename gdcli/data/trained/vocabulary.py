@@ -41,6 +41,15 @@ class Vocabulary:
         """Each spelling's place among the values, or UNSEEN."""
         return np.array([self._place(key) for key in self._keys(spellings)], np.intp)
 
+    def spellings(self, value: str) -> list[str]:
+        """The usual ways to write `value` that `find` takes for it. SQL has to list them."""
+        gaps = [_BETWEEN_WORDS.sub(gap, value) for gap in (" ", "_", "-", "")]
+        tried = list(dict.fromkeys([value, *gaps, *(word for words in TRUTHS for word in words)]))
+        places = self.find(tried)
+        return [
+            spelling for spelling, place in zip(tried, places, strict=True) if place == places[0]
+        ]
+
     def recode(self, column: TextColumn) -> tuple[TextColumn, Unseen]:
         """The same cells, coded by the values. Any other value gets the code after the last."""
         places, other = self.find(column.labels), len(self.values)

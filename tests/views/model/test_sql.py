@@ -116,3 +116,21 @@ def test_control_codes_reach_a_file_but_no_terminal(gdcli, model_of, monkeypatch
         show([model, "--format", "sql"], standalone_mode=False)
     with pytest.raises(DataError, match="NUL"):
         library.load(model).to_sql("a\0b")
+
+
+@pytest.mark.parametrize("run", [in_sqlite, in_duckdb])
+@pytest.mark.parametrize(
+    ("trained", "cells", "expected"),
+    [
+        (["True", "False"], [True, False], "ab"),
+        (["No", "Yes"], [1, 0], "ba"),
+        (["Month-to-month", "Two year"], ["month to month", "TWO_YEAR", "twoyear"], "abb"),
+        (["v1-2", "v12"], ["v1-2", "v12", "v1 2"], "aba"),
+        (["École", "Öl"], ["ÉCOLE", "école", "öl"], "aab"),
+    ],
+)
+def test_text_is_matched_as_predict_matches_it(model_of, run, trained, cells, expected):
+    rows = "".join(f"{value},{'ab'[place > 0]}\n" for place, value in enumerate(trained))
+    model = library.load(model_of("x,y\n" + rows * 2))
+    assert model.predict({"x": cells})["prediction"].to_pylist() == list(expected)
+    assert run(model.to_sql(), {"x": cells})["prediction"] == list(expected)

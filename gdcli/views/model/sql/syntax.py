@@ -33,10 +33,13 @@ def compares(feature: Feature, sign: str, threshold: float) -> str:
     return f"{_cell(feature)} {sign} {number(threshold)}"
 
 
-def equals(feature: Feature, category: str) -> str:
+def is_one_of(feature: Feature, spellings: Sequence[str]) -> str:
+    """The cast lets a column of booleans or of numbered codes count as text."""
+    text = f"TRIM(CAST({_cell(feature)} AS VARCHAR))"
     if feature.verbatim:
-        return f"TRIM({_cell(feature)}) = {string(category)}"
-    return f"LOWER(TRIM({_cell(feature)})) = LOWER({string(category)})"
+        return f"{text} IN ({', '.join(map(string, spellings))})"
+    lowered = dict.fromkeys(form for spelling in spellings for form in _lowered(spelling))
+    return f"LOWER({text}) IN ({', '.join(lowered)})"
 
 
 def case(branches: Sequence[tuple[str, str]], otherwise: str, gap: str = " ") -> str:
@@ -52,6 +55,13 @@ def total(terms: Sequence[str], gap: str = " ") -> str:
         starts = range(0, len(terms), _TERMS_IN_A_GROUP)
         terms = [f"({total(terms[s : s + _TERMS_IN_A_GROUP], gap)})" for s in starts]
     return f"{gap}+ ".join(terms)
+
+
+def _lowered(text: str) -> list[str]:
+    """SQLite lowers only A to Z, so other letters are listed in each of their usual cases."""
+    if text.isascii():
+        return [string(text.lower())]
+    return [f"LOWER({string(form)})" for form in (text, text.lower(), text.upper(), text.title())]
 
 
 def _cell(feature: Feature) -> str:
