@@ -227,3 +227,13 @@ def test_greek_names_are_letters():
         r"\beta_{1}",
         r"\lambda",
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("节", r"\text{节}"), ("[U+0024]", "U+0024")],
+    ids=["Han", "a typed code"],
+)
+def test_markdown_keeps_a_name_in_any_script(name, expected):
+    lines = report_lines([Formulas([m.name(name)])], Style(Format.MARKDOWN))
+    assert expected in "".join(lines)

@@ -123,7 +123,9 @@ def _usable_rows(
 ) -> Table:
     def without(rows: Mask, reason: str) -> Table:
         if rows.all():
-            raise DataError(f"{file.name}: every row has {reason}.", "Check --target and --weight.")
+            raise DataError(
+                f"{file.name} has only rows with {reason}.", "Check --target and --weight."
+            )
         if count := int(rows.sum()):
             what = plural(count, "row")
             left_out[plural(count, "more row") if what in left_out else what] = reason

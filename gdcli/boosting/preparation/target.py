@@ -41,7 +41,8 @@ def checked_target(
     if isinstance(column, NumberColumn):
         if roles.positive is not None:
             raise UsageError(
-                f"--positive names a class, and '{column.name}' looks like a measurement.", hint
+                f"--positive names a class, and '{column.name}' looks like a measurement.",
+                f"{hint} If its values are classes, give --task {Task.CLASSIFICATION}.",
             )
         return column
     present, codes = np.unique(column.codes, return_inverse=True)

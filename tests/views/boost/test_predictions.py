@@ -56,3 +56,13 @@ def test_rows_of_a_pipe_are_found_past_those_that_were_left_out(write):
 )
 def test_refusals(gdcli, flags, words):
     assert words in gdcli.refusal(*SEX, *flags, code=2)
+
+
+def test_csv_is_not_saved_under_a_workbooks_name(gdcli):
+    args = ("boost", "samples/data.csv", "--cv", 2, "--save-predictions", "unseen.xlsx")
+    assert "Name it unseen.csv" in gdcli.refusal(*args, code=2)
+
+
+def test_a_targets_range_is_rounded(gdcli, write):
+    path = write("x,y\n1,-2.3250307746388343\n2,0.5\n3,1.3664634705496859\n")
+    assert "from -2.325 to 1.3665\n" in gdcli("boost", path).stdout
