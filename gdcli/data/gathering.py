@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from gdcli.data.columns import Form, Integers, NumberColumn
-from gdcli.data.layout.clutter import empty_rows, repeated_headers
+from gdcli.data.layout.clutter import empty_rows, repeated_headers, unnamed_lines
 from gdcli.data.layout.suspects import LEADING_COLUMNS, Suspect, find_suspects
 from gdcli.data.sources.batch import Batch
 from gdcli.data.sources.table_file import TableFile
@@ -30,6 +30,7 @@ class Gathered:
     lines: Integers
     skipped: Counter[str]  # how many of each kind of clutter
     suspects: list[Suspect]
+    unnamed: Integers  # the lines that may be a total with no word
 
 
 def gather(file: TableFile, readings: Mapping[int, Reading], target: int | None) -> Gathered:
@@ -54,7 +55,8 @@ def gather(file: TableFile, readings: Mapping[int, Reading], target: int | None)
     agreed = [place for place in readings if place not in columns]
     columns |= zip(agreed, file.map(lambda p: collectors.pop(p).whole(lines), agreed), strict=True)
     skipped = sum((part.skipped for part in parts), Counter[str]())
-    return Gathered(columns, lines, skipped, [s for part in parts for s in part.suspects])
+    suspects = [suspect for part in parts for suspect in part.suspects]
+    return Gathered(columns, lines, skipped, suspects, np.concatenate([p.unnamed for p in parts]))
 
 
 def _read_batch(
@@ -77,7 +79,8 @@ def _read_batch(
         for place in range(len(batch.columns))[:LEADING_COLUMNS]
         if place != target and not isinstance(columns.get(place), NumberColumn)
     ]
-    return Gathered(columns, batch.lines, skipped, find_suspects(batch, wordy, lone[kept]))
+    suspects = find_suspects(batch, wordy, lone[kept])
+    return Gathered(columns, batch.lines, skipped, suspects, unnamed_lines(batch, target))
 
 
 class _Collector:

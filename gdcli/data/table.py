@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from gdcli.data.columns import Column, Floats, Integers, Mask, TextColumn
 from gdcli.data.gathering import Gathered, gather
-from gdcli.data.layout.summaries import ends_in_total_class, summary_rows
+from gdcli.data.layout.summaries import BareTotal, ends_in_total_class, summary_rows
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.cells import Cells, Kind
 from gdcli.data.values.number_column import rough_numbers
@@ -43,7 +44,9 @@ def read_table(
     found = gather(file, readings, target)
     for what, count in found.skipped.items():
         notify(f"{file.name}: skipped {plural(count, what)}.")
-    _leave_out_summaries(file, readings, found, target, notify)
+    _leave_out(
+        file, found, target, _summaries(file, readings, found, target, is_measurement), notify
+    )
     cells = _target_cells(found, target)
     labels = (
         target if cells and _holds_classes(cells, readings[cells.place], is_measurement) else None
@@ -66,15 +69,31 @@ def _with_text_option(file: TableFile, readings: Mapping[int, Reading]) -> dict[
     return {p: as_text if r is None and p in named else r for p, r in readings.items()}
 
 
-def _leave_out_summaries(
+def _summaries(
     file: TableFile,
     readings: Mapping[int, Reading],
     found: Gathered,
     target: int | None,
-    notify: Notify,
+    is_measurement: Callable[[Floats], bool] | None,
+) -> Mask:
+    if not found.suspects and not len(found.unnamed):
+        return np.zeros(len(found.lines), bool)
+    labels, keep_rows = _target_cells(found, target), file.options.keep_rows
+    is_quantity = labels is not None and not _holds_classes(
+        labels, readings[labels.place], is_measurement
+    )
+    rows = summary_rows(
+        found.suspects, found.lines, found.columns, readings, labels, is_quantity, keep_rows
+    )
+    if labels is not None and is_quantity and not keep_rows:
+        rows |= BareTotal().find(rough_numbers(labels), ~rows, np.isin(found.lines, found.unnamed))
+    return rows
+
+
+def _leave_out(
+    file: TableFile, found: Gathered, target: int | None, rows: Mask, notify: Notify
 ) -> None:
     labels, keep_rows = _target_cells(found, target), file.options.keep_rows
-    rows = summary_rows(found.suspects, found.lines, found.columns, readings, labels, keep_rows)
     if not rows.any():
         return
     lines = [str(line) for line in found.lines[rows]]

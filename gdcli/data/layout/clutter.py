@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.columns import Mask
+from gdcli.data.columns import Integers, Mask
 from gdcli.data.layout.placement import Layout
 from gdcli.data.sources.batch import Batch, is_text
 from gdcli.data.values.arrays import as_mask
@@ -23,6 +23,13 @@ def empty_rows(batch: Batch) -> tuple[Mask, Mask]:
     empty[rows[~filled]] = True
     lone[rows[filled]] = len(batch.columns) > 1
     return empty, lone
+
+
+def unnamed_lines(batch: Batch, target: int | None) -> Integers:
+    """The lines whose first cell outside the target is empty, where a total would say Total."""
+    if target is None or len(batch.columns) < 2:
+        return batch.lines[:0]
+    return batch.lines[~_is_filled(batch.columns[1 if target == 0 else 0])]
 
 
 def repeated_headers(batch: Batch, layout: Layout) -> Mask:

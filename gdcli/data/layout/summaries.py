@@ -8,11 +8,13 @@ import numpy as np
 
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.layout.suspects import Claim, Suspect
-from gdcli.data.layout.tally import tallies_between
+from gdcli.data.layout.tally import Tally, tallies_between
 from gdcli.data.layout.totals import Totals
 from gdcli.data.values.cells import MISSING, MOST_STRAYS, Cells, Kind
 from gdcli.data.values.number_column import rough_numbers
 from gdcli.data.values.readings import Reading, kind_of
+
+_FEWEST_UNDER_A_BARE_TOTAL = 5  # of fewer rows, the next is easily their sum
 
 
 def summary_rows(
@@ -21,9 +23,10 @@ def summary_rows(
     columns: Mapping[int, NumberColumn | Cells],
     readings: Mapping[int, Reading],
     labels: Cells | None,
+    is_quantity: bool,
     keep_rows: bool,
 ) -> Mask:
-    """`labels` is the target's column, if there is a target."""
+    """`labels` is the target's column, if there is a target. It holds classes, or a quantity."""
     rows = np.searchsorted(lines, [suspect.line for suspect in suspects])
     ordinary = np.ones(len(lines), bool)
     ordinary[rows] = False
@@ -48,10 +51,31 @@ def summary_rows(
         ordinary[rows] = ~((claims != Claim.NOTHING) & unlabelled | is_note & (labels is None))
         return ~ordinary
     cannot_be_data = is_note | has_stray & is_rare | unlabelled & (claims != Claim.NOTHING)
-    # A few labels easily sum to another, so theirs counts only if no feature is a number.
-    summable = np.array([columns[p] is not labels or len(numbers) == 1 for p in numbers], bool)
-    found = Totals(summable)
-    return found.find(suspects, lines, list(numbers.values()), cannot_be_data, shares_label)
+    # A few class labels easily sum to another, so theirs counts only if no feature is a number.
+    target_counts = is_quantity or len(numbers) == 1
+    found = Totals(np.array([target_counts or columns[p] is not labels for p in numbers], bool))
+    shares_class = shares_label & (not is_quantity)  # a maximum is always some row's quantity
+    return found.find(suspects, lines, list(numbers.values()), cannot_be_data, shares_class)
+
+
+class BareTotal:
+    """Finds the sum that a spreadsheet puts under a quantity, in a row that says nothing."""
+
+    def __init__(self) -> None:
+        self._above = Tally.of_row(np.full(1, np.nan))
+
+    @np.errstate(all="ignore")  # sums of huge numbers overflow, and then match nothing
+    def find(self, quantities: Floats, is_data: Mask, is_unnamed: Mask) -> Mask:
+        """Only the last row of data is judged. Call it for a table, or for its batches in order."""
+        found = np.zeros(len(is_data), bool)
+        if len(rows := np.flatnonzero(is_data & ~np.isnan(quantities))):
+            figure = quantities[rows[-1:]]
+            stretch, _ = tallies_between([quantities[rows]], np.array([len(rows) - 1]))
+            above = self._above.plus(stretch)
+            is_sum = above.size[0] >= _FEWEST_UNDER_A_BARE_TOTAL and above.summed_by(figure)[0]
+            found[rows[-1]] = is_sum and is_unnamed[rows[-1]]
+            self._above = above if found.any() else above.plus(Tally.of_row(figure))
+        return found
 
 
 def ends_in_total_class(columns: Iterable[Column], labels: TextColumn) -> bool:

@@ -103,7 +103,8 @@ class TableStream:
         *places, target = locate(schema, file, [*numbers, schema.target], needed)
         vocabularies = (seen for _, seen in self._inputs if isinstance(seen, Vocabulary))
         words = {value.lower() for vocabulary in vocabularies for value in vocabulary.values}
-        return DataRows(file, (place for place in places if place is not None), target, words)
+        found = (place for place in places if place is not None)
+        return DataRows(file, found, target, words, is_quantity=not schema.classes)
 
     def _read(self, rows: Rows) -> Iterator[Column]:
         for place, (feature, _) in zip(self._places, self._inputs, strict=True):

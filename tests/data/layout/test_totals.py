@@ -183,3 +183,34 @@ def test_a_stream_marks_the_rows_that_are_no_data(write, monkeypatch, case, chun
     rows = DataRows(file, number_places, len(file.names) - 1, frozenset())
     batches = file.scan(lambda batch: batch)
     assert [n - 1 for b in batches for n in b.lines[~rows.select(b)]] == expected
+
+
+SALES = "shop,a,b,c,d,sales\n" + "".join(
+    f"{'pq'[n % 2]},{n % 3},{n % 4},{n % 5},{7 * n},{n * n + 0.5}\n" for n in range(8)
+)
+
+
+@pytest.mark.parametrize(
+    ("foot", "left_out"),
+    [
+        ("Total,,,,,144\n", 1),
+        ("Total,,,,196,3.25\n", 1),
+        (",,,,,144\n", 1),
+        (",,,,,144\nSource: tills,,,,,\n", 2),
+        ("Total,,,,,144\nMax,2,3,4,49,49.5\nMin,0,0,0,0,0.5\n", 3),
+        ("Total,,,,,150\n", 0),
+        (",,,,,150\n", 0),
+        ("p,1,1,1,1,144\n", 0),
+    ],
+)
+def test_a_quantitys_totals_are_neither_learned_nor_predicted(
+    gdcli, write, predict, foot, left_out
+):
+    path, rows = write(SALES + foot), 8 + foot.count("\n") - left_out
+    assert f": {rows} rows" in gdcli("boost", path, "--rounds", 2, "--save", "model.json").stdout
+    answered = [bool(row["prediction"]) for row in predict("model.json", path)]
+    assert answered == [True] * rows + [False] * left_out
+
+
+def test_keep_rows_keeps_a_total_with_no_word(gdcli, write):
+    assert ": 9 rows" in gdcli("boost", write(SALES + ",,,,,144\n"), "--keep-rows").stdout
