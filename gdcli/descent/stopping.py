@@ -37,9 +37,9 @@ class StopRule:
             return False
         steps = np.abs(np.subtract(epoch.next, epoch.point))
         is_moving = bool((steps > self._settings.tolerance * np.abs(epoch.next)).any())
-        return is_moving and not math.isclose(
-            objective.value(epoch.next), epoch.value, rel_tol=_LEVEL
-        )
+        if not (is_moving and (reached := objective.clean_value(epoch.next))):
+            return False
+        return not math.isclose(reached, epoch.value, rel_tol=_LEVEL)
 
     def _is_stationary(self, epoch: Epoch) -> bool:
         """Each check costs a Hessian, so a long crawl is checked ever less often."""

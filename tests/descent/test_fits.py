@@ -198,7 +198,7 @@ def test_data_that_cannot_be_squared_is_refused_with_a_unit_that_works(gdcli, ta
 def test_another_start_is_advised_only_where_it_could_help(gdcli, table, text, advice):
     x = np.arange(6.0)
     equation, dashes, flags = text.partition("--")
-    flags = (*(dashes + flags).split(), *table(x=x, y=1.0 * (x == 0)))
+    flags = (*(dashes + flags).split(), *table(x=x, y=1.1 * (x == 0) - 0.1))
     assert advice in gdcli.json("descend", equation, *flags, exits=(3,))["result"]["message"]
 
 
@@ -207,3 +207,19 @@ def test_a_start_that_runs_out_of_epochs_is_told_of_the_minimum(gdcli, table):
     data = table(x=x, y=10 * 2 ** (-x / 3.5))
     result = gdcli.json("descend", "y = a*2^(-x/h)", *data, "--x0", "h=-1", exits=(3,))["result"]
     assert result["lower_minimum"]["point"] == pytest.approx({"a": 10, "h": 3.5})
+
+
+@pytest.mark.parametrize(
+    ("text", "slope", "intercept", "point"),
+    [
+        ("y = a*x + b", 2, 0, {"a": 2, "b": 0}),
+        ("y = a*x + b", 0, 5, {"a": 0, "b": 5}),
+        ("y = x + b", 1, 0, {"b": 0}),
+        ("mean((a*x^2 + b*x + c - y)^2)", 1, 0, {"a": 0, "b": 1, "c": 0}),
+    ],
+)
+def test_a_perfect_fit_may_have_a_parameter_of_0(gdcli, table, text, slope, intercept, point):
+    x = np.arange(-2.0, 3)
+    result = gdcli.json("descend", text, *table(x=x, y=slope * x + intercept))["result"]
+    assert (result["verdict"], result["point"]) == ("minimum", pytest.approx(point))
+    assert result["epochs"] < 10

@@ -105,9 +105,9 @@ class _Ring:
 
     def landmark(self, kind: Verdict) -> Landmark:
         place, value, _ = self._centre
-        whole = place * (
-            np.abs(place) > self._terrain.ring
-        )  # with coordinates that are all but 0 set to 0
+        # Coordinates that are all but 0 are set to 0, even where sin(x)/x has no value.
+        place = place * (np.abs(place) > self._terrain.resolution)
+        whole = place * (np.abs(place) > self._terrain.ring)
         place = whole if abs(self._terrain.at(whole).value - value) <= self._blur else place
         height = self._terrain.sign * float(value) if abs(value) > self._blur else 0.0
         return Landmark(kind, tuple(x + 0.0 for x in self._terrain.point(place)), height, False)

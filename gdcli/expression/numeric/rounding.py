@@ -9,7 +9,9 @@ from gdcli.errors import shorten
 from gdcli.expression.derivative import slope
 from gdcli.expression.numeric.program import array_program
 from gdcli.expression.syntax.printer import to_text
-from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, symbol, walk
+from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, number, symbol, walk
+
+_EPSILON = number(float(np.finfo(float).eps))
 
 
 class Fault(NamedTuple):
@@ -25,6 +27,7 @@ def rounding_bound(root: Node, variables: Sequence[str]) -> Node:
     """The first-order bound on rounding error, in units of the machine epsilon.
 
     Each operation adds the size of its result, and passes on its arguments' errors by its slopes.
+    A square has no slope at 0, where a perfect fit ends, so it passes on the error's square too.
     """
     bounds = {symbol(name): apply("abs", symbol(name)) for name in variables}
     for node in walk(root):
@@ -41,6 +44,9 @@ def rounding_bound(root: Node, variables: Sequence[str]) -> Node:
             else:
                 passed = apply("*", apply("abs", slope(node, place)), bounds[argument])
             bound = apply("+", bound, passed)
+            if node.op == "^" and node.args[1] is number(2):
+                squared = apply("^", bounds[argument], number(2))
+                bound = apply("+", bound, apply("*", _EPSILON, squared))
         bounds[node] = bound
     return bounds.get(root, apply("abs", root))
 

@@ -126,6 +126,7 @@ class _Words:
             yield f"Start elsewhere with --x0{turn}."
         elif finding.fault and finding.fault.depends_on.isdisjoint(self._formula.variables):
             rows = "leave out such rows, or " * (finding.fault.row is not None)
+            rows = "leave out --standardize, or " if rows and self._formula.scaling else rows
             yield f"No start can mend that: {rows}change the expression."
         elif finding.separable:
             yield "Leave out the column that splits them, or add a penalty on the parameters' size."

@@ -276,3 +276,7 @@ def test_near_is_at_most_a_hundredth_of_the_size(gdcli, x0, verdict):
 def test_a_minimum_is_in_sight_from_rounding_dust_beside_a_corner(gdcli):
     result = result_of(gdcli, "abs(x)+abs(y) --x0 1,2 --lr exact --epochs 8")
     assert "still 1 short of the minimum at x = 0, y = 0" in result["message"]
+
+
+def test_dust_is_printed_as_0_where_the_function_has_a_hole(gdcli):
+    assert "at x = 0, where f = 1." in result_of(gdcli, "sin(x)/x --maximize")["message"]
