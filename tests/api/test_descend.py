@@ -122,3 +122,9 @@ def test_a_bad_expression_gives_its_place():
 def test_a_notice_is_a_warning():
     with pytest.warns(GdcliWarning, match="gradient is zero at the start"):
         descend("x^2", x0=0)
+
+
+def test_a_start_in_a_pandas_series_goes_by_its_labels():
+    pandas = pytest.importorskip("pandas")
+    for start in (pandas.Series({"y": 5, "x": 2}), pandas.Series([2, 5])):
+        assert descend("x^2+y^2", x0=start, epochs=1).epochs[0].point == {"x": 2, "y": 5}

@@ -93,17 +93,26 @@ def _groups(starts: Sequence[Start]) -> list[list[Start]]:
 
 def _each_start(given: object) -> list[object]:
     """A list of plain numbers is one start, with a number for each variable."""
-    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+    if given is None:
+        return []
+    if isinstance(given, str) or _by_name(given) or not isinstance(given, Iterable):
         return [given]
     items = list(given)
     return [items] if items and not any(isinstance(item, Iterable) for item in items) else items
 
 
+def _by_name(given: object) -> dict[str, object]:
+    """Of a mapping, or of a pandas Series whose labels are names and not positions."""
+    pairs = dict(given.items()) if hasattr(given, "items") else {}
+    is_named = isinstance(given, Mapping) or any(isinstance(label, str) for label in pairs)
+    return {str(label): value for label, value in pairs.items()} if is_named else {}
+
+
 def _read_start(given: object) -> Start:
     if isinstance(given, str):
         return _typed_start(given)
-    if isinstance(given, Mapping):
-        return Start(named={str(name): _number(value) for name, value in given.items()})
+    if named := _by_name(given):
+        return Start(named={name: _number(value) for name, value in named.items()})
     return Start(tuple(map(_number, given if isinstance(given, Iterable) else [given])))
 
 
