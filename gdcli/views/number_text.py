@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 
 _LARGEST_PLAIN = 1e12
-_SMALL = 0.01  # below this, `precision` counts significant digits and not decimals
+SMALL = 0.01  # below this, `precision` counts significant digits and not decimals
 
 
 def fixed(value: float | Fraction, precision: int) -> str:
@@ -23,7 +23,7 @@ def brief(value: float | Fraction, precision: int = 4) -> str:
     """For a sentence or a formula: no trailing zeros, and a small number keeps its digits."""
     if isinstance(value, Fraction):
         return str(value)
-    if abs(value) < _SMALL or abs(value) >= _LARGEST_PLAIN or math.isnan(value):
+    if abs(value) < SMALL or abs(value) >= _LARGEST_PLAIN or math.isnan(value):
         return f"{value + 0.0:.{max(precision, 1)}g}"
     text = f"{value:.{max(precision, 1)}f}"
     return text.rstrip("0").removesuffix(".")

@@ -135,6 +135,9 @@ class Parser(Cursor):
         if argument is None or (runs_on and not meets_a_call):
             typed = re.match(r"[^\s+\-=,|)]*", self.text[first.start :])
             hint = f"Type {name}({shorten(typed[0], 20) if typed and typed[0] else 'x'})."
+            if name in ("min", "max") and not self.text[: function.start].strip():
+                flag = " and add --maximize" * (name == "max")
+                hint = f"Type only the function{flag}. For one of two values, type {name}(a, b)."
             self.refuse(f"{name} needs brackets.", hint, function)
         return argument
 

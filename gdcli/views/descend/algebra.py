@@ -20,6 +20,10 @@ from gdcli.views.document import Block, Formulas, Heading, Maths, Paragraph
 from gdcli.views.maths import as_on_paper, joined, maths, name, number, tree
 
 _WHAT_A_ROOT_IS = "A root is where the function is zero, which need not be where it is least."
+_ONLY_FOR_QUADRATICS = (
+    "With several variables, the exact answer is worked out only for a quadratic "
+    "whose gradient is zero at just one point."
+)
 _REASONS = {
     Omission.TOO_LARGE: f"the limits are degree {MAX_DEGREE}, {MAX_TERMS} terms, "
     f"{MAX_VARIABLES} variables and {MAX_DIGITS} digits",
@@ -76,7 +80,7 @@ def _stationary_points(
     analysis: Analysis, derivatives: Sequence[Node], problem: Problem, precision: int
 ) -> Iterator[Block]:
     if analysis.stationary is None:
-        yield Paragraph("An exact point is given only for a quadratic with a single flat point.")
+        yield Paragraph(_ONLY_FOR_QUADRATICS)
         return
     variables, goal = problem.formula.variables, "maximum" if problem.maximize else "minimum"
     yield Heading(f"The exact {goal}")

@@ -6,6 +6,7 @@ from fractions import Fraction
 from gdcli.descent.rational.arithmetic import is_readable
 from gdcli.views.document import Maths
 from gdcli.views.maths import joined, maths, name, number, operand
+from gdcli.views.number_text import SMALL
 
 MOST_SHOWN_VARIABLES = 6
 _SPARE_DIGITS = 2
@@ -36,10 +37,10 @@ class Notation:
         self.shows_all = len(variables) <= MOST_SHOWN_VARIABLES
 
     def number(self, value: Figure) -> Maths:
-        return number(readable(value), self.precision)
+        return number(readable(value), self._decimals(value))
 
     def operand(self, value: Figure) -> Maths:
-        return operand(readable(value), self.precision)
+        return operand(readable(value), self._decimals(value))
 
     def setting(self, value: Figure) -> Maths:
         return operand(readable(value), _SETTING_DIGITS)
@@ -54,6 +55,10 @@ class Notation:
 
     def matrix(self, rows: Iterable[Iterable[Figure]]) -> list[list[Maths]]:
         return [[self.number(value) for value in row] for row in rows]
+
+    def _decimals(self, value: Figure) -> int:
+        """0.0304 has lost a digit, and a division by it would not come out as printed."""
+        return self.precision + (SMALL <= abs(value) < 10 * SMALL)
 
     def entry(self, symbol: str, index: int) -> Maths:
         """One variable's entry of a vector, such as g_x. With one variable it is just g."""

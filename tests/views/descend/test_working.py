@@ -209,3 +209,8 @@ def test_every_method_compiles_as_latex(gdcli, write):
     done = shell("pdflatex -interaction=nonstopmode -halt-on-error report.tex", errors="replace")
     assert done.returncode == 0, done.stdout[-800:]
     assert "Overfull" not in done.stdout
+
+
+def test_a_small_divisor_keeps_the_digits_that_its_quotient_needs(gdcli):
+    words = "x^2-2x", "--x0", 3, "--optimizer", "adam", "--lr", 0.1, "--epochs", 2, "--explain"
+    assert "v_hat = 0.03042 / (1 - 0.999^2) = 15.2196" in gdcli("descend", *words).stdout

@@ -133,7 +133,7 @@ def method_blocks(run: FinishedRun) -> Iterator[Block]:
     if method is _DAMPED_NEWTON and problem.formula.equation:
         sentences.append("For a fit, H may leave out the model's own curvature (Gauss-Newton).")
     if is_negated(run):
-        sentences.append("To climb, g is the gradient of -f.")
+        sentences.append("To climb, the method descends -f, so every derivative below is of -f.")
     yield Paragraph(" ".join(sentences))
     formulas = [*(f"{key} = {formula}" for key, formula in method.memory), *method.formulas]
     ends = indexed("x", "i+1"), indexed("x", "i")
