@@ -237,3 +237,21 @@ def test_greek_names_are_letters():
 def test_markdown_keeps_a_name_in_any_script(name, expected):
     lines = report_lines([Formulas([m.name(name)])], Style(Format.MARKDOWN))
     assert expected in "".join(lines)
+
+
+def test_the_label_of_a_compared_run_stays_text_in_markdown(gdcli):
+    report = gdcli("descend", "x^2", "--lr", "2*0.1*t,0.1", "--epochs", 2, "--format", "markdown")
+    assert "\n" + r"- **lr=2\*0.1\*t:** " in report.stdout
+
+
+def test_control_codes_in_a_label_are_spelled_out():
+    blocks = [Facts([("x0=a\x1b[31m=1", "one"), ("x0=2", "two")])]
+    expected = [r"x0=a\x1b[31m=1  one", "x0=2            two"]
+    assert list(report_lines(blocks, Style(Format.TABLE))) == expected
+    assert on_terminal(blocks, 80) == expected
+
+
+def test_control_codes_in_a_run_are_spelled_out_in_text_lines(gdcli):
+    starts = ["--x0", "a\x07=1", "--x0", "a\x07=2"]
+    lines = gdcli("descend", "`a\x07`^2", *starts, "--epochs", 1, "--format", "text").stdout
+    assert [line.split("\t")[0] for line in lines.splitlines()] == [r"x0=a\x07=1", r"x0=a\x07=2"]

@@ -51,7 +51,7 @@ def _text_lines(
     epochs: Iterable[Epoch], variables: Sequence[str], precision: int, run: str
 ) -> Iterator[str]:
     """The article's own lines."""
-    names, prefix = [printable(name) for name in variables], f"{run}\t" if run else ""
+    names, prefix = [printable(name) for name in variables], f"{printable(run)}\t" if run else ""
     for epoch in epochs:
         point = "\t".join(
             f" {n}: {x:.{precision}f}" for n, x in zip(names, epoch.point, strict=True)

@@ -33,7 +33,7 @@ def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
             case Paragraph(text):
                 yield _escape(text)
             case Facts(items):
-                yield from (f"- **{label}:** {_inline(value)}" for label, value in items)
+                yield from (f"- **{_escape(label)}:** {_inline(value)}" for label, value in items)
             case Formulas(lines):
                 body = " \\\\\n".join(f"&{with_any_script(line.tex)}" for line in lines)
                 yield f"```math\n\\begin{{aligned}}\n{body}\n\\end{{aligned}}\n```"

@@ -28,9 +28,9 @@ def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
             case Heading(text) | Paragraph(text):
                 yield printable(text)
             case Facts(items):
-                width = max(len(label) for label, _ in items)
+                width = max(len(printable(label)) for label, _ in items)
                 for label, value in items:
-                    yield f"{label:{width}}  {printable(str(value))}"
+                    yield f"{printable(label):{width}}  {printable(str(value))}"
             case Formulas(lines):
                 yield from (f"  {printable(line.text)}" for line in lines)
             case Matrix() | Preformatted():

@@ -49,8 +49,9 @@ def print_report(
                 grid = RichTable.grid(padding=(0, _GAP))
                 grid.add_column(style="bold", no_wrap=True)
                 grid.add_column(overflow="fold")
-                room = console.width - max(cell_len(label) for label, _ in items) - _GAP
-                for label, value in items:
+                labels = [printable(label) for label, _ in items]
+                room = console.width - max(map(cell_len, labels)) - _GAP
+                for label, (_, value) in zip(labels, items, strict=True):
                     grid.add_row(Text(label), _fitted(str(value), room))
                 console.print(grid)
             case Formulas(lines):
