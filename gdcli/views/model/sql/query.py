@@ -47,8 +47,8 @@ def _assumptions(model: Ensemble, source: str) -> Iterator[str]:
     yield "It assumes that a missing cell is NULL, and that these columns are already typed:"
     for column in sorted(model.importance()):
         yield f"  {sql.name(schema.features[column].name)}: {_type(schema.features[column])}"
-    if schema.classes:
-        yield "Names that start with gdcli_ are its own, and must not be in the table."
+    own = "prediction, probability or gdcli_" if schema.classes else "prediction"
+    yield f"Names that start with {own} are its own, and must not be in the table."
 
 
 def _type(feature: Feature) -> str:
