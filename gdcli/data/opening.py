@@ -4,6 +4,7 @@ import io
 import os
 import weakref
 from contextlib import ExitStack
+from dataclasses import replace
 
 from gdcli.data.options import Expected, ReadOptions, TableSource
 from gdcli.data.sources.arrow import ParquetFile, PythonTable
@@ -12,6 +13,7 @@ from gdcli.data.sources.table_file import TableFile
 from gdcli.data.sources.text.arff import ArffFile, is_arff
 from gdcli.data.sources.text.delimited import DelimitedFile
 from gdcli.data.sources.text.text_input import TextInput
+from gdcli.data.values.missing import with_zero_decimals
 from gdcli.errors import Notify, listing, plural, shorten
 
 _PARQUET = (b"PAR1\x15", b"PAR1")  # its mark, and then a Thrift field or the end
@@ -23,6 +25,7 @@ def open_table(
 ) -> TableFile:
     """`source` may be "-" for standard input."""
     expected = expected or Expected()
+    options = replace(options, missing=with_zero_decimals(options.missing) + expected.missing)
     if isinstance(source, str | os.PathLike):
         path = os.fspath(source)
         stream = open_bytes(path)

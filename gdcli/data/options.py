@@ -75,6 +75,7 @@ class Expected:
     names: tuple[str, ...] = ()  # empty if that file had no header
     width: int | None = None
     delimiter: str | None = None
+    missing: tuple[str, ...] = ()  # every spelling that --missing stood for there
 
 
 def _delimiter(given: object) -> str:

@@ -76,3 +76,10 @@ def test_repeated_lists_add_up(gdcli, write):
         ("w", "text", 0),
         ("z", "number", 1),
     ]
+
+
+def test_a_missing_number_may_be_written_with_decimals(write, model_of, predict):
+    path = write("x;y\n1,5;a\n-999,00;b\n-999;b\n-999,5;a\n")
+    assert read(path, missing=-999)["x"] == [1.5, None, None, -999.5]
+    model = model_of("x,y\n1,a\n-999,b\n2,a\n9,b\n", "--missing", -999)
+    assert [row["prediction"] for row in predict(model, write("x\n-999.0\n1\n"))] == ["b", "a"]

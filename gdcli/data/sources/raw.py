@@ -23,7 +23,7 @@ def open_bytes(path: str) -> io.BufferedReader:
             return open(sys.stdin.fileno(), "rb", closefd=False)
         return Path(path).open("rb")
     except OSError as error:
-        raise DataError(f"{source_name(path)}: {error.strerror}.") from None
+        raise DataError(f"{source_name(path)}: {error.strerror or error}.") from None
 
 
 def text_pieces(stream: io.BufferedReader, name: str, encoding: str) -> Iterator[str]:

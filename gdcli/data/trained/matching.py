@@ -1,7 +1,6 @@
 """Find a model's columns in another file, and read them as training did."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from gdcli.data.columns import Form
 from gdcli.data.opening import open_table
@@ -16,8 +15,8 @@ def open_like(
     schema: Schema, source: TableSource, options: ReadOptions, notify: Notify
 ) -> TableFile:
     names = tuple(column.name for column in (*schema.features, schema.target))
-    expected = Expected(names if schema.has_header else (), schema.width, schema.delimiter)
-    options = replace(options, missing=options.missing + schema.missing_tokens)
+    headings = names if schema.has_header else ()
+    expected = Expected(headings, schema.width, schema.delimiter, schema.missing_tokens)
     return open_table(source, options, notify, expected)
 
 

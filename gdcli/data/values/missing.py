@@ -1,5 +1,6 @@
 """Which cells are missing."""
 
+import re
 from collections.abc import Iterable
 
 import pyarrow as pa
@@ -19,10 +20,17 @@ _SPREADSHEET_ERRORS = (
 NA = "NA"
 TOKENS = frozenset(("", "?", "na", "n/a", "nan", "-nan", "nat", "null", *_SPREADSHEET_ERRORS))
 PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+_ZERO_DECIMALS = (".0", ".00", ",0", ",00")  # three zeros could be a thousand
 
 
 def missing_tokens(extra: Iterable[str]) -> frozenset[str]:
     return TOKENS | {token.strip(PADDING).lower() for token in extra}
+
+
+def with_zero_decimals(tokens: tuple[str, ...]) -> tuple[str, ...]:
+    """In a column with fractions, programs write -999 as -999.0."""
+    whole = [token.strip() for token in tokens if re.fullmatch(r"\s*-?[0-9]+\s*", token)]
+    return (*tokens, *(number + zeros for number in whole for zeros in _ZERO_DECIMALS))
 
 
 def trim(cells: pa.Array) -> pa.Array:
