@@ -58,7 +58,7 @@ class Notation:
 
     def _decimals(self, value: Figure) -> int:
         """0.0304 has lost a digit, and a division by it would not come out as printed."""
-        return self.precision + (SMALL <= abs(value) < 10 * SMALL)
+        return self.precision + (SMALL <= abs(float(readable(value))) < 10 * SMALL)
 
     def entry(self, symbol: str, index: int) -> Maths:
         """One variable's entry of a vector, such as g_x. With one variable it is just g."""
