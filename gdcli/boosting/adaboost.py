@@ -17,8 +17,8 @@ import numpy as np
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.learners.stump import TIE, Stump
 from gdcli.boosting.learners.tree import Tree
-from gdcli.boosting.weights.distribution import Exp, Guesses, Weights
-from gdcli.boosting.weights.loops import Loops
+from gdcli.boosting.weights.distribution import Exp, Hypothesis, Weights
+from gdcli.boosting.weights.loops import RowLoops
 from gdcli.boosting.weights.rational import FractionWeights
 from gdcli.boosting.weights.scores import Scores
 from gdcli.data.columns import Floats, Integers
@@ -27,7 +27,7 @@ LEAST_ERROR = 1e-10  # keeps a perfect learner's alpha finite
 
 
 class LearnerSearch(Protocol):
-    def best(self, weights: Weights) -> Guesses:
+    def best(self, weights: Weights) -> Hypothesis:
         """A weak learner for these weights, and what it says of each training row."""
 
 
@@ -45,7 +45,7 @@ class Round:
     perfect: bool  # the learner alone gets every row right
 
 
-def starting_weights(data: Dataset, loops: Loops, fractions: bool = False) -> Weights:
+def starting_weights(data: Dataset, loops: RowLoops, fractions: bool = False) -> Weights:
     """D(i) = 1/m. Rows that come with weights of their own get their share of those.
 
     `loops` does the arithmetic on every row, in NumPy or compiled.

@@ -17,12 +17,12 @@ from gdcli.boosting.learners.stumps.plain_scan import PlainScan
 from gdcli.boosting.learners.stumps.regression import PlainGainScan, RegressionStumpSearch
 from gdcli.boosting.learners.stumps.search import StumpSearch
 from gdcli.boosting.learners.thresholds import Grid
+from gdcli.boosting.learners.trees.binned_table import BinnedTable
 from gdcli.boosting.learners.trees.criterion import least_rows
 from gdcli.boosting.learners.trees.grower import Grower, Splitter
 from gdcli.boosting.learners.trees.plain_splitter import PlainSplitter
 from gdcli.boosting.learners.trees.search import ClassTreeSearch, NumberTreeSearch
-from gdcli.boosting.learners.trees.table import BinnedTable
-from gdcli.boosting.weights.loops import Loops, PlainLoops
+from gdcli.boosting.weights.loops import PlainLoops, RowLoops
 from gdcli.data.columns import Column, Mask
 from gdcli.errors import Notify
 
@@ -65,13 +65,13 @@ class Engine:
         depth: int = 1,
         seed: int | None = None,
     ) -> StumpSearch | ClassTreeSearch:
-        """For AdaBoost. With a `seed`, a tree's nodes draw their columns, and it is not perfect."""
+        """For AdaBoost. A `seed` makes the trees differ from each other: see `Grower`."""
         width = len(columns) if seed is None or depth == 1 else math.ceil(math.sqrt(len(columns)))
         cells = len(columns[0]) * width * votes
         work = cells if depth == 1 else _work_of_tree(len(columns[0]), cells, depth)
         candidates, compiled = self._prepare(columns, rows, work * rounds)
         pool = self._pool(candidates.rows, cells)
-        loops: Loops = PlainLoops()
+        loops: RowLoops = PlainLoops()
         if compiled:
             from gdcli.boosting.learners.compiled.row_loops import CompiledLoops
 

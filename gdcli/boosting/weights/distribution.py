@@ -12,7 +12,7 @@ import numpy as np
 
 from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.learners.tree import Tree
-from gdcli.boosting.weights.loops import Loops
+from gdcli.boosting.weights.loops import RowLoops
 from gdcli.boosting.weights.rational import FractionWeights
 from gdcli.boosting.weights.scores import Scores
 from gdcli.boosting.weights.signs import Signs, vote_shares
@@ -39,7 +39,7 @@ class Exp:
             return math.inf
 
 
-class Guesses(NamedTuple):
+class Hypothesis(NamedTuple):
     """A weak learner h, and what it says of the training rows."""
 
     learner: Stump | Tree
@@ -52,7 +52,7 @@ class Weights:
         self,
         start: Floats | float,
         scores: Scores,
-        loops: Loops,
+        loops: RowLoops,
         fractions: FractionWeights | None = None,
     ) -> None:
         """D starts in proportion to `start`. Any `fractions` follow each step."""
@@ -67,14 +67,14 @@ class Weights:
     def normalised(self) -> Floats:
         return self.values / self.total
 
-    def error_of(self, h: Guesses) -> float:
+    def error_of(self, h: Hypothesis) -> float:
         error = h.wrong_ticks / self.total
         if error > _LEAST_ERROR_IN_TICKS:
             return error
         wrong = np.sort(self.values[h.votes != self.signs])  # so that the rows' order cannot matter
         return float(wrong.sum()) / self.total
 
-    def multiply(self, h: Guesses, right: Exp, wrong: Exp) -> float:
+    def multiply(self, h: Hypothesis, right: Exp, wrong: Exp) -> float:
         """Multiply each weight by one of two factors, and return their new sum, Z."""
         error, factor = self.error_of(h), wrong / right
         room = (MOST_TICKS - self.total) / (error * self.total + self.values.size)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from gdcli.boosting.weights.scores import Scores
 
 
-class Loops(Protocol):
+class RowLoops(Protocol):
     def multiply_wrong(self, weights: "Weights", votes: Signs, factor: float) -> int:
         """Multiply `values` where the votes are wrong, renew `signed`, and return all its ticks."""
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.weights.loops import Loops
+from gdcli.boosting.weights.loops import RowLoops
 from gdcli.boosting.weights.signs import Signs, class_signs
 from gdcli.boosting.weights.ticks import to_full_scale, to_ticks
 from gdcli.data.columns import Floats, Integers, Mask
@@ -16,7 +16,7 @@ class Scores:
         self,
         data: Dataset,
         winners: Callable[[Floats, float], Integers],
-        loops: Loops,
+        loops: RowLoops,
     ) -> None:
         self.labels, self.classes, self.signs = data.labels, len(data.classes), class_signs(data)
         self.values = np.zeros(self.signs.shape)  # [row, vote]

@@ -1,6 +1,9 @@
 """Find the best split by trying every one. This is the reference for the binned scan.
 
-Scans compare edges, in ticks: the weight that a stump gets right, less the weight it gets wrong.
+A stump's edge is the weight that it gets right, less the weight that it gets wrong: 1 - 2ε. As the
+article notes, the other polarity has the error 1 - ε, and so the opposite edge. The stump of least
+error is therefore at the split whose edge is largest in size. Edges are counted in whole
+ticks: see `weights/ticks.py`.
 """
 
 from typing import NamedTuple

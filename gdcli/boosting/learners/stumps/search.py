@@ -1,4 +1,7 @@
-"""The stump of least weighted error: a scan finds its split, and its votes are settled here."""
+"""The stump of least weighted error: a scan finds its split, and its votes are settled here.
+
+`plain_scan.py` is the scan to read first.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,8 +12,8 @@ import numpy as np
 from gdcli.boosting.learners.splits.candidates import Candidates, Split
 from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.learners.stumps.plain_scan import Sums, best_of_each_column, slack_of, sums_of
-from gdcli.boosting.weights.distribution import Guesses, Weights
-from gdcli.boosting.weights.loops import Loops
+from gdcli.boosting.weights.distribution import Hypothesis, Weights
+from gdcli.boosting.weights.loops import RowLoops
 
 
 class Scan(Protocol):
@@ -22,10 +25,10 @@ class Scan(Protocol):
 
 
 class StumpSearch:
-    def __init__(self, candidates: Candidates, scan: Scan, loops: Loops) -> None:
+    def __init__(self, candidates: Candidates, scan: Scan, loops: RowLoops) -> None:
         self.candidates, self.loops, self._scan = candidates, loops, scan
 
-    def best(self, weights: Weights) -> Guesses:
+    def best(self, weights: Weights) -> Hypothesis:
         split = self._scan.best_split(weights)
         return self._settle(split, weights, partial(self._scan.sums, weights))
 
@@ -41,7 +44,7 @@ class StumpSearch:
 
     def _settle(
         self, split: Split, weights: Weights, sums: Callable[[int, int, int], Sums]
-    ) -> Guesses:
+    ) -> Hypothesis:
         """Missing cells join the side that errs less, or in a tie the heavier side."""
         candidates, slack = self.candidates, slack_of(weights)
         column, rows = split.column or 0, candidates.rows
@@ -49,6 +52,7 @@ class StumpSearch:
         present = int(candidates.present[column]) if candidates.compares(split) else rows
         missing = sums(column, present, rows)
 
+        # A gap is the edge of voting +1 above: without the missing cells there, and with them.
         gap_without = 2 * above.signed - everything.signed
         gap_with = gap_without + 2 * missing.signed
         gain = int(np.abs(gap_with).sum()) - int(np.abs(gap_without).sum())
@@ -59,4 +63,4 @@ class StumpSearch:
         votes = np.where(gap >= -slack // 2 if len(gap) > 1 else gap >= 0, 1, -1)
         stump = candidates.stump(split, tuple(votes.tolist()), missing_above)
         wrong_ticks = (everything.mass - int(votes @ gap)) // 2
-        return Guesses(stump, stump.predict(candidates.columns), wrong_ticks)
+        return Hypothesis(stump, stump.predict(candidates.columns), wrong_ticks)

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from gdcli.boosting.learners.compiled import tree_kernels as kernels
 from gdcli.boosting.learners.compiled.threads import ThreadPool
+from gdcli.boosting.learners.trees.binned_table import BinnedTable
 from gdcli.boosting.learners.trees.criterion import Targets
 from gdcli.boosting.learners.trees.grower import Level, Offers
-from gdcli.boosting.learners.trees.table import BinnedTable
 from gdcli.data.columns import Integers
 
 _MOST_KEPT = 8_000_000  # numbers in the histograms of one level

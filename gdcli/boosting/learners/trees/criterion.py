@@ -1,7 +1,10 @@
 """What a split is judged by: Σ (Σ w·y)² / Σ w, over both its sides and each vote.
 
-For classes that is Gini's criterion, and for numbers it is the squared error. A set of rows is
-summed up in one line of whole numbers: Σ w·y for each vote, Σ w for each vote, and its row count.
+The code calls that its gain, and the working calls it merit. For classes it is Gini's criterion,
+and for numbers the squared error.
+
+A set of rows is summed up in one line of whole numbers: Σ w·y for each vote, Σ w for each vote,
+and its row count.
 """
 
 import math
@@ -15,13 +18,14 @@ from gdcli.boosting.weights.ticks import FULL_SCALE, Ticks, times_power_of_two, 
 from gdcli.data.columns import Floats, Integers, Mask
 
 NO_GAIN = -1.0  # of a split that is not allowed
-_MOST_LEAST_ROWS = 5
-_ROWS_PER_LEAST_ROW = 20
+# A leaf needs one row for each 20 in the table, up to 5.
+_LARGEST_LEAF_MINIMUM = 5
+_TABLE_ROWS_PER_LEAF_ROW = 20
 
 
 def least_rows(rows: int) -> int:
-    """In a leaf. A table small enough to check by hand may have leaves of one row."""
-    return min(_MOST_LEAST_ROWS, max(1, rows // _ROWS_PER_LEAST_ROW))
+    """The fewest rows in a leaf. A table small enough to check by hand may have leaves of one."""
+    return min(_LARGEST_LEAF_MINIMUM, max(1, rows // _TABLE_ROWS_PER_LEAF_ROW))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdcli.boosting.learners.tree import LEAF, Tree
+from gdcli.boosting.learners.trees.binned_table import BinnedTable
 from gdcli.boosting.learners.trees.criterion import (
     NO_GAIN,
     ClassTargets,
@@ -15,7 +16,6 @@ from gdcli.boosting.learners.trees.criterion import (
     Targets,
     first_best,
 )
-from gdcli.boosting.learners.trees.table import BinnedTable
 from gdcli.boosting.weights.ticks import Ticks
 from gdcli.data.columns import Floats, Integers
 
@@ -76,7 +76,10 @@ class Grower:
     def __init__(
         self, table: BinnedTable, splitter: Splitter, depth: int, least: int, seed: int | None
     ) -> None:
-        """With a `seed`, trees are made to differ: nodes draw columns, and no tree is perfect."""
+        """A `seed` makes the trees differ from each other.
+
+        Each node then chooses among a random few columns, and no tree gets every row right.
+        """
         self._table, self._splitter, self._depth, self._least = table, splitter, depth, least
         self._random = None if seed is None else np.random.default_rng(seed)
         self._usable = np.flatnonzero(table.can_split) if table.can_split.any() else np.array([0])

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gdcli.boosting.learners.trees.binned_table import BinnedTable
 from gdcli.boosting.learners.trees.criterion import NO_GAIN, Targets, first_best, gains, placements
 from gdcli.boosting.learners.trees.grower import Level, Offers
-from gdcli.boosting.learners.trees.table import BinnedTable
 from gdcli.boosting.weights.ticks import Ticks
 from gdcli.data.columns import Floats, Integers
 

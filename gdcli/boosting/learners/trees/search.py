@@ -5,19 +5,19 @@ import numpy as np
 from gdcli.boosting.learners.tree import Tree
 from gdcli.boosting.learners.trees.criterion import ClassTargets, NumberTargets, parts
 from gdcli.boosting.learners.trees.grower import Grower
-from gdcli.boosting.weights.distribution import Guesses, Weights
-from gdcli.boosting.weights.loops import Loops
+from gdcli.boosting.weights.distribution import Hypothesis, Weights
+from gdcli.boosting.weights.loops import RowLoops
 from gdcli.data.columns import Floats
 
 
 class ClassTreeSearch:
-    def __init__(self, grower: Grower, loops: Loops) -> None:
+    def __init__(self, grower: Grower, loops: RowLoops) -> None:
         self._grower, self.loops = grower, loops
 
-    def best(self, weights: Weights) -> Guesses:
+    def best(self, weights: Weights) -> Hypothesis:
         tree, votes, sums = self._grower.grow(ClassTargets.of(weights.signed))
         signed, mass = parts(sums)
-        return Guesses(tree, votes, int(np.sum(mass - tree.values * signed)) // 2)
+        return Hypothesis(tree, votes, int(np.sum(mass - tree.values * signed)) // 2)
 
 
 class NumberTreeSearch:

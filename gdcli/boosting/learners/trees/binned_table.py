@@ -66,7 +66,7 @@ class BinnedTable:
         return _ColumnBins(len(ends), len(ends), question)
 
     def _cut_text(self, index: int, column: TextColumn) -> _ColumnBins:
-        sizes = np.bincount(column.codes + 1, minlength=len(column.labels) + 1)[1:]
+        sizes = column.counts()
         offered = present = np.flatnonzero(sizes)
         if len(present) > MAX_BINS:
             offered = np.sort(np.argsort(-sizes, kind="stable")[: MAX_BINS - 1])
