@@ -199,7 +199,9 @@ class _Words:
         flags = [] if is_implied else [f"--optimizer {tried.optimizer}"]
         if tried.rate != failed.rate:
             flags.append(f"--lr {tried.fixed_rate:g}" if tried.fixed_rate else "--lr auto")
-        if cure.epochs > failed.most_epochs:
+        # A trial that was cut short proves nothing of a longer run, which may wander off again.
+        was_cut_short = cure.epochs == tried.most_epochs < failed.most_epochs
+        if was_cut_short or cure.epochs > failed.most_epochs:
             flags.append(f"--epochs {cure.epochs}")
         dropped = ["batch"] if failed.batch != tried.batch else []
         dropped += ["no-shuffle"] if failed.shuffle != tried.shuffle else []

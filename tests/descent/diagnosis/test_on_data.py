@@ -134,3 +134,12 @@ def test_standardizing_is_suggested_where_it_leaves_the_model_the_same(equation,
     table = {"x": 2000 + 500 * U, "y": TABLE["y"]}
     assert ("--standardize" in library.descend(equation, data=table, lr=0.1).message) == helps
     assert library.descend(equation, data=table, lr=0.1, standardize=True).verdict == "minimum"
+
+
+def test_advice_on_mini_batches_holds_when_it_is_followed(gdcli, write):
+    data = write("x,y\n1,0\n2,0\n3,1\n4,0\n5,1\n")
+    fit = "descend", "y=sigmoid(a*x+b)", "--data", data, "--loss", "log", "--x0", 3, "--batch", 2
+    message = gdcli.json(*fit, "--lr", 1e-5, exits=(3,))["result"]["message"]
+    flags, _, promise = message.partition("Try ")[2].partition(", which ")
+    result = gdcli.json(*fit, *flags.split())["result"]
+    assert promise == f"reaches a {result['verdict']} in {result['epochs']} epochs."
