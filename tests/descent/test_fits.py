@@ -223,3 +223,9 @@ def test_a_perfect_fit_may_have_a_parameter_of_0(gdcli, table, text, slope, inte
     result = gdcli.json("descend", text, *table(x=x, y=slope * x + intercept))["result"]
     assert (result["verdict"], result["point"]) == ("minimum", pytest.approx(point))
     assert result["epochs"] < 10
+
+
+def test_a_median_is_confirmed_in_tiny_units(gdcli, table):
+    data = table(y=1e-15 * np.array([1.0, 2, 7]))
+    result = gdcli.json("descend", "mean(abs(m - y))", *data)["result"]
+    assert (result["verdict"], result["point"]["m"] * 1e15) == ("minimum", pytest.approx(2, 1e-2))

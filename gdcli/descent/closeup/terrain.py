@@ -33,7 +33,7 @@ _RING, _STEP = 5, 32
 _STEP_OF_MANY = 15  # with many variables, a descent keeps its matrix in floats
 _FEW_VARIABLES = 8
 _DATA_RING, _DATA_STEP = 4, 11  # a table is evaluated in floats
-_LEAST_DATA_SIZE = 1e-3  # the unit of length, for parameters that are all 0
+_LEAST_DATA_SIZE = 1e-3  # the unit of length, for parameters near 0, unless the loss is smaller
 _WORK = 3e7  # for one terrain, in the units of Objective.cost: a few seconds
 _EVALUATIONS = (1000, 20_000)  # the fewest and the most that this work may buy
 
@@ -59,7 +59,8 @@ class Terrain:
         if objective.rows:  # in coordinates where the columns' units do not matter
             axes = even_axes(objective, point)
             size = math.hypot(*np.linalg.lstsq(axes, self._origin)[0])
-            self._axes = axes * max(size, _LEAST_DATA_SIZE)
+            least_size = min(_LEAST_DATA_SIZE, abs(objective.value(point)) or math.inf)
+            self._axes = axes * max(size, least_size)
             self.start, ring, step = decimals(np.zeros(len(point))), _DATA_RING, _DATA_STEP
             self.noise = Decimal(objective.rounding(point))
         else:
