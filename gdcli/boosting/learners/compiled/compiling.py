@@ -32,7 +32,7 @@ def helper(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """For a helper in an inner loop, where passing arrays would cost more than its work."""
+    """A helper that is pasted into its caller. That can be quicker or far slower, so measure it."""
     return cast(Function, numba.njit(inline="always")(function))
 
 

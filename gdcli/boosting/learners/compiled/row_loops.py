@@ -27,8 +27,8 @@ class CompiledLoops:
         misjudged, rounding = np.empty(len(votes), bool), TIE * scores.total_alpha
 
         def work(_: int, rows: slice) -> None:
-            _add_votes(scores.values[rows].ravel(), votes[rows].ravel(), alpha)
-            _judge(scores.values[rows], scores.labels[rows], rounding, misjudged[rows])
+            values, labels = scores.values[rows], scores.labels[rows]
+            _add_and_judge(values, votes[rows], alpha, labels, rounding, misjudged[rows])
 
         self._pool.share(len(votes), work)
         return misjudged
@@ -46,22 +46,21 @@ def _multiply_wrong(values: Array, signed: Array, signs: Array, votes: Array, fa
 
 
 @kernel
-def _add_votes(scores: Array, votes: Array, alpha: float) -> None:
-    for place in range(len(scores)):
-        scores[place] += alpha * votes[place]
-
-
-@kernel
-def _judge(scores: Array, labels: Array, rounding: float, misjudged: Array) -> None:
-    """Whether `winners` would differ from the label."""
-    flat, votes = scores.ravel(), scores.shape[1]
-    if votes == 1:
-        for row in range(len(flat)):
-            misjudged[row] = (flat[row] >= -rounding) != (labels[row] == 1)
+def _add_and_judge(
+    scores: Array, votes: Array, alpha: float, labels: Array, rounding: float, misjudged: Array
+) -> None:
+    """Add alpha × votes, and in the same pass note where `winners` would differ from the label."""
+    flat_scores, flat_votes, width = scores.ravel(), votes.ravel(), scores.shape[1]
+    if width == 1:
+        for row in range(len(flat_scores)):
+            score = flat_scores[row] = flat_scores[row] + alpha * flat_votes[row]
+            misjudged[row] = (score >= -rounding) != (labels[row] == 1)
         return
+    for place in range(len(flat_scores)):
+        flat_scores[place] += alpha * flat_votes[place]
     for row in range(len(scores)):
         top, winner = -np.inf, 0
-        for vote in range(votes):
+        for vote in range(width):
             top = max(top, scores[row, vote])
         while scores[row, winner] < top - rounding:
             winner += 1

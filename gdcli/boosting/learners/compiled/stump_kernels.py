@@ -6,7 +6,7 @@ y = -1 (sign 1). A column's last bin holds its missing cells.
 
 import numpy as np
 
-from gdcli.boosting.learners.compiled.compiling import Array, helper, inlined, kernel, u64
+from gdcli.boosting.learners.compiled.compiling import Array, helper, kernel, u64
 from gdcli.boosting.learners.splits.bins import BINS
 
 BLOCK = 32768  # rows handled together, so that their bins stay in the processor's cache
@@ -67,7 +67,7 @@ def add_growth(
                 add_rows(histogram[vote, sign], codes, grown, growth, len(grown))
 
 
-@inlined
+@helper
 def edge(side: Array, total: Array, missing: Array) -> int:
     apart = together = 0
     for vote in range(len(total)):
@@ -77,7 +77,7 @@ def edge(side: Array, total: Array, missing: Array) -> int:
     return max(apart, together)
 
 
-@inlined
+@helper
 def distance(side: Array, middle: Array) -> int:
     apart = 0
     for vote in range(len(middle)):

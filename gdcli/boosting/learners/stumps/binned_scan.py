@@ -32,7 +32,7 @@ class BinnedScan:
         candidates, bins, sums, edge = self._candidates, self._bins, self._sums, self._edge
         sums.catch_up(weights)
         total, slack = sums.signed[0].sum(axis=0), slack_of(weights)
-        kernels.bound_bins(sums.signed, sums.swing, total, candidates.is_text, edge, self._ceiling)
+        self._pool.share(len(edge), lambda _, columns: self._bound(columns, total))
         edge[~bins.ends_in_split] = -1
 
         floor = edge_needed(int(edge.max()), total, slack, candidates.has_constant)
@@ -46,7 +46,7 @@ class BinnedScan:
         needed = edge_needed(int(edge.max()), total, slack, candidates.has_constant)
         if edge.max() < needed:
             return candidates.constant
-        column, code = np.argwhere(edge >= needed)[0].tolist()
+        column, code = divmod(int(np.argmax(edge >= needed)), edge.shape[1])
         cut = int(bins.ends[column, code]) if code < len(edge[column]) - 1 else None
         if bins.has_inner_cuts[column, code] and cut:
             cut = self._walk(np.array([[column, code]]), weights, total, 0, needed)
@@ -64,6 +64,13 @@ class BinnedScan:
         rest = sums_of(weights, self._candidates.order[column, start:place])
         signed = sums.signed[column, :whole].sum(axis=0) + rest.signed
         return Sums(signed, int(sums.mass[column, :whole].sum()) + rest.mass)
+
+    def _bound(self, columns: slice, total: Ticks) -> None:
+        signed, swing = self._sums.signed[columns], self._sums.swing[columns]
+        is_text = self._candidates.is_text[columns]
+        kernels.bound_bins(
+            signed, swing, total, is_text, self._edge[columns], self._ceiling[columns]
+        )
 
     def _walk(
         self,
@@ -96,8 +103,10 @@ class _Bins:
         self.ends_in_split = np.zeros(self.ends.shape, bool)
         self.ends_in_split[:, -1] = candidates.has_gaps
         for column, ends in enumerate(found):
-            is_cut, starts = candidates.is_cut(column), [0, *ends[:-1]]
-            inner = np.array([is_cut[a + 1 : b].any() for a, b in zip(starts, ends, strict=True)])
+            is_cut, starts = candidates.is_cut(column), np.append(0, ends[:-1])
+            is_inner_cut = is_cut.copy()
+            is_inner_cut[starts] = is_inner_cut[ends] = False
+            inner = np.logical_or.reduceat(is_inner_cut, starts)
             self.ends[column, : len(ends)] = ends
             self.has_inner_cuts[column, : len(ends)] = inner
             mixes_values = inner & candidates.is_text[column]
