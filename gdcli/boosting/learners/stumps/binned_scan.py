@@ -46,7 +46,7 @@ class BinnedScan:
         needed = edge_needed(int(edge.max()), total, slack, candidates.has_constant)
         if edge.max() < needed:
             return candidates.constant
-        column, code = divmod(int(np.argmax(edge >= needed)), edge.shape[1])
+        column, code = divmod(int(np.argmax(edge >= needed)), len(edge[0]))
         cut = int(bins.ends[column, code]) if code < len(edge[column]) - 1 else None
         if bins.has_inner_cuts[column, code] and cut:
             cut = self._walk(np.array([[column, code]]), weights, total, 0, needed)
