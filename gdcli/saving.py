@@ -2,12 +2,13 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from gdcli.errors import DataError, UsageError
+
+_STANDARD_INPUT = 0  # its file descriptor
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[str | None]) -> None:
@@ -54,6 +55,6 @@ def _draft(path: Path) -> Path:
 def _is_same_file(path: Path, source: str) -> bool:
     with suppress(OSError):
         return os.path.samestat(
-            path.stat(), os.fstat(sys.stdin.fileno()) if source == "-" else Path(source).stat()
+            path.stat(), os.fstat(_STANDARD_INPUT) if source == "-" else Path(source).stat()
         )
     return False

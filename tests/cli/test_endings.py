@@ -17,9 +17,10 @@ from tests.support import COMMAND, ENVIRONMENT, shell
     [
         ("gdcli --help > /dev/full", "Error: The output: No space left on device.\n"),
         ("gdcli --version >&-", "Error: Standard output is closed.\n"),
+        ("touch m; gdcli boost - --save m <&-", "Error: Standard input is closed.\n"),
     ],
 )
-def test_output_that_cannot_be_written_is_an_error(command, message):
+def test_a_stream_that_cannot_be_used_is_an_error(command, message):
     done = shell(command)
     assert (done.returncode, done.stderr[: len(message)]) == (1, message)
 

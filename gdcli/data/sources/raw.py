@@ -18,6 +18,8 @@ def source_name(path: str) -> str:
 
 
 def open_bytes(path: str) -> io.BufferedReader:
+    if path == "-" and sys.stdin is None:
+        raise DataError("Standard input is closed.")
     try:
         if path == "-":
             return open(sys.stdin.fileno(), "rb", closefd=False)
