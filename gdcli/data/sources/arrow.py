@@ -108,7 +108,7 @@ class PythonTable(_ArrowTable):
         try:
             return pa.RecordBatchReader.from_stream(source).read_all()
         except (pa.ArrowException, ValueError, TypeError, OverflowError):
-            if not hasattr(source, "columns"):
+            if not hasattr(source, "items"):
                 raise
             # pandas cannot export a column of mixed cells, or two columns of one name.
             return self._from_columns(source)

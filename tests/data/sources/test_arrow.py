@@ -140,3 +140,14 @@ def test_a_named_index_is_never_the_default_target(gdcli):
 def test_refusals(source, error, words):
     with pytest.raises(error, match=words):
         read(source)
+
+
+def test_a_table_that_fails_to_export_is_refused_with_its_own_reason():
+    class Unexportable:
+        columns = ("x", "y")
+
+        def __arrow_c_stream__(self, requested_schema=None):
+            raise ValueError("the query was closed")
+
+    with pytest.raises(DataError, match="the query was closed"):
+        read(Unexportable())
