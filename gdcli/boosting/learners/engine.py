@@ -80,9 +80,11 @@ class Engine:
             return ClassTreeSearch(_grower(candidates, depth, seed, pool, compiled), loops)
         if not compiled:
             return StumpSearch(candidates, PlainScan(candidates, votes), loops)
+        from gdcli.boosting.learners.stumps.bin_sums import BinSums
         from gdcli.boosting.learners.stumps.binned_scan import BinnedScan
 
-        return StumpSearch(candidates, BinnedScan(candidates, votes, pool), loops)
+        sums = BinSums(candidates, votes, pool)
+        return StumpSearch(candidates, BinnedScan(candidates, sums, pool), sums)
 
     def regression_search(
         self, columns: Sequence[Column], rows: Mask | None, rounds: int, depth: int = 1
@@ -127,8 +129,8 @@ class Engine:
         return True
 
     def _pool(self, rows: int, cells: int) -> ThreadPool:
-        size = min(self._threads, cells // _CELLS_PER_THREAD, rows // _ROWS_PER_THREAD)
-        return ThreadPool(self._executor, max(size, 1))
+        worth_waking = min(cells // _CELLS_PER_THREAD, rows // _ROWS_PER_THREAD)
+        return ThreadPool(self._executor, self._threads).at_most(worth_waking)
 
 
 def _work_of_tree(rows: int, cells: int, depth: int) -> int:

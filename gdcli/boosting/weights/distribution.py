@@ -60,7 +60,6 @@ class Weights:
         self._start, self._loops = start, loops
         self.values = np.empty(self.signs.shape)
         self.signed = np.empty(self.signs.shape, np.int64)  # y × values in ticks, for the searches
-        self.rescalings = 0  # between one and the next, weights only grow
         self._rescale()
         self._new_total: int | None = self.total
 
@@ -110,5 +109,4 @@ class Weights:
             rows = np.maximum(to_full_scale(self._start.copy()), _LEAST_FLOAT)
             values *= rows[:, None] * vote_shares(self.signs)
         to_full_scale(values)
-        self.total = self._loops.multiply_wrong(self, self.signs, 1.0)
-        self.rescalings += 1
+        self.total = self._loops.count_ticks(self)

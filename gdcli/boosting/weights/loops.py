@@ -1,4 +1,4 @@
-"""The two passes over every row that a round makes. `learners/compiled` has quicker twins."""
+"""The passes over every row that a round makes. `learners/compiled` has quicker twins."""
 
 from typing import TYPE_CHECKING, Protocol
 
@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 
 class RowLoops(Protocol):
+    def count_ticks(self, weights: "Weights") -> int:
+        """Work out `signed` from `values`, and return all its ticks."""
+
     def multiply_wrong(self, weights: "Weights", votes: Signs, factor: float) -> int:
         """Multiply `values` where the votes are wrong, renew `signed`, and return all its ticks."""
 
@@ -22,11 +25,14 @@ class RowLoops(Protocol):
 
 
 class PlainLoops:
-    def multiply_wrong(self, weights: "Weights", votes: Signs, factor: float) -> int:
-        weights.values *= np.array([1.0, factor]).take(votes != weights.signs)
+    def count_ticks(self, weights: "Weights") -> int:
         ticks = to_ticks(weights.values)
         np.multiply(ticks, weights.signs, out=weights.signed)
         return int(ticks.sum())
+
+    def multiply_wrong(self, weights: "Weights", votes: Signs, factor: float) -> int:
+        weights.values *= np.array([1.0, factor]).take(votes != weights.signs)
+        return self.count_ticks(weights)
 
     def add_votes(self, scores: "Scores", votes: Signs, alpha: float) -> Mask:
         scores.values += alpha * votes

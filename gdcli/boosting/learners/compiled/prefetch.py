@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 from gdcli.boosting.learners.compiled.compiling import Array
 
 AHEAD = 24  # rows: about as many as are handled while one is fetched
+FAR_AHEAD = 256  # the same, for a loop that does next to nothing with each row
 _FOR_READING, _INTO_NEAREST_CACHE, _AS_DATA = 0, 3, 1
 
 

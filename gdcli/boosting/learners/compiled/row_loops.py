@@ -15,6 +15,9 @@ class CompiledLoops:
     def __init__(self, pool: ThreadPool) -> None:
         self._pool = pool
 
+    def count_ticks(self, weights: Weights) -> int:
+        return self.multiply_wrong(weights, weights.signs, 1.0)
+
     def multiply_wrong(self, weights: Weights, votes: Signs, factor: float) -> int:
         def work(_: int, rows: slice) -> int:
             values, signed = weights.values[rows].ravel(), weights.signed[rows].ravel()

@@ -1,12 +1,14 @@
 """The compiled loops of the binned scan.
 
-A histogram is indexed [vote, sign, column, bin]: the ticks of the rows with y = +1 (sign 0) or
-y = -1 (sign 1). A column's last bin holds its missing cells.
+Columns come in tiles. A histogram is indexed [vote, tile, sign, column in the tile, bin], and sums
+y × ticks over the rows with y = +1 (sign 0) or y = -1 (sign 1). A column's last bin holds its
+missing cells.
 """
 
 import numpy as np
 
 from gdcli.boosting.learners.compiled.compiling import Array, helper, kernel, u64
+from gdcli.boosting.learners.compiled.prefetch import FAR_AHEAD, prefetch
 from gdcli.boosting.learners.splits.bins import BINS
 
 BLOCK = 32768  # rows handled together, so that their bins stay in the processor's cache
@@ -30,41 +32,52 @@ def assign_bins(orders: Array, ends: Array, codes: Array) -> None:
 
 
 @helper
-def add_rows(histogram: Array, codes: Array, rows: Array, ticks: Array, count: int) -> None:
-    """Add `ticks` to the bins of `rows`. `codes` is indexed [tile, row, column in the tile]."""
-    for tile in range(codes.shape[0]):
+def add_rows(histogram: Array, codes: Array, rows: Array, amounts: Array) -> None:
+    """Add `amounts` to the bins of `rows`. `codes` is indexed [tile, row, column in the tile]."""
+    for tile in range(len(codes)):
         # Flat, with constant strides, the inner loop unrolls to one addition per column.
-        bins, counts = codes[tile].ravel(), histogram[tile * TILE : (tile + 1) * TILE].ravel()
-        for index in range(count):
-            first, amount = u64(rows[index]) * u64(TILE), ticks[index]
+        bins, both_signs = codes[tile].ravel(), histogram[tile].ravel()
+        for index in range(len(rows)):
+            first, amount = u64(rows[index]) * u64(TILE), amounts[index]
+            prefetch(bins, (rows[index] + FAR_AHEAD) * TILE)
+            sums = both_signs[u64(amount < 0) * u64(TILE * BINS) :]
             for column in range(TILE):
-                counts[u64(column * BINS) + u64(bins[first + u64(column)])] += amount
+                sums[u64(column * BINS) + u64(bins[first + u64(column)])] += amount
 
 
 @kernel
-def add_growth(
-    histogram: Array, codes: Array, signed: Array, counted: Array, start: int, stop: int
-) -> None:
-    """Add to the histogram what each row's ticks have grown by since they were `counted`."""
-    rows, growth = np.empty(BLOCK + 1, np.int32), np.empty(BLOCK, np.int64)
-    now, before, votes = signed.ravel(), counted.ravel(), signed.shape[1]
+def grow_wrong(
+    histogram: Array,
+    codes: Array,
+    weights: tuple[Array, Array, Array],
+    votes: Array,
+    factor: float,
+    start: int,
+    stop: int,
+) -> int:
+    """Multiply the weights of the wrong votes, and add to the histogram what they grow by.
+
+    Returns that growth, in ticks.
+    """
+    values, signed, signs = weights[0].ravel(), weights[1].ravel(), weights[2].ravel()
+    flat_votes, width = votes.ravel(), votes.shape[1]
+    rows, growth, total = np.empty(BLOCK, np.int32), np.empty(BLOCK, np.int64), 0
     for first in range(start, stop, BLOCK):
-        for vote in range(votes):
-            # Rows with y = +1 are listed from the front, and the others from the back.
-            front, back = 0, BLOCK
+        for vote in range(width):
+            wrong = 0
             for row in range(first, min(first + BLOCK, stop)):
                 # Written always and kept sometimes: a branch here would be a coin toss.
-                rows[u64(front)] = rows[u64(back)] = row
-                place = u64(row * votes + vote)
-                front += now[place] > before[place]
-                back -= now[place] < before[place]
-            for sign in range(2):
-                grown = rows[back + 1 :] if sign else rows[:front]
-                for index in range(len(grown)):
-                    place = u64(grown[index] * votes + vote)
-                    growth[index] = abs(now[place] - before[place])
-                    before[place] = now[place]
-                add_rows(histogram[vote, sign], codes, grown, growth, len(grown))
+                rows[u64(wrong)], place = row, u64(row * width + vote)
+                wrong += flat_votes[place] != signs[place]
+            for index in range(wrong):
+                place = u64(rows[index] * width + vote)
+                value = values[place] * factor
+                ticks = np.int64(np.rint(value)) * signs[place]
+                growth[index] = change = ticks - signed[place]
+                values[place], signed[place] = value, ticks
+                total += abs(change)
+            add_rows(histogram[vote], codes, rows[:wrong], growth)
+    return total
 
 
 @helper
@@ -99,11 +112,11 @@ def merge_histograms(
         signed[column], mass[column] = 0, 0
         for part in range(len(histograms)):
             for vote in range(signed.shape[2]):
-                positive = histograms[part, vote, 0, column]
-                negative = histograms[part, vote, 1, column]
+                positive = histograms[part, vote, column // TILE, 0, column % TILE]
+                negative = histograms[part, vote, column // TILE, 1, column % TILE]
                 for code in range(mass.shape[1]):
-                    signed[column, code, vote] += positive[code] - negative[code]
-                    mass[column, code] += positive[code] + negative[code]
+                    signed[column, code, vote] += positive[code] + negative[code]
+                    mass[column, code] += positive[code] - negative[code]
         for code in range(mass.shape[1]):
             swing[column, code] += mass[column, code]
 
@@ -182,10 +195,11 @@ def walk_bins(
 
 @helper
 def gather(signed: Array, rows: Array) -> Array:
-    """In a loop this bare, the processor waits for many rows at once."""
-    ticks = np.empty((len(rows), signed.shape[1]), np.int64)
-    for vote in range(signed.shape[1]):
+    width = signed.shape[1]
+    ticks = np.empty((len(rows), width), np.int64)
+    for vote in range(width):
         for place in range(len(rows)):
+            prefetch(signed, rows[u64(min(place + FAR_AHEAD, len(rows) - 1))] * width + vote)
             ticks[place, vote] = signed[u64(rows[place]), vote]
     return ticks
 

@@ -15,6 +15,9 @@ class ThreadPool:
         self._executor = executor
         self.size = size
 
+    def at_most(self, size: int) -> "ThreadPool":
+        return ThreadPool(self._executor, max(min(size, self.size), 1))
+
     def share(self, count: int, work: Callable[[int, slice], Result]) -> list[Result]:
         """Call `work` with each thread's number and its part of `range(count)`."""
         bounds = [count * part // self.size for part in range(self.size + 1)]
