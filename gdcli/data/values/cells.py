@@ -27,6 +27,8 @@ MOST_STRAYS = 0.05
 MISSING = -1
 SAYS_NA = -2  # kept apart, as it may yet turn out to be North America
 
+_FIRST_CELLS, _SELDOM_REPEATING = 1000, 980  # if so many of those differ, so will most of a batch
+
 
 class Kind(Enum):
     NUMBER = auto()
@@ -49,19 +51,24 @@ class Cells:
     def of(cls, file: TableFile, place: int, cells: pa.Array, lines: Integers) -> "Cells":
         encoded = pc.dictionary_encode(cells, null_encoding="encode")
         spellings = spelled(encoded.dictionary)
-        some = file.stored_numbers.get(place, ())
-        stored = pa.array(some, pa.string()) if is_text(cells) else spellings
-        untidy = cls(file, place, spellings, encoded.indices.to_numpy(), lines, stored)
-        spellings = trim(spellings)
-        says_na = as_mask(pc.equal(spellings, NA))
-        return untidy._respelled(without_missing(spellings, file.missing_tokens), says_na)
+        stored = _stored_among_text(file, place) if is_text(cells) else spellings
+        return cls(file, place, spellings, encoded.indices.to_numpy(), lines, stored)._tidied()
+
+    @classmethod
+    def quickly(cls, file: TableFile, place: int, cells: pa.Array, lines: Integers) -> "Cells":
+        """For numbers and dates, or to be `joined`: a cell may be in `distinct` more than once.
+
+        Among prices or times, looking for the few repeats takes longer than reading them again.
+        """
+        if not is_text(cells) or len(pc.unique(cells[:_FIRST_CELLS])) < _SELDOM_REPEATING:
+            return cls.of(file, place, cells, lines)
+        codes = np.arange(len(cells), dtype=np.int32)
+        return cls(file, place, cells, codes, lines, _stored_among_text(file, place))._tidied()
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"], lines: Integers) -> "Cells":
         """The cells of several batches, as one column."""
         first = parts[0]
-        if len(parts) == 1:
-            return first
         encoded = pc.dictionary_encode(pa.chunked_array([part.distinct for part in parts]))
         new_codes = np.concatenate([np.zeros(0, np.int32), *(c.indices for c in encoded.chunks)])
         borders = np.cumsum([len(part.distinct) for part in parts])[:-1]
@@ -151,6 +158,11 @@ class Cells:
             strays, problem, hint + ("." if trained else ", or --text for a column of codes.")
         )
 
+    def _tidied(self) -> "Cells":
+        spellings = trim(self.distinct)
+        says_na = as_mask(pc.equal(spellings, NA))
+        return self._respelled(without_missing(spellings, self.file.missing_tokens), says_na)
+
     def _respelled(self, spellings: pa.Array, says_na: Mask | None = None) -> "Cells":
         """With a new spelling for each distinct cell, or a null to make it missing."""
         if spellings.equals(self.distinct):
@@ -172,3 +184,7 @@ class Cells:
         """A tenth of the cells can rule a kind out, which spares taking the rest apart."""
         first = self.distinct[: len(self.distinct) // 10 + 100]
         return self._is_nearly_all(test(first))
+
+
+def _stored_among_text(file: TableFile, place: int) -> pa.Array:
+    return pa.array(file.stored_numbers.get(place, ()), pa.string())

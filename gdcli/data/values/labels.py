@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import Integers, TextColumn
-from gdcli.data.values.arrays import as_mask, matches
+from gdcli.data.values.arrays import as_mask, highest_character, matches
 
 # Up to 15 digits, so that two long codes never round to one number.
 _NUMBER = r"^[-+]?(?:[0-9]{1,15}(?:\.[0-9]*|,[0-9]{1,2})?|\.[0-9]+|[0-9]\.[0-9]+e[-+][0-9]{2})$"
@@ -27,7 +27,10 @@ def label_keys(spellings: pa.Array, verbatim: bool) -> pa.Array:
     """Spellings with one key are one value: `Yes`, `yes` and `yes.`; `1`, `1.0` and `+1`."""
     if verbatim:
         return spellings
-    keys = pc.utf8_lower(pc.utf8_normalize(spellings, "NFKD"))
+    if highest_character(spellings).isascii():  # which is several times as quick
+        keys = pc.ascii_lower(spellings)
+    else:
+        keys = pc.utf8_lower(pc.utf8_normalize(spellings, "NFKD"))
     if matches(keys, "|".join(_REWRITES)).any():  # most columns need none, which one pass shows
         for pattern, replacement in _REWRITES.items():
             keys = pc.replace_substring_regex(keys, pattern, replacement)
@@ -68,5 +71,7 @@ def find_labels(spellings: Sequence[str], labels: Sequence[str], verbatim: bool)
 
 
 def _as_numbers(texts: pa.Array) -> pa.Array:
+    if not pc.any(pc.less(texts, "A")).as_py():  # signs and digits sort before letters
+        return pa.nulls(len(texts), pa.float64())
     numeric = pc.if_else(matches(texts, _NUMBER), texts, None)
     return pc.add(pc.cast(pc.replace_substring(numeric, ",", "."), pa.float64()), 0.0)  # -0 is 0

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.data.options import MARKS
-from gdcli.data.values.arrays import translated
+from gdcli.data.values.arrays import commas_to_points
 from gdcli.data.values.shapes import LONGEST, Shapes, shape_of
 
 # These patterns are for shapes, in which every digit is 0.
@@ -95,7 +95,7 @@ class Numbers:
         characters = set().union(*(spelling.digits for spelling in self._spellings))
         for grouping in characters.difference("0eE+-", mark):
             digits = pc.replace_substring(digits, grouping, "")
-        sizes = pc.cast(translated(digits, b",", b".") if mark == "," else digits, pa.float64())
+        sizes = pc.cast(commas_to_points(digits) if mark == "," else digits, pa.float64())
         signs = np.array([spelling.sign for spelling in self._spellings], int)[self._shapes.codes]
         values: Floats = signs * sizes.to_numpy(zero_copy_only=False)
         if mark != "." and self._is_stored.any():

@@ -43,7 +43,7 @@ def read_as(
     clean = _read_clean(file, place, cells, reading)
     if clean is not None:
         return clean
-    return ordered_column(Cells.of(file, place, cells, lines), reading, None, _keep_quiet)
+    return ordered_column(Cells.quickly(file, place, cells, lines), reading, None, _keep_quiet)
 
 
 def read_if_certain(
@@ -55,7 +55,7 @@ def read_if_certain(
     clean = _read_clean(file, place, cells, reading if isinstance(reading, Form) else None)
     if clean is not None:
         return clean
-    found = Cells.of(file, place, cells, lines)
+    found = Cells.quickly(file, place, cells, lines)
     if kind_of(found, reading) != Kind.TEXT and not waits_for_a_mark(found, reading):
         with suppress(DataError):  # the stray may be in a row of totals
             return ordered_column(found, reading, None, _keep_quiet)

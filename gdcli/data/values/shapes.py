@@ -13,11 +13,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from gdcli.data.columns import Integers
-from gdcli.data.values.arrays import translated
+from gdcli.data.values.arrays import from_bytes, starts_and_bytes
 
-_DIGITS = b"123456789"
-_ZEROS = b"0" * len(_DIGITS)
-_TO_SHAPE = bytes.maketrans(_DIGITS, _ZEROS)
+_TO_SHAPE = bytes.maketrans(b"123456789", b"000000000")
 LONGEST = 400  # bytes in a number or a date; a float written out in full has 309 digits
 
 
@@ -27,30 +25,26 @@ def shape_of(cell: str) -> bytes:
 
 class Shapes:
     def __init__(self, cells: pa.Array) -> None:
-        encoded = pc.dictionary_encode(translated(cells, _DIGITS, _ZEROS).view(pa.binary()))
-        self.shapes: list[bytes] = encoded.dictionary.to_pylist()
-        self.codes: Integers = encoded.indices.to_numpy()
-        _, offsets, text = cells.buffers()
-        self._text = text or pa.py_buffer(b"")
-        self._starts = np.frombuffer(offsets or b"", np.int32)[cells.offset :][: len(cells)]
+        starts, self._text = starts_and_bytes(cells)
+        self._starts = starts[:-1]
+        digits = self._text - ord("0")  # which wraps round, so that only a digit gives under 10
+        encoded = pc.dictionary_encode(from_bytes(starts, self._text - digits * (digits < 10)))
+        self.shapes: list[bytes] = encoded.dictionary.view(pa.binary()).to_pylist()
+        self.codes: Integers = encoded.indices.to_numpy().astype(np.intp)  # the quickest index
 
     def by_shape(self, chosen: list[int]) -> Iterator[tuple[int, Integers, NDArray[np.uint8]]]:
         """Each chosen shape's place, its cells' places, and a row of bytes for each cell."""
         small_codes = self.codes.astype(np.min_scalar_type(len(self.shapes)))  # which sort faster
         order = np.argsort(small_codes, kind="stable")
         borders = np.append(0, np.cumsum(np.bincount(self.codes)))
-        text = np.frombuffer(self._text, np.uint8)
         for place in chosen:
             rows = order[borders[place] : borders[place + 1]]
-            yield (
-                place,
-                rows,
-                sliding_window_view(text, len(self.shapes[place]))[self._starts[rows]],
-            )
+            windows = sliding_window_view(self._text, len(self.shapes[place]))
+            yield place, rows, windows[self._starts[rows]]
 
     def bytes_at(self, positions: Integers) -> NDArray[np.uint8]:
         """A byte of each cell, from a position for each shape."""
-        text = np.frombuffer(self._text or b" ", np.uint8)
+        text = self._text if len(self._text) else np.zeros(1, np.uint8)
         return text.take(self._starts + positions[self.codes], mode="clip")
 
     def slices(self, starts: Integers, ends: Integers) -> pa.Array:
@@ -59,6 +53,5 @@ class Shapes:
             return pa.array([], pa.string())
         # Cut the text into the wanted pieces and the gaps between them, and keep the former.
         borders = np.column_stack([self._starts + at[self.codes] for at in (starts, ends)])
-        buffers = [None, pa.py_buffer(borders.astype(np.int32)), self._text]
-        pieces = pa.Array.from_buffers(pa.string(), borders.size - 1, buffers)
+        pieces = from_bytes(borders.ravel(), self._text)
         return pieces.take(np.arange(0, len(pieces), 2))

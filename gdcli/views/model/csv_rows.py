@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.columns import Integers
-from gdcli.data.values.arrays import joined, matches
+from gdcli.data.values.arrays import from_bytes, joined, matches
 from gdcli.views.escapes import CONTROL, FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, csv_cell
 
 # Cells that `csv_cell` is sure to leave alone. It has the last word on any other.
@@ -25,16 +24,11 @@ def csv_rows(columns: Sequence[pa.Array]) -> str:
 
 def extended_lines(text: bytes, added: Sequence[pa.Array]) -> str | None:
     """Lines of CSV with more cells after each, or None if a cell of theirs must be rewritten."""
-    if not matches(_strings(text, [0, len(text)]), _HARMLESS_LINES)[0]:
+    if not matches(from_bytes(np.array([0, len(text)]), text), _HARMLESS_LINES)[0]:
         return None
     ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1
-    lines = pc.ascii_rtrim(_strings(text, np.append(0, ends)), "\r\n")
+    lines = pc.ascii_rtrim(from_bytes(np.append(0, ends), text), "\r\n")
     return _joined([lines, *map(_csv_cells, added)])
-
-
-def _strings(text: bytes, offsets: Sequence[int] | Integers) -> pa.Array:
-    buffers = map(pa.py_buffer, (np.array(offsets, np.int32), text))
-    return pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
 
 
 def _joined(columns: Sequence[pa.Array]) -> str:

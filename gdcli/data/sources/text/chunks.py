@@ -134,4 +134,5 @@ def _quotes_pair_up_on_each_line(data: bytes, end: int) -> bool:
         return True
     codes = np.frombuffer(data, np.uint8, end)
     line_ends = np.flatnonzero((codes == _NEWLINE) | (codes == _RETURN))
-    return not (np.searchsorted(np.flatnonzero(codes == _QUOTE), line_ends) % 2).any()
+    is_quote = (codes == _QUOTE).view(np.uint8)
+    return not (end and np.bitwise_xor.reduceat(is_quote, np.append(0, line_ends)).any())

@@ -44,8 +44,7 @@ def split_cells(chunk: Chunk, layout: Layout, name: str, types: Mapping[int, pa.
 
 
 def _regular_batch(chunk: Chunk, layout: Layout, types: Mapping[int, pa.DataType]) -> Batch | None:
-    padded_quote = b'"' in chunk.data and b' "' in chunk.data
-    if padded_quote or (layout.delimiter == " " and _has_uneven_gaps(chunk.data)):
+    if _has_padded_quote(chunk.data) or (layout.delimiter == " " and _has_uneven_gaps(chunk.data)):
         return None
     width = len(layout.headings)
     with suppress(pa.ArrowInvalid):
@@ -61,6 +60,12 @@ def _regular_batch(chunk: Chunk, layout: Layout, types: Mapping[int, pa.DataType
 def _blank_lines_at_end(data: bytes) -> int:
     end = data[-100:]
     return count_lines(end[len(end.rstrip(b"\r\n")) :]) - 1
+
+
+def _has_padded_quote(data: bytes) -> bool:
+    """After a space, pyarrow would take a quote for text."""
+    codes = np.frombuffer(data, np.uint8)
+    return b'"' in data and bool(((codes[:-1] == ord(" ")) & (codes[1:] == ord('"'))).any())
 
 
 def _has_uneven_gaps(data: bytes) -> bool:
