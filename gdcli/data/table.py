@@ -11,10 +11,13 @@ from gdcli.data.gathering import Gathered, gather
 from gdcli.data.layout.summaries import BareTotal, ends_in_total_class, summary_rows
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.cells import Cells, Kind
-from gdcli.data.values.number_column import rough_numbers
+from gdcli.data.values.number_column import different_numbers, rough_numbers
 from gdcli.data.values.readings import AsText, Reading
 from gdcli.data.values.whole_table import type_columns
 from gdcli.errors import Notify, listing, plural
+
+# Given a column's different numbers, and how many rows have one.
+MeasurementTest = Callable[[Floats, int], bool]
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ def read_table(
     readings: Mapping[int, Reading],
     notify: Notify,
     target: int | None = None,
-    is_measurement: Callable[[Floats], bool] | None = None,
+    is_measurement: MeasurementTest | None = None,
 ) -> Table:
     """Read the columns in `readings`, without the rows that hold no data.
 
@@ -74,7 +77,7 @@ def _summaries(
     readings: Mapping[int, Reading],
     found: Gathered,
     target: int | None,
-    is_measurement: Callable[[Floats], bool] | None,
+    is_measurement: MeasurementTest | None,
 ) -> Mask:
     if not found.suspects and not len(found.unnamed):
         return np.zeros(len(found.lines), bool)
@@ -112,11 +115,9 @@ def _target_cells(found: Gathered, target: int | None) -> Cells | None:
     return column if isinstance(column, Cells) else None
 
 
-def _holds_classes(
-    cells: Cells, reading: Reading, is_measurement: Callable[[Floats], bool] | None
-) -> bool:
+def _holds_classes(cells: Cells, reading: Reading, is_measurement: MeasurementTest | None) -> bool:
     if reading is not None:
         return isinstance(reading, AsText)
     return not (
-        is_measurement and cells.kind == Kind.NUMBER and is_measurement(rough_numbers(cells))
+        is_measurement and cells.kind == Kind.NUMBER and is_measurement(*different_numbers(cells))
     )

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from gdcli.boosting.preparation.target import is_measurement
+from gdcli.boosting.preparation.datasets import prepare_training
+from gdcli.boosting.preparation.roles import Roles
+from gdcli.data.opening import open_table
+from gdcli.data.options import ReadOptions
 
 # Li Hang, Statistical Learning Methods, example 8.2
 TARGETS = [5.56, 5.7, 5.91, 6.4, 6.8, 7.05, 8.9, 8.7, 9, 9.05]
@@ -74,7 +77,9 @@ def test_the_working_of_a_tree_has_each_nodes_mean_and_the_rate(gdcli, write):
     ],
 )
 def test_which_targets_are_measurements(values, expected):
-    assert is_measurement(np.array(values, float)) == expected
+    table = {"x": np.arange(len(values)) % 2, "y": np.array(values, float)}
+    file = open_table(table, ReadOptions(), print)
+    assert (not prepare_training(file, Roles(), print).data.classes) == expected
 
 
 def test_task_overrules_the_default(gdcli, write):

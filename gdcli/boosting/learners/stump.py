@@ -41,5 +41,7 @@ class Stump:
 
     def predict(self, columns: Sequence[Column]) -> NDArray[np.int8]:
         """h(x): +1 or -1 for each row and vote."""
-        sides = self.above(columns).astype(np.int8) * np.int8(2) - np.int8(1)
-        return sides[:, None] * np.array(self.votes, np.int8)
+        votes = np.array(self.votes, np.int8)
+        signs = self.above(columns).view(np.int8)[:, None] * (2 * votes)
+        signs -= votes
+        return signs

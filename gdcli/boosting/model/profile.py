@@ -68,14 +68,17 @@ def build_ensemble(
 def _card_effect(
     card: Card, column: Column, targets: Integers | Floats, weights: Floats | None, classes: int
 ) -> _Effect:
-    lines, count = card.lines_for(column).astype(np.intp), len(card.points)
-    rows = np.bincount(lines, minlength=count)
-    masses = rows if weights is None else np.bincount(lines, weights, count)
-    if classes > 2:
-        cells = lines * classes + targets
-        sums = np.bincount(cells, weights, count * classes).reshape(count, classes)
+    lines, count = card.lines_for(column), len(card.points)
+    if classes:
+        cells = lines * np.int32(classes) + targets
+        counts = np.bincount(cells, minlength=count * classes).reshape(count, classes)
+        sums = counts if weights is None else np.bincount(cells, weights, counts.size)
+        # Of two classes, only the positive one's share is kept.
+        rows, sums = counts.sum(axis=1), sums.reshape(counts.shape)[:, int(classes == 2) :]
     else:
+        rows = np.bincount(lines, minlength=count)
         sums = np.bincount(lines, targets if weights is None else targets * weights, count)[:, None]
+    masses = rows if weights is None else np.bincount(lines, weights, count)
     profiles = tuple(
         LineProfile(size, tuple((total / mass).tolist()) if mass else ())
         for size, total, mass in zip(rows.tolist(), sums, masses, strict=True)

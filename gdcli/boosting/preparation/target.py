@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -22,13 +23,11 @@ _MOST_LOOKED_AT = 1000  # columns, and the first cells of each
 _FEW_WORDS, _FEW_NUMBERS = 10, 3  # different values
 
 
-def is_measurement(values: Floats) -> bool:
-    """Whether a target of numbers calls for regression. It has NaN where a cell is missing."""
-    present = values[~np.isnan(values)]
-    distinct = np.unique(present)
-    seldom_repeats = len(distinct) > max(2, len(present) / 2)
+def is_measurement(distinct: Floats, rows: int) -> bool:
+    """Whether a target with these different numbers, in so many rows, calls for regression."""
+    seldom_repeats = len(distinct) > max(2, rows / 2)
     has_fraction = bool((distinct != np.floor(distinct)).any())
-    return _are_too_many(len(distinct), len(present)) or (seldom_repeats and has_fraction)
+    return _are_too_many(len(distinct), rows) or (seldom_repeats and has_fraction)
 
 
 def checked_target(
@@ -45,8 +44,9 @@ def checked_target(
                 f"{hint} If its values are classes, give --task {Task.CLASSIFICATION}.",
             )
         return column
-    present, codes = np.unique(column.codes, return_inverse=True)
-    classes = tuple(column.labels[code] for code in present)
+    is_present = column.counts() > 0
+    codes = (np.cumsum(is_present, dtype=np.int32) - 1)[column.codes]
+    classes = tuple(compress(column.labels, is_present))
     if len(classes) == 1:
         raise DataError(f"{subject} has only one class, '{classes[0]}'.", hint)
     if len(classes) > MAX_CLASSES or (not roles.task and _are_too_many(len(classes), len(codes))):
@@ -62,7 +62,7 @@ def checked_target(
             f"The {len(classes)} values of '{column.name}' count as classes. "
             f"If it is a quantity, give --task {Task.REGRESSION}."
         )
-    target = replace(column, codes=codes.astype(np.int32), labels=classes)
+    target = replace(column, codes=codes, labels=classes)
     return _with_positive_last(target, roles.positive)
 
 

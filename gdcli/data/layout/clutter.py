@@ -14,11 +14,11 @@ from gdcli.data.values.missing import trim
 def empty_rows(batch: Batch) -> tuple[Mask, Mask]:
     """The rows with no cell filled, and those with only the first."""
     rows = np.arange(len(batch.lines))
+    empty, lone = np.zeros((2, len(rows)), bool)
     for cells in reversed(batch.columns[1:]):
-        if not len(rows):
-            break
         rows = rows[~_is_filled(cells if len(rows) == len(cells) else cells.take(rows))]
-    empty, lone = np.zeros((2, len(batch.lines)), bool)
+        if not len(rows):
+            return empty, lone
     filled = _is_filled(batch.columns[0].take(rows))
     empty[rows[~filled]] = True
     lone[rows[filled]] = len(batch.columns) > 1

@@ -9,7 +9,8 @@ from gdcli.data.columns import Integers, Mask
 
 
 def as_mask(flags: pa.Array) -> Mask:
-    mask: Mask = flags.fill_null(False).to_numpy(zero_copy_only=False)
+    filled = flags.fill_null(False) if flags.null_count else flags
+    mask: Mask = filled.to_numpy(zero_copy_only=False)
     return mask
 
 

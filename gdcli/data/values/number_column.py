@@ -46,10 +46,21 @@ def needs_a_mark(cells: Cells) -> bool:
 
 def rough_numbers(cells: Cells) -> Floats:
     """A first look that refuses nothing: NaN for any stray."""
+    return cells.as_values.spread(_rough_values(cells.as_values))
+
+
+def different_numbers(cells: Cells) -> tuple[Floats, int]:
+    """At that first look: each number once, and how many rows have a number."""
     cells = cells.as_values
+    values = _rough_values(cells)
+    is_number = ~np.isnan(values)
+    return np.unique(values[is_number]), cells.count(is_number)
+
+
+def _rough_values(cells: Cells) -> Floats:
     usual = _MARK_BESIDE.get(cells.file.layout.delimiter, ".")
     mark = cells.file.options.decimal or cells.proven_mark or _currency_mark(cells) or usual
-    return cells.spread(cells.numbers.values(mark))
+    return cells.numbers.values(mark)
 
 
 def _likely_mark(cells: Cells, usual_mark: str | None, notify: Notify) -> str | None:

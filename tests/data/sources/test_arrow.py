@@ -108,7 +108,7 @@ def test_batches_with_and_without_a_clock_make_one_column(monkeypatch):
 
 def test_a_stored_measurement_is_not_read_by_the_decimal_mark():
     file = open_table({"y": [1.234, 2.5e-7]}, ReadOptions(decimal=","), pytest.fail)
-    table = read_table(file, {0: None}, pytest.fail, 0, lambda values: values.max() < 3)
+    table = read_table(file, {0: None}, pytest.fail, 0, lambda values, _: values.max() < 3)
     assert cells(table.columns[0]) == [1.234, 2.5e-7]
 
 
