@@ -74,7 +74,7 @@ def test_cells_of_many_shapes_keep_their_own_digits(write):
 
 def test_chunk_borders_change_nothing(write, monkeypatch):
     monkeypatch.setattr(raw, "PIECE", 7)
-    monkeypatch.setattr(delimited, "chunk_size", lambda width: 40)
+    monkeypatch.setattr(delimited, "chunk_size", lambda *_: 40)
     monkeypatch.setattr(text_input, "HEAD_SIZE", 400)
     rng = random.Random(9)
     for _ in range(60):

@@ -177,7 +177,7 @@ STREAMS = {
 def test_a_stream_marks_the_rows_that_are_no_data(write, monkeypatch, case, chunk_size):
     monkeypatch.setattr("gdcli.data.sources.raw.PIECE", 5)
     monkeypatch.setattr("gdcli.data.sources.text.text_input.HEAD_SIZE", chunk_size)
-    monkeypatch.setattr(delimited, "chunk_size", lambda width: chunk_size)
+    monkeypatch.setattr(delimited, "chunk_size", lambda *_: chunk_size)
     text, number_places, expected = STREAMS[case]
     file = open_table(write(text), ReadOptions(header=True), pytest.fail)
     rows = DataRows(file, number_places, len(file.names) - 1, frozenset())

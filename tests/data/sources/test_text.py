@@ -100,7 +100,7 @@ LATE_CELLS = {
 def test_a_cell_in_a_later_chunk_counts_as_it_would_in_the_first(write, monkeypatch, case):
     monkeypatch.setattr(raw, "PIECE", 1)
     monkeypatch.setattr(text_input, "HEAD_SIZE", 40)
-    monkeypatch.setattr(delimited, "chunk_size", lambda width: 80)
+    monkeypatch.setattr(delimited, "chunk_size", lambda *_: 80)
     usual, late, expected = LATE_CELLS[case]
     path = write("x,n\n" + f"{usual},1\n" * 60 + f"{late},1\n" + f"{usual},1\n" * 30)
     if isinstance(expected, str):

@@ -228,6 +228,6 @@ def test_a_row_gets_one_answer_alone_in_its_file_and_at_any_block_size(
     monkeypatch.setattr(raw, "PIECE", 7)
     monkeypatch.setattr(text_input, "HEAD_SIZE", 60)
     for size, numbers, threads in ((1, 1000, 1), (70, 1, 3), (150, 30, 2)):
-        monkeypatch.setattr(delimited, "chunk_size", lambda width, size=size: size)
+        monkeypatch.setattr(delimited, "chunk_size", lambda *_, size=size: size)
         monkeypatch.setattr(predicted, "NUMBERS_AT_ONCE", numbers)
         assert answers(rows, "--threads", threads) == together

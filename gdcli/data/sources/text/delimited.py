@@ -15,7 +15,9 @@ from gdcli.data.sources.text.splitting import split_cells
 from gdcli.data.sources.text.text_input import TextInput
 from gdcli.data.values.plain_numbers import read_plain
 
-_LEAST_CHUNK, _CHUNK_PER_COLUMN, _MOST_CHUNK = 2 << 20, 1 << 14, 32 << 20  # bytes
+_LEAST_CHUNK, _QUICKEST_CHUNK, _MOST_CHUNK = 2 << 20, 4 << 20, 32 << 20  # bytes
+_CHUNK_PER_COLUMN = 1 << 14
+_CHUNKS_IN_A_HELD_FILE = 16
 
 
 class DelimitedFile(TableFile):
@@ -33,19 +35,20 @@ class DelimitedFile(TableFile):
         self.likely_rows = text.size * len(lines) // sum(map(len, lines))
 
     def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
-        return self._scan(work, again, {})
+        return self._scan(work, again, chunk_size(len(self.names), 0), {})
 
     def scan_numbers(self, work: Callable[[Batch], T], places: Collection[int]) -> Iterator[T]:
         """Parsing a number while the line is split saves a third of the time."""
         is_usual = self.options.decimal != "," and not self.options.missing
-        is_long = self._text.size > 2 * chunk_size(len(self.names)) or not self._text.size
+        size = chunk_size(len(self.names), self._text.size)
+        is_long = self._text.size > 2 * size or not self._text.size
         found = {p: self._plain_type(p) for p in places} if is_usual and is_long else {}
-        return self._scan(work, True, {place: kind for place, kind in found.items() if kind})
+        return self._scan(work, True, size, {place: kind for place, kind in found.items() if kind})
 
     def _scan(
-        self, work: Callable[[Batch], T], again: bool, types: Mapping[int, pa.DataType]
+        self, work: Callable[[Batch], T], again: bool, size: int, types: Mapping[int, pa.DataType]
     ) -> Iterator[T]:
-        layout, size = self.layout, chunk_size(len(self.names))
+        layout = self.layout
 
         def split_and_work(chunk: Chunk) -> T:
             # The first chunk stays text, in which its numbers prove their decimal mark.
@@ -64,6 +67,10 @@ class DelimitedFile(TableFile):
         return pa.float64() if plain.mark else pa.int64()
 
 
-def chunk_size(width: int) -> int:
-    """Each column of each chunk costs a few calls, so a wide table needs larger chunks."""
-    return min(max(_LEAST_CHUNK, width * _CHUNK_PER_COLUMN), _MOST_CHUNK)
+def chunk_size(width: int, held: int) -> int:
+    """Each column of each chunk costs a few calls, so a wide table needs larger chunks.
+
+    They are also worth their memory where much more, `held` bytes of the file, is kept anyway.
+    """
+    affordable = min(held // _CHUNKS_IN_A_HELD_FILE, _QUICKEST_CHUNK)
+    return min(max(_LEAST_CHUNK, affordable, width * _CHUNK_PER_COLUMN), _MOST_CHUNK)
