@@ -3,15 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 
 from gdcli.data.columns import Column, Floats, Integers, Mask, TextColumn
 from gdcli.data.gathering import Gathered, gather
-from gdcli.data.layout.summaries import BareTotal, ends_in_total_class, summary_rows
+from gdcli.data.layout.summaries import ends_in_total_class, summary_rows
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.values.cells import Cells, Kind
-from gdcli.data.values.number_column import different_numbers, rough_numbers
+from gdcli.data.values.number_column import different_numbers
 from gdcli.data.values.readings import AsText, Reading
 from gdcli.data.values.whole_table import type_columns
 from gdcli.errors import Notify, listing, plural
@@ -47,13 +46,20 @@ def read_table(
     found = gather(file, readings, target)
     for what, count in found.skipped.items():
         notify(f"{file.name}: skipped {plural(count, what)}.")
-    _leave_out(
-        file, found, target, _summaries(file, readings, found, target, is_measurement), notify
+    labels = _place_of_classes(found, readings, target, is_measurement)
+    summaries = summary_rows(
+        found.suspects,
+        found.lines,
+        found.unnamed,
+        found.columns,
+        readings,
+        _target_cells(found, target),
+        is_quantity=labels != target,
+        keep_rows=file.options.keep_rows,
     )
-    cells = _target_cells(found, target)
-    labels = (
-        target if cells and _holds_classes(cells, readings[cells.place], is_measurement) else None
-    )
+    if summaries.any():
+        _leave_out(file, found, target, summaries, notify)
+        labels = _place_of_classes(found, readings, target, is_measurement)  # a total may mislead
     columns = type_columns(file, readings, found.columns, notify, labels)
     classes = None if labels is None else columns[labels]
     if isinstance(classes, TextColumn) and ends_in_total_class(columns.values(), classes):
@@ -72,33 +78,10 @@ def _with_text_option(file: TableFile, readings: Mapping[int, Reading]) -> dict[
     return {p: as_text if r is None and p in named else r for p, r in readings.items()}
 
 
-def _summaries(
-    file: TableFile,
-    readings: Mapping[int, Reading],
-    found: Gathered,
-    target: int | None,
-    is_measurement: MeasurementTest | None,
-) -> Mask:
-    if not found.suspects and not len(found.unnamed):
-        return np.zeros(len(found.lines), bool)
-    labels, keep_rows = _target_cells(found, target), file.options.keep_rows
-    is_quantity = labels is not None and not _holds_classes(
-        labels, readings[labels.place], is_measurement
-    )
-    rows = summary_rows(
-        found.suspects, found.lines, found.columns, readings, labels, is_quantity, keep_rows
-    )
-    if labels is not None and is_quantity and not keep_rows:
-        rows |= BareTotal().find(rough_numbers(labels), ~rows, np.isin(found.lines, found.unnamed))
-    return rows
-
-
 def _leave_out(
     file: TableFile, found: Gathered, target: int | None, rows: Mask, notify: Notify
 ) -> None:
     labels, keep_rows = _target_cells(found, target), file.options.keep_rows
-    if not rows.any():
-        return
     lines = [str(line) for line in found.lines[rows]]
     is_guess = not keep_rows and (labels is None or (labels.codes[rows] >= 0).any())
     notify(
@@ -115,9 +98,18 @@ def _target_cells(found: Gathered, target: int | None) -> Cells | None:
     return column if isinstance(column, Cells) else None
 
 
-def _holds_classes(cells: Cells, reading: Reading, is_measurement: MeasurementTest | None) -> bool:
-    if reading is not None:
-        return isinstance(reading, AsText)
-    return not (
-        is_measurement and cells.kind == Kind.NUMBER and is_measurement(*different_numbers(cells))
-    )
+def _place_of_classes(
+    found: Gathered,
+    readings: Mapping[int, Reading],
+    target: int | None,
+    is_measurement: MeasurementTest | None,
+) -> int | None:
+    """The target's, unless it holds a quantity."""
+    if (cells := _target_cells(found, target)) is None:
+        return None
+    if (reading := readings[cells.place]) is not None:
+        return target if isinstance(reading, AsText) else None
+    is_number = cells.kind == Kind.NUMBER
+    if is_number and is_measurement and is_measurement(*different_numbers(cells)):
+        return None
+    return target

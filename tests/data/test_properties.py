@@ -4,8 +4,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from gdcli.data.sources import raw
-from gdcli.data.sources.text import delimited, text_input
 from tests.support import read
 
 WORDS = ["red", "dark blue", 'a "b"', "x;y", "p,q", "line\nbreak", "é", "u|v"]
@@ -72,10 +70,8 @@ def test_cells_of_many_shapes_keep_their_own_digits(write):
     assert read(write("\n".join(["price;at", *rows]))) == {"price": prices, "at": moments}
 
 
-def test_chunk_borders_change_nothing(write, monkeypatch):
-    monkeypatch.setattr(raw, "PIECE", 7)
-    monkeypatch.setattr(delimited, "chunk_size", lambda *_: 40)
-    monkeypatch.setattr(text_input, "HEAD_SIZE", 400)
+def test_chunk_borders_change_nothing(write, in_blocks_of):
+    in_blocks_of(40, head=400)
     rng = random.Random(9)
     for _ in range(60):
         table = random_table(rng)

@@ -1,13 +1,15 @@
 """The rows of a stream that hold data. A model has no answer for the others."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Set
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from gdcli.data.columns import Floats, Mask, NumberColumn
 from gdcli.data.layout.clutter import empty_rows, repeated_headers, unnamed_lines
-from gdcli.data.layout.summaries import BareTotal, label_facts, strays
-from gdcli.data.layout.suspects import LEADING_COLUMNS, Claim, find_suspects
+from gdcli.data.layout.summaries import label_facts, strays
+from gdcli.data.layout.suspects import LEADING_COLUMNS, Claim, Suspect, find_suspects
 from gdcli.data.layout.totals import Totals
 from gdcli.data.sources.batch import Batch, is_text, spelled
 from gdcli.data.sources.table_file import TableFile
@@ -19,6 +21,13 @@ from gdcli.data.values.readings import AsNumbers, read_if_certain
 # slowed by that, so from here on only its first few number columns are.
 _CELLS_TALLIED_IN_FULL = 1_000_000
 _ALWAYS_TALLIED = 3
+
+
+class _Screened(NamedTuple):
+    batch: Batch
+    in_body: Mask  # all its rows but repeated headers
+    body: Batch
+    suspects: list[Suspect]
 
 
 class DataRows:
@@ -45,18 +54,27 @@ class DataRows:
         needs_figures = any(place not in self._number_places for place in self._leading)
         self._tallied = [] if self._quantity is None else [self._quantity]
         self._tallied += self._number_places if needs_figures else []
-        self._bare_total, self._cells_tallied = BareTotal(), 0
-        self._totals = Totals(np.ones(len(self._tallied), bool), ordinary_words=values)
+        self._rows_tallied = 0
+        summable = np.ones(len(self._tallied), bool)
+        self._totals = Totals(summable, None if self._quantity is None else 0, values)
 
-    def select(self, batch: Batch) -> Mask:
-        """Call it for each batch in order, since a total sums the batches before it."""
-        is_data = ~repeated_headers(batch, self._file.layout)
-        if is_data.any():
-            is_data[is_data] = ~self._summaries(batch.take(is_data))
-        return is_data
+    def mark(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Mask]]:
+        """Each batch with its rows of data, once the next has shown whether the table goes on."""
+        for screened, following in pairwise(chain(map(self._screen, batches), [None])):
+            assert screened
+            batch, is_data, body, suspects = screened
+            ends_table = following is None or len(following.suspects) == len(following.body.lines)
+            if is_data.any():
+                is_data[is_data] = ~self._summaries(body, suspects, ends_table)
+            yield batch, is_data
 
-    def _summaries(self, batch: Batch) -> Mask:
-        suspects = find_suspects(batch, self._leading, empty_rows(batch)[1])
+    def _screen(self, batch: Batch) -> _Screened:
+        in_body = ~repeated_headers(batch, self._file.layout)
+        body = batch.take(in_body)
+        suspects = find_suspects(body, self._leading, empty_rows(body)[1])
+        return _Screened(batch, in_body, body, suspects)
+
+    def _summaries(self, batch: Batch, suspects: list[Suspect], ends_table: bool) -> Mask:
         rows = np.searchsorted(batch.lines, [suspect.line for suspect in suspects])
         has_stray, labels = np.zeros(len(rows), bool), None
         if suspects:
@@ -73,18 +91,21 @@ class DataRows:
             return np.isin(np.arange(len(batch.lines)), rows[cannot_be_data])
         numbers = self._tallied_numbers(batch)
         shares_label = label_facts(labels, rows)[1]
-        found = self._totals.find(suspects, batch.lines, numbers, cannot_be_data, shares_label)
-        if self._quantity is not None:
-            is_unnamed = np.isin(batch.lines, unnamed_lines(batch, self._quantity))
-            found |= self._bare_total.find(numbers[0], ~found, is_unnamed)
-        return found
+        unnamed = unnamed_lines(batch, self._quantity)
+        return self._totals.find(
+            suspects, batch.lines, numbers, cannot_be_data, shares_label, unnamed, ends_table
+        )
 
     def _tallied_numbers(self, batch: Batch) -> list[Floats]:
-        is_long = self._cells_tallied > _CELLS_TALLIED_IN_FULL
-        self._cells_tallied += len(batch.lines) * len(self._tallied)
-        read = self._tallied[:_ALWAYS_TALLIED] if is_long else self._tallied
-        unread = [np.full(len(batch.lines), np.nan)] * (len(self._tallied) - len(read))
-        return [self._numbers(batch, place) for place in read] + unread
+        rows = self._rows_tallied + np.arange(1, len(batch.lines) + 1)
+        self._rows_tallied = int(rows[-1])
+        is_late = rows * len(self._tallied) > _CELLS_TALLIED_IN_FULL
+        always, rest = self._tallied[:_ALWAYS_TALLIED], self._tallied[_ALWAYS_TALLIED:]
+        unread = np.full(len(rows), np.nan)
+        return [self._numbers(batch, place) for place in always] + [
+            unread if is_late[0] else np.where(is_late, unread, self._numbers(batch, place))
+            for place in rest
+        ]
 
     def _numbers(self, batch: Batch, place: int) -> Floats:
         cells, no_numbers = batch.columns[place], np.full(len(batch.lines), np.nan)

@@ -8,18 +8,17 @@ import numpy as np
 
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.layout.suspects import Claim, Suspect
-from gdcli.data.layout.tally import Tally, tallies_between
+from gdcli.data.layout.tally import tallies_between
 from gdcli.data.layout.totals import Totals
 from gdcli.data.values.cells import MISSING, MOST_STRAYS, Cells, Kind
 from gdcli.data.values.number_column import rough_numbers
 from gdcli.data.values.readings import Reading, kind_of
 
-_FEWEST_UNDER_A_BARE_TOTAL = 5  # of fewer rows, the next is easily their sum
-
 
 def summary_rows(
     suspects: Sequence[Suspect],
     lines: Integers,
+    unnamed: Integers,
     columns: Mapping[int, NumberColumn | Cells],
     readings: Mapping[int, Reading],
     labels: Cells | None,
@@ -30,8 +29,10 @@ def summary_rows(
     rows = np.searchsorted(lines, [suspect.line for suspect in suspects])
     ordinary = np.ones(len(lines), bool)
     ordinary[rows] = False
-    if ordinary.all() or not ordinary.any():
+    if not ordinary.any() or not (suspects or (is_quantity and len(unnamed))):
         return np.zeros(len(lines), bool)
+    if not suspects:  # only the target can show a total, so the rest need not be summed
+        columns = {place: column for place, column in columns.items() if column is labels}
     numbers: dict[int, Floats] = {}
     has_stray = np.zeros(len(rows), bool)
     for place, column in columns.items():
@@ -43,8 +44,8 @@ def summary_rows(
 
     uses = Counter(suspect.word for suspect in suspects)
     # Where many rows have it, the word is rather a value: a dose of 10, 20 or Max.
-    is_rare = np.array([uses[s.word] <= max(1, MOST_STRAYS * len(lines)) for s in suspects])
-    claims = np.array([suspect.claim for suspect in suspects])
+    is_rare = np.array([uses[s.word] <= max(1, MOST_STRAYS * len(lines)) for s in suspects], bool)
+    claims = np.array([suspect.claim for suspect in suspects], object)
     unlabelled, shares_label = label_facts(labels, rows)
     is_note = (claims == Claim.NOTE) & ~shares_label
     if keep_rows:
@@ -52,30 +53,14 @@ def summary_rows(
         return ~ordinary
     cannot_be_data = is_note | has_stray & is_rare | unlabelled & (claims != Claim.NOTHING)
     # A few class labels easily sum to another, so theirs counts only if no feature is a number.
-    target_counts = is_quantity or len(numbers) == 1
-    found = Totals(np.array([target_counts or columns[p] is not labels for p in numbers], bool))
+    is_target = np.array([columns[place] is labels for place in numbers], bool)
+    totals = Totals(
+        ~is_target | is_quantity | (len(numbers) == 1),
+        int(is_target.argmax()) if is_quantity and is_target.any() else None,
+    )
     shares_class = shares_label & (not is_quantity)  # a maximum is always some row's quantity
-    return found.find(suspects, lines, list(numbers.values()), cannot_be_data, shares_class)
-
-
-class BareTotal:
-    """Finds the sum that a spreadsheet puts under a quantity, in a row that says nothing."""
-
-    def __init__(self) -> None:
-        self._above = Tally.of_row(np.full(1, np.nan))
-
-    @np.errstate(all="ignore")  # sums of huge numbers overflow, and then match nothing
-    def find(self, quantities: Floats, is_data: Mask, is_unnamed: Mask) -> Mask:
-        """Only the last row of data is judged. Call it for a table, or for its batches in order."""
-        found = np.zeros(len(is_data), bool)
-        if len(rows := np.flatnonzero(is_data & ~np.isnan(quantities))):
-            figure = quantities[rows[-1:]]
-            stretch, _ = tallies_between([quantities[rows]], np.array([len(rows) - 1]))
-            above = self._above.plus(stretch)
-            is_sum = above.size[0] >= _FEWEST_UNDER_A_BARE_TOTAL and above.summed_by(figure)[0]
-            found[rows[-1]] = is_sum and is_unnamed[rows[-1]]
-            self._above = above if found.any() else above.plus(Tally.of_row(figure))
-        return found
+    figures = list(numbers.values())
+    return totals.find(suspects, lines, figures, cannot_be_data, shares_class, unnamed)
 
 
 def ends_in_total_class(columns: Iterable[Column], labels: TextColumn) -> bool:

@@ -1,4 +1,4 @@
-"""Which suspects are rows of totals, judged by their figures. What could be data is data."""
+"""Which rows are totals, judged by their figures. What could be data is data."""
 
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
@@ -9,6 +9,8 @@ import numpy as np
 from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.data.layout.suspects import Claim, Suspect
 from gdcli.data.layout.tally import Tally, tallies_between
+
+_FEWEST_UNDER_A_BARE_TOTAL = 5  # of fewer rows, the next is easily their sum
 
 
 class _Finding(Enum):
@@ -23,9 +25,14 @@ class _Finding(Enum):
 class Totals:
     """Judges a whole table at once, or its batches in order."""
 
-    def __init__(self, summable: Mask, ordinary_words: Iterable[str] = ()) -> None:
-        """`summable` marks the number columns whose sum proves a total."""
-        self._summable = summable
+    def __init__(
+        self, summable: Mask, quantity: int | None, ordinary_words: Iterable[str] = ()
+    ) -> None:
+        """`summable` marks the number columns whose sum proves a total.
+
+        Under the one at `quantity`, which is a number to predict, a total needs no word.
+        """
+        self._summable, self._quantity = summable, quantity
         self._nothing = Tally.of_row(np.full(len(summable), np.nan))
         self._above = self._group = self._nothing
         self._group_is_closed = False
@@ -40,11 +47,17 @@ class Totals:
         numbers: Sequence[Floats],
         cannot_be_data: Mask,
         shares_label: Mask,
+        unnamed: Integers,
+        ends_table: bool = True,
     ) -> Mask:
-        """Which of the rows on `lines` are summaries. The two masks are over the suspects."""
+        """Which of the rows on `lines` are summaries. The two masks are over the suspects.
+
+        The `unnamed` lines have an empty cell where a total would have its word.
+        """
         rows = np.searchsorted(lines, [suspect.line for suspect in suspects])
         stretches = tallies_between(numbers, rows)
-        whole = reduce(Tally.plus, stretches, self._above)
+        earlier = self._above
+        whole = reduce(Tally.plus, stretches, earlier)
         findings = []
         for n, (suspect, row) in enumerate(zip(suspects, rows, strict=True)):
             self._add(stretches[n])
@@ -60,10 +73,21 @@ class Totals:
             )
         self._add(stretches[-1])
         self._group_sums += findings.count(_Finding.GROUP_SUM)
-        at_foot = rows + np.arange(len(rows))[::-1] == len(lines) - 1
+        at_foot = (rows + np.arange(len(rows))[::-1] == len(lines) - 1) & ends_table
         summaries = np.zeros(len(lines), bool)
         summaries[rows] = list(map(self._is_summary, suspects, findings, at_foot))
+        if ends_table and self._quantity is not None:
+            data = np.flatnonzero(~summaries & ~np.isnan(numbers[self._quantity]))
+            if len(data) and lines[data[-1]] in unnamed:
+                summaries[data[-1]] = self._is_bare_total(earlier, numbers, data)
         return summaries
+
+    def _is_bare_total(self, earlier: Tally, numbers: Sequence[Floats], data: Integers) -> bool:
+        """Whether the last row of `data` sums the quantity, as a spreadsheet's own total does."""
+        others, _ = tallies_between([column[data] for column in numbers], np.array([len(data) - 1]))
+        above = earlier.plus(others)
+        is_sum = above.summed_by(np.array([column[data[-1]] for column in numbers]))
+        return bool((is_sum & (above.size >= _FEWEST_UNDER_A_BARE_TOTAL))[self._quantity])
 
     def _judge(self, suspect: Suspect, values: Floats, whole: Tally) -> _Finding:
         if suspect.word in self._ordinary_words:

@@ -75,15 +75,15 @@ class TableStream:
 
     def _unread(self, most_rows: int) -> Iterator[Rows]:
         """One batch after another, since a total is known by the rows above it."""
-        data_rows, done, oddities = self._data_rows(), 0, Counter[tuple[str, str]]()
-        for batch, empty in self._file.scan(lambda batch: (batch, empty_rows(batch)[0])):
+        done, oddities = 0, Counter[tuple[str, str]]()
+        for batch, is_data in self._data_rows().mark(self._file.scan(lambda batch: batch)):
             oddities[_COMMENTS] += batch.comments
             if not (count := len(batch.lines)):
                 continue
-            rows = Rows(batch, np.arange(done, done + count), data_rows.select(batch), self._places)
+            rows = Rows(batch, np.arange(done, done + count), is_data, self._places)
             done += count
-            oddities[_NO_DATA] += int(np.count_nonzero(~rows.is_data))
-            oddities[_EMPTY_ROWS] += int(np.count_nonzero(empty))
+            oddities[_NO_DATA] += int(np.count_nonzero(~is_data))
+            oddities[_EMPTY_ROWS] += int(np.count_nonzero(empty_rows(batch)[0]))
             if count <= most_rows:
                 yield rows
             else:

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
+from gdcli.data.layout import stream_filter
 from gdcli.data.layout.stream_filter import DataRows
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
-from gdcli.data.sources.text import delimited
 from gdcli.data.table import read_table
 from gdcli.errors import DataError
 
@@ -174,15 +174,13 @@ STREAMS = {
 
 @pytest.mark.parametrize("chunk_size", [12, 1000])
 @pytest.mark.parametrize("case", STREAMS)
-def test_a_stream_marks_the_rows_that_are_no_data(write, monkeypatch, case, chunk_size):
-    monkeypatch.setattr("gdcli.data.sources.raw.PIECE", 5)
-    monkeypatch.setattr("gdcli.data.sources.text.text_input.HEAD_SIZE", chunk_size)
-    monkeypatch.setattr(delimited, "chunk_size", lambda *_: chunk_size)
+def test_a_stream_marks_the_rows_that_are_no_data(write, in_blocks_of, case, chunk_size):
+    in_blocks_of(chunk_size, head=chunk_size)
     text, number_places, expected = STREAMS[case]
     file = open_table(write(text), ReadOptions(header=True), pytest.fail)
     rows = DataRows(file, number_places, len(file.names) - 1, frozenset())
-    batches = file.scan(lambda batch: batch)
-    assert [n - 1 for b in batches for n in b.lines[~rows.select(b)]] == expected
+    marked = rows.mark(file.scan(lambda batch: batch))
+    assert [n - 1 for batch, is_data in marked for n in batch.lines[~is_data]] == expected
 
 
 SALES = "shop,a,b,c,d,sales\n" + "".join(
@@ -214,3 +212,38 @@ def test_a_quantitys_totals_are_neither_learned_nor_predicted(
 
 def test_keep_rows_keeps_a_total_with_no_word(gdcli, write):
     assert ": 9 rows" in gdcli("boost", write(SALES + ",,,,,144\n"), "--keep-rows").stdout
+
+
+MORE_SALES = "p,1,2,3,4,5.5\nq,2,1,0,9,7.5\n"
+
+
+@pytest.mark.parametrize(
+    ("foot", "unanswered"),
+    [
+        (",,,,,144\n" + MORE_SALES, []),
+        ("Max,2,3,4,49,49.5\n" + MORE_SALES, []),
+        (",,,,,144\n", [9]),
+        (",,,,,144\nSource: tills,,,,,\n", [9, 10]),
+        ("Max,2,3,4,49,49.5\nMin,0,0,0,0,0.5\n", [9, 10]),
+    ],
+    ids=["a sum midway", "a maximum midway", "a sum", "a sum over a note", "two statistics"],
+)
+def test_the_end_of_a_block_is_not_the_foot_of_the_table(
+    model_of, write, predict, in_blocks_of, foot, unanswered
+):
+    model, path = model_of(SALES, "--rounds", 2), write(SALES + foot)
+    for size in (1, 20, 45, 1000):
+        in_blocks_of(size)
+        rows = enumerate(predict(model, path), 1)
+        assert [number for number, row in rows if not row["prediction"]] == unanswered, size
+
+
+@pytest.mark.parametrize(("limit", "is_answered"), [(44, True), (45, False)])
+def test_a_long_table_is_tallied_in_part_from_one_row_on(
+    model_of, write, predict, in_blocks_of, monkeypatch, limit, is_answered
+):
+    monkeypatch.setattr(stream_filter, "_CELLS_TALLIED_IN_FULL", limit)
+    model, path = model_of(SALES, "--rounds", 2), write(SALES + "Total,,,,196,3.25\n")
+    for size in (1, 45, 1000):
+        in_blocks_of(size)
+        assert bool(predict(model, path)[-1]["prediction"]) == is_answered, size

@@ -2,8 +2,6 @@ import pytest
 
 from gdcli.data.opening import open_table
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.sources import raw
-from gdcli.data.sources.text import delimited, text_input
 from gdcli.errors import DataError
 from tests.support import read
 
@@ -97,10 +95,8 @@ LATE_CELLS = {
 
 
 @pytest.mark.parametrize("case", LATE_CELLS)
-def test_a_cell_in_a_later_chunk_counts_as_it_would_in_the_first(write, monkeypatch, case):
-    monkeypatch.setattr(raw, "PIECE", 1)
-    monkeypatch.setattr(text_input, "HEAD_SIZE", 40)
-    monkeypatch.setattr(delimited, "chunk_size", lambda *_: 80)
+def test_a_cell_in_a_later_chunk_counts_as_it_would_in_the_first(write, in_blocks_of, case):
+    in_blocks_of(80, head=40)
     usual, late, expected = LATE_CELLS[case]
     path = write("x,n\n" + f"{usual},1\n" * 60 + f"{late},1\n" + f"{usual},1\n" * 30)
     if isinstance(expected, str):

@@ -7,8 +7,6 @@ import pyarrow as pa
 import pytest
 
 import gdcli as library
-from gdcli.data.sources import raw
-from gdcli.data.sources.text import delimited, text_input
 from gdcli.data.trained import predicted
 
 HEADERLESS = "a,1,5\na,2,6\nb,8,5\nb,9,6\n"
@@ -214,7 +212,7 @@ def random_tables(rng):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_row_gets_one_answer_alone_in_its_file_and_at_any_block_size(
-    predict, model_of, write, monkeypatch, seed
+    predict, model_of, write, in_blocks_of, monkeypatch, seed
 ):
     train, header, rows = random_tables(random.Random(seed))
     model = model_of(train, "--depth", 1 + seed % 2, "--rounds", 12)
@@ -225,9 +223,7 @@ def test_a_row_gets_one_answer_alone_in_its_file_and_at_any_block_size(
     together = answers(rows)
     assert len({row["score"] for row in together}) > 3
     assert [answer for row in rows for answer in answers([row])] == together
-    monkeypatch.setattr(raw, "PIECE", 7)
-    monkeypatch.setattr(text_input, "HEAD_SIZE", 60)
     for size, numbers, threads in ((1, 1000, 1), (70, 1, 3), (150, 30, 2)):
-        monkeypatch.setattr(delimited, "chunk_size", lambda *_, size=size: size)
+        in_blocks_of(size)
         monkeypatch.setattr(predicted, "NUMBERS_AT_ONCE", numbers)
         assert answers(rows, "--threads", threads) == together
