@@ -20,6 +20,7 @@ from gdcli.data.options import ReadOptions, TableSource
 from gdcli.data.sources.table_file import TableFile
 from gdcli.data.trained.matching import open_like
 from gdcli.errors import UsageError
+from gdcli.views.formats import DEFAULT_PRECISION
 
 if TYPE_CHECKING:
     from gdcli.api.boost_result import Trained
@@ -54,7 +55,7 @@ def boost(
     save_predictions: str | PathLike[str] | None = None,
     explain: bool = False,
     explain_steps: int | None = None,
-    precision: int = 4,
+    precision: int = DEFAULT_PRECISION,
     **reading: Any,
 ) -> "Trained":
     """Train AdaBoost on a table, or gradient boosting if its target is a number.

@@ -9,7 +9,7 @@ from gdcli.errors import DataError
 from gdcli.views.boost.conclusion import conclusion
 from gdcli.views.boost.records import TrainingRecords
 from gdcli.views.boost.report import result_line, training_blocks
-from gdcli.views.formats import Format, Style
+from gdcli.views.formats import DEFAULT_PRECISION, Format, Style
 from gdcli.views.output import report_lines
 from gdcli.views.records import as_dict
 
@@ -18,7 +18,7 @@ from gdcli.views.records import as_dict
 class Trained(TrainingResult):
     """A finished training: its `rounds`, its `model`, and how that does on `unseen` rows."""
 
-    precision: int = 4
+    precision: int = DEFAULT_PRECISION
 
     @property
     def has_answer(self) -> bool:

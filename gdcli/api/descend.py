@@ -13,6 +13,7 @@ from gdcli.descent.problem.losses import Loss, needs_an_equation
 from gdcli.descent.problem.start import GivenStarts, merged
 from gdcli.descent.settings import DEFAULT_TOLERANCE
 from gdcli.errors import Notify, warn
+from gdcli.views.formats import DEFAULT_PRECISION
 
 if TYPE_CHECKING:
     from gdcli.api.descent_result import Descent
@@ -42,7 +43,7 @@ def descend(
     fractions: bool = False,
     explain: bool = False,
     explain_steps: int | None = None,
-    precision: int = 4,
+    precision: int = DEFAULT_PRECISION,
     **reading: Any,
 ) -> "Descent":
     """Run gradient descent on an expression, or fit it to the table `data`.

@@ -13,6 +13,7 @@ from gdcli.descent.fitting.fitted import FittedEquation, check_can_be_saved
 from gdcli.descent.fitting.prediction import FitPredictor, caveats
 from gdcli.errors import UsageError
 from gdcli.expression.syntax.printer import to_text
+from gdcli.views.formats import DEFAULT_PRECISION
 
 if TYPE_CHECKING:
     from gdcli.views.charts.animation import Animation
@@ -47,7 +48,7 @@ class Fit(Saved):
         errors = self.equation.quality.standard_errors
         return dict(zip(self.equation.parameters, errors, strict=True))
 
-    def blocks(self, precision: int = 4, brief: bool = False) -> "Iterator[Block]":
+    def blocks(self, precision: int = DEFAULT_PRECISION, brief: bool = False) -> "Iterator[Block]":
         from gdcli.views.descend.saved_fit import fit_blocks
 
         return fit_blocks(self.equation, precision)

@@ -13,6 +13,7 @@ from gdcli.boosting.model.prediction import BoostedPredictor
 from gdcli.data.trained.options import PredictOptions
 from gdcli.data.trained.predicted import Predictor
 from gdcli.data.trained.saved_file import Fields, read_document
+from gdcli.views.formats import DEFAULT_PRECISION
 
 if TYPE_CHECKING:
     from gdcli.api.fit import Fit
@@ -47,7 +48,7 @@ class Model(Saved):
 
         return sql_query(self.ensemble, table)
 
-    def blocks(self, precision: int = 4, brief: bool = False) -> "Iterator[Block]":
+    def blocks(self, precision: int = DEFAULT_PRECISION, brief: bool = False) -> "Iterator[Block]":
         from gdcli.views.model.report import model_blocks
 
         return model_blocks(self.ensemble, precision, brief)

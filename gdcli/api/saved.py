@@ -15,6 +15,7 @@ from gdcli.data.trained.options import PredictOptions
 from gdcli.data.trained.predicted import PredictedTable, Predictor
 from gdcli.errors import Notify, warn
 from gdcli.saving import write_file
+from gdcli.views.formats import DEFAULT_PRECISION, Style
 
 if TYPE_CHECKING:
     from gdcli.views.charts.animation import Animation
@@ -53,19 +54,17 @@ class Saved(ABC):
 
     def __str__(self) -> str:
         """The report, as `gdcli show` prints it on a terminal."""
-        from gdcli.views.formats import Style
         from gdcli.views.output import report_lines
 
         return "\n".join(report_lines(self.blocks(brief=True), Style()))
 
     def _repr_html_(self) -> str:
-        from gdcli.views.formats import Style
         from gdcli.views.notebook import notebook_page
 
-        return notebook_page(self.blocks(brief=True), self.animation(), Style().precision)
+        return notebook_page(self.blocks(brief=True), self.animation(), DEFAULT_PRECISION)
 
     @abstractmethod
-    def blocks(self, precision: int = 4, brief: bool = False) -> "Iterator[Block]":
+    def blocks(self, precision: int = DEFAULT_PRECISION, brief: bool = False) -> "Iterator[Block]":
         """The report of `gdcli show`. A `brief` one fits a screen or two."""
 
     @abstractmethod

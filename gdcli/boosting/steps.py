@@ -14,8 +14,8 @@ from gdcli.boosting.gradient_boosting import RegressionRound
 from gdcli.boosting.options import Boosting, Extras
 from gdcli.boosting.weights.rational import MAX_DIGITS
 from gdcli.boosting.working.residuals import ResidualRecorder, ResidualWorking
-from gdcli.boosting.working.weights import Amount, WeightRecorder, WeightWorking, current_weights
-from gdcli.data.columns import Floats, Integers
+from gdcli.boosting.working.weights import WeightRecorder, WeightWorking, current_weights
+from gdcli.data.columns import Amount, Floats, Integers
 from gdcli.errors import Notify
 
 SAMPLE_ROWS = 1500  # as many as a picture can show

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
+from fractions import Fraction
 from typing import Literal, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 Mask = NDArray[np.bool_]
+Amount = float | Fraction  # exact under --fractions
 
 DAY = 86_400
 FIRST_YEAR = 1940  # of those written with two digits: old enough for most birth dates

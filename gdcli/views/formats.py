@@ -4,6 +4,8 @@ import sys
 from dataclasses import dataclass
 from enum import StrEnum
 
+DEFAULT_PRECISION = 4  # decimals
+
 
 class Format(StrEnum):
     TABLE = "table"
@@ -31,7 +33,7 @@ COMMON_FORMATS = tuple(form for form in Format if form is not Format.SQL)
 @dataclass(frozen=True)
 class Style:
     format: Format = Format.TABLE
-    precision: int = 4
+    precision: int = DEFAULT_PRECISION
     all_rows: bool = False
 
     @property

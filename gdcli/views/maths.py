@@ -7,6 +7,7 @@ from functools import cache
 from gdcli.expression.syntax.printer import name_text, to_text
 from gdcli.expression.tree import Node
 from gdcli.views.document import Maths
+from gdcli.views.formats import DEFAULT_PRECISION
 from gdcli.views.number_text import brief
 from gdcli.views.writers.tex import SYMBOLS, name_tex, number_tex, tree_tex
 
@@ -40,12 +41,12 @@ def joined(separator: str, parts: list[Maths]) -> Maths:
     return maths(separator.join(["{}"] * len(parts)), *parts)
 
 
-def number(value: float | Fraction, precision: int = 4) -> Maths:
+def number(value: float | Fraction, precision: int = DEFAULT_PRECISION) -> Maths:
     text = brief(value, precision)
     return Maths(text, number_tex(text))
 
 
-def operand(value: float | Fraction, precision: int = 4) -> Maths:
+def operand(value: float | Fraction, precision: int = DEFAULT_PRECISION) -> Maths:
     """A number beside an operator, in brackets where it could be misread."""
     shown = number(value, precision)
     if value < 0:

@@ -3,6 +3,8 @@
 import math
 from fractions import Fraction
 
+from gdcli.views.formats import DEFAULT_PRECISION
+
 _LARGEST_PLAIN = 1e12
 SMALL = 0.01  # below this, `precision` counts significant digits and not decimals
 
@@ -19,7 +21,7 @@ def fixed(value: float | Fraction, precision: int) -> str:
     return text
 
 
-def brief(value: float | Fraction, precision: int = 4) -> str:
+def brief(value: float | Fraction, precision: int = DEFAULT_PRECISION) -> str:
     """For a sentence or a formula: no trailing zeros, and a small number keeps its digits."""
     if isinstance(value, Fraction):
         return str(value)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,11 +24,9 @@ from gdcli.boosting.working.splits import (
     node_sums,
     without_rounding,
 )
-from gdcli.data.columns import Column, Floats, Mask, TextColumn
+from gdcli.data.columns import Amount, Column, Floats, Mask, TextColumn
 
 _MOST_ALIKE = 20  # thresholds listed between the same two values
-
-Amount = float | Fraction
 
 
 class StumpTrial(NamedTuple):

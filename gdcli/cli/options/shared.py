@@ -11,7 +11,7 @@ import click
 
 from gdcli.api.presentation import DEFAULT_EXPLAINED, MAX_PRECISION, steps_to_explain
 from gdcli.data.options import DATE_ORDERS, ReadOptions
-from gdcli.views.formats import COMMON_FORMATS, Format, Style
+from gdcli.views.formats import COMMON_FORMATS, DEFAULT_PRECISION, Format, Style
 from gdcli.views.messages import notify
 
 Callback = Callable[..., None]
@@ -77,7 +77,7 @@ def style_options(default: Format = Format.TABLE, extra: Sequence[Format] = ()) 
         click.option(
             "--precision",
             type=Count(0, MAX_PRECISION),
-            default=4,
+            default=DEFAULT_PRECISION,
             metavar="N",
             help="Decimals in tables.",
             show_default=True,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.steps import ClassStep, Step
-from gdcli.boosting.working.weights import Amount
+from gdcli.data.columns import Amount
 from gdcli.views.boost.rules import describe
 from gdcli.views.document import Block, Cell, Heading, ReportTable
 

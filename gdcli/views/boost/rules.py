@@ -8,6 +8,7 @@ from gdcli.boosting.learners.stump import Stump
 from gdcli.boosting.learners.tree import Tree
 from gdcli.data.trained.schema import Schema
 from gdcli.errors import listing
+from gdcli.views.formats import DEFAULT_PRECISION
 from gdcli.views.number_text import brief
 
 if TYPE_CHECKING:
@@ -18,7 +19,9 @@ _NO_PAIRS: Pairs = MappingProxyType({})
 _MOST_CLASSES_NAMED = 13
 
 
-def describe(learner: Stump | Tree, table: "TableSummary", precision: int = 4) -> str:
+def describe(
+    learner: Stump | Tree, table: "TableSummary", precision: int = DEFAULT_PRECISION
+) -> str:
     """One line for any learner. Of a tree, only the first question fits."""
     if isinstance(learner, Stump):
         return rule(learner, table.schema, table.pairs)

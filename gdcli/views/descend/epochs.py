@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from gdcli.data.columns import Floats
+from gdcli.data.columns import Amount, Floats
 from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.optimizers.stepping import Safeguard
 from gdcli.descent.trace import MAX_TRACED_VARIABLES, Trace
 from gdcli.errors import plural
-from gdcli.views.descend.notation import Figure, readable
+from gdcli.views.descend.notation import readable
 from gdcli.views.document import Block, Cell, Paragraph, ReportTable
 
 _ROOM = 100  # characters, within which the gradient's components get columns
@@ -55,7 +55,7 @@ def _columns(outcome: Outcome, trace: Trace) -> list[_Column]:
     variables, settings = outcome.run.problem.formula.variables, outcome.run.settings
     path, exact = trace.path, trace.exact or []
 
-    def figures(header: str, decimals: Floats, fractions: Iterable[Figure] = ()) -> _Column:
+    def figures(header: str, decimals: Floats, fractions: Iterable[Amount] = ()) -> _Column:
         first = list(map(readable, fractions))
         return _Column(header, lambda n: first[n] if n < len(first) else decimals.item(n))
 

@@ -11,6 +11,7 @@ from gdcli.descent.problem.objective import Point
 from gdcli.descent.settings import Method
 from gdcli.errors import listing, plural
 from gdcli.expression.syntax.printer import name_text
+from gdcli.views.formats import DEFAULT_PRECISION
 from gdcli.views.number_text import brief
 
 _PLAIN_WORDS = {
@@ -27,12 +28,12 @@ def verdict_label(verdict: Verdict) -> str:
     return _PLAIN_WORDS.get(verdict, verdict.value)
 
 
-def point_text(variables: Sequence[str], point: Point, precision: int = 4) -> str:
+def point_text(variables: Sequence[str], point: Point, precision: int = DEFAULT_PRECISION) -> str:
     pairs = zip(variables, point, strict=True)
     return listing([f"{name} = {brief(x, precision)}" for name, x in pairs], _MOST_NAMED)
 
 
-def verdict_message(outcome: Outcome, precision: int = 4) -> str:
+def verdict_message(outcome: Outcome, precision: int = DEFAULT_PRECISION) -> str:
     words = _Words(outcome, precision)
     return " ".join(filter(None, (*words.cause(), *words.warnings(), *words.advice())))
 

@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gdcli.data.columns import Amount
 from gdcli.descent.gradient_descent import Move
 from gdcli.descent.optimizers.conjugate import Conjugation, Estimate
 from gdcli.descent.optimizers.damped_newton import Damped
 from gdcli.descent.optimizers.newton import Curvature
-from gdcli.views.descend.notation import Figure, Notation
+from gdcli.views.descend.notation import Notation
 from gdcli.views.document import Block, Formulas, Maths, Matrix
 from gdcli.views.maths import joined, maths
 
 
-def direction_blocks(move: Move, gradient: Sequence[Figure], write: Notation) -> Iterator[Block]:
+def direction_blocks(move: Move, gradient: Sequence[Amount], write: Notation) -> Iterator[Block]:
     if not write.shows_all:
         return
     d = write.vector(-entry for entry in move.direction)
@@ -33,9 +34,9 @@ def direction_blocks(move: Move, gradient: Sequence[Figure], write: Notation) ->
 
 
 def _system(
-    hessian: Sequence[Sequence[Figure]],
+    hessian: Sequence[Sequence[Amount]],
     dampings: Sequence[float],
-    gradient: Sequence[Figure],
+    gradient: Sequence[Amount],
     d: Maths,
     write: Notation,
 ) -> Iterator[Block]:
@@ -57,7 +58,7 @@ def _system(
 
 
 def _conjugation(
-    state: Conjugation, gradient: Sequence[Figure], d: Maths, write: Notation
+    state: Conjugation, gradient: Sequence[Amount], d: Maths, write: Notation
 ) -> Iterator[Maths]:
     squares = write.operand(state.squared), write.operand(state.squared_before)
     yield maths("β = {} / {} = {}", *squares, write.number(state.beta))

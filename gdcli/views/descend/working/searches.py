@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
+from gdcli.data.columns import Amount
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.problem.definition import Problem
 from gdcli.descent.rates.backtracking import Attempts
@@ -11,7 +12,7 @@ from gdcli.descent.rates.exact import SlopeVanishes
 from gdcli.descent.worksheet import line_formulas, line_polynomial
 from gdcli.errors import plural
 from gdcli.views.descend.epochs import rate_cell
-from gdcli.views.descend.notation import Figure, Notation, readable
+from gdcli.views.descend.notation import Notation, readable
 from gdcli.views.document import Block, Cell, Formulas, Maths, Paragraph, ReportTable
 from gdcli.views.maths import as_on_paper, joined, maths, number
 
@@ -72,7 +73,7 @@ def _equation(problem: Problem, step: Epoch, sign: int, write: Notation) -> list
     return [maths("φ(α) = {}", sides[0]), maths("φ'(α) = {} = 0", sides[1])]
 
 
-def _polynomial(factors: Sequence[Figure], write: Notation) -> Maths:
+def _polynomial(factors: Sequence[Amount], write: Notation) -> Maths:
     """From the highest power down."""
     parts: list[Maths] = []
     for power, factor in reversed(list(enumerate(factors))):

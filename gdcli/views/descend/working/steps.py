@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gdcli.data.columns import Amount
 from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.optimizers.stepping import Safeguard
@@ -14,7 +15,7 @@ from gdcli.descent.run import negated
 from gdcli.descent.trace import Trace
 from gdcli.descent.worksheet import exact_value
 from gdcli.views.descend.epochs import SAFEGUARDS
-from gdcli.views.descend.notation import Figure, Notation, slope_name
+from gdcli.views.descend.notation import Notation, slope_name
 from gdcli.views.descend.working.directions import direction_blocks
 from gdcli.views.descend.working.methods import (
     ALONG_DIRECTION,
@@ -107,7 +108,7 @@ class _Working:
 
     def _update_lines(self, step: Epoch, index: int, number: int | None) -> Iterator[Maths]:
         write, move = self._write, step.move
-        figures: dict[str, Figure] = {
+        figures: dict[str, Amount] = {
             "g": self._sign * step.gradient[index],
             "d": -move.direction[index],
         }
@@ -142,7 +143,7 @@ class _Working:
             place = maths("f({})", joined(", ", [write.number(x) for x in epoch.next]))
             yield maths("{} = {}", place if write.shows_all else maths("f"), write.number(reached))
 
-    def _value_after(self, epoch: Epoch) -> Figure | None:
+    def _value_after(self, epoch: Epoch) -> Amount | None:
         if (exact := exact_value(self._problem, epoch.next)) is not None:
             return exact
         if epoch.number < len(self._trace):
