@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from gdcli.data.columns import Integers, Mask
 from gdcli.data.layout.placement import Layout
-from gdcli.data.sources.batch import Batch, is_text
+from gdcli.data.sources.batch import Batch, is_text, may_hold_words
 from gdcli.data.values.arrays import as_mask
 from gdcli.data.values.missing import trim
 
@@ -34,8 +34,9 @@ def unnamed_lines(batch: Batch, target: int | None) -> Integers:
 
 def repeated_headers(batch: Batch, layout: Layout) -> Mask:
     """Headings such as 0, 1, 2 could be a real row, so at least one must be a word."""
-    has_word = any(heading[:1].isalpha() for heading in layout.headings)
-    same = np.full(len(batch.lines), has_word and all(map(is_text, batch.columns)))
+    worded = next((p for p, heading in enumerate(layout.headings) if heading[:1].isalpha()), None)
+    may_repeat = worded is not None and may_hold_words(batch.columns[worded])
+    same = np.full(len(batch.lines), may_repeat and all(map(is_text, batch.columns)))
     for cells, heading in zip(batch.columns, layout.headings, strict=True):
         if not same.any():
             break

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from gdcli.data.columns import Mask
-from gdcli.data.sources.batch import Batch, is_text
-from gdcli.data.values.arrays import highest_character, matches
+from gdcli.data.sources.batch import Batch, is_text, may_hold_words
+from gdcli.data.values.arrays import matches
 
 LEADING_COLUMNS = 3  # where such a row says what it is
 _MOST_USES = 1000  # a word that starts more rows of one batch is an ordinary value
@@ -46,17 +46,13 @@ def find_suspects(batch: Batch, places: Iterable[int], lone: Mask) -> list[Suspe
     if is_text(first) and 0 < np.count_nonzero(lone) <= _MOST_USES:
         for row, word in _words(first, lone & matches(first, r"\pL")):
             found[row] = Suspect(int(batch.lines[row]), word, _note(word, len(batch.columns)))
-    for cells in filter(_may_hold_words, (batch.columns[place] for place in places)):
+    for cells in filter(may_hold_words, (batch.columns[place] for place in places)):
         words = _words(cells, matches(cells, _NAMES_A_FIGURE))
         uses = Counter(word for _, word in words)
         for row, word in words:
             if uses[word] <= _MOST_USES:
                 found[row] = Suspect(int(batch.lines[row]), word, _figure(word))
     return [found[row] for row in sorted(found)]
-
-
-def _may_hold_words(cells: pa.Array) -> bool:
-    return is_text(cells) and highest_character(cells) >= "A"
 
 
 def _words(cells: pa.Array, rows: Mask) -> list[tuple[int, str]]:

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import Integers, Mask
+from gdcli.data.values.arrays import highest_character
 from gdcli.data.values.stored import seconds_in
 
 WHOLE_NUMBERS = 2**53  # floats hold every one up to here
@@ -49,6 +50,11 @@ def text_or_stored(values: pa.Array) -> pa.Array:
 
 def is_text(cells: pa.Array) -> bool:
     return bool(cells.type == pa.string())
+
+
+def may_hold_words(cells: pa.Array) -> bool:
+    """A quick sieve, which no column of plain numbers passes."""
+    return is_text(cells) and highest_character(cells) >= "A"
 
 
 def spelled(cells: pa.Array) -> pa.Array:

@@ -18,10 +18,6 @@ def matches(cells: pa.Array, pattern: str) -> Mask:
     return as_mask(pc.match_substring_regex(cells, pattern))
 
 
-def joined(cells: pa.Array, separator: str) -> pa.Scalar:
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), separator)[0]
-
-
 def starts_and_bytes(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
     """Where each cell starts and the last one ends, and the cells' bytes end to end."""
     if not len(cells):

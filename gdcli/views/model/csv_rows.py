@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.values.arrays import from_bytes, joined, matches
+from gdcli.data.values.arrays import from_bytes, matches, starts_and_bytes
 from gdcli.views.escapes import CONTROL, FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, csv_cell
 
 # Cells that `csv_cell` is sure to leave alone. It has the last word on any other.
@@ -32,11 +32,12 @@ def extended_lines(text: bytes, added: Sequence[pa.Array]) -> str | None:
 
 
 def _joined(columns: Sequence[pa.Array]) -> str:
-    lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
-    if len(columns) == 1:
-        lines = pc.if_else(pc.equal(lines, ""), '""', lines)  # readers skip a blank line
-    text: str = joined(lines, "\n").as_py()
-    return text
+    *others, last = columns
+    if not others:
+        last = pc.if_else(pc.equal(last.fill_null(""), ""), '""', last)  # readers skip a blank line
+    ends = pc.binary_join_element_wise(last, "\n", "", null_handling="replace")
+    lines = pc.binary_join_element_wise(*others, ends, ",", null_handling="replace")
+    return str(starts_and_bytes(lines)[1][:-1].data, "utf-8")
 
 
 def _csv_cells(cells: pa.Array) -> pa.Array:

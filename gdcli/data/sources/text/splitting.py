@@ -17,7 +17,7 @@ from gdcli.data.layout.placement import MAX_CELL, Layout
 from gdcli.data.layout.suspects import Claim
 from gdcli.data.sources.batch import Batch, is_text
 from gdcli.data.sources.text.chunks import Chunk, count_lines, record_pattern, unclosed_quote
-from gdcli.data.values.arrays import joined, matches
+from gdcli.data.values.arrays import matches, starts_and_bytes
 from gdcli.data.values.missing import TOKENS
 from gdcli.errors import DataError, plural, shorten
 
@@ -99,7 +99,7 @@ def _evened_batch(chunk: Chunk, layout: Layout, name: str) -> Batch:
         return Batch([pa.array([], pa.string())] * width, lines[regular], int(comments.sum()))
     padding = pc.binary_repeat(delimiter, np.maximum(width - fewest, 0))
     even = pc.binary_join_element_wise(filled, padding, "\n", "").filter(regular)
-    text = joined(even, "").as_buffer()
+    text = pa.py_buffer(starts_and_bytes(even)[1])
     return Batch(_parse(text, delimiter, width, {}), lines[regular], int(comments.sum()))
 
 
