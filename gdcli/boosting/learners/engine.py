@@ -71,15 +71,11 @@ class Engine:
         work = cells if depth == 1 else _work_of_tree(len(columns[0]), cells, depth)
         candidates, compiled = self._prepare(columns, rows, work * rounds)
         pool = self._pool(candidates.rows, cells)
-        loops: RowLoops = PlainLoops()
-        if compiled:
-            from gdcli.boosting.learners.compiled.row_loops import CompiledLoops
-
-            loops = CompiledLoops(pool)
         if depth > 1:
-            return ClassTreeSearch(_grower(candidates, depth, seed, pool, compiled), loops)
+            grower = _grower(candidates, depth, seed, pool, compiled)
+            return ClassTreeSearch(grower, _row_loops(pool, compiled))
         if not compiled:
-            return StumpSearch(candidates, PlainScan(candidates, votes), loops)
+            return StumpSearch(candidates, PlainScan(candidates, votes), PlainLoops())
         from gdcli.boosting.learners.stumps.bin_sums import BinSums
         from gdcli.boosting.learners.stumps.binned_scan import BinnedScan
 
@@ -136,6 +132,14 @@ class Engine:
 def _work_of_tree(rows: int, cells: int, depth: int) -> int:
     nodes: int = min(2**depth - 1, rows // (2 * least_rows(rows)))
     return _WORK_OF_GAIN * cells * depth + _WORK_OF_NODE * nodes
+
+
+def _row_loops(pool: ThreadPool, compiled: bool) -> RowLoops:
+    if not compiled:
+        return PlainLoops()
+    from gdcli.boosting.learners.compiled.row_loops import CompiledLoops
+
+    return CompiledLoops(pool)
 
 
 def _grower(

@@ -26,6 +26,9 @@ class Tally(NamedTuple):
     def of_row(cls, values: Floats) -> "Tally":
         return cls(1.0 * ~np.isnan(values), np.nan_to_num(values), values, values)
 
+    def column(self, place: int) -> "Tally":
+        return Tally(*(field[[place]] for field in self))
+
     def plus(self, other: "Tally") -> "Tally":
         low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         return Tally(self.size + other.size, self.total + other.total, low, high)

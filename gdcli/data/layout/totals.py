@@ -77,17 +77,11 @@ class Totals:
         summaries = np.zeros(len(lines), bool)
         summaries[rows] = list(map(self._is_summary, suspects, findings, at_foot))
         if ends_table and self._quantity is not None:
-            data = np.flatnonzero(~summaries & ~np.isnan(numbers[self._quantity]))
+            quantities = numbers[self._quantity]
+            data = np.flatnonzero(~summaries & ~np.isnan(quantities))
             if len(data) and lines[data[-1]] in unnamed:
-                summaries[data[-1]] = self._is_bare_total(earlier, numbers, data)
+                summaries[data[-1]] = _ends_in_sum(earlier.column(self._quantity), quantities[data])
         return summaries
-
-    def _is_bare_total(self, earlier: Tally, numbers: Sequence[Floats], data: Integers) -> bool:
-        """Whether the last row of `data` sums the quantity, as a spreadsheet's own total does."""
-        others, _ = tallies_between([column[data] for column in numbers], np.array([len(data) - 1]))
-        above = earlier.plus(others)
-        is_sum = above.summed_by(np.array([column[data[-1]] for column in numbers]))
-        return bool((is_sum & (above.size >= _FEWEST_UNDER_A_BARE_TOTAL))[self._quantity])
 
     def _judge(self, suspect: Suspect, values: Floats, whole: Tally) -> _Finding:
         if suspect.word in self._ordinary_words:
@@ -122,3 +116,10 @@ class Totals:
         if self._group_is_closed and rows.size.any():
             self._group, self._group_is_closed = self._nothing, False
         self._above, self._group = self._above.plus(rows), self._group.plus(rows)
+
+
+def _ends_in_sum(earlier: Tally, values: Floats) -> bool:
+    """Whether the last of `values` sums the others and the `earlier` ones."""
+    others, _ = tallies_between([values], np.array([len(values) - 1]))
+    above = earlier.plus(others)
+    return bool(above.size[0] >= _FEWEST_UNDER_A_BARE_TOTAL and above.summed_by(values[-1:])[0])

@@ -53,7 +53,7 @@ def is_text(cells: pa.Array) -> bool:
 
 
 def may_hold_words(cells: pa.Array) -> bool:
-    """A quick sieve, which no column of plain numbers passes."""
+    """A quick sieve: digits, signs and decimal marks all sort before the letters."""
     return is_text(cells) and highest_character(cells) >= "A"
 
 

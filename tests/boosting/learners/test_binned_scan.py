@@ -38,8 +38,11 @@ def test_same_rounds_when_everything_ties():
     assert binned == plain
 
 
-def test_threads_change_nothing():
-    binned, plain = from_both(random_dataset(0, 80_000), 8, threads=3)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_threads_change_nothing(monkeypatch, classes):
+    pytest.importorskip("numba")
+    monkeypatch.setattr("gdcli.boosting.learners.stumps.binned_scan._BINS_PER_THREAD", 1)
+    binned, plain = from_both(random_dataset(0, 80_000, classes), 8, threads=3)
     assert binned == plain
 
 
