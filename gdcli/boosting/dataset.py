@@ -60,11 +60,10 @@ class Dataset:
         """A class whose only rows are held out must not get a vote."""
         if not self.classes:
             return self
-        is_present = np.bincount(self.labels, minlength=len(self.classes)) > 0
-        if is_present.all() or is_present.sum() < 2:
+        labels, classes = present_classes(self.labels, self.classes)
+        if len(classes) == len(self.classes) or len(classes) < 2:
             return self
-        labels = (np.cumsum(is_present, dtype=np.int32) - 1)[self.labels]
-        return replace(self, labels=labels, classes=tuple(compress(self.classes, is_present)))
+        return replace(self, labels=labels, classes=classes)
 
     def share(self, rows: Mask) -> float:
         """The weighted share of the rows that is in `rows`."""
@@ -72,3 +71,10 @@ class Dataset:
             return int(np.count_nonzero(rows)) / len(self)
         scaled = self.weights / self.weights.max()
         return float(scaled[rows].sum() / scaled.sum())
+
+
+def present_classes(labels: Integers, classes: tuple[str, ...]) -> tuple[Integers, tuple[str, ...]]:
+    """The labels, numbered among only the classes that some row has, and those classes."""
+    is_present = np.bincount(labels, minlength=len(classes)) > 0
+    new_places = np.cumsum(is_present, dtype=np.int32) - 1
+    return new_places[labels], tuple(compress(classes, is_present))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from gdcli.boosting.adaboost import Round
@@ -15,10 +14,9 @@ from gdcli.boosting.options import Boosting, Extras
 from gdcli.boosting.weights.rational import MAX_DIGITS
 from gdcli.boosting.working.residuals import ResidualRecorder, ResidualWorking
 from gdcli.boosting.working.weights import WeightRecorder, WeightWorking, current_weights
-from gdcli.data.columns import Amount, Floats, Integers
+from gdcli.data.columns import Amount, Floats
+from gdcli.data.sampling import sample_rows
 from gdcli.errors import Notify
-
-SAMPLE_ROWS = 1500  # as many as a picture can show
 
 # Gives the loss on the unseen rows after a round, if there are any.
 Tester = Callable[[Round | RegressionRound], float | None]
@@ -61,11 +59,6 @@ class NumberStep(RegressionRound):
 
 
 Step = ClassStep | NumberStep
-
-
-def sample_rows(rows: int) -> Integers:
-    """Evenly spaced. A small table is its own sample."""
-    return np.linspace(0, rows - 1, min(rows, SAMPLE_ROWS)).astype(int)
 
 
 def class_steps(

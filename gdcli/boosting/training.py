@@ -19,7 +19,8 @@ from gdcli.boosting.model.profile import build_ensemble
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
 from gdcli.boosting.preparation.datasets import Prepared
 from gdcli.boosting.result import Evaluation, TableSummary, TrainingResult
-from gdcli.boosting.steps import ClassStep, Step, class_steps, number_steps, sample_rows
+from gdcli.boosting.steps import ClassStep, Step, class_steps, number_steps
+from gdcli.data.sampling import sample_rows
 from gdcli.errors import UsageError
 from gdcli.parallel import available_cores
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
+from gdcli.boosting.dataset import present_classes
 from gdcli.boosting.model.ensemble import Task
 from gdcli.boosting.preparation.roles import Roles
 from gdcli.data.columns import Column, Floats, NumberColumn, TextColumn
@@ -44,9 +44,7 @@ def checked_target(
                 f"{hint} If its values are classes, give --task {Task.CLASSIFICATION}.",
             )
         return column
-    is_present = column.counts() > 0
-    codes = (np.cumsum(is_present, dtype=np.int32) - 1)[column.codes]
-    classes = tuple(compress(column.labels, is_present))
+    codes, classes = present_classes(column.codes, column.labels)
     if len(classes) == 1:
         raise DataError(f"{subject} has only one class, '{classes[0]}'.", hint)
     if len(classes) > MAX_CLASSES or (not roles.task and _are_too_many(len(classes), len(codes))):

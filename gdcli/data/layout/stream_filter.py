@@ -9,7 +9,7 @@ import numpy as np
 from gdcli.data.columns import Floats, Mask, NumberColumn
 from gdcli.data.layout.clutter import empty_rows, repeated_headers, unnamed_lines
 from gdcli.data.layout.summaries import label_facts, strays
-from gdcli.data.layout.suspects import LEADING_COLUMNS, Claim, Suspect, find_suspects
+from gdcli.data.layout.suspects import LEADING_COLUMNS, Claim, Suspect, find_suspects, rows_of
 from gdcli.data.layout.totals import Totals
 from gdcli.data.sources.batch import Batch, is_text, spelled
 from gdcli.data.sources.table_file import TableFile
@@ -28,6 +28,7 @@ class _Screened(NamedTuple):
     in_body: Mask  # all its rows but repeated headers
     body: Batch
     suspects: list[Suspect]
+    empty: int
 
 
 class DataRows:
@@ -58,24 +59,28 @@ class DataRows:
         summable = np.ones(len(self._tallied), bool)
         self._totals = Totals(summable, None if self._quantity is None else 0, values)
 
-    def mark(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Mask]]:
-        """Each batch with its rows of data, once the next has shown whether the table goes on."""
+    def mark(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Mask, int]]:
+        """Each batch, its rows of data, and how many rows are empty.
+
+        A batch waits for the next, which shows whether the table goes on.
+        """
         for screened, following in pairwise(chain(map(self._screen, batches), [None])):
             assert screened
-            batch, is_data, body, suspects = screened
+            batch, is_data, body, suspects, empty = screened
             ends_table = following is None or len(following.suspects) == len(following.body.lines)
             if is_data.any():
                 is_data[is_data] = ~self._summaries(body, suspects, ends_table)
-            yield batch, is_data
+            yield batch, is_data, empty
 
     def _screen(self, batch: Batch) -> _Screened:
         in_body = ~repeated_headers(batch, self._file.layout)
         body = batch.take(in_body)
-        suspects = find_suspects(body, self._leading, empty_rows(body)[1])
-        return _Screened(batch, in_body, body, suspects)
+        empty, lone = empty_rows(body)
+        suspects = find_suspects(body, self._leading, lone)
+        return _Screened(batch, in_body, body, suspects, int(empty.sum()))
 
     def _summaries(self, batch: Batch, suspects: list[Suspect], ends_table: bool) -> Mask:
-        rows = np.searchsorted(batch.lines, [suspect.line for suspect in suspects])
+        rows = rows_of(suspects, batch.lines)
         has_stray, labels = np.zeros(len(rows), bool), None
         if suspects:
             for place in (p for p in self._number_places if is_text(batch.columns[p])):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
-from gdcli.data.layout.suspects import Claim, Suspect
+from gdcli.data.layout.suspects import Claim, Suspect, rows_of
 from gdcli.data.layout.tally import tallies_between
 from gdcli.data.layout.totals import Totals
 from gdcli.data.values.cells import MISSING, MOST_STRAYS, Cells, Kind
@@ -26,7 +26,7 @@ def summary_rows(
     keep_rows: bool,
 ) -> Mask:
     """`labels` is the target's column, if there is a target. It holds classes, or a quantity."""
-    rows = np.searchsorted(lines, [suspect.line for suspect in suspects])
+    rows = rows_of(suspects, lines)
     ordinary = np.ones(len(lines), bool)
     ordinary[rows] = False
     if not ordinary.any() or not (suspects or (is_quantity and len(unnamed))):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.columns import Mask
+from gdcli.data.columns import Integers, Mask
 from gdcli.data.sources.batch import Batch, is_text, may_hold_words
 from gdcli.data.values.arrays import matches
 
@@ -53,6 +53,10 @@ def find_suspects(batch: Batch, places: Iterable[int], lone: Mask) -> list[Suspe
             if uses[word] <= _MOST_USES:
                 found[row] = Suspect(int(batch.lines[row]), word, _figure(word))
     return [found[row] for row in sorted(found)]
+
+
+def rows_of(suspects: Iterable[Suspect], lines: Integers) -> Integers:
+    return np.searchsorted(lines, [suspect.line for suspect in suspects])
 
 
 def _words(cells: pa.Array, rows: Mask) -> list[tuple[int, str]]:

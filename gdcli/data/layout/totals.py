@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers, Mask
-from gdcli.data.layout.suspects import Claim, Suspect
+from gdcli.data.layout.suspects import Claim, Suspect, rows_of
 from gdcli.data.layout.tally import Tally, tallies_between
 
 _FEWEST_UNDER_A_BARE_TOTAL = 5  # of fewer rows, the next is easily their sum
@@ -54,7 +54,7 @@ class Totals:
 
         The `unnamed` lines have an empty cell where a total would have its word.
         """
-        rows = np.searchsorted(lines, [suspect.line for suspect in suspects])
+        rows = rows_of(suspects, lines)
         stretches = tallies_between(numbers, rows)
         earlier = self._above
         whole = reduce(Tally.plus, stretches, earlier)

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import Column, Integers, Mask
-from gdcli.data.layout.clutter import empty_rows
 from gdcli.data.layout.stream_filter import DataRows
 from gdcli.data.sources.batch import Batch, is_text
 from gdcli.data.sources.table_file import TableFile
@@ -76,14 +75,14 @@ class TableStream:
     def _unread(self, most_rows: int) -> Iterator[Rows]:
         """One batch after another, since a total is known by the rows above it."""
         done, oddities = 0, Counter[tuple[str, str]]()
-        for batch, is_data in self._data_rows().mark(self._file.scan(lambda batch: batch)):
+        for batch, is_data, empty in self._data_rows().mark(self._file.scan(lambda batch: batch)):
             oddities[_COMMENTS] += batch.comments
             if not (count := len(batch.lines)):
                 continue
             rows = Rows(batch, np.arange(done, done + count), is_data, self._places)
             done += count
             oddities[_NO_DATA] += int(np.count_nonzero(~is_data))
-            oddities[_EMPTY_ROWS] += int(np.count_nonzero(empty_rows(batch)[0]))
+            oddities[_EMPTY_ROWS] += empty
             if count <= most_rows:
                 yield rows
             else:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gdcli.data.columns import Floats, Form, Integers
+from gdcli.data.sampling import MOST_POINTS
 from gdcli.views.charts.framing import LARGEST, is_drawable_range
 from gdcli.views.charts.picture import AxisTicks, Range
 
-MOST_POINTS = 1500
 _WIDE_FLOOR = 0.04  # of a panel's area
 
 
@@ -22,11 +22,6 @@ def thinned(count: int, most: int = MOST_POINTS) -> Integers:
         return np.arange(count)
     spread = [np.geomspace(1, count, most // 2) - 1, np.linspace(0, count - 1, most // 2)]
     return np.unique(np.concatenate(spread).round().astype(int))
-
-
-def spaced(count: int, most: int = MOST_POINTS) -> Integers:
-    """Indices of rows, evenly spread."""
-    return np.linspace(0, count - 1, min(count, most)).astype(int)
 
 
 def frame_steps(steps: Sequence[int], most: int) -> list[int]:

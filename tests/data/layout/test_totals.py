@@ -180,7 +180,7 @@ def test_a_stream_marks_the_rows_that_are_no_data(write, in_blocks_of, case, chu
     file = open_table(write(text), ReadOptions(header=True), pytest.fail)
     rows = DataRows(file, number_places, len(file.names) - 1, frozenset())
     marked = rows.mark(file.scan(lambda batch: batch))
-    assert [n - 1 for batch, is_data in marked for n in batch.lines[~is_data]] == expected
+    assert [n - 1 for batch, is_data, _ in marked for n in batch.lines[~is_data]] == expected
 
 
 SALES = "shop,a,b,c,d,sales\n" + "".join(

@@ -7,6 +7,7 @@ from gdcli.boosting.evaluation.regression import NumberEvaluation
 from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.steps import ClassStep
 from gdcli.data.columns import Integers
+from gdcli.data.sampling import sample_rows
 from gdcli.views.charts.picture import (
     GREY,
     INK,
@@ -18,7 +19,7 @@ from gdcli.views.charts.picture import (
     diagonal,
     heads,
 )
-from gdcli.views.charts.scales import finite, label_number, padded_range, spaced
+from gdcli.views.charts.scales import finite, label_number, padded_range
 from gdcli.views.number_text import brief
 
 _FEW_ROUNDS = 30
@@ -55,7 +56,7 @@ def error_panel(result: TrainingResult, numbers: Integers) -> Panel:
 
 
 def roc_panel(ranking: Ranking, positive: str) -> Panel:
-    false_alarms, hits = (shares[spaced(len(shares))] for shares in ranking.roc_curve)
+    false_alarms, hits = (shares[sample_rows(len(shares))] for shares in ranking.roc_curve)
     limits = padded_range([0, 1], margin=0.02)
     layers: list[Layer] = [
         diagonal((0, 1)),
@@ -73,7 +74,7 @@ def roc_panel(ranking: Ranking, positive: str) -> Panel:
 
 
 def predicted_panel(evaluation: NumberEvaluation, is_unseen: bool, target: str) -> Panel:
-    rows = spaced(len(evaluation.targets))
+    rows = sample_rows(len(evaluation.targets))
     actual, predicted = evaluation.targets[rows], evaluation.predictions[rows]
     limits, figures = padded_range(actual, predicted), f"RMSE = {label_number(evaluation.rmse)}"
     if not np.isnan(evaluation.r_squared):

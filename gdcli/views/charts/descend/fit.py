@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gdcli.data.columns import Floats
+from gdcli.data.sampling import sample_rows
 from gdcli.descent.fitting.fitted import FittedEquation
 from gdcli.descent.problem.objective import Point
 from gdcli.expression.numeric.program import array_program
@@ -26,7 +27,7 @@ from gdcli.views.charts.model.equation import (
     side_label,
 )
 from gdcli.views.charts.picture import INK, Caption, Layer, Panel, Series, diagonal, zero_line
-from gdcli.views.charts.scales import label_number, padded_range, spaced
+from gdcli.views.charts.scales import label_number, padded_range
 
 
 class FitPanels:
@@ -35,7 +36,7 @@ class FitPanels:
         assert formula.equation
         sides = [stabilise(side) for side in formula.equation]
         self._program = array_program(sides, [*formula.variables, *formula.data])
-        self._rows = spaced(scene.problem.objective.rows)
+        self._rows = sample_rows(scene.problem.objective.rows)
         self._name = side_label(formula.equation.observed)
         self._observed, self._fitted = self._sides(scene.best.finding.point or scene.problem.start)
         self.is_classifier = {*self._observed.tolist()} == {0, 1}
