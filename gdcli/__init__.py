@@ -10,8 +10,8 @@ _HOMES = {
     "descend": "api.descend",
     "boost": "api.boost",
     "load": "api.model",
-    "Descent": "api.descent_result",
-    "Trained": "api.boost_result",
+    "Descent": "api.descend",
+    "Trained": "api.boost",
     "Model": "api.model",
     "Fit": "api.fit",
     "GdcliError": "errors",
@@ -22,10 +22,10 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from gdcli.api.boost import Trained as Trained
     from gdcli.api.boost import boost as boost
-    from gdcli.api.boost_result import Trained as Trained
+    from gdcli.api.descend import Descent as Descent
     from gdcli.api.descend import descend as descend
-    from gdcli.api.descent_result import Descent as Descent
     from gdcli.api.fit import Fit as Fit
     from gdcli.api.model import Model as Model
     from gdcli.api.model import load as load

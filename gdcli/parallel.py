@@ -3,7 +3,8 @@
 import os
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import pairwise
 from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -41,3 +42,27 @@ class computed_once(Generic[Result]):
     def __get__(self, instance: object, _: type) -> Result:
         result = vars(instance)[self._compute.__name__] = self._compute(instance)
         return result
+
+
+# Share a kernel's rows or columns among threads.
+
+
+class ThreadPool:
+    """So many of an executor's threads. The caller's own thread does the first part."""
+
+    def __init__(self, executor: Executor, size: int) -> None:
+        self._executor = executor
+        self.size = size
+
+    def at_most(self, size: int) -> "ThreadPool":
+        return ThreadPool(self._executor, max(min(size, self.size), 1))
+
+    def share(self, count: int, work: Callable[[int, slice], Result]) -> list[Result]:
+        """Call `work` with each thread's number and its part of `range(count)`."""
+        bounds = [count * part // self.size for part in range(self.size + 1)]
+        first, *rest = enumerate(slice(*pair) for pair in pairwise(bounds))
+        others = [self._executor.submit(work, *job) for job in rest]
+        return [work(*first), *(other.result() for other in others)]
+
+    def map(self, work: Callable[[int], Result], items: Iterable[int]) -> list[Result]:
+        return list(self._executor.map(work, items) if self.size > 1 else map(work, items))

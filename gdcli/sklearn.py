@@ -24,8 +24,8 @@ from sklearn.utils.validation import (
 
 from gdcli.api.boost import boost
 from gdcli.api.model import Model
-from gdcli.boosting.evaluation.calibration import Cutoff
-from gdcli.boosting.model.ensemble import Task
+from gdcli.boosting.calibration import Cutoff
+from gdcli.boosting.model import Task
 from gdcli.data.columns import Floats
 from gdcli.errors import GdcliError
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.expression.numeric.program import evaluate
-from gdcli.expression.syntax.parser import parse
+from gdcli.expression.parser import parse
+from gdcli.expression.program import evaluate
 
 
 class Curve(NamedTuple):

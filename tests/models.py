@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from gdcli.api.model import Model
-from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.learners.tree import LEAF, Tree
-from gdcli.boosting.model.ensemble import Term
-from gdcli.boosting.model.profile import build_ensemble
+from gdcli.boosting.model import Term
+from gdcli.boosting.scoring import build_ensemble
 from gdcli.data.columns import NumberColumn, TextColumn
-from gdcli.data.trained.schema import Feature, Schema, feature_of
+from gdcli.data.schema import Feature, Schema, feature_of
+from gdcli.trees.tree import LEAF, Stump, Tree
 from tests.support import ROOT, cells
 
 FIXTURES = ROOT / "tests" / "fixtures"

@@ -9,13 +9,13 @@ import numpy as np
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-from gdcli.boosting.preparation.datasets import Prepared
+from gdcli.boosting.preparation import Prepared
 from gdcli.boosting.training import Training
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
+from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.data.table import read_table
-from gdcli.data.trained.schema import Feature, Schema, feature_of
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "gdcli"]

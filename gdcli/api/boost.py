@@ -1,29 +1,74 @@
 """`gdcli.boost`."""
 
+import os
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from gdcli.api.boost_files import SavedFiles
+from gdcli.api.model import Model
 from gdcli.api.presentation import check_presentation, steps_to_explain
-from gdcli.boosting.evaluation.calibration import Cutoff
-from gdcli.boosting.model.ensemble import Task
+from gdcli.boosting.calibration import Cutoff
+from gdcli.boosting.model import Task
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-from gdcli.boosting.preparation.datasets import prepare_test, prepare_training
-from gdcli.boosting.preparation.roles import Roles
+from gdcli.boosting.preparation import Roles, prepare_test, prepare_training
+from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.training import Training
 from gdcli.checks import as_texts, split_keywords
+from gdcli.data.matching import open_like
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions, TableSource
-from gdcli.data.sources.table_file import TableFile
-from gdcli.data.trained.matching import open_like
-from gdcli.errors import UsageError
-from gdcli.views.formats import DEFAULT_PRECISION
+from gdcli.data.table_file import TableFile
+from gdcli.errors import DataError, UsageError
+from gdcli.saving import check_outputs, write_file
+from gdcli.views.boost.records import TrainingRecords
+from gdcli.views.boost.report import conclusion, result_line, training_blocks
+from gdcli.views.formats import DEFAULT_PRECISION, Format, Style
+from gdcli.views.output import report_lines
+from gdcli.views.records import as_dict
 
-if TYPE_CHECKING:
-    from gdcli.api.boost_result import Trained
+# The files that training writes when it is asked to.
+
+
+_NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".gz")  # kinds that gdcli only reads
+
+
+class SavedFiles(NamedTuple):
+    model: Path | None = None
+    predictions: Path | None = None
+    plot: Path | None = None  # only checked here
+
+    def check(self, source: TableSource, testing: Testing) -> None:
+        """Before the work, so that a bad name costs no time and no input is overwritten."""
+        if self.predictions and testing.test is None and not (testing.holdout or testing.cv):
+            raise UsageError(
+                "--save-predictions writes the unseen rows, so it needs --test, --holdout or --cv.",
+                "To predict any table, give --save and then use gdcli predict.",
+            )
+        if self.predictions and self.predictions.suffix.lower() in _NOT_CSV:
+            raise UsageError(
+                f"--save-predictions writes CSV, so {self.predictions} would not open.",
+                f"Name it {self.predictions.with_suffix('.csv')}.",
+            )
+        tables = (source, testing.test)
+        check_outputs(
+            dict(zip(("--save", "--save-predictions", "--save-plot"), self, strict=True)),
+            [os.fspath(table) for table in tables if isinstance(table, str | os.PathLike)],
+        )
+
+    def write(self, result: TrainingResult, unseen_file: TableFile | None) -> None:
+        """With no model there is nothing to write."""
+        if self.model and result.rounds:
+            from gdcli.api.model import Model
+
+            Model(result.ensemble).save(self.model)
+        if self.predictions and unseen_file and result.rounds:
+            from gdcli.views.boost.predictions import prediction_lines
+
+            lines = prediction_lines(result, unseen_file)
+            write_file(self.predictions, (f"{line}\n".encode() for line in lines))
+
 
 ColumnName = str | int  # a number is a position from 1
 
@@ -67,7 +112,6 @@ def boost(
     >>> round(boost("samples/data.csv", thresholds="1:1:9").rounds[0].alpha, 4)
     0.4904
     """
-    from gdcli.api.boost_result import Trained
 
     check_presentation(explain_steps, precision)
     files = SavedFiles(*(None if path is None else Path(path) for path in (save, save_predictions)))
@@ -126,3 +170,47 @@ def start_training(
 
 def _text(given: object) -> str | None:
     return None if given is None else str(given)
+
+
+# What `gdcli.boost` returns.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trained(TrainingResult):
+    """A finished training: its `rounds`, its `model`, and how that does on `unseen` rows."""
+
+    precision: int = DEFAULT_PRECISION
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether there is a model, so that the command would exit with 0."""
+        return bool(self.rounds)
+
+    @property
+    def message(self) -> str:
+        return conclusion(self).message
+
+    @property
+    def model(self) -> Model:
+        if not self.has_answer:
+            raise DataError(self.message)
+        return Model(self.ensemble)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        return as_dict(TrainingRecords(self))
+
+    def __str__(self) -> str:
+        """The report, as the command prints it."""
+        blocks = training_blocks(self, self.precision)
+        return "\n".join(report_lines(blocks, Style(Format.TABLE, self.precision)))
+
+    def __repr__(self) -> str:
+        return result_line(self, self.precision)
+
+    def _repr_html_(self) -> str:
+        from gdcli.views.charts.boost import training_animation
+        from gdcli.views.notebook import notebook_page
+
+        animation = training_animation(self) if self.has_answer else None
+        return notebook_page(training_blocks(self, self.precision), animation, self.precision)

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from gdcli.api.saved import Saved
-from gdcli.data.trained.options import PredictOptions
-from gdcli.data.trained.predicted import Predictor
-from gdcli.descent.diagnosis.outcome import Outcome
-from gdcli.descent.fitting.fit_file import dump_fit
-from gdcli.descent.fitting.fitted import FittedEquation, check_can_be_saved
-from gdcli.descent.fitting.prediction import FitPredictor, caveats
+from gdcli.descent.verdict.diagnosis import Outcome
 from gdcli.errors import UsageError
-from gdcli.expression.syntax.printer import to_text
+from gdcli.expression.printer import to_text
+from gdcli.fitting.fit import FittedEquation, check_can_be_saved
+from gdcli.fitting.fit_file import dump_fit
+from gdcli.predict.fitted import FitPredictor, caveats
+from gdcli.predict.options import PredictOptions
+from gdcli.predict.predicted import Predictor
 from gdcli.views.formats import DEFAULT_PRECISION
 
 if TYPE_CHECKING:
-    from gdcli.views.charts.animation import Animation
+    from gdcli.views.charts.picture import Animation
     from gdcli.views.document import Block
     from gdcli.views.records import Records
 
@@ -54,7 +54,7 @@ class Fit(Saved):
         return fit_blocks(self.equation, precision)
 
     def animation(self) -> "Animation":
-        from gdcli.views.charts.model.equation import equation_animation
+        from gdcli.views.charts.equation import equation_animation
 
         return equation_animation(self.equation)
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gdcli.api.saved import Saved
-from gdcli.boosting.model import model_file
-from gdcli.boosting.model.ensemble import Ensemble
-from gdcli.boosting.model.migration import migrated
-from gdcli.boosting.model.prediction import BoostedPredictor
-from gdcli.data.trained.options import PredictOptions
-from gdcli.data.trained.predicted import Predictor
-from gdcli.data.trained.saved_file import Fields, read_document
+from gdcli.boosting import model_file
+from gdcli.boosting.model import Ensemble
+from gdcli.boosting.model_file import migrated
+from gdcli.data.saved_file import Fields, read_document
+from gdcli.predict.boosted import BoostedPredictor
+from gdcli.predict.options import PredictOptions
+from gdcli.predict.predicted import Predictor
 from gdcli.views.formats import DEFAULT_PRECISION
 
 if TYPE_CHECKING:
     from gdcli.api.fit import Fit
-    from gdcli.views.charts.animation import Animation
+    from gdcli.views.charts.picture import Animation
     from gdcli.views.document import Block
     from gdcli.views.records import Records
 
@@ -44,7 +44,7 @@ class Model(Saved):
 
     def to_sql(self, table: str = "data") -> str:
         """What `gdcli show --format sql` prints."""
-        from gdcli.views.model.sql.query import sql_query
+        from gdcli.views.model.sql import sql_query
 
         return sql_query(self.ensemble, table)
 
@@ -54,7 +54,7 @@ class Model(Saved):
         return model_blocks(self.ensemble, precision, brief)
 
     def animation(self) -> "Animation":
-        from gdcli.views.charts.model.points import model_animation
+        from gdcli.views.charts.model import model_animation
 
         return model_animation(self.ensemble)
 
@@ -80,6 +80,6 @@ def _build(document: Fields) -> "Model | Fit":
     if document.get("kind", str) == model_file.KIND:
         return Model(model_file.read_model(document))
     from gdcli.api.fit import Fit
-    from gdcli.descent.fitting.fit_file import read_fit
+    from gdcli.fitting.fit_file import read_fit
 
     return Fit(read_fit(document))

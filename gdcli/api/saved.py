@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from gdcli.checks import split_keywords
+from gdcli.data.matching import open_like
 from gdcli.data.options import ReadOptions, TableSource
-from gdcli.data.trained.matching import open_like
-from gdcli.data.trained.options import PredictOptions
-from gdcli.data.trained.predicted import PredictedTable, Predictor
 from gdcli.errors import Notify, warn
+from gdcli.predict.options import PredictOptions
+from gdcli.predict.predicted import PredictedTable, Predictor
 from gdcli.saving import write_file
 from gdcli.views.formats import DEFAULT_PRECISION, Style
 
 if TYPE_CHECKING:
-    from gdcli.views.charts.animation import Animation
+    from gdcli.views.charts.picture import Animation
     from gdcli.views.document import Block
     from gdcli.views.records import Records
 

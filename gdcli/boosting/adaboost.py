@@ -15,13 +15,9 @@ from typing import Protocol
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.learners.stump import TIE, Stump
-from gdcli.boosting.learners.tree import Tree
-from gdcli.boosting.weights.distribution import Exp, Hypothesis, Weights
-from gdcli.boosting.weights.loops import RowLoops
-from gdcli.boosting.weights.rational import FractionWeights
-from gdcli.boosting.weights.scores import Scores
+from gdcli.boosting.weights import Exp, FractionWeights, Hypothesis, RowLoops, Scores, Weights
 from gdcli.data.columns import Floats, Integers
+from gdcli.trees.tree import TIE, Stump, Tree
 
 LEAST_ERROR = 1e-10  # keeps a perfect learner's alpha finite
 

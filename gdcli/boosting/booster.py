@@ -10,9 +10,9 @@ import numpy as np
 from gdcli.boosting.adaboost import Round, adaboost, starting_weights
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.gradient_boosting import RegressionRound, gradient_boosting, starting_value
-from gdcli.boosting.learners.engine import Engine
-from gdcli.boosting.learners.tree import Tree
 from gdcli.data.columns import Floats, Mask
+from gdcli.trees.engine import Engine
+from gdcli.trees.tree import Tree
 
 DEFAULT_ROUNDS = 50
 

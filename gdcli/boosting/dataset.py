@@ -1,5 +1,6 @@
 """Labelled rows, ready to train or test on."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, Self
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdcli.data.columns import Column, Floats, Integers, Mask
-from gdcli.data.trained.schema import vote_count
+from gdcli.data.schema import vote_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,3 +79,16 @@ def present_classes(labels: Integers, classes: tuple[str, ...]) -> tuple[Integer
     is_present = np.bincount(labels, minlength=len(classes)) > 0
     new_places = np.cumsum(is_present, dtype=np.int32) - 1
     return new_places[labels], tuple(compress(classes, is_present))
+
+
+# Weighted averages that do not overflow.
+
+
+def root_mean_square(values: Floats, weights: Floats | None) -> float:
+    """In units of a power of two near the largest value, so that no square overflows."""
+    unit = 2.0 ** math.frexp(max(values.max(), -values.min()))[1]
+    return unit * math.sqrt(mean(np.square(values / unit), weights))
+
+
+def mean(values: Floats, weights: Floats | None) -> float:
+    return float(np.average(values, weights=None if weights is None else weights / weights.max()))

@@ -11,11 +11,10 @@ from typing import Protocol
 
 import numpy as np
 
-from gdcli.boosting.averages import mean, root_mean_square
-from gdcli.boosting.learners.stump import TIE
-from gdcli.boosting.learners.tree import Tree
+from gdcli.boosting.dataset import mean, root_mean_square
 from gdcli.data.columns import Floats
 from gdcli.errors import DataError
+from gdcli.trees.tree import TIE, Tree
 
 MAX_TARGET = 1e290  # leaves room to sum any number of rows
 OVERSHOOTING_RATE = 2  # from here up, a step overshoots by as much as it corrects

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gdcli.boosting import gradient_boosting
+from gdcli.boosting import weights as rational
 from gdcli.boosting.booster import Plan
+from gdcli.boosting.calibration import Cutoff
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.evaluation.calibration import Cutoff
-from gdcli.boosting.learners.thresholds import Grid, parse_thresholds
-from gdcli.boosting.learners.tree import MAX_DEPTH
-from gdcli.boosting.weights import rational
 from gdcli.checks import check_count, check_number, check_share, refusal
 from gdcli.errors import Notify, UsageError, warn
+from gdcli.trees.candidates import Grid, parse_thresholds
+from gdcli.trees.tree import MAX_DEPTH
 
 MAX_GRID = 100_000
 MAX_RATE = 1e250  # alphas must still add up to a finite score

@@ -7,16 +7,14 @@ import numpy as np
 
 from gdcli.boosting.booster import Plan, Stop
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.evaluation.auto import MOST_ROUNDS, TriedPlan
-from gdcli.boosting.evaluation.classification import ClassEvaluation
-from gdcli.boosting.evaluation.evaluator import Scored
-from gdcli.boosting.evaluation.regression import NumberEvaluation
-from gdcli.boosting.model.ensemble import Ensemble, Task
+from gdcli.boosting.measures import ClassEvaluation, NumberEvaluation, Scored
+from gdcli.boosting.model import Ensemble, Task
 from gdcli.boosting.options import Boosting
-from gdcli.boosting.preparation.datasets import Prepared
+from gdcli.boosting.preparation import Prepared
 from gdcli.boosting.steps import Step
+from gdcli.boosting.validation import MOST_ROUNDS, TriedPlan
 from gdcli.data.columns import Integers, TextColumn
-from gdcli.data.trained.schema import Schema
+from gdcli.data.schema import Schema
 
 Evaluation = ClassEvaluation | NumberEvaluation
 

@@ -11,11 +11,15 @@ from gdcli.boosting.adaboost import Round
 from gdcli.boosting.booster import ClassBooster, NumberBooster
 from gdcli.boosting.gradient_boosting import RegressionRound
 from gdcli.boosting.options import Boosting, Extras
-from gdcli.boosting.weights.rational import MAX_DIGITS
-from gdcli.boosting.working.residuals import ResidualRecorder, ResidualWorking
-from gdcli.boosting.working.weights import WeightRecorder, WeightWorking, current_weights
-from gdcli.data.columns import Amount, Floats
-from gdcli.data.sampling import sample_rows
+from gdcli.boosting.weights import MAX_DIGITS
+from gdcli.boosting.working import (
+    ResidualRecorder,
+    ResidualWorking,
+    WeightRecorder,
+    WeightWorking,
+    current_weights,
+)
+from gdcli.data.columns import Amount, Floats, sample_rows
 from gdcli.errors import Notify
 
 # Gives the loss on the unseen rows after a round, if there are any.

@@ -7,22 +7,20 @@ from dataclasses import replace
 from gdcli.boosting.adaboost import Round
 from gdcli.boosting.booster import ClassBooster, NumberBooster, Stop, TrainingRows, start_booster
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.evaluation.classification import evaluate_classes
-from gdcli.boosting.evaluation.divisions import holdout_rows, inner_fold_count
-from gdcli.boosting.evaluation.evaluator import Evaluator, Scored
-from gdcli.boosting.evaluation.regression import evaluate_numbers
-from gdcli.boosting.evaluation.validation import Validation
 from gdcli.boosting.gradient_boosting import RegressionRound
-from gdcli.boosting.learners.engine import Engine
-from gdcli.boosting.model.ensemble import Term
-from gdcli.boosting.model.profile import build_ensemble
+from gdcli.boosting.measures import Evaluator, Scored, evaluate_classes, evaluate_numbers
+from gdcli.boosting.model import Term
 from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-from gdcli.boosting.preparation.datasets import Prepared
+from gdcli.boosting.preparation import Prepared
 from gdcli.boosting.result import Evaluation, TableSummary, TrainingResult
+from gdcli.boosting.scoring import build_ensemble
+from gdcli.boosting.splitters import holdout_rows, inner_fold_count
 from gdcli.boosting.steps import ClassStep, Step, class_steps, number_steps
-from gdcli.data.sampling import sample_rows
+from gdcli.boosting.validation import Validation
+from gdcli.data.columns import sample_rows
 from gdcli.errors import UsageError
 from gdcli.parallel import available_cores
+from gdcli.trees.engine import Engine
 
 _AUTO_CANDIDATES = 3  # roughly: it only helps the engine to judge whether compiling will pay
 

@@ -3,19 +3,11 @@
 import click
 
 from gdcli.api.model import load
-from gdcli.cli.command import Command
-from gdcli.cli.options.shared import (
-    FILE,
-    SHARE,
-    Count,
-    bundled,
-    reader_options,
-    style_options,
-)
+from gdcli.cli.options import FILE, SHARE, Command, Count, bundled, reader_options, style_options
 from gdcli.cli.pipes import given_or_piped
 from gdcli.data.options import ReadOptions
-from gdcli.data.trained.options import MAX_REASONS, PredictOptions
 from gdcli.errors import UsageError
+from gdcli.predict.options import MAX_REASONS, PredictOptions
 from gdcli.views.formats import Format, Style
 from gdcli.views.messages import Progress, notify
 from gdcli.views.model.predictions import PredictionRecords, prediction_table

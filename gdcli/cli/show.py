@@ -7,16 +7,15 @@ import click
 
 from gdcli.api.model import Model, load
 from gdcli.api.saved import Saved
-from gdcli.cli.command import Command
-from gdcli.cli.options.plots import Drawn, Plots, plot_options
-from gdcli.cli.options.shared import FILE, style_options
+from gdcli.cli.options import FILE, Command, style_options
 from gdcli.cli.pipes import given_or_piped
+from gdcli.cli.plots import Drawn, Plots, plot_options
 from gdcli.errors import UsageError
 from gdcli.saving import check_outputs
-from gdcli.views.escapes import CONTROL
 from gdcli.views.formats import Format, Style
 from gdcli.views.output import write_lines, write_report
 from gdcli.views.records import record_lines
+from gdcli.views.text import CONTROL
 
 EXAMPLES = """\b
 Examples:

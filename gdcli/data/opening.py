@@ -7,13 +7,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from gdcli.data.options import Expected, ReadOptions, TableSource
+from gdcli.data.sources.arff import ArffFile, is_arff
 from gdcli.data.sources.arrow import ParquetFile, PythonTable
+from gdcli.data.sources.chunks import TextInput
+from gdcli.data.sources.delimited import DelimitedFile
 from gdcli.data.sources.raw import open_bytes, source_name
-from gdcli.data.sources.table_file import TableFile
-from gdcli.data.sources.text.arff import ArffFile, is_arff
-from gdcli.data.sources.text.delimited import DelimitedFile
-from gdcli.data.sources.text.text_input import TextInput
-from gdcli.data.values.missing import with_zero_decimals
+from gdcli.data.table_file import TableFile
+from gdcli.data.text import with_zero_decimals
 from gdcli.errors import Notify, listing, plural, shorten
 
 _PARQUET = (b"PAR1\x15", b"PAR1")  # its mark, and then a Thrift field or the end

@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gdcli.descent.diagnosis.outcome import Outcome, conclude
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.options import DTYPES, DescentOptions
-from gdcli.descent.problem.definition import Formula, Problem
-from gdcli.descent.run import Run
-from gdcli.descent.trace import Trace
+from gdcli.descent.problem import Formula, Problem
+from gdcli.descent.run import Run, Trace
+from gdcli.descent.verdict.diagnosis import Outcome, conclude
 from gdcli.errors import Notify
 
 if TYPE_CHECKING:
-    from gdcli.descent.fitting.starts.finder import StartFinder
+    from gdcli.fitting.starts import StartFinder
 
 # Is handed a run's epochs and the most that there can be, and passes them on.
 Watcher = Callable[[Iterable[Epoch], int], Iterable[Epoch]]
@@ -106,7 +105,7 @@ class Experiment:
                 trace.add(epoch)
                 yield epoch
             if self._wants_fractions:
-                from gdcli.descent.rational.replay import exact_epochs
+                from gdcli.descent.worksheet import exact_epochs
 
                 trace.exact = exact_epochs(run.finished, trace)
         outcome = conclude(run.finished)
@@ -123,6 +122,6 @@ class Experiment:
 def _start_finder(formula: Formula, seed: int) -> "StartFinder | None":
     if not formula.equation:
         return None
-    from gdcli.descent.fitting.starts.finder import StartFinder
+    from gdcli.fitting.starts import StartFinder
 
     return StartFinder(formula, formula.equation, seed)

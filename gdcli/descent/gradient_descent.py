@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from math import dist, isfinite
 from typing import NamedTuple, Protocol
 
-from gdcli.descent.problem.objective import Objective, Point
+from gdcli.descent.objective import Objective, Point
 
 
 def step(point: Point, rate: float, gradient: Point) -> Point:

@@ -8,9 +8,8 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from gdcli.checks import refusal
-from gdcli.descent.problem.objective import DType
-from gdcli.descent.problem.start import GivenStarts, Start, read_starts
-from gdcli.descent.rates.kinds import Rate, Search, read_rates
+from gdcli.descent.objective import DType
+from gdcli.descent.rates import Rate, Search, read_rates
 from gdcli.descent.settings import (
     AVERAGING,
     BACKTRACKING,
@@ -19,6 +18,7 @@ from gdcli.descent.settings import (
     Settings,
     default_constants,
 )
+from gdcli.descent.start import GivenStarts, Start, read_starts
 from gdcli.errors import UsageError
 
 T = TypeVar("T")

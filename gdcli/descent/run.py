@@ -1,19 +1,70 @@
 """One run: a problem descended under one set of settings."""
 
+import math
+from array import array
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
+from math import hypot
 
 import numpy as np
 
-from gdcli.descent.gradient_descent import Epoch, NoStepError, descend
-from gdcli.descent.optimizers.assembly import make_optimizer
-from gdcli.descent.problem.definition import Problem
-from gdcli.descent.problem.objective import Point
-from gdcli.descent.settings import Settings
-from gdcli.descent.stopping import StopRule
+from gdcli.data.columns import Floats
+from gdcli.descent.directions import Safeguard
+from gdcli.descent.gradient_descent import Epoch, Move, NoStepError, descend
+from gdcli.descent.methods import make_optimizer
+from gdcli.descent.objective import Point
+from gdcli.descent.problem import Problem
+from gdcli.descent.settings import Method, Settings
+
+# Whether a short step ends a run.
+#
+# In the article it always does. But momentum takes short steps at every turn, and a line search
+# takes them in any narrow valley, so the other methods stop only where the gradient vanishes.
+
+
+# After n checks have failed, n² / this many are skipped. At a corner a check costs far more.
+_SMOOTH_PATIENCE = 64
+_KINKED_PATIENCE = 4
+_LEVEL = 1e-14  # a relative change in the value that is only rounding
+
+
+class StopRule:
+    def __init__(self, problem: Problem, settings: Settings, recent: Sequence[Epoch]) -> None:
+        self._problem, self._settings, self._recent = problem, settings, recent
+        self._failed_checks = self._checks_to_skip = 0
+
+    def __call__(self, epoch: Epoch) -> bool:
+        is_stuck = epoch.error == 0 and len(self._recent) > 1 and self._recent[-2].error == 0
+        if self._settings.is_the_articles or is_stuck:
+            return True
+        return not self._is_gaining_digits(epoch) and self._is_stationary(epoch)
+
+    def _is_gaining_digits(self, epoch: Epoch) -> bool:
+        """A fitted parameter may be far smaller than the tolerance, and deserves its digits too."""
+        objective = self._problem.objective
+        if not (self._settings.optimizer is Method.NEWTON and objective.rows and epoch.value > 0):
+            return False
+        steps = np.abs(np.subtract(epoch.next, epoch.point))
+        is_moving = bool((steps > self._settings.tolerance * np.abs(epoch.next)).any())
+        if not (is_moving and (reached := objective.clean_value(epoch.next))):
+            return False
+        return not math.isclose(reached, epoch.value, rel_tol=_LEVEL)
+
+    def _is_stationary(self, epoch: Epoch) -> bool:
+        """Each check costs a Hessian, so a long crawl is checked ever less often."""
+        if self._checks_to_skip and epoch.error:
+            self._checks_to_skip -= 1
+            return False
+        if self._problem.landmark_near(epoch.next, self._settings.tolerance):
+            return True
+        self._failed_checks += 1
+        patience = _KINKED_PATIENCE if self._problem.objective.is_kinked else _SMOOTH_PATIENCE
+        self._checks_to_skip = self._failed_checks**2 // patience
+        return False
+
 
 # What is kept for the verdict, so that memory does not grow with the epochs.
 _RECENT_EPOCHS = 500
@@ -90,3 +141,80 @@ def _unexplained(epoch: Epoch) -> Epoch:
 def negated(epoch: Epoch) -> Epoch:
     """Climbing is descent on -f. Subtracting from 0 never gives -0.0."""
     return epoch._replace(value=0 - epoch.value, gradient=[0 - g for g in epoch.gradient])
+
+
+# A whole run held compactly, for the table, the working and the pictures.
+
+
+MAX_TRACED_VARIABLES = 10
+_FIGURES = 4  # the value, the slope, the error and the rate come before the vectors
+
+
+class Trace:
+    """One row of floats for each epoch, which holds `width` variables: all of them, or none."""
+
+    def __init__(self, variables: int, explained: int = 0, any_width: bool = False) -> None:
+        self.width = variables if any_width or variables <= MAX_TRACED_VARIABLES else 0
+        self.first: list[Epoch] = []  # those to be explained, whole
+        self.exact: list[Epoch] | None = None  # the first ones in fractions, if asked for
+        self.safeguards: dict[int, Safeguard] = {}  # by the epoch's number
+        self._explained = explained
+        self._numbers = array("d")
+        self._last: Epoch | None = None
+
+    def add(self, epoch: Epoch) -> None:
+        if epoch.number <= self._explained:
+            self.first.append(epoch)
+        if safeguard := getattr(epoch.move.state, "safeguard", None):
+            self.safeguards[epoch.number] = safeguard
+        slope = epoch.gradient[0] if self.width == 1 else hypot(*epoch.gradient)
+        self._numbers.extend((epoch.value, slope, epoch.error, epoch.move.rate))
+        if self.width:
+            self._numbers.extend((*epoch.point, *epoch.gradient))
+        self._last = epoch
+
+    def __len__(self) -> int:
+        return self._last.number if self._last else 0
+
+    def epoch(self, index: int) -> Epoch:
+        """Without the figures that explain its move."""
+        assert self._last
+        size = _FIGURES + 2 * self.width
+        value, _, error, rate, *vectors = self._numbers[index * size : (index + 1) * size]
+        after = (index + 1) * size + _FIGURES
+        following = self._numbers[after : after + self.width].tolist() or self._last.next
+        point, gradient = vectors[: self.width], vectors[self.width :]
+        return Epoch(index + 1, point, value, gradient, following, error, Move(rate, ()))
+
+    @property
+    def values(self) -> Floats:
+        return self._table[:, 0]
+
+    @property
+    def slopes(self) -> Floats:
+        """The derivative for one variable, and the gradient's length for more."""
+        return self._table[:, 1]
+
+    @property
+    def errors(self) -> Floats:
+        return self._table[:, 2]
+
+    @property
+    def rates(self) -> Floats:
+        return self._table[:, 3]
+
+    @property
+    def path(self) -> Floats:
+        """The start, and the point after each epoch."""
+        end = [self._last.next[: self.width]] if self._last else np.zeros((0, self.width))
+        return np.vstack([self._table[:, _FIGURES : _FIGURES + self.width], end])
+
+    @property
+    def gradients(self) -> Floats:
+        return self._table[:, _FIGURES + self.width :]
+
+    @property
+    def _table(self) -> Floats:
+        table = np.frombuffer(self._numbers).reshape(-1, _FIGURES + 2 * self.width)
+        table.flags.writeable = False
+        return table

@@ -8,7 +8,7 @@ from numbers import Real
 from typing import NamedTuple, NoReturn, Self
 
 from gdcli.checks import check_count, refusal
-from gdcli.descent.rates.kinds import Constant, Rate, Search
+from gdcli.descent.rates import Constant, Rate, Search
 from gdcli.errors import UsageError, shorten
 
 DEFAULT_EPOCHS = 1000

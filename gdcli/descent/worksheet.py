@@ -3,23 +3,126 @@
 Given a point in fractions, they come back in fractions.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from gdcli.data.columns import Integers
-from gdcli.descent.problem.definition import Problem
-from gdcli.descent.problem.least_squares import mean_square
-from gdcli.descent.problem.objective import Point
-from gdcli.descent.rational.function import RationalObjective
-from gdcli.expression.builders import plus, times
-from gdcli.expression.derivative import gradient
-from gdcli.expression.numeric.program import evaluate
-from gdcli.expression.numeric.stable import stabilise
-from gdcli.expression.tree import REDUCTIONS, Node, apply, number, rewrite, symbol, walk
+from gdcli.descent.directions import AtSearchedRate, AtSetRate, Direction
+from gdcli.descent.gradient_descent import Epoch, NoStepError, Optimizer, descend
+from gdcli.descent.least_squares import mean_square
+from gdcli.descent.methods import assemble
+from gdcli.descent.objective import Objective, Point
+from gdcli.descent.problem import Problem
+from gdcli.descent.rates import Search
+from gdcli.descent.run import FinishedRun, Trace, negated
+from gdcli.descent.searches import Backtracking, ExactSearch, Line, SlopeVanishes
+from gdcli.descent.settings import ADAPTIVE
+from gdcli.expression.derivative import gradient, plus, times
+from gdcli.expression.program import evaluate
+from gdcli.expression.rational import (
+    NotRationalError,
+    as_fraction,
+    evaluate_exactly,
+    is_readable,
+    solve_exactly,
+)
+from gdcli.expression.rounding import stabilise
+from gdcli.expression.tree import (
+    REDUCTIONS,
+    Node,
+    apply,
+    depending_on,
+    number,
+    rewrite,
+    symbol,
+    walk,
+)
+
+# A problem's objective, evaluated in fractions.
+
+
+MOST_ROWS = 200
+MOST_VARIABLES = 10
+_HIGHEST_DEGREE = 12  # of a polynomial worth writing out
+
+ExactPoint = Sequence[Any]
+
+
+class RationalObjective:
+    """What the textbook optimizers ask of an `Objective`. Raises where a value is no fraction."""
+
+    dtype = object
+
+    def __init__(self, problem: Problem) -> None:
+        formula = problem.formula
+        self.variables, self.rows = formula.variables, problem.objective.rows
+        if self.rows > MOST_ROWS or len(self.variables) > MOST_VARIABLES:
+            raise NotRationalError
+        self._tree = apply("neg", formula.tree) if problem.maximize else formula.tree
+        self._gradient = gradient(self._tree, self.variables)
+        self._data = {
+            name: np.array(list(map(as_fraction, values.tolist())), object)
+            for name, values in formula.data.items()
+        }
+
+    def value(self, point: ExactPoint) -> Any:
+        return self.values_of([self._tree], point)[0]
+
+    def evaluate(self, *point: Any) -> list[Any]:
+        return self.values_of([self._tree, *self._gradient], point)
+
+    def evaluate_batch(self, point: ExactPoint, rows: Integers) -> list[Any]:
+        return self.values_of([self._tree, *self._gradient], point, rows)
+
+    def hessian(self, point: ExactPoint) -> Any:
+        return np.array([self.values_of(row, point) for row in self._hessian], object)
+
+    def values_of(
+        self, outputs: Sequence[Node], point: ExactPoint, rows: Integers | None = None
+    ) -> list[Any]:
+        chosen = np.arange(self.rows) if rows is None else rows
+        values = {name: column[chosen] for name, column in self._data.items()}
+        values |= dict(zip(self.variables, point, strict=True))
+        return evaluate_exactly(outputs, values, len(chosen))
+
+    def along_line(self, point: ExactPoint, direction: ExactPoint) -> list[Fraction]:
+        """The coefficients of f(x - α d) as a polynomial in α, from the constant up."""
+        rates = range(self._degree() + 1)
+        pairs = [(Fraction(x), Fraction(d)) for x, d in zip(point, direction, strict=True)]
+        values = [self.value([x - rate * d for x, d in pairs]) for rate in rates]
+        return solve_exactly([[rate**power for power in rates] for rate in rates], values)
+
+    @cached_property
+    def _hessian(self) -> list[list[Node]]:
+        return [gradient(slope, self.variables) for slope in self._gradient]
+
+    def _degree(self) -> int:
+        varying = depending_on(self.variables, self._tree)
+        degrees: dict[Node, int] = {}
+        for node in filter(varying.__contains__, walk(self._tree)):
+            parts = [degrees.get(argument, 0) for argument in node.args]
+            match node:
+                case Node(op="name"):
+                    degrees[node] = 1
+                case Node(op="+" | "-" | "neg" | "mean" | "sum"):
+                    degrees[node] = max(parts)
+                case Node(op="*" | "/") if node.op == "*" or not parts[1]:
+                    degrees[node] = sum(parts)
+                case Node(op="^", args=(_, Node(op="number", value=n))) if n >= 0 and n % 1 == 0:
+                    degrees[node] = parts[0] * int(n)
+                case _:
+                    raise NotRationalError
+        if degrees[self._tree] > _HIGHEST_DEGREE:
+            raise NotRationalError
+        return degrees[self._tree]
+
 
 RATE = "α"
 PerRow = Sequence[Any]
@@ -94,3 +197,80 @@ def _per_row(problem: Problem, node: Node, point: Point, rows: Integers) -> Any:
     values = dict(zip(problem.formula.variables, np.array(point, float), strict=True))
     values |= {name: column[rows] for name, column in problem.formula.data.items()}
     return evaluate(stabilise(node), values, len(rows))
+
+
+# Take a finished run's steps again in fractions, for as long as they are rational and readable.
+#
+# The loop and the optimizers are the run's own. Only the kind of number differs.
+
+
+MOST_EPOCHS = 100
+_AGREEMENT = 1e-9  # with the floats, as a share of the point's size
+_GUESSED_DENOMINATOR = 10**5  # for a rate that is known only as a float, and is then checked
+
+
+@np.errstate(all="ignore")
+def exact_epochs(run: FinishedRun, trace: Trace) -> list[Epoch]:
+    epochs: list[Epoch] = []
+    path = trace.path
+    with suppress(ArithmeticError, NoStepError):
+        for epoch in _replayed(run, trace):
+            numbers: list[Any] = [*epoch.point, *epoch.next]
+            if not all(isinstance(x, Fraction) and is_readable(x) for x in numbers):
+                break
+            # A damped step, or a tie that rounding broke, takes the run another way.
+            before, after = path[epoch.number - 1 : epoch.number + 1]
+            size = math.hypot(*before, *after, *path[0])
+            if math.dist(epoch.next, after) > _AGREEMENT * size:
+                break
+            epoch = epoch._replace(error=_exact_length(epoch))
+            epochs.append(negated(epoch) if run.problem.maximize else epoch)
+    return epochs
+
+
+def _replayed(run: FinishedRun, trace: Trace) -> Iterator[Epoch]:
+    if run.settings.optimizer in ADAPTIVE:  # their square roots are no fractions
+        raise NotRationalError
+    objective, rates = cast(Objective, RationalObjective(run.problem)), trace.rates
+    constants = {name: _exact(value) for name, value in run.settings.all_constants.items()}
+    settings = replace(run.settings, constants=constants)
+
+    def pace(direction: Direction) -> Optimizer:
+        if settings.search is Search.BACKTRACK:
+            return AtSearchedRate(objective, direction, Backtracking(**constants))
+        if settings.search is Search.EXACT:
+            return AtSearchedRate(objective, direction, lambda line: _exact_rate(run, line))
+        return AtSetRate(objective, direction, lambda number: _exact(rates.item(number - 1)))
+
+    start = list(map(_exact, run.problem.start))
+    optimizer = assemble(objective, settings, pace)
+    return descend(objective, optimizer, start, min(len(trace), MOST_EPOCHS), tolerance=0)
+
+
+def _exact_rate(run: FinishedRun, line: Line) -> tuple[Any, SlopeVanishes]:
+    """A fraction beside the floats' rate at which the slope is exactly 0."""
+    if not any(line.direction):
+        return Fraction(0), SlopeVanishes()
+    point, gradient, direction = ([*map(float, v)] for v in (line.point, *line[-2:]))
+    near, _ = ExactSearch()(
+        Line(run.problem.objective, point, float(line.value), gradient, direction)
+    )
+    d = np.array(line.direction, object)
+    curvature = d @ line.objective.hessian(line.point) @ d
+    on_a_parabola = [line.fall / curvature] if curvature else []
+    for rate in (*on_a_parabola, _exact(near).limit_denominator(_GUESSED_DENOMINATOR)):
+        slope = d @ line.objective.evaluate(*line.at(rate))[1:]
+        if slope == 0 and math.isclose(rate, near, rel_tol=_AGREEMENT):
+            return rate, SlopeVanishes()
+    raise NotRationalError
+
+
+def _exact_length(epoch: Epoch) -> Any:
+    """A step along one axis has a rational length."""
+    changes = [b - a for a, b in zip(epoch.point, epoch.next, strict=True) if a != b]
+    return abs(sum(changes, _exact(0))) if len(changes) <= 1 else epoch.error
+
+
+def _exact(number: float) -> Any:
+    """The optimizers are annotated for floats, and work alike on fractions."""
+    return as_fraction(number)

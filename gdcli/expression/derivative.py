@@ -1,12 +1,12 @@
 """Exact derivatives, as trees. One backward pass gives the slope by every variable."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from functools import cache, reduce
 
-from gdcli.expression.builders import negative, over, plus, power, times, total
 from gdcli.expression.functions import FUNCTIONS
-from gdcli.expression.syntax.parser import parse
+from gdcli.expression.parser import parse
 from gdcli.expression.tree import (
     ONE,
     REDUCTIONS,
@@ -19,6 +19,109 @@ from gdcli.expression.tree import (
     symbol,
     walk,
 )
+
+# Build trees without wasted work: no `1*x`, no `x + 0`, and numbers folded into one coefficient.
+#
+# Each builder looks one level deep, so a tree of any size is quick. For reading, see
+# `algebra.tidy`.
+
+
+_LARGEST = Fraction(10**150)  # two such coefficients multiply without overflow
+_LONGEST_DENOMINATOR = 1000
+
+
+def negative(a: Node) -> Node:
+    return times(number(-1), a)
+
+
+def plus(a: Node, b: Node) -> Node:
+    if a is ZERO or b is ZERO:
+        return b if a is ZERO else a
+    (first, rest), (second, other) = _split(a), _split(b)
+    if rest is other:
+        return _scaled(first + second, rest)
+    return apply("-", a, _scaled(-second, other)) if second < 0 else apply("+", a, b)
+
+
+def total(terms: Iterable[Node]) -> Node:
+    return reduce(plus, terms, ZERO)
+
+
+def times(a: Node, b: Node) -> Node:
+    if a is ONE or b is ONE:
+        return b if a is ONE else a
+    (first, left), (second, right) = _split(a), _split(b)
+    if left is ONE or right is ONE:
+        rest = right if left is ONE else left
+    elif _is_reciprocal(left) or _is_reciprocal(right):
+        top, bottom = (left, right.args[1]) if _is_reciprocal(right) else (right, left.args[1])
+        rest = ONE if top is bottom else apply("/", top, bottom)
+    else:
+        rest = apply("*", left, right)
+    return _scaled(first * second, rest)
+
+
+def over(a: Node, b: Node) -> Node:
+    (first, top), (second, bottom) = _split(a), _split(b)
+    if second == 0:
+        return apply("/", a, b)
+    return _scaled(first / second, top if bottom is ONE else apply("/", top, bottom))
+
+
+def power(base: Node, exponent: Node) -> Node:
+    if exponent is ZERO:
+        return ONE
+    return base if exponent is ONE else apply("^", base, exponent)
+
+
+@cache
+def _split(node: Node) -> tuple[Fraction, Node]:
+    """A node as coefficient × rest. Coefficients are decimal, so that 0.1 × 3 is 0.3."""
+    match node:
+        case Node(op="number") if _is_foldable(node):
+            return Fraction(repr(node.value)), ONE
+        case Node(op="neg", args=(inner,)) if inner.op == "number":
+            return -_split(inner)[0], _split(inner)[1]
+        case Node(op="neg", args=(inner,)):
+            return Fraction(-1), inner
+        case Node(op="*", args=(first, rest)) if _is_foldable(first):
+            return _split(first)[0], rest
+        case Node(op="/", args=(top, bottom)) if _is_foldable(bottom) and bottom is not ZERO:
+            coefficient, rest = _split(top) if top.op != "/" else (Fraction(1), top)
+            if 1 / _LARGEST < abs(coefficient / _split(bottom)[0]) < _LARGEST:
+                return coefficient / _split(bottom)[0], rest
+        case Node(op="/", args=(top, bottom)) if _is_foldable(top):
+            factor, rest = _split(bottom) if bottom.op == "*" else (Fraction(1), bottom)
+            if factor and 1 / _LARGEST < abs(_split(top)[0] / factor) < _LARGEST:
+                return _split(top)[0] / factor, apply("/", ONE, rest)
+    return Fraction(1), node
+
+
+def _is_reciprocal(node: Node) -> bool:
+    return node.op == "/" and node.args[0] is ONE
+
+
+def _is_foldable(node: Node) -> bool:
+    """A number that can join a coefficient without overflow or underflow."""
+    return node.op == "number" and (node.value == 0 or 1e-150 < abs(node.value) < 1e150)
+
+
+def _scaled(coefficient: Fraction, rest: Node) -> Node:
+    """The tree for coefficient × rest: the reverse of `_split`."""
+    if coefficient == 0:
+        return ZERO
+    is_recurring = 10**9 % coefficient.denominator  # x/3 is exact, and 0.333*x is not
+    if is_recurring and coefficient.denominator < _LONGEST_DENOMINATOR:
+        top = _scaled(Fraction(coefficient.numerator), rest)
+        return apply("/", top, number(coefficient.denominator))
+    factor = number(float(coefficient))
+    if rest is ONE:
+        return factor
+    if _is_reciprocal(rest):
+        return apply("/", factor, rest.args[1])
+    if abs(coefficient) == 1:
+        return rest if coefficient == 1 else apply("neg", rest)
+    return apply("*", factor, rest)
 
 
 def chain_rule(outer: Node, node: Node, place: int) -> Node:

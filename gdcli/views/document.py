@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
-from gdcli.views.escapes import printable
-from gdcli.views.number_text import fixed
+from gdcli.views.text import fixed, printable
 
 if TYPE_CHECKING:
     from gdcli.views.charts.picture import Picture

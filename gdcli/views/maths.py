@@ -4,11 +4,11 @@ import re
 from fractions import Fraction
 from functools import cache
 
-from gdcli.expression.syntax.printer import name_text, to_text
+from gdcli.expression.printer import name_text, to_text
 from gdcli.expression.tree import Node
 from gdcli.views.document import Maths
 from gdcli.views.formats import DEFAULT_PRECISION
-from gdcli.views.number_text import brief
+from gdcli.views.text import brief
 from gdcli.views.writers.tex import SYMBOLS, name_tex, number_tex, tree_tex
 
 _LONGEST_TREE = 1000

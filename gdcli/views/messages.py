@@ -9,7 +9,7 @@ from typing import Self, TextIO, TypeVar
 from rich.cells import cell_len
 
 from gdcli.errors import ExpressionError, GdcliError
-from gdcli.views.escapes import printable
+from gdcli.views.text import printable
 
 T = TypeVar("T")
 

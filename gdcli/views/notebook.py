@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from gdcli.views.charts.animation import Animation
 from gdcli.views.charts.framing import Framing
+from gdcli.views.charts.picture import Animation
 from gdcli.views.document import Block, Illustration
 from gdcli.views.formats import Format, Style
 from gdcli.views.output import report_lines

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
-from gdcli.views.escapes import csv_cell
 from gdcli.views.formats import Format, Style
+from gdcli.views.text import csv_cell
 
 Record = Mapping[str, Any]
 

@@ -177,7 +177,7 @@ def gdcli_fit(path):
 
     from gdcli.api.boost import start_training
     from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-    from gdcli.boosting.preparation.roles import Roles
+    from gdcli.boosting.preparation import Roles
     from gdcli.data.options import ReadOptions
 
     options = ReadOptions(), Roles(), Boosting(rounds=ROUNDS), Testing(), Extras(), Listener()

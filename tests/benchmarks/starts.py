@@ -5,13 +5,13 @@ import time
 
 import numpy as np
 
-from gdcli.descent.fitting.starts.finder import StartFinder
-from gdcli.descent.problem.definition import Equation, Formula
-from gdcli.descent.problem.least_squares import mean_square
-from gdcli.descent.problem.start import Start
-from gdcli.expression.numeric.program import evaluate
-from gdcli.expression.syntax.parser import parse
+from gdcli.descent.least_squares import mean_square
+from gdcli.descent.problem import Equation, Formula
+from gdcli.descent.start import Start
+from gdcli.expression.parser import parse
+from gdcli.expression.program import evaluate
 from gdcli.expression.tree import symbol
+from gdcli.fitting.starts import StartFinder
 from tests.benchmarks.harness import finish, report
 from tests.curves import CURVES, noisy_table
 

@@ -9,7 +9,7 @@ import pytest
 
 from gdcli.boosting.adaboost import Round, adaboost, starting_weights
 from gdcli.boosting.gradient_boosting import gradient_boosting
-from gdcli.boosting.learners import engine
+from gdcli.trees import engine
 
 
 class Step(NamedTuple):

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from gdcli.boosting.preparation.datasets import prepare_training
-from gdcli.boosting.preparation.roles import Roles
+from gdcli.boosting.preparation import Roles, prepare_training
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
 

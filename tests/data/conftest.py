@@ -1,7 +1,7 @@
 import pytest
 
-from gdcli.data.sources import raw
-from gdcli.data.sources.text import delimited, text_input
+from gdcli.data.sources import chunks as text_input
+from gdcli.data.sources import delimited, raw
 
 
 @pytest.fixture

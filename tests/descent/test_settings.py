@@ -8,9 +8,9 @@ import pytest
 
 from gdcli.descent.experiment import Experiment
 from gdcli.descent.options import DescentOptions
-from gdcli.descent.problem.definition import read_formula
-from gdcli.descent.problem.start import Start
+from gdcli.descent.problem import read_formula
 from gdcli.descent.settings import Settings
+from gdcli.descent.start import Start
 from gdcli.errors import UsageError
 
 

@@ -3,11 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gdcli.expression.algebra import limits
-from gdcli.expression.algebra.analysis import analyse
-from gdcli.expression.algebra.limits import Omission
-from gdcli.expression.syntax.parser import parse
-from gdcli.expression.syntax.printer import to_text
+from gdcli.expression import algebra as limits
+from gdcli.expression.algebra import Omission, analyse
+from gdcli.expression.parser import parse
+from gdcli.expression.printer import to_text
 from gdcli.expression.tree import names_in
 
 

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 import sympy
 
-from gdcli.expression.algebra.tidy import tidy_gradient
 from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import FUNCTIONS
-from gdcli.expression.numeric.program import evaluate, scalar_program
-from gdcli.expression.numeric.stable import stabilise, stable_gradient
-from gdcli.expression.syntax.parser import parse
-from gdcli.expression.syntax.printer import to_text
+from gdcli.expression.parser import parse
+from gdcli.expression.printer import to_text
+from gdcli.expression.program import evaluate, scalar_program
+from gdcli.expression.rounding import stabilise, stable_gradient
+from gdcli.expression.tidy import tidy_gradient
 from gdcli.expression.tree import apply, number, symbol, walk
 
 POINT = {"x": np.float64(0.7), "y": np.float64(1.3)}

@@ -1,9 +1,8 @@
 import pytest
 
 from gdcli.errors import ExpressionError
-from gdcli.expression.syntax.parser import parse
-from gdcli.expression.syntax.printer import to_text
-from gdcli.expression.syntax.statement import parse_statement
+from gdcli.expression.parser import parse, parse_statement
+from gdcli.expression.printer import to_text
 from gdcli.expression.tree import names_in
 
 READINGS = {

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gdcli.expression.functions import FUNCTIONS
-from gdcli.expression.numeric.precise import precise_gradient, precise_program, precision
-from gdcli.expression.syntax.parser import parse
+from gdcli.expression.parser import parse
+from gdcli.expression.precise import precise_gradient, precise_program, precision
 from gdcli.expression.tree import apply, number, symbol
 
 

@@ -4,8 +4,8 @@ import pickle
 import pytest
 
 from gdcli.expression.derivative import gradient
-from gdcli.expression.numeric.program import evaluate
-from gdcli.expression.syntax.parser import parse
+from gdcli.expression.parser import parse
+from gdcli.expression.program import evaluate
 from tests.support import shell
 
 
@@ -21,7 +21,7 @@ def test_a_pickled_tree_keeps_its_derivative_in_another_process(write):
     write(pickle.dumps(parse("x^2+x-6")), "tree.pickle")
     script = (
         "import pickle, sys; from gdcli.expression.derivative import gradient;"
-        "from gdcli.expression.syntax.printer import to_text;"
+        "from gdcli.expression.printer import to_text;"
         "print(to_text(gradient(pickle.load(sys.stdin.buffer), 'x')[0]))"
     )
     assert shell(f'python -c "{script}" < tree.pickle').stdout == "2*x + 1\n"

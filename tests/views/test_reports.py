@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from gdcli.views.document import ReportTable
-from gdcli.views.number_text import fixed
+from gdcli.views.text import fixed
 from gdcli.views.writers.terminal import print_report
 from tests.support import shell
 

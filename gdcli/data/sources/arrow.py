@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.layout.placement import Layout, check_headings
+from gdcli.data.batch import Batch, column_of, rows_per_batch, text_or_stored
+from gdcli.data.layout import Layout, check_headings
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.sources.batch import Batch, rows_per_batch, text_or_stored
-from gdcli.data.sources.python_values import column_of
-from gdcli.data.sources.table_file import T, TableFile
+from gdcli.data.table_file import T, TableFile
 from gdcli.errors import DataError, UsageError, plural, shorten
 
 _UNNAMED_INDEX = "__index_level_"

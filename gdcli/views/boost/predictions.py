@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from gdcli.boosting.evaluation.evaluator import Scored
-from gdcli.boosting.model.ensemble import Ensemble
-from gdcli.boosting.model.prediction import Answers
+from gdcli.boosting.measures import Scored
+from gdcli.boosting.model import Ensemble
 from gdcli.boosting.result import TrainingResult
-from gdcli.data.sources.batch import Batch, spelled
-from gdcli.data.sources.table_file import TableFile
-from gdcli.data.trained.headers import make_room
-from gdcli.views.model.csv_rows import csv_rows
+from gdcli.data.batch import Batch, spelled
+from gdcli.data.table_file import TableFile
+from gdcli.predict.boosted import Answers
+from gdcli.predict.predicted import make_room
+from gdcli.views.model.predictions import csv_rows
 from gdcli.views.records import csv_line
 
 

@@ -1,14 +1,206 @@
 """The report of a training run, from what was read to the result."""
 
 from collections.abc import Iterator
+from statistics import stdev
 
-from gdcli.boosting.result import TableSummary, TrainingResult
+from gdcli.boosting.booster import Stop
+from gdcli.boosting.measures import ClassEvaluation, NumberEvaluation
+from gdcli.boosting.result import Evaluation, TableSummary, TrainingResult
+from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS
 from gdcli.errors import listing, plural
-from gdcli.views.boost.conclusion import conclusion
-from gdcli.views.boost.measures import confusion_blocks, measure_facts
 from gdcli.views.boost.rounds import round_table, weight_blocks
-from gdcli.views.document import Block, Cell, Facts, Heading, Paragraph, ReportTable
-from gdcli.views.number_text import brief
+from gdcli.views.document import Block, Cell, Conclusion, Facts, Heading, Paragraph, ReportTable
+from gdcli.views.text import brief, fixed
+
+# How good the model is, beside what guessing would achieve.
+
+
+Fact = tuple[str, str]
+
+
+def guess_of(result: TrainingResult) -> str:
+    """What one would say of every row with no model."""
+    seen = result.seen
+    return result.schema.classes[seen.guess] if isinstance(seen, ClassEvaluation) else "the mean"
+
+
+def measure_facts(result: TrainingResult, precision: int) -> list[Fact]:
+    seen, unseen = result.seen, result.unseen
+    loss = "error" if result.schema.classes else "RMSE"
+
+    def beside_guessing(found: float, evaluation: Evaluation) -> str:
+        ours, guessed = fixed(found, precision), fixed(evaluation.baseline, precision)
+        return f"{ours}, against {guessed} for always guessing {guess_of(result)}"
+
+    assert result.train_loss is not None
+    facts = _labelled([(f"Train {loss}", beside_guessing(result.train_loss, seen))], seen)
+    if unseen:
+        tested = f"{beside_guessing(unseen.loss, unseen)} ({_source(result, unseen, precision)})"
+        more = _more_facts(unseen, result, precision)
+        facts += _labelled([(f"Test {loss}", tested), *more], unseen)
+    return _cutoff_facts(result) + facts
+
+
+def confusion_blocks(result: TrainingResult) -> Iterator[Block]:
+    unseen, classes = result.unseen, result.schema.classes
+    if not isinstance(unseen, ClassEvaluation):
+        return
+    counts = unseen.confusion if unseen.is_weighted else unseen.confusion.astype(int)
+    rows: list[list[Cell]] = [
+        [name, *row, recall, precision]
+        for name, row, recall, precision in zip(
+            classes, counts.tolist(), unseen.recall, unseen.precision, strict=False
+        )
+    ]
+    if counts[-1].any():
+        rows.append(["(new class)", *counts[-1].tolist(), 0.0, float("nan")])
+    by_weight = ", by weight" * unseen.is_weighted
+    yield Heading(f"Unseen rows{by_weight}: actual class down, predicted class across")
+    yield ReportTable.of(["Actual", *classes, "recall", "precision"], rows)
+
+
+def _labelled(facts: list[Fact], evaluation: Evaluation) -> list[Fact]:
+    return [(label + ", weighted" * evaluation.is_weighted, text) for label, text in facts]
+
+
+def _source(result: TrainingResult, unseen: Evaluation, precision: int) -> str:
+    if not (folds := unseen.fold_losses):
+        return f"on {plural(unseen.rows, 'unseen row')}"
+    source = f"{'mean of' if result.schema.classes else 'over'} {len(folds)} folds"
+    if result.candidates:
+        source += ", each with its own choice"
+    elif len(unseen.curve) > len(result.rounds):
+        source += ", each at its own last round"
+    return f"{source}; standard deviation {fixed(stdev(folds), precision)}"
+
+
+def _more_facts(unseen: Evaluation, result: TrainingResult, precision: int) -> Iterator[Fact]:
+    if isinstance(unseen, NumberEvaluation):
+        yield "Test R²", fixed(unseen.r_squared, precision)
+        yield "Test MAE", fixed(unseen.mean_absolute_error, precision)
+        return
+
+    def against(found: float, guessed: float) -> str:
+        return f"{fixed(found, precision)}, against {fixed(guessed, precision)} for guessing"
+
+    if result.ensemble.cutoff:
+        yield "Balanced accuracy", against(unseen.balanced_accuracy, 0.5)
+    if ranking := unseen.ranking:
+        yield "AUC", against(ranking.auc, 0.5)
+        yield "Average precision", against(ranking.average_precision, ranking.positive_share)
+    if unseen.log_loss is not None:
+        yield "Log loss", fixed(unseen.log_loss, precision)
+
+
+def _cutoff_facts(result: TrainingResult) -> list[Fact]:
+    if (cutoff := result.ensemble.cutoff) is None:
+        return []
+    chosen = ", chosen for balanced accuracy" * (result.boosting.cutoff == "auto")
+    meaning = f"{result.schema.classes[1]} from this probability up"
+    return [("Cutoff", f"{cutoff}{chosen}: {meaning} (the table of rounds uses 0.5)")]
+
+
+# Why training ended, what is wrong with the model if anything, and which option helps.
+
+
+def conclusion(result: TrainingResult) -> Conclusion:
+    if not result.rounds:
+        return Conclusion("", _no_model(result), is_good=False)
+    faults = _faults(result)
+    advice = _remedy(result) if faults else _more_rounds(result)
+    message = " ".join(filter(None, [_choice(result) or _ending(result), *faults, advice]))
+    label = result.stop if result.stop in (Stop.FITTED, Stop.PERFECT) else ""
+    return Conclusion(label, message, is_good=not faults)
+
+
+def _learner(result: TrainingResult) -> str:
+    return "stump" if result.plan.depth == 1 else "tree"
+
+
+def _no_model(result: TrainingResult) -> str:
+    if result.schema.classes:
+        failure = f"No {_learner(result)} does better than chance, so there is no model."
+    else:
+        failure = "No split lowers the squared error, so there is no model."
+    if result.plan.depth > 1:
+        return f"{failure} Check --target, or try a greater --depth."
+    return (
+        f"{failure} No one column says anything about the target on its own: "
+        "check --target, or try --depth 2, which combines columns."
+    )
+
+
+def _ending(result: TrainingResult) -> str:
+    rounds, learner = plural(len(result.rounds), "round"), _learner(result)
+    match result.stop:
+        case Stop.ROUNDS:
+            return f"Stopped after {rounds}{', the default limit' * (not result.plan.rounds)}."
+        case Stop.FITTED:
+            return f"Every training row is right after {rounds}."
+        case Stop.CHANCE if result.schema.classes:
+            return f"After {rounds}, no further {learner} does better than chance."
+        case Stop.CHANCE:
+            return f"After {rounds}, no further split lowers the squared error."
+        case Stop.PERFECT:
+            if result.schema.classes:
+                exact, secret = f"One {learner} gets every row right.", "class"
+            else:
+                exact, secret = f"Every training row is exact after {rounds}.", "target"
+            return f"{exact} If that is too good, look for a column that gives the {secret} away."
+
+
+def _choice(result: TrainingResult) -> str:
+    if not result.candidates:
+        return ""
+    plan, learners = result.plan, plural(result.plan.most_rounds, _learner(result))
+    depth = f" of depth {plan.depth}" * (plan.depth > 1)
+    ending = "" if result.stop is Stop.ROUNDS else f" {_ending(result)}"
+    return f"--auto chose {learners}{depth}, at rate {plan.rate:g}.{ending}"
+
+
+def _faults(result: TrainingResult) -> list[str]:
+    measured, classes = result.unseen or result.seen, result.schema.classes
+    where = f"On the {'unseen' if result.unseen else 'training'} rows it"
+    faults = []
+    if not measured.beats_guessing:
+        faults.append(f"does no better than always guessing {guess_of(result)}")
+    if isinstance(measured, ClassEvaluation):
+        if never := measured.never_predicted:
+            faults.append(f"never predicts {listing([classes[code] for code in never], 5)}")
+        elif (rare := measured.neglected_class) is not None:
+            if measured.is_weighted:
+                found = f"{measured.recall[rare]:.0%}, by weight, of the rows"
+            else:
+                counts = measured.confusion[rare]
+                found = f"{counts[rare]:,.0f} of the {plural(int(counts.sum()), 'row')}"
+            faults.append(f"finds only {found} of class {classes[rare]}")
+    return [f"{where} {', and '.join(faults)}."] if faults else []
+
+
+def _remedy(result: TrainingResult) -> str:
+    measured, boosting = result.unseen or result.seen, result.boosting
+    can_cut = isinstance(measured, ClassEvaluation) and measured.would_gain_by_cutoff
+    if can_cut and boosting.cutoff != "auto":
+        return "Try --cutoff auto, which gives the two classes an equal say."
+    if result.is_still_improving:
+        return _more_rounds(result)
+    if result.seen.rows < FEWEST_ROWS_FOR_FOLDS:  # too few for --auto
+        return "So few rows prove little." if result.unseen else "Try more --rounds or --depth."
+    if not boosting.auto:
+        return "Try --auto, which chooses the depth and the rounds."
+    if measured.beats_guessing:
+        return "To make a rare class count for more, give its rows a higher --weight."
+    return "Check --target: these columns may say nothing about it."
+
+
+def _more_rounds(result: TrainingResult) -> str:
+    if not result.is_still_improving:
+        return ""
+    if result.candidates:
+        return f"More may help: try --auto --rounds {2 * result.plan.most_rounds}."
+    falling = f"The {'test' if result.unseen else 'training'} error was still falling"
+    return f"{falling}: try more --rounds{'' if result.schema.classes else ', or --auto'}."
+
 
 _MOST_IMPORTANT = 15
 
@@ -35,14 +227,16 @@ def _round_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
         yield round_table(result, precision)
         yield from weight_blocks(result)
         return
-    from gdcli.views.boost.working import adaboost, regression
+    from gdcli.views.boost import working
 
-    working = adaboost if result.schema.classes else regression
-    yield from working.first_rounds(result, precision)
+    has_classes = bool(result.schema.classes)
+    first_rounds = working.first_rounds if has_classes else working.first_regression_rounds
+    final_model = working.final_model if has_classes else working.final_regression_model
+    yield from first_rounds(result, precision)
     yield Heading("All rounds")
     yield round_table(result, precision)
     yield from weight_blocks(result)
-    yield from working.final_model(result, precision)
+    yield from final_model(result, precision)
 
 
 def _data_facts(table: TableSummary, train_rows: int, precision: int) -> Facts:

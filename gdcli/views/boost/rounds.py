@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.steps import ClassStep, Step
 from gdcli.data.columns import Amount
-from gdcli.views.boost.rules import describe
 from gdcli.views.document import Block, Cell, Heading, ReportTable
+from gdcli.views.model.rules import describe
 
 
 def round_figures(step: Step, with_bound: bool = False) -> dict[str, Amount]:

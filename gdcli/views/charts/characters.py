@@ -30,7 +30,7 @@ from gdcli.views.charts.picture import (
     Shades,
 )
 from gdcli.views.charts.scales import drawable, round_levels, round_ticks
-from gdcli.views.escapes import printable
+from gdcli.views.text import printable
 
 _COLOURS = (32, 166, 36, 175, 178, 74, 137)  # the files' palette, as terminals number it
 _NEUTRALS: dict[int, int | str] = {GREY: 244, INK: "default", VIOLET: 135}

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gdcli.data.columns import Floats, Form, Integers
-from gdcli.data.sampling import MOST_POINTS
+from gdcli.data.columns import MOST_POINTS, Floats, Form, Integers
 from gdcli.views.charts.framing import LARGEST, is_drawable_range
 from gdcli.views.charts.picture import AxisTicks, Range
 

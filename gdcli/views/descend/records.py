@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.experiment import Results
 from gdcli.descent.gradient_descent import Epoch
-from gdcli.descent.problem.definition import Problem
-from gdcli.descent.rates.kinds import Search
-from gdcli.expression.syntax.printer import to_text
-from gdcli.views.descend.parameters import quality_record
+from gdcli.descent.problem import Problem
+from gdcli.descent.rates import Search
+from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.expression.printer import to_text
+from gdcli.views.descend.notation import quality_record
 from gdcli.views.descend.verdicts import verdict_message
-from gdcli.views.escapes import csv_cell, printable
 from gdcli.views.records import Record, Records, csv_line, json_line
+from gdcli.views.text import csv_cell, printable
 
 _LONGEST_DERIVATIVE, _LONGEST_EXPRESSION = 10_000, 10**7  # characters
 

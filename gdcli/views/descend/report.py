@@ -3,17 +3,22 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from gdcli.descent.diagnosis.outcome import Outcome
 from gdcli.descent.experiment import Results
-from gdcli.descent.problem.definition import Formula, Problem
-from gdcli.descent.problem.start import Start
-from gdcli.descent.rates.kinds import Search
+from gdcli.descent.problem import Formula, Problem
+from gdcli.descent.rates import Search
+from gdcli.descent.run import Trace
 from gdcli.descent.settings import Settings
-from gdcli.descent.trace import Trace
+from gdcli.descent.start import Start
+from gdcli.descent.verdict.diagnosis import Outcome
 from gdcli.errors import listing, plural
-from gdcli.views.descend.epochs import epoch_blocks
-from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, readable, slope_name
-from gdcli.views.descend.parameters import parameter_blocks
+from gdcli.views.descend.notation import (
+    MOST_SHOWN_VARIABLES,
+    epoch_blocks,
+    function_name,
+    parameter_blocks,
+    readable,
+    slope_name,
+)
 from gdcli.views.descend.verdicts import point_text, verdict_label, verdict_message
 from gdcli.views.document import (
     Block,
@@ -26,7 +31,7 @@ from gdcli.views.document import (
     ReportTable,
 )
 from gdcli.views.maths import maths, tree
-from gdcli.views.number_text import brief
+from gdcli.views.text import brief
 
 _SEARCHES = {
     Search.AUTO: "line search",
@@ -40,8 +45,8 @@ def report_blocks(results: Results, precision: int) -> Iterator[Block]:
     yield problem_facts(results, precision)
     yield from scaling_blocks(results.problem.formula)
     if results.explained:
-        from gdcli.views.descend.algebra import algebra_blocks
-        from gdcli.views.descend.working.steps import working_blocks
+        from gdcli.views.descend.formulas import algebra_blocks
+        from gdcli.views.descend.working import working_blocks
 
         yield from algebra_blocks(results.problem, precision)
         for label, outcome in outcomes.items():

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Iterator
 
-from gdcli.descent.fitting.fitted import FittedEquation
-from gdcli.descent.fitting.prediction import caveats
-from gdcli.descent.problem.losses import Loss
-from gdcli.descent.problem.table.units import plain_unit
+from gdcli.descent.least_squares import Loss
 from gdcli.errors import plural
-from gdcli.expression.syntax.printer import to_text
-from gdcli.views.descend.parameters import parameter_blocks, quality_record
+from gdcli.expression.printer import to_text
+from gdcli.fitting.fit import FittedEquation, plain_unit
+from gdcli.predict.fitted import caveats
+from gdcli.views.descend.notation import parameter_blocks, quality_record
 from gdcli.views.document import Block, Cell, Facts, Paragraph, ReportTable, text_line
 from gdcli.views.maths import maths, tree
-from gdcli.views.number_text import brief
 from gdcli.views.records import Record, Records, csv_line, json_line
+from gdcli.views.text import brief
 
 _KEYS = ("parameter", "value", "standard_error")
 

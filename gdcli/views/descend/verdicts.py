@@ -3,16 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gdcli.descent.diagnosis.outcome import Outcome
-from gdcli.descent.diagnosis.remedy import Cure
-from gdcli.descent.diagnosis.verdict import Landmark, Verdict
-from gdcli.descent.problem.least_squares import LeastSquares
-from gdcli.descent.problem.objective import Point
+from gdcli.descent.least_squares import LeastSquares
+from gdcli.descent.objective import Point
 from gdcli.descent.settings import Method
+from gdcli.descent.verdict.diagnosis import Cure, Outcome
+from gdcli.descent.verdict.verdict import Landmark, Verdict
 from gdcli.errors import listing, plural
-from gdcli.expression.syntax.printer import name_text
+from gdcli.expression.printer import name_text
 from gdcli.views.formats import DEFAULT_PRECISION
-from gdcli.views.number_text import brief
+from gdcli.views.text import brief
 
 _PLAIN_WORDS = {
     Verdict.LIMIT: "out of epochs",

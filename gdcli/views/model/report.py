@@ -1,13 +1,322 @@
 """`gdcli show` for a boosted model: a scorecard where it is one, and otherwise its trees."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from gdcli.boosting.model.ensemble import Ensemble
-from gdcli.views.document import Block
-from gdcli.views.model.overview import model_facts
-from gdcli.views.model.scorecard import ScorecardRecords, scorecard_blocks
-from gdcli.views.model.trees import LeafRecords, tree_blocks
-from gdcli.views.records import Records
+import numpy as np
+
+from gdcli.boosting.model import ColumnProfile, Ensemble
+from gdcli.boosting.scoring import Card, build_scorecard
+from gdcli.data.columns import Form
+from gdcli.data.schema import Schema
+from gdcli.errors import listing, plural
+from gdcli.trees.tree import LEAF, Tree
+from gdcli.views.document import (
+    Block,
+    Cell,
+    Facts,
+    Heading,
+    Paragraph,
+    Preformatted,
+    ReportTable,
+    text_line,
+)
+from gdcli.views.model.rules import Pairs, condition
+from gdcli.views.records import Record, Records, csv_line, json_line
+from gdcli.views.text import brief, fixed
+
+# What `gdcli show` says of any boosted model, be it a scorecard or trees.
+
+
+def model_facts(model: Ensemble, precision: int) -> Facts:
+    schema = model.schema
+    learners = plural(len(model.terms), "stump" if model.is_scorecard else "tree")
+    depth = "" if model.is_scorecard else f" of depth {model.depth}"
+    facts = [
+        ("Target", f"{schema.target.name}: {listing(schema.classes) or 'a number'}"),
+        ("Model", f"{learners}{depth} on {plural(len(model.profile), 'column')}"),
+    ]
+    if model.cutoff is not None:
+        cutoff = brief(model.cutoff, precision)
+        facts.append(("Cutoff", f"{schema.classes[1]} from a probability of {cutoff} up"))
+    return Facts(facts)
+
+
+def decision_rule(model: Ensemble, precision: int) -> str:
+    classes = model.schema.classes
+    if not classes:
+        return f"The sum is the predicted {model.schema.target.name}."
+    if len(classes) > 2:
+        return "The class with the highest sum wins."
+    least = model.calibration.least_positive_score(model.cutoff)
+    if math.isinf(least):
+        return f"At this cutoff, every sum means {classes[least < 0]}."
+    shown = fixed(least, precision) if least else "0"
+    return f"A sum of {shown} or more means {classes[1]}, and less means {classes[0]}."
+
+
+def model_head(model: Ensemble) -> Record:
+    schema = model.schema
+    return {
+        "task": model.task,
+        "target": schema.target.name,
+        "classes": schema.classes,
+        "cutoff": model.cutoff,
+        "importance": {schema.features[c].name: share for c, share in model.importance().items()},
+    }
+
+
+def points_headers(schema: Schema) -> list[str]:
+    return ["points"] if schema.votes == 1 else [f"points_{name}" for name in schema.classes]
+
+
+def points_value(figures: Sequence[float]) -> float | Sequence[float] | None:
+    """For JSON: one vote is a number, and more are a list in the order of the classes."""
+    return figures[0] if len(figures) == 1 else figures or None
+
+
+# A model of stumps as a scorecard: the points that each range or value adds, and to whom.
+
+
+_VALUES_IN_A_TABLE = 3
+_VALUES_IN_A_RECORD = 20
+
+
+class Entry(NamedTuple):
+    """One line of the scorecard. A range includes its low end."""
+
+    feature: str | None
+    kind: str  # base, range, value, other or missing
+    when: str
+    points: list[float]
+    low: float | None = None
+    high: float | None = None
+    category: str | None = None
+    rows: int | None = None  # in training; format 1 did not keep them
+    means: tuple[float, ...] = ()  # of those rows' target
+    other_values: tuple[str, ...] = ()  # that this line stands for, commonest first
+
+
+def entries(model: Ensemble) -> Iterator[Entry]:
+    """The most important column comes first."""
+    scorecard = build_scorecard(model)
+    if scorecard.base.any():
+        yield Entry(None, "base", "always", scorecard.base.tolist())
+    for profile in model.profile:
+        found = _card_entries(scorecard.cards[profile.column], profile)
+        if not profile.lines:
+            yield from found
+            continue
+        for entry, line in zip(found, profile.lines, strict=True):
+            yield entry._replace(rows=line.rows, means=line.means)
+
+
+def scorecard_blocks(model: Ensemble, precision: int) -> Iterator[Block]:
+    schema, classes = model.schema, model.schema.classes
+    headers = ["Column", "when", *(["points"] if schema.votes == 1 else classes)]
+    found = list(entries(model))
+    table: list[list[Cell]] = [[e.feature or "(base)", _named(e), *e.points] for e in found]
+    text = (
+        f"Take one line for each column, and add up the points. {decision_rule(model, precision)}"
+    )
+    if any(column.lines for column in model.profile):
+        headers += ["rows", *_mean_headers(schema)[: schema.votes == 1]]
+        training_rows = sum(line.rows for line in model.profile[0].lines)
+        for cells, entry in zip(table, found, strict=True):
+            cells.append(training_rows if entry.rows is None else entry.rows)
+            cells += (entry.means or [math.nan]) if schema.votes == 1 else []
+        text += f" {_about_the_rows(schema)}"
+    yield ReportTable.of(headers, table, keys=2)
+    yield Paragraph(text)
+
+
+class ScorecardRecords(Records):
+    key = "scorecard"
+
+    def __init__(self, model: Ensemble) -> None:
+        self._model, self._entries = model, list(entries(model))
+
+    def text_lines(self, precision: int) -> Iterator[str]:
+        return (
+            text_line([e.feature or "(base)", e.when, *e.points], precision) for e in self._entries
+        )
+
+    def csv_lines(self) -> Iterator[str]:
+        schema = self._model.schema
+        means = [name.replace(" ", "_", 1) for name in _mean_headers(schema)]
+        line = ["feature", "kind", "low", "high", "category", *points_headers(schema)]
+        yield csv_line([*line, "rows", *means, "other_values"])
+        for e in self._entries:
+            cells = [e.feature, e.kind, e.low, e.high, e.category, *e.points, e.rows]
+            others = listing(e.other_values, _VALUES_IN_A_RECORD)
+            yield csv_line([*cells, *(e.means or [None] * len(means)), others])
+
+    def json_lines(self) -> Iterator[str]:
+        for entry in self._entries:
+            record = entry._asdict() | {"points": points_value(entry.points)}
+            record["share" if self._model.schema.classes else "mean"] = points_value(entry.means)
+            record["other_values"] = entry.other_values[:_VALUES_IN_A_RECORD]
+            del record["means"]
+            yield json_line(record)
+
+    def head(self) -> Record:
+        return model_head(self._model)
+
+
+def _card_entries(card: Card, profile: ColumnProfile) -> Iterator[Entry]:
+    name, form, points = card.feature.name, card.feature.form, iter(card.points.tolist())
+    if form:
+        for low, high in zip((None, *card.thresholds), (*card.thresholds, None), strict=True):
+            yield Entry(name, "range", _range(form, low, high), next(points), low, high)
+    else:
+        for category in card.categories:
+            yield Entry(name, "value", f"is {category}", next(points), category=category)
+        named = set(card.categories)
+        others = tuple(value for value in profile.values if value not in named)
+        when = "any other value" if named else "any value"
+        yield Entry(name, "other", when, next(points), other_values=others)
+    yield Entry(name, "missing", "missing", next(points))
+
+
+def _range(form: Form, low: float | None, high: float | None) -> str:
+    ends = ((">=", low), ("<", high))
+    limits = [f"{sign} {form.spell(end)}" for sign, end in ends if end is not None]
+    return " and ".join(limits) or "any value"
+
+
+def _named(entry: Entry) -> str:
+    common = listing(entry.other_values, _VALUES_IN_A_TABLE)
+    return f"{entry.when} ({common})" if common else entry.when
+
+
+def _mean_headers(schema: Schema) -> list[str]:
+    if not schema.classes:
+        return [f"mean {schema.target.name}"]
+    return [f"share {name}" for name in schema.classes[-schema.votes :]]
+
+
+def _about_the_rows(schema: Schema) -> str:
+    rows = "'rows' counts the training rows that take the line"
+    if schema.votes > 1:
+        return f"{rows}."
+    if schema.classes:
+        return f"{rows}, and the share is of those that are {schema.classes[1]}."
+    return f"{rows}, and the mean is theirs."
+
+
+# Trees as rules: indented for people, and a record for each leaf for programs.
+
+
+class Branch(NamedTuple):
+    conditions: tuple[str, ...]  # from the root down
+    leaf: int | None  # its place in the tree's values, if the branch ends here
+
+
+def branches(tree: Tree, schema: Schema, pairs: Pairs) -> Iterator[Branch]:
+    """Every node, each followed by all that hang from it."""
+    leaves = np.cumsum(tree.column == LEAF) - 1
+
+    def visit(node: int, conditions: tuple[str, ...]) -> Iterator[Branch]:
+        if tree.column[node] == LEAF:
+            yield Branch(conditions or ("always",), int(leaves[node]))
+            return
+        if conditions:
+            yield Branch(conditions, None)
+        question = tree.question(node)
+        for above in (False, True) if question.threshold is not None else (True, False):
+            side = condition(question, schema, above, pairs)
+            yield from visit(int(tree.below[node]) + above, (*conditions, side))
+
+    return visit(0, ())
+
+
+def tree_lines(tree: Tree, schema: Schema, precision: int, pairs: Pairs) -> Iterator[str]:
+    for conditions, leaf in branches(tree, schema, pairs):
+        line = "  " * (len(conditions) - 1) + conditions[-1]
+        if leaf is not None:
+            output = _output(tree.values[leaf].tolist(), schema.classes, precision)
+            line += f" → {output} ({plural(int(tree.sizes[leaf]), 'row')})"
+        yield line
+
+
+def tree_blocks(model: Ensemble, precision: int, most_trees: int | None) -> Iterator[Block]:
+    """A column of two values reads `!= N` and not `= Y`, since a new row may hold a third."""
+    schema, trees = model.schema, model.trees
+    shares = model.importance().items()
+    yield ReportTable.of(
+        ["Column", "importance"], [[schema.features[c].name, s] for c, s in shares]
+    )
+    yield Paragraph(f"{_how_to_add(model, precision)} {decision_rule(model, precision)}")
+    for number, (tree, alpha) in enumerate(trees[:most_trees], 1):
+        weight = "alpha" if schema.classes else "rate"
+        yield Heading(f"Tree {number}, {weight} {fixed(alpha, precision)}")
+        yield Preformatted(list(tree_lines(tree, schema, precision, pairs={})))
+    if most_trees and len(trees) > most_trees:
+        yield Paragraph(f"--all shows the {plural(len(trees) - most_trees, 'other tree')}.")
+
+
+class LeafRecords(Records):
+    """A row's score is the model's start, plus the points of one leaf of each tree."""
+
+    key = "leaves"
+
+    def __init__(self, model: Ensemble) -> None:
+        self._model = model
+
+    def text_lines(self, precision: int) -> Iterator[str]:
+        for tree, conditions, _, points in self._leaves():
+            yield text_line([tree, _rule(conditions), *points], precision)
+
+    def csv_lines(self) -> Iterator[str]:
+        yield csv_line(["tree", "rule", *points_headers(self._model.schema), "rows"])
+        for tree, conditions, rows, points in self._leaves():
+            yield csv_line([tree, _rule(conditions), *points, rows])
+
+    def json_lines(self) -> Iterator[str]:
+        for tree, conditions, rows, points in self._leaves():
+            record = {"tree": tree, "conditions": conditions, "points": points_value(points)}
+            yield json_line(record | {"rows": rows})
+
+    def head(self) -> Record:
+        return model_head(self._model)
+
+    def _leaves(self) -> Iterator[tuple[int, Sequence[str], int, list[float]]]:
+        """The start comes first, as tree 0, so that the records alone add up to the score."""
+        model, trees = self._model, self._model.trees
+        if model.start:
+            yield 0, ("always",), int(trees[0][0].sizes.sum()), [model.start] * model.schema.votes
+        for number, (tree, alpha) in enumerate(trees, 1):
+            points, sizes = (alpha * tree.values).tolist(), tree.sizes.tolist()
+            for conditions, leaf in branches(tree, model.schema, pairs={}):
+                if leaf is not None:
+                    yield number, conditions, sizes[leaf], points[leaf]
+
+
+def _rule(conditions: Sequence[str]) -> str:
+    return " and ".join(f"({c})" if c.endswith(" or missing") else c for c in conditions)
+
+
+def _output(values: Sequence[float], classes: Sequence[str], precision: int) -> str:
+    if not classes:
+        return fixed(values[0], precision)
+    if len(classes) == 2:
+        return classes[values[0] > 0]
+    favoured = [name for name, vote in zip(classes, values, strict=True) if vote > 0]
+    return listing(favoured, len(classes)) or "no class"
+
+
+def _how_to_add(model: Ensemble, precision: int) -> str:
+    classes = model.schema.classes
+    if not classes:
+        start = fixed(model.start, precision)
+        return f"Start from {start}. Follow each tree to a leaf, and add its value times the rate."
+    if len(classes) == 2:
+        sum_up = f"Add its alpha if the leaf says {classes[1]}, and subtract it otherwise."
+    else:
+        sum_up = "Add its alpha to each class that the leaf names, and subtract it from the others."
+    return f"Follow each tree to a leaf. {sum_up}"
+
 
 _TREES_ON_A_SCREEN = 5
 

@@ -22,10 +22,10 @@ from gdcli.views.document import (
     Preformatted,
     ReportTable,
 )
-from gdcli.views.escapes import printable
 from gdcli.views.formats import Style
+from gdcli.views.text import printable
 from gdcli.views.writers.mathml import UnknownNotationError, mathml
-from gdcli.views.writers.wrapping import tied
+from gdcli.views.writers.plain import tied
 
 if TYPE_CHECKING:
     from gdcli.views.charts.picture import Picture
@@ -65,7 +65,7 @@ def _asset(name: str) -> str:
 
 def _stage(picture: "Picture") -> tuple[str, Sequence[int]]:
     """The pictures under their player, and the steps that it stops at."""
-    from gdcli.views.charts.drawing.inline import inline_picture
+    from gdcli.views.charts.drawing.files import inline_picture
 
     steps, (lead, *others), legend = inline_picture(picture)
     frames = [{"step": step, "label": picture.timeline.describe(step)} for step in steps]

@@ -15,11 +15,10 @@ from gdcli.views.document import (
     ReportTable,
     split_columns,
 )
-from gdcli.views.escapes import printable
 from gdcli.views.formats import Style
-from gdcli.views.writers.plain import column_widths
+from gdcli.views.text import printable
+from gdcli.views.writers.plain import column_widths, tied
 from gdcli.views.writers.tex import number_tex, text_tex
-from gdcli.views.writers.wrapping import tied
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}

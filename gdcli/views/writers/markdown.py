@@ -15,8 +15,8 @@ from gdcli.views.document import (
     Preformatted,
     ReportTable,
 )
-from gdcli.views.escapes import printable
 from gdcli.views.formats import Style
+from gdcli.views.text import printable
 from gdcli.views.writers.tex import with_any_script
 
 # < opens a tag only before a word, and : or . make a link only inside one.

@@ -1,5 +1,6 @@
 """A report for a pipe or a file: every row, with no colour, box lines or wrapping."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
@@ -16,8 +17,8 @@ from gdcli.views.document import (
     ReportTable,
     with_gaps,
 )
-from gdcli.views.escapes import printable
 from gdcli.views.formats import Style
+from gdcli.views.text import printable
 
 
 def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
@@ -62,3 +63,27 @@ def aligned(row: Sequence[str], widths: Sequence[int], numeric: Sequence[bool]) 
         padding = " " * (width - (len(text) if text.isascii() else cell_len(text)))
         cells.append(padding + text if right else text + padding)
     return "  ".join(cells).rstrip()
+
+
+# Where a line may break: at any space but those that tie a name to its value, as in `x = 1`.
+
+
+_RELATION = re.compile(r"(?<=\S) ([=≈<>]|[<>!]=) (?=\S)")
+_TIE = "\0"  # printable text has no control codes
+
+
+def tied(text: str, tie: str) -> str:
+    """With `tie`, a space that does not break, on both sides of each sign such as = or <."""
+    return _RELATION.sub(rf"{tie}\1{tie}", text)
+
+
+def wrapped(text: str, width: int) -> str:
+    """With a newline at each break. What is tied but wider than a line is left to the caller."""
+    lines: list[str] = []
+    for word in tied(text, _TIE).split(" "):
+        word = word.replace(_TIE, " ")
+        if lines and cell_len(lines[-1]) + 1 + cell_len(word) <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return "\n".join(lines)

@@ -22,9 +22,8 @@ from gdcli.views.document import (
     split_columns,
     with_gaps,
 )
-from gdcli.views.escapes import printable
-from gdcli.views.writers.plain import aligned, column_widths
-from gdcli.views.writers.wrapping import wrapped
+from gdcli.views.text import printable
+from gdcli.views.writers.plain import aligned, column_widths, wrapped
 
 MOST_ROWS = 60
 _FIRST_ROWS, _LAST_ROWS = 20, 10

@@ -3,10 +3,10 @@
 import re
 import unicodedata
 
-from gdcli.expression.syntax.printer import ATOM, PRODUCT, Pieces, binding, number_text, spell
-from gdcli.expression.syntax.words import GREEK_NAMES
+from gdcli.expression.printer import ATOM, PRODUCT, Pieces, binding, number_text, spell
 from gdcli.expression.tree import Node
-from gdcli.views.escapes import printable
+from gdcli.expression.words import GREEK_NAMES
+from gdcli.views.text import printable
 
 _GREEK = {
     letter: "\\" + unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA").lower()

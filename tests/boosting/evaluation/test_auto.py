@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import gdcli
+from gdcli.boosting import validation as auto
 from gdcli.boosting.booster import Plan
-from gdcli.boosting.evaluation import auto
-from gdcli.boosting.evaluation.divisions import fold_numbers
 from gdcli.boosting.options import Boosting
+from gdcli.boosting.splitters import fold_numbers
 from gdcli.errors import GdcliWarning
 
 

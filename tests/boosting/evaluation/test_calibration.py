@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import gdcli
+from gdcli.boosting import splitters as divisions
+from gdcli.boosting.calibration import HeldOut, calibrated, fit_scale, pooled
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.evaluation import divisions
-from gdcli.boosting.evaluation.calibration import HeldOut, calibrated, fit_scale, pooled
-from gdcli.boosting.evaluation.evaluator import Scored
+from gdcli.boosting.measures import Scored
 
 
 def noisy_table(rows, seed=0, slope=2.0, offset=0.0):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from gdcli.boosting.evaluation.measures import Ranking, log_loss
+from gdcli.boosting.measures import Ranking, log_loss
 
 
 @pytest.mark.parametrize("weighted", [False, True], ids=["equal", "weighted"])

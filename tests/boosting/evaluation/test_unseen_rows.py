@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.evaluation.classification import evaluate_classes
-from gdcli.boosting.evaluation.divisions import fold_numbers, holdout_rows
-from gdcli.boosting.evaluation.evaluator import Evaluator, Scored
-from gdcli.boosting.learners.stump import Stump
+from gdcli.boosting.measures import Evaluator, Scored, evaluate_classes
+from gdcli.boosting.splitters import fold_numbers, holdout_rows
 from gdcli.data.columns import NumberColumn
+from gdcli.trees.tree import Stump
 from tests.support import read
 
 PENGUINS = ("boost", "samples/penguins.csv", "--target", "species")

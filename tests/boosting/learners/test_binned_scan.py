@@ -41,7 +41,7 @@ def test_same_rounds_when_everything_ties():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_threads_change_nothing(monkeypatch, classes):
     pytest.importorskip("numba")
-    monkeypatch.setattr("gdcli.boosting.learners.stumps.binned_scan._BINS_PER_THREAD", 1)
+    monkeypatch.setattr("gdcli.trees.compiled.stumps._BINS_PER_THREAD", 1)
     binned, plain = from_both(random_dataset(0, 80_000, classes), 8, threads=3)
     assert binned == plain
 

@@ -7,7 +7,7 @@ import pytest
 
 numba = pytest.importorskip("numba")
 
-from gdcli.boosting.learners.compiled.compiling import announce_compiling, kernel  # noqa: E402
+from gdcli.trees.compiled.compiling import announce_compiling, kernel  # noqa: E402
 
 
 def run_anew():

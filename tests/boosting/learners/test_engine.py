@@ -6,10 +6,10 @@ import pytest
 from gdcli.boosting.adaboost import adaboost, starting_weights
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.gradient_boosting import gradient_boosting
-from gdcli.boosting.learners.engine import Engine
-from gdcli.boosting.learners.splits import candidates
-from gdcli.boosting.weights.loops import PlainLoops
+from gdcli.boosting.weights import PlainLoops
 from gdcli.data.columns import NumberColumn
+from gdcli.trees import candidates
+from gdcli.trees.engine import Engine
 from tests.boosting.engines import opened, rounds
 from tests.support import random_dataset
 
@@ -34,7 +34,7 @@ def test_without_numba_a_large_table_gives_the_same_rounds(monkeypatch):
     data, notices = random_dataset(0, 50_000), []
     expected = rounds(data, 5, compiled=True)
     monkeypatch.setitem(sys.modules, "numba", None)
-    monkeypatch.delitem(sys.modules, "gdcli.boosting.learners.compiled.compiling")
+    monkeypatch.delitem(sys.modules, "gdcli.trees.compiled.compiling")
     with Engine(data.columns, None, 1, notices.append) as engine:
         for _ in range(2):
             search = engine.search(data.columns, None, 1, 2000)

@@ -5,13 +5,11 @@ import pytest
 
 from gdcli.boosting.adaboost import winners
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.learners.tree import LEAF
-from gdcli.boosting.weights.signs import class_signs
+from gdcli.boosting.weights import class_signs
 from gdcli.data.columns import NumberColumn, TextColumn
+from gdcli.trees.tree import LEAF
 from tests.boosting.engines import regression, rounds, steps
 from tests.support import random_dataset
-
-TREES = "gdcli.boosting.learners.trees"
 
 
 def table(labels, **columns):
@@ -118,8 +116,8 @@ def test_threads_and_limits_on_memory_change_nothing(monkeypatch):
     data = random_dataset(0, 80_000)
     expected = rounds(data, 2, depth=4, compiled=True)
     assert rounds(data, 2, depth=4, compiled=True, threads=3) == expected
-    monkeypatch.setattr(f"{TREES}.compiled_splitter._MOST_KEPT", 12_000)
-    monkeypatch.setattr(f"{TREES}.plain_splitter._CELLS_AT_ONCE", 1)
+    monkeypatch.setattr("gdcli.trees.compiled.grower._MOST_KEPT", 12_000)
+    monkeypatch.setattr("gdcli.trees.grower._CELLS_AT_ONCE", 1)
     assert rounds(data, 2, depth=4, compiled=True) == expected == rounds(data, 2, depth=4)
 
 

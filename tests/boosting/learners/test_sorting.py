@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gdcli.boosting.learners.splits.sorting import sort
+from gdcli.trees.candidates import sort
 
 
 @pytest.mark.parametrize("size", [0, 1, 40, 4096])

@@ -4,10 +4,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gdcli.boosting.learners import tree as tree_module
-from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.learners.tree import LEAF, Tree
 from gdcli.data.columns import NumberColumn, TextColumn
+from gdcli.trees import tree as tree_module
+from gdcli.trees.tree import LEAF, Stump, Tree
 
 NAN = np.nan
 # x < 2: 10. Otherwise colour = red: 40. Otherwise x is missing: 30, or else 20.

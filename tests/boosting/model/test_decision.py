@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from gdcli.boosting.model.decision import Calibration, decide
+from gdcli.boosting.model import Calibration, decide
 
 
 def test_two_classes_get_the_logistic_function_of_the_scaled_score():

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import gdcli as library
-from gdcli.boosting.learners.tree import MAX_DEPTH
-from gdcli.boosting.model.decision import Calibration
+from gdcli.boosting.model import Calibration
+from gdcli.trees.tree import MAX_DEPTH
 from tests.models import FIXTURES, KINDS, save_random_model
 
 

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 import gdcli as library
-from gdcli.boosting.model.decision import Calibration
-from gdcli.data.trained import predicted
+from gdcli.boosting.model import Calibration
 from gdcli.errors import GdcliWarning, UsageError
+from gdcli.predict import predicted
 from tests.models import CLASSES, KINDS, NAMES, save_random_model, scores_by_the_book
 
 LOANS = "id,x,y\n" + "".join(f"k{x},{x},{y}\n" for x, y in enumerate("nnnnynyyyy"))

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 import gdcli as library
-from gdcli.boosting.learners.stump import Stump
-from gdcli.boosting.learners.tree import Tree
-from gdcli.boosting.model import profile
-from gdcli.boosting.model.ensemble import Term
-from gdcli.boosting.model.forest import Forest
+from gdcli.boosting import scoring as profile
+from gdcli.boosting.model import Term
+from gdcli.boosting.scoring import Forest
 from gdcli.data.columns import NumberColumn, TextColumn
-from gdcli.data.trained.schema import Feature, Schema, feature_of
+from gdcli.data.schema import Feature, Schema, feature_of
+from gdcli.trees.tree import Stump, Tree
 from tests.models import KINDS, NAMES, save_random_model
 
 X = NumberColumn("x", np.array([1.0, 2, 3, np.nan]))

@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from gdcli.data.layout import stream_filter
-from gdcli.data.layout.stream_filter import DataRows
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
 from gdcli.data.table import read_table
 from gdcli.errors import DataError
+from gdcli.predict import stream as stream_filter
+from gdcli.predict.stream import DataRows
 
 SHOPS = "shop,sales,staff,good\nA,10,2,0\nB,30,4,1\nA,12,3,0\nB,28,15,1\n"
 AGES = "age,pay,y\n20,5,a\n30,6,a\n40,7,b\n50,8,b\n"

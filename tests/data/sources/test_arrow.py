@@ -9,10 +9,10 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from gdcli.data import batch
 from gdcli.data.columns import Form
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
-from gdcli.data.sources import batch
 from gdcli.data.table import read_table
 from gdcli.errors import DataError, UsageError
 from tests.support import cells, read

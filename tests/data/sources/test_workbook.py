@@ -139,7 +139,7 @@ def test_refusals_name_the_cause(write, case):
 
 
 @pytest.mark.parametrize(
-    ("limit", "value"), [("workbook_file.MAX_UNPACKED", 9000), ("workbook.MAX_CELLS", 7)]
+    ("limit", "value"), [("workbook.MAX_UNPACKED", 9000), ("workbook.MAX_CELLS", 7)]
 )
 def test_limits(monkeypatch, limit, value):
     path = xlsx(Data=ROWS)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import gdcli as library
-from gdcli.data.trained import predicted
+from gdcli.predict import predicted
 
 HEADERLESS = "a,1,5\na,2,6\nb,8,5\nb,9,6\n"
 AMERICAN = "d,y\n01/15/2024,a\n02/20/2024,a\n10/15/2024,b\n11/20/2024,b\n"

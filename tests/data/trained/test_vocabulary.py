@@ -1,6 +1,6 @@
 import pytest
 
-from gdcli.data.trained.vocabulary import UNSEEN, Vocabulary
+from gdcli.data.matching import UNSEEN, Vocabulary
 
 MATCHES = {
     "spaces for hyphens": (["Month-to-month", "One year"], "month to MONTH", "Month-to-month"),

@@ -204,7 +204,7 @@ def test_labels_are_read_as_a_number_column_is(gdcli, write):
 
 
 def test_too_much_text_is_refused(monkeypatch):
-    monkeypatch.setattr("gdcli.data.gathering.MAX_TEXT", 100)
+    monkeypatch.setattr("gdcli.data.table.MAX_TEXT", 100)
     assert len(read({"x": ["a" * 60] * 3})["x"]) == 3
     with pytest.raises(DataError, match=r"column 'x' holds more than the limit.*--drop"):
         read({"x": pa.chunked_array([["a" * 60], ["b" * 60]])})

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gdcli.data.columns import NumberColumn, TextColumn
-from gdcli.data.values.identifiers import looks_like_identifier
+from gdcli.data.identifiers import looks_like_identifier
 
 
 @pytest.mark.parametrize(

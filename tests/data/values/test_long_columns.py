@@ -3,8 +3,7 @@
 import pyarrow as pa
 import pytest
 
-from gdcli.data.values.arrays import commas_to_points, highest_character
-from gdcli.data.values.shapes import Shapes
+from gdcli.data.text import Shapes, commas_to_points, highest_character
 from gdcli.errors import DataError
 from tests.support import read
 

@@ -7,8 +7,8 @@ import pytest
 from gdcli.data.columns import Form
 from gdcli.data.opening import open_table
 from gdcli.data.options import Expected, ReadOptions
+from gdcli.data.readings import read_as
 from gdcli.data.table import read_table
-from gdcli.data.values.readings import read_as
 from gdcli.errors import DataError
 from tests.support import cells
 

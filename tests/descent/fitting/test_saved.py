@@ -9,7 +9,7 @@ import pytest
 
 from gdcli import descend, load
 from gdcli.errors import DataError, GdcliWarning
-from gdcli.expression.numeric.student import t_multiplier
+from gdcli.expression.student import t_multiplier
 
 LINE = ("y = m*x + b", "--data", "samples/points.csv")
 T_95_10 = 2.228138851986

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gdcli.views.charts.drawing import files, fonts
+from gdcli.views.charts.drawing import files
+from gdcli.views.charts.drawing import looks as fonts
 from gdcli.views.charts.drawing.sheet import Sheet
 from gdcli.views.charts.picture import Panel, Picture, Regions, Series, Timeline
 from tests.support import ENVIRONMENT, shell

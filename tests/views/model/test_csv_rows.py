@@ -2,7 +2,7 @@ import random
 
 import pyarrow as pa
 
-from gdcli.views.model.csv_rows import csv_rows, extended_lines
+from gdcli.views.model.predictions import csv_rows, extended_lines
 from gdcli.views.records import csv_line
 
 PIECES = [*"-+=@ ,;\"\t\r\n.e15a$%'é", "\x1b", "\x85", "\xa0", "\u2003", "\u2028", "\u202e", "-1.5"]

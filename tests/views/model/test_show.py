@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gdcli as library
-from gdcli.boosting.model.decision import Calibration
+from gdcli.boosting.model import Calibration
 from tests.models import FIXTURES, KINDS, save_random_model, scores_by_the_book
 
 PLANS = "plan,left\n" + "".join(

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pytest
 
 import gdcli as library
-from gdcli.boosting.learners.tree import MAX_DEPTH
-from gdcli.boosting.model.decision import Calibration
+from gdcli.boosting.model import Calibration
 from gdcli.cli.show import show
 from gdcli.errors import DataError, UsageError
+from gdcli.trees.tree import MAX_DEPTH
 from tests.models import KINDS, save_random_model
 
 

@@ -1,1 +1,0 @@
-"""Inner loops that Numba compiles, for large tables."""

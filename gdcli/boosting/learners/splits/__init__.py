@@ -1,1 +1,0 @@
-"""Where a table may be split: its columns in sorted order, and cut into bins."""

@@ -1,1 +1,0 @@
-"""The search for the stump of least weighted error."""

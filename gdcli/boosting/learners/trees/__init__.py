@@ -1,1 +1,0 @@
-"""Growing trees, for classes and for numbers."""

@@ -1,0 +1,320 @@
+"""Measures of ranking and of probabilities, defined as scikit-learn defines them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Self
+
+import numpy as np
+
+from gdcli.boosting.adaboost import winners
+from gdcli.boosting.dataset import Dataset, root_mean_square
+from gdcli.boosting.model import Calibration, decide
+from gdcli.data.columns import Floats, Integers, Mask
+from gdcli.trees.tree import TIE, Stump, Tree
+
+_LEAST_PROBABILITY = float(np.finfo(float).eps)  # keeps the loss of a sure mistake finite
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Go down the rows from the highest score. Rows that tie are passed in one step."""
+
+    scores: Floats  # of each step
+    hits: Floats  # the weight of the positive rows so far
+    false_alarms: Floats  # and of the negative ones
+
+    @classmethod
+    def of(cls, scores: Floats, is_positive: Mask, weights: Floats) -> Self | None:
+        """None unless both classes are there to be ranked."""
+        if is_positive.all() or not is_positive.any():
+            return None
+        steps, step_of_row = np.unique(-scores, return_inverse=True)
+        hits, false_alarms = (
+            np.bincount(step_of_row, weights * rows).cumsum()
+            for rows in (is_positive, ~is_positive)
+        )
+        return cls(-steps, hits, false_alarms)
+
+    @property
+    def roc_curve(self) -> tuple[Floats, Floats]:
+        """The shares of the negative and of the positive rows so far, from (0, 0) to (1, 1)."""
+        return (
+            np.append(0, self.false_alarms / self.false_alarms[-1]),
+            np.append(0, self.hits / self.hits[-1]),
+        )
+
+    @property
+    def auc(self) -> float:
+        """The chance that a positive row outranks a negative one. A tie counts half."""
+        false_alarms, hits = self.roc_curve
+        return float(np.trapezoid(hits, false_alarms))
+
+    @property
+    def average_precision(self) -> float:
+        """The precision at each step, weighted by the share of the positive rows that it adds."""
+        precision = self.hits / (self.hits + self.false_alarms)
+        return float(np.diff(self.roc_curve[1]) @ precision)
+
+    @property
+    def positive_share(self) -> float:
+        return float(self.hits[-1] / (self.hits[-1] + self.false_alarms[-1]))
+
+    @property
+    def best_step(self) -> int:
+        """Calling this step and those above it positive gives the best balanced accuracy."""
+        false_alarms, hits = self.roc_curve
+        return int((hits - false_alarms)[1:].argmax())
+
+
+def log_loss(probabilities: Floats, labels: Integers, weights: Floats) -> float:
+    """The mean of -ln(the probability given to the true class)."""
+    of_true_class = probabilities[np.arange(len(labels)), labels]
+    losses = -np.log(np.maximum(of_true_class, _LEAST_PROBABILITY))
+    return float(np.average(losses, weights=weights))
+
+
+# A model's scores for some labelled rows, added up as its rounds arrive.
+
+
+_CLEARLY_BEHIND = 1e-6  # of the total alpha: far more than a tie allows
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Some rows, and what one model makes of them."""
+
+    rows: Dataset  # without its columns
+    scores: Floats  # [row, vote]. In regression they are the predictions
+    total_alpha: float
+    guess: float  # with no model: the commonest class in training, or the target's mean there
+    curve: tuple[float, ...] = ()  # the loss after each round, where it was asked for
+    calibration: Calibration | None = None
+    cutoff: float | None = None
+
+    @property
+    def loss(self) -> float:
+        """The share of the rows that the scores' sign gets wrong, or in regression the RMSE."""
+        if self.rows.classes:
+            return self.rows.share(winners(self.scores, self.total_alpha) != self.rows.labels)
+        return root_mean_square(self.rows.labels - self.scores[:, 0], self.rows.weights)
+
+
+class Evaluator:
+    """Follows a model of `train` on the rows of `test`."""
+
+    def __init__(self, train: Dataset, test: Dataset, start: float = 0.0) -> None:
+        self._test, self._rows = test, replace(test, columns=[])
+        # A fold's training rows may lack a class, and then so do its model's votes.
+        self._known = [test.classes.index(name) for name in train.classes]
+        self._guess = self._known[train.commonest_class] if train.classes else start
+        self._scores = np.full((len(test), train.votes), start)
+        self._total_alpha = 0.0
+        self._curve: list[float] = []
+
+    def add(self, learner: Stump | Tree, alpha: float) -> None:
+        self._scores += alpha * learner.predict(self._test.columns)
+        self._total_alpha += alpha
+
+    def record_loss(self) -> float:
+        self._curve.append(self._so_far().loss)
+        return self._curve[-1]
+
+    def scored(self) -> Scored:
+        so_far = self._so_far()
+        return replace(so_far, scores=so_far.scores.copy(), curve=tuple(self._curve))
+
+    def _so_far(self) -> Scored:
+        return Scored(self._rows, self._scores_of_every_class(), self._total_alpha, self._guess)
+
+    def _scores_of_every_class(self) -> Floats:
+        """A class that the model does not know comes last."""
+        scores, classes = self._scores, len(self._test.classes)
+        if len(self._known) == classes:
+            return scores
+        if len(self._known) == 2:
+            scores = np.hstack([-scores, scores])
+        last = scores.min(axis=1, keepdims=True) - _CLEARLY_BEHIND * (self._total_alpha or 1)
+        widened = np.repeat(last, classes, axis=1)
+        widened[:, self._known] = scores
+        return widened
+
+
+def joint_weights(folds: Sequence[Scored]) -> Floats:
+    return np.concatenate([fold.rows.row_weights for fold in folds])
+
+
+def padded_curves(folds: Sequence[Scored]) -> list[tuple[float, ...]]:
+    """A fold that stopped early keeps its last loss."""
+    longest = max(len(fold.curve) for fold in folds)
+    return [
+        fold.curve + (fold.loss,) * spare if (spare := longest - len(fold.curve)) else fold.curve
+        for fold in folds
+    ]
+
+
+# How well a model tells classes apart, on one set of rows or on several folds.
+
+
+_RARE_SHARE = 1 / 3  # of two classes, the other is then at least twice as common
+_USEFUL_AUC = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class ClassEvaluation:
+    rows: int
+    is_weighted: bool
+    error: float  # of folds, their mean
+    baseline: float  # the error of always guessing the commonest class in training
+    guess: int  # that class
+    confusion: Floats  # [actual, predicted]; a last row for labels that training never saw
+    curve: tuple[float, ...]  # the error after each round, before any cutoff
+    fold_losses: tuple[float, ...]
+    has_cutoff: bool
+    log_loss: float | None = None
+    ranking: Ranking | None = None  # of two classes
+
+    @property
+    def loss(self) -> float:
+        return self.error
+
+    @property
+    def recall(self) -> Floats:
+        return _ratio(self.confusion.diagonal(), self.confusion[:-1].sum(axis=1))
+
+    @property
+    def precision(self) -> Floats:
+        return _ratio(self.confusion.diagonal(), self.confusion.sum(axis=0))
+
+    @property
+    def balanced_accuracy(self) -> float:
+        """The mean recall of the classes that have rows."""
+        return float(np.nanmean(self.recall))
+
+    @property
+    def class_shares(self) -> Floats:
+        return _ratio(self.confusion[:-1].sum(axis=1), self.confusion.sum())
+
+    @property
+    def never_predicted(self) -> list[int]:
+        """Of the classes that have rows."""
+        unused = (self.confusion.sum(axis=0) == 0) & (self.class_shares > 0)
+        return [int(code) for code in np.flatnonzero(unused)]
+
+    @property
+    def beats_guessing(self) -> bool:
+        """A cutoff accepts more errors on purpose, so it is judged by balanced accuracy."""
+        if self.has_cutoff and self.class_shares.all():
+            return self.balanced_accuracy > 1 / 2 + TIE
+        return self.error < self.baseline - TIE or self.error == 0
+
+    @property
+    def neglected_class(self) -> int | None:
+        """The rare one of two classes, if most of its rows are missed."""
+        rare = int(self.class_shares.argmin())
+        is_rare = len(self.recall) == 2 and 0 < self.class_shares[rare] < _RARE_SHARE
+        return rare if is_rare and self.recall[rare] < 1 / 2 else None
+
+    @property
+    def would_gain_by_cutoff(self) -> bool:
+        """The classes are treated unequally, though the scores may well rank the rows."""
+        is_lopsided = self.neglected_class is not None or self.has_cutoff
+        ranks_well = self.ranking is None or self.ranking.auc >= _USEFUL_AUC
+        return is_lopsided and ranks_well
+
+
+def predicted_classes(fold: Scored) -> Integers:
+    return decide(fold.scores, fold.total_alpha, fold.calibration or Calibration(), fold.cutoff)
+
+
+def evaluate_classes(folds: Sequence[Scored], with_probabilities: bool) -> ClassEvaluation:
+    pairs = [(fold.rows, predicted_classes(fold)) for fold in folds]
+    errors = [rows.share(predicted != rows.labels) for rows, predicted in pairs]
+    return ClassEvaluation(
+        sum(len(fold.rows) for fold in folds),
+        folds[0].rows.weights is not None,
+        fmean(errors),
+        fmean(fold.rows.share(fold.rows.labels != fold.guess) for fold in folds),
+        int(folds[0].guess),
+        np.sum([_confusion(*pair) for pair in pairs], axis=0),
+        tuple(map(fmean, zip(*padded_curves(folds), strict=True))),
+        tuple(errors) if len(folds) > 1 else (),
+        folds[0].cutoff is not None,
+        *(_probability_measures(folds) if with_probabilities else (None, None)),
+    )
+
+
+def _confusion(rows: Dataset, predicted: Integers) -> Floats:
+    classes = len(rows.classes)
+    counts = np.bincount(rows.labels * classes + predicted, rows.weights, (classes + 1) * classes)
+    return counts.reshape(-1, classes).astype(float)
+
+
+def _probability_measures(folds: Sequence[Scored]) -> tuple[float, Ranking | None]:
+    """Of all the folds' rows together. A label that training never saw has no probability."""
+    calibrations = [fold.calibration or Calibration() for fold in folds]
+    pairs = list(zip(folds, calibrations, strict=True))
+    labels = np.concatenate([fold.rows.labels for fold in folds])
+    known = labels < len(folds[0].rows.classes)
+    labels, weights = labels[known], joint_weights(folds)[known]
+    probabilities = np.concatenate([rule.probabilities(fold.scores) for fold, rule in pairs])
+    loss = log_loss(probabilities[known], labels, weights)
+    if probabilities.shape[1] > 2:
+        return loss, None
+    # The log odds rank rows as their probabilities do, but never round to a tie near 0 or 1.
+    log_odds = np.concatenate([rule.scale * fold.scores[:, 0] for fold, rule in pairs])
+    return loss, Ranking.of(log_odds[known], labels == 1, weights)
+
+
+def _ratio(part: Floats, whole: Floats) -> Floats:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+# How near a model comes to a number, on one set of rows or on several folds together.
+
+
+@dataclass(frozen=True, eq=False)
+class NumberEvaluation:
+    rows: int
+    is_weighted: bool
+    rmse: float
+    baseline: float  # the RMSE of always guessing the training rows' mean
+    r_squared: float  # NaN where the rows all have the same target
+    mean_absolute_error: float
+    curve: tuple[float, ...]  # the RMSE after each round
+    fold_losses: tuple[float, ...]
+    targets: Floats
+    predictions: Floats
+
+    @property
+    def loss(self) -> float:
+        return self.rmse
+
+    @property
+    def beats_guessing(self) -> bool:
+        return self.rmse < self.baseline or self.rmse == 0
+
+
+def evaluate_numbers(folds: Sequence[Scored]) -> NumberEvaluation:
+    """Folds are pooled, since the mean of their RMSEs would shrink with the folds' size."""
+    targets = np.concatenate([fold.rows.labels for fold in folds])
+    predictions = np.concatenate([fold.scores[:, 0] for fold in folds])
+    sizes, weights = [len(fold.rows) for fold in folds], joint_weights(folds)
+    shares = weights / weights.sum()
+    fold_shares = np.add.reduceat(shares, np.cumsum([0, *sizes[:-1]]))
+    rmse = root_mean_square(targets - predictions, weights)
+    spread = root_mean_square(targets - shares @ targets, weights)
+    unexplained = rmse / spread if spread and np.ptp(targets) else math.nan
+    return NumberEvaluation(
+        len(targets),
+        folds[0].rows.weights is not None,
+        rmse,
+        root_mean_square(targets - np.repeat([fold.guess for fold in folds], sizes), weights),
+        1 - unexplained * unexplained,
+        float(shares @ np.abs(targets - predictions)),
+        tuple(root_mean_square(row, fold_shares) for row in np.transpose(padded_curves(folds))),
+        tuple(fold.loss for fold in folds) if len(folds) > 1 else (),
+        targets,
+        predictions,
+    )

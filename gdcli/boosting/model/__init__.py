@@ -1,1 +1,0 @@
-"""A trained model: its file, its scorecard and its predictions."""

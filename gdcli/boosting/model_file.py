@@ -1,0 +1,245 @@
+"""A boosted model as JSON, and back. The format is described in docs/model-file.md."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gdcli.boosting.model import Calibration, ColumnProfile, Ensemble, LineProfile, Link, Term
+from gdcli.boosting.scoring import Scorecard, scorer_for
+from gdcli.data.saved_file import Fields, checked, dump, read_schema, require
+from gdcli.data.schema import Feature, Schema
+from gdcli.trees.tree import LEAF, MAX_DEPTH, Stump, Tree
+
+# A tree in a model file: a few flat lists, since a model may have 70,000 leaves.
+
+
+_MAX_LEAF_ROWS = 1 << 40  # so that their sums fit in an integer
+
+
+def tree_fields(tree: Tree, schema: Schema) -> dict[str, Any]:
+    questions = [tree.question(node) for node in np.flatnonzero(tree.column != LEAF).tolist()]
+    leaves = tree.values.tolist()
+    return {
+        "nodes": tree.column.tolist(),
+        "splits": [q.category if q.threshold is None else q.threshold for q in questions],
+        "missing": "".join("a" if q.missing_above else "b" for q in questions),
+        "leaves": [_signs(leaf) if schema.classes else leaf[0] for leaf in leaves],
+        "rows": tree.sizes.tolist(),
+    }
+
+
+def read_tree(fields: Fields, schema: Schema) -> Tree:
+    nodes, sizes = fields.items("nodes", int), fields.items("rows", int)
+    splits, sides = fields.get("splits", list), fields.get("missing", str)
+    questions = [node for node, column in enumerate(nodes) if column != LEAF]
+    require(
+        all(LEAF <= column < len(schema.features) for column in nodes),
+        "a tree uses a column that is not in 'features'",
+    )
+    require(
+        len(splits) == len(sides) == len(questions) and set(sides) <= {"a", "b"},
+        "a tree's 'splits' or 'missing' do not match its 'nodes'",
+    )
+    require(all(0 < size < _MAX_LEAF_ROWS for size in sizes), "a leaf's 'rows' is out of range")
+    thresholds, missing_above = np.full(len(nodes), np.nan), np.zeros(len(nodes), bool)
+    categories: list[str | None] = [None] * len(nodes)
+    missing_above[questions] = [side == "a" for side in sides]
+    for node, split in zip(questions, splits, strict=True):
+        if split is None:
+            require(missing_above[node], "a split on missing cells does not have them above")
+        elif schema.features[nodes[node]].form:
+            thresholds[node] = checked(split, float, "splits")
+        else:
+            categories[node] = checked(split, str, "splits")
+    values = _values(fields, schema)
+    tree = Tree(
+        np.array(nodes, int), thresholds, tuple(categories), missing_above, values, np.array(sizes)
+    )
+    require(tree.depth <= MAX_DEPTH, f"a tree is deeper than the limit of {MAX_DEPTH}")
+    return tree
+
+
+def _signs(votes: list[int]) -> str:
+    return "".join(["+" if vote > 0 else "-" for vote in votes])
+
+
+def _values(fields: Fields, schema: Schema) -> NDArray[Any]:
+    if not schema.classes:
+        return np.array(fields.items("leaves", float)).reshape(-1, 1)
+    leaves = fields.items("leaves", str)
+    signs = "".join(leaves)
+    require(
+        set(map(len, leaves)) == {schema.votes} and set(signs) <= {"+", "-"},
+        "a leaf's votes do not match 'classes'",
+    )
+    is_for = np.frombuffer(signs.encode(), np.uint8) == ord("+")
+    return np.where(is_for, 1, -1).astype(np.int8).reshape(-1, schema.votes)
+
+
+KIND = "boosting"
+MAX_SCORE = 1e305  # so that no sum of points overflows
+
+
+def stump_fields(stump: Stump, features: Sequence[Feature]) -> dict[str, Any]:
+    """How a stump appears in a model file and in the rounds of a report."""
+    two_classes = len(stump.votes) == 1
+    return {
+        "feature": None if stump.column is None else features[stump.column].name,
+        "threshold": stump.threshold,
+        "category": stump.category,
+        "missing": "above" if stump.missing_above else "below",
+        "polarity": stump.votes[0] if two_classes else None,
+    } | ({} if two_classes else {"votes": list(stump.votes)})
+
+
+def dump_model(model: Ensemble) -> str:
+    features = model.schema.features
+    fields = {
+        "start": model.start,
+        "probability": asdict(model.calibration),
+        "cutoff": model.cutoff,
+        "profile": [_profile_fields(column, features) for column in model.profile],
+        "rounds": [_term_fields(term, model.schema) for term in model.terms],
+    }
+    return dump(KIND, model.schema, fields)
+
+
+def read_model(document: Fields) -> Ensemble:
+    schema = read_schema(document)
+    places = {feature.name: place for place, feature in enumerate(schema.features)}
+    terms = tuple(_term(fields, schema, places) for fields in document.children("rounds"))
+    require(terms and places, "it has no rounds or no features")
+    require(len({type(term.learner) for term in terms}) == 1, "it mixes stumps and trees")
+    cutoff = document.optional("cutoff", float)
+    require(cutoff is None or (0 < cutoff < 1 and len(schema.classes) == 2), "'cutoff' is wrong")
+    profile = [_profile(fields, schema, places) for fields in document.children("profile")]
+    model = Ensemble(
+        schema,
+        terms,
+        document.get("start", float),
+        _calibration(document.child("probability")),
+        cutoff,
+        tuple(sorted(profile, key=lambda column: (-column.importance, column.column))),
+    )
+    _check_sizes(model)
+    _check_profile(model)
+    return model
+
+
+def _calibration(fields: Fields) -> Calibration:
+    scale, cap = fields.get("scale", float), fields.get("cap", float)
+    require(scale > 0 and 0.5 < cap <= 1, "'probability' is out of range")
+    return Calibration(scale, cap, fields.choice("link", get_args(Link)))
+
+
+def _profile_fields(column: ColumnProfile, features: Sequence[Feature]) -> dict[str, Any]:
+    return {
+        "feature": features[column.column].name,
+        "importance": column.importance,
+        "average_points": column.average_points,
+        "values": column.values,
+        "rows": [line.rows for line in column.lines],
+        "means": [line.means for line in column.lines],
+    }
+
+
+def _profile(fields: Fields, schema: Schema, places: Mapping[str, int]) -> ColumnProfile:
+    name, average = fields.get("feature", str), fields.items("average_points", float)
+    rows = fields.items("rows", int)
+    means = [tuple(checked(m, float, "means") for m in row) for row in fields.items("means", list)]
+    require(
+        name in places
+        and len(rows) == len(means)
+        and all(len(figures) in (0, schema.votes) for figures in (average, *means)),
+        "'profile' does not match the model",
+    )
+    importance, values = fields.get("importance", float), fields.items("values", str)
+    lines = tuple(map(LineProfile, rows, means))
+    return ColumnProfile(places[name], importance, average, values, lines)
+
+
+def _check_sizes(model: Ensemble) -> None:
+    largest = abs(model.start) + sum(
+        alpha * (float(abs(learner.values).max()) if isinstance(learner, Tree) else 1)
+        for learner, alpha in model.terms
+    )
+    require(largest * max(model.calibration.scale, 1) < MAX_SCORE, "its scores are out of range")
+
+
+def _check_profile(model: Ensemble) -> None:
+    scorer = scorer_for(model)
+    cards = scorer.cards if isinstance(scorer, Scorecard) else {}
+    lines = {column: len(card.points) for column, card in cards.items()}
+    require(
+        sorted(column.column for column in model.profile) == scorer.columns
+        and all(len(c.lines) in (0, lines.get(c.column)) for c in model.profile),
+        "'profile' does not match 'rounds'",
+    )
+
+
+def _term_fields(term: Term, schema: Schema) -> dict[str, Any]:
+    if isinstance(term.learner, Tree):
+        return {"alpha": term.alpha} | tree_fields(term.learner, schema)
+    return {"alpha": term.alpha} | stump_fields(term.learner, schema.features)
+
+
+def _term(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Term:
+    alpha = fields.get("alpha", float)
+    require(alpha > 0, "an 'alpha' is out of range")
+    is_tree = "nodes" in fields.values or not schema.classes
+    return Term(read_tree(fields, schema) if is_tree else _stump(fields, schema, places), alpha)
+
+
+def _stump(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Stump:
+    votes = (fields.get("polarity", int),) if schema.votes == 1 else fields.items("votes", int)
+    require(len(votes) == schema.votes, "'votes' does not match 'classes'")
+    require(all(abs(vote) == 1 for vote in votes), "a vote is not 1 or -1")
+    name = fields.optional("feature", str)
+    threshold, category = fields.optional("threshold", float), fields.optional("category", str)
+    require(name is None or name in places, "a round uses a column that is not in 'features'")
+    kind = None if name is None else schema.features[places[name]].kind
+    require(threshold is None or kind == "number", "a 'threshold' is not on a number column")
+    require(category is None or kind == "text", "a 'category' is not on a text column")
+    above = fields.choice("missing", ("above", "below")) == "above"
+    return Stump(votes, places.get(name or ""), threshold, category, above)
+
+
+# Bring a model file of format 1 up to date, with the settings that it was trained under.
+
+
+_READING = {"first_year": 1969, "raw_durations": True, "zero_or_one": False, "na_is_value": False}
+
+
+def migrated(document: Fields) -> Fields:
+    """The result is checked as any other file is."""
+    if document.get("format_version", int) > 1:
+        return document
+    return Fields(
+        document.values
+        | {
+            "kind": "boosting",
+            "target": _READING | document.child("target").values,
+            "features": [_READING | feature.values for feature in document.children("features")],
+            "table": document.child("table").values | {"matching": "exact"},
+            "start": 0,
+            "probability": {"scale": 2, "cap": 1, "link": "logistic"},
+            "cutoff": None,
+            "profile": _shares_of_the_alphas(document),
+        }
+    )
+
+
+def _shares_of_the_alphas(document: Fields) -> list[dict[str, object]]:
+    """That was a column's importance. Nothing else was kept of the training rows."""
+    alphas: dict[str, float] = defaultdict(float)
+    for stump in document.children("rounds"):
+        require(stump.get("alpha", float) > 0, "an 'alpha' is out of range")
+        if (name := stump.optional("feature", str)) is not None:
+            alphas[name] += stump.get("alpha", float)
+    total = sum(alphas.values())
+    unknown: dict[str, object] = {"average_points": [], "values": [], "rows": [], "means": []}
+    return [{"feature": name, "importance": a / total} | unknown for name, a in alphas.items()]

@@ -1,0 +1,308 @@
+"""From a table file to a dataset: the target, the features, the weights, and what is left out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gdcli.boosting.dataset import Dataset, present_classes
+from gdcli.boosting.model import Task
+from gdcli.checks import refusal
+from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
+from gdcli.data.identifiers import is_named_identifier, looks_like_identifier
+from gdcli.data.layout import TARGET_NAMES
+from gdcli.data.matching import Census, Input, Vocabulary, find_columns, matched, reading_for
+from gdcli.data.readings import AsNumbers, Reading
+from gdcli.data.schema import Feature, Schema, feature_of
+from gdcli.data.table import Table, read_table
+from gdcli.data.table_file import TableFile
+from gdcli.data.text import find_labels
+from gdcli.errors import DataError, Notify, UsageError, listing, plural
+
+# Which column is the target, which are features, and which are of no use.
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The user's words for which column does what. A column is a name, or a position from 1."""
+
+    target: str | None = None
+    positive: str | None = None
+    features: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    weight: str | None = None
+    task: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.task not in (None, *Task):
+            raise refusal("--task", "classification or regression", self.task)
+        if self.task == Task.REGRESSION and self.positive is not None:
+            raise UsageError("--positive names a class, and regression has none.")
+
+
+def choose_columns(file: TableFile, roles: Roles, weight: int | None) -> tuple[int, list[int]]:
+    dropped = {*file.choose_all(roles.drop, "--drop")}
+    named = file.choose_all(roles.features, "--features")
+    if roles.target:
+        target = file.choose(roles.target, "--target")
+    else:
+        columns = range(file.index_width, len(file.names))
+        free = [place for place in columns if place != weight and place not in dropped]
+        headed = (place for place in free if file.names[place].lower() in TARGET_NAMES)
+        target = next(headed, free[-1] if free else 0)
+    if target in (*named, *dropped, weight):
+        raise UsageError(
+            f"'{file.names[target]}' is the target. It cannot be a feature, a weight or dropped.",
+            "Name another with --target.",
+        )
+    if weight in named:
+        raise UsageError(f"'{roles.weight}' holds the weights, so it cannot be a feature too.")
+    taken = {target, weight, *dropped}
+    return target, [place for place in named or range(len(file.names)) if place not in taken]
+
+
+def useless_columns(
+    file: TableFile, table: Table, places: Sequence[int], named: bool
+) -> dict[str, str]:
+    """The reason for each. What only looks like an identifier stays if nothing else would."""
+    sure, likely = {}, {}
+    for place in places:
+        column = table.columns[place]
+        heading = file.layout.headings[place] if file.layout.has_header else None
+        if column.missing.all():
+            sure[place] = "empty"
+        elif not named and is_named_identifier(column, heading):
+            sure[place] = "an identifier"
+        elif not named and (reason := looks_like_identifier(column, heading)):
+            likely[place] = reason
+    if len(sure) + len(likely) == len(places):
+        # Numbers can order new rows, which names that never recur cannot.
+        counters = [place for place in likely if isinstance(table.columns[place], NumberColumn)]
+        likely = {
+            place: reason for place, reason in likely.items() if counters and place not in counters
+        }
+    return {file.names[place]: reason for place, reason in sorted((sure | likely).items())}
+
+
+# Whether the target holds classes or a number, and whether it can be learned.
+
+
+MAX_CLASSES = 100
+_FEW_ROWS = 20  # so few may well have a class for every other row
+_MANY_NUMBERED_CLASSES = 12  # more than the months, or any scale of ratings
+# For suggesting another target.
+_MOST_LOOKED_AT = 1000  # columns, and the first cells of each
+_FEW_WORDS, _FEW_NUMBERS = 10, 3  # different values
+
+
+def is_measurement(distinct: Floats, rows: int) -> bool:
+    """Whether a target with these different numbers, in so many rows, calls for regression."""
+    seldom_repeats = len(distinct) > max(2, rows / 2)
+    has_fraction = bool((distinct != np.floor(distinct)).any())
+    return _are_too_many(len(distinct), rows) or (seldom_repeats and has_fraction)
+
+
+def checked_target(
+    file: TableFile, column: Column, roles: Roles, others: Sequence[str], notify: Notify
+) -> Column:
+    """Classes come with the positive one last. `others` are columns that might be meant instead."""
+    hint = "Name the column to predict with --target"
+    hint += f", such as {listing(others, 5)}." if others else "."
+    subject = f"{file.name}: the target '{column.name}'"
+    if isinstance(column, NumberColumn):
+        if roles.positive is not None:
+            raise UsageError(
+                f"--positive names a class, and '{column.name}' looks like a measurement.",
+                f"{hint} If its values are classes, give --task {Task.CLASSIFICATION}.",
+            )
+        return column
+    codes, classes = present_classes(column.codes, column.labels)
+    if len(classes) == 1:
+        raise DataError(f"{subject} has only one class, '{classes[0]}'.", hint)
+    if len(classes) > MAX_CLASSES or (not roles.task and _are_too_many(len(classes), len(codes))):
+        if len(classes) <= MAX_CLASSES:
+            hint += f" If they are classes, give --task {Task.CLASSIFICATION}."
+        raise DataError(
+            f"{subject} has {len(classes):,} different values in {len(codes):,} rows, "
+            "which is too many for classes.",
+            hint,
+        )
+    if not roles.task and len(classes) > _MANY_NUMBERED_CLASSES and _are_numbers(classes):
+        notify(
+            f"The {len(classes)} values of '{column.name}' count as classes. "
+            f"If it is a quantity, give --task {Task.REGRESSION}."
+        )
+    target = replace(column, codes=codes, labels=classes)
+    return _with_positive_last(target, roles.positive)
+
+
+def likely_targets(table: Table, places: Sequence[int]) -> list[str]:
+    """Complete columns of a few values, fewest first."""
+    sizes = {}
+    for place in places[:_MOST_LOOKED_AT]:
+        column = table.columns[place]
+        cells = column.codes if isinstance(column, TextColumn) else column.values
+        most = min(_FEW_WORDS if isinstance(column, TextColumn) else _FEW_NUMBERS, len(cells) // 2)
+        promising = len(np.unique(cells[:_MOST_LOOKED_AT])) <= most and not column.missing.any()
+        if promising and 1 < (size := len(np.unique(cells))) <= most:
+            sizes[column.name] = size
+    return sorted(sizes, key=lambda name: sizes[name])
+
+
+def _are_too_many(classes: int, rows: int) -> bool:
+    return classes > MAX_CLASSES or (rows > _FEW_ROWS and 2 * classes > rows)
+
+
+def _are_numbers(classes: Sequence[str]) -> bool:
+    return all(re.fullmatch(r"[-+]?[0-9.,]+", name) for name in classes)
+
+
+def _with_positive_last(target: TextColumn, positive: str | None) -> TextColumn:
+    classes = target.labels
+    if positive is None and len(classes) == 2 and classes[0] == "+":
+        positive = "+"  # although it sorts first
+    if positive is None:
+        return target
+    place = find_labels([positive.strip()], classes, target.verbatim)[0]
+    if len(classes) > 2 or place < 0:
+        problem = "needs two classes" if len(classes) > 2 else f"'{positive}' is not a class"
+        raise UsageError(f"--positive {problem}.", f"'{target.name}' has {listing(classes)}.")
+    return target if place else replace(target, codes=1 - target.codes, labels=classes[::-1])
+
+
+# So that sums and ratios of weights stay within what a float can hold.
+LEAST_WEIGHT, MOST_WEIGHT = 1e-100, 1e100
+
+
+class Prepared(NamedTuple):
+    data: Dataset
+    schema: Schema
+    weight: Feature | None
+    left_out: dict[str, str]  # what, and why
+    other_targets: list[str]  # likely ones, if the target was not named
+
+
+def prepare_training(file: TableFile, roles: Roles, notify: Notify) -> Prepared:
+    weight = file.choose(roles.weight, "--weight") if roles.weight else None
+    target, places = choose_columns(file, roles, weight)
+    readings: dict[int, Reading] = dict.fromkeys((*places, target))
+    readings |= {} if weight is None else {weight: AsNumbers()}
+    if roles.task == Task.REGRESSION:
+        readings[target] = AsNumbers()
+    table = read_table(file, readings, notify, target, None if roles.task else is_measurement)
+    left_out = useless_columns(file, table, places, named=bool(roles.features))
+    for name, reason in left_out.items():
+        back = "" if reason == "empty" else " --features brings it back."
+        notify(f"Left out column '{name}': {reason}.{back}")
+    places = [place for place in places if file.names[place] not in left_out]
+    lines, table = table.lines, _usable_rows(file, table, target, weight, left_out, notify)
+    kept_rows = np.searchsorted(lines, table.lines) if len(table.lines) < len(lines) else None
+    others = [] if roles.target else likely_targets(table, places)
+    column = checked_target(file, table.columns[target], roles, others, notify)
+    if not places:
+        raise DataError(
+            f"{file.name} has no column to learn from, only the target '{column.name}'.",
+            "If its columns were not told apart, give --delimiter.",
+        )
+    columns = [table.columns[place] for place in places]
+    if isinstance(column, TextColumn):
+        data = Dataset(columns, column.codes, column.labels)
+    else:
+        data = Dataset(columns, column.values, ())
+    data = replace(data, weights=_weights(table, weight), kept_rows=kept_rows, lines=table.lines)
+    schema = Schema(
+        feature_of(column, target),
+        data.classes,
+        tuple(map(feature_of, columns, places)),
+        len(file.names),
+        file.layout.has_header,
+        file.layout.delimiter,
+        file.options.missing,
+    )
+    weight_column = None if weight is None else feature_of(table.columns[weight], weight)
+    return Prepared(data, schema, weight_column, left_out, others)
+
+
+def prepare_test(file: TableFile, training: Prepared, notify: Notify) -> Dataset:
+    schema = training.schema
+    wanted = [schema.target, *schema.features]
+    if training.weight and (not schema.has_header or file.find(training.weight.name) is not None):
+        wanted.append(training.weight)
+    elif training.weight:
+        notify(f"{file.name} has no column '{training.weight.name}', so its rows count equally.")
+    places = find_columns(schema, file, wanted)
+    readings = {p: reading_for(feature) for p, feature in zip(places, wanted, strict=True)}
+    weight = places[-1] if training.weight in wanted else None
+    table = read_table(file, readings, notify, places[0])
+    table = _usable_rows(file, table, places[0], weight, {}, notify)
+    target = table.columns[places[0]]
+    labels = (
+        _test_classes(file, target, schema, notify)
+        if isinstance(target, TextColumn)
+        else target.values
+    )
+    inputs = [
+        Input(feature, Vocabulary(c.labels, c.verbatim) if isinstance(c, TextColumn) else None)
+        for feature, c in zip(schema.features, training.data.columns, strict=True)
+    ]
+    columns, tallies = matched(inputs, (table.columns[p] for p in places[1 : len(inputs) + 1]))
+    census = Census(file.name, inputs)
+    census.add(tallies)
+    census.report(notify)
+    return Dataset(columns, labels, schema.classes, _weights(table, weight), lines=table.lines)
+
+
+def _test_classes(file: TableFile, found: TextColumn, schema: Schema, notify: Notify) -> Integers:
+    labels = Vocabulary(schema.classes, found.verbatim).recode(found)[0].codes
+    if (unknown := labels == len(schema.classes)).any():
+        names = listing([found.labels[code] for code in np.unique(found.codes[unknown])])
+        if unknown.all():
+            message = f"{file.name}: none of its labels ({names}) was seen in training."
+            raise DataError(message, f"The classes are {listing(schema.classes)}.")
+        rows = plural(int(unknown.sum()), "row")
+        notify(f"{file.name}: labels that training never saw count as errors: {names} ({rows}).")
+    return labels
+
+
+def _usable_rows(
+    file: TableFile,
+    table: Table,
+    target: int,
+    weight: int | None,
+    left_out: dict[str, str],
+    notify: Notify,
+) -> Table:
+    def without(rows: Mask, reason: str) -> Table:
+        if rows.all():
+            raise DataError(
+                f"{file.name} has only rows with {reason}.", "Check --target and --weight."
+            )
+        if count := int(rows.sum()):
+            what = plural(count, "row")
+            left_out[plural(count, "more row") if what in left_out else what] = reason
+            notify(f"{file.name}: left out {plural(count, 'row')} with {reason}.")
+        return table.take(~rows)
+
+    table = without(table.columns[target].missing, f"no label in '{file.names[target]}'")
+    if weight is None or (weights := _weights(table, weight)) is None:
+        return table
+    if (bad := ~(weights >= 0)).any():
+        place = file.locate(table.lines[bad.argmax()], file.names[weight])
+        problem = "missing" if np.isnan(weights[bad][0]) else f"negative ({weights[bad][0]:g})"
+        raise DataError(
+            f"{place}: the weight is {problem}.", "Every row needs a weight of 0 or more."
+        )
+    if (extreme := (weights > MOST_WEIGHT) | ((weights > 0) & (weights < LEAST_WEIGHT))).any():
+        place = file.locate(table.lines[extreme.argmax()], file.names[weight])
+        raise DataError(
+            f"{place}: the weight {weights[extreme][0]:g} is out of range.",
+            f"A weight is 0, or from {LEAST_WEIGHT:g} to {MOST_WEIGHT:g}.",
+        )
+    return without(weights == 0, "a weight of 0")
+
+
+def _weights(table: Table, place: int | None) -> Floats | None:
+    column = None if place is None else table.columns[place]
+    return column.values if isinstance(column, NumberColumn) else None

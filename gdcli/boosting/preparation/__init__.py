@@ -1,1 +1,0 @@
-"""From a table file to labelled rows."""

@@ -1,1 +1,0 @@
-"""The article's weights D, and the exact arithmetic behind them."""

@@ -1,1 +1,0 @@
-"""The figures behind a round, recorded for a reader who wants to check them."""

@@ -1,1 +1,0 @@
-"""Options, in the groups that commands share."""

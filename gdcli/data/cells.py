@@ -1,0 +1,188 @@
+"""One column's cells before they have a type, and which type they suggest."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gdcli.data.batch import is_text, spelled
+from gdcli.data.columns import Floats, Form, Integers, Mask
+from gdcli.data.dates import Dates
+from gdcli.data.numbers import Numbers
+from gdcli.data.options import MARKS
+from gdcli.data.table_file import TableFile
+from gdcli.data.text import NA, TRUTHS, WEKA_NUMBER, as_mask, trim, without_missing
+from gdcli.errors import DataError, shorten
+from gdcli.parallel import computed_once
+
+# A stray is a cell that is no number, in a column of numbers. With more, the column holds codes.
+MOST_STRAYS = 0.05
+
+# Codes of missing cells. They index from the end, so `spread` appends an entry for each.
+MISSING = -1
+SAYS_NA = -2  # kept apart, as it may yet turn out to be North America
+
+_FIRST_CELLS, _SELDOM_REPEATING = 1000, 980  # if so many of those differ, so will most of a batch
+
+
+class Kind(Enum):
+    NUMBER = auto()
+    DATE = auto()
+    TEXT = auto()
+
+
+@dataclass(eq=False)
+class Cells:
+    """Each distinct cell is held once, and read once."""
+
+    file: TableFile
+    place: int
+    distinct: pa.Array  # trimmed, and none of them missing
+    codes: Integers  # for each row, a place in `distinct` or a code above
+    lines: Integers
+    stored: pa.Array  # the spellings of values that the source did not hold as text
+
+    @classmethod
+    def of(cls, file: TableFile, place: int, cells: pa.Array, lines: Integers) -> "Cells":
+        encoded = pc.dictionary_encode(cells, null_encoding="encode")
+        spellings = spelled(encoded.dictionary)
+        stored = _stored_among_text(file, place) if is_text(cells) else spellings
+        return cls(file, place, spellings, encoded.indices.to_numpy(), lines, stored)._tidied()
+
+    @classmethod
+    def quickly(cls, file: TableFile, place: int, cells: pa.Array, lines: Integers) -> "Cells":
+        """For numbers and dates, or to be `joined`: a cell may be in `distinct` more than once.
+
+        Among prices or times, looking for the few repeats takes longer than reading them again.
+        """
+        if not is_text(cells) or len(pc.unique(cells[:_FIRST_CELLS])) < _SELDOM_REPEATING:
+            return cls.of(file, place, cells, lines)
+        codes = np.arange(len(cells), dtype=np.int32)
+        return cls(file, place, cells, codes, lines, _stored_among_text(file, place))._tidied()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"], lines: Integers) -> "Cells":
+        """The cells of several batches, as one column."""
+        first = parts[0]
+        encoded = pc.dictionary_encode(pa.chunked_array([part.distinct for part in parts]))
+        new_codes = np.concatenate([np.zeros(0, np.int32), *(c.indices for c in encoded.chunks)])
+        borders = np.cumsum([len(part.distinct) for part in parts])[:-1]
+        codes = map(Cells._recoded, parts, np.split(new_codes, borders))
+        distinct = encoded.chunk(0).dictionary if encoded.num_chunks else first.distinct
+        stored = pa.concat_arrays([part.stored for part in parts])
+        return cls(first.file, first.place, distinct, np.concatenate(list(codes)), lines, stored)
+
+    @property
+    def name(self) -> str:
+        return self.file.names[self.place]
+
+    @computed_once
+    def counts(self) -> Integers:
+        """How many rows have each distinct cell."""
+        return np.bincount(self.codes - SAYS_NA, minlength=len(self.distinct) + 2)[2:]
+
+    def take(self, rows: Mask) -> "Cells":
+        taken = replace(self, codes=self.codes[rows], lines=self.lines[rows])
+        return taken._respelled(pc.if_else(taken.counts > 0, self.distinct, None))
+
+    @computed_once
+    def as_values(self) -> "Cells":
+        """As a number column has them: Stata's . is missing, and Weka's '1' is 1."""
+        dots = as_mask(pc.equal(self.distinct, "."))
+        if not dots.any() and not pc.any(pc.starts_with(self.distinct, "'")).as_py():
+            return replace(self)
+        unquoted = pc.replace_substring_regex(self.distinct, WEKA_NUMBER, r"\1")
+        return self._respelled(pc.if_else(dots, None, unquoted))
+
+    def with_truths_as_numbers(self) -> "Cells":
+        words = [word for synonyms in TRUTHS for word in synonyms]
+        numbers = pa.array([synonyms[-1] for synonyms in TRUTHS for _ in synonyms])
+        found = numbers.take(pc.index_in(pc.ascii_lower(self.distinct), pa.array(words)))
+        return self._respelled(pc.coalesce(found, self.distinct))
+
+    @computed_once
+    def kind(self) -> Kind:
+        """A few strays do not make text: they are refused when the column is read."""
+        cells = self.as_values
+        may_be_numbers = cells._may_be(lambda first: Numbers(first).readable)
+        if may_be_numbers and cells._is_nearly_all(cells.numbers.readable):
+            return Kind.NUMBER
+        if not cells._may_be(lambda first: Dates(first).readable):
+            return Kind.TEXT
+        readings = (cells.dates.values(order) for order in cells.dates.orders)
+        return Kind.DATE if any(cells._is_nearly_all(~np.isnan(r)) for r in readings) else Kind.TEXT
+
+    @computed_once
+    def numbers(self) -> Numbers:
+        is_stored = as_mask(pc.is_in(self.distinct, self.stored)) if len(self.stored) else None
+        return Numbers(self.distinct, is_stored)
+
+    @computed_once
+    def dates(self) -> Dates:
+        return Dates(self.distinct)
+
+    @computed_once
+    def proven_mark(self) -> str | None:
+        """The decimal mark that the most cells cannot do without."""
+        proofs = {mark: self.count(self.numbers.proving(mark)) for mark in MARKS}
+        return max(MARKS, key=lambda mark: proofs[mark]) if any(proofs.values()) else None
+
+    def count(self, chosen: Mask) -> int:
+        """The rows that hold one of the `chosen` distinct cells."""
+        return int(self.counts[chosen].sum())
+
+    def spread(self, values: Floats) -> Floats:
+        """From a value for each distinct cell to one for each row."""
+        return np.append(values, [np.nan, np.nan])[self.codes]
+
+    def rows_with(self, chosen: Mask) -> Mask:
+        return np.append(chosen, [False, False])[self.codes]
+
+    def refuse(self, bad: Mask, problem: str, hint: str) -> None:
+        """Raise an error about the first row that holds a `bad` distinct cell, if one does."""
+        if bad.any():
+            row = self.rows_with(bad).argmax()
+            cell = shorten(self.distinct[int(self.codes[row])].as_py())
+            place = self.file.locate(self.lines[row], self.name)
+            raise DataError(f"{place}: '{cell}' {problem}.", hint)
+
+    def refuse_strays(self, strays: Mask, problem: str, trained: Form | None) -> None:
+        hint = "Mend it, or give --missing if it means 'no value'"
+        # Once a model has read the column as numbers, it is too late for --text.
+        self.refuse(
+            strays, problem, hint + ("." if trained else ", or --text for a column of codes.")
+        )
+
+    def _tidied(self) -> "Cells":
+        spellings = trim(self.distinct)
+        says_na = as_mask(pc.equal(spellings, NA))
+        return self._respelled(without_missing(spellings, self.file.missing_tokens), says_na)
+
+    def _respelled(self, spellings: pa.Array, says_na: Mask | None = None) -> "Cells":
+        """With a new spelling for each distinct cell, or a null to make it missing."""
+        if spellings.equals(self.distinct):
+            return self
+        encoded = pc.dictionary_encode(spellings)
+        codes = encoded.indices.fill_null(MISSING).to_numpy()
+        codes = codes if says_na is None else np.where(says_na, SAYS_NA, codes)
+        return replace(self, distinct=encoded.dictionary, codes=self._recoded(codes))
+
+    def _recoded(self, new_codes: Integers) -> Integers:
+        return np.append(new_codes, [SAYS_NA, MISSING]).astype(np.int32)[self.codes]
+
+    def _is_nearly_all(self, good: Mask) -> bool:
+        """Cells past the end of `good` count as good."""
+        total, strays = self.counts.sum(), self.counts[: len(good)][~good].sum()
+        return bool(strays <= MOST_STRAYS * total or (strays == 1 and total >= 3))
+
+    def _may_be(self, test: Callable[[pa.Array], Mask]) -> bool:
+        """A tenth of the cells can rule a kind out, which spares taking the rest apart."""
+        first = self.distinct[: len(self.distinct) // 10 + 100]
+        return self._is_nearly_all(test(first))
+
+
+def _stored_among_text(file: TableFile, place: int) -> pa.Array:
+    return pa.array(file.stored_numbers.get(place, ()), pa.string())

@@ -1,0 +1,246 @@
+"""Dates and times, read as seconds since 1970 (UTC) or since midnight."""
+
+import re
+from collections import defaultdict
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from gdcli.data.columns import DAY, FIRST_YEAR, Floats, Mask, Scale
+from gdcli.data.options import DATE_ORDERS
+from gdcli.data.text import LONGEST, Shapes, shape_of
+
+# The ways to write a date or a time, and where each of them keeps its day, month and hour.
+
+
+# English and Indonesian.
+_MONTHS = (
+    "jan|january|januari",
+    "feb|february|februari|peb",
+    "mar|march|maret",
+    "apr|april",
+    "may|mei",
+    "jun|june|juni",
+    "jul|july|juli",
+    "aug|august|agu|agt|ags|agustus",
+    "sep|sept|september",
+    "oct|october|okt|oktober",
+    "nov|november|nop",
+    "dec|december|des|desember",
+)
+_MONTH_NUMBERS = {name: n for n, names in enumerate(_MONTHS, 1) for name in names.split("|")}
+# Hours ahead of UTC. A name that several zones share stands for the most populous or best known.
+_ZONES = {
+    name: hours
+    for hours, names in {
+        -10: "hst",
+        -9: "akst",
+        -8: "pst akdt",
+        -7: "mst pdt",
+        -6: "cst mdt",
+        -5: "est cdt",
+        -4: "ast edt",
+        -3.5: "nst",
+        -3: "adt art brt",
+        -2.5: "ndt",
+        0: "z utc gmt wet",
+        1: "bst cet wat west",
+        2: "cat cest eet sast",
+        3: "eat eest msk trt",
+        4: "gst",
+        5: "pkt",
+        5.5: "ist",
+        7: "ict wib",
+        8: "awst hkt myt pht sgt wita",
+        9: "jst kst wit",
+        9.5: "acst",
+        10: "aest",
+        10.5: "acdt",
+        11: "aedt",
+        12: "nzst",
+        13: "nzdt",
+    }.items()
+    for name in names.split()
+}
+
+# These patterns are for shapes in lower case, in which every digit is 0.
+_WEEKDAY = (
+    "(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?"
+    "|senin|selasa|rabu|kamis|jum'?at|sabtu|minggu),? "
+)
+_DAY, _YEAR, _NAME = "(?P<day>00?)", "(?P<year>0000|00)", "(?P<name>[a-z]{3,9})"
+_THEN_CLOCK = "(?:(?:t|,? +)(?P<clock>0.*))?"
+_ANY_YEAR = (0, 9999)
+# With the years that each may have: 1234-05 and 5551-12-12 are rather codes.
+_DATES = (
+    (rf"(?P<year>0000)[-/.](?P<month>00?)[-/.]{_DAY}{_THEN_CLOCK}", (1000, 2999)),
+    ("(?P<year>0000)-(?P<month>00)", (1900, 2099)),
+    (rf"{_DAY}[-/ ]?{_NAME}\.?[-/ ]?{_YEAR}{_THEN_CLOCK}", _ANY_YEAR),
+    (rf"{_NAME}\.? {_DAY},? {_YEAR}{_THEN_CLOCK}", _ANY_YEAR),
+    (rf"{_NAME}\.?[- ](?P<year>0000)", _ANY_YEAR),
+    (rf"{_NAME}-(?P<year>00)", _ANY_YEAR),
+    (rf"(?P<first>00?)[-/](?P<middle>00?)[-/]{_YEAR}{_THEN_CLOCK}", _ANY_YEAR),
+    (rf"(?P<first>00?)\.(?P<middle>00?)\.(?P<year>0000){_THEN_CLOCK}", _ANY_YEAR),
+    # With a short year, points need two digits throughout: 1.2.10 is a version.
+    (rf"(?P<first>00)\.(?P<middle>00)\.(?P<year>00){_THEN_CLOCK}", _ANY_YEAR),
+)
+_CLOCK = (
+    r"(?P<hour>00?)(?P<mark>[:.])(?P<minute>00)(?:[:.](?P<second>00)(?:\.(?P<fraction>0{1,30}))?)?"
+    r" *(?P<half>am|pm)? ?(?P<zone>[a-z]{1,4})?"
+    r"(?:(?P<side>[-+])(?P<ahead>00?):?(?P<ahead_minutes>00)?)?"
+)
+_THIN_SPACE = "\u202f".encode()  # which browsers put before AM and PM
+
+
+class Spelling(NamedTuple):
+    digits: dict[str, tuple[int, int]]  # where each field that is a number starts and ends
+    fixed: dict[str, float]  # the fields that the shape itself gives, such as a named month
+
+
+def looks_like_date(cell: str) -> bool:
+    return spelling_of(shape_of(cell)) is not None
+
+
+def spelling_of(shape: bytes) -> Spelling | None:
+    """None if no date or time has this shape."""
+    may_be_date = len(shape) < LONGEST and b"00" in shape and shape.strip(b"0,") != b""
+    return _take_apart(shape) if may_be_date else None
+
+
+@lru_cache(maxsize=4096)
+def _take_apart(shape: bytes) -> Spelling | None:
+    text = shape.replace(_THIN_SPACE, b"   ").lower().decode("latin-1")  # a letter for each byte
+    start = weekday.end() if (weekday := re.match(_WEEKDAY, text)) else 0
+    for pattern, (earliest, latest) in _DATES:
+        if not (date := re.compile(pattern).fullmatch(text, start)):
+            continue
+        groups = date.groupdict()
+        fixed = {"earliest": float(earliest), "latest": float(latest)}
+        # 24-01-31 may start with its year; people do not write that with slashes or points.
+        fixed["may_start_with_year"] = bool(re.match(r"00-00-00\b", text[start:]))
+        if "name" in groups:
+            if groups["name"] not in _MONTH_NUMBERS:
+                return None
+            fixed["month"] = _MONTH_NUMBERS[groups["name"]]
+        if not groups.get("clock"):
+            return Spelling(_digit_spans(date), fixed)
+        clock = _clock(text, date.start("clock"), after_date=True)
+        return clock and Spelling(_digit_spans(date) | clock.digits, fixed | clock.fixed)
+    return _clock(text, start, after_date=False)
+
+
+def _clock(text: str, start: int, after_date: bool) -> Spelling | None:
+    clock = re.compile(_CLOCK).fullmatch(text, start)
+    if (
+        not clock
+        or (zone := _ZONES.get(clock["zone"] or "utc")) is None
+        or (zone and clock["side"])
+    ):
+        return None
+    # With no date before them, 08.30 is a number and 9:00-5:00 a shift.
+    if not after_date and (clock["mark"] == "." or clock["ahead"] == "0" or zone):
+        return None
+    fixed = {"zone": zone, "side": -1.0 if clock["side"] == "-" else 1.0}
+    fixed["per_second"] = 10.0 ** len(clock["fraction"] or "")
+    if clock["half"]:
+        fixed["half"] = 12.0 * (clock["half"] == "pm")
+    return Spelling(_digit_spans(clock), fixed)
+
+
+def _digit_spans(match: re.Match[str]) -> dict[str, tuple[int, int]]:
+    return {name: match.span(name) for name, text in match.groupdict("").items() if text.isdigit()}
+
+
+_NO_END = 9999  # the year that databases give to what has not ended
+
+
+class Dates:
+    """Cells taken apart into their fields, before the order of day and month is known."""
+
+    def __init__(self, cells: pa.Array, first_year: int = FIRST_YEAR) -> None:
+        self._first_year = first_year
+        self._fields: dict[str, Floats] = defaultdict(lambda: np.full(len(cells), np.nan))
+        self._size = len(cells)
+        self._values: dict[str, Floats] = {}
+        shapes = Shapes(cells)
+        spellings = {n: s for n, s in enumerate(map(spelling_of, shapes.shapes)) if s}
+        for place, rows, text in shapes.by_shape(list(spellings)):
+            for name, (start, end) in spellings[place].digits.items():
+                number = np.zeros(len(rows))
+                for digit in text.T[start:end]:
+                    number = 10 * number + (digit - ord("0"))
+                self._fields[name][rows] = number
+            for name, value in spellings[place].fixed.items():
+                self._fields[name][rows] = value
+        self.needs_order = self._has("first")
+        self.has_day = self._has("year")
+        self.has_clock = self._has("hour")
+        self.orders = DATE_ORDERS if np.any(self._field("may_start_with_year")) else DATE_ORDERS[:2]
+
+    @property
+    def readable(self) -> Mask:
+        """The cells that are a real date in some order, or a time."""
+        real = [~np.isnan(self.values(order)) for order in self.orders]
+        return reduce(np.logical_or, real, self.has_clock & ~self.has_day)
+
+    @property
+    def scale(self) -> Scale:
+        if not self.has_day.any():
+            return "time"
+        return "datetime" if self.has_clock.any() else "date"
+
+    def values(self, order: str) -> Floats:
+        """NaN where a cell is no real date or time in this order."""
+        if self.scale == "time":
+            return np.where(self.has_clock, self._seconds(), np.nan)
+        order = order if self.needs_order.any() else DATE_ORDERS[0]
+        if order not in self._values:
+            self._values[order] = self._days(order) * DAY + self._seconds()
+        return self._values[order]
+
+    def _days(self, order: str) -> Floats:
+        year, month, day = (self._field(name, 1) for name in ("year", "month", "day"))
+        if self.needs_order.any():
+            placed = dict(
+                zip(order, (self._field("first"), self._field("middle"), year), strict=True)
+            )
+            year, month, day = (
+                np.where(self.needs_order, placed[letter], named)
+                for letter, named in zip("ymd", (year, month, day), strict=True)
+            )
+        in_range = (self._field("earliest") <= year) & (year <= self._field("latest"))
+        real = self.has_day & (in_range | (year == _NO_END)) & (month >= 1) & (month <= 12)
+        if (is_short := year < 100).any():
+            year = np.where(is_short, self._first_year + (year - self._first_year) % 100, year)
+        # The calendar is consulted once for each month from the first to the last.
+        months = ((year - 1970) * 12 + month - 1).astype(int)
+        first = months.min(initial=0)
+        calendar = np.arange(first, months.max(initial=0) + 2).astype("datetime64[M]")
+        starts = calendar.astype("datetime64[D]").astype(int)
+        date = starts[months - first] + day - 1
+        return np.where(real & (day >= 1) & (date < starts[months - first + 1]), date, np.nan)
+
+    def _seconds(self) -> Floats:
+        if not self.has_clock.any():
+            return np.zeros(self._size)
+        hour, minute, second = (self._field(name) for name in ("hour", "minute", "second"))
+        has_half = self._has("half")
+        real = (hour <= np.where(has_half, 12, 24)) & (minute < 60) & (second <= 60)
+        if has_half.any():
+            hour = np.where(has_half, hour % 12 + self._field("half"), hour)
+        ahead = self._field("side") * (self._field("ahead") * 60 + self._field("ahead_minutes"))
+        per_second = self._field("per_second", 1)
+        second = (second * per_second + self._field("fraction")) / per_second
+        seconds = (hour - self._field("zone")) * 3600 + (minute - ahead) * 60 + second
+        return np.where(real, seconds, np.nan)
+
+    def _has(self, name: str) -> Mask:
+        return ~np.isnan(self._fields[name]) if name in self._fields else np.zeros(self._size, bool)
+
+    def _field(self, name: str, absent: float = 0) -> Floats:
+        if name not in self._fields:
+            return np.broadcast_to(float(absent), self._size)
+        has = self._has(name)
+        return self._fields[name] if has.all() else np.where(has, self._fields[name], absent)

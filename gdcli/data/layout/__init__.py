@@ -1,1 +1,0 @@
-"""Which rows are the header, which are data, and which are neither."""

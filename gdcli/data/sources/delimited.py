@@ -1,0 +1,313 @@
+"""CSV and its dialects."""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from gdcli.data.batch import Batch, is_text
+from gdcli.data.columns import Integers
+from gdcli.data.layout import (
+    MAX_CELL,
+    MAX_COLUMNS,
+    SAMPLE_ROWS,
+    Layout,
+    Row,
+    find_layout,
+    is_ordered,
+    too_wide,
+    usual_width,
+)
+from gdcli.data.numbers import read_plain
+from gdcli.data.options import NO_DELIMITER, Expected, ReadOptions
+from gdcli.data.sources.chunks import (
+    MAX_ROW,
+    Chunk,
+    TextInput,
+    count_lines,
+    record_pattern,
+    unclosed_quote,
+)
+from gdcli.data.table_file import T, TableFile
+from gdcli.data.text import PADDING, TOKENS, matches, starts_and_bytes
+from gdcli.data.totals import Claim
+from gdcli.errors import DataError, plural, shorten
+
+# The first rows of a file, split into cells, and the separator that splits them best.
+
+
+DELIMITERS = ("\t", ";", "|", ",", " ")  # the first wins a tie: 1,5;2,5 has decimal commas
+_SAMPLE_CELLS, _END_ROWS = 40, 10  # of each row, and at each end of the first rows
+_SCORE_OF_WIDTH_ALONE = 0.25  # what rows of one width earn, even if no cell is clean
+
+
+def split_rows(lines: Sequence[str], delimiter: str, lines_above: int = 0) -> list[Row]:
+    """Leaves out blank lines."""
+    csv.field_size_limit(2 * MAX_ROW)
+    even = (line.replace("\t", " ").strip() + "\n" for line in lines) if delimiter == " " else lines
+    reader = csv.reader(even, delimiter=delimiter, skipinitialspace=True)
+    rows, start = [], 0
+    for cells in islice(reader, SAMPLE_ROWS):
+        cells = [cell.strip(PADDING) for cell in cells]
+        if len(cells) > 1 or any(cells):
+            end = lines_above + reader.line_num
+            rows.append(Row(cells, lines_above + start, end, lines[start].strip()))
+        start = reader.line_num
+    return rows
+
+
+def refuse_wide_lines(lines: Sequence[str], delimiter: str, name: str) -> None:
+    """Before they are split, which would take gigabytes."""
+    if delimiter != " " and any(line.count(delimiter) > 10 * MAX_COLUMNS for line in lines):
+        raise too_wide(name)
+
+
+def choose_delimiter(lines: Sequence[str], expected: Expected) -> str:
+    first = next((line.strip() for line in lines if line.strip()), "")
+    if declared := re.fullmatch(r'"?sep=([,;|])"?', first, re.IGNORECASE):  # Excel's own hint
+        return declared[1]
+    if first.strip('"').casefold() in map(str.casefold, expected.names):
+        return NO_DELIMITER
+    if len(first) > MAX_CELL:  # too long to try every separator on
+        return max(DELIMITERS, key=first.count)
+    lines = [line for line in lines if not line.startswith("#")] or lines
+    present = [d for d in DELIMITERS if any(d in line for line in lines[:SAMPLE_ROWS])]
+    if expected.width == 2 and not expected.names:
+        # One feature and no header: San Jose and 2,5 must not pass for a feature and a label.
+        present = [d for d in present if d not in " ," or d == expected.delimiter]
+    scores = {delimiter: _score(lines, delimiter) for delimiter in present}
+    best = max(scores, key=lambda delimiter: scores[delimiter], default=NO_DELIMITER)
+    return best if scores.get(best, (0, 0))[0] > 0 else NO_DELIMITER
+
+
+def _score(lines: Sequence[str], delimiter: str) -> tuple[float, float]:
+    """A right separator gives rows of one width, and cells free of the other separators."""
+    if delimiter == " ":  # keep tabs in sight, or a tab-separated file would score here too
+        lines = [re.sub(r"(?<=\S)\t(?=\S)", "|", line) for line in lines[:SAMPLE_ROWS]]
+    rows = split_rows(lines, delimiter)
+    width = usual_width(rows)
+    if width < 2:
+        return 0, 0
+    regular = [row for row in rows if row.reach <= width <= len(row.cells)]
+    sample = regular[:_END_ROWS] + regular[-_END_ROWS:]
+    cells = [cell for row in sample for cell in row.cells[:_SAMPLE_CELLS]]
+    quoted = "".join(line for row in sample for line in lines[row.start : row.end] if '"' in line)
+    ordered = [is_ordered(cell) for cell in cells]
+    clean = sum(
+        is_value or not re.search(r"[\t;|,]", cell) or f'"{cell}"' in quoted
+        for cell, is_value in zip(cells, ordered, strict=True)
+    )
+    regularity = len(regular) / len(rows)
+    return round(regularity * (_SCORE_OF_WIDTH_ALONE + clean / len(cells)), 6), sum(ordered) / len(
+        cells
+    )
+
+
+# Split a chunk of text into columns of cells.
+#
+# pyarrow reads a regular chunk as it is. Any other chunk is first evened out, line by line.
+
+
+_MISSING = sorted(TOKENS | {token.upper() for token in TOKENS})  # only for columns of numbers
+_QUOTED = '"(?:[^"]|"")*"'
+
+
+def split_cells(chunk: Chunk, layout: Layout, name: str, types: Mapping[int, pa.DataType]) -> Batch:
+    """The columns in `types` come as numbers, if all their cells are that or missing."""
+    batch = (
+        (_regular_batch(chunk, layout, types) if types else None)
+        or _regular_batch(chunk, layout, {})
+        or _evened_batch(chunk, layout, name)
+    )
+    for place, cells in enumerate(batch.columns):
+        may_be_large = is_text(cells) and cells.nbytes > MAX_CELL
+        if may_be_large and pc.max(sizes := pc.binary_length(cells)).as_py() > MAX_CELL:
+            line = batch.lines[np.argmax(sizes.to_numpy())]
+            raise DataError(
+                f"{name}, line {line}, column '{layout.names[place]}': "
+                "the cell is larger than the limit of 1 MB."
+            )
+    return batch
+
+
+def _regular_batch(chunk: Chunk, layout: Layout, types: Mapping[int, pa.DataType]) -> Batch | None:
+    if _has_padded_quote(chunk.data) or (layout.delimiter == " " and _has_uneven_gaps(chunk.data)):
+        return None
+    width = len(layout.headings)
+    with suppress(pa.ArrowInvalid):
+        columns = _parse(chunk.data, layout.delimiter, layout.cells_per_line, types)
+        spilled = any(matches(cells, r"\S").any() for cells in columns[width:])
+        rows = len(columns[0])
+        if rows in (chunk.lines, chunk.lines - _blank_lines_at_end(chunk.data)) and not spilled:
+            text = chunk.data if len(columns) == width and rows == chunk.lines else None
+            return Batch(columns[:width], chunk.first_line + np.arange(rows), text=text)
+    return None
+
+
+def _blank_lines_at_end(data: bytes) -> int:
+    end = data[-100:]
+    return count_lines(end[len(end.rstrip(b"\r\n")) :]) - 1
+
+
+def _has_padded_quote(data: bytes) -> bool:
+    """After a space, pyarrow would take a quote for text."""
+    codes = np.frombuffer(data, np.uint8)
+    return b'"' in data and bool(((codes[:-1] == ord(" ")) & (codes[1:] == ord('"'))).any())
+
+
+def _has_uneven_gaps(data: bytes) -> bool:
+    """Between spaces, pyarrow would find empty cells."""
+    codes = np.frombuffer(b"\n" + data, np.uint8)
+    blank, space = codes <= ord(" "), codes == ord(" ")
+    return b"\t" in data or bool((space[1:-1] & (blank[:-2] | blank[2:])).any())
+
+
+def _evened_batch(chunk: Chunk, layout: Layout, name: str) -> Batch:
+    delimiter, width = layout.delimiter, len(layout.headings)
+    records, lines = _records(chunk, delimiter, name)
+    records = _tidy(records, delimiter, quotes=b'"' in chunk.data)
+    filled = pc.utf8_rtrim(records, delimiter + " ")
+    most, fewest = _count_cells(records, delimiter), _count_cells(filled, delimiter)
+    regular = (fewest <= width) & (width <= most)
+    regular |= (fewest == 1) & matches(filled, f'(?i)^"?(?:{Claim.NOTE.value})')  # a footnote
+    # Among rows such as #1 and #2, a short #3 is a damaged row and no comment.
+    opening = "# " if (regular & matches(filled, "^#")).any() else "#"
+    comments = ~regular & matches(filled, f"^(?:{opening}|```)")
+    # In a table of one column, a blank line is a missing cell.
+    no_row = comments | (~regular & matches(filled, "^[\0\x1a]*$"))
+    if (ragged := ~regular & ~no_row).any():
+        row = int(ragged.argmax())
+        raise DataError(
+            f"{name}, line {lines[row]}: the row has {plural(int(most[row]), 'cell')}, "
+            f"but the table has {plural(width, 'column')}: '{shorten(records[row].as_py())}'.",
+            "Mend or delete that line. If the table was misread, give --delimiter or --skip.",
+        )
+    if not regular.any():
+        return Batch([pa.array([], pa.string())] * width, lines[regular], int(comments.sum()))
+    padding = pc.binary_repeat(delimiter, np.maximum(width - fewest, 0))
+    even = pc.binary_join_element_wise(filled, padding, "\n", "").filter(regular)
+    text = pa.py_buffer(starts_and_bytes(even)[1])
+    return Batch(_parse(text, delimiter, width, {}), lines[regular], int(comments.sum()))
+
+
+def _records(chunk: Chunk, delimiter: str, name: str) -> tuple[pa.Array, Integers]:
+    if b'"' not in chunk.data:
+        records = pa.array(chunk.data.splitlines(), pa.binary()).cast(pa.string())
+        return records, chunk.first_line + np.arange(len(records))
+    record = record_pattern(delimiter)
+    pieces = re.findall(b"%b|(?s:.+)" % record.pattern, chunk.data)
+    records = pa.array(pieces, pa.binary()).cast(pa.string())
+    heights = pc.count_substring_regex(records, r"\r\n|\r|\n").to_numpy()
+    lines = chunk.first_line + np.cumsum(heights) - heights
+    if not record.fullmatch(pieces[-1]):
+        raise unclosed_quote(f"{name}, line {lines[-1]}")
+    return records, lines
+
+
+def _tidy(records: pa.Array, delimiter: str, quotes: bool) -> pa.Array:
+    """Take out spaces that would hide an opening quote or count as empty cells."""
+    records = pc.utf8_trim(records, " \t\r\n".replace(delimiter, "") + " ")
+    if delimiter != " ":
+        before_quote = f"({_escape(delimiter)}|^) *({_QUOTED})"
+        return pc.replace_substring_regex(records, before_quote, r"\1\2") if quotes else records
+    if quotes:
+        return pc.replace_substring_regex(records, rf"({_QUOTED}|[^ \t]+)(?:[ \t]+|$)", r"\1 ")
+    return pc.binary_join(pc.ascii_split_whitespace(records), " ")
+
+
+def _count_cells(records: pa.Array, delimiter: str) -> Integers:
+    if pc.any(pc.match_substring(records, '"')).as_py():
+        records = pc.replace_substring_regex(records, f"({_escape(delimiter)}|^){_QUOTED}", r"\1_")
+    records = pc.utf8_rtrim(records, " ")
+    counts: Integers = pc.count_substring(records, delimiter).to_numpy() + 1
+    return counts
+
+
+def _escape(delimiter: str) -> str:
+    return rf"\x{ord(delimiter):02x}"
+
+
+def _parse(
+    data: bytes | pa.Buffer, delimiter: str, width: int, types: Mapping[int, pa.DataType]
+) -> list[pa.Array]:
+    names = [str(place) for place in range(width)]
+    table = arrow_csv.read_csv(
+        pa.BufferReader(data),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=width > 1
+        ),
+        arrow_csv.ConvertOptions(
+            column_types={str(p): types.get(p, pa.string()) for p in range(width)},
+            null_values=_MISSING,
+            check_utf8=False,
+        ),
+    )
+    return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+
+
+_LEAST_CHUNK, _QUICKEST_CHUNK, _MOST_CHUNK = 2 << 20, 4 << 20, 32 << 20  # bytes
+_CHUNK_PER_COLUMN = 1 << 14
+_CHUNKS_IN_A_HELD_FILE = 16
+
+
+class DelimitedFile(TableFile):
+    takes = ("delimiter", "header", "skip")
+
+    def __init__(self, text: TextInput, options: ReadOptions, expected: Expected) -> None:
+        self.name, self.options, self.expected = text.name, options, expected
+        self._text = text
+        lines = text.first_lines()
+        delimiter = options.delimiter or choose_delimiter(lines, expected)
+        refuse_wide_lines(lines, delimiter, self.name)
+        rows = split_rows(lines, delimiter, options.skip or 0)
+        self.layout = find_layout(rows, delimiter, self.name, options, expected)
+        self._first_rows = [row for row in rows if row.start >= self.layout.data_start]
+        self.likely_rows = text.size * len(lines) // sum(map(len, lines))
+
+    def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
+        return self._scan(work, again, chunk_size(len(self.names), 0), {})
+
+    def scan_numbers(self, work: Callable[[Batch], T], places: Collection[int]) -> Iterator[T]:
+        """Parsing a number while the line is split saves a third of the time."""
+        is_usual = self.options.decimal != "," and not self.options.missing
+        size = chunk_size(len(self.names), self._text.size)
+        is_long = self._text.size > 2 * size or not self._text.size
+        found = {p: self._plain_type(p) for p in places} if is_usual and is_long else {}
+        return self._scan(work, True, size, {place: kind for place, kind in found.items() if kind})
+
+    def _scan(
+        self, work: Callable[[Batch], T], again: bool, size: int, types: Mapping[int, pa.DataType]
+    ) -> Iterator[T]:
+        layout = self.layout
+
+        def split_and_work(chunk: Chunk) -> T:
+            # The first chunk stays text, in which its numbers prove their decimal mark.
+            is_first = chunk.first_line == layout.data_start + 1
+            return work(split_cells(chunk, layout, self.name, {} if is_first else types))
+
+        above = layout.data_start - (self.options.skip or 0)
+        return self.map(split_and_work, self._text.chunks(above, layout.delimiter, size, again))
+
+    def _plain_type(self, place: int) -> pa.DataType | None:
+        """Of a column whose first cells are whole numbers, or prove a decimal point."""
+        cells = [row.cells[place] for row in self._first_rows if place < len(row.cells)]
+        plain = read_plain(pa.array(cells, pa.string()), self.missing_tokens)
+        if plain is None or plain.mark == "," or np.isnan(plain.values).all():
+            return None
+        return pa.float64() if plain.mark else pa.int64()
+
+
+def chunk_size(width: int, held: int) -> int:
+    """Each column of each chunk costs a few calls, so a wide table needs larger chunks.
+
+    They are also worth their memory where much more, `held` bytes of the file, is kept anyway.
+    """
+    affordable = min(held // _CHUNKS_IN_A_HELD_FILE, _QUICKEST_CHUNK)
+    return min(max(_LEAST_CHUNK, affordable, width * _CHUNK_PER_COLUMN), _MOST_CHUNK)

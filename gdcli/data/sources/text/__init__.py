@@ -1,1 +1,0 @@
-"""Delimited text: cut into chunks, then split into cells."""

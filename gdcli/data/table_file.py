@@ -1,0 +1,107 @@
+"""An opened table, whatever its source: its column names, and its rows in batches."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from difflib import get_close_matches
+from functools import cached_property
+from threading import Semaphore
+from typing import TypeVar
+
+from gdcli.data.batch import Batch
+from gdcli.data.layout import Layout
+from gdcli.data.options import Expected, ReadOptions
+from gdcli.data.text import missing_tokens
+from gdcli.errors import UsageError, listing, shorten
+from gdcli.parallel import in_parallel
+
+Item = TypeVar("Item")
+T = TypeVar("T")
+
+_MOST_COMPARED = 1000  # names, in the search for one like a mistyped name
+
+
+class TableFile(ABC):
+    """A table whose layout is known, but whose rows are not read yet."""
+
+    name: str
+    options: ReadOptions
+    layout: Layout
+    expected = Expected()
+    row_word = "line"
+    takes: tuple[str, ...] = ()  # which of the options for a layout apply to this kind of source
+    likely_rows = 0  # if it can be told in advance, to reserve memory by
+    index_width = 0  # how many of the first columns are the index of a pandas table
+    # For a column of both text and stored numbers, the spellings that stand for the latter.
+    stored_numbers: Mapping[int, frozenset[str]] = {}
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.layout.names
+
+    @cached_property
+    def missing_tokens(self) -> frozenset[str]:
+        return missing_tokens(self.options.missing)
+
+    @abstractmethod
+    def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
+        """Do `work` on each batch, in threads. With `again`, a pipe is kept for another scan."""
+
+    def map(self, work: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
+        """In order. However many maps are running, no more threads work than --threads allows."""
+        threads = self.options.threads
+
+        def work_in_turn(item: Item) -> T:
+            with self._turns:
+                return work(item)
+
+        return map(work, items) if threads == 1 else in_parallel(work_in_turn, items, threads)
+
+    def scan_numbers(self, work: Callable[[Batch], T], places: Collection[int]) -> Iterator[T]:
+        """Like a `scan` with `again`, where the columns at `places` may come ready parsed."""
+        return self.scan(work, again=True)
+
+    def locate(self, line: int, column: str) -> str:
+        return f"{self.name}, {self.row_word} {line}, column '{shorten(column)}'"
+
+    def find(self, name: str) -> int | None:
+        """A column's place: by its exact name, or else in any letter case and with spaces for _."""
+        place = self._places.get(name)
+        return self._places.get(_fold(name)) if place is None else place
+
+    def choose(self, reference: str, option: str) -> int:
+        """The column that the user means by a name or by a position from 1."""
+        place = self.find(reference)
+        if place is not None:
+            return place
+        if reference.isascii() and reference.isdigit() and 1 <= float(reference) <= len(self.names):
+            return int(reference) - 1
+        close = get_close_matches(reference, self.names[:_MOST_COMPARED], 1)
+        guess = f"Did you mean '{close[0]}'? " if close else ""
+        raise UsageError(
+            f"{option}: {self.name} has no column '{shorten(reference)}'.",
+            f"{guess}Its columns are {listing(self.names, 30)}.",
+        )
+
+    def choose_all(self, lists: Iterable[str], option: str) -> list[int]:
+        """Columns from comma-separated lists. A name may hold a comma itself."""
+        references = [
+            reference.strip()
+            for text in lists
+            for reference in ([text] if self.find(text) is not None else text.split(","))
+        ]
+        return sorted({self.choose(reference, option) for reference in references if reference})
+
+    @cached_property
+    def _turns(self) -> AbstractContextManager[object]:
+        return Semaphore(self.options.threads) if self.options.threads else nullcontext()
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        places = list(enumerate(self.names))
+        return {_fold(n): p for p, n in reversed(places)} | {n: p for p, n in places}
+
+
+def _fold(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())

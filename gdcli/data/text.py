@@ -1,0 +1,212 @@
+"""Work on a whole column of text at once."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from gdcli.data.columns import Integers, Mask, TextColumn
+
+
+def as_mask(flags: pa.Array) -> Mask:
+    filled = flags.fill_null(False) if flags.null_count else flags
+    mask: Mask = filled.to_numpy(zero_copy_only=False)
+    return mask
+
+
+def matches(cells: pa.Array, pattern: str) -> Mask:
+    return as_mask(pc.match_substring_regex(cells, pattern))
+
+
+def starts_and_bytes(cells: pa.Array) -> tuple[NDArray[np.int32], NDArray[np.uint8]]:
+    """Where each cell starts and the last one ends, and the cells' bytes end to end."""
+    if not len(cells):
+        return np.zeros(1, np.int32), np.zeros(0, np.uint8)
+    _, offsets, text = cells.buffers()
+    starts = np.frombuffer(offsets, np.int32)[cells.offset :][: len(cells) + 1]
+    codes = np.frombuffer(text or b"", np.uint8)[starts[0] : starts[-1]]  # a slice shares the rest
+    return starts - starts[0] if starts[0] else starts, codes
+
+
+def from_bytes(starts: Integers, codes: NDArray[np.uint8] | bytes) -> pa.Array:
+    """The reverse of `starts_and_bytes`."""
+    buffers = map(pa.py_buffer, (starts.astype(np.int32, copy=False), codes))
+    return pa.StringArray.from_buffers(len(starts) - 1, *buffers)
+
+
+def highest_character(cells: pa.Array) -> str:
+    """Of their bytes. It shows in an instant that a column has no letters, or is all ASCII."""
+    return chr(starts_and_bytes(cells)[1].max(initial=0))
+
+
+def commas_to_points(cells: pa.Array) -> pa.Array:
+    starts, codes = starts_and_bytes(cells)
+    swapped = from_bytes(starts, codes.tobytes().replace(b",", b"."))
+    return pc.if_else(cells.is_valid(), swapped, None) if cells.null_count else swapped
+
+
+# Cells that differ only in their digits have one shape, as $12.50 and $99.99 have $00.00.
+#
+# A million prices or dates have a few dozen shapes. Each shape is taken apart once, by a pattern,
+# and the digits of all its cells are then picked out by their positions.
+
+
+_TO_SHAPE = bytes.maketrans(b"123456789", b"000000000")
+LONGEST = 400  # bytes in a number or a date; a float written out in full has 309 digits
+
+
+def shape_of(cell: str) -> bytes:
+    return cell.encode(errors="replace").translate(_TO_SHAPE)
+
+
+class Shapes:
+    def __init__(self, cells: pa.Array) -> None:
+        starts, self._text = starts_and_bytes(cells)
+        self._starts = starts[:-1]
+        digits = self._text - ord("0")  # which wraps round, so that only a digit gives under 10
+        encoded = pc.dictionary_encode(from_bytes(starts, self._text - digits * (digits < 10)))
+        self.shapes: list[bytes] = encoded.dictionary.view(pa.binary()).to_pylist()
+        self.codes: Integers = encoded.indices.to_numpy().astype(np.intp)  # the quickest index
+
+    def by_shape(self, chosen: list[int]) -> Iterator[tuple[int, Integers, NDArray[np.uint8]]]:
+        """Each chosen shape's place, its cells' places, and a row of bytes for each cell."""
+        small_codes = self.codes.astype(np.min_scalar_type(len(self.shapes)))  # which sort faster
+        order = np.argsort(small_codes, kind="stable")
+        borders = np.append(0, np.cumsum(np.bincount(self.codes)))
+        for place in chosen:
+            rows = order[borders[place] : borders[place + 1]]
+            windows = sliding_window_view(self._text, len(self.shapes[place]))
+            yield place, rows, windows[self._starts[rows]]
+
+    def bytes_at(self, positions: Integers) -> NDArray[np.uint8]:
+        """A byte of each cell, from a position for each shape."""
+        text = self._text if len(self._text) else np.zeros(1, np.uint8)
+        return text.take(self._starts + positions[self.codes], mode="clip")
+
+    def slices(self, starts: Integers, ends: Integers) -> pa.Array:
+        """A piece of each cell, from a start and an end for each shape."""
+        if not len(self.codes):
+            return pa.array([], pa.string())
+        # Cut the text into the wanted pieces and the gaps between them, and keep the former.
+        borders = np.column_stack([self._starts + at[self.codes] for at in (starts, ends)])
+        pieces = from_bytes(borders.ravel(), self._text)
+        return pieces.take(np.arange(0, len(pieces), 2))
+
+
+# Which cells are missing.
+
+
+_SPREADSHEET_ERRORS = (
+    "#n/a",
+    "#div/0!",
+    "#value!",
+    "#ref!",
+    "#name?",
+    "#num!",
+    "#null!",
+    "#spill!",
+    "#calc!",
+)
+NA = "NA"
+TOKENS = frozenset(("", "?", "na", "n/a", "nan", "-nan", "nat", "null", *_SPREADSHEET_ERRORS))
+PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+_ZERO_DECIMALS = (".0", ".00", ",0", ",00")  # three zeros could be a thousand
+
+
+def missing_tokens(extra: Iterable[str]) -> frozenset[str]:
+    return TOKENS | {token.strip(PADDING).lower() for token in extra}
+
+
+def with_zero_decimals(tokens: tuple[str, ...]) -> tuple[str, ...]:
+    """In a column with fractions, programs write -999 as -999.0."""
+    whole = [token.strip() for token in tokens if re.fullmatch(r"\s*-?[0-9]+\s*", token)]
+    return (*tokens, *(number + zeros for number in whole for zeros in _ZERO_DECIMALS))
+
+
+def trim(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim(cells, PADDING)
+
+
+def without_missing(cells: pa.Array, tokens: frozenset[str]) -> pa.Array:
+    """Put nulls in place of the missing cells, which must have been trimmed."""
+    shortest = pc.min(pc.binary_length(cells)).as_py() or 0
+    if tokens == TOKENS and shortest > max(map(len, TOKENS)):
+        return cells
+    lower = pc.ascii_lower if tokens == TOKENS else pc.utf8_lower  # the first is far quicker
+    is_missing = pc.is_in(lower(cells), pa.array(sorted(tokens)))
+    return pc.if_else(is_missing, None, cells) if is_missing.true_count else cells
+
+
+# Text values and class labels: which spellings are one value, and how values sort.
+
+
+# Up to 15 digits, so that two long codes never round to one number.
+_NUMBER = r"^[-+]?(?:[0-9]{1,15}(?:\.[0-9]*|,[0-9]{1,2})?|\.[0-9]+|[0-9]\.[0-9]+e[-+][0-9]{2})$"
+WEKA_NUMBER = r"^'([-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?)'$"
+TRUTHS = (("true", "yes", "1"), ("false", "no", "0"))  # in a new table, each stands for the others
+_REWRITES = {
+    WEKA_NUMBER: r"\1",
+    "−": "-",
+    r"\s\s+|[^\S ]": " ",
+    r"([^.])\.$": r"\1",
+    "^'([-+=@])": r"\1",  # the apostrophe that stops a spreadsheet from running it
+    r"^\(([0-9.,]+)\)$|^([0-9.,]+)-$": r"-\1\2",  # accountants write -1 as (1) or 1-
+}
+
+
+def label_keys(spellings: pa.Array, verbatim: bool) -> pa.Array:
+    """Spellings with one key are one value: `Yes`, `yes` and `yes.`; `1`, `1.0` and `+1`."""
+    if verbatim:
+        return spellings
+    if highest_character(spellings).isascii():  # which is several times as quick
+        keys = pc.ascii_lower(spellings)
+    else:
+        keys = pc.utf8_lower(pc.utf8_normalize(spellings, "NFKD"))
+    if matches(keys, "|".join(_REWRITES)).any():  # most columns need none, which one pass shows
+        for pattern, replacement in _REWRITES.items():
+            keys = pc.replace_substring_regex(keys, pattern, replacement)
+    return pc.coalesce(pc.cast(_as_numbers(keys), pa.string()), keys)
+
+
+def merge_spellings(
+    name: str, spellings: pa.Array, codes: Integers, verbatim: bool
+) -> tuple[TextColumn, list[tuple[str, str]]]:
+    """The column, and each spelling that was merged away beside the commonest one."""
+    keys = label_keys(spellings, verbatim)
+    numbers = _as_numbers(spellings if verbatim else keys)
+    table = {
+        "number": numbers if numbers.null_count == 0 else pa.nulls(len(keys), pa.float64()),
+        "key": keys,
+        "rarity": -np.bincount(codes[codes >= 0], minlength=len(keys)),
+        "length": pc.utf8_length(spellings),
+        "spelling": spellings,
+    }
+    order = pc.sort_indices(pa.table(table), [(field, "ascending") for field in table]).to_numpy()
+    keys = keys.take(order)
+    leads = np.ones(len(keys), bool)
+    leads[1:] = as_mask(pc.not_equal(keys[1:], keys[:-1]))
+    groups = np.cumsum(leads) - 1
+    labels = tuple(spellings.take(order[leads]).to_pylist())
+    new_codes = np.full(len(keys) + 1, -1, np.int32)  # the last entry keeps -1 as -1
+    new_codes[order] = groups
+    merged = zip(spellings.take(order[~leads]).to_pylist(), groups[~leads], strict=True)
+    column = TextColumn(name, new_codes[codes], labels, verbatim)
+    return column, [(spelling, labels[group]) for spelling, group in merged]
+
+
+def find_labels(spellings: Sequence[str], labels: Sequence[str], verbatim: bool) -> Integers:
+    """Each spelling's place among `labels`, or -1."""
+    keys = [label_keys(pa.array(texts, pa.string()), verbatim) for texts in (spellings, labels)]
+    places: Integers = pc.index_in(*keys).fill_null(-1).to_numpy()
+    return places
+
+
+def _as_numbers(texts: pa.Array) -> pa.Array:
+    if not pc.any(pc.less(texts, "A")).as_py():  # signs and digits sort before letters
+        return pa.nulls(len(texts), pa.float64())
+    numeric = pc.if_else(matches(texts, _NUMBER), texts, None)
+    return pc.add(pc.cast(pc.replace_substring(numeric, ",", "."), pa.float64()), 0.0)  # -0 is 0

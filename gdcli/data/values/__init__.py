@@ -1,1 +1,0 @@
-"""What cells mean: numbers, dates, text, or nothing."""

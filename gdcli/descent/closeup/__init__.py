@@ -1,1 +1,0 @@
-"""The objective around one point in high precision, and a descent that works there."""

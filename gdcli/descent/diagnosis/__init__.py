@@ -1,1 +1,0 @@
-"""Where a run ended, why, and what to try next."""

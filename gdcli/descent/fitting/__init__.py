@@ -1,1 +1,0 @@
-"""Find where a fit should start, and use the fitted equation on new rows."""

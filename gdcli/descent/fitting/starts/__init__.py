@@ -1,1 +1,0 @@
-"""The search for a start. `search.py` is the outline."""

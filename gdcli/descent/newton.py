@@ -1,0 +1,191 @@
+"""Newton's method as the books print it: the true Hessian, no damping, and free to fail."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gdcli.data.columns import Floats
+from gdcli.descent.directions import Safeguard, SquareArray, updated_inverse
+from gdcli.descent.gradient_descent import Move, NoStepError
+from gdcli.descent.objective import Objective, Point, size_of
+from gdcli.descent.quadratic import Quadratic, norm
+from gdcli.descent.redundancy import even_axes
+from gdcli.expression.rational import solve_exactly
+
+
+class Curvature(NamedTuple):
+    hessian: SquareArray
+
+
+@dataclass(frozen=True)
+class Newton:
+    """The direction d solves H d = g."""
+
+    objective: Objective
+
+    def __call__(self, point: Point, gradient: Point) -> tuple[Point, Curvature]:
+        hessian = self.objective.hessian(point)
+        if not any(gradient):  # d = 0 solves it, even if H is singular
+            return gradient, Curvature(hessian)
+        if hessian.dtype == object:
+            return solve_exactly(hessian, gradient), Curvature(hessian)
+        _require_regular(hessian, gradient)
+        return np.linalg.solve(hessian, gradient).tolist(), Curvature(hessian)
+
+
+def _require_regular(hessian: SquareArray, gradient: Point) -> None:
+    what = "The second derivative" if len(gradient) == 1 else "The Hessian"
+    if not np.isfinite(hessian).all():
+        raise NoStepError(f"{what} has no finite value here, so Newton's method has no step.")
+    # Each variable is scaled first, so that units far apart do not pass for a singularity.
+    if not Quadratic.from_hessian(np.array(gradient), hessian, 0.0).resolved.all():
+        fault = "0, which makes the Hessian singular" if len(gradient) == 1 else "singular"
+        raise NoStepError(f"{what} here is {fault}, so Newton's method has no step.")
+
+
+# Newton's method, damped so that it only goes downhill.
+#
+# On an equation it is the method of Levenberg (1944) and Marquardt (1963), with the scaling and the
+# trust radius of Moré (1978), "The Levenberg-Marquardt algorithm: implementation and theory".
+
+
+# Shares of the fall that the parabola promised for a step.
+_ACCEPTABLE = 0.1
+_GOOD = 0.75  # the radius may grow
+_PROVEN = 0.99  # asked of a leap, which could otherwise land in another valley
+
+_LEAP = 2  # a step this many times a variable's own size
+_RADIUS_FACTOR = 3
+_LARGEST_RADIUS = 1e300
+_ROUNDINGS = 4  # a promised fall of fewer roundings of the value cannot be checked
+_DYING_AWAY = 0.9  # so each such step must be shorter than the last
+
+
+class Damped(NamedTuple):
+    model: Quadratic
+    damping: float  # infinite where no step lowers the value
+
+    @property
+    def is_turned(self) -> bool:
+        """Whether a negative curvature was taken as positive, so as to step downhill."""
+        return bool((self.model.resolved & (self.model.curvatures < 0)).any())
+
+    @property
+    def safeguard(self) -> Safeguard | None:
+        if self.damping:
+            return Safeguard.STAYED if self.damping == math.inf else Safeguard.DAMPED
+        return Safeguard.TURNED if self.is_turned else None
+
+
+class LinearPartSolved:
+    """In place of a failed first step, the parameters that enter linearly were solved for."""
+
+    safeguard = Safeguard.LINEAR
+
+
+class DampedNewton:
+    """Step to the bottom of the local parabola, within the radius where it has proved true."""
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
+        # Scales never shrink, so a variable whose effect fades is not sent off to infinity.
+        self._scale: Floats | float = 0.0
+        # The radius, kept as a step, so that it means the same when the scales change.
+        self._reach: Floats | float = 0.0
+
+    def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
+        objective, may_guess = self._objective, number == 1
+        model = objective.quadratic(point, self._scale)
+        self._scale = model.scale
+        radius = norm(model.scale * self._reach) or _first_radius(model, point)
+        radius = min(radius, _LARGEST_RADIUS)
+        rounding = _ROUNDINGS * float(np.finfo(objective.dtype).eps) * abs(value)
+        while radius > 0:
+            along_axes, damping = model.downhill(radius)
+            step, promised = model.unscale(along_axes), model.gain(along_axes)
+            following = (point + step).astype(objective.dtype).tolist()
+            gained, length = value - objective.value(following), norm(along_axes)
+            move = Move(1.0, (-step).tolist(), Damped(model, damping), landing=following)
+            if abs(promised) <= rounding or following == list(point):
+                self._reach = _DYING_AWAY * step
+                if gained >= 0 and following != list(point):
+                    return move
+                break
+            leaps = (np.abs(step) > _LEAP * np.maximum(np.abs(point), 1)).any()
+            enough = (_PROVEN if leaps else _ACCEPTABLE) * promised
+            if gained >= enough > 0 and not objective.jumps_a_pole(point, following):
+                grows = gained > _GOOD * promised
+                self._reach = step * (max(radius / length, _RADIUS_FACTOR) if grows else 1)
+                return move
+            guess, may_guess = objective.first_guess(point) if may_guess else None, False
+            if guess and objective.value(guess) < value / 2:
+                self._scale = 0.0
+                direction = np.subtract(point, guess).tolist()
+                return Move(1.0, direction, LinearPartSolved(), landing=guess)
+            radius = min(length, radius) / _RADIUS_FACTOR if math.isfinite(length) else 0
+        self._scale = self._reach = 0.0  # old scales may be hiding a way on, so start afresh
+        return Move(1.0, [0.0] * len(point), Damped(model, math.inf), landing=point)
+
+
+def _first_radius(model: Quadratic, point: Point) -> float:
+    reach = norm(model.scale * np.maximum(np.abs(point), 1))
+    return max(reach, norm(model.to_stationary()) if model.is_bowl else 0)
+
+
+# BFGS, for functions with corners.
+#
+# Second derivatives are blind to a corner, but the jump in the gradient across it is not.
+# Lewis and Overton (2013), "Nonsmooth optimization via quasi-Newton methods".
+
+
+_FIRST_STEP = 0.1  # as a share of the start's size
+_MOST_TRIALS = 64  # halvings enough to use up a float's digits
+# Wolfe's two constants, at their usual values.
+_FALL = 1e-4
+_EASING = 0.9
+
+
+class AcrossCorners:
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
+        self._axes: Floats | None = None
+        self._inverse = np.eye(len(objective.variables))  # of the Hessian, along the axes
+
+    def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
+        if self._axes is None:
+            self._axes = even_axes(self._objective, point)
+            first_move = norm(self._axes @ (self._axes.T @ gradient))
+            self._inverse *= _FIRST_STEP * size_of(point) / (first_move or 1)
+        slopes = self._axes.T @ gradient
+        along_axes = -self._inverse @ slopes
+        direction = self._axes @ along_axes
+        rate, new_gradient = self._search(point, value, float(slopes @ along_axes), direction)
+        if not rate:  # far out on a tail, the direction itself may have overflowed
+            return Move(rate, (-direction).tolist(), landing=point)
+        if new_gradient is None:
+            self._inverse *= max(rate, 1)  # the slope never eased, so go further next time
+        else:
+            change = self._axes.T @ new_gradient - slopes
+            self._inverse = updated_inverse(self._inverse, rate * along_axes, change)
+        following = (point + rate * direction).astype(self._objective.dtype).tolist()
+        return Move(rate, (-direction).tolist(), landing=following)
+
+    def _search(
+        self, point: Point, value: float, slope: float, direction: Floats
+    ) -> tuple[float, Floats | None]:
+        """The weak Wolfe conditions: far enough down, and past the point where the slope eases."""
+        short, long, rate = 0.0, math.inf, 1.0
+        for _ in range(_MOST_TRIALS if slope < 0 else 0):
+            following = (point + rate * direction).tolist()
+            reached, *slopes = self._objective.evaluate(*following)
+            fell = reached < value + _FALL * rate * slope and np.isfinite(slopes).all()
+            if not fell or self._objective.jumps_a_pole(point, following):
+                long = rate
+            elif direction @ slopes < _EASING * slope:
+                short = rate
+            else:
+                return rate, np.array(slopes)
+            rate = (short + long) / 2 if long < math.inf else 2 * short
+        return short, None

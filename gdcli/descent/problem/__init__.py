@@ -1,1 +1,0 @@
-"""What is descended: the function, its data and its start."""

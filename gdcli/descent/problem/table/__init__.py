@@ -1,1 +1,0 @@
-"""`--data`: from a table to the columns of a formula."""

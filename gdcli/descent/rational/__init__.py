@@ -1,1 +1,0 @@
-"""`--fractions`: the same steps once more, in exact arithmetic."""

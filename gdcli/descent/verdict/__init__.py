@@ -1,0 +1,1 @@
+"""How a run ended, and the evidence for it."""

@@ -1,1 +1,0 @@
-"""Maths for a reader: tidy derivatives, and exact facts about polynomials."""

@@ -1,0 +1,263 @@
+"""Read maths as it is written on paper, and refuse what could be read in two ways.
+
+sum      = product {("+" | "-") product}
+product  = signed {("*" | "/") signed | power}
+signed   = {"+" | "-"} power
+power    = atom ["^" signed]
+atom     = number | name | call | "(" sum ")" | "|" sum "|"
+call     = function ["^" atom] ("(" sum {"," sum} ")" | atom)
+"""
+
+import math
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from gdcli.errors import ExpressionError, shorten
+from gdcli.expression.tokens import CLOSERS, Cursor, Token
+from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, number, symbol
+from gdcli.expression.words import TAKE_SEVERAL, WORD, Known, call, function_named
+
+MAX_DEPTH = 100
+
+
+def parse(text: str, names: Iterable[str] = ()) -> Node:
+    """Read one expression. `names` are never split into letters."""
+    return Parser(text, Known(frozenset(names))).whole()
+
+
+class Parser(Cursor):
+    """One method for each rule of the grammar."""
+
+    depth = 0
+
+    def whole(self) -> Node:
+        return self.end(self.sum())
+
+    def end(self, node: Node) -> Node:
+        if self.next.kind != "end":
+            self.unexpected("an operator")
+        return node
+
+    def sum(self) -> Node:
+        node = self.product()
+        while sign := self.take("+", "-"):
+            node = apply(sign.kind, node, self.product())
+        return node
+
+    def product(self) -> Node:
+        first = self.next
+        node = self.signed()
+        while True:
+            if self.take("*"):
+                node = apply("*", node, self.signed())
+            elif slash := self.take("/"):
+                node = apply("/", node, self.signed())
+                self.refuse_loose_factor(first, slash, "below the line")
+            elif self.next.kind == "number":
+                hint = "Put an operator such as * or ^ before it."
+                self.refuse("A number cannot follow a value directly.", hint)
+            elif self.at_factor():
+                node = apply("*", node, self.power())
+            else:
+                return node
+
+    def signed(self) -> Node:
+        negative = False
+        while sign := self.take("+", "-"):
+            negative ^= sign.kind == "-"
+        return apply("neg", self.power()) if negative else self.power()
+
+    def power(self) -> Node:
+        if self.depth > MAX_DEPTH:
+            self.refuse(f"The expression is nested deeper than the limit of {MAX_DEPTH} levels.")
+        self.depth += 1
+        first = self.next
+        node = self.atom()
+        if caret := self.take("^"):
+            exponent = self.signed()
+            if self.exponent_runs_on(node):
+                self.refuse_loose_factor(first, caret, "in the exponent")
+            node = apply("^", node, exponent)
+        self.depth -= 1
+        return node
+
+    def atom(self) -> Node:
+        if token := self.take("number"):
+            if math.isinf(float(token.text)):
+                self.refuse("This number is too large.", "The limit is about 1e308.", token)
+            return number(float(token.text))
+        if token := self.take("name"):
+            self.refuse_undefined_call(token)
+            return symbol(token.text)
+        if token := self.take("constant"):
+            return apply(token.text)
+        if token := self.take("function"):
+            return self.call(token)
+        if token := self.take("√"):
+            bracketed = self.next.kind in CLOSERS
+            node = apply("sqrt", self.atom() if bracketed else self.power())
+            if not bracketed:
+                self.refuse_loose_factor(token, token, "under the root")
+            return node
+        if self.take(r"\frac"):
+            return apply("/", self.bracketed()[0], self.bracketed()[0])
+        if self.next.kind == "|":
+            return apply("abs", self.bracketed()[0])
+        return self.bracketed()[0]
+
+    def call(self, function: Token) -> Node:
+        exponent = None
+        if self.take("^"):
+            exponent = self.atom() if self.next.kind == "number" else self.function_power(function)
+        if self.next.kind not in CLOSERS:
+            arguments = [self.bare_argument(function)]
+        else:
+            arguments = self.bracketed(commas=function.text in TAKE_SEVERAL)
+        if function.text == "pow" and len(arguments) != 2:
+            self.refuse("pow needs two arguments.", "For example, pow(x, 2).", function)
+        if function.text in TAKE_SEVERAL and len(arguments) < 2:
+            hint = f"For example, {function.text}(x, 0)."
+            self.refuse(f"{function.text} needs two or more arguments.", hint, function)
+        node = call(function.text, arguments)
+        return apply("^", node, exponent) if exponent else node
+
+    def bare_argument(self, function: Token) -> Node:
+        """The x of `ln x + 1`. In `sin 2x` and `sin x/2` it is unclear where the argument ends."""
+        if self.next.kind == "|":
+            return self.atom()
+        name, first = function.text, self.next
+        is_value = first.kind in ("number", "name", "constant", r"\frac")
+        argument = self.atom() if is_value and name not in (*TAKE_SEVERAL, *REDUCTIONS) else None
+        runs_on = self.at_factor() or self.next.kind in ("^", "*", "/")
+        meets_a_call = self.next.kind == "function" or self.ahead(2) == ["*", "function"]
+        if argument is None or (runs_on and not meets_a_call):
+            typed = re.match(r"[^\s+\-=,|)]*", self.text[first.start :])
+            hint = f"Type {name}({shorten(typed[0], 20) if typed and typed[0] else 'x'})."
+            if name in ("min", "max") and not self.text[: function.start].strip():
+                flag = " and add --maximize" * (name == "max")
+                hint = f"Type only the function{flag}. For one of two values, type {name}(a, b)."
+            self.refuse(f"{name} needs brackets.", hint, function)
+        return argument
+
+    def function_power(self, function: Token) -> Node:
+        """The exponent of sin^(2)(x). On paper, sin^-1 may be the inverse or the reciprocal."""
+        exponent = self.bracketed()[0] if self.next.kind in CLOSERS else None
+        if exponent is None or exponent.op != "number":
+            name = function.text
+            inverse = f", or a{name}(x) for the inverse" if name in ("sin", "cos", "tan") else ""
+            hint = f"Put the power after the brackets, as in {name}(x)^-1{inverse}."
+            self.refuse(f"This power of {name} can be read in two ways.", hint, function)
+        return exponent
+
+    def bracketed(self, commas: bool = False) -> list[Node]:
+        opener = self.take("|", *CLOSERS) or self.unexpected("a number, a name or a bracket")
+        outer, self.inside_bars = self.inside_bars, opener.kind == "|"
+        nodes = [self.sum()]
+        while commas and self.take(","):
+            nodes.append(self.sum())
+        self.inside_bars = outer
+        closer = CLOSERS.get(opener.kind, "|")
+        if self.next.kind == "end":
+            self.refuse(f"This '{opener.kind}' is never closed.", f"Add a '{closer}'.", opener)
+        if not self.take(closer):
+            self.unexpected(f"'{closer}'")
+        return nodes
+
+    def exponent_runs_on(self, base: Node) -> bool:
+        """x^2y is a product to everyone, but e^2x and 2^xy are often meant as one exponent."""
+        last = self.tokens[self.index - 1]
+        if last.kind not in ("number", "name", "constant"):
+            return False
+        one_word = last.start == self.next.start
+        return one_word or (last.kind != "name" and base.op in ("e", "number"))
+
+
+# A whole typed line: an expression, an equation, or a function with a heading.
+#
+# A heading is `f(x, y) =` as on paper, or how code starts a function: `lambda x:`, `@(x)` or
+# `def f(x): return`. It is no product, and the names that it lists are whole names.
+
+
+_ON_PAPER = re.compile(rf"[\s$]*(?P<name>{WORD})\s*(?:\((?P<names>[^()=+*/^-]*)\))?\s*=")
+_NAME_LIST = r"(?P<names>[\w\s,]*)"
+_ASSIGNED = rf"\s*(?:(?P<name>{WORD})\s*=\s*)?"
+_IN_OCTAVE = re.compile(rf"{_ASSIGNED}@\({_NAME_LIST}\)")
+_IN_CODE = (
+    _IN_OCTAVE,
+    re.compile(rf"{_ASSIGNED}lambda\s{_NAME_LIST}:"),
+    re.compile(rf"\s*def\s+(?P<name>{WORD})\s*\({_NAME_LIST}\)\s*:\s*return\b"),
+)
+
+
+class Statement(NamedTuple):
+    """`left = right`, or `right` alone."""
+
+    left: Node | None
+    right: Node
+
+
+def parse_statement(
+    text: str, names: Collection[str] = (), columns: Collection[str] = ()
+) -> Statement:
+    """`names` and `columns` are never split into letters. The left side of `f(x) = ...` is `f`."""
+    heading = _heading(text, bool(columns))
+    listed = re.findall(WORD, heading["names"] or "") if heading else []
+    known = _known(text, [*names, *listed], columns)
+    try:
+        statement = _after(heading, listed, known) if heading else _equation(text, known)
+    except ExpressionError as error:
+        error.text = text
+        raise
+    if not columns:
+        _refuse_two_cases(statement.right, text, known)
+    return statement
+
+
+def _heading(text: str, has_columns: bool) -> re.Match[str] | None:
+    if in_code := next(filter(None, (pattern.match(text) for pattern in _IN_CODE)), None):
+        return in_code
+    heading = _ON_PAPER.match(text)
+    if heading and has_columns:
+        is_maths = heading["names"] is None or function_named(heading["name"], True)  # y, ln(y)
+        return None if is_maths else heading
+    return heading
+
+
+def _known(text: str, names: Collection[str], columns: Collection[str]) -> Known:
+    """A column matches in any case, unless the text tells the cases apart, as in n = N*exp(-t)."""
+    words = {*re.findall(WORD, text)}
+    any_case = {column.casefold(): column for column in columns if column not in words}
+    return Known(frozenset((*names, *columns)), any_case, frozenset(columns))
+
+
+def _equation(text: str, known: Known) -> Statement:
+    parser = Parser(text, known)
+    first = parser.sum()
+    if parser.take("="):
+        return Statement(first, parser.whole())
+    return Statement(None, parser.end(first))
+
+
+def _after(heading: re.Match[str], listed: list[str], known: Known) -> Statement:
+    """Spaces stand in for the heading, so that an error points at the right place."""
+    body = " " * heading.end() + heading.string[heading.end() :]
+    if heading.re is _IN_OCTAVE and listed:  # there, x(1) is an element of x
+        body = re.sub(rf"\b({'|'.join(listed)})\(([0-9]+)\)", r"\1[\2]", body)
+    name = heading["name"]
+    left = symbol(known.find(name) or name) if name else None
+    return Statement(left, Parser(body, known).whole())
+
+
+def _refuse_two_cases(tree: Node, text: str, known: Known) -> None:
+    """A phone capitalises the first letter, and X^2 - 4x would become a function of two."""
+    seen: dict[str, str] = {}
+    for name in names_in(tree):
+        other = seen.setdefault(name.casefold(), name)
+        if other != name and not {name, other} <= known.exact:
+            raise ExpressionError(
+                f"The expression has both {other} and {name}.",
+                text,
+                max(text.rfind(other), 0),
+                f"Type one of them throughout. For two variables, give --x0 {other}=1,{name}=1.",
+            )

@@ -1,0 +1,103 @@
+"""Evaluate a tree to as many digits as are wanted.
+
+The numbers are Python's decimals. They hold a typed 0.1 exactly, are quick, and under
+`precision` give NaN and infinity as floats do. mpmath supplies the functions that they lack,
+and is not loaded for a polynomial.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from decimal import Context, Decimal, getcontext, localcontext
+from functools import cache, lru_cache, partial
+from typing import Any
+
+from gdcli.expression.derivative import gradient, slope
+from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.program import Program, build_program
+from gdcli.expression.tree import ONE, Node, apply
+
+MOST_DIGITS = 800
+_LARGEST_EXPONENT = 2000  # room for any float's sixth power, while exp(exp(x)) stays quick
+_LARGEST_BITS = 8 * _LARGEST_EXPONENT  # a power of two that is safely beyond it
+_EXPONENTIALS = ("exp", "sinh", "cosh", "tanh", "sigmoid")
+_NAN = Decimal("nan")
+
+
+def precision(digits: int) -> AbstractContextManager[Context]:
+    """The context that a precise program must run in."""
+    return localcontext(Context(digits, Emin=-_LARGEST_EXPONENT, Emax=_LARGEST_EXPONENT, traps=[]))
+
+
+def precise_program(outputs: Sequence[Node], inputs: Sequence[str]) -> Program:
+    """Decimals in and out."""
+    through_mpmath = {name: partial(_through_mpmath, name) for name in FUNCTIONS}
+    return build_program(outputs, inputs, through_mpmath | _ON_DECIMALS, _constant)
+
+
+def precise_gradient(root: Node, names: Sequence[str]) -> list[Node]:
+    """The usual gradient multiplies constants together, which rounds them to floats."""
+
+    def share(outer: Node, node: Node, place: int) -> Node:
+        inner = slope(node, place)
+        return inner if outer is ONE else outer if inner is ONE else apply("*", outer, inner)
+
+    return gradient(root, names, share)
+
+
+def _power(u: Decimal, v: Decimal) -> Decimal:
+    if v != v.to_integral_value() and u > 0:  # this is faster than the decimals' own power
+        return _through_mpmath("exp", v * _ln_of_base(u, getcontext().prec))
+    return u**v if v else Decimal(1)
+
+
+@lru_cache(maxsize=16)
+def _ln_of_base(u: Decimal, digits: int) -> Decimal:
+    """A base is most often a constant, as in e^x. `digits` only keeps precisions apart."""
+    return _through_mpmath("ln", u)
+
+
+_ON_DECIMALS: dict[str, Callable[..., Any]] = {
+    "power": _power,
+    "sqrt": Decimal.sqrt,
+    "abs": abs,
+    "sign": lambda u: u.compare(0),
+    "min": FUNCTIONS["min"].scalar,
+    "max": FUNCTIONS["max"].scalar,
+}
+_IN_MPMATH: dict[str, Callable[[Any, Any], Any]] = {
+    "cbrt": lambda mp, u: mp.sign(u) * mp.cbrt(abs(u)),
+    "log2": lambda mp, u: mp.log(u, 2),
+    "softplus": lambda mp, u: max(u, 0) + mp.log1p(mp.exp(-abs(u))),
+    "ln_of_base": lambda mp, u: mp.ln(u or 1),
+}
+
+
+def _through_mpmath(name: str, u: Decimal) -> Decimal:
+    import mpmath
+
+    if not u.is_finite():
+        return Decimal(float(FUNCTIONS[name].array(float(u))))
+    if name in _EXPONENTIALS:  # beyond this the result is the same, and ever slower to work out
+        u = max(Decimal(-_LARGEST_BITS), min(u, Decimal(_LARGEST_BITS)))
+    with mpmath.workdps(getcontext().prec):
+        argument = mpmath.fdiv(*u.as_integer_ratio())
+        if name in _IN_MPMATH:
+            result = _IN_MPMATH[name](mpmath, argument)
+        else:
+            result = getattr(mpmath, name)(argument)
+        if not isinstance(result, mpmath.mpf):  # complex
+            return _NAN
+        if not mpmath.isfinite(result):
+            return Decimal(float(result))
+        mantissa, exponent = result.man_exp
+    exponent = max(-_LARGEST_BITS, min(exponent, _LARGEST_BITS))
+    return int(-mantissa if result < 0 else mantissa) * Decimal(2) ** int(exponent)
+
+
+@cache
+def _constant(value: float) -> Decimal:
+    with precision(MOST_DIGITS):
+        if value == math.pi:
+            return _through_mpmath("acos", Decimal(-1))
+        return _through_mpmath("exp", Decimal(1)) if value == math.e else Decimal(repr(value))

@@ -1,0 +1,77 @@
+"""Print a tree as text that can be typed back in."""
+
+from collections.abc import Callable
+from functools import cache
+
+from gdcli.expression.derivative import fill_in
+from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.tree import Node
+from gdcli.expression.words import is_plain_name
+
+Pieces = tuple[str | Node, ...]
+
+SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)
+_BINDING = {"+": SUM, "-": SUM, "neg": SIGNED, "*": PRODUCT, "/": PRODUCT, "^": POWER}
+
+
+def to_text(root: Node, limit: int = 10**6, quote_names: bool = False) -> str | None:
+    """The text, or None if it is longer than `limit`: shared subtrees can print exponentially."""
+    return spell(root, _quoted_pieces if quote_names else _text_pieces, limit)
+
+
+def spell(root: Node, pieces_of: Callable[[Node], Pieces], limit: int) -> str | None:
+    """Write a tree in any notation. `pieces_of` gives a node's own text around its arguments."""
+    written: list[str] = []
+    stack: list[str | Node] = [root]
+    while stack and limit >= 0:
+        piece = stack.pop()
+        if isinstance(piece, str):
+            written.append(piece)
+            limit -= len(piece)
+        elif piece.op in FUNCTIONS and FUNCTIONS[piece.op].spelling:
+            stack.append(fill_in(FUNCTIONS[piece.op].spelling, piece))
+        else:
+            stack += pieces_of(piece)[::-1]
+    return "".join(written) if limit >= 0 else None
+
+
+def binding(node: Node) -> int:
+    """How tightly a node holds together without brackets."""
+    return SIGNED if node.op == "number" and node.value < 0 else _BINDING.get(node.op, ATOM)
+
+
+def number_text(value: float) -> str:
+    return repr(value).removesuffix(".0")
+
+
+def name_text(name: str) -> str:
+    return name if is_plain_name(name) else f"`{name}`"
+
+
+def _operand(node: Node, weakest: int) -> Pieces:
+    return (node,) if binding(node) >= weakest else ("(", node, ")")
+
+
+def _quoted_pieces(node: Node) -> Pieces:
+    return (f"`{node.name}`",) if node.op == "name" else _text_pieces(node)
+
+
+@cache
+def _text_pieces(node: Node) -> Pieces:
+    if node.op == "number":
+        return (number_text(node.value),)
+    if not node.args:
+        return (name_text(node.name) if node.op == "name" else node.op,)
+    u, v = node.args[0], node.args[-1]
+    match node.op:
+        case "+" | "-":
+            return (u, f" {node.op} ", *_operand(v, PRODUCT))
+        case "*":
+            return (*_operand(u, SIGNED), "*", *_operand(v, PRODUCT))
+        case "/":
+            return (*_operand(u, SIGNED), "/", *_operand(v, POWER))
+        case "^":
+            return (*_operand(u, ATOM), "^", *_operand(v, ATOM))
+        case "neg":
+            return ("-", *_operand(u, PRODUCT))
+    return (f"{node.op}(", u, ", ", v, ")") if len(node.args) == 2 else (f"{node.op}(", u, ")")

@@ -1,1 +1,0 @@
-"""Text to tree, and tree to text."""

@@ -1,0 +1,1 @@
+"""An equation fitted to a table."""

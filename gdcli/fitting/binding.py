@@ -1,0 +1,257 @@
+"""`--data`: which names of an expression are columns, and which are to be fitted."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+
+from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
+from gdcli.data.numbers import looks_like_number
+from gdcli.data.schema import Feature, Schema, feature_of
+from gdcli.data.table import read_table
+from gdcli.data.table_file import TableFile
+from gdcli.data.text import TRUTHS
+from gdcli.descent.least_squares import (
+    Loss,
+    linear_parameters,
+    log_loss,
+    mean_square,
+    needs_an_equation,
+)
+from gdcli.descent.problem import Equation, Formula
+from gdcli.descent.start import Start
+from gdcli.errors import DataError, Notify, UsageError, listing, plural, shorten
+from gdcli.expression.parser import Statement, parse_statement
+from gdcli.expression.printer import name_text, to_text
+from gdcli.expression.program import evaluate
+from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, first_reduction, names_in, walk
+from gdcli.fitting.fit import UNIT_NAMES, plain_unit
+
+# The columns of a table that an expression uses, as plain numbers with no gaps.
+
+
+class FitTable(NamedTuple):
+    data: dict[str, Floats]
+    lines: Integers  # of each row in the file
+    features: dict[str, Feature]  # how each column was read
+
+
+def read_columns(file: TableFile, names: Sequence[str], notify: Notify) -> FitTable:
+    places = [file.names.index(name) for name in names]
+    as_text = file.choose_all(file.options.text, "--text")
+    if refused := [file.names[place] for place in places if place in as_text]:
+        raise UsageError(
+            f"--text keeps {listing(refused)} as text, but an expression needs numbers.",
+            "Leave the column out of --text, or out of the expression.",
+        )
+    table = read_table(file, dict.fromkeys(places), notify)
+    columns = {place: _truths_as_numbers(column, notify) for place, column in table.columns.items()}
+    table = replace(table, columns=columns)
+    features = {column.name: feature_of(column, place) for place, column in columns.items()}
+    incomplete = np.any([column.missing for column in table.columns.values()], axis=0)
+    if incomplete.all():
+        raise DataError(f"{file.name} has no row with a value in each of {listing(names)}.")
+    if count := int(incomplete.sum()):
+        notify(f"{file.name}: left out {plural(count, 'row')} with a missing cell.")
+    table = table.take(~incomplete)
+    data = {}
+    for column in table.columns.values():
+        if isinstance(column, TextColumn):
+            code = int(np.argmax([not looks_like_number(label) for label in column.labels]))
+            line = table.lines[np.argmax(column.codes == code)]
+            message = f"{file.locate(line, column.name)}: '{column.labels[code]}' is not a number."
+            raise DataError(message, "An expression needs numbers. Code two classes as 0 and 1.")
+        data[column.name] = _in_plain_units(column, notify)
+    return FitTable(data, table.lines, features)
+
+
+def _truths_as_numbers(column: Column, notify: Notify) -> Column:
+    """A column of yes and no, or of True and False, is 1 and 0."""
+    if isinstance(column, NumberColumn):
+        return column
+    words, (true, false) = [label.casefold() for label in column.labels], TRUTHS
+    if not {*words} <= {*true, *false}:
+        return column
+    counts = (f"{label} as {int(label.casefold() in true)}" for label in column.labels)
+    notify(f"Column '{column.name}' counts {' and '.join(counts)}.")
+    values = np.array([*(word in true for word in words), np.nan])  # a missing cell's code is -1
+    return NumberColumn(column.name, values[column.codes])
+
+
+def _in_plain_units(column: NumberColumn, notify: Notify) -> Floats:
+    if column.form.scale not in UNIT_NAMES:
+        return column.values
+    notify(f"Column '{column.name}' counts as {UNIT_NAMES[column.form.scale]}.")
+    return column.values / plain_unit(column.form)
+
+
+# A mistyped column would be fitted as a parameter, and the fit would look fine.
+
+
+_SHORTEST_WORD = 3  # shorter names are all alike
+_ALIKE = 0.75  # as difflib measures it: `year` and `yaer`
+
+
+def refuse_near_match(name: str, file: TableFile, used: Sequence[str]) -> None:
+    close = [column for column in file.names if _nearly_matches(name, column, column in used)]
+    if close:
+        best = max(close, key=lambda column: SequenceMatcher(None, name, column).ratio())
+        raise UsageError(
+            f"'{name}' is not a column of {file.name}. Did you mean {name_text(best)}?",
+            f"If it is a parameter, give it a start: --x0 {name}=1",
+        )
+
+
+def _nearly_matches(name: str, column: str, column_is_used: bool) -> bool:
+    typed, real = (re.sub(r"[\W_]", "", text.casefold()) for text in (name, column))
+    stems = [re.fullmatch(r"(\D+)\d+", text) for text in (typed, real)]
+    is_another_number = stems[0] and stems[1] and stems[0][1] == stems[1][1]  # x3 beside x1
+    lacks_its_caret = re.fullmatch(f"{re.escape(real)}[2-9]", typed) and "_" not in name  # x2
+    if typed == real or is_another_number or lacks_its_caret:
+        return True
+    addition = name.casefold().replace(column.casefold(), "")
+    is_named_after_it = column_is_used and real in typed and re.search(r"[_\d]", addition)  # b_age
+    if len(typed) < _SHORTEST_WORD or is_named_after_it:
+        return False
+    is_cut_short = typed in real and not column_is_used
+    is_alike = SequenceMatcher(None, typed, real).ratio() >= _ALIKE
+    return is_cut_short or is_alike or sorted(typed) == sorted(real)
+
+
+_MOST_EXPONENT = 140  # of ten, either way. Beyond it, squared residuals overflow or become 0.
+
+
+def bind_formula(
+    text: str, start: Start, loss: Loss | None, file: TableFile, notify: Notify
+) -> Formula:
+    if clashes := [name for name in start.named if name in file.names]:
+        raise UsageError(f"--x0 names {listing(clashes)}, which {file.name} has as a column.")
+    statement = parse_statement(text, start.named, file.names)
+    left, right = _without_heading(statement, file.names)
+    names = names_in(*filter(None, (left, right)))
+    columns = [name for name in names if name in file.names]
+    variables = [name for name in names if name not in columns]
+    for name in variables:
+        if name not in start.named:
+            refuse_near_match(name, file, columns)
+    for name in CONSTANTS.keys() & columns:
+        notify(f"'{name}' is read as the column, not as the constant.")
+    equation = _equation(left, right, file, variables) if left else None
+    if not equation:
+        _check_loss(right, file, columns)
+        if loss:
+            raise needs_an_equation()
+    if not variables:
+        raise UsageError("Every name is a column, so there is nothing to fit.", "Try y = m*x + b.")
+    table = read_columns(file, columns, notify)
+    _check_sizes(equation.residual if equation else right, table)
+    if not equation:
+        return Formula(right, variables, table.data, None, file.name, table.lines)
+    tree = mean_square(equation.residual)
+    if loss is Loss.LOG:
+        _check_probabilities(equation, variables, table, file, notify)
+        tree = log_loss(*equation)
+    return Formula(
+        tree,
+        variables,
+        table.data,
+        equation,
+        file.name,
+        table.lines,
+        loss=loss or Loss.SQUARED,
+        schema=_schema(equation, table, file),
+    )
+
+
+def _without_heading(statement: Statement, columns: Sequence[str]) -> Statement:
+    """In `J(m, b) = mean(...)`, J only names the loss."""
+    left, right = statement
+    names_a_loss = left and left.op == "name" and left.name not in columns
+    is_loss = first_reduction(right) and not _bare_columns(right, columns)
+    return Statement(None, right) if names_a_loss and is_loss else statement
+
+
+def _bare_columns(tree: Node, columns: Sequence[str]) -> list[str]:
+    return [name for name in names_in(tree, leaves=REDUCTIONS) if name in columns]
+
+
+def _equation(left: Node, right: Node, file: TableFile, variables: Sequence[str]) -> Equation:
+    for place, side in (("left", left), ("right", right)):
+        if not any(name in file.names for name in names_in(side)):
+            raise UsageError(
+                f"The {place} side of the equation has no column of {file.name}.",
+                _columns_hint(file),
+            )
+    is_model = [any(name in variables for name in names_in(side)) for side in (left, right)]
+    return Equation(right, left) if is_model == [True, False] else Equation(left, right)
+
+
+def _check_loss(tree: Node, file: TableFile, columns: Sequence[str]) -> None:
+    if not columns:
+        raise UsageError(f"The expression uses no column of {file.name}.", _columns_hint(file))
+    if bare := _bare_columns(tree, columns):
+        raise UsageError(
+            f"The column {name_text(bare[0])} has a value for each row, but a loss is one number.",
+            "Put mean(...) or sum(...) around it, or type an equation such as y = m*x + b.",
+        )
+
+
+def _check_sizes(tree: Node, table: FitTable) -> None:
+    """Of the data in each difference, since a loss squares those."""
+    for side in (side for node in walk(tree) if node.op == "-" for side in node.args):
+        if not ((names := names_in(side)) and table.data.keys() >= {*names}):
+            continue
+        size = float(np.abs(evaluate(side, table.data, len(table.lines))).max())
+        if 0 < size < math.inf and abs(exponent := round(math.log10(size))) > _MOST_EXPONENT:
+            text = shorten(to_text(side) or "")
+            extreme, sign = ("small", "*") if exponent < 0 else ("large", "/")
+            raise DataError(
+                f"{text} is about 1e{exponent}, which is too {extreme} to square in a loss.",
+                f"Change its unit: type ({text}){sign}1e{abs(exponent)} in its place.",
+            )
+
+
+def _check_probabilities(
+    equation: Equation, variables: Sequence[str], table: FitTable, file: TableFile, notify: Notify
+) -> None:
+    if not table.data.keys() >= {*names_in(equation.observed)}:
+        raise UsageError("--loss log needs a left side with no parameter, which is 0 or 1.")
+    outcomes = np.broadcast_to(evaluate(equation.observed, table.data), len(table.lines))
+    if len(others := np.flatnonzero((outcomes != 0) & (outcomes != 1))):
+        left, row = shorten(to_text(equation.observed) or ""), others[0]
+        raise DataError(
+            f"{file.name}, {file.row_word} {table.lines[row]}: {left} is {outcomes[row]:g}, "
+            "but --loss log needs 0 or 1.",
+            "Code the two classes as 0 and 1, or leave out --loss.",
+        )
+    if len(linear_parameters(equation.modelled, variables)) == len(variables):
+        notify(
+            "--loss log takes the right side as a probability. "
+            "For logistic regression, put sigmoid(...) around it."
+        )
+
+
+def _schema(equation: Equation, table: FitTable, file: TableFile) -> Schema:
+    """Of y/x = a + b*x, the target is y, since new rows need not have it."""
+    left, right = (
+        [table.features[n] for n in names_in(side) if n in table.data] for side in equation
+    )
+    target = min(left, key=right.__contains__)
+    layout = file.layout
+    return Schema(
+        target,
+        (),
+        tuple(right),
+        len(file.names),
+        layout.has_header,
+        layout.delimiter,
+        file.options.missing,
+    )
+
+
+def _columns_hint(file: TableFile) -> str:
+    return f"Its columns are {listing([name_text(name) for name in file.names], 30)}."

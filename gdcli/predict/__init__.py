@@ -1,0 +1,1 @@
+"""A saved model or fit, applied to a new table."""

@@ -1,0 +1,1 @@
+"""Weak learners, and the searches that find the best one for a round."""

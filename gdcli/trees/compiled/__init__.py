@@ -1,0 +1,1 @@
+"""The compiled twins of the NumPy searches. Importing any of them imports Numba."""

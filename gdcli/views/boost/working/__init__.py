@@ -1,1 +1,0 @@
-"""`--explain`: each formula, then the formula with the recorded numbers in it."""

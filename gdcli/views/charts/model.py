@@ -1,0 +1,199 @@
+"""A boosted model: each column's points, as steps over its range or as a mark for each value."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from decimal import Decimal
+from functools import cache, partial
+
+import numpy as np
+
+from gdcli.boosting.model import Ensemble
+from gdcli.boosting.scoring import Card, build_scorecard, line_examples
+from gdcli.data.columns import DAY, Column, Floats
+from gdcli.errors import plural
+from gdcli.trees.tree import LEAF, Tree
+from gdcli.views.charts.framing import Window
+from gdcli.views.charts.picture import (
+    GREY,
+    Animation,
+    Bars,
+    Caption,
+    Layer,
+    Note,
+    Panel,
+    PanelMaker,
+    Range,
+    Series,
+    Timeline,
+    zero_line,
+)
+from gdcli.views.charts.scales import label_number, padded_range, thinned, ticks_for
+
+# What a model of trees adds for each value of one column, on average over the other columns.
+#
+# This is Friedman's partial dependence (Greedy function approximation, 2001). A question about
+# another column sends a row both ways, in the shares that the training rows took.
+
+
+def average_card(model: Ensemble, column: int) -> Card:
+    """Points are counted from the average training row's."""
+    terms = [(t, alpha) for t, alpha in model.trees if column in t.column]
+    asked = [
+        t.question(node) for t, _ in terms for node in np.flatnonzero(t.column == column).tolist()
+    ]
+    feature = model.schema.features[column]
+    thresholds, categories, examples = line_examples(feature, asked)
+    points = np.zeros((len(examples), model.schema.votes))
+    for tree, alpha in terms:
+        points += alpha * (_expected(tree, column, [examples] * (column + 1)) - tree.node_means[0])
+    return Card(feature, thresholds, categories, points)
+
+
+def _expected(tree: Tree, column: int, examples: Sequence[Column]) -> Floats:
+    """[example, vote]."""
+    reach = np.ones((len(tree.column), len(examples[0])))  # the share that arrives at each node
+    level = np.array([0])
+    while len(level := level[tree.column[level] != LEAF]):
+        below = tree.below[level]
+        shares = np.repeat(
+            (tree.node_sizes[below + 1] / tree.node_sizes[level])[:, None], reach.shape[1], 1
+        )
+        for place in np.flatnonzero(tree.column[level] == column):
+            shares[place] = tree.question(level[place]).above(examples)
+        reach[below], reach[below + 1] = reach[level] * (1 - shares), reach[level] * shares
+        level = np.concatenate([below, below + 1])
+    expected: Floats = reach[tree.column == LEAF].T @ tree.values
+    return expected
+
+
+# Which columns matter most to a model.
+
+
+_MOST_BARS = 12
+
+
+def importance_panel(model: Ensemble) -> Panel:
+    importance = model.importance()
+    shown = list(importance.items())[:_MOST_BARS][::-1]
+    percents = np.array([100 * share for _, share in shown])
+    scope = f": the first {len(shown)} of {len(importance):,}" * (len(shown) < len(importance))
+    return Panel(
+        f"Importance{scope}" if shown else "The model uses no column",
+        "share of the effect (%)",
+        "",
+        [Bars(percents, GREY), *(Note(p, y, f"{p:.1f}", (1, 0)) for y, p in enumerate(percents))],
+        (0, 1.15 * max(percents.max(initial=0), 1)),
+        (-0.6, max(len(shown), 1) - 0.4),
+        y_ticks=[(y, model.schema.features[column].name) for y, (column, _) in enumerate(shown)],
+    )
+
+
+_MOST_CARDS, _MOST_AVERAGES = 12, 5
+_MOST_VALUES = 12
+_CLASS_SPREAD = 0.4  # of a value's band, so that classes with equal points stay apart
+
+
+def model_animation(model: Ensemble) -> Animation:
+    """A scorecard grows stump by stump. Trees are shown only as they end."""
+    rounds, columns = len(model.terms), list(model.importance())
+    commonest = {profile.column: profile.values for profile in model.profile}
+    scorecard_after = cache(lambda n: build_scorecard(replace(model, terms=model.terms[:n])))
+
+    @cache
+    def card(column: int, step: int) -> Card | None:
+        return (
+            scorecard_after(step).cards.get(column)
+            if model.is_scorecard
+            else average_card(model, column)
+        )
+
+    def cards(chosen: Sequence[int], window: Window) -> list[Panel]:
+        """On one scale, so that a column that matters little looks it."""
+        finals = {column: final for column in chosen if (final := card(column, rounds))}
+        y_range = padded_range([0], *(final.points for final in finals.values()), margin=0.1)
+        return [
+            replace(
+                _card_panel(model, final, partial(card, column), commonest[column], window),
+                y_range=y_range,
+            )
+            for column, final in finals.items()
+        ]
+
+    panels: dict[str, PanelMaker] = {"importance": lambda _: [importance_panel(model)]}
+    if columns:
+        panels["points"] = partial(
+            cards, columns[: _MOST_CARDS if model.is_scorecard else _MOST_AVERAGES]
+        )
+    singles = {model.schema.features[column].name: partial(cards, [column]) for column in columns}
+    usual = ["points"] if model.is_scorecard and columns else ["importance", "points"]
+    ending = (
+        plural(rounds, "stump" if model.is_scorecard else "tree")
+        + f" on {plural(len(columns), 'column')}"
+    )
+    steps = (1 + thinned(rounds)).tolist() if model.is_scorecard and rounds else [rounds]
+    title = f"Points for {model.schema.target.name}"
+    return Animation(title, Timeline("round", steps, ending), panels, usual, usual, singles)
+
+
+def _card_panel(
+    model: Ensemble,
+    final: Card,
+    card_at: Callable[[int], Card | None],
+    common: Sequence[str],
+    window: Window,
+) -> Panel:
+    """The axes come from the `final` card, so that they hold still in an animation."""
+    feature, classes = final.feature, model.schema.classes
+    values = _named_values(final, common)
+    if final.thresholds:
+        limits = window.x or _around(final)
+        ticks = ticks_for(feature.form, limits)
+    else:
+        names = [*values, "(other)" if values else "(present)", *["(missing)"] * feature.missing]
+        limits, ticks = (-0.5, len(names) - 0.5), list(enumerate(names))
+
+    def moment(step: int) -> list[Layer]:
+        if not (card := card_at(step)):
+            return []
+        votes = range(card.points.shape[1])
+        labels = classes if len(classes) > 2 else [""]
+        if final.thresholds:
+            x = np.repeat(np.clip([limits[0], *card.thresholds, limits[1]], *limits), 2)[1:-1]
+            points = np.repeat(card.points[:-1], 2, axis=0)
+            layers: list[Layer] = [Series(x, points[:, n], "steps", n, labels[n]) for n in votes]
+            missing = ", ".join(label_number(p, 3) for p in card.points[-1])
+            return layers + [Caption(f"if missing: {missing}")] * feature.missing
+        lines = [
+            *(card.categories.index(v) if v in card.categories else -2 for v in values),
+            -2,
+            *[-1] * feature.missing,
+        ]
+        shifts = _CLASS_SPREAD * (np.array(votes) / len(votes) - 0.5 + 0.5 / len(votes))
+        return [
+            Series(np.arange(len(lines)) + shifts[n], card.points[lines, n], "dots", n, labels[n])
+            for n in votes
+        ]
+
+    y_label = "points" if model.is_scorecard else "average points"
+    y_label += f" for '{classes[1]}'" if len(classes) == 2 else ""
+    zero = zero_line(limits)
+    return Panel(feature.name, feature.name, y_label, [zero], limits, (0, 1), moment, x_ticks=ticks)
+
+
+def _named_values(card: Card, common: Sequence[str]) -> list[str]:
+    """Those whose points lie furthest from the rest, and then common ones that no learner names."""
+    distances = np.abs(card.points - card.points[-2]).max(axis=1)[: len(card.categories)]
+    telling = (card.categories[line] for line in np.argsort(-distances, stable=True))
+    return sorted(list(dict.fromkeys([*telling, *common]))[:_MOST_VALUES])
+
+
+def _around(card: Card) -> Range:
+    """A model keeps no column's range. Beside a lone threshold, its last digit is the guide."""
+    first, form = card.thresholds[0], card.feature.form
+    if len(card.thresholds) > 1:
+        return padded_range(card.thresholds, margin=0.1)
+    last_digit = 10.0 ** int(Decimal(repr(first)).normalize().as_tuple().exponent)
+    room = min(20 * last_digit, abs(first) or 1)
+    if form and form.scale != "number":
+        room = DAY / 24 if form.scale == "time" else 30 * DAY
+    return padded_range([first - room, first + room], margin=0)

@@ -1,0 +1,217 @@
+"""What the panels of a descent have in common: its runs, and the function under them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from gdcli.data.columns import Floats, Integers
+from gdcli.descent.experiment import Results
+from gdcli.descent.objective import Point
+from gdcli.descent.run import Trace
+from gdcli.descent.settings import Method
+from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.descent.verdict.verdict import Verdict
+from gdcli.errors import plural, shorten
+from gdcli.expression.program import Program, array_program
+from gdcli.expression.rounding import stabilise
+from gdcli.views.charts.picture import (
+    INK,
+    Caption,
+    Mark,
+    Series,
+    Timeline,
+    heads,
+)
+from gdcli.views.charts.scales import label_number, thinned
+from gdcli.views.descend.verdicts import verdict_label
+
+# A recorded run, thinned for drawing.
+
+
+_MOST_GROWTH = 12  # a path is followed until it is this many times as far out as its first step
+
+
+class Track:
+    """Entry k is the state after `epochs[k]` epochs."""
+
+    def __init__(
+        self, label: str, colour: int, outcome: Outcome, trace: Trace, kept: Integers
+    ) -> None:
+        """`kept` has the epochs to draw. It may go on past this run's end."""
+        self.label, self.colour, self.outcome = label, colour, outcome
+        self.last = len(trace)
+        self.epochs = np.append(kept[kept < self.last], self.last)
+        start = outcome.run.problem.start[: trace.width]
+        self.path = (trace.path if self.last else np.array([start]))[self.epochs]
+        end_value = outcome.value if outcome.ends_with_value or not self.last else np.nan
+        self.values = np.append(trace.values, end_value)[self.epochs]
+        self.slopes = np.append(trace.slopes, np.nan)[self.epochs]
+        self.errors = np.append(np.nan, trace.errors)[self.epochs]
+        self.distances = (
+            np.abs(self.path - self.path[0]).max(axis=1)
+            if trace.width
+            else np.nancumsum(self.errors)  # with many variables, no path is kept
+        )
+        self.runs_away = outcome.verdict in (Verdict.DIVERGED, Verdict.UNBOUNDED)
+        self.is_near = np.ones(len(self.epochs), bool)  # the entries that set the axes
+        if self.runs_away:
+            self.follow_within(_MOST_GROWTH * self.distances[:2].max())
+
+    @property
+    def in_view(self) -> int:
+        """The last epoch to draw. The first step is drawn even if it leaves the panel."""
+        return int(max(self.epochs[self.is_near].max(initial=0), self.epochs[:2].max()))
+
+    def follow_within(self, distance: float) -> None:
+        self.is_near = np.logical_and.accumulate(self.distances <= distance)
+
+    def entry(self, step: int) -> int:
+        """A run that has ended stays at its last entry."""
+        return int(np.searchsorted(self.epochs, step, "right")) - 1
+
+    def series(self, x: Floats | Integers, y: Floats, mark: Mark, until: int) -> Series:
+        shown = self.epochs <= until
+        return Series(x[shown], y[shown], mark, self.colour, self.label, steps=self.epochs[shown])
+
+    def point_at(self, step: int) -> Point | None:
+        """A trace of many variables keeps no path, so it gives the end throughout."""
+        if step >= self.last or not self.path.shape[1]:
+            return self.outcome.finding.point
+        point: list[float] = self.path[self.entry(step)].tolist()
+        return point
+
+
+ERRORS_IN_VIEW = 3  # the view goes at least this many standard errors past a fit's end
+_RUNAWAY_ROOM = 3  # times as far as the other runs go
+# A loss is computed on all its rows, so more rows mean fewer points, down to a least number.
+_MOST_WORK, _FEWEST_SAMPLES, _MOST_LOSS_SAMPLES = 10**8, 25**2, 120**2
+_FUNCTION_SAMPLES = 240**2
+
+
+class Scene:
+    def __init__(self, results: Results) -> None:
+        self.problem, self.best = results.problem, results.outcomes[results.best]
+        self.formula = self.problem.formula
+        self.variables = self.formula.variables
+        lengths = [len(trace) for trace in results.traces.values()]
+        kept = np.union1d(thinned(max(lengths) + 1), lengths)
+        self.tracks = [
+            Track(label, colour, outcome, results.traces[label], kept)
+            for colour, (label, outcome) in enumerate(results.outcomes.items())
+        ]
+        # Beside runs that stay, one that runs away must not set the axes.
+        self.leading = [track for track in self.tracks if not track.runs_away] or self.tracks
+        for track in self.tracks:
+            if track not in self.leading:
+                track.follow_within(_RUNAWAY_ROOM * max(t.distances.max() for t in self.leading))
+        self.last = max(track.last for track in self.leading)
+        self.alone = self.tracks[0] if len(self.tracks) == 1 else None
+        ending = f"{len(self.tracks)} runs, after {plural(self.last, 'epoch')}"
+        if self.alone:
+            ending = f"after {plural(self.last, 'epoch')}: {verdict_label(self.best.verdict)}"
+        self.timeline = Timeline("epoch", kept[kept <= self.last].tolist(), ending)
+
+    @property
+    def value_name(self) -> str:
+        return "loss" if self.formula.data else "f"
+
+    @property
+    def cut_short(self) -> str:
+        """For the title of a panel that a lone run soon leaves."""
+        track = self.alone
+        return (
+            f" (first {plural(track.in_view, 'epoch')})"
+            if track and track.in_view < track.last
+            else ""
+        )
+
+    @property
+    def most_samples(self) -> int:
+        """At how many points the function may be computed for one panel."""
+        if not self.formula.data:
+            return _FUNCTION_SAMPLES
+        affordable = _MOST_WORK // self.problem.objective.rows
+        return max(_FEWEST_SAMPLES, min(affordable, _MOST_LOSS_SAMPLES))
+
+    @property
+    def is_costly(self) -> bool:
+        return self.most_samples < 4 * _FEWEST_SAMPLES
+
+    @cached_property
+    def landmarks(self) -> dict[str, Floats]:
+        """For minima, maxima and saddles: a row for each, of its coordinates and its value."""
+        found: dict[str, list[list[float]]] = {}
+        for outcome in (track.outcome for track in self.tracks):
+            if landmark := outcome.finding.landmark:
+                row = [*landmark.point, outcome.unflipped(landmark.value)]
+                found.setdefault(outcome.as_asked(landmark.kind), []).append(row)
+        return {kind: np.array(rows) for kind, rows in found.items()}
+
+    def stars(self) -> list[Series]:
+        """With one variable, the second coordinate is the value."""
+        return [
+            Series(rows[:, 0], rows[:, 1], "star", INK, kind)
+            for kind, rows in self.landmarks.items()
+        ]
+
+    def places(self, axis: int) -> Floats:
+        """One variable's values that must be in view."""
+        visited = [track.path[track.is_near, axis] for track in self.tracks]
+        return np.concatenate([*visited, *(rows[:, axis] for rows in self.landmarks.values())])
+
+    def heights(self, *grids: Floats) -> Floats:
+        """The function on a grid for each variable."""
+        if not (columns := list(self.formula.data.values())):
+            return np.broadcast_to(self._program(1, *grids)[0], grids[0].shape)
+        points = zip(*(grid.ravel() for grid in grids), strict=True)
+        losses = [self._program(len(columns[0]), *point, *columns)[0] for point in points]
+        return np.reshape(losses, grids[0].shape)
+
+    @cached_property
+    def _program(self) -> Program:
+        return array_program([stabilise(self.formula.tree)], [*self.variables, *self.formula.data])
+
+
+# What is marked along a path: its start, where the run is now, and the figures there.
+
+
+def path_heads(scene: Scene, paths: Sequence[Series], step: int) -> Iterator[Series]:
+    """A run that has come to rest on a star leaves it uncovered."""
+    for track, path in zip(scene.tracks, paths, strict=True):
+        if step < track.last or track.outcome.verdict not in scene.landmarks:
+            yield from heads([path], step)
+
+
+def path_starts(paths: Sequence[Series]) -> list[Series]:
+    return [
+        path.take(np.array([0]))._replace(mark="start", colour=INK, label="start") for path in paths
+    ]
+
+
+def step_caption(scene: Scene, step: int) -> Iterator[Caption]:
+    if not (track := scene.alone):
+        if ended := [f"{t.label}: {t.last:,}" for t in scene.tracks if t.last <= step]:
+            yield Caption(f"epochs taken by {',  '.join(ended)}")
+        return
+    entry, names = (
+        track.entry(min(step, track.in_view)),
+        [shorten(name, 12) for name in scene.variables],
+    )
+    if shows_slope(scene, track, step):
+        (before,), (after,) = track.path[entry - 1 : entry + 1]
+        move = f"{names[0]} = {label_number(before)} → {label_number(after)}"
+        yield Caption(f"slope {label_number(track.slopes[entry - 1])}, so {move}")
+        return
+    figures = zip(
+        [*names, scene.value_name], [*track.path[entry], track.values[entry]], strict=True
+    )
+    yield Caption(",  ".join(f"{n} = {label_number(v)}" for n, v in figures if not math.isnan(v)))
+
+
+def shows_slope(scene: Scene, track: Track, step: int) -> bool:
+    """Only plain descent in one variable takes a step that the slope alone explains."""
+    settings = track.outcome.run.settings
+    is_plain = len(scene.variables) == 1 and settings.optimizer is Method.GD and not settings.batch
+    return is_plain and 0 < step < track.in_view and step - 1 in track.epochs

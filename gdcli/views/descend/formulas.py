@@ -1,0 +1,291 @@
+"""Each method in words and symbols."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from gdcli.descent.methods import needs_corner_steps
+from gdcli.descent.problem import Problem
+from gdcli.descent.rates import Schedule, Search
+from gdcli.descent.run import FinishedRun
+from gdcli.descent.settings import Method
+from gdcli.errors import plural
+from gdcli.expression.algebra import (
+    MAX_DEGREE,
+    MAX_DIGITS,
+    MAX_TERMS,
+    MAX_VARIABLES,
+    SECONDS,
+    Analysis,
+    Omission,
+    Real,
+    Stationary,
+    analyse,
+)
+from gdcli.expression.tree import Node
+from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, slope_name
+from gdcli.views.document import Block, Formulas, Heading, Maths, Paragraph
+from gdcli.views.maths import as_on_paper, indexed, joined, maths, name, number, tree
+
+
+class MethodText(NamedTuple):
+    """Fields in braces are filled with symbols for the formula, and with numbers for a step."""
+
+    description: str
+    step: str
+    memory: Sequence[tuple[str, str]] = ()  # what is remembered for each variable, and its formula
+    formulas: Sequence[str] = ()  # for the direction as a whole
+
+
+AGAINST_GRADIENT = "- {rate} × {g}"
+WITH_GRADIENT = "+ {rate} × {g}"
+ALONG_DIRECTION = "+ {rate} × {d}"  # as in the books, d points the way that the step goes
+
+_MOMENTUM = [("m", "{beta} × {m_before} + {g}")]
+_SCALED = "- {rate} × {g} / (√({v}) + {eps})"
+_TEXTS = {
+    Method.GD: MethodText("Step against the gradient g, at the learning rate α.", AGAINST_GRADIENT),
+    Method.MOMENTUM: MethodText(
+        "The momentum m, which starts at 0, adds up past gradients g.", "- {rate} × {m}", _MOMENTUM
+    ),
+    Method.NESTEROV: MethodText(
+        "The momentum m, which starts at 0, adds up past gradients g; the step looks one ahead.",
+        "- {rate} × ({g} + {beta} × {m})",
+        _MOMENTUM,
+    ),
+    Method.ADAGRAD: MethodText(
+        "The sum v of squared gradients g, which starts at 0, shortens each step.",
+        _SCALED,
+        [("v", "{v_before} + {g}²")],
+    ),
+    Method.RMSPROP: MethodText(
+        "A running mean v of squared gradients g, which starts at 0, scales each step.",
+        _SCALED,
+        [("v", "{beta} × {v_before} + (1 - {beta}) × {g}²")],
+    ),
+    Method.ADAM: MethodText(
+        "Running means m and v of the gradient g and its square start at 0. "
+        "They are corrected for that start, by the step's number t.",
+        "- {rate} × {m_hat} / (√({v_hat}) + {eps})",
+        [
+            ("m", "{beta} × {m_before} + (1 - {beta}) × {g}"),
+            ("v", "{beta2} × {v_before} + (1 - {beta2}) × {g}²"),
+            ("m_hat", "{m} / (1 - {beta}^{t})"),
+            ("v_hat", "{v} / (1 - {beta2}^{t})"),
+        ],
+    ),
+    Method.NEWTON: MethodText(
+        "Solve for the direction d, from the gradient g and the Hessian H.",
+        ALONG_DIRECTION,
+        formulas=["H d = -g"],
+    ),
+    Method.CG: MethodText(
+        "The direction d starts as -g, against the gradient. "
+        "Each later one keeps a share β of the one before (Fletcher-Reeves).",
+        ALONG_DIRECTION,
+        formulas=["β = |g|² / |{g_last}|²", "d = -g + β × {d_last}"],
+    ),
+    Method.BFGS: MethodText(
+        "B estimates the inverse of the Hessian, and starts as the identity I. "
+        "It learns from the last step s, and from the change y in the gradient g over that step.",
+        ALONG_DIRECTION,
+        formulas=["ρ = 1 / (y·s)", "B = (I - ρ s {yT}) B (I - ρ y {sT}) + ρ s {sT}", "d = -B g"],
+    ),
+    Method.COORDINATE: MethodText(
+        "Each variable in turn steps against its own partial derivative g, "
+        "which is taken after the variables before it have moved.",
+        AGAINST_GRADIENT,
+    ),
+}
+# Steepest ascent has its own form in the books. The other methods are explained as descent on -f.
+_ASCENTS = {
+    method: MethodText(_TEXTS[method].description.replace("against", "along"), WITH_GRADIENT)
+    for method in (Method.GD, Method.COORDINATE)
+}
+_DAMPED_NEWTON = MethodText(
+    "Solve for the direction d, from the gradient g and the curvatures H. "
+    "The damping λ, one for each variable, is 0 unless the full step would fail.",
+    ALONG_DIRECTION,
+    formulas=["(H + λ) d = -g"],
+)
+_ACROSS_CORNERS = MethodText(
+    "The function has corners, so the direction d comes from an estimated curvature (BFGS), "
+    "and the rate α from a line search.",
+    ALONG_DIRECTION,
+)
+
+# The line that each kind of step follows, and the slope along it at α = 0.
+_LINES = {
+    AGAINST_GRADIENT: ("x - α g", "-|g|²"),
+    WITH_GRADIENT: ("x + α g", "|g|²"),
+    ALONG_DIRECTION: ("x + α d", "g·d"),
+}
+_GREEK = {"rate": "α", "beta": "β", "beta2": "β2", "eps": "ε"}
+_SYMBOLS = {
+    **{field: maths(letter) for field, letter in _GREEK.items()},
+    **{field: maths(field) for field in ("g", "d", "m", "v", "m_hat", "v_hat", "t")},
+    **{f"{letter}_before": maths(letter) for letter in "mv"},
+    **{f"{letter}_last": indexed(letter, "i-1") for letter in "gd"},
+    **{f"{letter}T": Maths(f"{letter}ᵀ", f"{letter}^T") for letter in "sy"},
+}
+
+
+def method_text(run: FinishedRun) -> MethodText:
+    if run.problem.maximize and run.settings.optimizer in _ASCENTS:
+        return _ASCENTS[run.settings.optimizer]
+    if not run.settings.is_damped_newton:
+        return _TEXTS[run.settings.optimizer]
+    return _ACROSS_CORNERS if needs_corner_steps(run.problem.objective) else _DAMPED_NEWTON
+
+
+def is_negated(run: FinishedRun) -> bool:
+    """Whether the working is about -f."""
+    return run.problem.maximize and run.settings.optimizer not in _ASCENTS
+
+
+def method_blocks(run: FinishedRun) -> Iterator[Block]:
+    method, settings, problem = method_text(run), run.settings, run.problem
+    sentences = [method.description]
+    if method is _DAMPED_NEWTON and problem.formula.equation:
+        sentences.append("For a fit, H may leave out the model's own curvature (Gauss-Newton).")
+    if is_negated(run):
+        sentences.append("To climb, the method descends -f, so every derivative below is of -f.")
+    yield Paragraph(" ".join(sentences))
+    formulas = [*(f"{key} = {formula}" for key, formula in method.memory), *method.formulas]
+    ends = indexed("x", "i+1"), indexed("x", "i")
+    step = maths(f"{{}} = {{}} {method.step}", *ends, **_SYMBOLS)
+    yield Formulas([*(maths(formula, **_SYMBOLS) for formula in formulas), step])
+    yield from _rate_blocks(run)
+    if settings.batch:
+        steps = plural(-(-problem.objective.rows // settings.batch), "step")
+        yield Paragraph(f"An epoch takes {steps}, each with the gradient of one batch.")
+
+
+def _rate_blocks(run: FinishedRun) -> Iterator[Block]:
+    settings, step = run.settings, method_text(run).step
+    line, slope = _LINES.get(step, _LINES[ALONG_DIRECTION])
+    along = maths(f"φ(α) = {'-' * is_negated(run)}f({line})")
+    goal, sign = ("maximum", "≥") if step == WITH_GRADIENT else ("minimum", "≤")
+    if isinstance(settings.rate, Schedule):
+        yield Paragraph("The rate follows the epoch's number t.")
+        yield Formulas([maths("α = {}", tree(settings.rate.tree))])
+    elif settings.search is Search.EXACT:
+        yield Paragraph(f"The rate is that of the first {goal} along the line.")
+        yield Formulas([along, maths("φ'(α) = 0")])
+    elif settings.search is Search.BACKTRACK:
+        constants = settings.all_constants
+        yield Paragraph(
+            f"The rate starts at 1, and is multiplied by {constants['shrink']:g} until "
+            f"Armijo's condition holds, with c = {constants['armijo']:g}."
+        )
+        condition = maths(f"φ(α) {sign} φ(0) + c α φ'(0)")
+        yield Formulas([along, maths(f"φ'(0) = {slope}"), condition])
+
+
+# The start of the working: derivatives, and for a polynomial its factors, roots and minimum.
+
+
+_WHAT_A_ROOT_IS = "A root is where the function is zero, which need not be where it is least."
+_ONLY_FOR_QUADRATICS = (
+    "With several variables, the exact answer is worked out only for a quadratic "
+    "whose gradient is zero at just one point."
+)
+_REASONS = {
+    Omission.TOO_LARGE: f"the limits are degree {MAX_DEGREE}, {MAX_TERMS} terms, "
+    f"{MAX_VARIABLES} variables and {MAX_DIGITS} digits",
+    Omission.TOO_SLOW: f"gdcli gave up on them after {SECONDS} seconds",
+    Omission.NOT_EXACT: "they could not be worked out exactly",
+}
+
+
+def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:
+    formula, derivatives = problem.formula, problem.derivatives
+    variables = formula.variables
+    analysis = None if formula.data else analyse(formula.tree, variables)
+    if isinstance(analysis, Analysis) and isinstance(analysis.derivatives, list):
+        derivatives = analysis.derivatives
+    yield Heading("The derivative" if len(variables) == 1 else "The gradient")
+    shown = enumerate(derivatives[:MOST_SHOWN_VARIABLES])
+    yield Formulas(
+        [maths("{} = {}", slope_name(variables, i), as_on_paper(slope)) for i, slope in shown]
+    )
+    if len(variables) > MOST_SHOWN_VARIABLES:
+        yield Paragraph(f"The working shows the first {MOST_SHOWN_VARIABLES} variables.")
+    if isinstance(analysis, Omission):
+        yield _left_out("Factors and roots", analysis)
+    elif analysis:
+        yield from _factors_and_roots(analysis, variables, precision)
+        yield from _stationary_points(analysis, derivatives, problem, precision)
+
+
+def _left_out(parts: str, omission: Omission) -> Paragraph:
+    return Paragraph(f"{parts} are left out: {_REASONS[omission]}.")
+
+
+def _factors_and_roots(
+    analysis: Analysis, variables: Sequence[str], precision: int
+) -> Iterator[Block]:
+    if isinstance(analysis.factors, Omission):
+        yield _left_out("The factors", analysis.factors)
+    elif analysis.factors:
+        yield Heading("The factors")
+        yield Formulas([maths("{} = {}", function_name(variables), as_on_paper(analysis.factors))])
+    if analysis.roots is None:
+        return
+    yield Heading("The roots")
+    if isinstance(analysis.roots, Omission):
+        yield _left_out("The roots", analysis.roots)
+    elif analysis.roots:
+        yield Paragraph(_WHAT_A_ROOT_IS)
+        yield Formulas([_equals(name(variables[0]), root, precision) for root in analysis.roots])
+    else:
+        yield Paragraph("There is no real root: the curve never crosses zero.")
+
+
+def _stationary_points(
+    analysis: Analysis, derivatives: Sequence[Node], problem: Problem, precision: int
+) -> Iterator[Block]:
+    if analysis.stationary is None:
+        yield Paragraph(_ONLY_FOR_QUADRATICS)
+        return
+    variables, goal = problem.formula.variables, "maximum" if problem.maximize else "minimum"
+    yield Heading(f"The exact {goal}")
+    if isinstance(analysis.stationary, Omission):
+        yield _left_out("The turning points", analysis.stationary)
+        return
+    if analysis.stationary:
+        yield Paragraph(f"Where the {'derivative' if len(variables) == 1 else 'gradient'} is zero:")
+        slopes = [as_on_paper(slope) for slope in derivatives]
+        if len(variables) > 1:
+            slopes = [maths("{} = {}", slope_name(variables, i), s) for i, s in enumerate(slopes)]
+        yield Formulas(
+            [
+                *(maths("{} = 0", slope) for slope in slopes),
+                *(_stationary_line(point, variables, precision) for point in analysis.stationary),
+            ]
+        )
+    if not any(point.kind == goal for point in analysis.stationary):
+        yield Paragraph(f"The function has no {goal}.")
+    elif not any(point.kind == goal and point.is_global for point in analysis.stationary):
+        yield Paragraph(
+            f"There is no global {goal}: far enough out, the function passes any value."
+        )
+
+
+def _stationary_line(point: Stationary, variables: Sequence[str], precision: int) -> Maths:
+    where = [_equals(name(v), x, precision) for v, x in zip(variables, point.point, strict=True)]
+    kind = (
+        "saddle point"
+        if point.kind == "saddle"
+        else f"{'global' if point.is_global else 'local'} {point.kind}"
+    )
+    return joined(",  ", [*where, _equals(maths("f"), point.value, precision), maths(kind)])
+
+
+def _equals(left: Maths, value: Real, precision: int) -> Maths:
+    decimal = number(value.value, precision)
+    sign = "=" if math.isfinite(value.value) and Fraction(decimal.text) == value.fraction else "≈"
+    if value.form is None or tree(value.form).text == decimal.text:
+        return maths(f"{{}} {sign} {{}}", left, decimal)
+    return maths(f"{{}} = {{}} {sign} {{}}", left, tree(value.form), decimal)

@@ -1,0 +1,356 @@
+"""The first epochs of a run, line by line."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from gdcli.data.columns import Amount
+from gdcli.descent.directions import Conjugation, Estimate, Safeguard
+from gdcli.descent.gradient_descent import Epoch, Move
+from gdcli.descent.methods import KEPT_STEPS, Sweep
+from gdcli.descent.newton import Curvature, Damped
+from gdcli.descent.objective import Point
+from gdcli.descent.problem import Problem
+from gdcli.descent.rates import Schedule
+from gdcli.descent.run import Trace, negated
+from gdcli.descent.searches import Attempts, Halving, SlopeVanishes
+from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.descent.worksheet import exact_value, line_formulas, line_polynomial, row_terms
+from gdcli.errors import plural
+from gdcli.views.descend.formulas import (
+    ALONG_DIRECTION,
+    WITH_GRADIENT,
+    is_negated,
+    method_blocks,
+    method_text,
+)
+from gdcli.views.descend.notation import SAFEGUARDS, Notation, rate_cell, readable, slope_name
+from gdcli.views.document import (
+    Block,
+    Cell,
+    Formulas,
+    Heading,
+    Maths,
+    Matrix,
+    Paragraph,
+    ReportTable,
+)
+from gdcli.views.maths import as_on_paper, indexed, joined, maths, name, number
+
+# How one epoch's direction was worked out, for the methods that treat the variables together.
+
+
+def direction_blocks(move: Move, gradient: Sequence[Amount], write: Notation) -> Iterator[Block]:
+    if not write.shows_all:
+        return
+    d = write.vector(-entry for entry in move.direction)
+    match state := move.state:
+        case Curvature(hessian):
+            yield from _system(hessian.tolist(), [0] * len(gradient), gradient, d, write)
+        case Damped(model, damping):
+            dampings = (damping * model.scale**2).tolist()
+            yield from _system(model.matrix.tolist(), dampings, gradient, d, write)
+        case Conjugation():
+            yield Formulas(list(_conjugation(state, gradient, d, write)))
+        case Estimate():
+            yield from _estimate(state, d, write)
+        case _:
+            is_steepest = list(move.direction) == list(gradient)
+            yield Formulas([maths("d = -g = {}" if is_steepest else "d = {}", d)])
+
+
+def _system(
+    hessian: Sequence[Sequence[Amount]],
+    dampings: Sequence[float],
+    gradient: Sequence[Amount],
+    d: Maths,
+    write: Notation,
+) -> Iterator[Block]:
+    """One equation of (H + λ) d = -g for each variable, and its solution."""
+    rows = [[write.operand(entry) for entry in row] for row in hessian]
+    for index, damping in enumerate(dampings):
+        if damping:
+            rows[index][index] = maths("({} + {})", rows[index][index], write.number(damping))
+    if len(rows) == 1:
+        step = maths("d = {} / {} = {}", write.operand(-gradient[0]), rows[0][0], d)
+        yield Formulas([maths("H = {}", write.number(hessian[0][0])), step])
+        return
+    yield Matrix(maths("H"), write.matrix(hessian))
+    equations = []
+    for row, slope in zip(rows, gradient, strict=True):
+        terms = [maths("{} × {}", entry, write.entry("d", n)) for n, entry in enumerate(row)]
+        equations.append(maths("{} = {}", joined(" + ", terms), write.number(-slope)))
+    yield Formulas([*equations, maths("d = {}", d)])
+
+
+def _conjugation(
+    state: Conjugation, gradient: Sequence[Amount], d: Maths, write: Notation
+) -> Iterator[Maths]:
+    squares = write.operand(state.squared), write.operand(state.squared_before)
+    yield maths("β = {} / {} = {}", *squares, write.number(state.beta))
+    if state.safeguard:
+        yield maths("d = -g = {}", d)
+        return
+    downhill, last = write.vector(-slope for slope in gradient), write.vector(-state.d_before)
+    last = write.operand(-state.d_before[0]) if len(gradient) == 1 else last
+    yield maths("d = {} + {} × {} = {}", downhill, write.operand(state.beta), last, d)
+
+
+def _estimate(state: Estimate, d: Maths, write: Notation) -> Iterator[Block]:
+    if state.s is not None:
+        changes = [maths("s = {}", write.vector(state.s)), maths("y = {}", write.vector(state.y))]
+        bend = np.dot(state.s, state.y)
+        rho = (
+            maths("ρ = 1 / {} = {}", write.operand(bend), write.number(1 / bend)) if bend else None
+        )
+        yield Formulas([*changes, *filter(None, [rho])])
+    yield Matrix(maths("B"), write.matrix(state.inverse.tolist()))
+    yield Formulas([maths("d = -B g = {}", d)])
+
+
+# A fit's gradient, row by row.
+
+
+MOST_WORKED_ROWS = 20
+
+
+def row_blocks(
+    problem: Problem, point: Point, rows: Sequence[int], write: Notation
+) -> Iterator[Block]:
+    if not (0 < len(rows) <= MOST_WORKED_ROWS and write.shows_all):
+        return
+    if not (terms := row_terms(problem, point, rows)):
+        return
+    term = "loss" if problem.formula.equation else "term"
+    model = {"fitted": terms.fitted, "residual": terms.residuals}
+    given = [*terms.data.items(), *((k, column) for k, column in model.items() if column)]
+    slopes = zip((f"∂{term}/∂{name}" for name in write.variables), terms.slopes, strict=True)
+    added = [(term, terms.terms), *slopes]
+    cells: list[list[Cell]] = [
+        [str(row + 1), *(readable(column[place]) for _, column in (*given, *added))]
+        for place, row in enumerate(rows)
+    ]
+    totals = (readable(terms.total(column)) for _, column in added)
+    cells.append([terms.reduction, *[""] * len(given), *totals])
+    headers = ["Row", *(header for header, _ in (*given, *added))]
+    yield ReportTable.of(headers, cells, right_aligned=["Row"])
+
+
+def batch_blocks(sweep: Sweep, steps: int, write: Notation) -> Iterator[Block]:
+    """A line for each batch: its gradient, and the point after its step."""
+    names = [write.variables[index] for index in write.shown]
+    cells: list[list[Cell]] = [
+        [
+            step.number,
+            _rows_text(rows),
+            *(readable(step.gradient[index]) for index in write.shown),
+            *(readable(step.next[index]) for index in write.shown),
+        ]
+        for step, rows in zip(sweep.steps, sweep.rows, strict=True)
+    ]
+    headers = ["Step", "rows", *(f"g_{x}" for x in names), *(f"next {x}" for x in names)]
+    yield ReportTable.of(headers, cells)
+    if steps > KEPT_STEPS:
+        yield Paragraph(f"The epoch goes on for {plural(steps - KEPT_STEPS, 'more step')}.")
+
+
+def _rows_text(rows: Sequence[int], most: int = 5) -> str:
+    return ", ".join([*(str(row + 1) for row in rows[:most]), *["..."] * (len(rows) > most)])
+
+
+# How one step's rate was found.
+
+
+_LONGEST_FORMULA = 240  # characters
+
+
+def halving_blocks(epoch: Epoch) -> Iterator[Block]:
+    if not isinstance(epoch.move.search, Halving):
+        return
+    first, rate = epoch.move.search.first_rate, epoch.move.rate
+    outcome = "which gained" if first == rate else f"and halved it to {rate:.6g} to gain"
+    yield Paragraph(f"The line search tried α = {first:.6g}, {outcome} enough.")
+
+
+def search_blocks(problem: Problem, step: Epoch, sign: int, write: Notation) -> Iterator[Block]:
+    """`step` is in terms of the objective, which is minimised. φ is `sign` times that."""
+    if isinstance(step.move.search, Attempts):
+        yield from _backtracking(step, step.move.search, sign, write)
+    elif isinstance(step.move.search, SlopeVanishes) and any(step.move.direction):
+        exact, decimal = write.rate(step.move.rate), write.rate(float(step.move.rate))
+        equals = "=" if Fraction(decimal.text) == step.move.rate else "≈"
+        solution = maths(
+            "α = {}" if exact == decimal else f"α = {{}} {equals} {{}}", exact, decimal
+        )
+        yield Formulas([*_equation(problem, step, sign, write), solution])
+
+
+def _backtracking(step: Epoch, attempts: Attempts, sign: int, write: Notation) -> Iterator[Block]:
+    slope = -sum(g * d for g, d in zip(step.gradient, step.move.direction, strict=True))
+    start = write.number(sign * step.value), write.number(sign * slope)
+    yield Formulas([maths("φ(0) = {},  φ'(0) = {}", *start)])
+    rows: list[list[Cell]] = []
+    for rate, value, bound in attempts.kept:
+        sides = readable(sign * value), readable(sign * bound)
+        rows.append([rate_cell(readable(rate)), *sides, "yes" if value <= bound else "no"])
+    headers = ["α", "φ(α)", "φ(0) + c α φ'(0)", "holds"]
+    yield ReportTable.of(headers, rows, right_aligned=["α"])
+    if left_out := attempts.tried - len(rows):
+        yield Paragraph(f"Before the last, {plural(left_out, 'more rate')} failed.")
+
+
+def _equation(problem: Problem, step: Epoch, sign: int, write: Notation) -> list[Maths]:
+    """φ multiplied out if it is a polynomial, and otherwise with the line put in."""
+    if polynomial := line_polynomial(problem, step.point, step.move.direction):
+        polynomial = [sign * factor for factor in polynomial]
+        slopes = [power * factor for power, factor in enumerate(polynomial)][1:]
+        sides = [_polynomial(polynomial, write), _polynomial(slopes, write)]
+    elif not problem.formula.data:
+        point, direction = (
+            [float(number(float(x), write.precision).text) for x in vector]
+            for vector in (step.point, step.move.direction)
+        )
+        sides = list(map(as_on_paper, line_formulas(problem, point, direction, sign)))
+    else:
+        sides = []
+    if not sides or max(len(side.text) for side in sides) > _LONGEST_FORMULA:
+        return [maths("φ'(α) = 0")]
+    return [maths("φ(α) = {}", sides[0]), maths("φ'(α) = {} = 0", sides[1])]
+
+
+def _polynomial(factors: Sequence[Amount], write: Notation) -> Maths:
+    """From the highest power down."""
+    parts: list[Maths] = []
+    for power, factor in reversed(list(enumerate(factors))):
+        if not factor:
+            continue
+        sign = ("- " if factor < 0 else "+ ") if parts else "-" * (factor < 0)
+        size = (write.operand if power else write.number)(-factor if factor < 0 else factor)
+        size = Maths("", "") if power and factor in (1, -1) else size
+        gap = " " * (power > 0 and "e" in size.text)
+        rate = ["", "α", "α²", "α^{}"][min(power, 3)]
+        parts.append(maths(f"{sign}{{}}{gap}{rate}", size, number(Fraction(power))))
+    return joined(" ", parts) if parts else maths("0")
+
+
+@np.errstate(all="ignore")  # the last steps of a run that diverges overflow
+def working_blocks(outcome: Outcome, trace: Trace, precision: int) -> list[Block]:
+    if not trace.first:
+        return []
+    working = _Working(outcome, trace, precision)
+    epochs = (block for epoch in trace.first for block in working.epoch_blocks(epoch))
+    return [Heading("The update"), *method_blocks(outcome.run), *epochs]
+
+
+class _Working:
+    def __init__(self, outcome: Outcome, trace: Trace, precision: int) -> None:
+        self._outcome, self._trace = outcome, trace
+        self._problem, self._settings = outcome.run.problem, outcome.run.settings
+        self._method = method_text(outcome.run)
+        self._sign = -1 if self._method.step == WITH_GRADIENT else 1  # of the objective, as shown
+        self._write = Notation(self._problem.formula.variables, precision)
+
+    def epoch_blocks(self, recorded: Epoch) -> Iterator[Block]:
+        exact = self._trace.exact or []
+        epoch = exact[recorded.number - 1] if recorded.number <= len(exact) else recorded
+        epoch = negated(epoch) if self._problem.maximize else epoch  # as the optimizer saw it
+        yield Heading(f"Epoch {epoch.number}")
+        yield from halving_blocks(recorded)
+        if safeguard := self._trace.safeguards.get(epoch.number):
+            yield Paragraph(f"Here {SAFEGUARDS[safeguard]}.")
+        if safeguard is Safeguard.STAYED:
+            return
+        if isinstance(self._settings.rate, Schedule):
+            rate = maths(
+                "t = {},  α = {}", maths(str(epoch.number)), self._write.rate(epoch.move.rate)
+            )
+            yield Formulas([rate])
+        if not isinstance(sweep := epoch.move.state, Sweep):
+            yield from self._rows(epoch, range(self._problem.objective.rows))
+            yield from self._step(epoch, self._write.shown, epoch.number)
+        elif self._settings.batch:
+            yield from self._batches(epoch, sweep, self._settings.batch)
+        else:
+            for index, step in zip(self._write.shown, sweep.steps, strict=False):
+                yield from self._step(step, [index], epoch.number)
+        yield Formulas(list(self._closing_lines(epoch)))
+
+    def _batches(self, epoch: Epoch, sweep: Sweep, size: int) -> Iterator[Block]:
+        """The first step in full, and the others in a table."""
+        first, shown = sweep.steps[0], self._write.shown
+        if len(sweep.rows[0]) == min(size, self._problem.objective.rows):
+            yield from self._rows(first, sweep.rows[0])
+        yield from self._step(first, shown, None)
+        shown_steps = [negated(step) if self._sign < 0 else step for step in sweep.steps]
+        count = -(-self._problem.objective.rows // size)
+        yield from batch_blocks(sweep._replace(steps=shown_steps), count, self._write)
+        ends = (
+            (self._following(n, epoch.number), self._write.number(epoch.next[n])) for n in shown
+        )
+        yield Formulas([maths("{} = {}", *end) for end in ends])
+
+    def _rows(self, step: Epoch, rows: Sequence[int]) -> Iterator[Block]:
+        return row_blocks(self._problem, step.point, rows, self._write)
+
+    def _step(self, step: Epoch, moved: Sequence[int], number: int | None) -> Iterator[Block]:
+        write = self._write
+        yield Formulas([self._gradient_line(step, index) for index in moved])
+        if self._method.step == ALONG_DIRECTION:
+            yield from direction_blocks(step.move, step.gradient, write)
+        yield from search_blocks(self._problem, step, self._sign, write)
+        yield Formulas([line for n in moved for line in self._update_lines(step, n, number)])
+
+    def _gradient_line(self, step: Epoch, index: int) -> Maths:
+        write = self._write
+        slope = slope_name(write.variables, index)
+        if len(write.variables) == 1:
+            slope = maths("f'({})", write.number(step.point[0]))
+        template = "{} = -{} = {}" if is_negated(self._outcome.run) else "{} = {} = {}"
+        figure = write.number(self._sign * step.gradient[index])
+        return maths(template, write.entry("g", index), slope, figure)
+
+    def _update_lines(self, step: Epoch, index: int, number: int | None) -> Iterator[Maths]:
+        write, move = self._write, step.move
+        figures: dict[str, Amount] = {
+            "g": self._sign * step.gradient[index],
+            "d": -move.direction[index],
+        }
+        if self._method.memory:
+            state: Any = move.state
+            figures |= {k: v[index] if np.ndim(v) else v for k, v in state._asdict().items()}
+        fields = {key: write.operand(figure) for key, figure in figures.items()}
+        fields |= {key: write.setting(value) for key, value in self._settings.all_constants.items()}
+        is_typed = bool(self._settings.fixed_rate)
+        fields["rate"] = (
+            write.setting(move.rate) if is_typed else write.rate(move.rate, is_operand=True)
+        )
+        for key, formula in self._method.memory:
+            result = write.number(figures[key])
+            yield maths(f"{{}} = {formula} = {{}}", write.entry(key, index), result, **fields)
+        ends = write.number(step.point[index]), write.number(step.next[index])
+        following = self._following(index, number)
+        yield maths(f"{{}} = {{}} {self._method.step} = {{}}", following, *ends, **fields)
+
+    def _following(self, index: int, number: int | None) -> Maths:
+        variable = self._write.variables[index]
+        return indexed(variable, number) if number else maths("next {}", name(variable))
+
+    def _closing_lines(self, epoch: Epoch) -> Iterator[Maths]:
+        write = self._write
+        if len(epoch.point) == 1:
+            ends = write.number(epoch.next[0]), write.operand(epoch.point[0])
+            yield maths("error = |{} - {}| = {}", *ends, write.number(epoch.error))
+        else:
+            yield maths("error = length of the step = {}", write.number(epoch.error))
+        if (reached := self._value_after(epoch)) is not None:
+            place = maths("f({})", joined(", ", [write.number(x) for x in epoch.next]))
+            yield maths("{} = {}", place if write.shows_all else maths("f"), write.number(reached))
+
+    def _value_after(self, epoch: Epoch) -> Amount | None:
+        if (exact := exact_value(self._problem, epoch.next)) is not None:
+            return exact
+        if epoch.number < len(self._trace):
+            return float(self._trace.values[epoch.number])
+        return self._outcome.value if self._outcome.ends_with_value else None

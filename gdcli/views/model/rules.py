@@ -1,0 +1,65 @@
+"""Weak learners in words."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from gdcli.data.schema import Schema
+from gdcli.errors import listing
+from gdcli.trees.tree import Stump, Tree
+from gdcli.views.formats import DEFAULT_PRECISION
+from gdcli.views.text import brief
+
+if TYPE_CHECKING:
+    from gdcli.boosting.result import TableSummary
+
+Pairs = Mapping[int, Sequence[str]]  # the values of each text column that has just two
+_NO_PAIRS: Pairs = MappingProxyType({})
+_MOST_CLASSES_NAMED = 13
+
+
+def describe(
+    learner: Stump | Tree, table: "TableSummary", precision: int = DEFAULT_PRECISION
+) -> str:
+    """One line for any learner. Of a tree, only the first question fits."""
+    if isinstance(learner, Stump):
+        return rule(learner, table.schema, table.pairs)
+    if learner.depth == 0:
+        return "a tree with no split"
+    first = condition(learner.question(0), table.schema, pairs=table.pairs)
+    if learner.depth > 1 or table.schema.classes:
+        return f"{len(learner.values)} leaves, first split {first}"
+    below, above = (brief(value, precision) for value in learner.values[:, 0].tolist())
+    return f"{first} → {above}, else {below}"
+
+
+def condition(stump: Stump, schema: Schema, above: bool = True, pairs: Pairs = _NO_PAIRS) -> str:
+    """Which rows are on one side."""
+    if stump.column is None:
+        return "always"
+    feature = schema.features[stump.column]
+    if feature.form and stump.threshold is not None:
+        test = f"{'>=' if above else '<'} {feature.form.spell(stump.threshold)}"
+    elif stump.category is None:
+        return f"{feature.name} is {'missing' if above else 'not missing'}"
+    elif above or stump.column not in pairs:
+        test = f"{'=' if above else '!='} {stump.category}"
+    else:
+        test = f"= {next(value for value in pairs[stump.column] if value != stump.category)}"
+    with_missing = feature.missing and stump.missing_above == above
+    return f"{feature.name} {test}{' or missing' if with_missing else ''}"
+
+
+def rule(stump: Stump, schema: Schema, pairs: Pairs = _NO_PAIRS) -> str:
+    """The rows that get +1, and for which classes. All other rows and classes get -1."""
+    classes, votes = schema.classes, stump.votes
+    if len(classes) == 2:
+        if stump.column is None:
+            return f"always → {classes[votes[0] > 0]}"
+        return f"{condition(stump, schema, votes[0] > 0, pairs)} → {classes[1]}"
+    if stump.column is None and 1 not in votes:
+        return "no split: every class loses a vote"
+    # Of the two sides, name the one that favours fewer classes.
+    above = stump.column is None or 0 < votes.count(1) <= len(classes) / 2 or -1 not in votes
+    favoured = [name for name, vote in zip(classes, votes, strict=True) if (vote > 0) == above]
+    return f"{condition(stump, schema, above, pairs)} → {listing(favoured, _MOST_CLASSES_NAMED)}"

@@ -1,0 +1,62 @@
+"""Keep users' text from acting on a terminal or a spreadsheet."""
+
+import math
+import re
+from fractions import Fraction
+
+from gdcli.views.formats import DEFAULT_PRECISION
+
+# Control codes, and the marks that reorder text. Each pattern suits both `re` and RE2.
+CONTROL = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+FORMULA = r"^\s*[-+=@]|^[\t\r]"
+NEEDS_QUOTES = '[",;\t\r\n]'  # some spreadsheets would start a new cell at a semicolon
+SIGNED_NUMBER = r"^\s*[-+](?:[$€£]|Rp ?)?(?:[0-9.,]*[0-9]\.?(?:[eE][-+]?[0-9]+)?%?)?\s*$"
+
+
+def printable(text: str) -> str:
+    """On one line, with control codes spelled out."""
+    return text if text.isprintable() else re.sub(f"{CONTROL}|[\t\r\n\u2028\u2029]", _spelled, text)
+
+
+def inert(text: str) -> str:
+    """A CSV cell's content. A leading apostrophe tells a spreadsheet that it is text."""
+    text = re.sub(CONTROL, _spelled, text)
+    return f"'{text}" if re.search(FORMULA, text) and not re.match(SIGNED_NUMBER, text) else text
+
+
+def csv_cell(text: str) -> str:
+    text = inert(text)
+    return '"' + text.replace('"', '""') + '"' if re.search(NEEDS_QUOTES, text) else text
+
+
+def _spelled(match: re.Match[str]) -> str:
+    return ascii(match[0])[1:-1]
+
+
+# Numbers for people to read.
+
+
+_LARGEST_PLAIN = 1e12
+SMALL = 0.01  # below this, `precision` counts significant digits and not decimals
+
+
+def fixed(value: float | Fraction, precision: int) -> str:
+    """With `precision` decimals, but never a non-zero number as 0.0000, nor one of 30 digits."""
+    if isinstance(value, Fraction):
+        return str(value)
+    if math.isnan(value):
+        return "-"
+    text = f"{value + 0.0:.{precision}f}"
+    if abs(value) >= _LARGEST_PLAIN or (value and not float(text)):
+        return f"{value:.{precision}e}"
+    return text
+
+
+def brief(value: float | Fraction, precision: int = DEFAULT_PRECISION) -> str:
+    """For a sentence or a formula: no trailing zeros, and a small number keeps its digits."""
+    if isinstance(value, Fraction):
+        return str(value)
+    if abs(value) < SMALL or abs(value) >= _LARGEST_PLAIN or math.isnan(value):
+        return f"{value + 0.0:.{max(precision, 1)}g}"
+    text = f"{value:.{max(precision, 1)}f}"
+    return text.rstrip("0").removesuffix(".")
