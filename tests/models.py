@@ -12,7 +12,7 @@ from gdcli.boosting.model import Term
 from gdcli.boosting.scoring import build_ensemble
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.schema import Feature, Schema, feature_of
-from gdcli.trees.tree import LEAF, Stump, Tree
+from gdcli.trees.tree import Question, Stump, Tree
 from tests.support import ROOT, cells
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -68,25 +68,23 @@ def _learner(random, columns, schema, depth):
     def question():
         index = int(random.integers(len(columns)))
         if random.random() < 0.15:
-            return index, None, None, True
+            return Question(index)
         known = str(random.choice(VALUES[:3])), float(random.choice([-0.7, 0.1, 0.3, 1 / 3, 1.1]))
         test = (None, known[0]) if index > 1 else (known[1], None)
-        return index, *test, bool(random.integers(2))
+        return Question(index, *test, bool(random.integers(2)))
 
     if not depth:
         votes = tuple(random.choice([-1, 1], schema.votes).tolist())
-        return Stump(votes, *question()) if random.random() < 0.9 else Stump(votes)
+        return Stump(question() if random.random() < 0.9 else Question(), votes)
     nodes, width = [], 1
     for level in range(depth + 1):
         # The last node of a level goes on to the full depth, and the others soon end.
         asks = [level < depth and (n == width - 1 or random.random() < 0.4) for n in range(width)]
-        nodes += [question() if ask else (LEAF, None, None, False) for ask in asks]
+        nodes += [question() if ask else None for ask in asks]
         width = 2 * sum(asks)
-    column, threshold, category, missing_above = zip(*nodes, strict=True)
-    shape = (column.count(LEAF), schema.votes)
+    shape = (nodes.count(None), schema.votes)
     values = random.choice(np.int8([-1, 1]), shape) if schema.classes else random.normal(size=shape)
-    arrays = np.array(column), np.array(threshold, float), category, np.array(missing_above)
-    return Tree(*arrays, values, random.integers(1, 9, len(values)))
+    return Tree(tuple(nodes), values, random.integers(1, 9, len(values)))
 
 
 def scores_by_the_book(table, path="model.json"):

@@ -12,7 +12,7 @@ from gdcli.boosting.model import Calibration, ColumnProfile, Ensemble, LineProfi
 from gdcli.boosting.scoring import Scorecard, scorer_for
 from gdcli.data.saved_file import Fields, checked, dump, read_schema, require
 from gdcli.data.schema import Feature, Schema
-from gdcli.trees.tree import LEAF, MAX_DEPTH, Stump, Tree
+from gdcli.trees.tree import LEAF, MAX_DEPTH, Question, Stump, Tree
 
 # A tree in a model file: a few flat lists, since a model may have 70,000 leaves.
 
@@ -21,7 +21,7 @@ _MAX_LEAF_ROWS = 1 << 40  # so that their sums fit in an integer
 
 
 def tree_fields(tree: Tree, schema: Schema) -> dict[str, Any]:
-    questions = [tree.question(node) for node in np.flatnonzero(tree.column != LEAF).tolist()]
+    questions = tree.questions
     leaves = tree.values.tolist()
     return {
         "nodes": tree.column.tolist(),
@@ -45,20 +45,17 @@ def read_tree(fields: Fields, schema: Schema) -> Tree:
         "a tree's 'splits' or 'missing' do not match its 'nodes'",
     )
     require(all(0 < size < _MAX_LEAF_ROWS for size in sizes), "a leaf's 'rows' is out of range")
-    thresholds, missing_above = np.full(len(nodes), np.nan), np.zeros(len(nodes), bool)
-    categories: list[str | None] = [None] * len(nodes)
-    missing_above[questions] = [side == "a" for side in sides]
-    for node, split in zip(questions, splits, strict=True):
+    asked: list[Question | None] = [None] * len(nodes)
+    for node, split, side in zip(questions, splits, sides, strict=True):
+        column, above = nodes[node], side == "a"
         if split is None:
-            require(missing_above[node], "a split on missing cells does not have them above")
-        elif schema.features[nodes[node]].form:
-            thresholds[node] = checked(split, float, "splits")
+            require(above, "a split on missing cells does not have them above")
+            asked[node] = Question(column)
+        elif schema.features[column].form:
+            asked[node] = Question(column, checked(split, float, "splits"), None, above)
         else:
-            categories[node] = checked(split, str, "splits")
-    values = _values(fields, schema)
-    tree = Tree(
-        np.array(nodes, int), thresholds, tuple(categories), missing_above, values, np.array(sizes)
-    )
+            asked[node] = Question(column, None, checked(split, str, "splits"), above)
+    tree = Tree(tuple(asked), _values(fields, schema), np.array(sizes))
     require(tree.depth <= MAX_DEPTH, f"a tree is deeper than the limit of {MAX_DEPTH}")
     return tree
 
@@ -84,16 +81,21 @@ KIND = "boosting"
 MAX_SCORE = 1e305  # so that no sum of points overflows
 
 
+def question_fields(question: Question, features: Sequence[Feature]) -> dict[str, Any]:
+    return {
+        "feature": None if question.column is None else features[question.column].name,
+        "threshold": question.threshold,
+        "category": question.category,
+        "missing": "above" if question.missing_above else "below",
+    }
+
+
 def stump_fields(stump: Stump, features: Sequence[Feature]) -> dict[str, Any]:
     """How a stump appears in a model file and in the rounds of a report."""
-    two_classes = len(stump.votes) == 1
-    return {
-        "feature": None if stump.column is None else features[stump.column].name,
-        "threshold": stump.threshold,
-        "category": stump.category,
-        "missing": "above" if stump.missing_above else "below",
-        "polarity": stump.votes[0] if two_classes else None,
-    } | ({} if two_classes else {"votes": list(stump.votes)})
+    fields = question_fields(stump.question, features)
+    if len(stump.votes) == 1:
+        return fields | {"polarity": stump.votes[0]}
+    return fields | {"polarity": None, "votes": list(stump.votes)}
 
 
 def dump_model(model: Ensemble) -> str:
@@ -205,7 +207,7 @@ def _stump(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Stump:
     require(threshold is None or kind == "number", "a 'threshold' is not on a number column")
     require(category is None or kind == "text", "a 'category' is not on a text column")
     above = fields.choice("missing", ("above", "below")) == "above"
-    return Stump(votes, places.get(name or ""), threshold, category, above)
+    return Stump(Question(places.get(name or ""), threshold, category, above), votes)
 
 
 # Bring a model file of format 1 up to date, with the settings that it was trained under.

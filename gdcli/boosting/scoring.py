@@ -13,7 +13,7 @@ from gdcli.boosting.model import ColumnProfile, Ensemble, LineProfile, Term
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.schema import Feature, Schema
 from gdcli.parallel import in_parallel
-from gdcli.trees.tree import LEAF, Stump, Tree
+from gdcli.trees.tree import LEAF, Question, Stump, Tree
 
 # Stumps add up, so their sum is a table of points for each range or value of each column.
 
@@ -96,11 +96,11 @@ def build_scorecard(model: Ensemble) -> Scorecard:
 
 
 def line_examples(
-    feature: Feature, stumps: Sequence[Stump]
+    feature: Feature, questions: Sequence[Question]
 ) -> tuple[tuple[float, ...], tuple[str, ...], Column]:
     """A card's thresholds and categories, and a cell from each of its lines."""
-    thresholds = tuple(sorted({s.threshold for s in stumps if s.threshold is not None}))
-    categories = tuple(sorted({s.category for s in stumps if s.category is not None}))
+    thresholds = tuple(sorted({q.threshold for q in questions if q.threshold is not None}))
+    categories = tuple(sorted({q.category for q in questions if q.category is not None}))
     examples: Column
     if feature.form:
         examples = NumberColumn(feature.name, np.array([-np.inf, *thresholds, np.nan]))
@@ -109,16 +109,14 @@ def line_examples(
     return thresholds, categories, examples
 
 
-def _question(learner: Stump | Tree) -> Stump:
-    if isinstance(learner, Stump):
-        return learner
-    return learner.question(0) if learner.depth else Stump(votes=(1,))
+def _question(learner: Stump | Tree) -> Question:
+    return learner.questions[0] if learner.questions else Question()
 
 
 def _card(feature: Feature, index: int, terms: Sequence[Term]) -> Card:
     """Score one example from each line, with the very learners that training used."""
-    stumps = [_question(term.learner) for term in terms]
-    thresholds, categories, examples = line_examples(feature, stumps)
+    questions = [_question(term.learner) for term in terms]
+    thresholds, categories, examples = line_examples(feature, questions)
     columns = [examples] * (index + 1)
     points = np.sum([alpha * learner.predict(columns) for learner, alpha in terms], axis=0)
     return Card(feature, thresholds, categories, points)
@@ -146,7 +144,7 @@ class Forest:
 
     def categories(self, column: int) -> tuple[str, ...]:
         named = {
-            tree.category[node]
+            tree.question(node).category
             for tree, _ in self._trees
             for node in np.flatnonzero(tree.column == column).tolist()
         }

@@ -16,7 +16,7 @@ from gdcli.boosting.weights import Signs, Weights, class_signs
 from gdcli.data.columns import Amount, Column, Floats, Mask, TextColumn
 from gdcli.trees.candidates import Candidates, Split
 from gdcli.trees.stumps import RegressionStumpSearch, StumpSearch
-from gdcli.trees.tree import LEAF, TIE, Stump, Tree
+from gdcli.trees.tree import LEAF, TIE, Question, Stump, Tree
 
 # What is recorded of the splits: those that a stump was chosen from, and each node of a tree.
 
@@ -148,7 +148,8 @@ class WeightRecorder:
             self._trials.append(trial)
             if self._lists_every_split:
                 for threshold in candidates.thresholds(split)[1:_MOST_ALIKE].tolist():
-                    alike = replace(trial.stump, threshold=threshold)
+                    question = trial.stump.question._replace(threshold=threshold)
+                    alike = replace(trial.stump, question=question)
                     self._trials.append(trial._replace(stump=alike))
 
     def _trial(self, stump: Stump, error: Amount) -> StumpTrial:
@@ -185,18 +186,21 @@ def current_weights(weights: Weights) -> NDArray[Any]:
 
 def _about_the_last_value(stump: Stump, columns: Sequence[Column]) -> Stump:
     """Of N and Y, books ask about Y. On the training rows it is the same stump."""
-    column = columns[stump.column or 0]
-    if not isinstance(column, TextColumn) or column.labels[:-1] != (stump.category,):
+    question = stump.question
+    column = columns[question.column or 0]
+    if not isinstance(column, TextColumn) or column.labels[:-1] != (question.category,):
         return stump
     votes = tuple(-vote for vote in stump.votes)
-    return Stump(votes, stump.column, None, column.labels[1], not stump.missing_above)
+    return Stump(
+        Question(question.column, None, column.labels[1], not question.missing_above), votes
+    )
 
 
 # A round of regression: the residuals, the splits that were compared, and the new predictions.
 
 
 class SplitTrial(NamedTuple):
-    question: Stump
+    question: Question
     below: float  # the mean residual of each side
     above: float
     squared_error: float  # of the residuals, about those means
@@ -254,7 +258,7 @@ class ResidualRecorder:
         """With the missing cells on their better side. None if a side would be empty."""
         trials = []
         for missing_above in (True, False):
-            question = candidates.stump(split, (1,), missing_above)
+            question = candidates.question(split, missing_above)
             sides = question.above(candidates.columns).astype(int)
             if np.bincount(sides, minlength=2).min() > 0:
                 sums = np.bincount(sides, self._weights * residuals)

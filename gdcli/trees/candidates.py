@@ -13,7 +13,7 @@ import numpy as np
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.errors import UsageError, listing, shorten
 from gdcli.trees.ticks import Ticks
-from gdcli.trees.tree import Stump
+from gdcli.trees.tree import Question
 
 # Where a number column may be cut. The arithmetic is decimal, as it would be by hand.
 
@@ -197,14 +197,14 @@ class Candidates:
     def splits(self, column: int) -> Iterator[Split]:
         return (Split(column, *ends) for ends in self.ranges(column).T.tolist())
 
-    def stump(self, split: Split, votes: tuple[int, ...], missing_above: bool) -> Stump:
+    def question(self, split: Split, missing_above: bool) -> Question:
         if split.column is None or not self.compares(split):
-            return Stump(votes, split.column)
+            return Question(split.column)
         column = self.columns[split.column]
         if isinstance(column, TextColumn):
             category = column.labels[column.codes[self.order[split.column, split.start]]]
-            return Stump(votes, split.column, None, category, missing_above)
-        return Stump(votes, split.column, float(self.thresholds(split)[0]), None, missing_above)
+            return Question(split.column, None, category, missing_above)
+        return Question(split.column, float(self.thresholds(split)[0]), None, missing_above)
 
     def thresholds(self, split: Split) -> Floats:
         """Those that make this split, lowest first. A grid may have several between two values."""

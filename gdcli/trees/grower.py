@@ -23,19 +23,19 @@ from gdcli.trees.criterion import (
     placements,
 )
 from gdcli.trees.ticks import Ticks
-from gdcli.trees.tree import LEAF, Tree
+from gdcli.trees.tree import LEAF, Question, Tree
 
 # The training table as a tree sees it: one byte for each cell, which names the cell's bin.
 
 
-Question = tuple[float, str | None]  # a threshold or NaN, and a category
+Cut = tuple[float | None, str | None]  # a threshold or NaN, and a category
 
 
 @dataclass(frozen=True)
 class _ColumnBins:
     count: int
     offered: int  # the first so many bins may be asked about
-    question: Callable[[int, int], Question]
+    question: Callable[[int, int], Cut]
 
 
 class BinnedTable:
@@ -62,10 +62,10 @@ class BinnedTable:
         self.offered = np.array([bins.offered for bins in self._bins])
         self.can_split = (self.missing_code > 1) | candidates.has_gaps
 
-    def question(self, column: int, code: int, next_code: int) -> Question:
+    def question(self, column: int, code: int, next_code: int) -> Cut:
         """For a split after the bin `code`, where the next bin with rows is `next_code`."""
         bins = self._bins[column]
-        return (np.nan, None) if code == bins.count else bins.question(code, next_code)
+        return (None, None) if code == bins.count else bins.question(code, next_code)
 
     def _cut_numbers(self, index: int, column: NumberColumn, candidates: Candidates) -> _ColumnBins:
         order, ends = candidates.order[index], bin_ends(candidates, index, empty_first=False)
@@ -74,7 +74,7 @@ class BinnedTable:
         below, above = column.values[order[[ends[:-1] - 1, ends[:-1]]]].tolist()
         grid, is_exact = candidates.grid_of(index), len(ends) > candidates.count_cuts(index)
 
-        def question(code: int, next_code: int) -> Question:
+        def question(code: int, next_code: int) -> Cut:
             if grid is not None:
                 return float(grid[np.searchsorted(grid, below[code], "right")]), None
             # With every value at hand, go midway between the node's own two values.
@@ -92,7 +92,7 @@ class BinnedTable:
         code_of[offered], code_of[-1] = range(len(offered)), count
         self.codes[index] = code_of[column.codes]
         labels = [column.labels[code] for code in offered]
-        return _ColumnBins(count, len(offered), lambda code, _: (np.nan, labels[code]))
+        return _ColumnBins(count, len(offered), lambda code, _: (None, labels[code]))
 
 
 # A split is a line of these. `CODE` is the last bin below a threshold, the bin of a category, or
@@ -214,13 +214,13 @@ class Grower:
         return Grown(tree, self._splitter.spread(ranges[leaves], tree.values), sums[leaves])
 
     def _tree(self, splits: Integers, values: NDArray[Any], sizes: Integers) -> Tree:
-        asked = [
-            (np.nan, None) if column == LEAF else self._table.question(column, code, next_code)
-            for column, code, next_code, _ in splits.tolist()
-        ]
-        thresholds, categories = zip(*asked, strict=True)
-        column, missing_above = splits[:, COLUMN].astype(np.int32), splits[:, MISSING_ABOVE] != 0
-        return Tree(column, np.array(thresholds), categories, missing_above, values, sizes)
+        nodes = tuple(
+            None
+            if column == LEAF
+            else Question(column, *self._table.question(column, code, next_code), bool(above))
+            for column, code, next_code, above in splits.tolist()
+        )
+        return Tree(nodes, values, sizes)
 
 
 def _needed(questions: list[int], differ: list[bool]) -> NDArray[np.bool_]:

@@ -14,7 +14,7 @@ from gdcli.data.columns import Floats, Integers
 from gdcli.trees.candidates import Candidates, Split, SplitRanges
 from gdcli.trees.criterion import NO_GAIN, NumberTargets, first_best, gains, placements, tie_with
 from gdcli.trees.ticks import Ticks
-from gdcli.trees.tree import LEAF, TIE, Stump, Tree
+from gdcli.trees.tree import TIE, Stump, Tree
 
 # Find the best split by trying every one. This is the reference for the binned scan.
 #
@@ -137,7 +137,7 @@ class StumpSearch:
 
         gap = gap_with if missing_above else gap_without
         votes = np.where(gap >= -slack // 2 if len(gap) > 1 else gap >= 0, 1, -1)
-        stump = candidates.stump(split, tuple(votes.tolist()), missing_above)
+        stump = Stump(candidates.question(split, missing_above), tuple(votes.tolist()))
         wrong_ticks = (everything.mass - int(votes @ gap)) // 2
         return Hypothesis(stump, stump.predict(candidates.columns), wrong_ticks)
 
@@ -170,20 +170,11 @@ class RegressionStumpSearch:
             sums = np.array([total - above[choice], above[choice]])
             means = targets.values(sums)
             if targets.differ(means[:1], means[1:]).all():
-                stump = candidates.stump(split, (1,), bool(missing_above[choice]))
-                threshold = np.nan if stump.threshold is None else stump.threshold
-                tree = Tree(
-                    np.array([split.column, LEAF, LEAF], np.int32),
-                    np.array([threshold, np.nan, np.nan]),
-                    (stump.category, None, None),
-                    np.array([stump.missing_above, True, True]),
-                    means,
-                    sums[:, -1],
-                )
-                return tree, means[:, 0].take(stump.above(candidates.columns))
+                question = candidates.question(split, bool(missing_above[choice]))
+                tree = Tree((question, None, None), means, sums[:, -1])
+                return tree, means[:, 0].take(question.above(candidates.columns))
         mean = targets.values(total[None])
-        no_question = np.array([LEAF], np.int32), np.array([np.nan]), (None,), np.array([True])
-        return Tree(*no_question, mean, total[-1:]), np.full(candidates.rows, mean[0, 0])
+        return Tree((None,), mean, total[-1:]), np.full(candidates.rows, mean[0, 0])
 
 
 class PlainGainScan:

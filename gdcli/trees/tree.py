@@ -1,31 +1,27 @@
-"""A tree: a stump's question at each inner node, and a value for each vote at each leaf."""
+"""The weak learners. A stump asks one question about a column, and a tree asks several in turn."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn
 
-# A stump: one question about one column, and a vote for each answer.
-
-
 TIE = 1e-12  # errors this close are equal
+MAX_DEPTH = 16
+LEAF = -1  # in place of a column
+_BLOCK = 16384  # rows walked together, so that their cells stay in the processor's cache
 
 
-@dataclass(frozen=True)
-class Stump:
+class Question(NamedTuple):
     """Rows are "above" where `x >= threshold` or `x = category`.
 
     With neither, the missing cells are above. With no column, every row is.
-    Rows above get `votes`, and the rest get their opposite. Two classes share one vote, the
-    article's polarity; more classes have one each.
     """
 
-    votes: tuple[int, ...]
     column: int | None = None
     threshold: float | None = None
     category: str | None = None
@@ -44,54 +40,67 @@ class Stump:
             return matching | (column.missing & self.missing_above)
         return column.missing
 
+
+@dataclass(frozen=True)
+class Stump:
+    """The rows above get `votes`, and the rest get their opposite.
+
+    Two classes share one vote, the article's polarity. More classes have one each.
+    """
+
+    question: Question
+    votes: tuple[int, ...]
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        """Those that it asks of a column, as for a tree."""
+        return () if self.question.column is None else (self.question,)
+
     def predict(self, columns: Sequence[Column]) -> NDArray[np.int8]:
         """h(x): +1 or -1 for each row and vote."""
         votes = np.array(self.votes, np.int8)
-        signs = self.above(columns).view(np.int8)[:, None] * (2 * votes)
+        signs = self.question.above(columns).view(np.int8)[:, None] * (2 * votes)
         signs -= votes
         return signs
 
 
-MAX_DEPTH = 16
-LEAF = -1  # in place of a column
-_BLOCK = 16384  # rows walked together, so that their cells stay in the processor's cache
-
-
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Nodes are listed level by level, from the root. A question means what it does in a `Stump`.
+    """Nodes are listed level by level, from the root.
 
     That order implies the links: the k-th question, counted from 0, sends the rows below it to
     node 2k + 1 and the rows above it to node 2k + 2.
     """
 
-    column: Integers  # for each node
-    threshold: Floats  # NaN where the question has none
-    category: tuple[str | None, ...]
-    missing_above: Mask
-    values: NDArray[Any]  # [leaf, vote]: +1 or -1 for classes, or a mean residual
+    nodes: tuple[Question | None, ...]  # None is a leaf
+    values: NDArray[Any]  # [leaf, vote]: +1 or -1 for AdaBoost, or else what a score gains
     sizes: Integers  # the training rows in each leaf
 
     def __post_init__(self) -> None:
-        nodes, questions = len(self.column), np.flatnonzero(self.column != LEAF)
+        asking = [node for node, question in enumerate(self.nodes) if question]
         if (
-            {len(self.threshold), len(self.category), len(self.missing_above)} != {nodes}
-            or {len(self.values), len(self.sizes)} != {len(questions) + 1}
-            or nodes != 2 * len(questions) + 1
-            or (questions > 2 * np.arange(len(questions))).any()
+            len(self.nodes) != 2 * len(asking) + 1
+            or {len(self.values), len(self.sizes)} != {len(asking) + 1}
+            or any(node > 2 * earlier for earlier, node in enumerate(asking))
         ):
             raise ValueError("the nodes do not form a tree")
 
     def __eq__(self, other: object) -> bool:
         return (
             isinstance(other, Tree)
-            and self.category == other.category
-            and np.array_equal(self.threshold, other.threshold, equal_nan=True)
-            and all(
-                np.array_equal(getattr(self, name), getattr(other, name))
-                for name in ("column", "missing_above", "values", "sizes")
-            )
+            and self.nodes == other.nodes
+            and np.array_equal(self.values, other.values)
+            and np.array_equal(self.sizes, other.sizes)
         )
+
+    @cached_property
+    def questions(self) -> tuple[Question, ...]:
+        return tuple(filter(None, self.nodes))
+
+    @cached_property
+    def column(self) -> Integers:
+        """For each node: the column that it asks about, or `LEAF`."""
+        return np.array([question.column if question else LEAF for question in self.nodes])
 
     @cached_property
     def below(self) -> Integers:
@@ -119,18 +128,19 @@ class Tree:
         means[self.column == LEAF] = self.values
         return means
 
-    def question(self, node: int) -> Stump:
-        """An inner node's question, as a stump that votes +1 for the rows above."""
-        threshold = None if np.isnan(self.threshold[node]) else float(self.threshold[node])
-        column, missing_above = int(self.column[node]), bool(self.missing_above[node])
-        return Stump((1,), column, threshold, self.category[node], missing_above)
+    def question(self, node: int) -> Question:
+        """Of an inner node."""
+        question = self.nodes[node]
+        assert question
+        return question
 
     def leaves(self, columns: Sequence[Column]) -> Integers:
         """The leaf that each row reaches, as a place in `values`."""
         asks = self.column != LEAF
         nodes = np.zeros(len(columns[0]), np.intp)
         used = np.unique(self.column[asks])
-        places, missing_above = np.searchsorted(used, self.column), self.missing_above & asks
+        places = np.searchsorted(used, self.column)
+        missing_above = np.array([bool(node and node.missing_above) for node in self.nodes])
         low, high = self._ranges(columns)
         for start in range(0, len(nodes) if len(used) else 0, _BLOCK):
             rows = slice(start, start + _BLOCK)
@@ -163,14 +173,15 @@ class Tree:
 
     def _ranges(self, columns: Sequence[Column]) -> tuple[Floats, Floats | None]:
         """The least and the greatest cell that is above each node. A text cell is its code."""
-        if self.category.count(None) == len(self.category):
-            return self.threshold, None
-        low, high = self.threshold.copy(), np.full(len(self.column), np.inf)
-        for node, category in enumerate(self.category):
-            if category is not None and not isinstance(
-                column := columns[self.column[node]], NumberColumn
-            ):
-                low[node] = high[node] = column.labels.index(category)
+        low = np.array([question and question.threshold for question in self.nodes], float)
+        if all(question.category is None for question in self.questions):
+            return low, None
+        high = np.full(len(low), np.inf)
+        for node, question in enumerate(self.nodes):
+            if question and question.category is not None:
+                column = columns[self.column[node]]
+                assert not isinstance(column, NumberColumn)
+                low[node] = high[node] = column.labels.index(question.category)
         return low, high
 
 

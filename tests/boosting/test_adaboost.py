@@ -73,12 +73,7 @@ def test_agrees_with_a_search_by_the_book(seed, classes, grid):
         steps(data, grid=grid), by_the_book(data, 12, grid), strict=True
     ):
         stump = step.round.learner
-        assert (
-            stump.column,
-            stump.threshold,
-            stump.category,
-            stump.missing_above,
-        ) == pytest.approx(split)
+        assert (*stump.question,) == pytest.approx(split)
         assert step.round.error == pytest.approx(error, abs=1e-12)
 
 

@@ -18,7 +18,7 @@ def test_li_hangs_example_in_any_unit(unit):
     """Statistical Learning Methods, example 8.2."""
     with np.errstate(all="raise"):
         found = regression(columns(range(1, 11)), LI_HANG * unit, 6)
-    assert [step.learner.threshold[0] for step in found] == [6.5, 3.5, 6.5, 4.5, 6.5, 2.5]
+    assert [step.learner.question(0).threshold for step in found] == [6.5, 3.5, 6.5, 4.5, 6.5, 2.5]
     assert [step.train_rmse / unit for step in found] == pytest.approx(
         [0.4393186012, 0.2829620116, 0.2186340169, 0.1748025341, 0.1512994469, 0.1312166396]
     )
@@ -81,7 +81,7 @@ def test_a_weight_of_two_is_a_repeated_row_in_any_unit(unit):
 def test_of_splits_that_tie_but_for_rounding_the_first_wins(lead, threshold, depth, compiled):
     y = np.array([-1, 0, 0, 1 + lead])
     (found,) = regression(columns(range(4)), y, 1, depth=depth, compiled=compiled)
-    assert found.learner.threshold[0] == threshold
+    assert found.learner.question(0).threshold == threshold
     twins = columns([0, 1, 1, 1], [0, 0, 0, 1])
     (found,) = regression(twins, y, 1, depth=depth, compiled=compiled)
     assert found.learner.column[0] == (threshold > 1)

@@ -5,7 +5,7 @@ from typing import Any
 
 from gdcli.boosting.booster import Plan
 from gdcli.boosting.measures import ClassEvaluation, NumberEvaluation
-from gdcli.boosting.model_file import stump_fields
+from gdcli.boosting.model_file import question_fields, stump_fields
 from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.steps import ClassStep, NumberStep, Step
 from gdcli.boosting.training import Training
@@ -153,7 +153,7 @@ class TrainingRecords(Records):
         """Of a tree, its first question and its size. The saved model has the rest."""
         if isinstance(learner, Stump):
             return stump_fields(learner, self._schema.features)
-        first = stump_fields(learner.question(0), self._schema.features) if learner.depth else {}
+        first = question_fields(learner.question(0), self._schema.features) if learner.depth else {}
         fields = {key: first.get(key) for key in _QUESTION_KEYS}
         if self._training.plan.depth > 1:
             return fields | {"depth": learner.depth, "leaves": len(learner.values)}

@@ -44,7 +44,7 @@ def stump_blocks(
 ) -> Iterator[Block]:
     schema, pairs = result.schema, result.table.pairs
     yield from _trials(working, result)
-    if working.rows and working.chosen and schema.votes == 1 and stump.column is not None:
+    if working.rows and working.chosen and schema.votes == 1 and stump.question.column is not None:
         yield from _polarities(working.chosen, working.rows, result, precision)
     yield Paragraph(f"The least error belongs to the stump h: {rule(stump, schema, pairs)}")
 
@@ -72,7 +72,7 @@ def _trials(working: WeightWorking, result: TrainingResult) -> Iterator[Block]:
 
     def row(trial: StumpTrial) -> list[Cell]:
         if schema.votes == 1:
-            name = condition(trial.stump, schema, pairs=pairs)
+            name = condition(trial.stump.question, schema, pairs=pairs)
         else:
             name = rule(trial.stump, schema, pairs)
         cells: list[Cell] = [name, trial.error, trial.opposite]
@@ -88,10 +88,10 @@ def _polarities(
     chosen: StumpTrial, rows: RowFigures, result: TrainingResult, precision: int
 ) -> Iterator[Block]:
     stump, wrong = chosen.stump, chosen.wrong
-    assert stump.column is not None
+    assert stump.question.column is not None
     assert wrong is not None
-    column = result.sample.columns[stump.column]
-    split = condition(stump, result.schema, pairs=result.table.pairs)
+    column = result.sample.columns[stump.question.column]
+    split = condition(stump.question, result.schema, pairs=result.table.pairs)
     yield Paragraph(f"The best split is {split}. Here are both its polarities, row by row.")
 
     def cells(index: int) -> list[Cell]:

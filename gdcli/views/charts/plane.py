@@ -9,7 +9,7 @@ import numpy as np
 from gdcli.boosting.model import Ensemble
 from gdcli.boosting.result import TrainingResult
 from gdcli.data.columns import Column, Floats, Mask, NumberColumn, TextColumn
-from gdcli.trees.tree import LEAF, Stump, Tree
+from gdcli.trees.tree import Stump, Tree
 from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import INK, AxisTicks, Caption, Layer, Panel, Range, Series
 from gdcli.views.charts.scales import padded_range, ticks_for
@@ -71,15 +71,14 @@ class Axis:
 
 def columns_asked(learner: Stump | Tree) -> list[int]:
     """In the order of its questions."""
-    asked = [learner.column] if isinstance(learner, Stump) else learner.column.tolist()
-    return [column for column in dict.fromkeys(asked) if column not in (None, LEAF)]
+    asked = dict.fromkeys(question.column for question in learner.questions)
+    return [column for column in asked if column is not None]
 
 
 def _thresholds(learner: Stump | Tree, column: int | None) -> Iterator[float]:
-    if isinstance(learner, Tree):
-        yield from learner.threshold[(learner.column == column) & ~np.isnan(learner.threshold)]
-    elif learner.column == column and learner.threshold is not None:
-        yield learner.threshold
+    for question in learner.questions:
+        if question.column == column and question.threshold is not None:
+            yield question.threshold
 
 
 _FEW_ROWS = 30  # more get smaller dots, which are spread out within their class

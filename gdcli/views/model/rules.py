@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from gdcli.data.schema import Schema
 from gdcli.errors import listing
-from gdcli.trees.tree import Stump, Tree
+from gdcli.trees.tree import Question, Stump, Tree
 from gdcli.views.formats import DEFAULT_PRECISION
 from gdcli.views.text import brief
 
@@ -33,33 +33,35 @@ def describe(
     return f"{first} → {above}, else {below}"
 
 
-def condition(stump: Stump, schema: Schema, above: bool = True, pairs: Pairs = _NO_PAIRS) -> str:
+def condition(
+    question: Question, schema: Schema, above: bool = True, pairs: Pairs = _NO_PAIRS
+) -> str:
     """Which rows are on one side."""
-    if stump.column is None:
+    if question.column is None:
         return "always"
-    feature = schema.features[stump.column]
-    if feature.form and stump.threshold is not None:
-        test = f"{'>=' if above else '<'} {feature.form.spell(stump.threshold)}"
-    elif stump.category is None:
+    feature = schema.features[question.column]
+    if feature.form and question.threshold is not None:
+        test = f"{'>=' if above else '<'} {feature.form.spell(question.threshold)}"
+    elif question.category is None:
         return f"{feature.name} is {'missing' if above else 'not missing'}"
-    elif above or stump.column not in pairs:
-        test = f"{'=' if above else '!='} {stump.category}"
+    elif above or question.column not in pairs:
+        test = f"{'=' if above else '!='} {question.category}"
     else:
-        test = f"= {next(value for value in pairs[stump.column] if value != stump.category)}"
-    with_missing = feature.missing and stump.missing_above == above
+        test = f"= {next(value for value in pairs[question.column] if value != question.category)}"
+    with_missing = feature.missing and question.missing_above == above
     return f"{feature.name} {test}{' or missing' if with_missing else ''}"
 
 
 def rule(stump: Stump, schema: Schema, pairs: Pairs = _NO_PAIRS) -> str:
     """The rows that get +1, and for which classes. All other rows and classes get -1."""
-    classes, votes = schema.classes, stump.votes
+    classes, question, votes = schema.classes, stump.question, stump.votes
     if len(classes) == 2:
-        if stump.column is None:
+        if question.column is None:
             return f"always → {classes[votes[0] > 0]}"
-        return f"{condition(stump, schema, votes[0] > 0, pairs)} → {classes[1]}"
-    if stump.column is None and 1 not in votes:
+        return f"{condition(question, schema, votes[0] > 0, pairs)} → {classes[1]}"
+    if question.column is None and 1 not in votes:
         return "no split: every class loses a vote"
     # Of the two sides, name the one that favours fewer classes.
-    above = stump.column is None or 0 < votes.count(1) <= len(classes) / 2 or -1 not in votes
+    above = question.column is None or 0 < votes.count(1) <= len(classes) / 2 or -1 not in votes
     favoured = [name for name, vote in zip(classes, votes, strict=True) if (vote > 0) == above]
-    return f"{condition(stump, schema, above, pairs)} → {listing(favoured, _MOST_CLASSES_NAMED)}"
+    return f"{condition(question, schema, above, pairs)} → {listing(favoured, _MOST_CLASSES_NAMED)}"

@@ -13,7 +13,7 @@ from gdcli.data.schema import Feature
 from gdcli.errors import DataError
 from gdcli.predict.boosted import BoostedPredictor
 from gdcli.predict.options import PredictOptions
-from gdcli.trees.tree import LEAF, TIE, Stump, Tree
+from gdcli.trees.tree import LEAF, TIE, Question, Tree
 from gdcli.views.text import printable
 
 # Names, values and conditions in standard SQL. Users' text is always quoted.
@@ -142,7 +142,7 @@ def _tree_cases(
         yield cases[0]
 
 
-def _is_above(question: Stump, feature: Feature, equals: _Equals) -> str:
+def _is_above(question: Question, feature: Feature, equals: _Equals) -> str:
     """A comparison with NULL is never true, which leaves a missing cell below."""
     if question.threshold is not None:
         test = compares(feature, ">=", question.threshold)

@@ -9,7 +9,7 @@ from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.measures import Evaluator, Scored, evaluate_classes
 from gdcli.boosting.splitters import fold_numbers, holdout_rows
 from gdcli.data.columns import NumberColumn
-from gdcli.trees.tree import Stump
+from gdcli.trees.tree import Question, Stump
 from tests.support import read
 
 PENGUINS = ("boost", "samples/penguins.csv", "--target", "species")
@@ -138,7 +138,7 @@ def test_a_model_that_lacks_a_class_ranks_it_last():
     column = NumberColumn("x", np.array([1.0, 2, 3]))
     test = Dataset([column], np.arange(3), ("a", "b", "c"))
     evaluator = Evaluator(test.take(np.array([0, 2])).without_absent_classes(), test)
-    evaluator.add(Stump((1,), 0, 2.5), 0.5)
+    evaluator.add(Stump(Question(0, 2.5), (1,)), 0.5)
     scores = evaluator.scored().scores
     assert scores[:, [0, 2]].tolist() == [[0.5, -0.5], [0.5, -0.5], [-0.5, 0.5]]
     assert (scores[:, 1] < -0.5).all()

@@ -50,4 +50,4 @@ def test_a_fine_grid_keeps_its_threshold_below_every_value():
     x = np.arange(3000.0)
     data = Dataset([NumberColumn("x", x)], (x % 10 == 5).astype(np.int32), ("a", "b"))
     binned, plain = from_both(data, 3, grid=np.arange(-4.0, 2900, 3))
-    assert (binned[0].learner.threshold, binned) == (-4, plain)
+    assert (binned[0].learner.question.threshold, binned) == (-4, plain)

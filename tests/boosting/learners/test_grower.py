@@ -128,12 +128,12 @@ def test_exclusive_or_takes_a_first_split_that_gains_nothing():
 
 def test_a_split_that_changes_no_vote_is_pruned():
     tree = rounds(table([0, 0, 1, 0, 0, 0, 1, 1, 1, 1], x=range(10)), 1, depth=2)[0].learner
-    assert (tree.depth, tree.threshold[0], tree.sizes.tolist()) == (1, 5.5, [6, 4])
+    assert (tree.depth, tree.question(0).threshold, tree.sizes.tolist()) == (1, 5.5, [6, 4])
 
 
 def test_a_threshold_is_midway_between_its_own_nodes_values():
     data = table([0, 1, 0, 0, 0, 0, 0], u=[0, 0, 1, 1, 1, 1, 1], v=[0.1, 0.8, 0.2, 0.7, 0.9, 1, 2])
-    assert rounds(data, depth=2)[0].learner.threshold[:2].tolist() == [0.5, 0.45]
+    assert [q.threshold for q in rounds(data, depth=2)[0].learner.nodes[:2]] == [0.5, 0.45]
 
 
 def test_with_a_seed_a_tree_stops_before_it_is_perfect():
@@ -161,7 +161,7 @@ def test_a_column_of_many_values_offers_254_quantiles(distinct):
     x = np.arange(2550) * distinct // 2550
     column = [NumberColumn("x", x.astype(float))]
     (found,) = regression(column, np.arange(2550.0), 1, depth=16, compiled=True)
-    thresholds = np.sort(found.learner.threshold[found.learner.column != LEAF])
+    thresholds = np.sort([question.threshold for question in found.learner.questions])
     assert len(thresholds) in ((254,) if distinct != 256 else range(240, 255))
     assert distinct != 2550 or thresholds.tolist() == [10 * n - 0.5 for n in range(1, 255)]
 
@@ -170,5 +170,5 @@ def test_text_of_many_values_offers_the_commonest():
     codes = np.append(np.arange(400).repeat(5), [399] * 5)
     column = [TextColumn("town", codes, tuple(f"{n:03}" for n in range(400)))]
     (found,) = regression(column, (codes == 399) + 0.5 * (codes == 300), 1, depth=2)
-    assert found.learner.category[0] == "399"
-    assert "300" not in found.learner.category
+    assert found.learner.question(0).category == "399"
+    assert "300" not in [question.category for question in found.learner.questions]

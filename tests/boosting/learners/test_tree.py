@@ -6,15 +6,13 @@ import pytest
 
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.trees import tree as tree_module
-from gdcli.trees.tree import LEAF, Stump, Tree
+from gdcli.trees.tree import Question, Tree
 
 NAN = np.nan
+SMALL, RED, GAP = Question(0, 2.0), Question(1, None, "red", missing_above=False), Question(0)
 # x < 2: 10. Otherwise colour = red: 40. Otherwise x is missing: 30, or else 20.
 TREE = Tree(
-    column=np.array([0, LEAF, 1, 0, LEAF, LEAF, LEAF]),
-    threshold=np.array([2, NAN, NAN, NAN, NAN, NAN, NAN]),
-    category=(None, None, "red", None, None, None, None),
-    missing_above=np.array([True, True, False, True, True, True, True]),
+    nodes=(SMALL, None, RED, GAP, None, None, None),
     values=np.array([[10.0], [40], [20], [30]]),
     sizes=np.array([4, 2, 1, 1]),
 )
@@ -34,28 +32,25 @@ def test_what_the_order_of_the_nodes_implies():
     assert (TREE.depth, TREE.below.tolist()) == (3, [1, 1, 3, 5, 4, 5, 6])
     assert TREE.node_sizes.tolist() == [8, 4, 4, 2, 2, 1, 1]
     assert TREE.node_means[:, 0].tolist() == [21.25, 10, 32.5, 25, 40, 20, 30]
-    assert [TREE.question(node) for node in (0, 2, 3)] == [
-        Stump((1,), 0, 2.0),
-        Stump((1,), 1, None, "red", missing_above=False),
-        Stump((1,), 0),
-    ]
+    assert TREE.questions == (SMALL, RED, GAP)
+    assert TREE.column.tolist() == [0, -1, 1, 0, -1, -1, -1]
 
 
 def test_a_single_leaf_gives_every_row_its_value():
     votes = np.array([[1, -1, -1]], np.int8)
-    leaf = Tree(np.array([LEAF]), np.array([NAN]), (None,), np.ones(1, bool), votes, np.array([7]))
+    leaf = Tree((None,), votes, np.array([7]))
     assert leaf.predict(COLUMNS).tolist() == [[1, -1, -1]] * 7
 
 
 @pytest.mark.parametrize(
     "damage",
     [
-        {"column": np.array([LEAF, 0, 1, 0, LEAF, LEAF, LEAF])},
-        {"column": np.array([0, LEAF, 1, 0, 0, LEAF, LEAF])},
+        {"nodes": (None, SMALL, RED, GAP, None, None, None)},
+        {"nodes": (SMALL, None, RED, GAP, GAP, None, None)},
         {"sizes": np.array([4, 2, 1])},
-        {"category": (None,)},
+        {"values": np.ones((3, 1))},
     ],
-    ids=["own parent", "no children", "few leaves", "few categories"],
+    ids=["own parent", "no children", "few leaves", "few values"],
 )
 def test_nodes_that_form_no_tree_are_refused(damage):
     with pytest.raises(ValueError, match="do not form a tree"):

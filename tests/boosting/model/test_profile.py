@@ -9,7 +9,7 @@ from gdcli.boosting.model import Term
 from gdcli.boosting.scoring import Forest
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.schema import Feature, Schema, feature_of
-from gdcli.trees.tree import Stump, Tree
+from gdcli.trees.tree import Question, Stump, Tree
 from tests.models import KINDS, NAMES, save_random_model
 
 X = NumberColumn("x", np.array([1.0, 2, 3, np.nan]))
@@ -20,9 +20,11 @@ SCHEMA = Schema(Feature("y", 3, None), ("a", "b", "c"), FEATURES, 3, True, ",")
 
 def test_importance_is_the_weighted_spread_of_the_points_averaged_over_the_classes():
     terms = [
-        Term(Stump((1, 1, -1), 0, 2.5), 1.0),
-        Term(Stump((1, -1, 1), 0, 2.5), 1.0),  # only the first class is left with any points
-        Term(Stump((1, -1, 1), 1, category="Oslo"), 1.0),
+        Term(Stump(Question(0, 2.5), (1, 1, -1)), 1.0),
+        Term(
+            Stump(Question(0, 2.5), (1, -1, 1)), 1.0
+        ),  # only the first class is left with any points
+        Term(Stump(Question(1, category="Oslo"), (1, -1, 1)), 1.0),
     ]
     labels, weights = np.array([0, 1, 2, 2]), np.array([2.0, 3, 1, 4])
     city, x = profile.build_ensemble(SCHEMA, terms, [X, CITY], labels, weights).profile
@@ -52,8 +54,8 @@ def test_trees_are_measured_on_a_sample_that_follows_the_weights():
     rows = 50_000
     random = np.random.default_rng(0)
     columns = [NumberColumn(name, random.random(rows)) for name in "uv"]
-    nodes = np.array([0, 1, 1, -1, -1, -1, -1]), np.array([0.5] * 3 + [np.nan] * 4), (None,) * 7
-    tree = Tree(*nodes, np.zeros(7, bool), np.array([[-4.0], [-2], [2], [4]]), np.ones(4, int))
+    nodes = Question(0, 0.5), Question(1, 0.5), Question(1, 0.5), None, None, None, None
+    tree = Tree(nodes, np.array([[-4.0], [-2], [2], [4]]), np.ones(4, int))
     features = tuple(feature_of(column, place) for place, column in enumerate(columns))
     schema = Schema(SCHEMA.target, (), features, 3, True, ",")
     for weights, spread in ((None, 3), (1 + 8.0 * (columns[0].values < 0.5), 1.8)):
@@ -63,7 +65,7 @@ def test_trees_are_measured_on_a_sample_that_follows_the_weights():
 
 @pytest.mark.parametrize("classes", [("no", "yes"), ()], ids=["a share", "a mean"])
 def test_a_lines_mean_target_follows_the_weights(classes):
-    schema, terms = replace(SCHEMA, classes=classes), [Term(Stump((1,), 0, 2.5), 1.0)]
+    schema, terms = replace(SCHEMA, classes=classes), [Term(Stump(Question(0, 2.5), (1,)), 1.0)]
     targets, weights = np.array([1, 0, 1, 0]), np.array([1.0, 3, 5, 7])
     [x] = profile.build_ensemble(schema, terms, [X, CITY], targets, weights).profile
     assert [line.rows for line in x.lines] == [2, 1, 1]
