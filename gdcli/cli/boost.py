@@ -1,6 +1,7 @@
 """`gdcli boost`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,7 +13,6 @@ from gdcli.boosting.model import Task
 from gdcli.boosting.options import (
     MAX_GRID,
     MAX_RATE,
-    MAX_THREADS,
     Boosting,
     Extras,
     Listener,
@@ -94,12 +94,6 @@ boosting_options = bundled(
         callback=_cutoff,
         metavar="P|auto",
         help="Positive from this probability up. auto helps to find a rare class.",
-    ),
-    click.option(
-        "--threads",
-        type=Count(1, MAX_THREADS),
-        metavar="N",
-        help="They never change the result.  [default: all cores]",
     ),
     click.option("--show-weights", is_flag=True, help="Add the row weights after each round."),
     click.option("--fractions", is_flag=True, help="Show errors and weights as exact fractions."),
@@ -191,6 +185,7 @@ def boost(
     standard input.
     """
     file = given_or_piped(file)
+    boosting = replace(boosting, threads=reading.threads)
     files = SavedFiles(save, save_predictions, plots.save_plot)
     files.check(file, testing)
     draws, drawn = plots.are_wanted(style), Drawn()

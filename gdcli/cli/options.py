@@ -3,16 +3,25 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
 import click
 
-from gdcli.api.presentation import DEFAULT_EXPLAINED, MAX_PRECISION, steps_to_explain
-from gdcli.data.options import DATE_ORDERS, ReadOptions
-from gdcli.views.formats import COMMON_FORMATS, DEFAULT_PRECISION, Format, Style
-from gdcli.views.messages import notify
+from gdcli.api.presentation import Explaining as Explaining
+from gdcli.data.options import ReadOptions
+from gdcli.options import (
+    HEADINGS,
+    Choice,
+    Declaration,
+    Flag,
+    InputTable,
+    Kind,
+    Options,
+    OutputFile,
+)
+from gdcli.views.formats import COMMON_FORMATS, Format, Style, format_option
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]
@@ -50,7 +59,11 @@ def bundled(name: str, bundle: type[Any], *options: Decorator) -> Decorator:
     def decorate(command: Callback) -> Callback:
         @wraps(command)
         def call(**values: Any) -> None:
-            given = {f.name: values.pop(f.name) for f in fields(bundle) if f.name in values}
+            given = {
+                f.name: values.pop(f.name)
+                for f in fields(bundle)
+                if f.name in values and f.name != "threads"
+            }
             command(**values, **{name: bundle(**given)})
 
         for option in reversed(options):
@@ -60,92 +73,68 @@ def bundled(name: str, bundle: type[Any], *options: Decorator) -> Decorator:
     return decorate
 
 
+def declared(**bundles: type[Options]) -> Decorator:
+    """Give a command the options of some dataclasses, and hand it each under its keyword here."""
+    options = {
+        name: each for bundle in bundles.values() for name, each in bundle.declarations().items()
+    }
+
+    def decorate(command: Callback) -> Callback:
+        @wraps(command)
+        def call(**values: Any) -> None:
+            given = {name: _read(each.kind, values.pop(name)) for name, each in options.items()}
+            for keyword, bundle in bundles.items():
+                values[keyword] = bundle(**{name: given[name] for name in bundle.declarations()})
+            command(**values)
+
+        for name, each in reversed(options.items()):
+            click.option(*each.flags, name, cls=_Option, declared=each)(call)
+        return call
+
+    return decorate
+
+
+class _Option(click.Option):
+    """Click only collects the text. The option's own kind reads and checks it."""
+
+    def __init__(self, names: Sequence[str], declared: Declaration) -> None:
+        kind, self.heading = declared.kind, declared.heading
+        if isinstance(kind, Flag):
+            super().__init__(names, is_flag=True, default=None, help=declared.help)
+            return
+        notes = [f"default: {declared.default}"] * (declared.default not in (None, ()))
+        notes += [kind.span] * bool(kind.span)
+        super().__init__(
+            names,
+            type=FILE if isinstance(kind, InputTable | OutputFile) else str,
+            multiple=kind.repeats,
+            metavar=declared.metavar,
+            help=f"{declared.help}  [{'; '.join(notes)}]" if notes else declared.help,
+            shell_complete=partial(_completions, kind) if isinstance(kind, Choice) else None,
+        )
+
+
+def _completions(kind: Choice, _: click.Context, __: click.Parameter, start: str) -> list[str]:
+    return [word for word in kind.words if word.startswith(start)]
+
+
+def _read(kind: Kind, given: Any) -> Any:
+    return kind.read(given) if isinstance(given, str) else given
+
+
 def style_options(default: Format = Format.TABLE, extra: Sequence[Format] = ()) -> Decorator:
-    names = [form.value for form in (*COMMON_FORMATS, *extra)]
-    return bundled(
-        "style",
-        Style,
-        click.option(
-            "--format",
-            type=click.Choice(names, False),
-            default=default.value,
-            callback=lambda _, __, name: Format(name),
-            metavar="FORMAT",
-            help=f"{', '.join(names)}.",
-            show_default=True,
-        ),
-        click.option(
-            "--precision",
-            type=Count(0, MAX_PRECISION),
-            default=DEFAULT_PRECISION,
-            metavar="N",
-            help="Decimals in tables.",
-            show_default=True,
-        ),
-        click.option(
-            "--all", "all_rows", is_flag=True, help="Show every row of a long table on a terminal."
-        ),
-    )
+    @dataclass(frozen=True)
+    class OwnStyle(Style):
+        format: Format = format_option(default, (*COMMON_FORMATS, *extra))
+
+    return declared(style=OwnStyle)
 
 
-reader_options = bundled(
-    "reading",
-    ReadOptions,
-    click.option("--sheet", metavar="NAME", help="Of a workbook.  [default: the first table]"),
-    click.option("--delimiter", metavar="SIGN", help="The separator: a sign, tab or space."),
-    click.option(
-        "--header/--no-header", default=None, help="Whether the first row names the columns."
-    ),
-    click.option("--skip", type=Count(0), metavar="N", help="Lines above the table."),
-    click.option("--keep-rows", is_flag=True, help="Keep rows that look like totals or units."),
-    click.option("--decimal", metavar="[point|comma]", help="The decimal mark."),
-    click.option("--date-order", type=click.Choice(DATE_ORDERS), help="How to read 01/02/2024."),
-    click.option(
-        "--missing",
-        multiple=True,
-        metavar="TOKEN",
-        help="Another way to write 'no value'. Repeatable.",
-    ),
-    click.option(
-        "--text", multiple=True, metavar="COLUMNS", help="Read as text, with spellings kept apart."
-    ),
-    click.option(
-        "--encoding",
-        default="utf-8",
-        metavar="NAME",
-        help="Of the file.",
-        show_default=True,
-    ),
-)
+reader_options = declared(reading=ReadOptions)
+explain_options = declared(explaining=Explaining)
 
 seed_option = click.option(
     "--seed", type=Count(0), default=0, metavar="N", help="For anything random.", show_default=True
-)
-
-
-@dataclass(frozen=True)
-class Explaining:
-    explain: bool
-    explain_steps: int | None
-
-    def steps(self, style: Style) -> int:
-        """How many steps to work through."""
-        wanted = steps_to_explain(self.explain, self.explain_steps)
-        if wanted and not style.is_report:
-            notify("--explain is left out: it needs --format table, markdown, latex or html.")
-        return wanted * style.is_report
-
-
-explain_options = bundled(
-    "explaining",
-    Explaining,
-    click.option("--explain", is_flag=True, help="Show each formula with the numbers put in."),
-    click.option(
-        "--explain-steps",
-        type=Count(1),
-        metavar="N",
-        help=f"How many steps to explain.  [default: {DEFAULT_EXPLAINED}]",
-    ),
 )
 
 
@@ -162,7 +151,7 @@ FIRST_OPTIONS = {
     "predict": "--top --reasons --columns",
     "show": "--format --plot",
 }
-HEADINGS = {
+_OLD_HEADINGS = {
     "Method": "--optimizer --tol --maximize --beta --beta2 --eps --armijo --shrink --dtype",
     "Fitting an equation": "--loss --standardize --batch --shuffle --save",
     "Columns": "--positive --features --drop --weight --task",
@@ -188,15 +177,20 @@ class Command(click.Command):
         return rest
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        unlisted = {
-            param.opts[0]: record
-            for param in self.get_params(ctx)
-            if isinstance(param, click.Option) and (record := param.get_help_record(ctx))
+        first = FIRST_OPTIONS[str(self.name)].split()
+        sections: dict[str, list[tuple[str, str]]] = {
+            heading: [] for heading in (FIRST_HEADING, *HEADINGS, LAST_HEADING)
         }
-        sections = {
-            heading: [unlisted.pop(name) for name in names.split() if name in unlisted]
-            for heading, names in {FIRST_HEADING: FIRST_OPTIONS[str(self.name)], **HEADINGS}.items()
-        } | {LAST_HEADING: list(unlisted.values())}
+        options = {
+            param.opts[0]: param
+            for param in self.get_params(ctx)
+            if isinstance(param, click.Option)
+        }
+        old = {name: head for head, names in _OLD_HEADINGS.items() for name in names.split()}
+        for flag in dict.fromkeys([*first, *options]):
+            heading = getattr(options[flag], "heading", old.get(flag, LAST_HEADING))
+            if record := options[flag].get_help_record(ctx):
+                sections[FIRST_HEADING if flag in first else heading].append(record)
         for heading, records in sections.items():
             if records:
                 with formatter.section(heading):

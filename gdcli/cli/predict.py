@@ -65,9 +65,6 @@ predict_options = bundled(
 @click.argument("file", type=FILE, required=False)
 @predict_options
 @style_options(default=Format.CSV)
-@click.option(
-    "--threads", type=Count(1), metavar="N", help="At most this many.  [default: all cores]"
-)
 @reader_options
 def predict(
     model_file: str, file: str | None, options: PredictOptions, style: Style, reading: ReadOptions

@@ -6,7 +6,18 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Protocol, TypeAlias
 
-from gdcli.checks import as_texts, check_count, refusal
+from gdcli.options import (
+    READING,
+    Choice,
+    Count,
+    Flag,
+    Kind,
+    Options,
+    Texts,
+    option,
+    refusal,
+    threads_option,
+)
 
 MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -33,39 +44,60 @@ class ArrowStream(Protocol):
 TableSource: TypeAlias = str | PathLike[str] | Mapping[str, Any] | ArrowStream
 
 
+class _Delimiter(Kind):
+    def check(self, flag: str, value: Any) -> str:
+        sign = _DELIMITER_NAMES.get(str(value).lower(), str(value))
+        if len(sign) != 1 or not sign.isascii() or sign.isalnum() or sign in '"\r\n':
+            raise refusal(flag, "one sign such as ; or the word tab or space", value)
+        return sign
+
+
+class _Mark(Kind):
+    def check(self, flag: str, value: Any) -> str:
+        mark = _MARK_NAMES.get(str(value).lower(), str(value))
+        if mark not in MARKS:
+            raise refusal(flag, "point or comma", value)
+        return mark
+
+
+class _Encoding(Kind):
+    def check(self, flag: str, value: Any) -> str:
+        try:
+            "a".encode(value)
+        except (LookupError, ValueError, TypeError):
+            raise refusal(flag, "a text encoding, such as cp1252 or utf-16", value) from None
+        return codecs.lookup(value).name
+
+
 @dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(Options):
     """None means: work it out from the file."""
 
-    delimiter: str | None = None
-    header: bool | None = None
-    skip: int | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-    missing: tuple[str, ...] = ()
-    text: tuple[str, ...] = ()
-    encoding: str = "utf-8"
-    sheet: str | int | None = None
-    keep_rows: bool = False
-    threads: int | None = None
-
-    def __post_init__(self) -> None:
-        check_count("--skip", self.skip, 0)
-        check_count("--threads", self.threads, 1)
-        for option, flag in (("--header", self.header), ("--keep-rows", self.keep_rows)):
-            if flag not in (None, True, False):
-                raise refusal(option, "True or False", flag)
-        if self.date_order not in (None, *DATE_ORDERS):
-            raise refusal("--date-order", "dmy, mdy or ymd", self.date_order)
-        tidied = {
-            "delimiter": None if self.delimiter is None else _delimiter(self.delimiter),
-            "decimal": None if self.decimal is None else _mark(self.decimal),
-            "missing": as_texts(self.missing),
-            "text": as_texts(self.text),
-            "encoding": _encoding(self.encoding),
-        }
-        for name, value in tidied.items():
-            object.__setattr__(self, name, value)
+    sheet: str | int | None = option(
+        None, Kind(), READING, "Of a workbook.  [default: the first table]", "NAME"
+    )
+    delimiter: str | None = option(
+        None, _Delimiter(), READING, "The separator: a sign, tab or space.", "SIGN"
+    )
+    header: bool | None = option(
+        None,
+        Flag(),
+        READING,
+        "Whether the first row names the columns.",
+        flags=("--header/--no-header",),
+    )
+    skip: int | None = option(None, Count(0), READING, "Lines above the table.")
+    keep_rows: bool = option(False, Flag(), READING, "Keep rows that look like totals or units.")
+    decimal: str | None = option(None, _Mark(), READING, "The decimal mark.", "[point|comma]")
+    date_order: str | None = option(None, Choice(DATE_ORDERS), READING, "How to read 01/02/2024.")
+    missing: tuple[str, ...] = option(
+        (), Texts(), READING, "Another way to write 'no value'. Repeatable.", "TOKEN"
+    )
+    text: tuple[str, ...] = option(
+        (), Texts(), READING, "Read as text, with spellings kept apart.", "COLUMNS"
+    )
+    encoding: str = option("utf-8", _Encoding(), READING, "Of the file.", "NAME")
+    threads: int | None = threads_option()
 
 
 @dataclass(frozen=True)
@@ -76,25 +108,3 @@ class Expected:
     width: int | None = None
     delimiter: str | None = None
     missing: tuple[str, ...] = ()  # every spelling that --missing stood for there
-
-
-def _delimiter(given: object) -> str:
-    sign = _DELIMITER_NAMES.get(str(given).lower(), str(given))
-    if len(sign) != 1 or not sign.isascii() or sign.isalnum() or sign in '"\r\n':
-        raise refusal("--delimiter", "one sign such as ; or the word tab or space", given)
-    return sign
-
-
-def _mark(given: object) -> str:
-    mark = _MARK_NAMES.get(str(given).lower(), str(given))
-    if mark not in MARKS:
-        raise refusal("--decimal", "point or comma", given)
-    return mark
-
-
-def _encoding(given: str) -> str:
-    try:
-        "a".encode(given)
-    except (LookupError, ValueError, TypeError):
-        raise refusal("--encoding", "a text encoding, such as cp1252 or utf-16", given) from None
-    return codecs.lookup(given).name

@@ -1,10 +1,15 @@
 """The output formats. A report is for people to read, and records are for programs."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
+
+from gdcli.options import OUTPUT, Choice, Count, Flag, Options, option
 
 DEFAULT_PRECISION = 4  # decimals
+MAX_PRECISION = 17  # the digits of a float
 
 
 class Format(StrEnum):
@@ -30,11 +35,25 @@ REPORT_WRITERS = {
 COMMON_FORMATS = tuple(form for form in Format if form is not Format.SQL)
 
 
+def format_option(default: Format, formats: Sequence[Format] = COMMON_FORMATS) -> Any:
+    text = f"{', '.join(formats)}."
+    return option(default, Choice(formats), OUTPUT, text, "FORMAT", is_keyword=False)
+
+
 @dataclass(frozen=True)
-class Style:
-    format: Format = Format.TABLE
-    precision: int = DEFAULT_PRECISION
-    all_rows: bool = False
+class Style(Options):
+    format: Format = format_option(Format.TABLE)
+    precision: int = option(
+        DEFAULT_PRECISION, Count(0, MAX_PRECISION), OUTPUT, "Decimals in tables."
+    )
+    all_rows: bool = option(
+        False,
+        Flag(),
+        OUTPUT,
+        "Show every row of a long table on a terminal.",
+        flags=("--all",),
+        is_keyword=False,
+    )
 
     @property
     def is_report(self) -> bool:

@@ -10,7 +10,9 @@ from tests.support import read
 
 def test_words_stand_for_signs_and_one_item_for_a_list():
     given = ReadOptions(delimiter="tab", decimal="Comma", missing=-999, text="zip", encoding="L1")
-    assert given == ReadOptions("\t", None, None, ",", None, ("-999",), ("zip",), "iso8859-1")
+    assert given == ReadOptions(
+        delimiter="\t", decimal=",", missing=("-999",), text=("zip",), encoding="iso8859-1"
+    )
     assert ReadOptions(decimal="point", missing=["-", 0]).missing == ("-", "0")
 
 
