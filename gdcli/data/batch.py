@@ -4,13 +4,13 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.columns import DAY, Floats, Form, Integers, Mask, Scale
+from gdcli.data.columns import DAY, Floats, Form, Scale
 from gdcli.data.text import highest_character
 
 # Numbers, times and durations that their source stored as such. They never pass through text.
@@ -90,25 +90,6 @@ def _numbers_among(tokens: frozenset[str]) -> list[float]:
 
 
 WHOLE_NUMBERS = 2**53  # floats hold every one up to here
-_CELLS_PER_BATCH = 500_000
-_FEWEST_ROWS = 1000  # in a batch, or a wide table would be all overhead
-
-
-class Batch(NamedTuple):
-    # Untouched strings with no nulls, or else numbers, times or durations as the source had them.
-    columns: list[pa.Array]
-    lines: Integers  # where each row starts in the file
-    comments: int = 0  # lines among the rows that were passed over
-    text: bytes | None = None  # the rows as written, if each line holds just one row's cells
-
-    def take(self, rows: Mask) -> "Batch":
-        if rows.all():
-            return self
-        return Batch([c.filter(rows) for c in self.columns], self.lines[rows], self.comments)
-
-
-def rows_per_batch(width: int) -> int:
-    return max(_FEWEST_ROWS, _CELLS_PER_BATCH // width)
 
 
 def text_or_stored(values: pa.Array) -> pa.Array:

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.batch import Batch, is_text, read_stored
+from gdcli.data.batch import is_text, read_stored
 from gdcli.data.cells import MISSING, SAYS_NA, Cells, Kind
 from gdcli.data.columns import DAY, Column, Floats, Form, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.dates import Dates
 from gdcli.data.numbers import Numbers, read_plain
-from gdcli.data.table_file import TableFile
+from gdcli.data.table_file import Batch, TableFile
 from gdcli.data.text import NA, matches, merge_spellings, trim
 from gdcli.errors import DataError, Notify, listing, shorten
 

@@ -8,11 +8,10 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.batch import Batch
 from gdcli.data.cells import Cells, Kind
 from gdcli.data.columns import Column, Floats, Form, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.readings import AsText, Reading, different_numbers, read_if_certain, type_columns
-from gdcli.data.table_file import TableFile
+from gdcli.data.table_file import Batch, TableFile
 from gdcli.data.totals import (
     LEADING_COLUMNS,
     Suspect,

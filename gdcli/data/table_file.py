@@ -7,9 +7,11 @@ from contextlib import AbstractContextManager, nullcontext
 from difflib import get_close_matches
 from functools import cached_property
 from threading import Semaphore
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from gdcli.data.batch import Batch
+import pyarrow as pa
+
+from gdcli.data.columns import Integers, Mask
 from gdcli.data.layout import Layout
 from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.text import missing_tokens
@@ -20,6 +22,25 @@ Item = TypeVar("Item")
 T = TypeVar("T")
 
 _MOST_COMPARED = 1000  # names, in the search for one like a mistyped name
+_CELLS_PER_BATCH = 500_000
+_FEWEST_ROWS = 1000  # in a batch, or a wide table would be all overhead
+
+
+class Batch(NamedTuple):
+    # Untouched strings with no nulls, or else numbers, times or durations as the source had them.
+    columns: list[pa.Array]
+    lines: Integers  # where each row starts in the file
+    comments: int = 0  # lines among the rows that were passed over
+    text: bytes | None = None  # the rows as written, if each line holds just one row's cells
+
+    def take(self, rows: Mask) -> "Batch":
+        if rows.all():
+            return self
+        return Batch([c.filter(rows) for c in self.columns], self.lines[rows], self.comments)
+
+
+def rows_per_batch(width: int) -> int:
+    return max(_FEWEST_ROWS, _CELLS_PER_BATCH // width)
 
 
 class TableFile(ABC):

@@ -11,11 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.batch import Batch, is_text, may_hold_words
+from gdcli.data.batch import is_text, may_hold_words
 from gdcli.data.cells import MISSING, MOST_STRAYS, Cells, Kind
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.layout import Layout
 from gdcli.data.readings import Reading, kind_of, rough_numbers
+from gdcli.data.table_file import Batch
 from gdcli.data.text import as_mask, matches, trim
 
 # Rows that may sum up the others or comment on them. Total is also a company, and Max a name.

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.batch import Batch, is_text, spelled
+from gdcli.data.batch import is_text, spelled
 from gdcli.data.cells import Cells
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn
 from gdcli.data.matching import (
@@ -25,7 +25,7 @@ from gdcli.data.matching import (
 )
 from gdcli.data.readings import AsNumbers, read_as, read_if_certain, rough_numbers
 from gdcli.data.schema import Schema
-from gdcli.data.table_file import TableFile
+from gdcli.data.table_file import Batch, TableFile
 from gdcli.data.totals import (
     LEADING_COLUMNS,
     Claim,

@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.batch import Batch
 from gdcli.data.layout import Layout, check_headings
 from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.sources.chunks import MAX_ROW, Chunk, TextInput
-from gdcli.data.table_file import T, TableFile
+from gdcli.data.table_file import Batch, T, TableFile
 from gdcli.errors import DataError, plural, shorten
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.batch import Batch, column_of, rows_per_batch, text_or_stored
+from gdcli.data.batch import column_of, text_or_stored
 from gdcli.data.layout import Layout, check_headings
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.table_file import T, TableFile
+from gdcli.data.table_file import Batch, T, TableFile, rows_per_batch
 from gdcli.errors import DataError, UsageError, plural, shorten
 
 _UNNAMED_INDEX = "__index_level_"

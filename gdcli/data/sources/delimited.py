@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from gdcli.data.batch import Batch, is_text
+from gdcli.data.batch import is_text
 from gdcli.data.columns import Integers
 from gdcli.data.layout import (
     MAX_CELL,
@@ -34,7 +34,7 @@ from gdcli.data.sources.chunks import (
     record_pattern,
     unclosed_quote,
 )
-from gdcli.data.table_file import T, TableFile
+from gdcli.data.table_file import Batch, T, TableFile
 from gdcli.data.text import PADDING, TOKENS, matches, starts_and_bytes
 from gdcli.data.totals import Claim
 from gdcli.errors import DataError, plural, shorten
