@@ -10,7 +10,7 @@ import numpy as np
 from gdcli.data.columns import Floats, Integers
 from gdcli.descent.quadratic import EPSILON, Quadratic
 from gdcli.expression import derivative as builders
-from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.functions import CORNERED, FUNCTIONS
 from gdcli.expression.program import Program, array_program, scalar_program
 from gdcli.expression.rounding import (
     Fault,
@@ -25,7 +25,6 @@ from gdcli.expression.tree import Node, depending_on, symbol, walk
 Point = Sequence[float]
 DType = type[np.floating[Any]]
 
-CORNERED = ("abs", "min", "max")
 _TINIEST = 1e-300  # below this, floats lose digits
 _ROUNDING_MARGIN = 8  # the bound on rounding is first-order, and libraries round a little worse
 _BISECTIONS = 40  # to bracket a denominator's zero
@@ -215,7 +214,7 @@ def _is_shift(node: Node) -> bool:
 def _is_kinked(node: Node, varying: set[Node]) -> bool:
     if node.op == "^":
         return node.args[0] in varying and not is_whole(node.args[1])
-    return node.op in FUNCTIONS and FUNCTIONS[node.op].kinked
+    return node.op in FUNCTIONS and FUNCTIONS[node.op].kink is not None
 
 
 def is_whole(node: Node) -> bool:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.objective import CORNERED, Objective, Point, is_whole
+from gdcli.descent.objective import Objective, Point, is_whole
 from gdcli.descent.quadratic import Quadratic, triangle
 from gdcli.expression.derivative import gradient
-from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.functions import CORNERED, FUNCTIONS
 from gdcli.expression.program import array_program
 from gdcli.expression.tree import Node, apply, depending_on, walk
 

@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import sympy
 
+from gdcli.expression.functions import FUNCTIONS, in_library
 from gdcli.expression.program import evaluate
 from gdcli.expression.tidy import (
     LONGEST_INTEGER,
@@ -28,7 +29,8 @@ from gdcli.expression.tidy import (
     is_decimal,
     unbracketed,
 )
-from gdcli.expression.tree import Node, apply, depending_on, symbol, walk
+from gdcli.expression.tree import OPERATORS, Node, apply, depending_on, symbol, walk
+from gdcli.expression.words import RESERVED
 
 # Why a part of the algebra may be left out, and the clock that ends a slow one.
 
@@ -85,29 +87,7 @@ def _may_interrupt(frame: FrameType) -> bool:
 # From our tree to SymPy's polynomial and back, with nothing rounded. SymPy never gets text.
 
 
-_ARITHMETIC: dict[str, Any] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "neg": operator.neg,
-}
-_SAME_NAME = ("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "sign")
-_CALLS = {name: getattr(sympy, name) for name in _SAME_NAME} | {"ln": sympy.log, "abs": sympy.Abs}
 _CONSTANTS = {"pi": sympy.pi, "e": sympy.E}
-_OUR_NAMES = {theirs: ours for ours, theirs in (_CALLS | _CONSTANTS).items()}
-_IN_SYMPY = {
-    **_ARITHMETIC,
-    **_CALLS,
-    "/": operator.truediv,
-    "^": operator.pow,
-    "sqrt": sympy.sqrt,
-    "cbrt": lambda u: sympy.real_root(u, 3),
-    "log2": lambda u: sympy.log(u, 2),
-    "log10": lambda u: sympy.log(u, 10),
-    "min": sympy.Min,
-    "max": sympy.Max,
-    "sigmoid": lambda u: 1 / (1 + sympy.exp(-u)),
-}
 _LARGEST_CONSTANT_POWER = 200  # a huge one is a single step, which no clock can interrupt
 
 
@@ -135,7 +115,7 @@ def as_polynomial(root: Node, names: Sequence[str]) -> Any:
 
 def _keeps_polynomial(node: Node, varying: set[Node]) -> bool:
     if node.op not in ("/", "^"):
-        return node.op == "name" or node.op in _ARITHMETIC
+        return node.op == "name" or node.op in OPERATORS
     if node.args[1] in varying:
         return False
     second = float(evaluate(node.args[1]))
@@ -148,7 +128,14 @@ def _constant(node: Node, arguments: list[Any]) -> Any:
         return _CONSTANTS.get(node.op, sympy.Rational(repr(node.value)))
     if node.op == "^" and abs(arguments[1]) > _LARGEST_CONSTANT_POWER:
         raise GiveUp(Omission.TOO_LARGE)
-    value = _IN_SYMPY[node.op](*arguments)
+    if node.op in OPERATORS:
+        value = OPERATORS[node.op](*arguments)
+    elif FUNCTIONS[node.op].is_exact:
+        sign(arguments[0] - sum(arguments[1:]))  # gives up if the two cannot be compared
+        value = FUNCTIONS[node.op].scalar(*arguments)
+        value = sympy.Rational(value) if isinstance(value, float) else value
+    else:
+        value = in_library(sympy, node.op, *arguments)
     _check_digits(value)
     return value if value.is_real and math.isfinite(value) else None
 
@@ -158,7 +145,7 @@ def _polynomial_step(node: Node, arguments: list[Any]) -> Any:
     if node.op == "/":
         return _checked(u * (1 / v)) if v != 0 else None
     if node.op != "^":
-        return _checked(_ARITHMETIC[node.op](*arguments))
+        return _checked(OPERATORS[node.op](*arguments))
     if not v.is_Integer:
         return None
     if v > MAX_DEGREE:
@@ -186,8 +173,8 @@ def constant_tree(value: Any, writer: TermWriter) -> Node:
         if max(abs(value.p), value.q) > LONGEST_INTEGER and not is_decimal(fraction):
             raise GiveUp(Omission.NOT_EXACT)
         return writer.product(Product(fraction))
-    if value in _OUR_NAMES:
-        return apply(_OUR_NAMES[value])
+    if value in _CONSTANTS.values():
+        return apply(str(value).lower())
     parts = [constant_tree(argument, writer) for argument in value.args]
     if value.is_Add:
         return writer.sum(map(as_product, parts))
@@ -195,9 +182,9 @@ def constant_tree(value: Any, writer: TermWriter) -> Node:
         return writer.product(reduce(operator.mul, map(as_product, parts)))
     if value.is_Pow:
         return writer.product(as_product(apply("^", *parts)))
-    if value.func not in _OUR_NAMES:
+    if (name := RESERVED.get(value.func.__name__, value.func.__name__)) not in FUNCTIONS:
         raise GiveUp(Omission.NOT_EXACT)
-    return apply(_OUR_NAMES[value.func], *parts)
+    return apply(name, *parts)
 
 
 def polynomial_tree(poly: Any, names: Sequence[str], writer: TermWriter) -> Node:

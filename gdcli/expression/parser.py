@@ -10,15 +10,46 @@ call     = function ["^" atom] ("(" sum {"," sum} ")" | atom)
 
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from gdcli.errors import ExpressionError, shorten
-from gdcli.expression.tokens import CLOSERS, Cursor, Token
+from gdcli.expression.tokens import CLOSERS, NO_MATRICES, Cursor, Token
 from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, number, symbol
-from gdcli.expression.words import TAKE_SEVERAL, WORD, Known, call, function_named
+from gdcli.expression.words import FOR_MATRICES, TAKE_SEVERAL, WORD, Known, call, function_named
 
 MAX_DEPTH = 100
+
+
+# A heading is `f(x, y) =` as on paper, or how code starts a function: `lambda x:`, `@(x)` or
+# `def f(x): return`. It is no product, and the names that it lists are whole names.
+_ON_PAPER = re.compile(rf"[\s$]*(?P<name>{WORD})\s*(?:\((?P<names>[^()=+*/^-]*)\))?\s*=")
+_NAME_LIST = r"(?P<names>[\w\s,]*)"
+_ASSIGNED = rf"\s*(?:(?P<name>{WORD})\s*=\s*)?"
+_IN_OCTAVE = re.compile(rf"{_ASSIGNED}@\({_NAME_LIST}\)")
+_IN_CODE = (
+    _IN_OCTAVE,
+    re.compile(rf"{_ASSIGNED}lambda\s{_NAME_LIST}:"),
+    re.compile(rf"\s*def\s+(?P<name>{WORD})\s*\({_NAME_LIST}\)\s*:\s*return\b"),
+)
+# Words in English or Indonesian that say which way to go. A noun may also be a column or a
+# function, so it counts only before a space and the start of a value.
+_INSTRUCTION = re.compile(
+    r"""[\s$]*(?:(?:find|determine|cari(?:lah)?|tentukan(?:lah)?|hitung(?:lah)?)\s+)?
+    (?:(?:the|a|nilai|titik|local|global)\s+)*\\?(?:arg\s?|\\|me(?=m))*(?:min|(?P<up>max|maks))
+    (?:(?:imi[sz]e|imi[sz]ation|imumkan|imalkan|imisasi|imalisasi|imasi)\b
+      |(?:imum|imal)?(?:_[xyz]|_\{[\w\s,]+\})?(?=\s*:|\s+(?:[^\s*/^=~+(-]|-\S|\([^,]*$)))
+    (?:\s+(?:value|lokal|global|of|dari|the|function|fungsi)\b)*\s*:?""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Statement(NamedTuple):
+    """`left = right`, or `right` alone."""
+
+    left: Node | None
+    right: Node
 
 
 def parse(text: str, names: Iterable[str] = ()) -> Node:
@@ -26,10 +57,51 @@ def parse(text: str, names: Iterable[str] = ()) -> Node:
     return Parser(text, Known(frozenset(names))).whole()
 
 
+def parse_statement(
+    text: str, names: Collection[str] = (), columns: Collection[str] = ()
+) -> Statement:
+    """A whole typed line. `names` and `columns` are never split into letters.
+
+    The left side of `f(x) = ...` is `f`. A leading "minimize" is left to `asks_to_maximize`.
+    """
+    line = _without(_INSTRUCTION.match(text), text)
+    line = re.sub(r"(`[^`]*`)|~", lambda found: found[1] or "=", line)  # as R writes an equation
+    heading = _heading(line, bool(columns))
+    listed = re.findall(WORD, heading["names"] or "") if heading else []
+    known = _known(line, [*names, *listed], columns)
+    if heading and heading.re is _IN_OCTAVE and listed:  # there, x(1) is an element of x
+        line = re.sub(rf"\b({'|'.join(listed)})\(([0-9]+)\)", r"\1[\2]", line)
+    try:
+        parser = Parser(_without(heading, line), known)
+        statement = Statement(None, parser.whole()) if heading else parser.statement()
+    except ExpressionError as error:
+        error.text = text
+        raise
+    if heading and (name := heading["name"]):
+        statement = statement._replace(left=symbol(known.find(name) or name))
+    if columns:
+        _refuse_a_letter_in_another_case(parser.tokens, text, known)
+    else:
+        _refuse_two_cases(statement.right, text, known)
+    return statement
+
+
+def asks_to_maximize(text: str) -> bool | None:
+    """True after a leading "maximize" or the like, False after "minimize", and otherwise None."""
+    instruction = _INSTRUCTION.match(text)
+    return bool(instruction["up"]) if instruction else None
+
+
 class Parser(Cursor):
     """One method for each rule of the grammar."""
 
     depth = 0
+
+    def statement(self) -> Statement:
+        first = self.sum()
+        return (
+            Statement(first, self.whole()) if self.take("=") else Statement(None, self.end(first))
+        )
 
     def whole(self) -> Node:
         return self.end(self.sum())
@@ -102,8 +174,11 @@ class Parser(Cursor):
             return node
         if self.take(r"\frac"):
             return apply("/", self.bracketed()[0], self.bracketed()[0])
-        if self.next.kind == "|":
-            return apply("abs", self.bracketed()[0])
+        if (bar := self.next).kind == "|":
+            is_double, inside = self.ahead(2) == ["|", "|"], self.bracketed()[0]
+            if is_double and inside.op == "abs":  # ||x||, a norm
+                self.refuse(NO_MATRICES, FOR_MATRICES, bar)
+            return apply("abs", inside)
         return self.bracketed()[0]
 
     def call(self, function: Token) -> Node:
@@ -134,9 +209,6 @@ class Parser(Cursor):
         if argument is None or (runs_on and not meets_a_call):
             typed = re.match(r"[^\s+\-=,|)]*", self.text[first.start :])
             hint = f"Type {name}({shorten(typed[0], 20) if typed and typed[0] else 'x'})."
-            if name in ("min", "max") and not self.text[: function.start].strip():
-                flag = " and add --maximize" * (name == "max")
-                hint = f"Type only the function{flag}. For one of two values, type {name}(a, b)."
             self.refuse(f"{name} needs brackets.", hint, function)
         return argument
 
@@ -173,45 +245,9 @@ class Parser(Cursor):
         return one_word or (last.kind != "name" and base.op in ("e", "number"))
 
 
-# A whole typed line: an expression, an equation, or a function with a heading.
-#
-# A heading is `f(x, y) =` as on paper, or how code starts a function: `lambda x:`, `@(x)` or
-# `def f(x): return`. It is no product, and the names that it lists are whole names.
-
-
-_ON_PAPER = re.compile(rf"[\s$]*(?P<name>{WORD})\s*(?:\((?P<names>[^()=+*/^-]*)\))?\s*=")
-_NAME_LIST = r"(?P<names>[\w\s,]*)"
-_ASSIGNED = rf"\s*(?:(?P<name>{WORD})\s*=\s*)?"
-_IN_OCTAVE = re.compile(rf"{_ASSIGNED}@\({_NAME_LIST}\)")
-_IN_CODE = (
-    _IN_OCTAVE,
-    re.compile(rf"{_ASSIGNED}lambda\s{_NAME_LIST}:"),
-    re.compile(rf"\s*def\s+(?P<name>{WORD})\s*\({_NAME_LIST}\)\s*:\s*return\b"),
-)
-
-
-class Statement(NamedTuple):
-    """`left = right`, or `right` alone."""
-
-    left: Node | None
-    right: Node
-
-
-def parse_statement(
-    text: str, names: Collection[str] = (), columns: Collection[str] = ()
-) -> Statement:
-    """`names` and `columns` are never split into letters. The left side of `f(x) = ...` is `f`."""
-    heading = _heading(text, bool(columns))
-    listed = re.findall(WORD, heading["names"] or "") if heading else []
-    known = _known(text, [*names, *listed], columns)
-    try:
-        statement = _after(heading, listed, known) if heading else _equation(text, known)
-    except ExpressionError as error:
-        error.text = text
-        raise
-    if not columns:
-        _refuse_two_cases(statement.right, text, known)
-    return statement
+def _without(opening: re.Match[str] | None, text: str) -> str:
+    """Spaces stand in for the opening, so that an error points at the right place."""
+    return " " * opening.end() + text[opening.end() :] if opening else text
 
 
 def _heading(text: str, has_columns: bool) -> re.Match[str] | None:
@@ -231,22 +267,21 @@ def _known(text: str, names: Collection[str], columns: Collection[str]) -> Known
     return Known(frozenset((*names, *columns)), any_case, frozenset(columns))
 
 
-def _equation(text: str, known: Known) -> Statement:
-    parser = Parser(text, known)
-    first = parser.sum()
-    if parser.take("="):
-        return Statement(first, parser.whole())
-    return Statement(None, parser.end(first))
-
-
-def _after(heading: re.Match[str], listed: list[str], known: Known) -> Statement:
-    """Spaces stand in for the heading, so that an error points at the right place."""
-    body = " " * heading.end() + heading.string[heading.end() :]
-    if heading.re is _IN_OCTAVE and listed:  # there, x(1) is an element of x
-        body = re.sub(rf"\b({'|'.join(listed)})\(([0-9]+)\)", r"\1[\2]", body)
-    name = heading["name"]
-    left = symbol(known.find(name) or name) if name else None
-    return Statement(left, Parser(body, known).whole())
+def _refuse_a_letter_in_another_case(tokens: list[Token], text: str, known: Known) -> None:
+    """In y = a*x^n, beside the columns x, y and N, the n is more likely a parameter than N."""
+    columns = [t for t in tokens if t.kind == "name" and t.text in known.columns]
+    as_typed = {
+        t.text for t in columns if t.text in unicodedata.normalize("NFKC", text[t.start : t.end])
+    }
+    letter = next((t for t in columns if len(t.text) == 1 and t.text not in as_typed), None)
+    if letter and any(name != name.swapcase() for name in as_typed):
+        column, typed = letter.text, letter.text.swapcase()
+        raise ExpressionError(
+            f"'{typed}' could be a parameter, or the column {column}.",
+            text,
+            letter.start,
+            f"Type {column} for the column, or give the parameter a start: --x0 {typed}=1",
+        )
 
 
 def _refuse_two_cases(tree: Node, text: str, known: Known) -> None:

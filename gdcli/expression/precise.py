@@ -6,21 +6,20 @@ and is not loaded for a polynomial.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from decimal import Context, Decimal, getcontext, localcontext
 from functools import cache, lru_cache, partial
-from typing import Any
 
 from gdcli.expression.derivative import gradient, slope
-from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.functions import FUNCTIONS, in_library
 from gdcli.expression.program import Program, build_program
 from gdcli.expression.tree import ONE, Node, apply
 
 MOST_DIGITS = 800
 _LARGEST_EXPONENT = 2000  # room for any float's sixth power, while exp(exp(x)) stays quick
 _LARGEST_BITS = 8 * _LARGEST_EXPONENT  # a power of two that is safely beyond it
-_EXPONENTIALS = ("exp", "sinh", "cosh", "tanh", "sigmoid")
+_EXPONENTIALS = ("exp", "sinh", "cosh", "tanh", "sigmoid", "erf", "erfc")
 _NAN = Decimal("nan")
 
 
@@ -31,8 +30,8 @@ def precision(digits: int) -> AbstractContextManager[Context]:
 
 def precise_program(outputs: Sequence[Node], inputs: Sequence[str]) -> Program:
     """Decimals in and out."""
-    through_mpmath = {name: partial(_through_mpmath, name) for name in FUNCTIONS}
-    return build_program(outputs, inputs, through_mpmath | _ON_DECIMALS, _constant)
+    functions = {name: partial(_call, name) for name in FUNCTIONS}
+    return build_program(outputs, inputs, functions | {"power": _power}, _constant)
 
 
 def precise_gradient(root: Node, names: Sequence[str]) -> list[Node]:
@@ -57,20 +56,10 @@ def _ln_of_base(u: Decimal, digits: int) -> Decimal:
     return _through_mpmath("ln", u)
 
 
-_ON_DECIMALS: dict[str, Callable[..., Any]] = {
-    "power": _power,
-    "sqrt": Decimal.sqrt,
-    "abs": abs,
-    "sign": lambda u: u.compare(0),
-    "min": FUNCTIONS["min"].scalar,
-    "max": FUNCTIONS["max"].scalar,
-}
-_IN_MPMATH: dict[str, Callable[[Any, Any], Any]] = {
-    "cbrt": lambda mp, u: mp.sign(u) * mp.cbrt(abs(u)),
-    "log2": lambda mp, u: mp.log(u, 2),
-    "softplus": lambda mp, u: max(u, 0) + mp.log1p(mp.exp(-abs(u))),
-    "ln_of_base": lambda mp, u: mp.ln(u or 1),
-}
+def _call(name: str, *arguments: Decimal) -> Decimal:
+    if FUNCTIONS[name].is_exact:
+        return Decimal(FUNCTIONS[name].scalar(*arguments))
+    return arguments[0].sqrt() if name == "sqrt" else _through_mpmath(name, *arguments)
 
 
 def _through_mpmath(name: str, u: Decimal) -> Decimal:
@@ -81,11 +70,7 @@ def _through_mpmath(name: str, u: Decimal) -> Decimal:
     if name in _EXPONENTIALS:  # beyond this the result is the same, and ever slower to work out
         u = max(Decimal(-_LARGEST_BITS), min(u, Decimal(_LARGEST_BITS)))
     with mpmath.workdps(getcontext().prec):
-        argument = mpmath.fdiv(*u.as_integer_ratio())
-        if name in _IN_MPMATH:
-            result = _IN_MPMATH[name](mpmath, argument)
-        else:
-            result = getattr(mpmath, name)(argument)
+        result = in_library(mpmath, name, mpmath.fdiv(*u.as_integer_ratio()))
         if not isinstance(result, mpmath.mpf):  # complex
             return _NAN
         if not mpmath.isfinite(result):

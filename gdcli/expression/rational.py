@@ -1,30 +1,19 @@
 """Expressions and linear systems in fractions."""
 
 import math
-import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gdcli.expression.tree import Node, walk
+from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.tree import OPERATORS, Node, walk
 
 READABLE = 10**8  # a fraction can be read while both its numbers are below this
 _SIMPLE = 10**6  # the largest denominator that a float can vouch for
 _MOST_BITS = 1000  # in a power, which keeps it within the range of floats
-
-_OPERATIONS: Mapping[str, Callable[..., Any]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "neg": operator.neg,
-    "abs": abs,
-    "min": min,
-    "max": max,
-    "sign": lambda u: Fraction((u > 0) - (u < 0)),
-}
 
 
 class NotRationalError(ArithmeticError):
@@ -53,13 +42,13 @@ def evaluate_exactly(outputs: Sequence[Node], values: Mapping[str, Any], rows: i
             known[node] = values[node.name]
         elif node.op == "number":
             known[node] = as_fraction(node.value)
+        elif not node.args:
+            raise NotRationalError
         elif node.op in ("sum", "mean"):
             total = np.broadcast_to(arguments[0], rows).sum()
             known[node] = total / rows if node.op == "mean" else total
-        elif operation := _power if node.op == "^" else _OPERATIONS.get(node.op):
-            known[node] = np.frompyfunc(operation, len(arguments), 1)(*arguments)
         else:
-            raise NotRationalError
+            known[node] = np.frompyfunc(partial(_apply, node.op), len(arguments), 1)(*arguments)
     return [known[node] for node in outputs]
 
 
@@ -74,8 +63,12 @@ def solve_exactly(matrix: Any, right: Sequence[Any]) -> list[Any]:
     return [row[-1] for row in rows]
 
 
-def _power(base: Fraction, exponent: Fraction) -> Fraction:
-    bits = max(abs(base.numerator), base.denominator).bit_length() - 1
-    if exponent.denominator != 1 or bits * abs(exponent) > _MOST_BITS:
+def _apply(op: str, *arguments: Fraction) -> Fraction:
+    if op == "^":
+        base, exponent = arguments
+        bits = max(abs(base.numerator), base.denominator).bit_length() - 1
+        if exponent.denominator != 1 or bits * abs(exponent) > _MOST_BITS:
+            raise NotRationalError
+    elif op in FUNCTIONS and not FUNCTIONS[op].is_exact:
         raise NotRationalError
-    return base**exponent.numerator
+    return Fraction((OPERATORS.get(op) or FUNCTIONS[op].scalar)(*arguments))

@@ -8,8 +8,11 @@ from typing import NamedTuple, NoReturn
 from gdcli.errors import ExpressionError, shorten
 from gdcli.expression.tree import CONSTANTS
 from gdcli.expression.words import (
-    LIBRARIES,
+    FOR_CONDITIONS,
+    FOR_MATRICES,
+    GREEK_NAMES,
     RESERVED,
+    WORD,
     Known,
     Next,
     UnclearWordError,
@@ -26,15 +29,18 @@ _LOWER_THE_RAISED = str.maketrans(_RAISED, "0123456789+-xyn")
 _SIGNS = dict(zip("−–—‐×·⋅∙∗÷⁄∕∣", "----*****///|", strict=True))
 _FRACTIONS = "¼-¾⅐-⅞"
 _LETTER = rf"[^\W\d_π{_RAISED}{_FRACTIONS}]"
+_LIBRARIES = "np|numpy|jnp|math|Math|torch|sympy|sp|scipy|special"
 _TOKEN = re.compile(
     rf"""(?P<space>[\s$\u200b\u2061\u2062\ufeff]+|\\(?:left|right)(?![a-z])|\\[,;!\ ]|;\s*$)
+    |(?P<matrix>[ᵀ⊤‖@]|%\*%|\.T\b|\\(?:top|intercal|\|))
+    |(?P<condition>[<>≤≥])
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
     |(?P<raised>[{_RAISED}]+)
     |(?P<fraction>(?<![0-9])[{_FRACTIONS}])
     |(?P<root>(?:\\?sqrt|√)\[[0-9a-z]+\](?=\s*[{{(])|∛)
     |(?P<quoted>`[^`]+`)
     |(?P<sign>\*\*|\.[*/^]|\\(?:cdot|times|d?frac)|[-+*/^=,|√π()\[\]{{}}])
-    |(?:{"|".join(LIBRARIES)})\.(?P<in_library>[a-z]\w*)
+    |(?:(?:{_LIBRARIES})\.)+(?P<in_library>[a-z]\w*)
     |\\(?:operatorname|mathrm)\{{(?P<upright>[A-Za-z]+)\}}
     |(?P<logarithm>\\log_(?:[0-9]+|\{{[0-9]+\}}))
     |(?P<element>(?!(?:{"|".join(RESERVED)})\[){_LETTER}+\[[0-9]+\])
@@ -53,6 +59,12 @@ _SAME_SIGN = {
 _BRACKET_AHEAD = re.compile(r"\s*(?:\\left)?[(\[{]")
 _VALUE_AHEAD = re.compile(r"\s*(?:\w|\\(?!cdot|times|right))")
 _FUNCTION_POWER = re.compile(rf"[{_RAISED}]+|\^[0-9]+|\^\{{[0-9]+\}}")
+# The x^T of x^T*A*x or x^TAx, but not a power such as 2^T, e^T or x^Tmax.
+_TRANSPOSE = re.compile(
+    rf"(?:(?!\be){_LETTER}[0-9]*|[)\]])\s*(?:\^|\*\*)\s*"
+    rf"(?P<power>[{{(]T[}})]|T(?=[A-Z]?[a-z]?\b))(?=\s*(?:[*(\[\\]|{_LETTER}))"
+)
+NO_MATRICES = "This is matrix notation, but each name here stands for one number."
 _MAY_HAVE_A_POWER = re.compile(r"(?:sin|cos|tan)h?$|^(?:sen|tg)h?$")
 
 
@@ -69,6 +81,11 @@ def tokenize(text: str, known: Known) -> list[Token]:
         message = f"The expression is longer than the limit of {MAX_LENGTH:,} characters."
         raise ExpressionError(message, text, MAX_LENGTH)
     plain = text if text.isascii() else "".join(map(_plain_character, text))
+    for found in _TRANSPOSE.finditer(plain):
+        word = re.findall(WORD, plain[found.start("power") : found.end() + 2])[0]
+        if not known.find(word) and not known.find("T"):
+            hint = f"{FOR_MATRICES} For a power, type `{word}` in backticks."
+            raise ExpressionError(NO_MATRICES, text, found.start("power"), hint)
     tokens: list[Token] = []
     position = 0
     while position < len(plain):
@@ -97,6 +114,10 @@ def _plain_character(character: str) -> str:
 def _read(match: re.Match[str], text: str, known: Known) -> Iterator[tuple[str, str]]:
     found = match[0]
     match match.lastgroup:
+        case "matrix":
+            raise UnclearWordError(NO_MATRICES, FOR_MATRICES)
+        case "condition":
+            raise UnclearWordError("An expression cannot hold a comparison.", FOR_CONDITIONS)
         case "number":
             yield "number", found
         case "raised":
@@ -119,6 +140,8 @@ def _read(match: re.Match[str], text: str, known: Known) -> Iterator[tuple[str, 
         case "element":  # x[0] is the variable x0
             name = re.sub(r"[][]", "", found)
             yield "name", known.find(name) or name
+        case "word" if re.fullmatch(rf"\\({GREEK_NAMES})", found):  # \gamma is always the letter
+            yield from read_word(found[1:], known)
         case "word" | "upright" | "logarithm":
             word = re.sub(r"[\\{}]", "", match[match.lastgroup])
             if not word.isidentifier() or unicodedata.normalize("NFKC", word) != word:
@@ -131,7 +154,7 @@ def _library_member(word: str) -> tuple[str, str]:
         return "constant", word
     if function := function_named(word, bracket_follows=True):
         return "function", function
-    raise unknown_function(word)
+    raise unknown_function(word, may_be_a_product=False)
 
 
 def _after(word: str, text: str, position: int) -> Next:
@@ -147,15 +170,12 @@ def _as_if_typed(text: str, known: Known) -> Iterator[tuple[str, str]]:
     return ((token.kind, token.text) for token in tokenize(text, known)[:-1])
 
 
-# Two letters side by side, and a lone `e`: what they mean depends on the rest of the text.
-#
-# In a function, `ab` is a product and `e` is 2.718... In an equation that is fitted to a table,
-# `Km` and `e` are usually parameters, so the letters are split only where something shows a
-# product.
+def _settle_short_names(tokens: list[Token], known: Known) -> list[Token]:
+    """Replace each token of kind `pair` or `e`, whose meaning depends on the rest of the text.
 
-
-def settle_short_names(tokens: list[Token], known: Known) -> list[Token]:
-    """Replace each token of kind `pair` or `e` by names and constants."""
+    In a function, `ab` is a product and `e` is 2.718... In an equation that is fitted to a table,
+    `Km` and `e` are usually parameters, so letters are split only where something shows a product.
+    """
     tokens = list(_split_pairs(tokens, known))
     is_constant = not known.columns or any(
         token.kind == "e" and _is_raised(tokens, place) for place, token in enumerate(tokens)
@@ -212,16 +232,15 @@ def _is_raised(tokens: list[Token], place: int) -> bool:
     return tokens[place + 1 + in_brackets].kind == "^"
 
 
-# The parser's place among the tokens, and the refusals that point at that place.
-
-
 _STARTS_A_FACTOR = {"number", "name", "constant", "function", "√", r"\frac", *CLOSERS}
 
 
 class Cursor:
+    """The parser's place among the tokens, and the refusals that point at that place."""
+
     def __init__(self, text: str, known: Known) -> None:
         self.text = text
-        self.tokens = settle_short_names(tokenize(text, known), known)
+        self.tokens = _settle_short_names(tokenize(text, known), known)
         self.index = 0
         self.inside_bars = False
 

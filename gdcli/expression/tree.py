@@ -5,12 +5,22 @@ Nothing here recurses: a 2,000-term polynomial is a tree 2,000 levels deep.
 """
 
 import math
+import operator
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 CONSTANTS = {"pi": math.pi, "e": math.e}
 REDUCTIONS = ("mean", "sum")
+OPERATORS: dict[str, Callable[..., Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "^": operator.pow,
+    "neg": operator.neg,
+}
 
 
 @dataclass(frozen=True, eq=False, slots=True, repr=False)
@@ -97,9 +107,9 @@ def first_reduction(root: Node) -> str | None:
     return next((node.op for node in walk(root) if node.op in REDUCTIONS), None)
 
 
-def depending_on(names: Iterable[str], root: Node) -> set[Node]:
-    """The nodes whose value changes with any of `names`."""
-    found = {symbol(name) for name in names}
+def depending_on(sources: Iterable[str | Node], root: Node) -> set[Node]:
+    """The nodes whose value changes with any of these names or nodes."""
+    found = {symbol(source) if isinstance(source, str) else source for source in sources}
     for node in walk(root):
         if not found.isdisjoint(node.args):
             found.add(node)

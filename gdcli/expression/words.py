@@ -1,4 +1,7 @@
-"""What a run of letters means: one name, a function, or a product such as `xyz` or `xln`."""
+"""What a run of letters means: one name, a function, or a product such as `xyz` or `xln`.
+
+The name of a function that people know is that function, or is refused as one. It is never split.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -7,23 +10,18 @@ from functools import reduce
 from typing import NamedTuple
 
 from gdcli.expression.functions import FUNCTIONS
-from gdcli.expression.tree import ONE, REDUCTIONS, ZERO, Node, apply, number
+from gdcli.expression.tree import ONE, REDUCTIONS, Node, apply, number
 
-# The ways to write a function's name: on paper, in other languages and in pasted code.
-
-
+_TYPED = [*(name for name, row in FUNCTIONS.items() if not row.spelling), *REDUCTIONS]
+_ALSO_VARIABLES = ("floor", "ceil", "erf", "erfc", "relu")
 # In any letter case. These words are never the name of a variable.
-RESERVED = {
-    **{name: name for name, function in FUNCTIONS.items() if not function.spelling},
-    **{name: name for name in REDUCTIONS},
-    "log": "ln",
-    "arcsin": "asin",
-    "arccos": "acos",
-    "arctan": "atan",
-    "sgn": "sign",
-}
-# The rest are functions only before an argument, so that `power` and `tg` can be variables too.
-OTHER_LANGUAGES = {
+RESERVED = (
+    {name: name for name in _TYPED if name not in _ALSO_VARIABLES}
+    | {f"arc{name[1:]}": name for name in _TYPED if re.match("a(sin|cos|tan)", name)}
+    | {"log": "ln", "sgn": "sign"}
+)
+# The rest are functions only before an argument, so that `floor` and `power` can be variables too.
+_OTHER_LANGUAGES = {
     "sen": "sin",
     "senh": "sinh",
     "arcsen": "asin",
@@ -31,52 +29,47 @@ OTHER_LANGUAGES = {
     "tgh": "tanh",
     "arctg": "atan",
 }
-_IN_CODE = {
-    "absolute": "abs",
-    "fabs": "abs",
-    "maximum": "max",
-    "minimum": "min",
-    "expit": "sigmoid",
-    "power": "pow",
-}
+_IN_CODE = (
+    {"absolute": "abs", "fabs": "abs", "expit": "sigmoid", "power": "pow", "ceiling": "ceil"}
+    | dict.fromkeys(("maximum", "fmax", "pmax"), "max")
+    | dict.fromkeys(("minimum", "fmin", "pmin"), "min")
+)
 _FORMULAS: dict[str, Callable[..., Node]] = {
     "pow": lambda u, v: apply("^", u, v),
     "square": lambda u: apply("^", u, number(2)),
     "log1p": lambda u: apply("ln", apply("+", ONE, u)),
     "expm1": lambda u: apply("-", apply("exp", u), ONE),
-    "relu": lambda u: apply("max", u, ZERO),
-}
-RECIPROCALS = {
-    "sec": "cos",
-    "sech": "cosh",
-    **dict.fromkeys(("csc", "cosec"), "sin"),
-    **dict.fromkeys(("cot", "cotg", "ctg"), "tan"),
 }
 TAKE_SEVERAL = ("min", "max", "pow")
-LIBRARIES = ("np", "numpy", "jnp", "math", "Math", "torch", "sympy", "sp")
 
-_LOG_WITH_BASE = re.compile(r"log_([2-9]|[1-9][0-9]{1,8})")
-
-
-def function_named(word: str, bracket_follows: bool) -> str | None:
-    """The function that `word` stands for when an argument follows it."""
-    if _LOG_WITH_BASE.fullmatch(word):
-        return {"log_2": "log2", "log_10": "log10"}.get(word, word)
-    if bracket_follows and (word in _IN_CODE or word in _FORMULAS):
-        return _IN_CODE.get(word, word)
-    return RESERVED.get(word.lower()) or OTHER_LANGUAGES.get(word)
-
-
-def call(function: str, arguments: list[Node]) -> Node:
-    """The tree for a function that `function_named` gave."""
-    if function in _FORMULAS:
-        return _FORMULAS[function](*arguments)
-    if base := _LOG_WITH_BASE.fullmatch(function):
-        return apply("/", apply("ln", *arguments), apply("ln", number(int(base[1]))))
-    if function in TAKE_SEVERAL:
-        return reduce(lambda a, b: apply(function, a, b), arguments)
-    return apply(function, *arguments)
-
+# Functions that gdcli lacks, and what to type for them.
+FOR_MATRICES = "Write it out with a variable for each entry, as in x1^2 + 2*x1*x2."
+FOR_CONDITIONS = "For a bend at p, type max(0, x - p). For a step, type (1 + sign(x - p))/2."
+_INSTEAD = {
+    name: hint
+    for names, hint in {
+        "sec": "Type 1/cos(...).",
+        "sech": "Type 1/cosh(...).",
+        "csc cosec": "Type 1/sin(...).",
+        "cot cotg ctg": "Type 1/tan(...).",
+        "exp2": "Type 2^(...).",
+        "round rint": "Type floor(x + 1/2).",
+        "logit qlogis": "Type ln(p/(1 - p)).",
+        "plogis": "Type sigmoid(...).",
+        "softplus": "Type ln(1 + exp(...)).",
+        "pnorm ndtr": "Type erfc(-x/sqrt(2))/2.",
+        "hypot": "Type sqrt(x^2 + y^2).",
+        "clip clamp": "Type min(max(x, low), high).",
+        "where ifelse if piecewise heaviside": FOR_CONDITIONS,
+        "dot matmul norm transpose det inv mathbf": FOR_MATRICES,
+    }.items()
+    for name in names.split()
+}
+# Those of math, NumPy, SciPy and R that would otherwise pass for a product, such as a*max(...).
+_LOOKS_LIKE_A_PRODUCT = re.compile(
+    r"[Gg]amma(ln|sgn)?|beta(ln)?|zeta|psi|[ijky][01]e?|y[nv]|[at](min|max)|[ghpt]mean|fsum|isin"
+    r"|isqrt|[a-z]_roots|[dpqr]exp|[ac]log"
+)
 
 GREEK_NAMES = (
     "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|rho|sigma|tau|phi|chi|psi"
@@ -85,16 +78,18 @@ GREEK_NAMES = (
 WORD = r"[^\W\d_]\w*"
 
 _LETTER = r"[^\W\d_]"
-_RESERVED = "|".join(sorted(RESERVED, key=len, reverse=True))
-_OTHER_LANGUAGES = "|".join(sorted(OTHER_LANGUAGES, key=len, reverse=True))
-_ENDS_IN_CALL = re.compile(rf"(\w{{1,12}}?)({_RESERVED}|{_OTHER_LANGUAGES})")
-_HIDDEN_CALL = re.compile(rf"({_RESERVED}|(?:{_OTHER_LANGUAGES})(?=[0-9]*[xyz][0-9]*$)|pi)")
+_RESERVED, _OTHERS = (
+    "|".join(sorted(names, key=len, reverse=True)) for names in (RESERVED, _OTHER_LANGUAGES)
+)
+_ENDS_IN_CALL = re.compile(rf"(\w{{1,12}}?)({_RESERVED}|{_OTHERS}|{'|'.join(_ALSO_VARIABLES)})")
+_HIDDEN_CALL = re.compile(rf"({_RESERVED}|(?:{_OTHERS})(?=[0-9]*[xyz][0-9]*$)|pi)")
 _STATISTIC_SUFFIX = re.compile(r"(?<=\w)(?:min|max|mean|sum)[0-9]*$")
 _INDEXED_FACTORS = re.compile(rf"(?:{_LETTER}[0-9]+)+{_LETTER}[0-9]*")
+_LOG_WITH_BASE = re.compile(r"log_([2-9]|[1-9][0-9]{1,8})")
 
 
 class Part(NamedTuple):
-    """A name, a constant or a function; or a `pair` or an `e`, which `short_names` settles."""
+    """A name, a constant or a function; or a `pair` or an `e`, which its neighbours settle."""
 
     kind: str
     text: str
@@ -129,8 +124,11 @@ class UnclearWordError(Exception):
 def read_word(word: str, known: Known, after: Next = Next.OTHER) -> list[Part]:
     """Split a word into its factors."""
     lower, name, bracket = word.lower(), known.find(word), after is Next.BRACKET
-    if lower in RESERVED and (bracket or not name):
-        return [Part("function", RESERVED[lower])]
+    if bracket and word[0] == "A" and word[1:] in RESERVED and lower in RESERVED:
+        message = f"'{word}' could be {lower}, or A times {word[1:]}."
+        raise UnclearWordError(message, f"Type {lower}(...) or A*{word[1:]}(...).")
+    if (lower in RESERVED and not name) or (bracket and lower in (*RESERVED, *_ALSO_VARIABLES)):
+        return [Part("function", RESERVED.get(lower, lower))]
     if word in ("e", "pi") and word not in known.exact:
         return [Part("e" if word == "e" else "constant", word)]
     if name:
@@ -141,11 +139,13 @@ def read_word(word: str, known: Known, after: Next = Next.OTHER) -> list[Part]:
         return [Part("constant", "pi")]
     if lower in ("inf", "infinity", "nan"):
         raise UnclearWordError(f"'{word}' is not a number that can be worked with.", "")
+    if bracket and _LOOKS_LIKE_A_PRODUCT.fullmatch(word):
+        raise unknown_function(word)
     call = None if after is Next.OTHER else _ENDS_IN_CALL.fullmatch(word)
     is_name = not bracket and _STATISTIC_SUFFIX.search(word)
     if call and not is_name and _may_multiply_a_bracket(call[1], known):
         return [*read_word(call[1], known), *read_word(call[2], Known(), after)]
-    meant_as_call = after is Next.VALUE and (word in RECIPROCALS or word.startswith("log_"))
+    meant_as_call = after is Next.VALUE and (word in _INSTEAD or word.startswith("log_"))
     if meant_as_call or (bracket and not _may_multiply_a_bracket(word, known)):
         raise unknown_function(word)
     _refuse_hidden_call(word)
@@ -157,12 +157,34 @@ def read_word(word: str, known: Known, after: Next = Next.OTHER) -> list[Part]:
     return [Part("name", word)]
 
 
-def unknown_function(word: str) -> UnclearWordError:
-    hint = f"For a product, type {word}*(...). The functions are {', '.join(RESERVED)}."
-    if word.lower() in RECIPROCALS:
-        hint = f"Type 1/{RECIPROCALS[word.lower()]}(...)."
+def function_named(word: str, bracket_follows: bool) -> str | None:
+    """The function that `word` stands for when an argument follows it."""
+    if _LOG_WITH_BASE.fullmatch(word):
+        return {"log_2": "log2", "log_10": "log10"}.get(word, word)
+    if word in _ALSO_VARIABLES or (bracket_follows and (word in _IN_CODE or word in _FORMULAS)):
+        return _IN_CODE.get(word, word)
+    return RESERVED.get(word.lower()) or _OTHER_LANGUAGES.get(word)
+
+
+def call(function: str, arguments: list[Node]) -> Node:
+    """The tree for a function that `function_named` gave."""
+    if function in _FORMULAS:
+        return _FORMULAS[function](*arguments)
+    if base := _LOG_WITH_BASE.fullmatch(function):
+        return apply("/", apply("ln", *arguments), apply("ln", number(int(base[1]))))
+    if function in TAKE_SEVERAL:
+        return reduce(lambda a, b: apply(function, a, b), arguments)
+    return apply(function, *arguments)
+
+
+def unknown_function(word: str, may_be_a_product: bool = True) -> UnclearWordError:
+    hint = f"The functions are {', '.join(_TYPED)}."
+    if word.lower() in _INSTEAD:
+        hint = _INSTEAD[word.lower()]
     elif word.startswith("log_"):
         hint = f"For a base, type ln(...)/ln({word.removeprefix('log_')})."
+    elif may_be_a_product:
+        hint += " If you mean a product, put * between its factors."
     return UnclearWordError(f"There is no function called '{word}'.", hint)
 
 

@@ -122,6 +122,7 @@ def _nearly_matches(name: str, column: str, column_is_used: bool) -> bool:
     return is_cut_short or is_alike or sorted(typed) == sorted(real)
 
 
+_ERROR_BARS = re.compile(r"(sigma|σ|sd|std|stdev|err|error)(_?y)?", re.IGNORECASE)
 _MOST_EXPONENT = 140  # of ten, either way. Beyond it, squared residuals overflow or become 0.
 
 
@@ -141,7 +142,9 @@ def bind_formula(
     for name in CONSTANTS.keys() & columns:
         notify(f"'{name}' is read as the column, not as the constant.")
     equation = _equation(left, right, file, variables) if left else None
-    if not equation:
+    if equation:
+        _note_error_bars(equation, columns, notify)
+    else:
         _check_loss(right, file, columns)
         if loss:
             raise needs_an_equation()
@@ -188,6 +191,13 @@ def _equation(left: Node, right: Node, file: TableFile, variables: Sequence[str]
             )
     is_model = [any(name in variables for name in names_in(side)) for side in (left, right)]
     return Equation(right, left) if is_model == [True, False] else Equation(left, right)
+
+
+def _note_error_bars(equation: Equation, columns: Sequence[str], notify: Notify) -> None:
+    """A peak's width is often called sigma, and so is the column of each row's error."""
+    used = [name for name in names_in(equation.modelled) if name in columns]
+    for name in filter(_ERROR_BARS.fullmatch, used if len(used) > 1 else ()):
+        notify(f"'{name}' is read as the column. If it is a parameter, give it another name.")
 
 
 def _check_loss(tree: Node, file: TableFile, columns: Sequence[str]) -> None:

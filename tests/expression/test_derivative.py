@@ -10,9 +10,9 @@ from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.parser import parse
 from gdcli.expression.printer import to_text
 from gdcli.expression.program import evaluate, scalar_program
-from gdcli.expression.rounding import stabilise, stable_gradient
+from gdcli.expression.rounding import rounding_bound, stabilise, stable_gradient
 from gdcli.expression.tidy import tidy_gradient
-from gdcli.expression.tree import apply, number, symbol, walk
+from gdcli.expression.tree import apply, names_in, number, symbol, walk
 
 POINT = {"x": np.float64(0.7), "y": np.float64(1.3)}
 X, Y = sympy.symbols("x y", real=True)
@@ -58,11 +58,11 @@ def to_sympy(node):
     return IN_SYMPY[node.op](*map(to_sympy, node.args))
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", [name for name in FUNCTIONS if name != "unless_level"])
 @pytest.mark.parametrize("at", [(0.3, 0.8), (0.6, -0.2)])
 def test_each_row_of_the_table_against_finite_differences(name, at):
     row, names = FUNCTIONS[name], "uv"[: len(FUNCTIONS[name].slopes)]
-    point = np.array(at[: len(names)])
+    point = np.array(at[: len(names)]) + (name == "acosh")
     assert row.array(*point) == pytest.approx(row.scalar(*point.tolist()), rel=1e-14)
     slopes = scalar_program(gradient(apply(name, *map(symbol, names)), names), names)(*point)
     for slope, step in zip(slopes, 1e-6 * np.eye(len(names)), strict=True):
@@ -160,6 +160,59 @@ def test_a_huge_denominator_keeps_its_slope(gdcli, typed, slope, dtype, x):
 
 def test_a_power_law_has_a_slope_at_zero():
     assert scalar_program(gradient(parse("x^b"), "b"), "xb")(0.0, 1.5) == (0,)
+
+
+@pytest.mark.parametrize("h", [0.6, 1.0, 1.5])
+@pytest.mark.parametrize(
+    "curve",
+    [
+        "1/(1+(x/k)^h)",
+        "1/(1+(k/x)^h)",
+        "1/(1+10^((k-log10(x))*h))",
+        "1/(1+exp(h*(ln(x)-ln(k))))",
+        "(1-exp(-k*x))^h",
+        "sqrt(h*x/k)",
+        "exp(-k/x^h)",
+        "erf(ln(x/k)/h)",
+        "max(0, x-k)^h",
+        "sqrt(max(0, x-k)) + h*(x-k)",
+    ],
+)
+def test_a_row_at_zero_has_the_slopes_that_differences_show(curve, h):
+    def at(node, **steps):
+        point = {"k": 0.8, "h": h, "x": np.array([0.0, 2.0])}
+        return evaluate(node, {name: value + steps.get(name, 0) for name, value in point.items()})
+
+    tree = stabilise(parse(curve))
+    assert not np.isnan(at(rounding_bound(tree, "kh"))).any()
+    for node in (tree, *stable_gradient(tree, "kh")):
+        for name, slope in zip("kh", stable_gradient(node, "kh"), strict=True):
+            estimate = (at(node, **{name: 1e-6}) - at(node, **{name: -1e-6})) / 2e-6
+            assert at(slope) + np.zeros(2) == pytest.approx(estimate, abs=1e-7)
+
+
+@pytest.mark.parametrize(("curve", "k"), [("cos(sqrt(k*x))", 0.0), ("(x-5)^k", 2.0)])
+def test_a_slope_that_the_chain_rule_cannot_give_is_not_called_zero(curve, k):
+    (slope,) = stable_gradient(parse(curve), "k")
+    assert np.isnan(evaluate(slope, {"k": np.float64(k), "x": np.ones(1)})).all()
+
+
+def test_a_linear_parameter_stays_linear_beside_a_root():
+    assert names_in(*stable_gradient(parse("a/(1+sqrt(x/k))"), "ak")[:1]) == ["k", "x"]
+
+
+@pytest.mark.parametrize(("typed", "slope"), [("relu(x)", 0), ("max(x, 0)", 0.5), ("abs(x)", 0)])
+def test_slopes_at_a_corner(typed, slope):
+    assert evaluate(gradient(parse(typed), "x")[0], {"x": 0.0}) == slope
+
+
+@pytest.mark.parametrize("name", ["erf", "erfc"])
+def test_the_error_function_on_arrays_has_the_digits_of_the_math_library(name):
+    x = np.r_[np.random.default_rng(0).uniform(-7, 26, 3000), 1e-300, -1e-9, 0, 40, np.inf, np.nan]
+    found, expected = FUNCTIONS[name].array(x), np.array([*map(getattr(math, name), x)])
+    np.testing.assert_allclose(found[x < 6], expected[x < 6], rtol=2e-15)
+    np.testing.assert_allclose(found, expected, rtol=1e-13)
+    assert FUNCTIONS[name].array(np.float32(1)).dtype == np.float32
 
 
 def test_a_long_polynomial_needs_no_recursion():

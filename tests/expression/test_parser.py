@@ -1,7 +1,12 @@
+import math
+from contextlib import suppress
+
+import numpy as np
 import pytest
+from scipy import special
 
 from gdcli.errors import ExpressionError
-from gdcli.expression.parser import parse, parse_statement
+from gdcli.expression.parser import asks_to_maximize, parse, parse_statement
 from gdcli.expression.printer import to_text
 from gdcli.expression.tree import names_in
 
@@ -54,6 +59,13 @@ READINGS = {
     "ln(x)/ln(3)": [r"\log_3 x", "log_3(x)"],
     "sin(x)^2*cos(theta)": [r"\sin^2 x\cos\theta", "sen²(x) cos theta", "sen^2 x*cos(theta)"],
     "x*tan(x) + atan(x)": ["xtg(x)+arctg(x)", "x tg x + arctg x"],
+    "a*atanh(x)": ["a*atanh(x)", "a arctanh x", "a*np.arctanh(x)", "aatanh(x)", "a*ATANH(x)"],
+    "k*sinh(x)": ["ksinh(x)"],
+    "a*erf(x)": ["aerf(x)", "a*scipy.special.erf(x)", r"a\operatorname{erf}(x)", "a erf x"],
+    "floor + ceil*ceil(x)": ["floor + ceil*ceiling(x)"],
+    "max(x, 0) + relu(x)": ["pmax(x,0)+ReLU(x)", "np.fmax(x,0)+torch.relu(x)"],
+    "gamma*(x + 1)": [r"\gamma(x+1)", "f(gamma, x) = gamma(x+1)"],
+    "2^T*e^T*x^Tmax*x^T": ["2^T*e^T*x^Tmax*x^T"],
     "sens + power + square": ["sens+power+square"],
 }
 
@@ -83,7 +95,20 @@ def test_reads_maths_as_on_paper(typed, read):
         ("cos w*t", 0, "cos(w*t)"),
         (r"\sec x", 0, "1/cos"),
         (r"\log_b x", 0, "ln(...)/ln(b)"),
-        ("lambda x: np.floor(x)", 10, "The functions are"),
+        ("lambda x: np.sinc(x)", 10, "The functions are"),
+        ("gamma(x+1)", 0, "The functions are"),
+        ("j0(2x)", 0, "The functions are"),
+        ("np.where(x < 1, 0, x)", 0, "max(0, x - p)"),
+        ("x*(x>0)", 4, "max(0, x - p)"),
+        ("round(x)", 0, "floor(x + 1/2)"),
+        ("Asin(x)", 0, "asin(...) or A*sin(...)"),
+        ("x^T*A*x", 2, "each entry"),
+        ("x^TAx", 2, "each entry"),
+        ("(y-w)^{T}(y-w)", 6, "each entry"),
+        (r"x^\top A x", 2, "each entry"),
+        ("x.T@x", 1, "each entry"),
+        ("||A*x-b||^2", 0, "each entry"),
+        ("minimize 1/2x", 12, "1/(2*x)"),
         ("pow(x,2,3)", 0, "pow(x, 2)"),
         ("X^2 - 4x + 1", 0, "--x0 X=1,x=1"),
         ("f(t) = t + T^2", 11, "--x0 T=1,t=1"),
@@ -113,14 +138,65 @@ def test_refuses_with_a_place_and_advice(typed, caret, advice):
     assert advice in raised.value.hint
 
 
+def test_no_function_of_a_library_is_split_into_a_product():
+    libraries = (math, np, special)
+    for name in {n for lib in libraries for n in dir(lib) if callable(getattr(lib, n))}:
+        with suppress(ExpressionError):
+            assert names_in(parse(f"{name}(x+1)")) == ["x"], name
+
+
+@pytest.mark.parametrize(
+    ("words", "is_up"),
+    [
+        *((words, False) for words in ("minimize", "Minimise:", "min", r"\min_{x}", "argmin")),
+        *((words, False) for words in ("find the minimum of f(x) =", "minimalkan fungsi")),
+        *((words, True) for words in ("MAXIMIZE", "max", "maksimumkan", "memaksimalkan")),
+        ("Tentukan nilai maksimum dari y =", True),
+        ("", None),
+    ],
+)
+@pytest.mark.parametrize("formula", ["-x^2 + 4*x", "(x - 1)^2"])
+def test_leading_words_say_which_way_to_go(words, is_up, formula):
+    assert to_text(parse_statement(f"{words} {formula}").right) == formula
+    assert asks_to_maximize(f"{words} {formula}") is is_up
+
+
+@pytest.mark.parametrize(
+    "text", ["max (x, 0)", "max - min = a*x", "maximum = a*x", "minutes x", "min_temp ~ a*x"]
+)
+def test_a_name_or_a_call_is_no_instruction(text):
+    assert asks_to_maximize(text) is None
+
+
+def test_a_tilde_is_an_equals_sign_outside_backticks():
+    left, right = parse_statement("`a~b` ~ k*x", columns=["a~b", "x"])
+    assert (left.name, to_text(right)) == ("a~b", "k*x")
+
+
+def test_a_letter_matches_another_case_only_if_the_other_columns_do():
+    assert names_in(parse_statement("y = mx", columns=["X", "Y"]).right) == ["m", "X"]
+    assert "n" in names_in(parse_statement("y = x^n", ["n"], ["x", "y", "N"]).right)
+    for text in ("y = a*x^n", "y = nx"):
+        with pytest.raises(ExpressionError) as raised:
+            parse_statement(text, columns=["x", "y", "N"])
+        assert "Type N for the column" in raised.value.hint
+        assert "--x0 n=1" in raised.value.hint
+
+
+def test_a_column_of_errors_inside_the_curve_is_named(gdcli, write):
+    path = write("x,y,sigma\n1,2,1\n2,4.1,1.2\n3,5.9,1.1\n")
+    assert "'sigma' is read as" in gdcli("descend", "y = a*x/sigma", "--data", path).stderr
+    assert "is read as" not in gdcli("descend", "y = a*sigma", "--data", path).stderr
+
+
 def test_known_names_stay_whole():
     tree = parse_statement("cost + xy + AGE + e^2", ["cost", "xy"], ["Age", "e"]).right
     assert names_in(tree) == ["Age", "cost", "e", "xy"]
 
 
 def test_only_columns_match_in_any_case():
-    tree = parse_statement("n + N + X + T", ["x"], ["n", "t"]).right
-    assert names_in(tree) == ["N", "n", "t", "X"]
+    tree = parse_statement("n + N + X + TIME", ["x"], ["n", "time"]).right
+    assert names_in(tree) == ["N", "n", "time", "X"]
 
 
 @pytest.mark.parametrize(
