@@ -2,9 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from gdcli.errors import DataError, UsageError
 
@@ -25,19 +26,27 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[str | Non
         if path.exists() and not os.access(path, os.W_OK):
             raise UsageError(f"{option} cannot write {path}: it is read-only.")
         try:
-            _draft(path).touch(exist_ok=False)
-            _draft(path).unlink()
+            draft = _draft(path)
+            draft.touch(exist_ok=False)
+            draft.unlink()
         except OSError as error:
             raise UsageError(f"{option} cannot write {path}: {error.strerror}.") from None
 
 
 def write_file(path: Path, content: bytes | Iterable[bytes]) -> None:
+    with replacing(path) as stream:
+        stream.writelines([content] if isinstance(content, bytes) else content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A stream that becomes the file, if the block ends without an error."""
     draft, target = _draft(path), os.path.realpath(path)
     try:
         with draft.open("xb") as stream:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
-            stream.writelines([content] if isinstance(content, bytes) else content)
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)
@@ -49,7 +58,7 @@ def write_file(path: Path, content: bytes | Iterable[bytes]) -> None:
 
 def _draft(path: Path) -> Path:
     """Beside the real file, as a rename is atomic only within one file system."""
-    return Path(os.path.realpath(path)).with_name(f".gdcli-{os.getpid()}.tmp")
+    return Path(os.path.realpath(path)).with_name(f".gdcli-{os.urandom(8).hex()}.tmp")
 
 
 def _is_same_file(path: Path, source: str) -> bool:

@@ -50,7 +50,7 @@ class _PictureFile(OutputFile):
     def check(self, flag: str, value: Any) -> Path:
         path = super().check(flag, value)
         if path.suffix[1:].lower() not in _FILE_KINDS:
-            hint = "For a page, use --format html > FILE." * path.suffix.lower().startswith(".htm")
+            hint = "For a page, use -o FILE.html." * path.suffix.lower().startswith(".htm")
             raise UsageError(f"{flag} needs a name that ends in .png, .svg, .pdf or .gif.", hint)
         return path
 

@@ -1,16 +1,19 @@
 """Options that several commands share, and the types that check them."""
 
+import codecs
 import math
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass, fields
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
 from gdcli.api.presentation import Explaining as Explaining
 from gdcli.data.options import ReadOptions
+from gdcli.errors import NO_ANSWER, UsageError
 from gdcli.options import (
     HEADINGS,
     Choice,
@@ -21,7 +24,9 @@ from gdcli.options import (
     Options,
     OutputFile,
 )
-from gdcli.views.formats import COMMON_FORMATS, Format, Style, format_option
+from gdcli.saving import check_outputs, replacing
+from gdcli.views.formats import COMMON_FORMATS, FORMAT_OF_ENDING, Format, Style, format_option
+from gdcli.views.messages import notices
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]
@@ -98,7 +103,8 @@ class _Option(click.Option):
     """Click only collects the text. The option's own kind reads and checks it."""
 
     def __init__(self, names: Sequence[str], declared: Declaration) -> None:
-        kind, self.heading = declared.kind, declared.heading
+        self.kind = kind = declared.kind
+        self.heading = declared.heading
         if isinstance(kind, Flag):
             super().__init__(names, is_flag=True, default=None, help=declared.help)
             return
@@ -143,6 +149,9 @@ seed_option = click.option(
 
 FIRST_HEADING = "To begin with"
 LAST_HEADING = "Help"
+_OUTPUT_FILE = Declaration(
+    None, OutputFile(), "Output", "Write to FILE, in the format of its ending.", "FILE", (), False
+)
 
 # The few options that a newcomer needs. They are listed first, and not again below.
 FIRST_OPTIONS = {
@@ -167,6 +176,39 @@ _OLD_HEADINGS = {
 
 
 class Command(click.Command):
+    """Every command has its help under headings, and can write its output to a file."""
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        super().__init__(*args, **keywords)
+        self.params.append(_Option(["-o", "--output"], _OUTPUT_FILE))
+
+    def invoke(self, ctx: click.Context) -> None:
+        notices.clear()
+        if (name := ctx.params.pop("output")) is None:
+            super().invoke(ctx)
+            return
+        path = Path(name)
+        ctx.params["format"] = ctx.params["format"] or _format_of(path)
+        self._check_files(ctx, path)
+        exit_code = None
+        with replacing(path) as stream, redirect_stdout(_text_into(stream)):
+            try:
+                super().invoke(ctx)
+            except SystemExit as stop:
+                if (exit_code := stop.code) != NO_ANSWER:  # that report says why there is none
+                    raise
+        ctx.exit(NO_ANSWER if exit_code else 0)
+
+    def _check_files(self, ctx: click.Context, output: Path) -> None:
+        outputs, inputs = {"--output": output}, []
+        for param in self.params:
+            given = ctx.params.get(param.name or "")
+            if isinstance(param, _Option) and isinstance(param.kind, OutputFile):
+                outputs |= {param.opts[0]: Path(given)} if given else {}
+            elif isinstance(param.type, click.Path):
+                inputs.append(given or "-")
+        check_outputs(outputs, inputs)
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         rest = super().parse_args(ctx, args)
         for param in self.params:
@@ -195,6 +237,19 @@ class Command(click.Command):
             if records:
                 with formatter.section(heading):
                     formatter.write_dl(records)
+
+
+def _format_of(path: Path) -> str:
+    if form := FORMAT_OF_ENDING.get(path.suffix.lower()):
+        return form.value
+    raise UsageError(
+        f"The ending of {path} names no format.",
+        f"Use {', '.join(FORMAT_OF_ENDING)}, or add --format. For a picture, use --save-plot.",
+    )
+
+
+def _text_into(stream: BinaryIO) -> Any:
+    return codecs.getwriter("utf-8")(stream, "backslashreplace")
 
 
 def _has_raw_bytes(value: object) -> bool:

@@ -74,6 +74,14 @@ class Illustration(NamedTuple):
     picture: "Picture"
 
 
+class Opening(NamedTuple):
+    """What a page says before all else, since it is read by people who did not see the run."""
+
+    title: str = ""  # for a page that has no picture to take it from
+    findings: Sequence[str] = ()
+    notices: Sequence[str] = ()
+
+
 class Conclusion(NamedTuple):
     """The `Result:` line. Its label is a verdict or a few plain words, and may be empty."""
 
@@ -98,6 +106,8 @@ class ReportTable:
     row: Callable[[int], Sequence[Cell]]
     keys: int = 1  # leading columns, repeated when a wide table is split
     right_aligned: Sequence[str] = ()  # headers of text columns that hold numbers
+    # For a table that changes as the run goes on: its rows at a step, for a page's player.
+    rows_at: Callable[[int], Sequence[Sequence[Cell]]] | None = None
 
     @classmethod
     def of(
@@ -129,6 +139,7 @@ Block = (
     | Preformatted
     | Conclusion
     | Illustration
+    | Opening
     | ReportTable
 )
 

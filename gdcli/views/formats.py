@@ -31,6 +31,16 @@ REPORT_WRITERS = {
     Format.LATEX: "latex",
     Format.HTML: "html",
 }
+FORMAT_OF_ENDING = {
+    ".txt": Format.TABLE,
+    ".md": Format.MARKDOWN,
+    ".tex": Format.LATEX,
+    ".htm": Format.HTML,
+    **{
+        f".{form}": form
+        for form in (Format.HTML, Format.CSV, Format.JSON, Format.JSONL, Format.SQL)
+    },
+}
 # What every command offers. Only a model can be written as SQL.
 COMMON_FORMATS = tuple(form for form in Format if form is not Format.SQL)
 

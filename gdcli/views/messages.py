@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 _CONTEXT = 35  # characters on each side of a caret
 
+notices: list[str] = []  # those of the command so far, for a page to repeat
+
 
 def say(text: str) -> None:
     try:
@@ -29,6 +31,7 @@ def discard(stream: TextIO) -> None:
 
 
 def notify(text: str) -> None:
+    notices.append(text)
     say(f"Note: {text}")
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import Protocol
 
-from gdcli.views.document import Block
+from gdcli.views.document import Block, Opening
 from gdcli.views.formats import REPORT_WRITERS, Format, Style
+from gdcli.views.messages import notices
 
 _FLUSH_SECONDS = 0.05
 
@@ -19,6 +20,8 @@ class ReportWriter(Protocol):
 
 
 def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
+    if style.format is not Format.HTML:
+        blocks = _without_opening(blocks)
     writer: ReportWriter = import_module(f"gdcli.views.writers.{REPORT_WRITERS[style.format]}")
     return writer.report_lines(blocks, style)
 
@@ -27,9 +30,15 @@ def write_report(blocks: Iterable[Block], style: Style) -> None:
     if style.format is Format.TABLE and sys.stdout.isatty():
         from gdcli.views.writers.terminal import print_report
 
-        print_report(blocks, style.precision, style.all_rows)
+        print_report(_without_opening(blocks), style.precision, style.all_rows)
+    elif style.format is Format.HTML:
+        write_lines(report_lines([*blocks, Opening(notices=notices)], style))
     else:
         write_lines(report_lines(blocks, style))
+
+
+def _without_opening(blocks: Iterable[Block]) -> Iterator[Block]:
+    return (block for block in blocks if not isinstance(block, Opening))
 
 
 def write_lines(lines: Iterable[str]) -> None:

@@ -1,7 +1,8 @@
-"""Keep users' text from acting on a terminal or a spreadsheet."""
+"""Text and numbers for people to read. Users' text must not act on a terminal or a spreadsheet."""
 
 import math
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 
 from gdcli.views.formats import DEFAULT_PRECISION
@@ -11,6 +12,10 @@ CONTROL = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 FORMULA = r"^\s*[-+=@]|^[\t\r]"
 NEEDS_QUOTES = '[",;\t\r\n]'  # some spreadsheets would start a new cell at a semicolon
 SIGNED_NUMBER = r"^\s*[-+](?:[$€£]|Rp ?)?(?:[0-9.,]*[0-9]\.?(?:[eE][-+]?[0-9]+)?%?)?\s*$"
+
+_NUMBER = re.compile(r"[-−]?\d[\d.,]{0,24}(?:e[-−+]?\d{1,3})?")
+_LARGEST_PLAIN = 1e12
+SMALL = 0.01  # below this, `precision` counts significant digits and not decimals
 
 
 def printable(text: str) -> str:
@@ -33,11 +38,24 @@ def _spelled(match: re.Match[str]) -> str:
     return ascii(match[0])[1:-1]
 
 
-# Numbers for people to read.
+def abridged(text: str, limit: int) -> str:
+    """Cut in the middle, since names often differ only at one end, and never inside a number."""
+    if len(text) <= limit:
+        return text
+    head, tail = limit // 2, len(text) - (limit - 1) // 2
+    for number in _NUMBER.finditer(text):
+        head = number.start() if number.start() < head < number.end() else head
+        tail = number.start() if number.start() < tail < number.end() else tail
+    return f"{text[:head]}…{text[tail:]}" if head + 1 < tail else text
 
 
-_LARGEST_PLAIN = 1e12
-SMALL = 0.01  # below this, `precision` counts significant digits and not decimals
+def abridged_apart(names: Sequence[str], limit: int) -> list[str]:
+    """Names that would read the same get more room, and failing that a number."""
+    for room in (limit, 3 * limit // 2):
+        short = [abridged(name, room) for name in names]
+        if len(set(short)) == len(set(names)):
+            return short
+    return [f"{abridged(name, limit)} ({place})" for place, name in enumerate(names, 1)]
 
 
 def fixed(value: float | Fraction, precision: int) -> str:

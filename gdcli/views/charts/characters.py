@@ -9,7 +9,6 @@ import plotext
 from rich.cells import cell_len
 from rich.console import Console
 
-from gdcli.errors import shorten
 from gdcli.views.charts.picture import (
     GREY,
     INK,
@@ -30,7 +29,8 @@ from gdcli.views.charts.picture import (
     Shades,
 )
 from gdcli.views.charts.scales import drawable, round_levels, round_ticks
-from gdcli.views.text import printable
+from gdcli.views.text import abridged, abridged_apart, printable
+from gdcli.views.writers.plain import wrapped
 
 _COLOURS = (32, 166, 36, 175, 178, 74, 137)  # the files' palette, as terminals number it
 _NEUTRALS: dict[int, int | str] = {GREY: 244, INK: "default", VIOLET: 135}
@@ -49,9 +49,8 @@ def print_picture(picture: Picture, stream: TextIO) -> None:
     for panel in picture.panels:
         layers = [*panel.layers, *panel.moment(picture.timeline.steps[-1])]
         captions = [layer.text for layer in layers if isinstance(layer, Caption)]
-        heads = [
-            _cut(text, width).center(width).rstrip() for text in (panel.title, *captions) if text
-        ]
+        headings = (wrapped(printable(text), width) for text in (panel.title, *captions) if text)
+        heads = [line.center(width).rstrip() for text in headings for line in text.split("\n")]
         drawing = _draw(panel, layers, width, height).string(colorless=not stream.isatty())
         legend = _legend(layers, width, stream.isatty())
         # plotext would put the y label under the plot, beside the x label.
@@ -90,9 +89,8 @@ def _draw(panel: Panel, layers: Sequence[Layer], width: int, height: int) -> Any
         ("y", y_range, panel.y_ticks or _ticks(y_range, log=panel.log_y)),
     ):
         figure.ruler(axis).lim(*limits)
-        figure.ruler(axis).ticks(
-            [place for place, _ in ticks], [_cut(t, min(19, width // 2)) for _, t in ticks]
-        )
+        labels = abridged_apart([printable(text) for _, text in ticks], min(19, width // 3))
+        figure.ruler(axis).ticks([place for place, _ in ticks], labels)
     return figure.build()
 
 
@@ -157,8 +155,9 @@ def _legend(layers: Sequence[Layer], width: int, coloured: bool) -> list[str]:
     """Under the plot, as plotext's own would cover part of it."""
     labelled = {s.label: s for layer in layers for s in _as_series(layer) if s.label}
     lines, used = [], width
-    for series in labelled.values():
-        label, key = _cut(series.label, min(30, width - 4)), _symbol(series)
+    labels = abridged_apart([*map(printable, labelled)], min(30, width // 2))
+    for label, series in zip(labels, labelled.values(), strict=True):
+        key = _symbol(series)
         if coloured and series.colour != INK:
             key = f"\x1b[38;5;{_colour(series.colour)}m{key}\x1b[0m"
         if (used := used + cell_len(label) + 4) > width:
@@ -179,4 +178,4 @@ def _colour(place: int) -> int | str:
 
 
 def _cut(text: str, limit: int) -> str:
-    return shorten(printable(text), limit)
+    return abridged(printable(text), limit)

@@ -15,6 +15,7 @@ class Window(NamedTuple):
     x: tuple[float, float] | None = None
     y: tuple[float, float] | None = None
     is_wide: bool = False  # the panel has a slide to itself
+    is_moving: bool = False  # it is one of many frames, in a GIF or on a page
 
 
 class Framing(NamedTuple):

@@ -145,6 +145,9 @@ class Timeline(NamedTuple):
     unit: str  # epoch or round
     steps: Sequence[int]  # those that were recorded for drawing, in order
     ending: str  # what to say of the last one
+    readout: Callable[[int], Sequence[str]] = (
+        lambda _: ()
+    )  # a step's figures, for a page
 
     def describe(self, step: int) -> str:
         last = self.steps[-1]
@@ -198,10 +201,10 @@ class Animation:
         """The window applies to the first panel, and to the others with the same axes."""
         usual = [name for name in (self.moving if is_moving else self.still) if name in self.panels]
         makers = dict.fromkeys(m for name in framing.panels or usual for m in self._makers(name))
-        window = framing.window._replace(is_wide=len(makers) == 1)
+        window = framing.window._replace(is_wide=len(makers) == 1, is_moving=is_moving)
         panels: list[Panel] = []
         for make in makers:
-            made = make(Window(is_wide=window.is_wide))
+            made = make(window._replace(x=None, y=None))
             axes = _axes((panels or made)[0])
             if (window.x or window.y) and axes in map(_axes, made):
                 pairs = zip(made, make(window), strict=True)

@@ -1,4 +1,4 @@
-"""A picture as a PNG, SVG, PDF or GIF file."""
+"""A picture as a PNG, SVG, PDF or GIF file, or as the SVG panels of a page."""
 
 import io
 import re
@@ -15,7 +15,7 @@ from PIL import Image
 
 from gdcli.errors import Notify
 from gdcli.views.charts.drawing.looks import FAINT_TEXT, house_style, literal, supply_fonts
-from gdcli.views.charts.drawing.sheet import Sheet, has_caption
+from gdcli.views.charts.drawing.sheet import Sheet
 from gdcli.views.charts.picture import Boundary, Layer, Picture, Regions, Series, Shades
 from gdcli.views.charts.scales import frame_steps
 from gdcli.views.document import Maths
@@ -28,6 +28,10 @@ _PIXELS_WIDE = {"gif": 1440, "png": 1920}
 _MOST_FRAMES = 30
 _FRAME_TIME, _SHORT_RUN_FRAME_TIME, _LAST_FRAME_TIME = 700, 1800, 4000  # milliseconds
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+_PAGE_PANEL = (4.2, 3.2)  # inches: small, so that its text can be read at a phone's width
+_FEWEST_PAGE_FRAMES, _MOST_PAGE_FRAMES = 31, 100  # so a run of 30 steps has a frame for each
+_BUDGET = 1_500_000  # bytes, for the moments of all frames
 
 
 def render(picture: Picture, kind: str, notify: Notify) -> bytes:
@@ -51,11 +55,10 @@ def lay_out(picture: Picture, steps: Sequence[int]) -> Sheet:
     columns = 2 if count == 4 else 4 if count in (7, 8) or count > 9 else min(count, 3)
     rows = -(-count // columns)
     size = _SLIDE if count == 1 else (_PANEL[0] * columns, _PANEL[1] * rows + heading + 0.4)
-    sheet = Sheet(size, steps)
+    sheet = Sheet(size, steps, columns)
     grid = sheet.figure.add_gridspec(rows, columns)
-    has_captions = any(has_caption(panel, steps[-1]) for panel in picture.panels)
     for place, panel in enumerate(picture.panels):
-        sheet.add_panel(panel, grid[place], has_captions)
+        sheet.add_panel(panel, grid[place])
     sheet.add_legend(sheet.keys)
     top = 1 - heading / size[1]
     sheet.figure.set_layout_engine("constrained", rect=(0, 0, 1, top), w_pad=0.14, h_pad=0.09)
@@ -118,14 +121,6 @@ def _write_gif(sheet: Sheet, buffer: io.BytesIO) -> None:
     first.save(buffer, "GIF", save_all=True, append_images=rest, duration=times, loop=0)
 
 
-# Panels as SVG inside a page. What moves says in which frames it shows, for the page's script.
-
-
-_LEAD_SIZE, _SIZE = (6.0, 4.0), (3.9, 3.1)  # inches; the first panel is shown larger
-_FEWEST_FRAMES, _MOST_PAGE_FRAMES = 10, 100
-_BUDGET = 700_000  # bytes, for the moments of all frames
-
-
 class InlinePicture(NamedTuple):
     steps: Sequence[int]  # one for each frame
     panels: Sequence[str]
@@ -134,25 +129,23 @@ class InlinePicture(NamedTuple):
 
 @np.errstate(all="ignore")
 def inline_picture(picture: Picture) -> InlinePicture:
+    """What moves says in which frames it shows, for the page's script."""
     recorded = picture.timeline.steps
     cost = sum(_bytes(layer) for panel in picture.panels for layer in panel.moment(recorded[-1]))
     steps = frame_steps(
-        recorded, max(_FEWEST_FRAMES, min(_BUDGET // (cost + 1), _MOST_PAGE_FRAMES))
+        recorded, max(_FEWEST_PAGE_FRAMES, min(_BUDGET // (cost + 1), _MOST_PAGE_FRAMES))
     )
-    has_captions = any(has_caption(panel, steps[-1]) for panel in picture.panels[1:])
     panels, keys = [], dict[str, Artist]()
     for place, panel in enumerate(picture.panels):
         with house_style(f"panel {place}"):
-            sheet = Sheet(_SIZE if place else _LEAD_SIZE, steps)
-            sheet.add_panel(
-                panel, has_captions=has_captions if place else has_caption(panel, steps[-1])
-            )
+            sheet = Sheet(_PAGE_PANEL, steps)
+            sheet.add_panel(panel)
             sheet.fix_layout()
             label = literal(f"{panel.title} ({panel.y_label} against {panel.x_label})", 200)
             panels.append(_svg(sheet, label))
             keys |= sheet.keys
     with house_style("legend"):
-        sheet = Sheet((_LEAD_SIZE[0], 1), steps)
+        sheet = Sheet((_PAGE_PANEL[0], 1), steps)
         sheet.add_legend(keys, "center")
         return InlinePicture(steps, panels, _svg(sheet, "Legend", "tight") if keys else "")
 

@@ -14,10 +14,7 @@ from gdcli.data.columns import Mask
 from gdcli.views.charts.drawing.looks import (
     AMOUNTS,
     DEPTHS,
-    FAINT_TEXT,
     TEXT,
-    TITLE_PAD,
-    TITLE_SIZE,
     colour_of,
     literal,
     look_of,
@@ -74,15 +71,8 @@ def draw_layer(axes: Axes, layer: Layer, panel: Panel) -> Sequence[Artist]:
             )
             note.set(ha="left" if right > 0 else "right", va="center", size=9.5, in_layout=False)
             return [note]
-        case Caption(text, is_title):
-            offset = (0, TITLE_PAD if is_title else 6)
-            line = axes.annotate(
-                literal(text, 56), (0, 1), offset, "axes fraction", "offset points"
-            )
-            line.set(size=9.5, color=FAINT_TEXT, in_layout=False)
-            if is_title:
-                line.set(size=TITLE_SIZE, color=TEXT, weight="bold")
-            return [line]
+        case Caption():  # the sheet places them, as they decide the room under a title
+            return []
 
 
 def draw_series(axes: Axes, series: Series, panel: Panel, length: int) -> list[Artist]:

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -14,10 +14,11 @@ from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
-from gdcli.errors import Notify, listing, shorten
+from gdcli.errors import Notify, listing
 from gdcli.views.charts.drawing import quiet_log
 from gdcli.views.charts.picture import GREY, INK, VIOLET, Series
-from gdcli.views.text import printable
+from gdcli.views.text import abridged, abridged_apart, printable
+from gdcli.views.writers.plain import wrapped
 
 # Okabe and Ito's colours, which stay apart under colour blindness. Markers tell them apart too.
 _PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31")
@@ -25,9 +26,12 @@ _NEUTRALS = {GREY: "#8A919C", INK: "#22262E", VIOLET: "#7B2FBE"}
 _MARKERS = "os^Dv<>PX"
 _DASHES = ("-", "--", ":", "-.")
 TEXT, FAINT_TEXT = _NEUTRALS[INK], "#5A626E"
-TITLE_SIZE, TITLE_PAD = 11.5, 22  # points; the pad leaves room for a caption
+TITLE_SIZE = 11.5  # points
 DEPTHS = LinearSegmentedColormap.from_list("depths", ["#93AEC6", "#CFDCE8", "#FAFBFD"])
 AMOUNTS = LinearSegmentedColormap.from_list("amounts", ["#FBF8E6", "#A5D6C0", "#3D7FAE"])
+
+_OWN_FONT = "DejaVu Sans"
+_PLACEHOLDER_FONTS = ("Last Resort", "LastResort", ".LastResort")  # they draw every letter as a box
 
 _SETTINGS = {
     "font.size": 10,
@@ -50,7 +54,7 @@ _SETTINGS = {
     **{
         f"{axis}tick.{key}": value
         for axis in "xy"
-        for key, value in {"color": "#AAB0B9", "labelcolor": FAINT_TEXT, "labelsize": 9}.items()
+        for key, value in {"color": "#AAB0B9", "labelcolor": FAINT_TEXT, "labelsize": 9.5}.items()
     },
 }
 
@@ -99,17 +103,20 @@ def look_of(series: Series, dot_size: float = 6) -> dict[str, Any]:
 
 def literal(text: str, limit: int = 40) -> str:
     """Users' text as a label. XML cannot hold a lone surrogate or a non-character."""
-    return re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", shorten(printable(text), limit))
+    return re.sub("[\ud800-\udfff\ufffe\uffff]", "\ufffd", abridged(printable(text), limit))
 
 
-# Installed fonts for the letters that Matplotlib's own font lacks.
+def literals(names: Sequence[str], width: int) -> list[str]:
+    """Labels that stay distinct, each on about two lines at most."""
+    return [in_lines(name, width, 4) for name in abridged_apart(names, 2 * width)]
 
 
-_OWN_FONT = "DejaVu Sans"
-_PLACEHOLDER_FONTS = ("Last Resort", "LastResort", ".LastResort")  # they draw every letter as a box
+def in_lines(text: str, width: int, most_lines: int) -> str:
+    return wrapped(literal(text, most_lines * width), width)
 
 
 def supply_fonts(figure: Figure, notify: Notify) -> None:
+    """Find installed fonts for the letters that Matplotlib's own font lacks."""
     texts = [text for text in figure.findobj(Text) if not text.get_text().isascii()]
     own = FT2Font(font_manager.findfont(_OWN_FONT))
     letters = {letter for text in texts for letter in text.get_text() if letter.isprintable()}

@@ -15,14 +15,27 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.text import Annotation
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from gdcli.views.charts.drawing.layers import draw_arrows, draw_layer, draw_series
-from gdcli.views.charts.drawing.looks import AMOUNTS, TITLE_PAD, colour_of, literal, look_of
+from gdcli.views.charts.drawing.looks import (
+    AMOUNTS,
+    FAINT_TEXT,
+    TITLE_SIZE,
+    colour_of,
+    in_lines,
+    literal,
+    literals,
+    look_of,
+)
 from gdcli.views.charts.picture import Band, Caption, Layer, Panel, Range, Series, Shades
 from gdcli.views.charts.scales import label_in_full
 
 _MOST_IN_LEGEND = 30
+_CAPTION_SIZE, _CAPTION_LINE, _TITLE_PAD = 9.5, 13, 8  # points
+_CAPTION_LETTERS = 11  # to an inch of a panel's width, with its margins
+_MOST_CAPTION_LINES = 3
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -33,43 +46,53 @@ class Appearance(NamedTuple):
 
 
 class Sheet:
-    def __init__(self, size: tuple[float, float], steps: Sequence[int]) -> None:
+    def __init__(self, size: tuple[float, float], steps: Sequence[int], columns: int = 1) -> None:
         """`size` is in inches. There is a frame for each of the `steps`."""
         self.figure = Figure(size, layout="constrained")
         self.canvas = FigureCanvasAgg(self.figure)
         self.steps = steps
         self.appearances: list[Appearance] = []
         self.keys: dict[str, Artist] = {}  # for a legend
+        self._caption_width = int(_CAPTION_LETTERS * size[0] / columns)
+        self._caption_lines = 0
+        self._titled: list[Axes] = []
+        self._changing_titles: list[Annotation] = []
 
-    def add_panel(self, panel: Panel, place: Any = 111, has_captions: bool = True) -> None:
+    def add_panel(self, panel: Panel, place: Any = 111) -> None:
         outer = axes = self.figure.add_subplot(place)
-        title = literal(panel.title, 42) or " "  # keeps the room for one that changes
-        axes.set_title(title, pad=TITLE_PAD if has_captions else 8, y=1)
+        outer.set_title(literal(panel.title, 42) or " ")  # keeps the room for one that changes
+        self._titled.append(outer)
         if panel.z_label:
             axes = _space_within(outer, panel)
         else:
             _set_up(axes, panel)
+
+        def draw(layer: Layer) -> Sequence[Artist]:
+            if isinstance(layer, Caption):
+                return [self._add_caption(outer, layer)]
+            return draw_layer(axes, layer, panel)
+
         for layer in panel.layers:
             if isinstance(layer, Series) and layer.steps is not None:
                 self._add_growing(axes, layer, panel)
             else:
-                draw_layer(outer if isinstance(layer, Caption) else axes, layer, panel)
+                draw(layer)
         layers = list(panel.layers)
         for frame, step in enumerate(self.steps):
             layers += (moment := panel.moment(step))
             for layer in moment:
-                target = outer if isinstance(layer, Caption) else axes
-                self.show_only_in(frame, draw_layer(target, layer, panel))
+                self.show_only_in(frame, draw(layer))
         self._add_keys(axes, layers)
+        self._make_room_for_captions()
 
     def show_only_in(self, frame: int, artists: Iterable[Artist]) -> None:
         self.appearances += [Appearance(artist, frame, frame) for artist in artists]
 
     def add_legend(self, keys: dict[str, Artist], place: Any = "outside lower center") -> None:
         """One legend under all the panels covers no data."""
-        labels = [literal(label, 32) for label in keys][:_MOST_IN_LEGEND]
+        labels = literals([*keys][:_MOST_IN_LEGEND], 32)
         if labels:
-            widest = 0.75 + 0.08 * max(map(len, labels))  # inches
+            widest = 0.75 + 0.08 * max(map(len, "\n".join(labels).split("\n")))  # inches
             rows = math.ceil(len(labels) / max(1, self.figure.get_figwidth() // widest))
             self.figure.legend(
                 [*keys.values()], labels, loc=place, ncols=math.ceil(len(labels) / rows)
@@ -84,6 +107,26 @@ class Sheet:
         self.turn_to(len(self.steps) - 1)
         self.figure.draw_without_rendering()
         self.figure.set_layout_engine("none")
+
+    def _add_caption(self, axes: Axes, caption: Caption) -> Artist:
+        text = in_lines(caption.text, self._caption_width, _MOST_CAPTION_LINES)
+        line = axes.annotate(text, (0, 1), (0, 6), "axes fraction", "offset points")
+        line.set(in_layout=False)
+        if caption.is_title:
+            line.set(size=TITLE_SIZE, weight="bold")
+            self._changing_titles.append(line)
+        else:
+            line.set(size=_CAPTION_SIZE, color=FAINT_TEXT)
+            self._caption_lines = max(self._caption_lines, 1 + text.count("\n"))
+        return line
+
+    def _make_room_for_captions(self) -> None:
+        """All titles stand at one height, above the longest caption of any frame."""
+        pad = _TITLE_PAD + _CAPTION_LINE * self._caption_lines
+        for axes in self._titled:
+            axes.set_title(axes.get_title("left"), pad=pad, y=1)
+        for title in self._changing_titles:
+            title.set_position((0, pad))
 
     def _add_growing(self, axes: Axes, series: Series, panel: Panel) -> None:
         """In pieces, each of which appears in one frame and stays."""
@@ -111,10 +154,6 @@ class Sheet:
         if shades := next((layer for layer in layers if isinstance(layer, Shades)), None):
             scale = ScalarMappable(Normalize(*shades.limits), AMOUNTS)
             self.figure.colorbar(scale, ax=axes, label=literal(shades.label))
-
-
-def has_caption(panel: Panel, step: int) -> bool:
-    return any(isinstance(layer, Caption) for layer in (*panel.layers, *panel.moment(step)))
 
 
 def _space_within(outer: Axes, panel: Panel) -> Axes:
@@ -163,7 +202,7 @@ def _set_up(axes: Axes, panel: Panel) -> None:
         if ticks:
             limits = axis.get_view_interval()
             shown = [(place, text) for place, text in ticks if min(limits) <= place <= max(limits)]
-            axis.set_ticks([place for place, _ in shown], [literal(text, 22) for _, text in shown])
+            axis.set_ticks([place for place, _ in shown], literals([text for _, text in shown], 20))
     if len(panel.x_ticks) * max((len(text) for _, text in panel.x_ticks), default=0) > 44:
         for label in axes.get_xticklabels():
             label.set(rotation=30, ha="right", rotation_mode="anchor")
