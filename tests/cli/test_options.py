@@ -172,3 +172,38 @@ def test_random_text_gives_a_result_or_a_message(gdcli, seed):
         flags = ("--epochs", 30, "--x0", rng.choice([1, 0, -2]), "--explain", *method)
         result = gdcli("descend", *flags, "--", "".join(pieces), exits=(0, 2, 3))
         assert "Result:" in result.stdout or "Error:" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("a.txt", "table"), ("a.MD", "markdown"), ("a.tex", "latex"), ("a.csv", "csv")],
+)
+def test_a_file_gets_the_output_in_the_format_of_its_ending(gdcli, name, form):
+    words = ("boost", "samples/data.csv")
+    assert gdcli(*words, "-o", name).stdout == ""
+    assert Path(name).read_bytes() == gdcli(*words, "--format", form).stdout_bytes
+
+
+def test_a_run_with_no_answer_still_writes_its_report(gdcli):
+    gdcli("descend", "-x^2", "--lr", 1, "-o", "a.out", "--format", "markdown", exits=(3,))
+    assert "**Result: " in Path("a.out").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("boost samples/data.csv -o samples/data.csv", "over an input"),
+        ("descend y=m*x --data samples/points.csv -o samples/points.csv", "over an input"),
+        ("boost samples/data.csv -o old.json --save old.json", "old.json"),
+        ("boost samples/data.csv -o old.xlsx", "names no format"),
+        ("descend x^2+ -o old.json", "^"),
+    ],
+)
+def test_a_refused_run_leaves_the_files_as_they_were(gdcli, write, line, words):
+    def contents():
+        return {path: path.read_bytes() for path in Path().rglob("*.*")}
+
+    write("old", "old.json")
+    before = contents()
+    assert words in gdcli.refusal(*line.split(), code=2)
+    assert contents() == before

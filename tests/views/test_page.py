@@ -1,7 +1,11 @@
 """`--format html`, as text and in a browser."""
 
+import json
 import re
 import shutil
+import subprocess
+from functools import partial
+from html import unescape
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -11,6 +15,8 @@ import gdcli as package
 
 DESCEND = ("descend", "x^2+x-6", "--x0", 1, "--lr", 0.15)
 BOOST = ("boost", "samples/data.csv", "--thresholds", "1:1:9")
+FIT = ("descend", "celsius = a*exp(-k*seconds) + c", "--data", "samples/cooling.csv")
+FIREFOX = shutil.which("firefox") or shutil.which("firefox-esr")
 MARKUP = "</script><img src=x onerror=alert(1)>"
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -33,14 +39,28 @@ def test_predictions_keep_every_row(gdcli):
     assert page.count("<tr>") == 1 + 344
 
 
-def test_a_notebook_gets_the_same_page(gdcli):
+def test_a_notebook_gets_the_same_page_and_keeps_the_result_without_it(gdcli):
     class Frame(HTMLParser):
         def handle_starttag(self, tag, attributes):
-            tags.append((tag, dict(attributes)["srcdoc"] + "\n"))
+            pages.extend([dict(attributes)["srcdoc"] + "\n"] if tag == "iframe" else [])
 
-    tags = []
-    Frame().feed(package.descend("x^2", lr=0.5)._repr_html_())
-    assert tags == [("iframe", gdcli("descend", "x^2", "--lr", 0.5, "--format", "html").stdout)]
+        def handle_data(self, data):
+            outside.append(data.replace("\xa0", " "))
+
+    pages, outside, run = [], [], package.descend("x^2", lr=0.5)
+    Frame().feed(run._repr_html_())
+    assert pages == [gdcli("descend", "x^2", "--lr", 0.5, "--format", "html").stdout]
+    assert "f(x) = x^2" in outside
+    assert run.message in "".join(outside)
+
+
+def test_the_page_repeats_the_notices_of_its_own_run(gdcli, write):
+    done = gdcli(
+        "boost", write("x,y\n1,a\n2,a\n3,\n4,b\n"), "--panels", "error", "--format", "html"
+    )
+    notices = re.findall(r"<li>(Note: .*?)</li>", unescape(done.stdout))
+    assert (notices, len(notices)) == (done.stderr.splitlines(), 1)
+    assert "Note:" not in gdcli(*DESCEND, "--panels", "error", "--format", "html").stdout
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +99,11 @@ def words_in_pictures(page):
     return page.locator(".stage svg text:visible").all_text_contents()
 
 
+def in_view(page, *parts):
+    tops = [page.locator(part).bounding_box()["y"] for part in parts]
+    return all(0 <= top < page.viewport_size["height"] for top in tops)
+
+
 def test_the_slider_moves_the_picture_and_the_row(visit):
     page = visit(*DESCEND, "--explain")
     finished = page.locator(".lead").screenshot()
@@ -89,18 +114,39 @@ def test_the_slider_moves_the_picture_and_the_row(visit):
         "slope 2.1, so x = 0.55 → 0.235"
     ]
     assert page.locator(".lead").screenshot() != finished
-    for part in ("tr[aria-current=true]", "#slider"):  # the table is far down, below the working
-        assert 0 <= page.locator(part).bounding_box()["y"] < page.viewport_size["height"]
+    assert page.inner_text("h2[aria-current=true]") == "Epoch 2"
+    assert in_view(page, "h2[aria-current=true]", "#slider")
     page.keyboard.press("ArrowRight")
     assert (current_row(page)[0], page.inner_text("#label")) == ("3", "after epoch 3 of 25")
     page.click("tr[data-step='5']")
     page.click("#back")
     assert page.input_value("#slider") == "4"
+    assert in_view(page, "tr[aria-current=true]", "#slider")  # epoch 4 has no working
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     page.emulate_media(media="print")
     assert not page.is_visible("#play")
     assert page.locator(".table").last.evaluate("box => box.scrollHeight == box.clientHeight")
+
+
+def test_the_picture_states_the_figures_of_the_row(visit):
+    page = visit("descend", "x^2+12y^2", "--x0", "-9,2", "--lr", 0.075, "--panels", "path")
+    row = page.locator("tr[data-step='2']")
+    row.dblclick()
+    assert current_row(page)[:3] == ["2", "-7.6500", "-1.6000"]
+    assert "x = −7.65 → −6.5025,  y = −1.6 → 1.28," in "".join(words_in_pictures(page))
+    assert row.evaluate("row => getComputedStyle(row).backgroundColor") == "rgb(255, 243, 191)"
+
+
+def test_a_row_with_no_frame_goes_to_the_nearest_and_says_so(visit):
+    page = visit("descend", "x^2", "--lr", 0.01, "--tol", 0, "--epochs", 290, "--panels", "error")
+    frames = page.evaluate("JSON.parse(document.querySelector('.stage').dataset.frames)")
+    steps = [frame["step"] for frame in frames]
+    row = next(step + 1 for step in steps if not {step + 1, step + 2} & {*steps})
+    page.click(f"tr[data-step='{row}']")
+    assert page.inner_text("#label") == (
+        f"after epoch {row - 1} of 290, the nearest picture to row {row}"
+    )
 
 
 def test_play_runs_from_the_start_to_the_end_by_keyboard(visit):
@@ -133,3 +179,86 @@ def test_each_frame_has_shades_of_its_own(gdcli):
     words = ("samples/data.csv", "--task", "regression", "--rounds", 2, "--panels", "fit")
     page = gdcli("boost", *words, "--format", "html").stdout
     assert re.findall(r'<image [^>]*data-first="(\d)" data-last="\1"', page) == ["0", "1", "2"]
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    """Spoken to in WebDriver BiDi, since Playwright drives only its own build."""
+    client = pytest.importorskip("websockets.sync.client")
+    if not FIREFOX:
+        pytest.skip("needs Firefox")
+    profile = tmp_path_factory.mktemp("firefox")
+    command = [FIREFOX, "--headless", "--profile", profile, "--remote-debugging-port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            address = next(line.split()[-1] for line in process.stderr if "ws://" in line)
+            with client.connect(f"{address}/session", proxy=None) as socket:
+
+                def ask(method, **params):
+                    socket.send(json.dumps({"id": 1, "method": method, "params": params}))
+                    return json.loads(socket.recv(60))["result"]
+
+                ask("session.new", capabilities={})
+                yield partial(in_firefox, ask, ask("browsingContext.create", type="tab"))
+        finally:
+            process.terminate()
+
+
+def in_firefox(ask, tab, file, width, script):
+    ask("browsingContext.setViewport", **tab, viewport={"width": width, "height": 800})
+    ask("browsingContext.navigate", **tab, url=file.as_uri(), wait="complete")
+    expression = f"JSON.stringify(({script})())"
+    answer = ask("script.evaluate", expression=expression, target=tab, awaitPromise=False)
+    return json.loads(answer["result"]["value"])
+
+
+@pytest.fixture
+def chromium(browser):
+    def in_chromium(file, width, script):
+        with browser.new_page(viewport={"width": width, "height": 800}) as page:
+            page.goto(file.as_uri())
+            return page.evaluate(script)
+
+    return in_chromium
+
+
+TAP_THE_SECOND_ROW = """() => {
+    const all = (selector) => [...document.querySelectorAll(selector)];
+    const row = all("tr[data-step='2']")[0];
+    row.scrollIntoView({ block: "end" });
+    row.click();
+    const isSeen = (part) => {
+        const { x, y, width, height } = part.getBoundingClientRect();
+        return part.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+    };
+    const letters = all(".lead text").map((text) => parseFloat(getComputedStyle(text).fontSize));
+    const zoom = all(".lead svg")[0].getScreenCTM().a;
+    const wide = all("article, article > *, dd").filter((b) => b.scrollWidth > b.clientWidth + 1);
+    return {
+        label: all("#label")[0].textContent.slice(0, 13),
+        seen: [...all("#slider, .lead"), row.firstChild, row.lastChild].map(isSeen),
+        isLegible: Math.min(...letters) * zoom >= 10.5,
+        overflows: document.documentElement.scrollWidth > innerWidth,
+        cutWithNoCue: wide.filter((b) => !b.matches(".cut")).length,
+        cutTables: wide.filter((b) => b.matches(".table")).length,
+    };
+}"""
+
+
+@pytest.mark.parametrize("engine", ["chromium", "firefox"])
+@pytest.mark.parametrize(
+    "words", [(*BOOST, "--explain", "--panels", "round"), (*FIT, "--panels", "fit")]
+)
+def test_a_page_can_be_used_on_a_phone_and_a_desktop(gdcli, request, engine, words):
+    gdcli(*words, "-o", "page.html")
+    run, file = request.getfixturevalue(engine), Path("page.html").resolve()
+    for width in (390, 1280):
+        found = run(file, width, TAP_THE_SECOND_ROW)
+        assert found.pop("cutTables") == 0 or width == 390
+        assert found == {
+            "label": f"after {'round' if words[0] == 'boost' else 'epoch'} 2",
+            "seen": [True] * 4,
+            "isLegible": True,
+            "overflows": False,
+            "cutWithNoCue": 0,
+        }

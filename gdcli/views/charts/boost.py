@@ -99,6 +99,7 @@ def _round_layers(result: TrainingResult, plane: Plane, number: int) -> Iterator
     yield from plane.dots(weights)
     right = _favoured(learner.predict(rows.columns))[np.arange(len(rows)), rows.labels]
     yield plane.rings(~right, weights)
+    yield Series(np.zeros(0), np.zeros(0), "dots", GREY, "size = weight")  # for the legend
 
 
 def _features(result: TrainingResult, number: int) -> Sequence[int]:

@@ -11,7 +11,6 @@ from gdcli.descent.experiment import Results
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Formula
 from gdcli.descent.run import MAX_TRACED_VARIABLES
-from gdcli.errors import shorten
 from gdcli.expression.program import array_program
 from gdcli.expression.rounding import stabilise
 from gdcli.expression.tree import first_reduction
@@ -42,35 +41,38 @@ from gdcli.views.charts.picture import (
     zero_line,
 )
 from gdcli.views.charts.scales import finite, label_number, log_range, padded_range
-from gdcli.views.charts.scene import Scene, Track
+from gdcli.views.charts.scene import Scene, Track, figure_at, step_caption
 from gdcli.views.descend.notation import function_name
 from gdcli.views.maths import maths, tree
-
-# A run's figures against the epoch.
-
+from gdcli.views.text import abridged_apart
 
 _LOG_SPAN = 100  # values that span more than this factor get a logarithmic axis
 
 
-def position_panel(scene: Scene, axis: int) -> Panel:
-    name = scene.variables[axis]
-    return _history(scene, shorten(name, 20), name, lambda track: track.path[:, axis], log=False)
+def position_panel(scene: Scene, axis: int, window: Window) -> Panel:
+    name = abridged_apart(scene.variables, 20)[axis]
+    return _history(scene, name, name, lambda track: track.path[:, axis], False, window.is_moving)
 
 
-def value_panel(scene: Scene) -> Panel:
+def value_panel(scene: Scene, window: Window) -> Panel:
     values = finite(*(track.values for track in scene.tracks))
     log = bool(len(values) and values.min() >= 0 and values.max() > _LOG_SPAN * values.min())
     title = "Loss" if scene.formula.data else "Value"
-    return _history(scene, title, scene.value_name, lambda track: track.values, log)
+    return _history(scene, title, scene.value_name, lambda t: t.values, log, window.is_moving)
 
 
 def error_panel(scene: Scene, log: bool) -> Panel:
     log = log and any((track.errors > 0).any() for track in scene.tracks)
-    return _history(scene, "Error", "error (step length)", lambda track: track.errors, log)
+    return _history(scene, "Error", "error (step length)", lambda t: t.errors, log, False)
 
 
 def _history(
-    scene: Scene, title: str, label: str, figures: Callable[[Track], Floats], log: bool
+    scene: Scene,
+    title: str,
+    label: str,
+    figures: Callable[[Track], Floats],
+    log: bool,
+    as_move: bool,
 ) -> Panel:
     """On a log axis a runaway can be followed to its end, unless that would squash other runs."""
     lines, in_view = [], []
@@ -84,12 +86,9 @@ def _history(
         in_view.append(figures(track)[track.is_near | is_whole])
 
     def moment(step: int) -> Sequence[Layer]:
-        if not (track := scene.alone) or np.isnan(figure := figures(track)[track.entry(step)]):
-            return list(heads(lines, step))
-        return [
-            *heads(lines, step),
-            Caption(f"{label.partition(' (')[0]} = {label_number(figure)}"),
-        ]
+        name = label.partition(" (")[0]
+        stated = figure_at(name, figures(scene.alone), step, as_move) if scene.alone else ""
+        return [*heads(lines, step), *[Caption(stated)] * bool(stated)]
 
     return Panel(
         f"{title} per epoch{', log scale' if log else scene.cut_short}",
@@ -104,10 +103,9 @@ def _history(
     )
 
 
-# The data of a fit, and the equation drawn through it.
-
-
 class FitPanels:
+    """The data of a fit, and the equation drawn through it."""
+
     def __init__(self, scene: Scene) -> None:
         formula, self._scene = scene.formula, scene
         assert formula.equation
@@ -155,7 +153,11 @@ class FitPanels:
             if self.is_classifier:
                 return [*lines, *crossings(lines[0])] if scene.alone else [*lines]
             is_finished = scene.alone and step == scene.last
-            return [*band(equation, name, limits), *lines] if is_finished else [*lines]
+            return [
+                *(band(equation, name, limits) if is_finished else ()),
+                *lines,
+                *(step_caption(scene, step, window) if window.is_moving else ()),
+            ]
 
         rows = Series(self._column(0), self._observed, "dots", INK, "data")
         y_range = padded_range(self._observed, margin=0.15)
@@ -249,8 +251,8 @@ def descent_animation(results: Results) -> Animation:
         panels["path"] = lambda w: [contour_panel(scene, w)]
         panels["surface"] = lambda w: [surface_panel(scene, w)]
     if count <= MAX_TRACED_VARIABLES:
-        panels["position"] = lambda _: [position_panel(scene, axis) for axis in range(count)]
-    panels["loss" if formula.data else "value"] = lambda _: [value_panel(scene)]
+        panels["position"] = lambda w: [position_panel(scene, axis, w) for axis in range(count)]
+    panels["loss" if formula.data else "value"] = lambda w: [value_panel(scene, w)]
     panels["error"] = lambda _: [error_panel(scene, log=True)]
     panels["linear-error"] = lambda _: [error_panel(scene, log=False)]
 

@@ -1,4 +1,4 @@
-"""The path of a run in one variable, on the curve of its function."""
+"""The path of a run: on its curve for one variable, and on contours or a surface for two."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -30,9 +30,6 @@ from gdcli.views.charts.scene import (
     step_caption,
 )
 
-# Which part of a curve to show: the valley that a run goes down, with its roots and its rims.
-
-
 Heights = Callable[[Floats], Floats]
 
 _REACH = 6  # how far to look for roots and turns, in lengths of the run
@@ -44,6 +41,8 @@ _NOISE = 1e-9  # of a value: smaller differences may be rounding
 
 
 class View(NamedTuple):
+    """Which part of a curve to show: the valley that a run goes down, with its roots and rims."""
+
     x_range: Range
     floor: float
     roots: Floats
@@ -151,7 +150,7 @@ def curve_panel(scene: Scene, view: View, window: Window) -> Panel:
         return [
             *_tangent(scene, step, x_range, y_range),
             *path_heads(scene, paths, step),
-            *step_caption(scene, step),
+            *step_caption(scene, step, window),
         ]
 
     layers += [*paths, *path_starts(paths), *scene.stars()]
@@ -196,9 +195,6 @@ def _broken_at_poles(y: Floats, limits: Range) -> Floats:
     return np.where(np.append(side[:-1] * side[1:] < 0, False), np.nan, y)
 
 
-# The path of a run in two variables, on contours or on a surface.
-
-
 _SHAPE, _WIDE_SHAPE = 1.35, 2.3  # a panel's width over its height
 _MOST_SLACK = 1.5  # how far that shape may give way to keep both axes to one scale
 _HIGHEST_WALL = 10  # on a surface, in heights of the path
@@ -220,7 +216,7 @@ def contour_panel(scene: Scene, window: Window) -> Panel:
         [ground, *paths, *path_starts(paths), *scene.stars()],
         x_range,
         y_range,
-        lambda step: [*path_heads(scene, paths, step), *step_caption(scene, step)],
+        lambda step: [*path_heads(scene, paths, step), *step_caption(scene, step, window)],
         to_scale=not scene.formula.data and 1 / _MOST_SLACK < stretch < _MOST_SLACK,
     )
 
@@ -249,7 +245,7 @@ def surface_panel(scene: Scene, window: Window) -> Panel:
         flat,
         title=f"The surface{', log scale' * is_steep}{scene.cut_short}",
         layers=[ground._replace(z=lifted(ground.z)), *paths, *path_starts(paths), *stars],
-        moment=lambda step: [*path_heads(scene, paths, step), *step_caption(scene, step)],
+        moment=lambda step: [*path_heads(scene, paths, step), *step_caption(scene, step, window)],
         z_label=scene.value_name,
         z_ticks=list(zip(lifted(levels), map(label_number, levels), strict=True)),
     )

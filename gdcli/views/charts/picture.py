@@ -145,9 +145,7 @@ class Timeline(NamedTuple):
     unit: str  # epoch or round
     steps: Sequence[int]  # those that were recorded for drawing, in order
     ending: str  # what to say of the last one
-    readout: Callable[[int], Sequence[str]] = (
-        lambda _: ()
-    )  # a step's figures, for a page
+    readout: Callable[[int], Sequence[str]] = lambda _: ()  # a step's figures, for a page
 
     def describe(self, step: int) -> str:
         last = self.steps[-1]

@@ -165,7 +165,8 @@ class Plane:
 def learner_caption(result: TrainingResult, number: int) -> Caption:
     words = describe(result.rounds[number - 1].learner, result.table)
     # A rule spells its threshold to the last digit, which no eye needs in a picture.
-    return Caption(re.sub(r"(\.0*\d{4})\d{4,}", r"\1…", words).replace(" >= ", " ≥ "))
+    words = re.sub(r"\d+\.0*\d{8,}", lambda long: f"{float(long[0]):.7g}", words)
+    return Caption(words.replace(" >= ", " ≥ "))
 
 
 class RunningScores:

@@ -13,9 +13,10 @@ from gdcli.descent.run import Trace
 from gdcli.descent.settings import Method
 from gdcli.descent.verdict.diagnosis import Outcome
 from gdcli.descent.verdict.verdict import Verdict
-from gdcli.errors import plural, shorten
+from gdcli.errors import plural
 from gdcli.expression.program import Program, array_program
 from gdcli.expression.rounding import stabilise
+from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import (
     INK,
     Caption,
@@ -26,15 +27,19 @@ from gdcli.views.charts.picture import (
 )
 from gdcli.views.charts.scales import label_number, thinned
 from gdcli.views.descend.verdicts import verdict_label
-
-# A recorded run, thinned for drawing.
-
+from gdcli.views.text import abridged, abridged_apart
 
 _MOST_GROWTH = 12  # a path is followed until it is this many times as far out as its first step
+ERRORS_IN_VIEW = 3  # the view goes at least this many standard errors past a fit's end
+_RUNAWAY_ROOM = 3  # times as far as the other runs go
+# A loss is computed on all its rows, so more rows mean fewer points, down to a least number.
+_MOST_WORK, _FEWEST_SAMPLES, _MOST_LOSS_SAMPLES = 10**8, 25**2, 120**2
+_FUNCTION_SAMPLES = 240**2
+_MOST_READ_OUT = 6  # runs, whose points are listed under a page's picture
 
 
 class Track:
-    """Entry k is the state after `epochs[k]` epochs."""
+    """A recorded run. Entry k of each array is the state after k epochs."""
 
     def __init__(
         self, label: str, colour: int, outcome: Outcome, trace: Trace, kept: Integers
@@ -42,13 +47,14 @@ class Track:
         """`kept` has the epochs to draw. It may go on past this run's end."""
         self.label, self.colour, self.outcome = label, colour, outcome
         self.last = len(trace)
-        self.epochs = np.append(kept[kept < self.last], self.last)
+        self.epochs = np.arange(self.last + 1)
+        self._drawn = np.append(kept[kept < self.last], self.last)
         start = outcome.run.problem.start[: trace.width]
-        self.path = (trace.path if self.last else np.array([start]))[self.epochs]
+        self.path = trace.path if self.last else np.array([start])
         end_value = outcome.value if outcome.ends_with_value or not self.last else np.nan
-        self.values = np.append(trace.values, end_value)[self.epochs]
-        self.slopes = np.append(trace.slopes, np.nan)[self.epochs]
-        self.errors = np.append(np.nan, trace.errors)[self.epochs]
+        self.values = np.append(trace.values, end_value)
+        self.slopes = np.append(trace.slopes, np.nan)
+        self.errors = np.append(np.nan, trace.errors)
         self.distances = (
             np.abs(self.path - self.path[0]).max(axis=1)
             if trace.width
@@ -62,18 +68,18 @@ class Track:
     @property
     def in_view(self) -> int:
         """The last epoch to draw. The first step is drawn even if it leaves the panel."""
-        return int(max(self.epochs[self.is_near].max(initial=0), self.epochs[:2].max()))
+        return int(max(self.epochs[self.is_near].max(initial=0), min(self.last, 1)))
 
     def follow_within(self, distance: float) -> None:
         self.is_near = np.logical_and.accumulate(self.distances <= distance)
 
     def entry(self, step: int) -> int:
         """A run that has ended stays at its last entry."""
-        return int(np.searchsorted(self.epochs, step, "right")) - 1
+        return min(step, self.last)
 
     def series(self, x: Floats | Integers, y: Floats, mark: Mark, until: int) -> Series:
-        shown = self.epochs <= until
-        return Series(x[shown], y[shown], mark, self.colour, self.label, steps=self.epochs[shown])
+        shown = self._drawn[self._drawn <= until]
+        return Series(x[shown], y[shown], mark, self.colour, self.label, steps=shown)
 
     def point_at(self, step: int) -> Point | None:
         """A trace of many variables keeps no path, so it gives the end throughout."""
@@ -81,13 +87,6 @@ class Track:
             return self.outcome.finding.point
         point: list[float] = self.path[self.entry(step)].tolist()
         return point
-
-
-ERRORS_IN_VIEW = 3  # the view goes at least this many standard errors past a fit's end
-_RUNAWAY_ROOM = 3  # times as far as the other runs go
-# A loss is computed on all its rows, so more rows mean fewer points, down to a least number.
-_MOST_WORK, _FEWEST_SAMPLES, _MOST_LOSS_SAMPLES = 10**8, 25**2, 120**2
-_FUNCTION_SAMPLES = 240**2
 
 
 class Scene:
@@ -111,7 +110,20 @@ class Scene:
         ending = f"{len(self.tracks)} runs, after {plural(self.last, 'epoch')}"
         if self.alone:
             ending = f"after {plural(self.last, 'epoch')}: {verdict_label(self.best.verdict)}"
-        self.timeline = Timeline("epoch", kept[kept <= self.last].tolist(), ending)
+        self.timeline = Timeline("epoch", kept[kept <= self.last].tolist(), ending, self._readout)
+
+    def _readout(self, step: int) -> list[str]:
+        """Where each of several runs is. A lone run has its figures in the captions."""
+        return [
+            f"{track.label}: {self.figures(track, step, as_move=True)}"
+            for track in (() if self.alone else self.tracks[:_MOST_READ_OUT])
+        ]
+
+    def figures(self, track: Track, step: int, as_move: bool) -> str:
+        names = abridged_apart(self.variables, 16)[: track.path.shape[1]]
+        columns = [*zip(names, track.path.T, strict=True), (self.value_name, track.values)]
+        stated = (figure_at(name, values, step, as_move) for name, values in columns)
+        return ",  ".join(filter(None, stated))
 
     @property
     def value_name(self) -> str:
@@ -174,7 +186,12 @@ class Scene:
         return array_program([stabilise(self.formula.tree)], [*self.variables, *self.formula.data])
 
 
-# What is marked along a path: its start, where the run is now, and the figures there.
+def figure_at(name: str, values: Floats, step: int, as_move: bool) -> str:
+    """A row of the table has the figures before its step, so a move gives both: x = 1 → 0.55."""
+    entry = min(step, len(values) - 1)
+    first = entry - 1 if as_move and 0 < step < len(values) else entry
+    numbers = [label_number(value) for value in values[first : entry + 1] if not math.isnan(value)]
+    return f"{name} = {' → '.join(numbers)}" if numbers else ""
 
 
 def path_heads(scene: Scene, paths: Sequence[Series], step: int) -> Iterator[Series]:
@@ -190,28 +207,20 @@ def path_starts(paths: Sequence[Series]) -> list[Series]:
     ]
 
 
-def step_caption(scene: Scene, step: int) -> Iterator[Caption]:
+def step_caption(scene: Scene, step: int, window: Window) -> Iterator[Caption]:
     if not (track := scene.alone):
         if ended := [f"{t.label}: {t.last:,}" for t in scene.tracks if t.last <= step]:
             yield Caption(f"epochs taken by {',  '.join(ended)}")
-        return
-    entry, names = (
-        track.entry(min(step, track.in_view)),
-        [shorten(name, 12) for name in scene.variables],
-    )
-    if shows_slope(scene, track, step):
-        (before,), (after,) = track.path[entry - 1 : entry + 1]
-        move = f"{names[0]} = {label_number(before)} → {label_number(after)}"
-        yield Caption(f"slope {label_number(track.slopes[entry - 1])}, so {move}")
-        return
-    figures = zip(
-        [*names, scene.value_name], [*track.path[entry], track.values[entry]], strict=True
-    )
-    yield Caption(",  ".join(f"{n} = {label_number(v)}" for n, v in figures if not math.isnan(v)))
+    elif shows_slope(scene, track, step):
+        move = figure_at(abridged(scene.variables[0], 16), track.path[:, 0], step, as_move=True)
+        yield Caption(f"slope {label_number(track.slopes[step - 1])}, so {move}")
+    else:
+        shown = step if window.is_moving else min(step, track.in_view)
+        yield Caption(scene.figures(track, shown, window.is_moving))
 
 
 def shows_slope(scene: Scene, track: Track, step: int) -> bool:
     """Only plain descent in one variable takes a step that the slope alone explains."""
     settings = track.outcome.run.settings
     is_plain = len(scene.variables) == 1 and settings.optimizer is Method.GD and not settings.batch
-    return is_plain and 0 < step < track.in_view and step - 1 in track.epochs
+    return is_plain and 0 < step < track.in_view

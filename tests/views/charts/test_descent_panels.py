@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -146,3 +148,11 @@ def test_doses_get_a_logarithmic_axis(shown, gdcli, write):
     assert not shown(*fit, "--panels", "fit", "--window", "0:1e-6")[1][0].log_x
     drawing = gdcli(*fit, "--plot", "--panels", "fit").stdout
     assert (drawing.count("●"), "  1e-09  " in drawing) == (11 + 1, True)  # one is the legend's
+
+
+def test_the_captions_follow_a_run_that_has_left_the_picture(shown):
+    document, (path, *_) = shown("descend", "x^2+x-6", "--x0", 1, "--lr", 1.1, file="a.gif")
+    epoch = document["epochs"][29]
+    stated = re.findall(r"−?[\d.]+(?:e\S+\d)?", path.at(30).captions[0])[:3]
+    expected = [epoch["point"]["x"], epoch["next"]["x"], epoch["value"]]
+    assert [float(text.replace("−", "-")) for text in stated] == pytest.approx(expected, rel=1e-2)

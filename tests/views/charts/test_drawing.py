@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import matplotlib as mpl
@@ -10,6 +11,7 @@ from gdcli.views.charts.drawing import files
 from gdcli.views.charts.drawing import looks as fonts
 from gdcli.views.charts.drawing.sheet import Sheet
 from gdcli.views.charts.picture import Panel, Picture, Regions, Series, Timeline
+from gdcli.views.text import abridged
 from tests.support import ENVIRONMENT, shell
 
 ARTICLE = ("descend", "x^2+x-6", "--x0", 1, "--lr", 0.15)
@@ -126,3 +128,11 @@ def test_in_a_terminal_the_y_label_heads_the_y_axis(gdcli):
     lines = gdcli(*ARTICLE, "--plot", "--panels", "error").stdout.splitlines()
     top = next(place for place, line in enumerate(lines) if "┌" in line)
     assert (lines[top - 1], lines[-1].strip()) == ("error (step length)", "epoch")
+
+
+def test_long_names_stay_distinct_and_numbers_whole():
+    names = [f"Customer satisfaction with the {what} of the service, 2024" for what in "AB"]
+    assert len(set(fonts.literals(names, 20))) == 2
+    for limit in range(4, 40):
+        short = abridged("a long name for a slope = 2.19e-21, and the rest of it", limit)
+        assert re.findall(r"[\d.e-]*\d[\d.e-]*", short) in ([], ["2.19e-21"])

@@ -112,7 +112,8 @@ def literals(names: Sequence[str], width: int) -> list[str]:
 
 
 def in_lines(text: str, width: int, most_lines: int) -> str:
-    return wrapped(literal(text, most_lines * width), width)
+    tied = literal(text, most_lines * width).replace(" → ", "\t→\t")  # no label holds a tab
+    return wrapped(tied, width).replace("\t", " ")
 
 
 def supply_fonts(figure: Figure, notify: Notify) -> None:

@@ -92,7 +92,7 @@ class Sheet:
         """One legend under all the panels covers no data."""
         labels = literals([*keys][:_MOST_IN_LEGEND], 32)
         if labels:
-            widest = 0.75 + 0.08 * max(map(len, "\n".join(labels).split("\n")))  # inches
+            widest = 0.65 + 0.075 * max(map(len, "\n".join(labels).split("\n")))  # inches
             rows = math.ceil(len(labels) / max(1, self.figure.get_figwidth() // widest))
             self.figure.legend(
                 [*keys.values()], labels, loc=place, ncols=math.ceil(len(labels) / rows)

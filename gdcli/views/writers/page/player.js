@@ -92,9 +92,11 @@ all(".stage.moves").forEach(startPlayer);
 // Whatever is wider than its box is marked, and can be scrolled by keyboard.
 function markWhatIsCut() {
   for (const box of all(".table, .formula, pre, dd, h1")) {
-    const isCut = box.scrollWidth > box.clientWidth + 1;
-    box.classList.toggle("cut", isCut);
-    if (isCut) box.tabIndex = 0;
+    const isTooWide = () => box.scrollWidth > box.clientWidth + 1;
+    box.classList.remove("tight", "cut");
+    box.classList.toggle("tight", isTooWide());
+    box.classList.toggle("cut", isTooWide());
+    if (isTooWide()) box.tabIndex = 0;
   }
 }
 markWhatIsCut();
