@@ -9,15 +9,21 @@ from gdcli.api.presentation import check_presentation, steps_to_explain
 from gdcli.checks import refusal, split_keywords
 from gdcli.data.options import ReadOptions, TableSource
 from gdcli.descent.experiment import Experiment, Results
-from gdcli.descent.least_squares import Loss, needs_an_equation
 from gdcli.descent.options import Arithmetic, DescentOptions
 from gdcli.descent.problem import read_formula
 from gdcli.descent.run import Trace
 from gdcli.descent.settings import DEFAULT_TOLERANCE
 from gdcli.descent.start import GivenStarts, merged
-from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.descent.verdict.verdict import Verdict
 from gdcli.errors import Notify, warn
+from gdcli.fitting.equation import (
+    Equation,
+    needs_an_equation,
+    quality_of,
+    standardized,
+)
+from gdcli.fitting.losses import LOSSES
 from gdcli.views.descend.records import DescentRecords
 from gdcli.views.descend.report import report_blocks, result_lines
 from gdcli.views.descend.verdicts import verdict_message
@@ -109,17 +115,21 @@ def set_up(
     """Read the expression and its table. No epoch is run yet."""
     options.settings(has_data=data is not None)  # so that a bad option is refused before the wait
     start = merged(options.starts().values())
-    loss = None if options.loss is None else Loss(options.loss)
+    if options.loss not in (None, *LOSSES):
+        raise refusal("--loss", " or ".join(LOSSES), options.loss)
+    loss = LOSSES.get(options.loss or "")
     if data is None:
         if loss:
             raise needs_an_equation()
         return Experiment(read_formula(expression, start), options, notify)
     from gdcli.data.opening import open_table
-    from gdcli.descent.problem import standardized
     from gdcli.fitting.binding import bind_formula
+    from gdcli.fitting.starts import StartFinder
 
     formula = bind_formula(expression, start, loss, open_table(data, reading, notify), notify)
-    return Experiment(standardized(formula) if options.standardize else formula, options, notify)
+    formula = standardized(formula) if options.standardize else formula
+    finder = StartFinder(formula, options.seed) if isinstance(formula, Equation) else None
+    return Experiment(formula, options, notify, finder)
 
 
 # What `gdcli.descend` returns.
@@ -178,7 +188,7 @@ class Descent:
     @property
     def point(self) -> dict[str, float] | None:
         """Where the run ended. None if the function has no value even at the start."""
-        point = self._outcome.finding.point
+        point = self._outcome.point
         return None if point is None else self._by_name(point)
 
     @property
@@ -207,25 +217,25 @@ class Descent:
     @property
     def standard_errors(self) -> dict[str, float] | None:
         """Of a fitted equation. NaN for a parameter that the data cannot pin down."""
-        return self._by_name(fit.standard_errors) if (fit := self._outcome.fit) else None
+        return self._by_name(fit.standard_errors) if (fit := quality_of(self._outcome)) else None
 
     @property
     def rmse(self) -> float | None:
-        return fit.rmse if (fit := self._outcome.fit) else None
+        return fit.rmse if (fit := quality_of(self._outcome)) else None
 
     @property
     def r_squared(self) -> float | None:
-        return fit.r_squared if (fit := self._outcome.fit) else None
+        return fit.r_squared if (fit := quality_of(self._outcome)) else None
 
     @property
     def accuracy(self) -> float | None:
         """Under the log loss, the share of rows that are classified right."""
-        return fit.accuracy if (fit := self._outcome.fit) else None
+        return fit.accuracy if (fit := quality_of(self._outcome)) else None
 
     @property
     def undetermined(self) -> tuple[str, ...]:
         """The parameters that the data cannot tell apart."""
-        return fit.undetermined if (fit := self._outcome.fit) else ()
+        return fit.undetermined if (fit := quality_of(self._outcome)) else ()
 
     @property
     def fit(self) -> "Fit":
@@ -270,7 +280,7 @@ class Descent:
         return notebook_page(blocks, descent_animation(self._results), self._precision)
 
     @property
-    def _outcome(self) -> Outcome:
+    def _outcome(self) -> Diagnosis:
         return self._results.outcomes[self._results.best]
 
     def _by_name(self, values: Sequence[float]) -> dict[str, float]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from gdcli.api.saved import Saved
-from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import UsageError
 from gdcli.expression.printer import to_text
 from gdcli.fitting.fit import FittedEquation, check_can_be_saved
@@ -28,7 +28,7 @@ class Fit(Saved):
     equation: FittedEquation
 
     @classmethod
-    def of(cls, outcome: Outcome) -> Self:
+    def of(cls, outcome: Diagnosis) -> Self:
         check_can_be_saved(outcome.run.problem.formula)
         if not outcome.has_answer:
             message = f"The run has no answer to use: its verdict is {outcome.verdict}."

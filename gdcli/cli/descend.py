@@ -27,12 +27,12 @@ from gdcli.cli.plots import Drawn, Plots, plot_options
 from gdcli.data.options import ReadOptions
 from gdcli.data.sources.raw import open_bytes
 from gdcli.descent.experiment import Experiment, Results
-from gdcli.descent.least_squares import Loss
 from gdcli.descent.options import DTYPES, DescentOptions
 from gdcli.descent.settings import BACKTRACKING, DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method
 from gdcli.descent.start import read_number
 from gdcli.errors import NO_ANSWER, UsageError, listing
 from gdcli.expression.tokens import MAX_LENGTH
+from gdcli.fitting.losses import LOSSES
 from gdcli.saving import check_outputs
 from gdcli.views.descend.records import DescentRecords
 from gdcli.views.descend.report import report_blocks, result_lines
@@ -119,7 +119,7 @@ method_options = bundled(
     ),
     click.option(
         "--loss",
-        type=click.Choice([loss.value for loss in Loss]),
+        type=click.Choice(list(LOSSES)),
         help="An equation's loss; log is for a left side of 0 or 1.  [default: squared]",
     ),
     click.option(

@@ -6,29 +6,35 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.options import DTYPES, DescentOptions
 from gdcli.descent.problem import Formula, Problem
-from gdcli.descent.run import Run, Trace
-from gdcli.descent.verdict.diagnosis import Outcome, conclude
+from gdcli.descent.run import Running, Trace
+from gdcli.descent.start import Start
+from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
+from gdcli.descent.verdict.verdict import Landmark
 from gdcli.errors import Notify
-
-if TYPE_CHECKING:
-    from gdcli.fitting.starts import StartFinder
 
 # Is handed a run's epochs and the most that there can be, and passes them on.
 Watcher = Callable[[Iterable[Epoch], int], Iterable[Epoch]]
+
+
+class Finder(Protocol):
+    """A search for the lowest of several minima."""
+
+    def values_for(self, start: Start) -> Mapping[str, float]: ...
+    def lower_minimum(self, diagnosis: Diagnosis) -> Landmark | None: ...
 
 
 @dataclass(frozen=True)
 class Results:
     """Each run by its label. A lone run's label is empty."""
 
-    outcomes: Mapping[str, Outcome]
+    outcomes: Mapping[str, Diagnosis]
     traces: Mapping[str, Trace]  # empty unless the runs were recorded
     explained: int = 0  # how many epochs are to be worked through
 
@@ -38,7 +44,7 @@ class Results:
 
         def rank(label: str) -> tuple[bool, float]:
             outcome = self.outcomes[label]
-            value = outcome.finding.value
+            value = -outcome.value if outcome.run.problem.maximize else outcome.value
             return not outcome.has_answer, math.inf if math.isnan(value) else value
 
         return min(self.outcomes, key=rank)
@@ -64,14 +70,20 @@ class Experiment:
     """
 
     @np.errstate(all="ignore")  # a start may have no value, and the verdict says so
-    def __init__(self, formula: Formula, options: DescentOptions, notify: Notify) -> None:
+    def __init__(
+        self,
+        formula: Formula,
+        options: DescentOptions,
+        notify: Notify,
+        finder: Finder | None = None,
+    ) -> None:
         self.formula = formula
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, Running] = {}
         self.watch: Watcher = lambda epochs, _: epochs
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes: dict[str, Diagnosis] = {}
         self._traces: dict[str, Trace] = {}
         self._explained, self._wants_fractions = 0, options.fractions
-        self._finder = _start_finder(formula, options.seed)
+        self._finder = finder
         settings, starts = options.settings(has_data=bool(formula.data)), options.starts()
 
         @cache
@@ -88,7 +100,7 @@ class Experiment:
 
         for how, where in product(settings, starts):
             problem = problem_from(where, bool(self._finder) and settings[how].is_damped_newton)
-            self.runs[f"{how} {where}".strip()] = Run(problem, settings[how])
+            self.runs[f"{how} {where}".strip()] = Running(problem, settings[how])
 
     def record(self, explained: int = 0, any_width: bool = False) -> None:
         """Keep a trace of each run. Call it before any epoch is read."""
@@ -108,7 +120,7 @@ class Experiment:
                 from gdcli.descent.worksheet import exact_epochs
 
                 trace.exact = exact_epochs(run.finished, trace)
-        outcome = conclude(run.finished)
+        outcome = diagnose(run.finished)
         lower = self._finder.lower_minimum(outcome) if self._finder else None
         self._outcomes[label] = replace(outcome, lower_minimum=lower)
 
@@ -117,11 +129,3 @@ class Experiment:
             if label not in self._outcomes:
                 deque(self.epochs(label), maxlen=0)
         return Results(self._outcomes, self._traces, self._explained)
-
-
-def _start_finder(formula: Formula, seed: int) -> "StartFinder | None":
-    if not formula.equation:
-        return None
-    from gdcli.fitting.starts import StartFinder
-
-    return StartFinder(formula, formula.equation, seed)

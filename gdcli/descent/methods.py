@@ -21,7 +21,6 @@ from gdcli.descent.directions import (
     steepest,
 )
 from gdcli.descent.gradient_descent import Epoch, Move, Optimizer, descend
-from gdcli.descent.least_squares import LeastSquares
 from gdcli.descent.newton import AcrossCorners, DampedNewton, Newton
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.rates import Schedule, Search
@@ -137,7 +136,7 @@ Pace = Callable[[Direction], Optimizer]
 
 def make_optimizer(objective: Objective, settings: Settings) -> Optimizer:
     if settings.is_damped_newton:
-        return _careful(objective, needs_corner_steps(objective))
+        return _careful(objective, objective.needs_corner_steps)
     if settings.batch and settings.search:
         return InCheckedBatches(_batches(objective, settings))
     return assemble(objective, settings, partial(_paced, objective, settings))
@@ -148,11 +147,6 @@ def assemble(objective: Objective, settings: Settings, pace: Pace) -> Optimizer:
         return ByCoordinates(objective, pace)
     optimizer = pace(_direction(objective, settings))
     return InBatches(_batches(objective, settings), optimizer) if settings.batch else optimizer
-
-
-def needs_corner_steps(objective: Objective) -> bool:
-    """Squaring smooths an equation's corners enough for Newton's method."""
-    return objective.has_corners and not isinstance(objective, LeastSquares)
 
 
 def careful_descent(

@@ -42,6 +42,8 @@ def size_of(point: Point) -> float:
 class Objective:
     """Where the function has no value, the numbers that come back are not finite."""
 
+    least_value = -math.inf  # that it can have, as far as is known
+
     def __init__(
         self,
         tree: Node,
@@ -109,6 +111,20 @@ class Objective:
     def first_guess(self, point: Point) -> Point | None:
         """A better start, where part of the problem can be solved outright."""
         return None
+
+    def is_as_good(self, point: Point, minimum: Point) -> bool:
+        """Whether a point differs from the minimum by less than a fit's data can tell."""
+        return False
+
+    @cached_property
+    def value_without_a_fit(self) -> float:
+        """The size of a loss with every parameter at 0, which its gains are measured against."""
+        loss = self.value([0.0] * len(self.variables))
+        return abs(loss) if math.isfinite(loss) else 0.0
+
+    @property
+    def needs_corner_steps(self) -> bool:
+        return self.has_corners
 
     @np.errstate(all="ignore")
     def offset_column(self, ratio: float) -> tuple[str, float] | None:

@@ -73,7 +73,7 @@ _MANY_VARIABLES = 10  # beyond which a matrix for each epoch would add up
 
 
 @dataclass(frozen=True)
-class FinishedRun:
+class Run:
     """All that a verdict is drawn from."""
 
     problem: Problem
@@ -90,10 +90,10 @@ class FinishedRun:
         return self.recent[-1].next if self.recent else self.problem.start
 
 
-class Run:
+class Running:
     """Yields its epochs, as the user's function has them. After the last, it has `finished`."""
 
-    finished: FinishedRun
+    finished: Run
 
     def __init__(self, problem: Problem, settings: Settings) -> None:
         self.problem, self.settings = problem, settings
@@ -124,12 +124,12 @@ class Run:
                 yield negated(epoch) if problem.maximize else epoch
         except NoStepError as error:
             obstacle = error.when_climbing if problem.maximize else str(error)
-        self.finished = FinishedRun(problem, settings, tuple(recent), obstacle)
+        self.finished = Run(problem, settings, tuple(recent), obstacle)
 
 
-def finish(problem: Problem, settings: Settings) -> FinishedRun:
+def finish(problem: Problem, settings: Settings) -> Run:
     """Run to the end, unwatched."""
-    run = Run(problem, settings)
+    run = Running(problem, settings)
     deque(run, maxlen=0)
     return run.finished
 

@@ -16,12 +16,11 @@ import numpy as np
 from gdcli.data.columns import Integers
 from gdcli.descent.directions import AtSearchedRate, AtSetRate, Direction
 from gdcli.descent.gradient_descent import Epoch, NoStepError, Optimizer, descend
-from gdcli.descent.least_squares import mean_square
 from gdcli.descent.methods import assemble
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Search
-from gdcli.descent.run import FinishedRun, Trace, negated
+from gdcli.descent.run import Run, Trace, negated
 from gdcli.descent.searches import Backtracking, ExactSearch, Line, SlopeVanishes
 from gdcli.descent.settings import ADAPTIVE
 from gdcli.expression.derivative import gradient, plus, times
@@ -142,9 +141,11 @@ class RowTerms(NamedTuple):
         return sum(column) / len(column) if self.reduction == "mean" else sum(column)
 
 
-def row_terms(problem: Problem, point: Point, rows: Sequence[int]) -> RowTerms | None:
+def row_terms(
+    problem: Problem, point: Point, rows: Sequence[int], fitted: Node | None, residual: Node | None
+) -> RowTerms | None:
     """None unless the loss runs over the rows just once."""
-    formula, equation = problem.formula, problem.formula.equation
+    formula = problem.formula
     reductions = [node for node in walk(formula.tree) if node.op in REDUCTIONS]
     if len(reductions) != 1:
         return None
@@ -153,12 +154,11 @@ def row_terms(problem: Problem, point: Point, rows: Sequence[int]) -> RowTerms |
         return list(np.broadcast_to(_per_row(problem, node, point, chosen), len(rows)).tolist())
 
     term, chosen = reductions[0].args[0], np.array(rows)
-    is_squared = equation and formula.tree is mean_square(equation.residual)
     return RowTerms(
         reductions[0].op,
         {name: column(symbol(name)) for name in formula.data},
-        column(equation.modelled) if equation else None,
-        column(equation.residual) if equation and is_squared else None,
+        column(fitted) if fitted else None,
+        column(residual) if residual else None,
         column(term),
         [column(slope) for slope in gradient(stabilise(term), formula.variables)],
     )
@@ -210,7 +210,7 @@ _GUESSED_DENOMINATOR = 10**5  # for a rate that is known only as a float, and is
 
 
 @np.errstate(all="ignore")
-def exact_epochs(run: FinishedRun, trace: Trace) -> list[Epoch]:
+def exact_epochs(run: Run, trace: Trace) -> list[Epoch]:
     epochs: list[Epoch] = []
     path = trace.path
     with suppress(ArithmeticError, NoStepError):
@@ -228,7 +228,7 @@ def exact_epochs(run: FinishedRun, trace: Trace) -> list[Epoch]:
     return epochs
 
 
-def _replayed(run: FinishedRun, trace: Trace) -> Iterator[Epoch]:
+def _replayed(run: Run, trace: Trace) -> Iterator[Epoch]:
     if run.settings.optimizer in ADAPTIVE:  # their square roots are no fractions
         raise NotRationalError
     objective, rates = cast(Objective, RationalObjective(run.problem)), trace.rates
@@ -247,7 +247,7 @@ def _replayed(run: FinishedRun, trace: Trace) -> Iterator[Epoch]:
     return descend(objective, optimizer, start, min(len(trace), MOST_EPOCHS), tolerance=0)
 
 
-def _exact_rate(run: FinishedRun, line: Line) -> tuple[Any, SlopeVanishes]:
+def _exact_rate(run: Run, line: Line) -> tuple[Any, SlopeVanishes]:
     """A fraction beside the floats' rate at which the slope is exactly 0."""
     if not any(line.direction):
         return Fraction(0), SlopeVanishes()

@@ -15,21 +15,27 @@ from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.data.table import read_table
 from gdcli.data.table_file import TableFile
 from gdcli.data.text import TRUTHS
-from gdcli.descent.least_squares import (
-    Loss,
-    linear_parameters,
-    log_loss,
-    mean_square,
-    needs_an_equation,
-)
-from gdcli.descent.problem import Equation, Formula
+from gdcli.descent.problem import Formula
 from gdcli.descent.start import Start
 from gdcli.errors import DataError, Notify, UsageError, listing, plural, shorten
 from gdcli.expression.parser import Statement, parse_statement
 from gdcli.expression.printer import name_text, to_text
 from gdcli.expression.program import evaluate
-from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, first_reduction, names_in, walk
+from gdcli.expression.tree import (
+    CONSTANTS,
+    REDUCTIONS,
+    Node,
+    apply,
+    first_reduction,
+    names_in,
+    walk,
+)
+from gdcli.fitting.equation import (
+    Equation,
+    needs_an_equation,
+)
 from gdcli.fitting.fit import UNIT_NAMES, plain_unit
+from gdcli.fitting.losses import LeastSquares, LogLoss, Loss, linear_parameters
 
 # The columns of a table that an expression uses, as plain numbers with no gaps.
 
@@ -126,8 +132,13 @@ _ERROR_BARS = re.compile(r"(sigma|σ|sd|std|stdev|err|error)(_?y)?", re.IGNORECA
 _MOST_EXPONENT = 140  # of ten, either way. Beyond it, squared residuals overflow or become 0.
 
 
+class Sides(NamedTuple):
+    observed: Node
+    modelled: Node
+
+
 def bind_formula(
-    text: str, start: Start, loss: Loss | None, file: TableFile, notify: Notify
+    text: str, start: Start, loss: type[Loss] | None, file: TableFile, notify: Notify
 ) -> Formula:
     if clashes := [name for name in start.named if name in file.names]:
         raise UsageError(f"--x0 names {listing(clashes)}, which {file.name} has as a column.")
@@ -141,9 +152,9 @@ def bind_formula(
             refuse_near_match(name, file, columns)
     for name in CONSTANTS.keys() & columns:
         notify(f"'{name}' is read as the column, not as the constant.")
-    equation = _equation(left, right, file, variables) if left else None
-    if equation:
-        _note_error_bars(equation, columns, notify)
+    sides = _sides(left, right, file, variables) if left else None
+    if sides:
+        _note_error_bars(sides, columns, notify)
     else:
         _check_loss(right, file, columns)
         if loss:
@@ -151,22 +162,22 @@ def bind_formula(
     if not variables:
         raise UsageError("Every name is a column, so there is nothing to fit.", "Try y = m*x + b.")
     table = read_columns(file, columns, notify)
-    _check_sizes(equation.residual if equation else right, table)
-    if not equation:
-        return Formula(right, variables, table.data, None, file.name, table.lines)
-    tree = mean_square(equation.residual)
-    if loss is Loss.LOG:
-        _check_probabilities(equation, variables, table, file, notify)
-        tree = log_loss(*equation)
-    return Formula(
-        tree,
+    _check_sizes(apply("-", *sides) if sides else right, table)
+    if not sides:
+        return Formula(right, variables, table.data, file.name, table.lines)
+    if loss is LogLoss:
+        _check_probabilities(sides, variables, table, file, notify)
+    loss = loss or LeastSquares
+    return Equation(
+        loss.printed(*sides),
         variables,
         table.data,
-        equation,
         file.name,
         table.lines,
-        loss=loss or Loss.SQUARED,
-        schema=_schema(equation, table, file),
+        observed=sides.observed,
+        modelled=sides.modelled,
+        loss=loss,
+        schema=_schema(sides, table, file),
     )
 
 
@@ -182,7 +193,7 @@ def _bare_columns(tree: Node, columns: Sequence[str]) -> list[str]:
     return [name for name in names_in(tree, leaves=REDUCTIONS) if name in columns]
 
 
-def _equation(left: Node, right: Node, file: TableFile, variables: Sequence[str]) -> Equation:
+def _sides(left: Node, right: Node, file: TableFile, variables: Sequence[str]) -> Sides:
     for place, side in (("left", left), ("right", right)):
         if not any(name in file.names for name in names_in(side)):
             raise UsageError(
@@ -190,12 +201,12 @@ def _equation(left: Node, right: Node, file: TableFile, variables: Sequence[str]
                 _columns_hint(file),
             )
     is_model = [any(name in variables for name in names_in(side)) for side in (left, right)]
-    return Equation(right, left) if is_model == [True, False] else Equation(left, right)
+    return Sides(right, left) if is_model == [True, False] else Sides(left, right)
 
 
-def _note_error_bars(equation: Equation, columns: Sequence[str], notify: Notify) -> None:
+def _note_error_bars(sides: Sides, columns: Sequence[str], notify: Notify) -> None:
     """A peak's width is often called sigma, and so is the column of each row's error."""
-    used = [name for name in names_in(equation.modelled) if name in columns]
+    used = [name for name in names_in(sides.modelled) if name in columns]
     for name in filter(_ERROR_BARS.fullmatch, used if len(used) > 1 else ()):
         notify(f"'{name}' is read as the column. If it is a parameter, give it another name.")
 
@@ -226,30 +237,28 @@ def _check_sizes(tree: Node, table: FitTable) -> None:
 
 
 def _check_probabilities(
-    equation: Equation, variables: Sequence[str], table: FitTable, file: TableFile, notify: Notify
+    sides: Sides, variables: Sequence[str], table: FitTable, file: TableFile, notify: Notify
 ) -> None:
-    if not table.data.keys() >= {*names_in(equation.observed)}:
+    if not table.data.keys() >= {*names_in(sides.observed)}:
         raise UsageError("--loss log needs a left side with no parameter, which is 0 or 1.")
-    outcomes = np.broadcast_to(evaluate(equation.observed, table.data), len(table.lines))
+    outcomes = np.broadcast_to(evaluate(sides.observed, table.data), len(table.lines))
     if len(others := np.flatnonzero((outcomes != 0) & (outcomes != 1))):
-        left, row = shorten(to_text(equation.observed) or ""), others[0]
+        left, row = shorten(to_text(sides.observed) or ""), others[0]
         raise DataError(
             f"{file.name}, {file.row_word} {table.lines[row]}: {left} is {outcomes[row]:g}, "
             "but --loss log needs 0 or 1.",
             "Code the two classes as 0 and 1, or leave out --loss.",
         )
-    if len(linear_parameters(equation.modelled, variables)) == len(variables):
+    if len(linear_parameters(sides.modelled, variables)) == len(variables):
         notify(
             "--loss log takes the right side as a probability. "
             "For logistic regression, put sigmoid(...) around it."
         )
 
 
-def _schema(equation: Equation, table: FitTable, file: TableFile) -> Schema:
+def _schema(sides: Sides, table: FitTable, file: TableFile) -> Schema:
     """Of y/x = a + b*x, the target is y, since new rows need not have it."""
-    left, right = (
-        [table.features[n] for n in names_in(side) if n in table.data] for side in equation
-    )
+    left, right = ([table.features[n] for n in names_in(side) if n in table.data] for side in sides)
     target = min(left, key=right.__contains__)
     layout = file.layout
     return Schema(

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
-from gdcli.descent.least_squares import linear_parameters
 from gdcli.expression.derivative import gradient
 from gdcli.expression.program import Program, array_program
 from gdcli.expression.rounding import stable_gradient
 from gdcli.expression.tree import ONE, ZERO, Node, apply, names_in, rewrite, symbol, walk
+from gdcli.fitting.losses import linear_parameters
 
 # The rows that the search looks at, so that a million cost no more than a few thousand.
 

@@ -3,35 +3,30 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from gdcli.data.columns import DAY, Floats, Form
 from gdcli.data.schema import Schema
-from gdcli.descent.least_squares import FitQuality, Loss
-from gdcli.descent.problem import Formula, MeanAndSd
-from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.descent.problem import Formula
+from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import UsageError
-from gdcli.expression.program import Program, array_program, evaluate
+from gdcli.expression.program import Program, array_program
 from gdcli.expression.rounding import stabilise, stable_gradient
-from gdcli.expression.tree import REDUCTIONS, Node, names_in, number, rewrite
-
-# `mean` and `sum` inside an equation are facts of the whole table, whichever rows are at hand.
-
-
-def with_reductions_fixed(root: Node, values: Mapping[str, Any], rows: int) -> Node:
-    """Put its number in place of each reduction that `values` are enough to work out."""
-
-    def fixed(node: Node) -> Node:
-        is_known = node.op in REDUCTIONS and values.keys() >= {*names_in(node)}
-        return number(float(evaluate(node, values, rows))) if is_known else node
-
-    return rewrite(root, fixed)
+from gdcli.expression.tree import Node
+from gdcli.fitting.equation import (
+    Equation,
+    MeanAndSd,
+    quality_of,
+    with_reductions_fixed,
+)
+from gdcli.fitting.losses import LeastSquares, Loss
+from gdcli.fitting.quality import FitQuality
 
 
 def check_can_be_saved(formula: Formula) -> None:
-    if not formula.predicts_data:
+    if not (isinstance(formula, Equation) and formula.predicts_data):
         raise UsageError(
             "--save needs an equation with all its parameters on one side, to predict the other.",
             'For example: gdcli descend "y = m*x + b" --data FILE --save fit.json',
@@ -44,7 +39,7 @@ class FittedEquation:
 
     left: Node
     right: Node
-    loss: Loss
+    loss: type[Loss]
     parameters: Mapping[str, float]
     quality: FitQuality
     schema: Schema  # its features are the columns on the right
@@ -52,15 +47,13 @@ class FittedEquation:
     scaling: Mapping[str, MeanAndSd]
 
     @classmethod
-    def of(cls, outcome: Outcome) -> Self:
-        formula, point, quality = outcome.run.problem.formula, outcome.finding.point, outcome.fit
-        if not (
-            formula.predicts_data and formula.equation and formula.schema and point and quality
-        ):
+    def of(cls, outcome: Diagnosis) -> Self:
+        formula, point, quality = outcome.run.problem.formula, outcome.point, quality_of(outcome)
+        if not (isinstance(formula, Equation) and formula.predicts_data and point and quality):
             raise UsageError("The run has not fitted an equation that predicts its left side.")
         parameters = dict(zip(formula.variables, point, strict=True))
         values = {**formula.data, **{name: np.float64(x) for name, x in parameters.items()}}
-        left, right = formula.equation
+        left, right = formula.sides
         ranges = {}
         for name in (feature.name for feature in formula.schema.features):
             mean, sd = formula.scaling.get(name, MeanAndSd(0, 1))
@@ -74,7 +67,7 @@ class FittedEquation:
     @property
     def has_intervals(self) -> bool:
         """They need the scatter about a least-squares minimum, with rows to spare."""
-        return self.loss is Loss.SQUARED and self.quality.covariance_root is not None
+        return self.loss is LeastSquares and self.quality.covariance_root is not None
 
     def values(self, columns: Mapping[str, Floats]) -> Floats:
         """The right side. NaN where it has no value."""

@@ -8,13 +8,17 @@ from typing import Any
 
 from gdcli.data.saved_file import Fields, checked, dump, read_schema, require
 from gdcli.data.schema import Schema
-from gdcli.descent.least_squares import FitQuality, Loss
-from gdcli.descent.problem import MAX_VARIABLES, MeanAndSd
+from gdcli.descent.problem import MAX_VARIABLES
 from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.parser import parse
 from gdcli.expression.printer import to_text
 from gdcli.expression.tree import Node, first_reduction, names_in
+from gdcli.fitting.equation import (
+    MeanAndSd,
+)
 from gdcli.fitting.fit import FittedEquation
+from gdcli.fitting.losses import LOSSES
+from gdcli.fitting.quality import FitQuality
 
 KIND = "fit"
 _MOST_ROWS = 10**15
@@ -25,7 +29,7 @@ def dump_fit(fit: FittedEquation) -> str:
     fields = {
         "left": _text(fit.left),
         "right": _text(fit.right),
-        "loss": fit.loss,
+        "loss": fit.loss.name,
         "parameters": [
             {
                 "name": name,
@@ -60,7 +64,7 @@ def read_fit(document: Fields) -> FittedEquation:
     require(schema.target.name in names_in(left), "'left' lacks the target")
     require({*names_in(right)} <= {*names}, "'right' has a name that is not listed")
     require(not first_reduction(right), "'right' has a mean or a sum")
-    loss = Loss(document.choice("loss", list(Loss)))
+    loss = LOSSES[document.choice("loss", list(LOSSES))]
     quality = _quality(document, listed)
     return FittedEquation(left, right, loss, parameters, quality, schema, ranges, scaling)
 

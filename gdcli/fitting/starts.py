@@ -9,19 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
-from gdcli.descent.least_squares import Loss, linear_parameters, log_loss_of_a_row
-from gdcli.descent.problem import Equation, Formula, Problem
+from gdcli.descent.problem import Problem
 from gdcli.descent.run import finish
 from gdcli.descent.settings import Method, Settings
 from gdcli.descent.start import Start
-from gdcli.descent.verdict.diagnosis import Outcome, conclude
+from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
 from gdcli.descent.verdict.verdict import Landmark, Verdict
 from gdcli.expression.program import evaluate
 from gdcli.expression.rounding import stabilise
-from gdcli.expression.tree import Node, apply, first_reduction, names_in, number, rewrite, walk
+from gdcli.expression.tree import Node, first_reduction, names_in, number, rewrite, walk
 from gdcli.fitting.candidates import CandidateMaker
 from gdcli.fitting.curve import Curve, Sample, Sampler
-from gdcli.fitting.fit import with_reductions_fixed
+from gdcli.fitting.equation import (
+    Equation,
+    with_reductions_fixed,
+)
+from gdcli.fitting.losses import LogLoss, linear_parameters
 
 # Of several points that fit equally well, choose the one that a person would write down.
 #
@@ -168,13 +171,13 @@ _ZERO_LOSS = 1e-12  # as a share of the variance, a loss that is as good as 0
 
 
 class StartFinder:
-    def __init__(self, formula: Formula, equation: Equation, seed: int) -> None:
-        self._formula, self._equation, self._seed = formula, equation, seed
-        self._rows = len(next(iter(formula.data.values())))
+    def __init__(self, equation: Equation, seed: int) -> None:
+        self._equation, self._seed = equation, seed
+        self._rows = len(next(iter(equation.data.values())))
 
     def values_for(self, start: Start) -> Mapping[str, float]:
         """A start for each parameter that `start` leaves open, if the equation needs one."""
-        names = start.leaves_open(self._formula.variables)
+        names = start.leaves_open(self._equation.variables)
         if names and self._is_logistic_regression:
             return dict.fromkeys(names, 0.0)  # its loss is convex, and steepest at even odds
         if not (names and self._needs_a_search):
@@ -183,24 +186,24 @@ class StartFinder:
         return found.start if found else {}
 
     @np.errstate(all="ignore")
-    def lower_minimum(self, outcome: Outcome) -> Landmark | None:
+    def lower_minimum(self, diagnosis: Diagnosis) -> Landmark | None:
         """A minimum that is clearly lower than where the run ended, or was heading."""
-        problem, finding, settings = outcome.run.problem, outcome.finding, outcome.run.settings
-        has_failed = settings.is_damped_newton and not outcome.has_answer
-        is_worth_a_look = outcome.verdict is Verdict.MINIMUM or has_failed
+        problem, settings = diagnosis.run.problem, diagnosis.run.settings
+        has_failed = settings.is_damped_newton and not diagnosis.has_answer
+        is_worth_a_look = diagnosis.verdict is Verdict.MINIMUM or has_failed
         was_searched = len(problem.found) == len(problem.start)
         if was_searched or not is_worth_a_look or problem.objective is not problem.precise:
             return None
         if self._is_logistic_regression or not (self._needs_a_search and self._best):
             return None
         reached = np.nanmin(
-            [finding.value, finding.landmark.value if finding.landmark else math.inf]
+            [diagnosis.value, diagnosis.landmark.value if diagnosis.landmark else math.inf]
         )
         enough = _CLEARLY_LOWER * reached - _ZERO_LOSS * np.var(self._observed)
         if not problem.precise.value(list(self._best.point.values())) < enough:
             return None
-        afresh = Problem(self._formula, Start(named=self._best.start))
-        trial = conclude(finish(afresh, Settings(Method.NEWTON))).finding
+        afresh = Problem(self._equation, Start(named=self._best.start))
+        trial = diagnose(finish(afresh, Settings(Method.NEWTON)))
         return trial.landmark if trial.verdict is Verdict.MINIMUM and trial.value < enough else None
 
     @cached_property
@@ -211,20 +214,18 @@ class StartFinder:
         residual = rewrite(
             self._residual, lambda n: number(given[n.name]) if n.name in given else n
         )
-        names = [name for name in self._formula.variables if name not in given]
-        return search(residual, names, self._formula.data, self._observed, self._seed)
+        names = [name for name in self._equation.variables if name not in given]
+        return search(residual, names, self._equation.data, self._observed, self._seed)
 
     @cached_property
     def _residual(self) -> Node:
         """Its mean square is the loss."""
-        residual = self._equation.residual
-        if self._formula.loss is Loss.LOG:
-            residual = apply("sqrt", log_loss_of_a_row(*self._equation))
-        return stabilise(with_reductions_fixed(residual, self._formula.data, self._rows))
+        residual = self._equation.loss.residual(*self._equation.sides)
+        return stabilise(with_reductions_fixed(residual, self._equation.data, self._rows))
 
     @cached_property
     def _observed(self) -> Floats:
-        values: Floats = evaluate(self._equation.observed, self._formula.data, self._rows)
+        values: Floats = evaluate(self._equation.observed, self._equation.data, self._rows)
         return np.broadcast_to(values, self._rows)
 
     @cached_property
@@ -233,7 +234,7 @@ class StartFinder:
 
         With parameters on both sides it is not: y^p = a*x has a loss of 0 once both sides vanish.
         """
-        names, residual = self._formula.variables, self._residual
+        names, residual = self._equation.variables, self._residual
         if len(names) > MAX_PARAMETERS or len(walk(residual)) > MAX_NODES:
             return False
         if {*names} & {*names_in(self._equation.observed)}:
@@ -245,7 +246,7 @@ class StartFinder:
 
     @cached_property
     def _is_logistic_regression(self) -> bool:
-        model, names = stabilise(self._equation.modelled), self._formula.variables
-        if self._formula.loss is not Loss.LOG or model.op != "sigmoid":
+        model, names = stabilise(self._equation.modelled), self._equation.variables
+        if self._equation.loss is not LogLoss or model.op != "sigmoid":
             return False
         return len(linear_parameters(model.args[0], names)) == len(names)

@@ -8,10 +8,10 @@ import pyarrow as pa
 from gdcli.data.columns import Floats, NumberColumn
 from gdcli.data.matching import FittedRange, Input
 from gdcli.data.schema import Feature
-from gdcli.descent.least_squares import Loss
 from gdcli.errors import UsageError, listing, shorten
 from gdcli.expression.printer import to_text
 from gdcli.fitting.fit import UNIT_NAMES, FittedEquation, plain_unit
+from gdcli.fitting.losses import LogLoss
 from gdcli.predict.options import PredictOptions
 from gdcli.predict.stream import Rows
 
@@ -66,7 +66,7 @@ def _columns(rows: Rows, fit: FittedEquation) -> dict[str, Floats]:
 
 
 def _no_intervals(fit: FittedEquation) -> UsageError:
-    if fit.loss is Loss.LOG:
+    if fit.loss is LogLoss:
         return UsageError(
             "--interval is the range of a new observation, and under --loss log that is 0 or 1.",
             "The prediction is the probability of 1.",

@@ -5,12 +5,12 @@ import time
 
 import numpy as np
 
-from gdcli.descent.least_squares import mean_square
-from gdcli.descent.problem import Equation, Formula
 from gdcli.descent.start import Start
 from gdcli.expression.parser import parse
 from gdcli.expression.program import evaluate
 from gdcli.expression.tree import symbol
+from gdcli.fitting.equation import Equation
+from gdcli.fitting.losses import LeastSquares
 from gdcli.fitting.starts import StartFinder
 from tests.benchmarks.harness import finish, report
 from tests.curves import CURVES, noisy_table
@@ -18,10 +18,11 @@ from tests.curves import CURVES, noisy_table
 
 def seconds_of_search(curve, rows):
     table = noisy_table(curve, rows)
-    equation = Equation(symbol("y"), parse(curve.right))
-    formula = Formula(mean_square(equation.residual), sorted(curve.truth), table, equation)
+    y, right = symbol("y"), parse(curve.right)
+    fields = {"observed": y, "modelled": right, "loss": LeastSquares, "schema": None}
+    formula = Equation(LeastSquares.printed(y, right), sorted(curve.truth), table, **fields)
     started = time.perf_counter()
-    start = StartFinder(formula, equation, seed=0).values_for(Start())
+    start = StartFinder(formula, seed=0).values_for(Start())
     seconds = time.perf_counter() - started
     found, true = (evaluate(formula.tree, table | point) for point in (start, curve.truth))
     assert found < 1.1 * true, f"{curve.right}: the start is far from the best fit"

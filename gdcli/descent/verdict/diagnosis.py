@@ -1,17 +1,19 @@
-"""Where a run ended, and why. A short step does not prove a minimum, so the end is examined."""
+"""Where a run ended, why, and what to try. A short step proves no minimum, so the end is examined.
+
+A run is near a point that is within --tol, or within 100 × --tol and 1% of its own size, or level
+with it up to rounding. Other settings are suggested only after they have been run.
+"""
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.descent.least_squares import FitQuality
 from gdcli.descent.objective import Point, size_of
-from gdcli.descent.run import FinishedRun, finish
+from gdcli.descent.run import Run, finish
 from gdcli.descent.settings import (
     ADAPTIVE,
     AVERAGING,
@@ -20,12 +22,154 @@ from gdcli.descent.settings import (
     Method,
     Settings,
 )
-from gdcli.descent.verdict.landmarks import Outlook, look_downhill
+from gdcli.descent.verdict.landmarks import look_downhill, separates_classes
 from gdcli.descent.verdict.verdict import Landmark, Verdict
 from gdcli.expression.rounding import Fault
 
-# What the last epochs of a run show: growth, bouncing or a standstill.
+# A run that stops on a step of `tol` is still several such steps short of its minimum.
+_NEAR_STEPS = 100
+_NEAR_SHARES = (1e-8, 0.01)  # of the point's size: the radius at --tol 0, and the widest
 
+LookDownhill = Callable[[Point], Landmark]
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """How a run ended. `diagnose` gives it as the user's function has it, under --maximize too."""
+
+    run: Run
+    verdict: Verdict
+    point: Point | None  # the last one reached where the function has a value
+    value: float
+    landmark: Landmark | None = None  # the one that the run is at, is heading for, or has missed
+    fault: Fault | None = None  # why the run's last point has no value, or no gradient
+    bottomless: bool = False  # careful steps fall without limit
+    separable: bool = False  # a logistic loss that falls for ever, as its parameters grow
+    overshot: bool = False  # thrown out of its valley, and now falling without limit
+    cure: Run | None = None  # under other settings, which reaches the goal
+    steady_rate: float | None = None  # at least goes downhill, where no rate is a cure
+    lower_minimum: Landmark | None = None  # which this start missed
+
+    @property
+    def goal(self) -> Verdict:
+        return Verdict.MAXIMUM if self.run.problem.maximize else Verdict.MINIMUM
+
+    @property
+    def has_answer(self) -> bool:
+        return _is_an_answer(self, self.goal)
+
+    @property
+    def ends_with_value(self) -> bool:
+        """Whether the function has a value where the last step landed."""
+        return self.point == tuple(self.run.end)
+
+
+@np.errstate(all="ignore")  # runs overflow on purpose, and the verdict says so
+def diagnose(run: Run) -> Diagnosis:
+    found = _examine(run, partial(look_downhill, run.problem.precise))
+    if not _is_an_answer(found, Verdict.MINIMUM):
+        found = _with_remedies(found)
+    if not run.problem.maximize:
+        return found
+    landmark = found.landmark and found.landmark.mirrored
+    return replace(found, verdict=found.verdict.mirrored, value=0 - found.value, landmark=landmark)
+
+
+def _is_an_answer(found: Diagnosis, goal: Verdict) -> bool:
+    did_as_asked = found.verdict is Verdict.LIMIT and found.run.settings.epochs is not None
+    return found.verdict is goal or did_as_asked
+
+
+def _examine(run: Run, look_downhill: LookDownhill) -> Diagnosis:
+    """In terms of the objective, which is minimised."""
+    problem, end = run.problem, run.end
+    value = problem.objective.value(end) if math.isfinite(math.hypot(*end)) else math.nan
+    if not math.isfinite(value):
+        return _examine_breakdown(run, value, look_downhill)
+    found, rounding = Diagnosis(run, Verdict.LIMIT, tuple(end), value), problem.rounding(end)
+    heading = _newtons_target(run)
+    is_climbing = heading is not None and heading.kind is not Verdict.MINIMUM
+    may_overshoot = not (run.settings.only_descends or is_climbing)
+    if may_overshoot and _is_rising(run, value, rounding):
+        return _from_the_start(replace(found, verdict=Verdict.DIVERGED), look_downhill)
+    has_slope = all(map(math.isfinite, problem.objective.evaluate(*end)))  # not on a cone's tip
+    if near := problem.landmark_near(end, _near_radius(end, has_slope * run.settings.tolerance)):
+        return replace(found, verdict=near.kind, landmark=near)
+    if not has_slope:
+        return _examine_breakdown(run, value, look_downhill)
+
+    ahead = heading or look_downhill(end)
+    if ahead.kind is Verdict.UNBOUNDED:
+        found = replace(found, bottomless=True)
+    elif ahead.kind is Verdict.STALLED:
+        found = replace(found, separable=separates_classes(problem.precise, ahead.point))
+    else:
+        found = replace(found, landmark=ahead)
+    if _minimum(ahead) and problem.precise.is_as_good(end, ahead.point):
+        return replace(found, verdict=Verdict.MINIMUM)
+    if _has_stalled(run):
+        is_endless = found.bottomless and not may_overshoot
+        return replace(found, verdict=Verdict.UNBOUNDED if is_endless else Verdict.STALLED)
+    if may_overshoot and _is_bouncing(run, rounding):
+        return replace(found, verdict=Verdict.CYCLE)
+    if run.settings.is_plain and value > problem.objective.value(problem.start) + rounding:
+        return _from_the_start(replace(found, verdict=Verdict.DIVERGED), look_downhill)
+    if found.bottomless:
+        return _from_the_start(replace(found, verdict=Verdict.UNBOUNDED), look_downhill)
+    return found
+
+
+def _examine_breakdown(run: Run, value: float, look_downhill: LookDownhill) -> Diagnosis:
+    """The numbers stopped being finite: by leaving the domain, or by growing."""
+    objective, has_value = run.problem.objective, math.isfinite(value)
+    fault = objective.fault(run.end, in_gradient=has_value)
+    point = tuple(run.end) if has_value else None
+    found = Diagnosis(run, Verdict.UNDEFINED, point, value, fault=fault)
+    if not run.recent:
+        return found
+    if not has_value:
+        found = replace(found, point=tuple(run.recent[-1].point), value=run.recent[-1].value)
+    has_grown = not fault or fault.overflow
+    has_risen = value == math.inf or found.value > objective.value(run.problem.start)
+    if has_grown and has_risen and not run.settings.only_descends:
+        found = replace(found, verdict=Verdict.DIVERGED)
+    elif value == -math.inf or (
+        (has_value or has_grown) and look_downhill(found.point or ()).kind is Verdict.UNBOUNDED
+    ):
+        found = replace(found, verdict=Verdict.UNBOUNDED)
+    return _from_the_start(found, look_downhill)
+
+
+def _from_the_start(found: Diagnosis, look_downhill: LookDownhill) -> Diagnosis:
+    """Add what careful steps would have found. If it is a minimum, the rate caused any fall."""
+    if found.run.settings.only_descends:
+        return found
+    below = look_downhill(found.run.problem.start)
+    if _minimum(below) and found.verdict is Verdict.UNBOUNDED:
+        found = replace(found, verdict=Verdict.DIVERGED, overshot=True)
+    return replace(found, landmark=_minimum(below), bottomless=below.kind is Verdict.UNBOUNDED)
+
+
+def _minimum(landmark: Landmark | None) -> Landmark | None:
+    return landmark if landmark and landmark.kind is Verdict.MINIMUM else None
+
+
+def _near_radius(point: Point, tolerance: float) -> float:
+    least, widest = (share * size_of(point) for share in _NEAR_SHARES)
+    return max(tolerance, min(_NEAR_STEPS * tolerance, widest), least)
+
+
+def _newtons_target(run: Run) -> Landmark | None:
+    """Plain Newton makes for any point of zero gradient, uphill as gladly as down."""
+    if run.settings.optimizer is not Method.NEWTON or run.settings.only_descends or not run.recent:
+        return None
+    last = run.recent[-1]
+    found = run.problem.landmark_near(run.end, _NEAR_STEPS * last.error / min(last.move.rate, 1))
+    gaps = [math.dist(point, found.point) for point in (last.point, last.next)] if found else []
+    return found if gaps and gaps[1] <= gaps[0] else None
+
+
+# What the last epochs show: growth, bouncing or a standstill.
 
 _STREAK = 3  # epochs in a row that make a trend
 _LONGEST_CYCLE = 16
@@ -35,7 +179,7 @@ _OFTEN = 0.2  # the share of epochs that go up, in a run that jumps about
 _LEAST_GAIN = 0.25  # of the values' own scatter
 
 
-def is_rising(run: FinishedRun, end_value: float, rounding: float) -> bool:
+def _is_rising(run: Run, end_value: float, rounding: float) -> bool:
     """Above the start, and at a new height within the last quarter of the epochs."""
     start_value = run.problem.objective.value(run.problem.start)
     values = [*(epoch.value for epoch in run.recent), end_value]
@@ -49,7 +193,7 @@ def is_rising(run: FinishedRun, end_value: float, rounding: float) -> bool:
     return run.settings.is_plain and sum(climbs) == _STREAK and all(grows)
 
 
-def is_bouncing(run: FinishedRun, rounding: float) -> bool:
+def _is_bouncing(run: Run, rounding: float) -> bool:
     """Back at an earlier point, or jumping about with no gain to show for it."""
     last, earlier = run.recent[-1], run.recent[-_LONGEST_CYCLE - 1 : -1]
     if any(math.dist(epoch.point, last.next) < _RETURN * last.error for epoch in earlier):
@@ -66,7 +210,7 @@ def is_bouncing(run: FinishedRun, rounding: float) -> bool:
     return bool(goes_up_often and before.mean() - after.mean() <= _LEAST_GAIN * after.std())
 
 
-def has_stalled(run: FinishedRun) -> bool:
+def _has_stalled(run: Run) -> bool:
     """One short step stops the article's method, but momentum takes one at every turn."""
     settings = run.settings
     last = run.recent[-1 if settings.is_the_articles else -_STREAK :]
@@ -74,109 +218,7 @@ def has_stalled(run: FinishedRun) -> bool:
     return is_short or run.epochs < settings.most_epochs
 
 
-# A run that stops on a step of `tol` is still several such steps short of its minimum.
-_NEAR_STEPS = 100
-_NEAR_SHARES = (1e-8, 0.01)  # of the point's size: the radius at --tol 0, and the widest
-
-
-@dataclass(frozen=True)
-class Finding:
-    """In terms of the objective, which is minimised."""
-
-    verdict: Verdict
-    point: Point | None  # the last one reached where the function has a value
-    value: float
-    landmark: Landmark | None = None  # the one that the run is at, is heading for, or has missed
-    fault: Fault | None = None  # why the run's last point has no value, or no gradient
-    bottomless: bool = False  # careful steps fall without limit
-    separable: bool = False  # a logistic loss that falls for ever, as its parameters grow
-    overshot: bool = False  # thrown out of its valley, and now falling without limit
-
-
-def examine(run: FinishedRun, look_downhill: Callable[[Point], Outlook]) -> Finding:
-    problem, end = run.problem, run.end
-    value = problem.objective.value(end) if math.isfinite(math.hypot(*end)) else math.nan
-    if not math.isfinite(value):
-        return _examine_breakdown(run, value, look_downhill)
-    finding, rounding = Finding(Verdict.LIMIT, tuple(end), value), problem.rounding(end)
-    heading = _newtons_target(run)
-    is_climbing = heading is not None and heading.kind is not Verdict.MINIMUM
-    may_overshoot = not (run.settings.only_descends or is_climbing)
-    if may_overshoot and is_rising(run, value, rounding):
-        return _from_the_start(run, replace(finding, verdict=Verdict.DIVERGED), look_downhill)
-    has_slope = all(map(math.isfinite, problem.objective.evaluate(*end)))  # not on a cone's tip
-    if found := problem.landmark_near(end, _near_radius(end, has_slope * run.settings.tolerance)):
-        return replace(finding, verdict=found.kind, landmark=found)
-    if not has_slope:
-        return _examine_breakdown(run, value, look_downhill)
-
-    outlook = Outlook(heading) if heading else look_downhill(end)
-    landmark, bottomless, separable = outlook
-    finding = replace(finding, landmark=landmark, bottomless=bottomless, separable=separable)
-    if outlook.minimum and problem.fits_as_well(end, outlook.minimum.point):
-        return replace(finding, verdict=Verdict.MINIMUM)
-    if has_stalled(run):
-        is_endless = bottomless and not may_overshoot
-        return replace(finding, verdict=Verdict.UNBOUNDED if is_endless else Verdict.STALLED)
-    if may_overshoot and is_bouncing(run, rounding):
-        return replace(finding, verdict=Verdict.CYCLE)
-    if run.settings.is_plain and value > problem.objective.value(problem.start) + rounding:
-        return _from_the_start(run, replace(finding, verdict=Verdict.DIVERGED), look_downhill)
-    if bottomless:
-        return _from_the_start(run, replace(finding, verdict=Verdict.UNBOUNDED), look_downhill)
-    return finding
-
-
-def _near_radius(point: Point, tolerance: float) -> float:
-    least, widest = (share * size_of(point) for share in _NEAR_SHARES)
-    return max(tolerance, min(_NEAR_STEPS * tolerance, widest), least)
-
-
-def _newtons_target(run: FinishedRun) -> Landmark | None:
-    """Plain Newton makes for any point of zero gradient, uphill as gladly as down."""
-    if run.settings.optimizer is not Method.NEWTON or run.settings.only_descends or not run.recent:
-        return None
-    last = run.recent[-1]
-    found = run.problem.landmark_near(run.end, _NEAR_STEPS * last.error / min(last.move.rate, 1))
-    gaps = [math.dist(point, found.point) for point in (last.point, last.next)] if found else []
-    return found if gaps and gaps[1] <= gaps[0] else None
-
-
-def _examine_breakdown(
-    run: FinishedRun, value: float, look_downhill: Callable[[Point], Outlook]
-) -> Finding:
-    """The numbers stopped being finite: by leaving the domain, or by growing."""
-    objective, has_value = run.problem.objective, math.isfinite(value)
-    fault = objective.fault(run.end, in_gradient=has_value)
-    finding = Finding(Verdict.UNDEFINED, tuple(run.end) if has_value else None, value, fault=fault)
-    if not run.recent:
-        return finding
-    if not has_value:
-        finding = replace(finding, point=tuple(run.recent[-1].point), value=run.recent[-1].value)
-    has_risen = value == math.inf or finding.value > objective.value(run.problem.start)
-    if (not fault or fault.overflow) and has_risen and not run.settings.only_descends:
-        finding = replace(finding, verdict=Verdict.DIVERGED)
-    elif value == -math.inf or (
-        (has_value or not fault or fault.overflow) and look_downhill(finding.point or ()).bottomless
-    ):
-        finding = replace(finding, verdict=Verdict.UNBOUNDED)
-    return _from_the_start(run, finding, look_downhill)
-
-
-def _from_the_start(
-    run: FinishedRun, finding: Finding, look_downhill: Callable[[Point], Outlook]
-) -> Finding:
-    """Add what careful steps would have found. If it is a minimum, the rate caused any fall."""
-    if run.settings.only_descends:
-        return finding
-    outlook = look_downhill(run.problem.start)
-    if outlook.minimum and finding.verdict is Verdict.UNBOUNDED:
-        finding = replace(finding, verdict=Verdict.DIVERGED, overshot=True)
-    return replace(finding, landmark=outlook.minimum, bottomless=outlook.bottomless)
-
-
-# Find settings that work. Each one is run before it is suggested.
-
+# Settings that work.
 
 _WORK = 1e7  # for all trials of rates, in the units of Objective.cost: about half a second
 _BATCH_COST = 2000  # of taking one mini-batch, in the same units
@@ -184,61 +226,51 @@ _LEAST_TRIALS, _FEWEST_EPOCHS = 4, 20  # whatever they cost
 _NEWTON_WORK = 2.5e7  # each of its epochs costs the cube of the number of variables
 _FACTORS = (1, 0.5, 0.1, 2, 0.01, 10, 1e-3, 100, 1e-4, 1e-6)  # of the best guess, likeliest first
 _FALLBACKS = (0.1, 1e-3)  # of the rate that failed
-_AUTOMATIC = (Method.GD, Method.NEWTON)
 _TOO_FAST = (Verdict.DIVERGED, Verdict.CYCLE, Verdict.UNDEFINED)
 
 
-class Cure(NamedTuple):
-    """Settings that were tried, and the epochs that they took."""
-
-    settings: Settings
-    epochs: int
-
-
-class Remedies(NamedTuple):
-    cure: Cure | None = None  # reaches a minimum
-    steady_rate: float | None = None  # at least goes downhill, where no rate is a cure
-
-
-def find_remedies(run: FinishedRun, finding: Finding) -> Remedies:
-    problem, failed, objective = run.problem, run.settings, run.problem.objective
-    if finding.bottomless or finding.verdict is Verdict.UNBOUNDED:
-        return Remedies()  # only a lucky leap could reach a minimum
-    outlook, too_fast = Outlook(finding.landmark), finding.verdict in _TOO_FAST
-    if not (outlook.minimum or too_fast or failed.only_descends):
-        outlook = look_downhill(problem.precise, problem.start)
-    if not (outlook.minimum or finding.verdict in (Verdict.DIVERGED, Verdict.CYCLE)):
-        return Remedies()
+def _with_remedies(found: Diagnosis) -> Diagnosis:
+    """Try other rates, and then the methods that find their own steps."""
+    problem, failed, objective = found.run.problem, found.run.settings, found.run.problem.objective
+    if found.bottomless or found.verdict is Verdict.UNBOUNDED:
+        return found  # only a lucky leap could reach a minimum
+    ahead = found.landmark or Landmark(Verdict.STALLED, tuple(found.run.end), found.value)
+    too_fast = found.verdict in _TOO_FAST
+    if not (_minimum(ahead) or too_fast or failed.only_descends):
+        ahead = look_downhill(problem.precise, problem.start)
+    if not (_minimum(ahead) or found.verdict in (Verdict.DIVERGED, Verdict.CYCLE)):
+        return found
     cost = objective.cost + (_BATCH_COST * objective.rows / failed.batch if failed.batch else 0)
     left = max(int(_WORK / cost), _LEAST_TRIALS * _FEWEST_EPOCHS)
     epochs = min(left // _LEAST_TRIALS, DEFAULT_EPOCHS)
     usual = replace(failed, epochs=epochs, tolerance=failed.tolerance or DEFAULT_TOLERANCE)
 
-    def attempt(settings: Settings) -> tuple[Finding, Cure]:
-        trial = finish(problem, settings)
-        return examine(trial, lambda _: outlook), Cure(settings, trial.epochs)
+    def attempt(settings: Settings) -> Diagnosis:
+        return _examine(finish(problem, settings), lambda _: ahead)
 
     steady: dict[float, float] = {}  # the value that each steady rate reached
-    for rate in _rates(run, outlook, too_fast):
-        reached, cure = attempt(usual.with_rate(rate))
-        if reached.verdict is Verdict.MINIMUM:
-            return Remedies(cure)
-        if reached.verdict not in _TOO_FAST and reached.value < objective.value(problem.start):
-            steady[rate] = reached.value
-        left -= cure.epochs
-        if (left <= 0 or not outlook.minimum) and (steady or not too_fast):
+    for rate in _rates(found.run, _minimum(ahead), too_fast):
+        trial = attempt(usual.with_rate(rate))
+        if trial.verdict is Verdict.MINIMUM:
+            return replace(found, cure=trial.run)
+        if trial.verdict not in _TOO_FAST and trial.value < objective.value(problem.start):
+            steady[rate] = trial.value
+        left -= trial.run.epochs
+        if (left <= 0 or not _minimum(ahead)) and (steady or not too_fast):
             break
-    steady_rate = min(steady, key=steady.__getitem__) if steady and too_fast else None
+    if steady and too_fast:
+        found = replace(found, steady_rate=min(steady, key=steady.__getitem__))
     epochs = min(epochs, max(_FEWEST_EPOCHS, int(_NEWTON_WORK / len(problem.start) ** 3)))
-    for method in (Method.NEWTON,) if failed.optimizer is Method.NEWTON else _AUTOMATIC:
+    methods = [Method.NEWTON] if failed.optimizer is Method.NEWTON else [Method.GD, Method.NEWTON]
+    for method in methods:
         if (other := usual.automatic(method)) != replace(usual, seed=other.seed):
-            reached, cure = attempt(replace(other, epochs=epochs))
-            if reached.verdict is Verdict.MINIMUM:
-                return Remedies(cure, steady_rate)
-    return Remedies(None, steady_rate)
+            trial = attempt(replace(other, epochs=epochs))
+            if trial.verdict is Verdict.MINIMUM:
+                return replace(found, cure=trial.run)
+    return found
 
 
-def _rates(run: FinishedRun, outlook: Outlook, too_fast: bool) -> Iterator[float]:
+def _rates(run: Run, minimum: Landmark | None, too_fast: bool) -> Iterator[float]:
     """Round numbers around the best guess, which for plain descent is 1 over the curvature."""
     rate, method = run.settings.fixed_rate, run.settings.optimizer
     if not rate or method is Method.NEWTON:
@@ -246,7 +278,7 @@ def _rates(run: FinishedRun, outlook: Outlook, too_fast: bool) -> Iterator[float
     if method in ADAPTIVE:
         guess = AVERAGING[method].rate
     else:
-        points = [run.problem.start, *([outlook.minimum.point] if outlook.minimum else [])]
+        points = [run.problem.start, *([minimum.point] if minimum else [])]
         hessians = np.abs([run.problem.precise.hessian(point) for point in points])
         guess = 1 / np.nanmax(hessians.sum(axis=2), initial=0)  # bounds the largest eigenvalue
     rates = [*(guess * factor for factor in _FACTORS), *(rate * factor for factor in _FALLBACKS)]
@@ -259,46 +291,3 @@ def _round_down(rate: float) -> float:
     """To 1, 2 or 5 times a power of ten."""
     digits, exponent = f"{rate:e}".split("e")
     return float(f"{max(digit for digit in (1, 2, 5) if digit <= float(digits))}e{exponent}")
-
-
-# A finished run in the user's terms: its verdict, whether that is an answer, and what to try.
-
-
-@dataclass(frozen=True)
-class Outcome:
-    run: FinishedRun
-    finding: Finding
-    has_answer: bool
-    remedies: Remedies
-    fit: FitQuality | None
-    lower_minimum: Landmark | None = None  # of a fit, which the given start missed
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.as_asked(self.finding.verdict)
-
-    @property
-    def value(self) -> float:
-        return self.unflipped(self.finding.value)
-
-    @property
-    def ends_with_value(self) -> bool:
-        """Whether the function has a value where the last step landed."""
-        return self.finding.point == tuple(self.run.end)
-
-    def as_asked(self, kind: Verdict) -> Verdict:
-        """A minimum of the objective is the maximum that --maximize asked for."""
-        return kind.mirrored if self.run.problem.maximize else kind
-
-    def unflipped(self, value: float) -> float:
-        return 0.0 - value if self.run.problem.maximize else value
-
-
-@np.errstate(all="ignore")  # runs overflow on purpose, and the verdict says so
-def conclude(run: FinishedRun) -> Outcome:
-    finding = examine(run, partial(look_downhill, run.problem.precise))
-    at_minimum = finding.verdict is Verdict.MINIMUM
-    has_answer = at_minimum or (finding.verdict is Verdict.LIMIT and bool(run.settings.epochs))
-    remedies = Remedies() if has_answer else find_remedies(run, finding)
-    fit = None if finding.point is None else run.problem.fit_quality(finding.point, at_minimum)
-    return Outcome(run, finding, has_answer, remedies, fit)

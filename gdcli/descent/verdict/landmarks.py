@@ -5,12 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.least_squares import LeastSquares
 from gdcli.descent.methods import careful_descent
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.quadratic import EPSILON, Quadratic, norm
@@ -47,7 +45,7 @@ def curved_landmark(
     if not _follows_parabola(objective, centre, model, lengths[-1]):
         return None
     if not model.resolved.all():  # a level direction may be a tail that floats have lost
-        is_perfect = isinstance(objective, LeastSquares) and not objective.clean_value([*centre])
+        is_perfect = objective.clean_value([*centre]) == objective.least_value
         if not (objective.rows and (is_perfect or model.resolved.sum() >= best_rank(objective))):
             return None
     rises = model.curvatures[model.resolved] > 0
@@ -231,18 +229,6 @@ _STEADY = Decimal("0.99")  # the share of its pace that an endless fall keeps: l
 Stage = tuple[Decimal, Decimal]  # a length, and the value there
 
 
-class Outlook(NamedTuple):
-    """Where careful descent leads."""
-
-    landmark: Landmark | None = None
-    bottomless: bool = False  # the value falls without limit
-    separable: bool = False
-
-    @property
-    def minimum(self) -> Landmark | None:
-        return self.landmark if self.landmark and self.landmark.kind is Verdict.MINIMUM else None
-
-
 @np.errstate(all="ignore")
 def landmark_near(
     objective: Objective, point: Point, radius: float, rounding: float = 0
@@ -265,17 +251,18 @@ def landmark_near(
     return None
 
 
-def look_downhill(objective: Objective, point: Point) -> Outlook:
+def look_downhill(objective: Objective, point: Point) -> Landmark:
+    """Where careful descent leads."""
     end = _slide(objective, point)
     value = objective.value(end)
     if value < _NEAR_OVERFLOW:
-        return Outlook(bottomless=True)
-    if found := _landmark_at(objective, end):
-        return Outlook(found)
-    if math.isfinite(value) and not (objective.rows and value >= 0):  # a loss stops at 0
+        return Landmark(Verdict.UNBOUNDED, tuple(end), value)
+    found = _landmark_at(objective, end)
+    may_fall_on = math.isfinite(value) and not (objective.rows and value >= 0)  # a loss stops at 0
+    if may_fall_on and not found:
         with suppress(InconclusiveError):
-            return _follow_the_fall(objective, end)
-    return Outlook(separable=separates_classes(objective, end))
+            found = _follow_the_fall(objective, end)
+    return found or Landmark(Verdict.STALLED, tuple(end), value)
 
 
 def _slide(objective: Objective, point: Point) -> Point:
@@ -294,7 +281,9 @@ def _slide(objective: Objective, point: Point) -> Point:
     return point
 
 
-def _follow_the_fall(objective: Objective, point: Point, stages: Sequence[Stage] = ()) -> Outlook:
+def _follow_the_fall(
+    objective: Objective, point: Point, stages: Sequence[Stage] = ()
+) -> Landmark | None:
     """Go on in high precision. The fall leads to a landmark, into a pole, or ever further out."""
     terrain, far = Terrain(objective, point), _STAGE * Decimal(size_of(point))
     with terrain.precision():
@@ -313,11 +302,11 @@ def _follow_the_fall(objective: Objective, point: Point, stages: Sequence[Stage]
         else:
             stages = [*stages, (length(end.place), end.value)]
         if end.value <= _NEAR_OVERFLOW or _keeps_pace(stages, terrain.noise):
-            return Outlook(bottomless=True)
+            return Landmark(Verdict.UNBOUNDED, tuple(point), -math.inf)
     if at_rest:
-        return Outlook(_landmark_at(objective, terrain.point(end.place)))
+        return _landmark_at(objective, terrain.point(end.place))
     is_last = len(stages) == _STAGES
-    return Outlook() if is_last else _follow_the_fall(objective, terrain.point(end.place), stages)
+    return None if is_last else _follow_the_fall(objective, terrain.point(end.place), stages)
 
 
 def _keeps_pace(stages: Sequence[Stage], noise: Decimal) -> bool:

@@ -25,9 +25,13 @@ class Verdict(StrEnum):
 
 
 class Landmark(NamedTuple):
-    """A minimum, a maximum or a saddle."""
+    """A minimum, a maximum or a saddle. A careful descent may also end unbounded, or stalled."""
 
     kind: Verdict
     point: tuple[float, ...]
     value: float
-    is_curved: bool  # the second derivatives were enough to tell its kind
+    is_curved: bool = False  # the second derivatives were enough to tell its kind
+
+    @property
+    def mirrored(self) -> "Landmark":
+        return self._replace(kind=self.kind.mirrored, value=0 - self.value)

@@ -14,6 +14,11 @@ from gdcli.descent.run import MAX_TRACED_VARIABLES
 from gdcli.expression.program import array_program
 from gdcli.expression.rounding import stabilise
 from gdcli.expression.tree import first_reduction
+from gdcli.fitting.equation import (
+    Equation,
+    quality_of,
+    scaling_of,
+)
 from gdcli.fitting.fit import FittedEquation
 from gdcli.views.charts.equation import (
     band,
@@ -108,16 +113,16 @@ class FitPanels:
 
     def __init__(self, scene: Scene) -> None:
         formula, self._scene = scene.formula, scene
-        assert formula.equation
-        sides = [stabilise(side) for side in formula.equation]
+        assert isinstance(formula, Equation)
+        sides = [stabilise(side) for side in formula.sides]
         self._program = array_program(sides, [*formula.variables, *formula.data])
         self._rows = sample_rows(scene.problem.objective.rows)
-        self._name = side_label(formula.equation.observed)
-        self._observed, self._fitted = self._sides(scene.best.finding.point or scene.problem.start)
+        self._name = side_label(formula.observed)
+        self._observed, self._fitted = self._sides(scene.best.point or scene.problem.start)
         self.is_classifier = {*self._observed.tolist()} == {0, 1}
         # With parameters on both sides, or a mean over the rows, there is no curve to draw.
-        has_curve = formula.predicts_data and not first_reduction(formula.equation.modelled)
-        self._equation = FittedEquation.of(scene.best) if has_curve and scene.best.fit else None
+        has_curve = formula.predicts_data and not first_reduction(formula.modelled)
+        self._equation = FittedEquation.of(scene.best) if has_curve and scene.best.point else None
         self._inputs = list(self._equation.ranges) if self._equation else []
 
     def fit(self, window: Window) -> Panel:
@@ -128,7 +133,7 @@ class FitPanels:
         return self._against_fitted()
 
     def residuals(self, window: Window) -> Panel:
-        residuals, fit = self._observed - self._fitted, self._scene.best.fit
+        residuals, fit = self._observed - self._fitted, quality_of(self._scene.best)
         curve_of = self._equation if len(self._inputs) == 1 else None
         name, x = (self._inputs[0], self._column(0)) if curve_of else ("fitted", self._fitted)
         x_range = curve_range(curve_of, name, window) if curve_of else window.x or padded_range(x)
@@ -204,7 +209,7 @@ class FitPanels:
     def _column(self, place: int) -> Floats:
         """In the table's own units, though the run may have standardized it."""
         formula, name = self._scene.formula, self._inputs[place]
-        mean, sd = formula.scaling.get(name, (0, 1))
+        mean, sd = scaling_of(formula).get(name, (0, 1))
         return formula.data[name][self._rows] * sd + mean
 
     def _sides(self, point: Point) -> tuple[Floats, Floats]:
@@ -223,7 +228,7 @@ def possible_panels(formula: Formula) -> list[str]:
     """Known before the run."""
     count = len(formula.variables)
     return [
-        *["fit", "residuals"] * bool(formula.equation),
+        *["fit", "residuals"] * isinstance(formula, Equation),
         *{1: ["path", "overview"], 2: ["path", "surface"]}.get(count, []),
         *["position"] * (count <= MAX_TRACED_VARIABLES),
         "loss" if formula.data else "value",
@@ -239,7 +244,7 @@ def descent_animation(results: Results) -> Animation:
     panels: dict[str, PanelMaker] = {}
     on_request: dict[str, PanelMaker] = {}
     view = cache(lambda: valley_view(scene))
-    if formula.equation:
+    if isinstance(formula, Equation):
         fit = FitPanels(scene)
         panels |= {"fit": lambda w: [fit.fit(w)], "residuals": lambda w: [fit.residuals(w)]}
     if count == 1:
@@ -257,8 +262,8 @@ def descent_animation(results: Results) -> Animation:
     panels["linear-error"] = lambda _: [error_panel(scene, log=False)]
 
     path = [] if scene.is_costly else ["path"]
-    if formula.equation:
-        title = maths("{} = {}", *map(tree, formula.equation))
+    if isinstance(formula, Equation):
+        title = maths("{} = {}", *map(tree, formula.sides))
         usual = [
             "fit",
             *path,

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.least_squares import Loss
 from gdcli.errors import plural
 from gdcli.expression.printer import to_text
 from gdcli.expression.tree import Node
 from gdcli.fitting.fit import FittedEquation, plain_unit
+from gdcli.fitting.losses import LogLoss
 from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import (
     GREY,
@@ -45,7 +45,7 @@ def equation_animation(equation: FittedEquation) -> Animation:
         return [_curve_panel(equation, name, window) for name in chosen]
 
     panels: dict[str, PanelMaker] = {"fit": partial(curves, names[:_MOST_CURVES] or [""])}
-    if equation.loss is Loss.LOG and len(names) == 2:
+    if equation.loss is LogLoss and len(names) == 2:
         panels = {"boundary": lambda window: [_boundary_panel(equation, window)], **panels}
     title = maths("{} = {}", tree(equation.left), tree(equation.right))
     timeline = Timeline("epoch", [0], f"fitted to {plural(equation.quality.rows, 'row')}")
@@ -151,9 +151,9 @@ def _curve_panel(equation: FittedEquation, name: str, window: Window) -> Panel:
     y_range = padded_range(line.y, *(edge for b in bands for edge in (b.low, b.high)))
     if len(equation.ranges) > 1:
         layers.append(Caption("other columns at the middle of their ranges"))
-    elif equation.loss is Loss.LOG:
+    elif equation.loss is LogLoss:
         layers += crossings(line)
-    if equation.loss is Loss.LOG:
+    if equation.loss is LogLoss:
         y_range = padded_range([0, 1])
     panel = Panel(name or "The fit", name, side_label(equation.left), layers, limits, y_range)
     return over_column(panel, equation, name)

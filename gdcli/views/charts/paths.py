@@ -8,6 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
+from gdcli.fitting.equation import (
+    quality_of,
+)
 from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import (
     GREY,
@@ -124,7 +127,7 @@ def valley_view(scene: Scene) -> View:
     floor = visited[len(visited) // 2 if scene.leading[0].runs_away else -1]
     if landmarks and len(finite(landmarks[0][0, 0])):
         floor = landmarks[0][0, 0]
-    if (fit := scene.best.fit) and (error := fit.standard_errors[0]) > 0:
+    if (fit := quality_of(scene.best)) and (error := fit.standard_errors[0]) > 0:
         places = np.append(places, floor + ERRORS_IN_VIEW * error)
     return survey(scene.heights, float(floor), places, min(_SURVEY_SAMPLES, scene.most_samples))
 
@@ -257,7 +260,7 @@ def _plane_view(scene: Scene, window: Window, shape: float) -> tuple[Range, Rang
     ends = np.vstack([np.zeros((0, 3)), *scene.landmarks.values()])
     spans = np.array([np.ptp(values) if len(values) else 0 for values in places])
     beyond = _BEYOND * spans / max(1, len(np.unique(ends.round(6), axis=0)))
-    if (fit := scene.best.fit) and all(error > 0 for error in fit.standard_errors):
+    if (fit := quality_of(scene.best)) and all(error > 0 for error in fit.standard_errors):
         # The contours of a loss are ellipses, whose sides are in proportion to these errors.
         errors = np.array(fit.standard_errors)
         beyond = errors * max(ERRORS_IN_VIEW, (beyond / errors).max())

@@ -11,7 +11,7 @@ from gdcli.descent.experiment import Results
 from gdcli.descent.objective import Point
 from gdcli.descent.run import Trace
 from gdcli.descent.settings import Method
-from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.descent.verdict.verdict import Verdict
 from gdcli.errors import plural
 from gdcli.expression.program import Program, array_program
@@ -42,7 +42,7 @@ class Track:
     """A recorded run. Entry k of each array is the state after k epochs."""
 
     def __init__(
-        self, label: str, colour: int, outcome: Outcome, trace: Trace, kept: Integers
+        self, label: str, colour: int, outcome: Diagnosis, trace: Trace, kept: Integers
     ) -> None:
         """`kept` has the epochs to draw. It may go on past this run's end."""
         self.label, self.colour, self.outcome = label, colour, outcome
@@ -84,7 +84,7 @@ class Track:
     def point_at(self, step: int) -> Point | None:
         """A trace of many variables keeps no path, so it gives the end throughout."""
         if step >= self.last or not self.path.shape[1]:
-            return self.outcome.finding.point
+            return self.outcome.point
         point: list[float] = self.path[self.entry(step)].tolist()
         return point
 
@@ -156,9 +156,9 @@ class Scene:
         """For minima, maxima and saddles: a row for each, of its coordinates and its value."""
         found: dict[str, list[list[float]]] = {}
         for outcome in (track.outcome for track in self.tracks):
-            if landmark := outcome.finding.landmark:
-                row = [*landmark.point, outcome.unflipped(landmark.value)]
-                found.setdefault(outcome.as_asked(landmark.kind), []).append(row)
+            if landmark := outcome.landmark:
+                row = [*landmark.point, landmark.value]
+                found.setdefault(landmark.kind, []).append(row)
         return {kind: np.array(rows) for kind, rows in found.items()}
 
     def stars(self) -> list[Series]:

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from gdcli.descent.methods import needs_corner_steps
 from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Schedule, Search
-from gdcli.descent.run import FinishedRun
+from gdcli.descent.run import Run
 from gdcli.descent.settings import Method
 from gdcli.errors import plural
 from gdcli.expression.algebra import (
@@ -24,6 +23,9 @@ from gdcli.expression.algebra import (
     analyse,
 )
 from gdcli.expression.tree import Node
+from gdcli.fitting.equation import (
+    Equation,
+)
 from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, slope_name
 from gdcli.views.document import Block, Formulas, Heading, Maths, Paragraph
 from gdcli.views.maths import as_on_paper, indexed, joined, maths, name, number, tree
@@ -131,23 +133,23 @@ _SYMBOLS = {
 }
 
 
-def method_text(run: FinishedRun) -> MethodText:
+def method_text(run: Run) -> MethodText:
     if run.problem.maximize and run.settings.optimizer in _ASCENTS:
         return _ASCENTS[run.settings.optimizer]
     if not run.settings.is_damped_newton:
         return _TEXTS[run.settings.optimizer]
-    return _ACROSS_CORNERS if needs_corner_steps(run.problem.objective) else _DAMPED_NEWTON
+    return _ACROSS_CORNERS if run.problem.objective.needs_corner_steps else _DAMPED_NEWTON
 
 
-def is_negated(run: FinishedRun) -> bool:
+def is_negated(run: Run) -> bool:
     """Whether the working is about -f."""
     return run.problem.maximize and run.settings.optimizer not in _ASCENTS
 
 
-def method_blocks(run: FinishedRun) -> Iterator[Block]:
+def method_blocks(run: Run) -> Iterator[Block]:
     method, settings, problem = method_text(run), run.settings, run.problem
     sentences = [method.description]
-    if method is _DAMPED_NEWTON and problem.formula.equation:
+    if method is _DAMPED_NEWTON and isinstance(problem.formula, Equation):
         sentences.append("For a fit, H may leave out the model's own curvature (Gauss-Newton).")
     if is_negated(run):
         sentences.append("To climb, the method descends -f, so every derivative below is of -f.")
@@ -162,7 +164,7 @@ def method_blocks(run: FinishedRun) -> Iterator[Block]:
         yield Paragraph(f"An epoch takes {steps}, each with the gradient of one batch.")
 
 
-def _rate_blocks(run: FinishedRun) -> Iterator[Block]:
+def _rate_blocks(run: Run) -> Iterator[Block]:
     settings, step = run.settings, method_text(run).step
     line, slope = _LINES.get(step, _LINES[ALONG_DIRECTION])
     along = maths(f"φ(α) = {'-' * is_negated(run)}f({line})")

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from gdcli.data.columns import Amount, Floats
 from gdcli.descent.directions import Safeguard
-from gdcli.descent.least_squares import FitQuality
 from gdcli.descent.run import MAX_TRACED_VARIABLES, Trace
-from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.rational import is_readable
+from gdcli.fitting.quality import FitQuality
 from gdcli.views.document import Block, Cell, Facts, Maths, Paragraph, ReportTable
 from gdcli.views.maths import joined, maths, name, number, operand
 from gdcli.views.records import Record
@@ -97,7 +97,7 @@ class _Column(NamedTuple):
     cell: Callable[[int], Cell]
 
 
-def epoch_blocks(outcome: Outcome, trace: Trace) -> Iterator[Block]:
+def epoch_blocks(outcome: Diagnosis, trace: Trace) -> Iterator[Block]:
     if not len(trace):
         return
     variables = outcome.run.problem.formula.variables
@@ -116,7 +116,7 @@ def epoch_blocks(outcome: Outcome, trace: Trace) -> Iterator[Block]:
         yield Paragraph(_end_of_fractions(len(trace.exact)))
 
 
-def _columns(outcome: Outcome, trace: Trace) -> list[_Column]:
+def _columns(outcome: Diagnosis, trace: Trace) -> list[_Column]:
     variables, settings = outcome.run.problem.formula.variables, outcome.run.settings
     path, exact = trace.path, trace.exact or []
 

@@ -6,8 +6,12 @@ from gdcli.descent.experiment import Results
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Search
-from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.expression.printer import to_text
+from gdcli.fitting.equation import (
+    quality_of,
+    scaling_of,
+)
 from gdcli.views.descend.notation import quality_record
 from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.records import Record, Records, csv_line, json_line
@@ -103,8 +107,8 @@ def _problem_record(problem: Problem) -> Record:
     }
     if formula.data:
         record |= {"rows": problem.objective.rows, "columns": list(formula.data)}
-    if formula.scaling:
-        record["standardized"] = {name: scale._asdict() for name, scale in formula.scaling.items()}
+    if scaling := scaling_of(formula):
+        record["standardized"] = {name: scale._asdict() for name, scale in scaling.items()}
     return record
 
 
@@ -117,24 +121,24 @@ def _results_record(results: Results) -> Record:
     return {"runs": list(runs.values()), "result": runs[results.best]}
 
 
-def _result_record(outcome: Outcome) -> Record:
-    finding, settings, (cure, steady_rate) = outcome.finding, outcome.run.settings, outcome.remedies
+def _result_record(outcome: Diagnosis) -> Record:
+    settings, cure = outcome.run.settings, outcome.cure
     variables = outcome.run.problem.formula.variables
     record = {
-        "point": None if finding.point is None else _by_name(variables, finding.point),
+        "point": None if outcome.point is None else _by_name(variables, outcome.point),
         "value": outcome.value,
         "verdict": outcome.verdict,
         "message": verdict_message(outcome),
         "epochs": outcome.run.epochs,
         "optimizer": settings.optimizer,
         "lr": settings.fixed_rate or (None if settings.rate is Search.AUTO else str(settings.rate)),
-        "suggested_lr": (cure and cure.settings.fixed_rate) or steady_rate,
+        "suggested_lr": (cure and cure.settings.fixed_rate) or outcome.steady_rate,
     }
-    if not outcome.fit:
+    if not (quality := quality_of(outcome)):
         return record
     lower = outcome.lower_minimum
     return record | {
-        **quality_record(outcome.fit),
+        **quality_record(quality),
         "start": _by_name(variables, outcome.run.problem.start),
         "lower_minimum": lower
         and {"point": _by_name(variables, lower.point), "value": lower.value},

@@ -9,8 +9,13 @@ from gdcli.descent.rates import Search
 from gdcli.descent.run import Trace
 from gdcli.descent.settings import Settings
 from gdcli.descent.start import Start
-from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import listing, plural
+from gdcli.fitting.equation import (
+    Equation,
+    quality_of,
+    scaling_of,
+)
 from gdcli.views.descend.notation import (
     MOST_SHOWN_VARIABLES,
     epoch_blocks,
@@ -71,8 +76,8 @@ def problem_facts(results: Results, precision: int) -> Facts:
         items.append(
             ("Data", f"{formula.source}: {rows}; number columns {listing(list(formula.data))}")
         )
-    if formula.equation:
-        items.append(("Equation", maths("{} = {}", *map(tree, formula.equation))))
+    if isinstance(formula, Equation):
+        items.append(("Equation", maths("{} = {}", *map(tree, formula.sides))))
     items.append(
         (
             "Loss" if formula.data else "Function",
@@ -93,18 +98,18 @@ def problem_facts(results: Results, precision: int) -> Facts:
 
 
 def scaling_blocks(formula: Formula) -> Iterator[Block]:
-    if formula.scaling:
-        rows: list[list[Cell]] = [[column, *scale] for column, scale in formula.scaling.items()]
+    if scaling := scaling_of(formula):
+        rows: list[list[Cell]] = [[column, *scale] for column, scale in scaling.items()]
         yield Paragraph(
             "Each of these columns stands for (value - mean) / sd, where sd divides by n."
         )
         yield ReportTable.of(["Column", "mean", "sd"], rows)
 
 
-def result_blocks(outcome: Outcome, trace: Trace, precision: int) -> Iterator[Block]:
-    point = outcome.finding.point
-    if outcome.fit and point is not None:
-        yield from parameter_blocks(point, outcome.fit, precision)
+def result_blocks(outcome: Diagnosis, trace: Trace, precision: int) -> Iterator[Block]:
+    point = outcome.point
+    if (quality := quality_of(outcome)) and point is not None:
+        yield from parameter_blocks(point, quality, precision)
     elif point is not None:
         yield Facts(
             [("End", _exact_end(outcome, trace, precision) or end_text(outcome, precision))]
@@ -117,20 +122,18 @@ def result_blocks(outcome: Outcome, trace: Trace, precision: int) -> Iterator[Bl
 def result_lines(results: Results, precision: int) -> Iterator[str]:
     """For standard error, beside a format that has no place for a result."""
     for label, outcome in results.outcomes.items():
-        end = "" if outcome.finding.point is None else f" End: {end_text(outcome, precision)}."
+        end = "" if outcome.point is None else f" End: {end_text(outcome, precision)}."
         ending = verdict_label(outcome.verdict)
         result = f"Result: {ending}. {verdict_message(outcome, precision)}{end}"
         yield f"{label}: {result}" if label else result
 
 
-def end_text(outcome: Outcome, precision: int) -> str:
-    point = point_text(
-        outcome.run.problem.formula.variables, outcome.finding.point or (), precision
-    )
+def end_text(outcome: Diagnosis, precision: int) -> str:
+    point = point_text(outcome.run.problem.formula.variables, outcome.point or (), precision)
     return f"{point}, f = {brief(outcome.value, precision)}"
 
 
-def _exact_end(outcome: Outcome, trace: Trace, precision: int) -> str | None:
+def _exact_end(outcome: Diagnosis, trace: Trace, precision: int) -> str | None:
     if not trace.exact or len(trace.exact) < len(trace):
         return None
     from gdcli.descent.worksheet import exact_value
@@ -141,13 +144,13 @@ def _exact_end(outcome: Outcome, trace: Trace, precision: int) -> str | None:
     return f"{point_text(problem.formula.variables, end)}, f = {brief(readable(value), precision)}"
 
 
-def comparison_blocks(outcomes: Mapping[str, Outcome], precision: int) -> Iterator[Block]:
+def comparison_blocks(outcomes: Mapping[str, Diagnosis], precision: int) -> Iterator[Block]:
     variables = next(iter(outcomes.values())).run.problem.formula.variables[:MOST_SHOWN_VARIABLES]
     rows: list[list[Cell]] = [
         [
             run,
             o.run.epochs,
-            *(o.finding.point or [math.nan] * len(variables))[: len(variables)],
+            *(o.point or [math.nan] * len(variables))[: len(variables)],
             o.value,
             verdict_label(o.verdict),
         ]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-from gdcli.descent.least_squares import Loss
 from gdcli.errors import plural
 from gdcli.expression.printer import to_text
 from gdcli.fitting.fit import FittedEquation, plain_unit
@@ -18,11 +17,10 @@ _KEYS = ("parameter", "value", "standard_error")
 
 
 def fit_blocks(fit: FittedEquation, precision: int) -> Iterator[Block]:
-    method = "log loss" if fit.loss is Loss.LOG else "least squares"
     yield Facts(
         [
             ("Equation", maths("{} = {}", tree(fit.left), tree(fit.right))),
-            ("Fitted", f"to {plural(fit.quality.rows, 'row')}, by {method}"),
+            ("Fitted", f"to {plural(fit.quality.rows, 'row')}, by {fit.loss.method}"),
         ]
     )
     yield _column_table(fit, precision)
@@ -70,7 +68,7 @@ class FitRecords(Records):
         fit = self._fit
         return {
             "equation": f"{to_text(fit.left)} = {to_text(fit.right)}",
-            "loss": fit.loss,
+            "loss": fit.loss.name,
             "rows": fit.quality.rows,
             "columns": list(fit.ranges),
             "standardized": {name: scale._asdict() for name, scale in fit.scaling.items()},

@@ -3,13 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from gdcli.descent.least_squares import LeastSquares
 from gdcli.descent.objective import Point
+from gdcli.descent.run import Run
 from gdcli.descent.settings import Method
-from gdcli.descent.verdict.diagnosis import Cure, Outcome
+from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.descent.verdict.verdict import Landmark, Verdict
 from gdcli.errors import listing, plural
 from gdcli.expression.printer import name_text
+from gdcli.fitting.equation import (
+    Equation,
+    quality_of,
+    scaling_of,
+)
+from gdcli.fitting.losses import LeastSquares
 from gdcli.views.formats import DEFAULT_PRECISION
 from gdcli.views.text import brief
 
@@ -32,42 +38,42 @@ def point_text(variables: Sequence[str], point: Point, precision: int = DEFAULT_
     return listing([f"{name} = {brief(x, precision)}" for name, x in pairs], _MOST_NAMED)
 
 
-def verdict_message(outcome: Outcome, precision: int = DEFAULT_PRECISION) -> str:
-    words = _Words(outcome, precision)
+def verdict_message(diagnosis: Diagnosis, precision: int = DEFAULT_PRECISION) -> str:
+    words = _Words(diagnosis, precision)
     return " ".join(filter(None, (*words.cause(), *words.warnings(), *words.advice())))
 
 
 class _Words:
-    """The finding is about the objective, which --maximize has turned upside down."""
-
-    def __init__(self, outcome: Outcome, precision: int) -> None:
-        self._outcome, self._precision = outcome, precision
-        self._finding, self._settings = outcome.finding, outcome.run.settings
-        self._formula = outcome.run.problem.formula
-        self._goal = outcome.as_asked(Verdict.MINIMUM)
+    def __init__(self, diagnosis: Diagnosis, precision: int) -> None:
+        self._diagnosis, self._precision = diagnosis, precision
+        self._settings = diagnosis.run.settings
+        self._formula = diagnosis.run.problem.formula
+        self._goal = diagnosis.goal
         self._gains, self._loses = (
-            ("rises", "falls") if outcome.run.problem.maximize else ("falls", "rises")
+            ("rises", "falls") if diagnosis.run.problem.maximize else ("falls", "rises")
         )
-        landmark = outcome.finding.landmark
-        self._minimum = landmark if landmark and landmark.kind is Verdict.MINIMUM else None
-        self._epochs = plural(outcome.run.epochs, "epoch")
+        landmark = diagnosis.landmark
+        self._minimum = landmark if landmark and landmark.kind is self._goal else None
+        self._epochs = plural(diagnosis.run.epochs, "epoch")
         self._is_plain_newton = (
             self._settings.optimizer is Method.NEWTON and not self._settings.is_damped_newton
         )
 
     def cause(self) -> Iterator[str]:
-        finding, obstacle = self._finding, self._outcome.run.obstacle
+        diagnosis, obstacle = self._diagnosis, self._diagnosis.run.obstacle
         # Far out, a diverging run meets obstacles that are only overflow.
-        if obstacle and finding.verdict not in (Verdict.MINIMUM, Verdict.DIVERGED):
+        if obstacle and diagnosis.verdict not in (self._goal, Verdict.DIVERGED):
             yield obstacle
-        match finding.verdict:
-            case Verdict.MINIMUM:
+        match diagnosis.verdict:
+            case self._goal:
                 yield f"After {self._epochs}, the run is near the local {self._landmark()}."
-                if finding.landmark and not finding.landmark.is_curved:
+                if diagnosis.landmark and not diagnosis.landmark.is_curved:
                     yield "The curvature there is inconclusive, so points around it were tried."
-            case Verdict.MAXIMUM | Verdict.SADDLE:
+            case Verdict.MINIMUM | Verdict.MAXIMUM | Verdict.SADDLE:
                 yield f"The run stopped near the {self._landmark()}."
-                yield "It is neither a minimum nor a maximum." * (finding.verdict is Verdict.SADDLE)
+                yield "It is neither a minimum nor a maximum." * (
+                    diagnosis.verdict is Verdict.SADDLE
+                )
                 if self._is_plain_newton:
                     yield "Newton's method makes for any point where the gradient is zero."
             case Verdict.STALLED:
@@ -88,7 +94,10 @@ class _Words:
 
     def warnings(self) -> Iterator[str]:
         """What is wrong with a fit that did reach its minimum."""
-        if not (fit := self._outcome.fit) or self._finding.verdict is not Verdict.MINIMUM:
+        if (
+            not (fit := quality_of(self._diagnosis))
+            or self._diagnosis.verdict is not Verdict.MINIMUM
+        ):
             return
         if names := [name_text(name) for name in fit.undetermined]:
             named = listing(names, _MOST_NAMED)
@@ -102,33 +111,32 @@ class _Words:
             yield "This curve could fit pure noise as well." * (not fit.explains_nothing)
 
     def advice(self) -> Iterator[str]:
-        outcome, finding = self._outcome, self._finding
-        cure, steady_rate = outcome.remedies
-        if lower := outcome.lower_minimum:
+        diagnosis, scaling = self._diagnosis, scaling_of(self._formula)
+        if lower := diagnosis.lower_minimum:
             yield f"This start misses a lower {self._landmark(landmark=lower)}."
             method = "" if self._settings.is_damped_newton else "--optimizer newton, --lr auto and "
             yield f"A run with {method}no --x0 finds it."
-        if outcome.has_answer or lower:
+        if diagnosis.has_answer or lower:
             return
-        objective = outcome.run.problem.objective
+        objective = diagnosis.run.problem.objective
         is_uneven = isinstance(objective, LeastSquares) and objective.has_uneven_columns
-        if is_uneven and not (self._formula.scaling or self._settings.optimizer is Method.NEWTON):
+        if is_uneven and not (scaling or self._settings.optimizer is Method.NEWTON):
             yield "The columns' sizes hold descent back, and --standardize evens them out."
-        if steady_rate:
-            yield f"--lr {steady_rate:g} is steady, but may need many epochs."
-        if cure:
-            yield self._cure(cure)
-        elif finding.verdict is Verdict.UNBOUNDED or finding.bottomless:
+        if diagnosis.steady_rate:
+            yield f"--lr {diagnosis.steady_rate:g} is steady, but may need many epochs."
+        if diagnosis.cure:
+            yield self._cure(diagnosis.cure)
+        elif diagnosis.verdict is Verdict.UNBOUNDED or diagnosis.bottomless:
             yield f"Check its signs, or start nearer a local {self._goal} with --x0."
-        elif finding.verdict in (Verdict.MAXIMUM, Verdict.SADDLE):
-            other = "leave out" if outcome.run.problem.maximize else "add"
-            turn = f", or {other} --maximize" * (finding.verdict is Verdict.MAXIMUM)
+        elif diagnosis.verdict in (self._goal.mirrored, Verdict.SADDLE):
+            other = "leave out" if diagnosis.run.problem.maximize else "add"
+            turn = f", or {other} --maximize" * (diagnosis.verdict is not Verdict.SADDLE)
             yield f"Start elsewhere with --x0{turn}."
-        elif finding.fault and finding.fault.depends_on.isdisjoint(self._formula.variables):
-            rows = "leave out such rows, or " * (finding.fault.row is not None)
-            rows = "leave out --standardize, or " if rows and self._formula.scaling else rows
+        elif diagnosis.fault and diagnosis.fault.depends_on.isdisjoint(self._formula.variables):
+            rows = "leave out such rows, or " * (diagnosis.fault.row is not None)
+            rows = "leave out --standardize, or " if rows and scaling else rows
             yield f"No start can mend that: {rows}change the expression."
-        elif finding.separable:
+        elif diagnosis.separable:
             yield "Leave out the column that splits them, or add a penalty on the parameters' size."
         elif offset := objective.offset_column(_COSTLY_OFFSET):
             column = name_text(offset[0])
@@ -136,35 +144,35 @@ class _Words:
                 f"The column {column} lies far from 0 for its spread, which costs digits: "
                 f"type ({column} - {offset[1]:.12g}) in its place."
             )
-        elif finding.verdict is Verdict.LIMIT and self._minimum:
+        elif diagnosis.verdict is Verdict.LIMIT and self._minimum:
             yield f"--epochs allows more than {self._settings.most_epochs:,}."
-        elif finding.verdict is Verdict.STALLED and self._minimum:
+        elif diagnosis.verdict is Verdict.STALLED and self._minimum:
             yield "Start nearer to it with --x0."
-        elif len(outcome.run.problem.found) == len(outcome.run.end) and not finding.fault:
+        elif len(diagnosis.run.problem.found) == len(diagnosis.run.end) and not diagnosis.fault:
             yield "The search found no better start, so try a simpler equation, or another one."
         else:
             yield "Try another start with --x0."
 
     def _stalled(self, is_blocked: bool) -> Iterator[str]:
-        finding = self._finding
+        diagnosis = self._diagnosis
         stop = "The run" if is_blocked else f"After {self._epochs} the steps are tiny, but the run"
-        if self._minimum and finding.point:
-            gap = brief(math.dist(finding.point, self._minimum.point), self._precision)
+        if self._minimum and diagnosis.point:
+            gap = brief(math.dist(diagnosis.point, self._minimum.point), self._precision)
             yield f"{stop} is still {gap} short of the {self._landmark()}."
             return
         yield f"{stop} is not near a {self._goal}."
-        if finding.bottomless:
+        if diagnosis.bottomless:
             yield f"The function {self._gains} without limit on this path."
         else:
             level = "the function may level out, or its domain may end here"
-            if self._formula.equation:
+            if isinstance(self._formula, Equation):
                 level = "the loss may keep falling as a parameter grows or nears a bound"
             yield self._ahead() or self._separable() or f"None is in sight either: {level}."
 
     def _diverged(self) -> Iterator[str]:
         blame = self._blame()
         blame = blame[0].upper() + blame[1:]
-        if self._finding.overshot:
+        if self._diagnosis.overshot:
             beyond = f"where the value {self._gains} without limit"
             yield f"{blame}: the run was thrown past the {self._landmark()}, to {beyond}."
             return
@@ -172,7 +180,7 @@ class _Words:
             "Newton's steps run away" if self._is_plain_newton else f"{blame}: the run overshoots"
         )
         yield f"{cause}, and the value {self._loses}."
-        if self._finding.bottomless:
+        if self._diagnosis.bottomless:
             yield f"With smaller steps the function {self._gains} without limit."
 
     def _blame(self) -> str:
@@ -183,14 +191,14 @@ class _Words:
         return f"the rates of {self._settings.rate} are too large"
 
     def _undefined(self) -> str:
-        end, fault = self._outcome.run.end, self._finding.fault
-        what = "derivative" if self._outcome.ends_with_value else "function"
+        end, fault = self._diagnosis.run.end, self._diagnosis.fault
+        what = "derivative" if self._diagnosis.ends_with_value else "function"
         cause = f": {fault.description}" if fault else ""
         if fault and fault.row is not None and self._formula.lines is not None:
             cause += f", for line {self._formula.lines[fault.row]} of {self._formula.source}"
         return f"The {what} has no real value at {self._point(end)}{cause}."
 
-    def _cure(self, cure: Cure) -> str:
+    def _cure(self, cure: Run) -> str:
         failed, tried = self._settings, cure.settings
         # With a table, the default optimizer depends on the other options.
         is_implied = tried.optimizer == failed.optimizer and (
@@ -209,24 +217,24 @@ class _Words:
         if dropped:
             flags.append(f"without --{' or --'.join(dropped)}")
         # An equation under newton may find a start of its own, and then takes another path.
-        has_count = not (self._formula.equation and tried.optimizer is Method.NEWTON)
+        has_count = not (isinstance(self._formula, Equation) and tried.optimizer is Method.NEWTON)
         count = f" in {plural(cure.epochs, 'epoch')}" * has_count
         return f"Try {' '.join(flags)}, which reaches a {self._goal}{count}."
 
     def _separable(self) -> str:
-        return self._finding.separable * (
+        return self._diagnosis.separable * (
             "The model can tell the classes of some or all rows apart perfectly, so the loss has "
             "no minimum: it keeps falling as the parameters grow."
         )
 
     def _ahead(self) -> str:
-        return f"The {self._landmark(' ahead is')}." if self._finding.landmark else ""
+        return f"The {self._landmark(' ahead is')}." if self._diagnosis.landmark else ""
 
     def _landmark(self, link: str = "", landmark: Landmark | None = None) -> str:
-        landmark = landmark or self._finding.landmark
+        landmark = landmark or self._diagnosis.landmark
         assert landmark
-        kind = verdict_label(self._outcome.as_asked(landmark.kind))
-        value = brief(self._outcome.unflipped(landmark.value), self._precision)
+        kind = verdict_label(landmark.kind)
+        value = brief(landmark.value, self._precision)
         height = f"the loss is {value}" if self._formula.data else f"f = {value}"
         return f"{kind}{link} at {self._point(landmark.point)}, where {height}"
 

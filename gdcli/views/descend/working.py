@@ -16,9 +16,13 @@ from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Schedule
 from gdcli.descent.run import Trace, negated
 from gdcli.descent.searches import Attempts, Halving, SlopeVanishes
-from gdcli.descent.verdict.diagnosis import Outcome
+from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.descent.worksheet import exact_value, line_formulas, line_polynomial, row_terms
 from gdcli.errors import plural
+from gdcli.fitting.equation import (
+    Equation,
+)
+from gdcli.fitting.losses import LeastSquares
 from gdcli.views.descend.formulas import (
     ALONG_DIRECTION,
     WITH_GRADIENT,
@@ -121,9 +125,14 @@ def row_blocks(
 ) -> Iterator[Block]:
     if not (0 < len(rows) <= MOST_WORKED_ROWS and write.shows_all):
         return
-    if not (terms := row_terms(problem, point, rows)):
+    equation = problem.formula if isinstance(problem.formula, Equation) else None
+    is_squared = equation and equation.loss is LeastSquares
+    residual = LeastSquares.residual(*equation.sides) if equation and is_squared else None
+    if not (
+        terms := row_terms(problem, point, rows, equation.modelled if equation else None, residual)
+    ):
         return
-    term = "loss" if problem.formula.equation else "term"
+    term = "loss" if equation else "term"
     model = {"fitted": terms.fitted, "residual": terms.residuals}
     given = [*terms.data.items(), *((k, column) for k, column in model.items() if column)]
     slopes = zip((f"∂{term}/∂{name}" for name in write.variables), terms.slopes, strict=True)
@@ -236,7 +245,7 @@ def _polynomial(factors: Sequence[Amount], write: Notation) -> Maths:
 
 
 @np.errstate(all="ignore")  # the last steps of a run that diverges overflow
-def working_blocks(outcome: Outcome, trace: Trace, precision: int) -> list[Block]:
+def working_blocks(outcome: Diagnosis, trace: Trace, precision: int) -> list[Block]:
     if not trace.first:
         return []
     working = _Working(outcome, trace, precision)
@@ -245,7 +254,7 @@ def working_blocks(outcome: Outcome, trace: Trace, precision: int) -> list[Block
 
 
 class _Working:
-    def __init__(self, outcome: Outcome, trace: Trace, precision: int) -> None:
+    def __init__(self, outcome: Diagnosis, trace: Trace, precision: int) -> None:
         self._outcome, self._trace = outcome, trace
         self._problem, self._settings = outcome.run.problem, outcome.run.settings
         self._method = method_text(outcome.run)
