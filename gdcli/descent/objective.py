@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -116,6 +116,10 @@ class Objective:
         """Whether a point differs from the minimum by less than a fit's data can tell."""
         return False
 
+    def is_parabola_between(self, start: Point, end: Point) -> bool:
+        """Whether its curvature is known to hold over this step, without trying it."""
+        return False
+
     @cached_property
     def value_without_a_fit(self) -> float:
         """The size of a loss with every parameter at 0, which its gains are measured against."""
@@ -205,6 +209,8 @@ class Objective:
                 results = self._run(on_arrays(), [self.dtype(value) for value in values])
             return tuple(result if np.ndim(result) else float(result) for result in results)
 
+        if self.data and not extra_inputs:  # a step and its verdict ask about the same points
+            return lru_cache(maxsize=4)(with_numpy)
         if self.data or self.dtype is not np.float64:
             return with_numpy
         on_floats = scalar_program(outputs, inputs)

@@ -1,15 +1,16 @@
 """What is minimised when an equation is fitted: least squares, or the log loss.
 
-A loss is an objective that knows the equation's two sides. So it can step by Gauss-Newton, take a
-long table block by block, and say how well a point fits.
+The parameters reach a row through one number, its score: a residual, or the log-odds. A loss says
+what a score costs. Its curvature is then mostly one matrix product of the scores' slopes, which is
+far quicker than a mean over the rows for each pair of parameters.
 """
 
 import math
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,12 +18,26 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.quadratic import Quadratic, triangle
+from gdcli.expression.derivative import gradient
+from gdcli.expression.functions import STEPPED
 from gdcli.expression.program import Program, array_program, evaluate
 from gdcli.expression.rounding import stabilise, stable_gradient
-from gdcli.expression.tree import ONE, Node, apply, first_reduction, names_in, number
+from gdcli.expression.tree import (
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    first_reduction,
+    names_in,
+    number,
+    rewrite,
+    symbol,
+    walk,
+)
 from gdcli.fitting.quality import FitQuality, covariance_root, undetermined
 
-_BLOCK = 16384  # rows that fit in the processor's cache
+_SCORE = symbol("`score")  # no user's name has a `
+_BLOCK = 8192  # rows that fit in the processor's cache
 # A fit this close to the best one is as good for every purpose.
 _NEAR_STANDARD_ERRORS = 0.1
 _NEAR_R_SQUARED = 0.9999  # where the best fit is perfect, and has no standard errors
@@ -43,7 +58,9 @@ class Loss(Objective, ABC):
         dtype: DType = np.float64,
     ) -> None:
         self._sides = observed, modelled
+        self._score, self._cost = self.score_and_cost(observed, modelled)
         super().__init__(apply("mean", self.of_a_row(observed, modelled)), variables, data, dtype)
+        self._products = lru_cache(maxsize=2)(self._slope_products)
         size = self.rows if any(map(first_reduction, self._sides)) else _BLOCK
         self._blocks = [
             [values[n : n + size] for values in self.data.values()]
@@ -55,12 +72,18 @@ class Loss(Objective, ABC):
 
     @staticmethod
     @abstractmethod
-    def of_a_row(observed: Node, modelled: Node) -> Node:
-        """As it is computed."""
+    def score_and_cost(observed: Node, modelled: Node) -> tuple[Node, Node]:
+        """A row's score, and its cost as a function of `_SCORE`."""
 
     @classmethod
+    def of_a_row(cls, observed: Node, modelled: Node) -> Node:
+        score, cost = cls.score_and_cost(observed, modelled)
+        return _at_score(cost, score)
+
+    @classmethod
+    @abstractmethod
     def printed(cls, observed: Node, modelled: Node) -> Node:
-        return apply("mean", cls.of_a_row(observed, modelled))
+        """The loss as a textbook has it."""
 
     @classmethod
     @abstractmethod
@@ -79,6 +102,18 @@ class Loss(Objective, ABC):
     def value_without_a_fit(self) -> float:
         """That of always guessing the mean."""
         return self._variance or super().value_without_a_fit
+
+    @cached_property
+    def linear(self) -> list[int]:
+        """The places of the parameters that enter the score linearly."""
+        return [*map(self.variables.index, linear_parameters(self._score, self.variables))]
+
+    def hessian(self, point: Point) -> Floats:
+        hessian = self._products(*point).copy()
+        pairs, program = self._bends
+        for (i, j), bend in zip(pairs, program(*point), strict=True):
+            hessian[j, i] = hessian[i, j] = hessian[i, j] + bend
+        return hessian
 
     @np.errstate(all="ignore")
     def quality(self, point: Point, at_minimum: bool) -> FitQuality:
@@ -117,6 +152,54 @@ class Loss(Objective, ABC):
         observed = self.observed
         return float(np.var(observed)) if observed is not None and np.ptp(observed) else 0.0
 
+    @np.errstate(all="ignore")
+    def _slope_products(self, *point: float) -> Floats:
+        """The mean of cost'' × slope × slope: the Hessian, if the score were linear."""
+        products = np.zeros((len(point), len(point)))
+        for block in self._block_by_block(self._slopes_and_curvature, point):
+            slopes, curvatures = block[:-1], block[-1]
+            slopes[:, curvatures == 0] = 0  # a certain row's may be infinite, as at ln(0)
+            slopes *= np.sqrt(curvatures)
+            products += slopes @ slopes.T
+        return products / self.rows
+
+    @cached_property
+    def _slopes_and_curvature(self) -> Program:
+        outputs = [*self._slopes, self._cost_derivative(2)]
+        return array_program(outputs, [*self.variables, *self.data], self.dtype)
+
+    @cached_property
+    def _bends(self) -> tuple[list[tuple[int, int]], Program]:
+        """The rest of the Hessian: the mean of cost' × the score's second derivatives."""
+        pull = self._cost_derivative(1)
+        bends = {
+            (i, j): apply("mean", apply("unless_level", apply("*", pull, bend), pull, pull))
+            for i, slope in enumerate(self._slopes)
+            if not self.data.keys() >= {*names_in(slope)}
+            for j, bend in enumerate(stable_gradient(slope, self.variables)[: i + 1])
+            if bend is not ZERO
+        }
+        return list(bends), self._compile(list(bends.values())) if bends else lambda *_: ()
+
+    @cached_property
+    def _slopes(self) -> Sequence[Node]:
+        return stable_gradient(self._score, self.variables)
+
+    def _cost_derivative(self, order: int) -> Node:
+        derivative = self._cost
+        for _ in range(order):
+            (derivative,) = stable_gradient(derivative, [_SCORE.name])
+        return _at_score(derivative, self._score)
+
+    def _block_by_block(self, program: Program, point: Point) -> Iterator[Floats]:
+        """For each block of rows, a matrix with a line for each of the program's outputs."""
+        for block in self._blocks:
+            outputs = program(len(block[0]), *map(self.dtype, point), *block)
+            matrix = np.empty((len(outputs), len(block[0])))
+            for line, values in zip(matrix, outputs, strict=True):
+                line[:] = values
+            yield matrix
+
     def _run(self, program: Program, values: Sequence[Any]) -> Sequence[Any]:
         """Every output is a mean over the rows, so it can be taken block by block."""
         if len(self._blocks) == 1:
@@ -129,6 +212,7 @@ class Loss(Objective, ABC):
 # Shares of the largest curvature, from which the Hessian's smallest can be trusted.
 _CLEAR_CURVATURE = 1e-11
 _CLEAR_SADDLE = 1e-8
+_WELL_CONDITIONED = 1e-5  # and from which JᵀJ keeps ten digits
 _UNEVEN = 30  # a ratio of columns' sizes. Plain descent slows down by its square.
 
 
@@ -138,8 +222,12 @@ class LeastSquares(Loss):
     least_value = 0.0
 
     @staticmethod
-    def of_a_row(observed: Node, modelled: Node) -> Node:
-        return apply("^", apply("-", modelled, observed), number(2))
+    def score_and_cost(observed: Node, modelled: Node) -> tuple[Node, Node]:
+        return stabilise(apply("-", modelled, observed)), apply("^", _SCORE, number(2))
+
+    @classmethod
+    def printed(cls, observed: Node, modelled: Node) -> Node:
+        return apply("mean", apply("^", apply("-", modelled, observed), number(2)))
 
     @classmethod
     def residual(cls, observed: Node, modelled: Node) -> Node:
@@ -147,6 +235,11 @@ class LeastSquares(Loss):
 
     def quadratic(self, point: Point, least_scale: Floats | float = 0.0) -> Quadratic:
         """Gauss-Newton, which makes damped Newton Levenberg-Marquardt."""
+        if len(self._blocks) > 1:  # where a QR decomposition would take most of the time
+            slopes = np.array(self.evaluate(*point)[1:])
+            model = Quadratic.from_hessian(slopes, self._products(*point), least_scale)
+            if model.curvatures.min() > _WELL_CONDITIONED * model.curvatures.max():
+                return model
         return Quadratic.from_residuals(self._factor(point), self.rows, least_scale)
 
     def curvature(self, point: Point) -> Quadratic:
@@ -161,7 +254,7 @@ class LeastSquares(Loss):
 
         While those are far off, the others would be bent out of shape to make up for them.
         """
-        linear = self._linear
+        linear = self.linear
         if not 0 < len(linear) < len(point):
             return None
         factor = triangle(self._factor(point)[:, [*linear, -1]])
@@ -177,7 +270,7 @@ class LeastSquares(Loss):
     @property
     def has_uneven_columns(self) -> bool:
         """For a linear regression with a constant, which rescaling its columns leaves the same."""
-        slopes = stable_gradient(self._residual, self.variables)
+        slopes = self._slopes
         columns = [self.data[slope.name] for slope in slopes if slope.name in self.data]
         if ONE not in slopes or len(columns) != len(slopes) - 1:
             return False
@@ -185,38 +278,25 @@ class LeastSquares(Loss):
         return max(sizes) > _UNEVEN * min(sizes)
 
     def _goodness(self, point: Point) -> FitQuality:
-        return self._scored(self.value(point), nonlinear=len(point) - len(self._linear))
+        return self._scored(self.value(point), nonlinear=len(point) - len(self.linear))
 
     def _dispersion(self, minimum: Point, spare_rows: int) -> float:
         return 2 * self.value(minimum) / spare_rows
 
     def _factor(self, point: Point) -> Floats:
         """The R of [Jacobian | residuals], built up block by block."""
-        size = len(point) + 1
-        triangles: list[Floats] = [np.zeros((size, size))]
-        for block in self._blocks:
-            columns = np.empty((size, len(block[0])))
-            outputs = self._jacobian(len(block[0]), *map(self.dtype, point), *block)
-            for column, values in zip(columns, outputs, strict=True):
-                column[:] = values
-            triangles.append(triangle(columns.T))
-        return triangle(np.vstack(triangles))
-
-    @cached_property
-    def _residual(self) -> Node:
-        return stabilise(self.residual(*self._sides))
+        blocks = self._block_by_block(self._jacobian, point)
+        padding = np.zeros((len(point) + 1,) * 2)  # so that R is square, however few the rows
+        return triangle(np.vstack([padding, *(triangle(block.T) for block in blocks)]))
 
     @cached_property
     def _jacobian(self) -> Program:
-        outputs = [*stable_gradient(self._residual, self.variables), self._residual]
+        outputs = [*self._slopes, self._score]
         return array_program(outputs, [*self.variables, *self.data], self.dtype)
-
-    @cached_property
-    def _linear(self) -> list[int]:
-        return [*map(self.variables.index, linear_parameters(self._residual, self.variables))]
 
 
 _TINY = number(1e-300)
+_SHORT_STEP = 1e-3  # in log-odds
 
 
 class LogLoss(Loss):
@@ -225,16 +305,15 @@ class LogLoss(Loss):
     name, method = "log", "log loss"
 
     @staticmethod
-    def of_a_row(observed: Node, modelled: Node) -> Node:
-        """A row that is certain and right costs 0, not 0 × ln(0).
-
-        So the logarithm that is multiplied by 0 is kept off 0. That of a sigmoid needs no help.
-        """
-        y, p, q = observed, modelled, apply("-", ONE, modelled)
-        if stabilise(p).op != "sigmoid":
-            p = apply("+", p, apply("*", _TINY, apply("-", ONE, y)))
-            q = apply("+", q, apply("*", _TINY, y))
-        return _surprise(y, p, q)
+    def score_and_cost(observed: Node, modelled: Node) -> tuple[Node, Node]:
+        """A row that is certain and right costs 0, not 0 × ln(0)."""
+        y, p = observed, stabilise(modelled)
+        if p.op == "sigmoid":
+            against = apply("-", ONE, apply("*", number(2), y))  # -1 for a 1, and 1 for a 0
+            return p.args[0], apply("softplus", apply("*", against, _SCORE))
+        if_one = apply("+", _SCORE, apply("*", _TINY, apply("-", ONE, y)))
+        if_zero = apply("+", apply("-", ONE, _SCORE), apply("*", _TINY, y))
+        return p, _surprise(y, if_one, if_zero)
 
     @classmethod
     def printed(cls, observed: Node, modelled: Node) -> Node:
@@ -244,10 +323,24 @@ class LogLoss(Loss):
     def residual(cls, observed: Node, modelled: Node) -> Node:
         return apply("sqrt", cls.of_a_row(observed, modelled))
 
+    @cached_property
+    def is_logistic_regression(self) -> bool:
+        return self._cost.op == "softplus" and len(self.linear) == len(self.variables)
+
+    def is_parabola_between(self, start: Point, end: Point) -> bool:
+        """A row's curvature changes by at most the factor e^d while its log-odds change by d."""
+        if not self.is_logistic_regression:
+            return False
+        before, after = (self._per_row(self._score, point) for point in (start, end))
+        return bool(np.abs(after - before).max() < _SHORT_STEP)
+
+    def _per_row(self, node: Node, point: Point) -> Any:
+        values = dict(zip(self.variables, map(np.float64, point), strict=True)) | self.data
+        return evaluate(node, values, self.rows)
+
     def _goodness(self, point: Point) -> FitQuality:
         """A row counts as 1 from a probability of 1/2 up."""
-        values = dict(zip(self.variables, map(np.float64, point), strict=True)) | self.data
-        chances = evaluate(stabilise(self._sides[1]), values, self.rows)
+        chances = self._per_row(stabilise(self._sides[1]), point)
         observed = np.asarray(self.observed)
         fitted, flat = (np.where(observed, p, 1 - p) for p in (chances, observed.mean()))
         return self._scored(
@@ -265,12 +358,17 @@ LOSSES: Mapping[str, type[Loss]] = {loss.name: loss for loss in (LeastSquares, L
 
 def linear_parameters(residual: Node, names: Sequence[str]) -> list[str]:
     """Those that enter linearly all together. Of a*b*x, that is a or b, but not both."""
-    slopes = dict(zip(names, map(names_in, stable_gradient(residual, names)), strict=True))
+    slopes = dict(zip(names, map(names_in, gradient(residual, names)), strict=True))
+    under_a_step = names_in(*(node for node in walk(residual) if node.op in STEPPED))
     linear: list[str] = []
     for name in names:
-        if not {name, *linear}.intersection(slopes[name]):
+        if name not in under_a_step and not {name, *linear}.intersection(slopes[name]):
             linear.append(name)
     return linear
+
+
+def _at_score(cost: Node, score: Node) -> Node:
+    return rewrite(cost, lambda node: score if node is _SCORE else node)
 
 
 def _surprise(y: Node, p: Node, q: Node) -> Node:

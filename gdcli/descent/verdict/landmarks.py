@@ -36,13 +36,14 @@ def curved_landmark(
     for _ in range(_NEWTON_STEPS):
         model = objective.curvature(centre.tolist())
         along_axes = model.to_stationary()
-        centre = centre + model.unscale(along_axes)
+        last, centre = centre, centre + model.unscale(along_axes)
         lengths.append(norm(along_axes))
         if not (math.isfinite(lengths[-1]) and is_near(centre.tolist())):
             return None
         if lengths[-1] <= _CONVERGED * lengths[0] + EPSILON * norm(model.scale * centre):
             break
-    if not _follows_parabola(objective, centre, model, lengths[-1]):
+    is_proved = model.is_bowl and objective.is_parabola_between(last.tolist(), centre.tolist())
+    if not (is_proved or _follows_parabola(objective, centre, model, lengths[-1])):
         return None
     if not model.resolved.all():  # a level direction may be a tail that floats have lost
         is_perfect = objective.clean_value([*centre]) == objective.least_value
