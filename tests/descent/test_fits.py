@@ -75,9 +75,8 @@ def test_a_cooling_curve_needs_no_start(gdcli, table):
 def test_timestamps_get_advice_that_works_and_no_false_minimum(gdcli, table, model, start):
     steps = np.arange(20.0)
     data = (*table(x=1.7e9 + 60 * steps, y=(steps - 8) ** 2 / 10 + steps % 3), "--x0", start)
-    assert (
-        "(x - 1700000000)" in gdcli.json("descend", model, *data, exits=(3,))["result"]["message"]
-    )
+    as_typed = gdcli.json("descend", model.replace("X", "x"), *data, exits=(3,))["result"]
+    assert "(x - 1700000000)" in as_typed["message"]
     result = gdcli.json("descend", model.replace("X", "(x - 1700000000)"), *data)["result"]
     assert result["value"] == pytest.approx(2.45 if "abs" in model else 0.634, abs=3e-3)
 
