@@ -2,9 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -20,12 +20,17 @@ def in_parallel(
 ) -> Iterator[Result]:
     """Like `Executor.map`, but reads only a few items ahead of a stream, to keep memory flat."""
     threads = threads or min(available_cores(), 8)
+    waiting = iter(items)
+    first = list(islice(waiting, 2))
+    if len(first) < 2:  # starting a thread takes longer than a small job
+        yield from map(work, first)
+        return
     running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         if isinstance(items, Collection):
             yield from pool.map(work, items)
             return
-        for item in items:
+        for item in chain(first, waiting):
             running.append(pool.submit(work, item))
             if len(running) > threads:
                 yield running.popleft().result()
@@ -44,9 +49,6 @@ class computed_once(Generic[Result]):
         return result
 
 
-# Share a kernel's rows or columns among threads.
-
-
 class ThreadPool:
     """So many of an executor's threads. The caller's own thread does the first part."""
 
@@ -59,10 +61,20 @@ class ThreadPool:
 
     def share(self, count: int, work: Callable[[int, slice], Result]) -> list[Result]:
         """Call `work` with each thread's number and its part of `range(count)`."""
+        if self.size == 1:
+            return [work(0, slice(0, count))]
         bounds = [count * part // self.size for part in range(self.size + 1)]
         first, *rest = enumerate(slice(*pair) for pair in pairwise(bounds))
         others = [self._executor.submit(work, *job) for job in rest]
         return [work(*first), *(other.result() for other in others)]
 
-    def map(self, work: Callable[[int], Result], items: Iterable[int]) -> list[Result]:
-        return list(self._executor.map(work, items) if self.size > 1 else map(work, items))
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Each thread takes the next item as soon as it is free."""
+        waiting, results = enumerate(items), dict[int, Result]()
+
+        def take_turns(*_: object) -> None:
+            for place, item in waiting:
+                results[place] = work(item)
+
+        self.at_most(len(items)).share(0, take_turns)
+        return [results[place] for place in range(len(items))]

@@ -17,7 +17,7 @@ MAY_IMPORT = {
     "expression": set(),
     "data": set(),
 }
-NOT_YET = {("cli", "trees"), ("trees", "boosting")}
+NOT_YET = {("cli", "trees")}
 HOMES = {
     "click": "cli",
     "rich": "views",

@@ -3,8 +3,8 @@
 The rows are (x, y), with y = +1 or -1. Each round finds a weak learner h, and moves the weights D
 towards the rows that h gets wrong. The search for h and the arithmetic behind D are passed in.
 
-The article's h is a stump: x >= threshold, with a polarity of +1 or -1 (`learners/stump.py`).
-Its thresholds, such as 1:1:9, are read in `learners/thresholds.py`.
+The article's h is a stump: x >= threshold, with a polarity of +1 or -1 (`trees/tree.py`).
+Its thresholds, such as 1:1:9, are read in `trees/candidates.py`.
 """
 
 from collections.abc import Iterator
@@ -15,9 +15,10 @@ from typing import Protocol
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.weights import Exp, FractionWeights, Hypothesis, RowLoops, Scores, Weights
+from gdcli.boosting.weights import Exp, FractionWeights, Scores, Weights
 from gdcli.data.columns import Floats, Integers
 from gdcli.trees.tree import TIE, Stump, Tree
+from gdcli.trees.votes import Hypothesis, RowLoops
 
 LEAST_ERROR = 1e-10  # keeps a perfect learner's alpha finite
 

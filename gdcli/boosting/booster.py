@@ -12,7 +12,7 @@ from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.gradient_boosting import RegressionRound, gradient_boosting, starting_value
 from gdcli.data.columns import Floats, Mask
 from gdcli.trees.engine import Engine
-from gdcli.trees.tree import Tree
+from gdcli.trees.grower import Shape
 
 DEFAULT_ROUNDS = 50
 
@@ -40,19 +40,14 @@ class Plan:
 
 @dataclass(frozen=True, eq=False)
 class TrainingRows:
-    """Some rows of the table that `engine` has sorted."""
+    """With one thread, their search can run beside others."""
 
     engine: Engine
     data: Dataset
     threads: int = 1
-    mask: Mask | None = None  # which of that table's rows they are, unless they are all
 
     def take(self, rows: Mask) -> Self:
-        mask = rows
-        if self.mask is not None:
-            mask = self.mask.copy()
-            mask[self.mask] = rows
-        return replace(self, data=self.data.take(rows).without_absent_classes(), mask=mask)
+        return replace(self, data=self.data.take(rows).without_absent_classes())
 
 
 class Booster(Iterator[AnyRound]):
@@ -82,9 +77,8 @@ class Booster(Iterator[AnyRound]):
 class ClassBooster(Booster[Round]):
     def __init__(self, rows: TrainingRows, plan: Plan, fractions: bool = False) -> None:
         data, most = rows.data, plan.most_rounds
-        self.search = rows.engine.search(
-            data.columns, rows.mask, data.votes, most, plan.depth, plan.seed
-        )
+        shape = Shape(data.votes, plan.depth, plan.seed)
+        self.search = rows.engine.vote_search(data.columns, shape, most, alone=rows.threads == 1)
         self.weights = starting_weights(data, self.search.loops, fractions)
         rounds = adaboost(self.search, self.weights, most, plan.rate)
         super().__init__(data, plan, 0.0, rounds)
@@ -98,18 +92,14 @@ class ClassBooster(Booster[Round]):
 class NumberBooster(Booster[RegressionRound]):
     def __init__(self, rows: TrainingRows, plan: Plan) -> None:
         data, most = rows.data, plan.most_rounds
-        self.search = rows.engine.regression_search(data.columns, rows.mask, most, plan.depth)
+        shape = Shape(depth=plan.depth, weights=data.weights)
+        self.search = rows.engine.slope_search(data.columns, shape, most, alone=rows.threads == 1)
         start = starting_value(data.labels, data.weights)
         self.scores = np.full((len(data), 1), start)  # of the training rows, so far
-        rounds = gradient_boosting(self, data.labels, data.weights, most, plan.rate)
+        rounds = gradient_boosting(
+            self.search, data.labels, self.scores, data.weights, most, plan.rate
+        )
         super().__init__(data, plan, start, rounds)
-
-    def best(self, residuals: Floats, weights: Floats | None) -> tuple[Tree, Floats]:
-        """The search knows each row's leaf already, which spares a second pass for the scores."""
-        tree, h = self.search.best(residuals, weights)
-        if tree.depth:
-            self.scores[:, 0] += self.plan.rate * h
-        return tree, h
 
 
 def start_booster(

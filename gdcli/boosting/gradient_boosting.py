@@ -7,22 +7,17 @@ follows a tree that imitates the residuals, because a tree also has an answer fo
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from gdcli.boosting.dataset import mean, root_mean_square
 from gdcli.data.columns import Floats
 from gdcli.errors import DataError
+from gdcli.trees.grower import SlopeSearch
 from gdcli.trees.tree import TIE, Tree
 
 MAX_TARGET = 1e290  # leaves room to sum any number of rows
 OVERSHOOTING_RATE = 2  # from here up, a step overshoots by as much as it corrects
-
-
-class RegressionSearch(Protocol):
-    def best(self, residuals: Floats, weights: Floats | None) -> tuple[Tree, Floats]:
-        """The tree of least squared error, and its value for each training row."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,26 +37,29 @@ def starting_value(y: Floats, weights: Floats | None) -> float:
 
 
 def gradient_boosting(
-    search: RegressionSearch, y: Floats, weights: Floats | None, rounds: int, rate: float
+    search: SlopeSearch,
+    y: Floats,
+    predictions: Floats,
+    weights: Floats | None,
+    rounds: int,
+    rate: float,
 ) -> Iterator[RegressionRound]:
-    """Ends early when no split helps, or when every row is fitted."""
-    # F = the mean of y, and r = y - F
-    predictions = np.full(len(y), starting_value(y, weights))
-    residuals = y - predictions
-    rounding = TIE * root_mean_square(residuals, weights)  # an RMSE this small counts as 0
+    """Moves `predictions` [row, 1]. Ends early when no split helps, or when every row is fitted."""
+    # The gradient is F - y, which is minus the residual.
+    slopes = predictions - y[:, None]
+    rounding = TIE * root_mean_square(slopes[:, 0], weights)  # an RMSE this small counts as 0
     for number in range(1, rounds + 1):
         # Each leaf of the tree h holds the mean residual of its rows.
-        tree, h = search.best(residuals, weights)
-        if tree.depth == 0:
+        tree = search.best(slopes)
+        if len(tree.nodes) == 1:
             return
 
         # F = F + rate × h(x)
-        predictions += rate * h
+        search.add(predictions, rate)
 
-        # r = y - F
-        residuals = y - predictions
+        slopes = predictions - y[:, None]
 
-        rmse = root_mean_square(residuals, weights)
+        rmse = root_mean_square(slopes[:, 0], weights)
         perfect = rmse <= rounding
         yield RegressionRound(number, tree, rate, rmse, perfect)
         if perfect:

@@ -12,6 +12,7 @@ from gdcli.boosting.adaboost import winners
 from gdcli.boosting.dataset import Dataset, root_mean_square
 from gdcli.boosting.model import Calibration, decide
 from gdcli.data.columns import Floats, Integers, Mask
+from gdcli.trees.engine import HeldOut
 from gdcli.trees.tree import TIE, Stump, Tree
 
 _LEAST_PROBABILITY = float(np.finfo(float).eps)  # keeps the loss of a sure mistake finite
@@ -104,7 +105,10 @@ class Scored:
 class Evaluator:
     """Follows a model of `train` on the rows of `test`."""
 
-    def __init__(self, train: Dataset, test: Dataset, start: float = 0.0) -> None:
+    def __init__(
+        self, train: Dataset, test: Dataset, start: float = 0.0, held_out: HeldOut | None = None
+    ) -> None:
+        self._held_out = held_out or HeldOut(test.columns)
         self._test, self._rows = test, replace(test, columns=[])
         # A fold's training rows may lack a class, and then so do its model's votes.
         self._known = [test.classes.index(name) for name in train.classes]
@@ -114,7 +118,7 @@ class Evaluator:
         self._curve: list[float] = []
 
     def add(self, learner: Stump | Tree, alpha: float) -> None:
-        self._scores += alpha * learner.predict(self._test.columns)
+        self._held_out.add(self._scores, learner, alpha)
         self._total_alpha += alpha
 
     def record_loss(self) -> float:

@@ -46,8 +46,11 @@ class Fold:
         with_curve: bool = False,
     ) -> None:
         train, held_out = rows.take(division.train), rows.data.take(division.held_out)
-        self._booster = start_booster(train, plan)
-        self._evaluator = Evaluator(train.data, held_out, self._booster.start)
+        self._booster = start_booster(
+            replace(train, threads=1) if _side_by_side(rows) else train, plan
+        )
+        scorer = rows.engine.held_out(held_out.columns)
+        self._evaluator = Evaluator(train.data, held_out, self._booster.start, scorer)
         self._on_round, self._with_curve, self._rounds = on_round, with_curve, 0
 
     @property
@@ -68,9 +71,13 @@ class Fold:
         return self._evaluator.scored()
 
 
+def _side_by_side(rows: TrainingRows) -> bool:
+    return rows.threads > 1 and _ROWS_WORTH_A_THREAD <= len(rows.data) < LARGE_TABLE
+
+
 def run_folds(rows: TrainingRows, folds: Iterable[Fold], until: int | None = None) -> list[Scored]:
     """Side by side, unless the table is so large that one fold keeps every thread busy."""
-    if rows.threads == 1 or not _ROWS_WORTH_A_THREAD <= len(rows.data) < LARGE_TABLE:
+    if not _side_by_side(rows):
         return list(map(partial(Fold.run, until=until), folds))  # frees each before the next
     waiting, abandoned = iter(folds), Event()
     scored: list[Scored] = []

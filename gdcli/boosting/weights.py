@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,125 +16,11 @@ from numpy.typing import NDArray
 from gdcli.boosting.dataset import Dataset
 from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.trees.ticks import MOST_TICKS, to_full_scale, to_ticks
-from gdcli.trees.tree import Stump, Tree
+from gdcli.trees.tree import Signs, Stump, Tree
+from gdcli.trees.votes import Hypothesis, RowLoops
 
-# The article's y. Two classes share one vote; more classes have a vote each.
-
-
-Signs = NDArray[np.int8]  # +1 or -1 for each row and vote
-
-
-def class_signs(data: Dataset) -> Signs:
-    voted_on = [1] if len(data.classes) == 2 else range(len(data.classes))
-    return np.where(data.labels[:, None] == np.array(voted_on), np.int8(1), np.int8(-1))
-
-
-def vote_shares(signs: Signs) -> NDArray[np.int8]:
-    """Of many classes, a row's own starts with as much weight as all the others together."""
-    return (signs > 0) * np.int8(max(signs.shape[1] - 2, 0)) + np.int8(1)
-
-
-# The passes over every row that a round makes. `learners/compiled` has quicker twins.
-
-
-class RowLoops(Protocol):
-    def count_ticks(self, weights: "Weights") -> int:
-        """Work out `signed` from `values`, and return all its ticks."""
-
-    def multiply_wrong(self, weights: "Weights", votes: Signs, factor: float) -> int:
-        """Multiply `values` where the votes are wrong, renew `signed`, and return all its ticks."""
-
-    def add_votes(self, scores: "Scores", votes: Signs, alpha: float) -> Mask:
-        """Add alpha × votes to `values`, and return the rows that are now misjudged."""
-
-
-class PlainLoops:
-    def count_ticks(self, weights: "Weights") -> int:
-        ticks = to_ticks(weights.values)
-        np.multiply(ticks, weights.signs, out=weights.signed)
-        return int(ticks.sum())
-
-    def multiply_wrong(self, weights: "Weights", votes: Signs, factor: float) -> int:
-        weights.values *= np.array([1.0, factor]).take(votes != weights.signs)
-        return self.count_ticks(weights)
-
-    def add_votes(self, scores: "Scores", votes: Signs, alpha: float) -> Mask:
-        scores.values += alpha * votes
-        return scores.misjudged()
-
-
-# Each training row's score so far, Σ α·h(x), and the error of going by it.
-
-
-class Scores:
-    def __init__(
-        self,
-        data: Dataset,
-        winners: Callable[[Floats, float], Integers],
-        loops: RowLoops,
-    ) -> None:
-        self.labels, self.classes, self.signs = data.labels, len(data.classes), class_signs(data)
-        self.values = np.zeros(self.signs.shape)  # [row, vote]
-        self.total_alpha = 0.0
-        self.error = 1.0  # the weighted share of the rows that is misjudged
-        self._row_ticks = None
-        if data.weights is not None:  # however light a row is, it counts for something
-            self._row_ticks = np.maximum(to_ticks(to_full_scale(data.weights.copy())), 1)
-        self._winners, self._loops = winners, loops
-
-    def add(self, alpha: float, votes: Signs) -> None:
-        self.total_alpha += alpha
-        misjudged = self._loops.add_votes(self, votes, alpha)
-        if self._row_ticks is None:
-            self.error = int(np.count_nonzero(misjudged)) / len(misjudged)
-        else:
-            self.error = int(self._row_ticks @ misjudged) / int(self._row_ticks.sum())
-
-    def misjudged(self) -> Mask:
-        """The rows that the learners so far get wrong together."""
-        wrong: Mask = self._winners(self.values, self.total_alpha) != self.labels
-        return wrong
-
-
-# The weights again, in exact fractions. At rate 1, no logarithm is left in them.
-
-
-MAX_ROWS = 10_000
+MAX_ROWS = 10_000  # with fractions
 MAX_DIGITS = 12  # denominators can double in length each round
-
-
-class FractionWeights:
-    def __init__(self, data: Dataset) -> None:
-        self._columns, self._signs = data.columns, class_signs(data)
-        given = [1] * len(data) if data.weights is None else data.weights.tolist()
-        rows = np.array([Fraction(repr(weight)) for weight in given])
-        self._rows = rows / rows.sum()
-        self.values: NDArray[Any] = rows[:, None] * vote_shares(self._signs).astype(object)
-        self.last_error = Fraction(0)  # of the latest round's learner
-        self.normalise()
-
-    @property
-    def is_readable(self) -> bool:
-        return all(weight.denominator < 10**MAX_DIGITS for weight in self.values.flat)
-
-    def error_of(self, learner: Stump | Tree) -> Fraction:
-        return Fraction(self.values[learner.predict(self._columns) != self._signs].sum())
-
-    def share(self, rows: Mask) -> Fraction:
-        """Of the starting weights."""
-        return Fraction(self._rows[rows].sum())
-
-    def multiply(self, votes: Signs) -> None:
-        """The wrong rows' factor over the right rows' is exp(2α), which is (1 - ε) / ε."""
-        wrong = votes != self._signs
-        error = self.last_error = Fraction(self.values[wrong].sum())
-        if error:
-            self.values = np.where(wrong, self.values * ((1 - error) / error), self.values)
-
-    def normalise(self) -> None:
-        self.values = self.values / self.values.sum()
-
-
 _LEAST_ERROR_IN_TICKS = 1e-11  # a high rate can leave less, and rounding to ticks would blur that
 _LEAST_FLOAT = float(np.finfo(float).tiny)
 
@@ -155,21 +41,13 @@ class Exp:
             return math.inf
 
 
-class Hypothesis(NamedTuple):
-    """A weak learner h, and what it says of the training rows."""
-
-    learner: Stump | Tree
-    votes: Signs  # h(x)
-    wrong_ticks: int  # the weight of the wrong votes, which its search has already summed
-
-
 class Weights:
     def __init__(
         self,
         start: Floats | float,
-        scores: Scores,
+        scores: "Scores",
         loops: RowLoops,
-        fractions: FractionWeights | None = None,
+        fractions: "FractionWeights | None" = None,
     ) -> None:
         """D starts in proportion to `start`. Any `fractions` follow each step."""
         self.scores, self.signs, self.fractions = scores, scores.signs, fractions
@@ -226,3 +104,80 @@ class Weights:
             values *= rows[:, None] * vote_shares(self.signs)
         to_full_scale(values)
         self.total = self._loops.count_ticks(self)
+
+
+class Scores:
+    """Each training row's score so far, Σ α·h(x), and the error of going by it."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        winners: Callable[[Floats, float], Integers],
+        loops: RowLoops,
+    ) -> None:
+        self.labels, self.classes, self.signs = data.labels, len(data.classes), class_signs(data)
+        self.values = np.zeros(self.signs.shape)  # [row, vote]
+        self.total_alpha = 0.0
+        self.error = 1.0  # the weighted share of the rows that is misjudged
+        self._row_ticks = None
+        if data.weights is not None:  # however light a row is, it counts for something
+            self._row_ticks = np.maximum(to_ticks(to_full_scale(data.weights.copy())), 1)
+        self._winners, self._loops = winners, loops
+
+    def add(self, alpha: float, votes: Signs) -> None:
+        self.total_alpha += alpha
+        misjudged = self._loops.add_votes(self, votes, alpha)
+        if self._row_ticks is None:
+            self.error = int(np.count_nonzero(misjudged)) / len(misjudged)
+        else:
+            self.error = int(self._row_ticks @ misjudged) / int(self._row_ticks.sum())
+
+    def misjudged(self) -> Mask:
+        """The rows that the learners so far get wrong together."""
+        wrong: Mask = self._winners(self.values, self.total_alpha) != self.labels
+        return wrong
+
+
+class FractionWeights:
+    """The weights again, in exact fractions. At rate 1, no logarithm is left in them."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._columns, self._signs = data.columns, class_signs(data)
+        given = [1] * len(data) if data.weights is None else data.weights.tolist()
+        rows = np.array([Fraction(repr(weight)) for weight in given])
+        self._rows = rows / rows.sum()
+        self.values: NDArray[Any] = rows[:, None] * vote_shares(self._signs).astype(object)
+        self.last_error = Fraction(0)  # of the latest round's learner
+        self.normalise()
+
+    @property
+    def is_readable(self) -> bool:
+        return all(weight.denominator < 10**MAX_DIGITS for weight in self.values.flat)
+
+    def error_of(self, learner: Stump | Tree) -> Fraction:
+        return Fraction(self.values[learner.predict(self._columns) != self._signs].sum())
+
+    def share(self, rows: Mask) -> Fraction:
+        """Of the starting weights."""
+        return Fraction(self._rows[rows].sum())
+
+    def multiply(self, votes: Signs) -> None:
+        """The wrong rows' factor over the right rows' is exp(2α), which is (1 - ε) / ε."""
+        wrong = votes != self._signs
+        error = self.last_error = Fraction(self.values[wrong].sum())
+        if error:
+            self.values = np.where(wrong, self.values * ((1 - error) / error), self.values)
+
+    def normalise(self) -> None:
+        self.values = self.values / self.values.sum()
+
+
+def class_signs(data: Dataset) -> Signs:
+    """The article's y. Two classes share one vote, and more classes have a vote each."""
+    voted_on = [1] if len(data.classes) == 2 else range(len(data.classes))
+    return np.where(data.labels[:, None] == np.array(voted_on), np.int8(1), np.int8(-1))
+
+
+def vote_shares(signs: Signs) -> NDArray[np.int8]:
+    """Of many classes, a row's own starts with as much weight as all the others together."""
+    return (signs > 0) * np.int8(max(signs.shape[1] - 2, 0)) + np.int8(1)

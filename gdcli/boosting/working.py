@@ -12,11 +12,12 @@ from gdcli.boosting.booster import ClassBooster, NumberBooster
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.gradient_boosting import RegressionRound
 from gdcli.boosting.model import Term
-from gdcli.boosting.weights import Signs, Weights, class_signs
+from gdcli.boosting.weights import Weights, class_signs
 from gdcli.data.columns import Amount, Column, Floats, Mask, TextColumn
 from gdcli.trees.candidates import Candidates, Split
-from gdcli.trees.stumps import RegressionStumpSearch, StumpSearch
-from gdcli.trees.tree import LEAF, TIE, Question, Stump, Tree
+from gdcli.trees.grower import SlopeStumps
+from gdcli.trees.stumps import StumpSearch
+from gdcli.trees.tree import LEAF, TIE, Question, Signs, Stump, Tree
 
 # What is recorded of the splits: those that a stump was chosen from, and each node of a tree.
 
@@ -143,7 +144,9 @@ class WeightRecorder:
         if splits is None:
             splits = search.best_of_each_column(weights)[:MAX_LISTED_SPLITS]
         for split in splits + [candidates.constant] * candidates.has_constant:
-            stump, error = search.settle(split, weights)
+            h = search.settle(split, weights)
+            stump, error = h.learner, weights.error_of(h)
+            assert isinstance(stump, Stump)
             trial = self._trial(stump, exact.error_of(stump) if exact else error)
             self._trials.append(trial)
             if self._lists_every_split:
@@ -246,7 +249,7 @@ class ResidualRecorder:
         )
 
     def _trials(self, residuals: Floats) -> list[SplitTrial]:
-        if not isinstance(self._search, RegressionStumpSearch):
+        if not isinstance(self._search, SlopeStumps):
             return []
         candidates = self._search.candidates
         trials = (

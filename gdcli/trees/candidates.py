@@ -1,25 +1,27 @@
-"""Every split that a search may choose. Each column is sorted once, here."""
+"""Every split that a stump may choose, from each column's rows in sorted order.
+
+Thresholds are worked out in decimal, as they would be by hand.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
 from decimal import Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.errors import UsageError, listing, shorten
+from gdcli.parallel import ThreadPool
 from gdcli.trees.ticks import Ticks
-from gdcli.trees.tree import Question
-
-# Where a number column may be cut. The arithmetic is decimal, as it would be by hand.
-
+from gdcli.trees.tree import Question, as_numbers
 
 MAX_THRESHOLDS = 1_000_000
-_EXACT = Context(prec=700)  # digits enough for the sum of any two floats
+_EXACT, _HALF = Context(prec=700), Decimal("0.5")  # digits enough for the sum of any two floats
+_CELLS_AT_ONCE = 100_000  # short columns share their array operations, up to what a cache holds
 
 Grid = Floats | int | None  # these thresholds; so many per column; or every midpoint
 
@@ -43,16 +45,35 @@ def parse_thresholds(text: str) -> Floats | None:
     return _steps(start, step, count)
 
 
-def evenly_spaced(low: float, high: float, count: int) -> Floats:
-    start, stop = Fraction(repr(low)), Fraction(repr(high))
-    return _steps(start, (stop - start) / (count - 1), count)
+def require_a_split(columns: Sequence[Column], grid: Floats | int) -> None:
+    """Refuse a grid that misses every column."""
+    ranges = []
+    for column in columns:
+        if isinstance(column, NumberColumn) and not column.missing.all():
+            low, high = float(np.nanmin(column.values)), float(np.nanmax(column.values))
+            thresholds = _thresholds(grid, low, high)
+            if ((low < thresholds) & (thresholds <= high)).any():
+                return
+            spell = column.form.spell
+            ranges.append(f"{column.name} runs from {spell(low)} to {spell(high)}")
+    raise UsageError(
+        f"The thresholds split no column: {listing(ranges) or 'none holds numbers'}.",
+        "Leave out --thresholds and --grid to try every threshold that matters.",
+    )
 
 
 @lru_cache(maxsize=1 << 16)  # trees ask for the same ones again and again
 def midpoint(low: float, high: float) -> float:
     """Above `low` and at most `high`, even where the two are neighbouring floats."""
-    middle = float(_EXACT.divide(_EXACT.add(Decimal(repr(low)), Decimal(repr(high))), 2))
+    middle = float(_EXACT.multiply(_EXACT.add(Decimal(repr(low)), Decimal(repr(high))), _HALF))
     return middle if low < middle <= high else high
+
+
+def _thresholds(grid: Floats | int, low: float, high: float) -> Floats:
+    if not isinstance(grid, int):
+        return grid
+    start, stop = Fraction(repr(low)), Fraction(repr(high))
+    return _steps(start, (stop - start) / (grid - 1), grid)
 
 
 def _steps(start: Fraction, step: Fraction, count: int) -> Floats:
@@ -78,7 +99,26 @@ def _unreadable(text: str) -> UsageError:
     )
 
 
-# Put a column's rows in order of their values, with the missing cells last.
+class Sorted(NamedTuple):
+    """For numbers, a cut is the count of rows below a threshold. For text, it ends one value."""
+
+    order: Integers  # the rows, with those of missing cells last
+    is_cut: Mask  # for each place from 0 to the number of rows
+    present: int  # the cells that are not missing
+    thresholds: Floats | None  # unless every midpoint is one
+
+
+def sort_column(column: Column, grid: Grid) -> Sorted:
+    order, ordered = sort(as_numbers(column))
+    present, is_text = int(ordered.searchsorted(np.nan)), isinstance(column, TextColumn)
+    ordered, is_cut, thresholds = ordered[:present], np.zeros(len(order) + 1, bool), None
+    if present and (is_text or grid is None):
+        is_cut[1:present] = ordered[1:] != ordered[:-1]
+        is_cut[present] = is_text and ordered[0] != ordered[-1]
+    elif present and grid is not None:
+        thresholds = _thresholds(grid, float(ordered[0]), float(ordered[-1]))
+        is_cut[ordered.searchsorted(thresholds)] = True
+    return Sorted(order, is_cut, present, thresholds)
 
 
 def sort(values: Floats) -> tuple[Integers, Floats]:
@@ -104,19 +144,6 @@ def sort(values: Floats) -> tuple[Integers, Floats]:
     return keys.take(repair), ordered.take(repair)
 
 
-class SubsetSorter:
-    """Finds the order of some rows from the order of all of them, without sorting."""
-
-    def __init__(self, orders: Integers, rows: Mask) -> None:
-        self._orders = orders
-        self._new_numbers = np.where(rows, np.cumsum(rows) - 1, -1).astype(np.int32)
-
-    def __call__(self, column: int, values: Floats) -> tuple[Integers, Floats]:
-        numbers = self._new_numbers.take(self._orders[column])
-        order = numbers.compress(numbers >= 0)
-        return order, values.take(order)
-
-
 class Split(NamedTuple):
     """The rows at `start:stop` in a column's sorted order are above. No column: all are."""
 
@@ -126,50 +153,33 @@ class Split(NamedTuple):
 
 
 class Candidates:
-    """Columns in sorted order, missing cells last, and the places where each may be cut.
+    """The columns in sorted order, and the places where each may be cut. See `Sorted`."""
 
-    For numbers, a cut is the count of rows below a threshold. For text, it is the end of one
-    value's rows.
-    """
-
-    def __init__(
-        self,
-        columns: Sequence[Column],
-        grid: Grid,
-        executor: Executor,
-        sorter: Callable[[int, Floats], tuple[Integers, Floats]] = lambda _, values: sort(values),
-    ) -> None:
-        self.columns = columns
-        self.rows = len(columns[0])
-        self.has_constant = grid is None
+    def __init__(self, columns: Sequence[Column], grid: Grid, pool: ThreadPool) -> None:
+        self.columns, self.rows = columns, len(columns[0])
+        self.has_constant, self.constant = grid is None, Split(None, 0, self.rows)
         self.is_text = np.array([isinstance(column, TextColumn) for column in columns])
-        self.order = np.empty((len(columns), self.rows), np.int32)
-        self.cut_bits = np.zeros((len(columns), self.rows // 8 + 1), np.uint8)  # see `is_cut`
-        self._grid, self._executor, self._sorter = grid, executor, sorter
-        self._grids: dict[int, Floats] = {}
-        self.present = np.array(list(executor.map(self._sort, range(len(columns)))))
+        self.order = np.empty((len(columns), self.rows), np.uint32)
+        self.cut_bits = np.empty((len(columns), self.rows // 8 + 1), np.uint8)
+        self.present = np.empty(len(columns), np.int64)
+
+        def keep(index: int) -> Floats | None:
+            self.order[index], is_cut, self.present[index], kept = sort_column(columns[index], grid)
+            self.cut_bits[index] = np.packbits(is_cut, bitorder="little")
+            return kept
+
+        self._grids = pool.map(keep, range(len(columns)))
         self.has_gaps = (self.present > 0) & (self.present < self.rows)
-        self.constant = Split(None, 0, self.rows)
-
-    def take(self, columns: Sequence[Column], rows: Mask) -> Self:
-        """Those of some rows alone, with no second sort. `columns` holds just those rows."""
-        return type(self)(columns, self._grid, self._executor, SubsetSorter(self.order, rows))
-
-    def grid_of(self, column: int) -> Floats | None:
-        """A number column's thresholds, unless every midpoint is one."""
-        return self._grids.get(column)
 
     def is_cut(self, column: int) -> Mask:
-        """For each place from 0 to the number of rows."""
-        return np.unpackbits(self.cut_bits[column], count=self.rows + 1, bitorder="little").view(
-            bool
-        )
+        bits = np.unpackbits(self.cut_bits[column], count=self.rows + 1, bitorder="little")
+        return bits.view(bool)
 
     def cuts(self, column: int) -> Integers:
         return np.flatnonzero(self.is_cut(column))
 
-    def count_cuts(self, columns: int | slice = slice(None)) -> int:
-        return int(np.bitwise_count(self.cut_bits[columns]).sum())
+    def count_cuts(self) -> int:
+        return int(np.bitwise_count(self.cut_bits).sum())
 
     def ranges(self, column: int) -> Integers:
         """The start of each split, and below it the stop, in the order in which ties are broken."""
@@ -215,95 +225,15 @@ class Candidates:
             return np.zeros(0)
         low = float(column.values[order[split.start - 1]]) if split.start else -np.inf
         high = float(column.values[order[split.start]]) if split.start < split.stop else np.inf
-        if self._grid is None:
+        if (grid := self._grids[split.column]) is None:
             return np.array([midpoint(low, high)])
-        grid = self._grids[split.column]
         return grid[slice(*np.searchsorted(grid, [low, high], "right"))]
-
-    def require_a_split(self) -> None:
-        """Refuse a grid that misses every column."""
-        inner = (self.is_cut(index)[1 : self.present[index]] for index in self._grids)
-        if self._grid is None or any(is_cut.any() for is_cut in inner):
-            return
-        numbers = (column for column in self.columns if isinstance(column, NumberColumn))
-        ranges = [_range(column) for column in numbers if not column.missing.all()]
-        raise UsageError(
-            f"The thresholds split no column: {listing(ranges) or 'none holds numbers'}.",
-            "Leave out --thresholds and --grid to try every threshold that matters.",
-        )
-
-    def _sort(self, index: int) -> int:
-        column, is_cut = self.columns[index], np.zeros(self.rows + 1, bool)
-        is_number = isinstance(column, NumberColumn)
-        values = (
-            column.values
-            if isinstance(column, NumberColumn)
-            else np.where(column.missing, np.nan, column.codes)
-        )
-        self.order[index], ordered = self._sorter(index, values)
-        if not (present := int(np.searchsorted(ordered, np.nan))):
-            return 0
-        ordered = ordered[:present]
-        if is_number and self._grid is not None:
-            grid = self._grid
-            if isinstance(grid, int):
-                grid = evenly_spaced(float(ordered[0]), float(ordered[-1]), grid)
-            self._grids[index] = grid
-            is_cut[np.searchsorted(ordered, grid)] = True
-        else:
-            is_cut[1:present] = ordered[1:] != ordered[:-1]
-            is_cut[present] = not is_number and ordered[0] != ordered[-1]
-        self.cut_bits[index] = np.packbits(is_cut, bitorder="little")
-        return present
-
-
-def _range(column: NumberColumn) -> str:
-    low, high = (column.form.spell(float(end(column.values))) for end in (np.nanmin, np.nanmax))
-    return f"{column.name} runs from {low} to {high}"
-
-
-# A sorted column cut into so few bins that a byte names one. Bins end only where splits can.
-
-
-BINS = 256
-MAX_BINS = BINS - 1  # the last is for missing cells
-
-
-def bin_ends(candidates: Candidates, column: int, empty_first: bool = True) -> Integers:
-    """The places in sorted order at which each bin of present cells stops.
-
-    A grid may have a threshold below every value. With `empty_first`, a bin of no rows ends there.
-    """
-    is_end = candidates.is_cut(column)
-    is_end[0] &= empty_first
-    is_end[candidates.present[column]] = True
-    bounds = np.flatnonzero(is_end)
-    return bounds if len(bounds) <= MAX_BINS else _quantiles(bounds)
-
-
-def _quantiles(bounds: Integers) -> Integers:
-    """Bins of about equal size. A very common value gets one to itself."""
-    present, count = int(bounds[-1]), MAX_BINS
-    while True:
-        after = np.searchsorted(bounds, -(-np.arange(1, count + 1) * present // count))
-        before = bounds[np.maximum(after - 1, 0)]
-        is_common = bounds[after] - before >= present / count
-        ends = np.unique([*bounds[after], *before[is_common], *bounds[:1][bounds[:1] == 0]])
-        if len(ends) <= MAX_BINS:
-            return ends
-        count -= (len(ends) - MAX_BINS + 1) // 2
-
-
-# Sum any figures of the rows over every split of some columns, in a few array operations.
-
-
-_CELLS_AT_ONCE = 100_000  # short columns share their array operations, up to what a cache holds
 
 
 class SplitRanges:
     """Some columns' sorted rows laid end to end, and each split as a range of those.
 
-    The splits are in the order in which ties are broken.
+    So a few array operations sum any figures of the rows over every split, in the order of ties.
     """
 
     def __init__(self, candidates: Candidates, columns: range) -> None:
@@ -343,3 +273,21 @@ class SplitRanges:
             missing = between(*self._gaps).repeat(self._counts, axis=0)
             missing[self._is_missing_splits] = 0
         return between(self._starts, self._stops), missing
+
+
+def first_best(
+    groups: Sequence[SplitRanges],
+    rate: Callable[[SplitRanges], NDArray[Any]],
+    tie_with: Callable[[Any], Any],
+) -> Split | None:
+    """The first split that ties with the highest rated. Those rated under 0 are not allowed."""
+    leaders = []
+    for group in groups:
+        ratings = rate(group)
+        places = np.flatnonzero(ratings >= tie_with(ratings.max(initial=-1)))
+        leaders.append((group, places, ratings[places]))
+    needed = tie_with(max(ratings.max(initial=-1) for *_, ratings in leaders))
+    for group, places, ratings in leaders:
+        if (ratings >= needed).any():
+            return group.split(places[np.argmax(ratings >= needed)])
+    return None

@@ -1,52 +1,55 @@
-"""Sort a table once, and hand out searches over any of its rows.
+"""Hand out searches for weak learners, in NumPy or compiled.
 
-A search is plain NumPy or compiled. Both find the same learners, so only time is at stake. The
-compiled ones are imported when they are needed, because Numba is slow to load and may be absent.
+Both find the same learners, so only time is at stake. The compiled loops are imported when they are
+needed, because Numba is slow to load and may be absent.
 """
 
-import math
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import cache, cached_property
+from functools import cache
+from types import ModuleType
 from typing import Self
 
-from gdcli.boosting.weights import PlainLoops, RowLoops
-from gdcli.data.columns import Column, Mask
+import numpy as np
+
+from gdcli.data.columns import Column, Floats
 from gdcli.errors import Notify
-from gdcli.parallel import ThreadPool
-from gdcli.trees.candidates import Candidates, Grid
-from gdcli.trees.criterion import least_rows
-from gdcli.trees.grower import (
-    BinnedTable,
-    ClassTreeSearch,
-    Grower,
-    NumberTreeSearch,
-    PlainSplitter,
-    Splitter,
-)
-from gdcli.trees.stumps import PlainGainScan, PlainScan, RegressionStumpSearch, StumpSearch
+from gdcli.parallel import ThreadPool, computed_once
+from gdcli.trees import splits
+from gdcli.trees.candidates import Candidates, Grid, require_a_split
+from gdcli.trees.grower import CELLS_PER_THREAD, Grower, Shape, SlopeSearch, SlopeStumps
+from gdcli.trees.stumps import StumpSearch
+from gdcli.trees.tree import Stump, Tree, as_numbers
+from gdcli.trees.votes import RowLoops, TreeSearch
 
-# Work is counted in cells that the plain scan visits. It does this many while Numba loads.
+# Work is counted in cells that NumPy's stump search visits. It does so many while Numba loads.
 WORTH_COMPILING = 250_000_000
-_WORK_OF_GAIN = 5  # for each cell: a gain takes three sums and two divisions, an edge one sum
-_WORK_OF_NODE = 150_000  # the plain splitter's array operations, however few the rows
-
-_CELLS_PER_THREAD = 200_000  # fewer do not pay for waking a thread
+_WORK_OF_MERIT = 5  # for each cell: a merit takes two sums and a division, an edge one sum
+_WORK_OF_NODE = 150_000  # its array operations, however few the rows
 _ROWS_PER_THREAD = 1024  # a thread may have a histogram of its own, so it needs more rows than bins
+_MOST_COPIED = 8_000_000  # cells of held-out rows
+
+# By the kind of search, in this process. Many small jobs are worth compiling for as much as one
+# large one, and once the loops are loaded every job may as well use them.
+_work_so_far: Counter[str] = Counter()
 
 
 class Engine:
-    """Use it in a `with` block. `runs` is the number of searches that will be asked for.
+    """Use it in a `with` block. Each search is over some rows of `columns`.
 
-    Each search is over `rows`, or over all of them, and its `columns` hold just those rows.
+    `runs` is about how many will be asked for.
     """
 
     def __init__(
         self, columns: Sequence[Column], grid: Grid, threads: int, notify: Notify, runs: int = 1
     ) -> None:
-        self._threads, self._notify, self._runs = threads, cache(notify), runs  # each notice once
-        self._columns, self._grid = columns, grid
+        if grid is not None:
+            require_a_split(columns, grid)  # a fold alone may lack one, and simply learns nothing
+        self.is_compiled = False  # then searches hold no lock, and can run side by side
+        self._grid, self._threads, self._runs = grid, threads, runs
+        self._notify = cache(notify)  # each notice once
         self._open = ExitStack()
         self._executor = self._open.enter_context(ThreadPoolExecutor(threads))
 
@@ -55,100 +58,98 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self._open.close()
-        vars(self).pop("_sorted", None)  # it is half the size of the table
 
-    def search(
-        self,
-        columns: Sequence[Column],
-        rows: Mask | None,
-        votes: int,
-        rounds: int,
-        depth: int = 1,
-        seed: int | None = None,
-    ) -> StumpSearch | ClassTreeSearch:
-        """For AdaBoost. A `seed` makes the trees differ from each other: see `Grower`."""
-        width = len(columns) if seed is None or depth == 1 else math.ceil(math.sqrt(len(columns)))
-        cells = len(columns[0]) * width * votes
-        work = cells if depth == 1 else _work_of_tree(len(columns[0]), cells, depth)
-        candidates, compiled = self._prepare(columns, rows, work * rounds)
-        pool = self._pool(candidates.rows, cells)
-        if depth > 1:
-            grower = _grower(candidates, depth, seed, pool, compiled)
-            return ClassTreeSearch(grower, _row_loops(pool, compiled))
-        if not compiled:
-            return StumpSearch(candidates, PlainScan(candidates, votes), PlainLoops())
-        from gdcli.trees.compiled.stumps import BinnedScan, BinSums
+    def vote_search(
+        self, columns: Sequence[Column], shape: Shape, rounds: int, alone: bool = False
+    ) -> StumpSearch | TreeSearch:
+        """For AdaBoost. A search that runs `alone`, as one of several at once, takes one thread."""
+        pool = self._pool(columns, shape, alone)
+        if shape.depth > 1:
+            loops, row_loops = self._loops(columns, shape, rounds), RowLoops()
+            if loops is not splits:
+                from gdcli.trees.compiled.votes import CompiledLoops
 
-        sums = BinSums(candidates, votes, pool)
-        return StumpSearch(candidates, BinnedScan(candidates, sums, pool), sums)
+                row_loops = CompiledLoops(pool)
+            grower = Grower(columns, self._grid, shape, pool, loops)
+            return TreeSearch(grower, shape.depth, shape.seed is not None, row_loops)
+        work = _cells(columns, shape) * rounds
+        compiles = self._executor.submit(
+            self._compiles, "votes", work
+        )  # Numba loads during the sort
+        candidates = Candidates(columns, self._grid, pool)
+        if not compiles.result():
+            return StumpSearch(candidates, shape.votes)
+        from gdcli.trees.compiled.stumps import BinnedSearch
 
-    def regression_search(
-        self, columns: Sequence[Column], rows: Mask | None, rounds: int, depth: int = 1
-    ) -> RegressionStumpSearch | NumberTreeSearch:
-        cells = len(columns[0]) * len(columns)
-        work = _WORK_OF_GAIN * cells if depth == 1 else _work_of_tree(len(columns[0]), cells, depth)
-        candidates, compiled = self._prepare(columns, rows, work * rounds)
-        pool = self._pool(candidates.rows, cells)
-        if depth > 1:
-            return NumberTreeSearch(_grower(candidates, depth, None, pool, compiled))
-        if not compiled:
-            return RegressionStumpSearch(candidates, PlainGainScan(candidates))
-        from gdcli.trees.compiled.stumps import CompiledGainScan
+        return BinnedSearch(candidates, shape.votes, pool)
 
-        return RegressionStumpSearch(candidates, CompiledGainScan(candidates, pool))
+    def slope_search(
+        self, columns: Sequence[Column], shape: Shape, rounds: int, alone: bool = False
+    ) -> SlopeSearch:
+        """For gradient boosting on any loss."""
+        search = Grower if shape.depth > 1 else SlopeStumps
+        loops = self._loops(columns, shape, rounds)
+        return search(columns, self._grid, shape, self._pool(columns, shape, alone), loops)
 
-    def _prepare(
-        self, columns: Sequence[Column], rows: Mask | None, work: int
-    ) -> tuple[Candidates, bool]:
-        """The splits of those rows, and whether to compile. Numba loads during the sort."""
-        is_worth_it = work * self._runs > WORTH_COMPILING
-        compiled = self._executor.submit(lambda: is_worth_it and self._has_numba)
-        candidates = self._sorted if rows is None else self._sorted.take(columns, rows)
-        if is_worth_it and not compiled.result():
-            self._notify("Numba cannot be loaded, so training is slower. The result is the same.")
-        return candidates, compiled.result()
+    def _loops(self, columns: Sequence[Column], shape: Shape, rounds: int) -> ModuleType:
+        rows = len(columns[0])
+        nodes = min(2**shape.depth - 1, rows // (2 * shape.least_rows(rows)))
+        work = _WORK_OF_MERIT * _cells(columns, shape) * shape.depth + _WORK_OF_NODE * nodes
+        if not self._compiles("trees" if shape.depth > 1 else "stumps", work * rounds):
+            return splits
+        from gdcli.trees.compiled import splits as compiled_splits
 
-    @cached_property
-    def _sorted(self) -> Candidates:
-        candidates = Candidates(self._columns, self._grid, self._executor)
-        candidates.require_a_split()  # a fold alone may lack one, and simply learns nothing
-        return candidates
+        return compiled_splits
 
-    @cached_property
+    def _compiles(self, kind: str, work: int) -> bool:
+        self._runs = max(self._runs - 1, 0)
+        _work_so_far[kind] += work
+        if _work_so_far[kind] + work * self._runs <= WORTH_COMPILING:
+            return False
+        _work_so_far[kind] += work * self._runs
+        self.is_compiled = self._has_numba
+        return self.is_compiled
+
+    @computed_once
     def _has_numba(self) -> bool:
         try:
             from gdcli.trees.compiled.compiling import announce_compiling, warm_up
-        except (ImportError, OSError):  # it is absent, or does not suit this NumPy or system
+        except (ImportError, OSError):  # it is absent, turned off, or does not suit this system
+            self._notify("Numba cannot be loaded, so training is slower. The result is the same.")
             return False
         warm_up()
         self._open.enter_context(announce_compiling(self._notify))
         return True
 
-    def _pool(self, rows: int, cells: int) -> ThreadPool:
-        worth_waking = min(cells // _CELLS_PER_THREAD, rows // _ROWS_PER_THREAD)
+    def _pool(self, columns: Sequence[Column], shape: Shape, alone: bool) -> ThreadPool:
+        by_cells = _cells(columns, shape) // CELLS_PER_THREAD
+        worth_waking = 1 if alone else min(by_cells, len(columns[0]) // _ROWS_PER_THREAD)
         return ThreadPool(self._executor, self._threads).at_most(worth_waking)
 
-
-def _work_of_tree(rows: int, cells: int, depth: int) -> int:
-    nodes: int = min(2**depth - 1, rows // (2 * least_rows(rows)))
-    return _WORK_OF_GAIN * cells * depth + _WORK_OF_NODE * nodes
+    def held_out(self, columns: Sequence[Column]) -> "HeldOut":
+        return HeldOut(columns, self.is_compiled and len(columns) * len(columns[0]) <= _MOST_COPIED)
 
 
-def _row_loops(pool: ThreadPool, compiled: bool) -> RowLoops:
-    if not compiled:
-        return PlainLoops()
-    from gdcli.trees.compiled.stumps import CompiledLoops
+class HeldOut:
+    """Rows that are scored after every round, and not trained on."""
 
-    return CompiledLoops(pool)
+    def __init__(self, columns: Sequence[Column], is_compiled: bool = False) -> None:
+        self._columns, self._is_compiled = columns, is_compiled
+
+    def add(self, scores: Floats, learner: Stump | Tree, alpha: float) -> None:
+        """Add alpha × h(x) to their scores."""
+        if self._is_compiled and isinstance(learner, Tree):
+            from gdcli.trees.compiled.splits import add_tree
+
+            steps = learner.steps(self._columns)
+            add_tree(self._cells, steps, learner.depth, alpha * learner.values, scores)
+        else:
+            scores += alpha * learner.predict(self._columns)
+
+    @computed_once
+    def _cells(self) -> Floats:
+        return np.column_stack([as_numbers(column) for column in self._columns])
 
 
-def _grower(
-    candidates: Candidates, depth: int, seed: int | None, pool: ThreadPool, compiled: bool
-) -> Grower:
-    table, least = BinnedTable(candidates, pool), least_rows(candidates.rows)
-    splitter: Splitter = PlainSplitter(table, least)
-    if compiled:
-        from gdcli.trees.compiled.grower import CompiledSplitter
-
-        splitter = CompiledSplitter(table, least, pool, draws=seed is not None)
-    return Grower(table, splitter, depth, least, seed)
+def _cells(columns: Sequence[Column], shape: Shape) -> int:
+    return len(columns) * len(columns[0]) * shape.votes

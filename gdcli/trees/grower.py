@@ -1,338 +1,372 @@
-"""Grow a tree level by level. Each node takes its best split, until the depth is reached."""
+"""Grow a tree from each row's slope g and curvature h. A leaf holds Newton's step, -Σg / (Σh + l2).
+
+Each node takes its best split (see `splits.py`), until the depth is reached. A stump does the same
+with every midpoint of the sorted columns, in place of their bins.
+"""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from random import Random
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gdcli.boosting.weights import Hypothesis, RowLoops, Weights
-from gdcli.data.columns import Floats, Integers, NumberColumn, TextColumn
-from gdcli.parallel import ThreadPool
-from gdcli.trees.candidates import MAX_BINS, Candidates, bin_ends, midpoint
-from gdcli.trees.criterion import (
-    NO_GAIN,
-    ClassTargets,
-    NumberTargets,
-    Targets,
-    first_best,
-    gains,
-    parts,
-    placements,
-)
-from gdcli.trees.ticks import Ticks
-from gdcli.trees.tree import LEAF, Question, Tree
+from gdcli.data.columns import Column, Floats, Integers, Mask
+from gdcli.parallel import ThreadPool, computed_once
+from gdcli.trees import splits
+from gdcli.trees.bins import bin_table
+from gdcli.trees.candidates import Candidates, Grid, Split, SplitRanges, first_best
+from gdcli.trees.splits import COLUMN, FIELDS, ROOT, START, STOP, Growth, Rules
+from gdcli.trees.ticks import FULL_SCALE, Ticks, times_power_of_two
+from gdcli.trees.tree import TIE, Question, Signs, Tree
 
-# The training table as a tree sees it: one byte for each cell, which names the cell's bin.
+CELLS_PER_THREAD = 200_000  # fewer do not pay for waking a thread
+_PAIR_BITS = 62  # which H and the count of rows share
+_LARGEST_POWER = 900  # of two, that a kernel may multiply by
+_OVERWHELMING_L2 = 1e90  # in ticks. More would change no tree, and would overflow a merit
+# A leaf needs one row for each 20 in the table, up to 5.
+_LARGEST_LEAF_MINIMUM = 5
+_TABLE_ROWS_PER_LEAF_ROW = 20
 
 
-Cut = tuple[float | None, str | None]  # a threshold or NaN, and a category
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """The trees that are wanted."""
+
+    votes: int = 1  # values in a leaf
+    depth: int = 1
+    seed: int | None = None  # with one, a node of a tree tries one random threshold in each column
+    weights: Floats | None = None  # of the rows
+    l2: float = 0.0
+    most_step: float = math.inf  # no leaf's value is larger in size
+
+    def least_rows(self, rows: int) -> int:
+        """In a leaf. A stump, or a table small enough to check by hand, may have leaves of one."""
+        least = min(_LARGEST_LEAF_MINIMUM, rows // _TABLE_ROWS_PER_LEAF_ROW)
+        return max(least, 1) if self.depth > 1 else 1
 
 
-@dataclass(frozen=True)
-class _ColumnBins:
-    count: int
-    offered: int  # the first so many bins may be asked about
-    question: Callable[[int, int], Cut]
+class Trial(NamedTuple):
+    """A split that a node could have made. Its weighted sums are [below or above, vote]."""
+
+    question: Question
+    slopes: Floats
+    curvatures: Floats
 
 
-class BinnedTable:
-    """Bins that no question can tell apart are never split, so a tree's rows follow its rules.
+class SlopeSearch(ABC):
+    """`loops` is the module `splits`, or its compiled twin."""
 
-    A number column has a bin for each value, or with over 255 of them for each quantile. A text
-    column has a bin for each value, or with over 255 for the 254 commonest and one for the rest.
-    The bin after a column's last is for its missing cells.
-    """
-
-    def __init__(self, candidates: Candidates, pool: ThreadPool) -> None:
-        columns = candidates.columns
-        self.rows, self.is_text = candidates.rows, candidates.is_text
-        self.codes = np.empty((len(columns), self.rows), np.uint8)
-
-        def cut(index: int) -> _ColumnBins:
-            column = columns[index]
-            if isinstance(column, TextColumn):
-                return self._cut_text(index, column)
-            return self._cut_numbers(index, column, candidates)
-
-        self._bins = pool.map(cut, range(len(columns)))
-        self.missing_code = np.array([bins.count for bins in self._bins])
-        self.offered = np.array([bins.offered for bins in self._bins])
-        self.can_split = (self.missing_code > 1) | candidates.has_gaps
-
-    def question(self, column: int, code: int, next_code: int) -> Cut:
-        """For a split after the bin `code`, where the next bin with rows is `next_code`."""
-        bins = self._bins[column]
-        return (None, None) if code == bins.count else bins.question(code, next_code)
-
-    def _cut_numbers(self, index: int, column: NumberColumn, candidates: Candidates) -> _ColumnBins:
-        order, ends = candidates.order[index], bin_ends(candidates, index, empty_first=False)
-        sizes = np.diff([0, *ends, self.rows])
-        self.codes[index, order] = np.arange(len(sizes), dtype=np.uint8).repeat(sizes)
-        below, above = column.values[order[[ends[:-1] - 1, ends[:-1]]]].tolist()
-        grid, is_exact = candidates.grid_of(index), len(ends) > candidates.count_cuts(index)
-
-        def question(code: int, next_code: int) -> Cut:
-            if grid is not None:
-                return float(grid[np.searchsorted(grid, below[code], "right")]), None
-            # With every value at hand, go midway between the node's own two values.
-            return midpoint(below[code], above[next_code - 1 if is_exact else code]), None
-
-        return _ColumnBins(len(ends), len(ends), question)
-
-    def _cut_text(self, index: int, column: TextColumn) -> _ColumnBins:
-        sizes = column.counts()
-        offered = present = np.flatnonzero(sizes)
-        if len(present) > MAX_BINS:
-            offered = np.sort(np.argsort(-sizes, kind="stable")[: MAX_BINS - 1])
-        count = min(len(present), MAX_BINS)
-        code_of = np.full(len(sizes) + 1, len(offered), np.uint8)
-        code_of[offered], code_of[-1] = range(len(offered)), count
-        self.codes[index] = code_of[column.codes]
-        labels = [column.labels[code] for code in offered]
-        return _ColumnBins(count, len(offered), lambda code, _: (None, labels[code]))
-
-
-# A split is a line of these. `CODE` is the last bin below a threshold, the bin of a category, or
-# the bin of the missing cells. `NEXT_CODE` is the first bin above a threshold that has rows.
-COLUMN, CODE, NEXT_CODE, MISSING_ABOVE = range(4)
-
-
-class Level(NamedTuple):
-    """The nodes of one level that may be split."""
-
-    ranges: Integers  # [node, 2]: where each one's rows start and stop in the splitter's list
-    columns: Integers  # [node, n]: the columns that each may use
-    places: Integers  # among both children of each node that the level before split
-    is_last: bool
-
-
-class Offers(NamedTuple):
-    """The best split of each node in each of its columns."""
-
-    gains: Floats  # [node, n]
-    splits: Integers  # [node, n, 4]
-    sides: Ticks  # [node, n, 2, line]: the sums below and above; with no split, all are below
-
-
-class Splitter(Protocol):
-    """Does the work that grows with the rows. It keeps a list of them, each node's together."""
-
-    def start(self, targets: Targets) -> None:
-        """Begin a tree, with every row at the root."""
-
-    def offers(self, level: Level) -> Offers: ...
-
-    def partition(self, nodes: Integers, ranges: Integers, splits: Integers) -> None:
-        """Split these nodes of the level: in each range, put the rows below first."""
-
-    def spread(self, ranges: Integers, values: NDArray[Any]) -> NDArray[Any]:
-        """[row, vote]: for each row, the values of the range that it is in."""
-
-
-class Grown(NamedTuple):
-    tree: Tree
-    outputs: NDArray[Any]  # for each training row and vote
-    sums: Ticks  # of each leaf
-
-
-@dataclass
-class _Nodes:
-    """A tree in the making. Each list has an array for each level."""
-
-    ranges: list[Integers]
-    sums: list[Ticks] = field(default_factory=list)
-    questions: list[Integers] = field(default_factory=list)  # the numbers of the inner nodes
-    splits: list[Integers] = field(default_factory=list)
-
-
-class Grower:
     def __init__(
-        self, table: BinnedTable, splitter: Splitter, depth: int, least: int, seed: int | None
+        self,
+        columns: Sequence[Column],
+        grid: Grid,
+        shape: Shape,
+        pool: ThreadPool,
+        loops: ModuleType,
     ) -> None:
-        """A `seed` makes the trees differ from each other.
+        rows = len(columns[0])
+        self._columns, self._grid, self._shape = columns, grid, shape
+        self._pool, self._loops = pool, loops
+        self._rules = Rules(shape.depth, shape.least_rows(rows), rows.bit_length())
+        self._pairs = np.empty((shape.votes, rows, 2), np.int64)
+        self._mass_bits = _PAIR_BITS - self._rules.row_bits
+        self._weights, self._weight_power = None, 0
+        if shape.weights is not None:
+            # Rounded here, a weight is the same in G as in H, so equal slopes give an exact mean.
+            power = -_exponent(shape.weights.max())
+            power -= _exponent(times_power_of_two(shape.weights, power).sum() * shape.votes)
+            ticks = np.rint(times_power_of_two(shape.weights, power + self._mass_bits - 1))
+            self._weights = times_power_of_two(np.maximum(ticks, 1), 1 - self._mass_bits)[:, None]
+            self._weight_power = power
 
-        Each node then chooses among a random few columns, and no tree gets every row right.
-        """
-        self._table, self._splitter, self._depth, self._least = table, splitter, depth, least
-        self._random = None if seed is None else np.random.default_rng(seed)
-        self._usable = np.flatnonzero(table.can_split) if table.can_split.any() else np.array([0])
+    @abstractmethod
+    def best(self, slopes: Floats, curvatures: Floats | None = None) -> Tree:
+        """Both are [row, vote], and None is curvatures of 1. One leaf means no split helps."""
 
-    def grow(self, targets: ClassTargets | NumberTargets) -> Grown:
-        self._splitter.start(targets)
-        nodes = _Nodes([np.array([[0, self._table.rows]])])
-        places, first = np.array([0]), 0
-        for depth in range(1, self._depth + 1):
-            ranges = nodes.ranges[-1][places]
-            level = Level(ranges, self._draw_columns(len(places)), places, depth == self._depth)
-            offers = self._splitter.offers(level)
-            if depth == 1:
-                nodes.sums.append(offers.sides[:, 0].sum(axis=1))
-            split = np.flatnonzero(offers.gains.max(axis=1) > NO_GAIN)
-            best = split, first_best(offers.gains[split])
-            ranges, splits, sides = ranges[split], offers.splits[best], offers.sides[best]
-            self._splitter.partition(split, ranges, splits)
+    @abstractmethod
+    def add(self, scores: Floats, rate: float) -> None:
+        """Add rate × the latest tree's values to the training rows' scores."""
 
-            nodes.questions.append(first + places[split])
-            nodes.splits.append(splits)
-            first += len(nodes.ranges[-1])
-            children = ranges.repeat(2, axis=0)
-            children[0::2, 1] = children[1::2, 0] = ranges[:, 0] + sides[:, 0, -1]
-            sums = sides.reshape(-1, sides.shape[-1])
-            nodes.ranges.append(children)
-            nodes.sums.append(sums)
-            places = np.flatnonzero((sums[:, -1] >= 2 * self._least) & ~targets.is_pure(sums))
-            if not len(places):
-                break
-        return self._finish(nodes, targets)
+    def trials(
+        self, tree: Tree, slopes: Floats, curvatures: Floats | None = None
+    ) -> dict[int, list[Trial]]:
+        """Every split of each inner node, for a table that is small enough to check by hand."""
+        weights = np.ones(len(slopes)) if self._shape.weights is None else self._shape.weights
+        figures = np.array([slopes, np.ones_like(slopes) if curvatures is None else curvatures])
+        figures *= weights[:, None]
+        candidates = Candidates(self._columns, self._grid, self._pool)
+        reached, found = [np.ones(len(slopes), bool)], {}
+        for node, question in enumerate(tree.nodes):
+            if question:
+                rows, above = reached[node], question.above(self._columns)
+                found[node] = list(self._trials(candidates, rows, figures))
+                reached += [rows & ~above, rows & above]
+        return found
 
-    def _draw_columns(self, nodes: int) -> Integers:
-        """All of them, or with a seed ⌈√columns⌉ for each node, as a random forest does."""
-        if self._random is None:
-            return self._usable[None].repeat(nodes, axis=0)
-        count = math.ceil(math.sqrt(len(self._table.codes)))
-        shuffled = self._random.random((nodes, len(self._usable))).argsort(axis=1)
-        return self._usable[np.sort(shuffled[:, :count], axis=1)]
+    def _trials(self, candidates: Candidates, rows: Mask, figures: Floats) -> Iterator[Trial]:
+        """Of a column's splits that divide the rows alike, only the first."""
+        if candidates.has_constant:  # no grid, so thresholds lie midway between these rows' values
+            some = [column.take(rows) for column in self._columns]
+            candidates = Candidates(some, None, self._pool)
+        for column in range(len(self._columns)):
+            distinct: dict[frozenset[bytes], Trial] = {}
+            for split in candidates.splits(column):
+                options = []
+                for missing_above in (True, False):
+                    question = candidates.question(split, missing_above)
+                    sides = rows & (question.above(self._columns) == [[False], [True]])
+                    if sides.sum(axis=1).min() >= self._rules.least:
+                        options.append((Trial(question, *(sides @ figures)), sides))
+                if options:
+                    trial, sides = max(options, key=lambda option: self._rank(option[0]))
+                    distinct.setdefault(frozenset(map(bytes, sides)), trial)
+            yield from distinct.values()
 
-    def _finish(self, nodes: _Nodes, targets: ClassTargets | NumberTargets) -> Grown:
-        ranges, splits = np.concatenate(nodes.ranges), np.concatenate(nodes.splits)
-        sums, questions = np.concatenate(nodes.sums), np.concatenate(nodes.questions)
-        values: NDArray[Any] = targets.values(sums)
-        differ = targets.differ(values[1::2], values[2::2])
-        if self._random is not None and len(questions) > 1:
-            # A perfect tree would end the boosting, so it stops before its last split.
-            differ[-1] &= not np.delete(targets.is_pure(sums), questions).all()
-        needed = _needed(questions.tolist(), differ.tolist())
+    @np.errstate(all="ignore")  # squares of huge targets, which are only shown
+    def _rank(self, trial: Trial) -> tuple[float, float]:
+        """Missing cells take the side with more merit, or in a tie the heavier one."""
+        merit = (trial.slopes**2 / (trial.curvatures + self._shape.l2)).sum()
+        return merit, trial.curvatures[int(trial.question.missing_above)].sum()
 
-        is_kept = np.append(True, needed.repeat(2))
-        of_nodes = np.full((len(sums), splits.shape[1]), LEAF)
-        of_nodes[questions[needed]] = splits[needed]
-        leaves = np.flatnonzero(is_kept & (of_nodes[:, COLUMN] == LEAF))
-        tree = self._tree(of_nodes[is_kept], values[leaves], sums[leaves, -1])
-        return Grown(tree, self._splitter.spread(ranges[leaves], tree.values), sums[leaves])
+    def _load(self, slopes: Floats, curvatures: Floats | None) -> Ticks:
+        """Round the rows to ticks, as finely as their sums allow. Returns those sums."""
+        if curvatures is None:
+            curvatures = self._ones
+        if self._weights is not None:
+            slopes, curvatures = slopes * self._weights, curvatures * self._weights
+        size, mass = float(np.abs(slopes).sum()), float(curvatures.sum())
+        powers = FULL_SCALE - _exponent(size), self._mass_bits - _exponent(mass)
+        self._unit = powers[1] - powers[0]  # G / H in ticks, times 2 to this power, is a step
+        self._rounding = TIE * size / mass if mass else 0.0  # steps this close are equal
+        if self._shape.l2:
+            l2 = self._shape.l2 * 2.0 ** min(powers[1] + self._weight_power, _LARGEST_POWER)
+            self._rules = self._rules._replace(l2=min(l2, _OVERWHELMING_L2))
+        if max(powers) > _LARGEST_POWER:
+            slopes, curvatures = map(times_power_of_two, (slopes, curvatures), powers)
+            powers = 0, 0
+        return self._to_pairs(slopes, curvatures, (-(2.0 ** powers[0]), 2.0 ** powers[1]))
 
-    def _tree(self, splits: Integers, values: NDArray[Any], sizes: Integers) -> Tree:
-        nodes = tuple(
-            None
-            if column == LEAF
-            else Question(column, *self._table.question(column, code, next_code), bool(above))
-            for column, code, next_code, above in splits.tolist()
-        )
-        return Tree(nodes, values, sizes)
+    @computed_once
+    def _ones(self) -> Floats:
+        return np.ones(self._pairs.shape[1::-1])
 
+    def _to_pairs(self, slopes: Floats, curvatures: Floats, scales: tuple[float, float]) -> Ticks:
+        def work(_: int, rows: slice) -> Any:
+            figures, bits = (slopes[rows], curvatures[rows]), self._rules.row_bits
+            return self._loops.to_pairs(figures, scales, bits, self._pairs, rows.start)
 
-def _needed(questions: list[int], differ: list[bool]) -> NDArray[np.bool_]:
-    """Which questions matter: those whose two sides differ, and those on the way to them.
+        total: Ticks = reduce(np.add, self._pool.share(len(slopes), work))
+        return total
 
-    A split that gains nothing is still made, since the next may: exclusive-or needs two.
-    """
-    needed = set()
-    for index in reversed(range(len(questions))):
-        if differ[index] or 2 * index + 1 in needed or 2 * index + 2 in needed:
-            needed.add(questions[index])
-    return np.array([node in needed for node in questions], bool)
-
-
-# Find each node's splits with NumPy. This is the reference for the compiled splitter.
-
-
-_CELLS_AT_ONCE = 1_000_000  # bounds the memory for a long or a wide table
+    def _steps(self, sums: Ticks) -> Floats:
+        """[node, vote]."""
+        steps = sums[..., 0] / ((sums[..., 1] >> self._rules.row_bits) + self._rules.l2)
+        limit = self._shape.most_step
+        return np.maximum(np.minimum(times_power_of_two(steps, self._unit), limit), -limit)
 
 
-class PlainSplitter:
-    def __init__(self, table: BinnedTable, least: int) -> None:
-        self._table, self._least = table, least
-        self._bins = int(table.missing_code.max()) + 1
+class Grower(SlopeSearch):
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        grid: Grid,
+        shape: Shape,
+        pool: ThreadPool,
+        loops: ModuleType,
+    ) -> None:
+        super().__init__(columns, grid, shape, pool, loops)
+        self._bins, self._question = bin_table(columns, grid, pool)
+        self._random = None if shape.seed is None else Random(shape.seed)
+        self._every_row = np.arange(len(columns[0]), dtype=np.uint32)
+        nodes = np.zeros((2 << shape.depth, len(FIELDS)), np.int64)
+        sums = np.empty((len(nodes), shape.votes, 2), np.int64)
+        rows, spare = np.empty((2, len(columns[0])), np.uint32)
+        self._growth = Growth(self._pairs, rows, spare, nodes, sums)
+        self._histogram_shape = shape.votes, int(self._bins.starts[-1]), 2
 
-    def start(self, targets: Targets) -> None:
-        self._targets, self._rows = targets, np.arange(self._table.rows)
+    def best(self, slopes: Floats, curvatures: Floats | None = None) -> Tree:
+        total = self._load(slopes, curvatures)
+        self._grow(total, self._rules)
+        return self._finish(self._steps, self._rounding)
 
-    def offers(self, level: Level) -> Offers:
-        found = []
-        for (start, stop), columns in zip(level.ranges, level.columns, strict=True):
-            rows = self._rows[start:stop]
-            lines = self._targets.lines(rows)
-            size = max(1, _CELLS_AT_ONCE // (lines.size + self._bins * lines.shape[1]))
-            for first in range(0, len(columns), size):
-                some = columns[first : first + size]
-                found.append(self._best(self._histogram(rows, lines, some), some))
-        return Offers(
-            *(
-                np.concatenate(arrays).reshape(*level.columns.shape, *arrays[0].shape[1:])
-                for arrays in zip(*found, strict=True)
+    def best_votes(self, weights: Floats, y: Signs, ticks: int, depth: int) -> tuple[Tree, Signs]:
+        """AdaBoost's tree, and its votes on the training rows. The weights sum to `ticks`."""
+        scale = 2.0 ** (self._mass_bits - ticks.bit_length())
+        total = self._to_pairs(weights * y, weights, (scale, scale))
+        self._grow(total, self._rules._replace(depth=depth, only_votes=True))
+        tree, votes = self._finish(self._votes, 0), np.zeros_like(y)
+        self._loops.add_leaves(self._growth, self._leaves, tree.values, votes)
+        return tree, votes
+
+    def add(self, scores: Floats, rate: float) -> None:
+        self._loops.add_leaves(self._growth, self._leaves, rate * self._tree.values, scores)
+
+    def _grow(self, total: Ticks, rules: Rules) -> None:
+        """Threads share the rows of a large node, and then take whole branches in turn."""
+        bins, growth, loops = self._bins, self._growth, self._loops
+        if self._random:
+            rules = rules._replace(seed=self._random.getrandbits(31))
+        growth.rows[:], growth.sums[ROOT] = self._every_row, total
+        growth.nodes[:, STOP] = 0
+        growth.nodes[ROOT, STOP] = len(growth.rows)
+        branch_rows = 0 if loops is splits else len(growth.rows) // self._pool.size
+        counted = self._pool.share(len(growth.rows), lambda _, part: self._count(growth.rows[part]))
+        waiting, branches = [(ROOT, reduce(np.add, counted))], []
+        while waiting:
+            node, histogram = waiting.pop()
+            if (size := self._size(node)) <= branch_rows:
+                branches.append((size, node, histogram))
+            elif splits.may_split(growth, rules, node) and loops.split_node(
+                bins, growth, rules, node, histogram
+            ):
+                waiting += self._divide(node, histogram, rules)
+
+        def grow_branch(branch: tuple[int, int, Ticks]) -> None:
+            loops.grow_branch(bins, growth, rules, *branch[1:])
+
+        self._pool.map(grow_branch, sorted(branches, reverse=True))
+
+    def _size(self, node: int) -> int:
+        return int(self._growth.nodes[node, STOP] - self._growth.nodes[node, START])
+
+    def _count(self, rows: Integers) -> Ticks:
+        histogram = np.empty(self._histogram_shape, np.int64)
+        self._loops.count_bins(self._bins, self._pairs, rows, histogram)
+        return histogram
+
+    def _divide(self, node: int, histogram: Ticks, rules: Rules) -> list[tuple[int, Ticks]]:
+        """Part a node's rows. Its histogram less the smaller child's is the larger child's."""
+        growth, size, start = self._growth, self._size(node), int(self._growth.nodes[node, START])
+        smaller, is_last = min(2 * node, 2 * node + 1, key=self._size), 2 * node >> rules.depth
+
+        def work(_: int, part: slice) -> Any:
+            first, stop = start + part.start, start + part.stop
+            middle = self._loops.partition(self._bins, growth, node, first, stop)
+            sides = growth.rows[first:middle], growth.rows[middle:stop]
+            return *sides, 0 if is_last else self._count(sides[smaller % 2])
+
+        pool = self._pool.at_most(size * len(self._columns) * len(histogram) // CELLS_PER_THREAD)
+        below, above, counted = zip(*pool.share(size, work), strict=True)
+        if pool.size > 1:
+            growth.rows[start : start + size] = np.concatenate(below + above)
+        part = reduce(np.add, counted)
+        return [] if is_last else [(smaller ^ 1, histogram - part), (smaller, part)]
+
+    def _votes(self, sums: Ticks) -> Signs:
+        """Each goes with the heavier sign, and is +1 in a tie."""
+        is_for = sums[..., 0] >= -TIE * (sums[..., 1] >> self._rules.row_bits)
+        return np.where(is_for, np.int8(1), np.int8(-1))
+
+    def _finish(self, values_of: Callable[[Ticks], NDArray[Any]], rounding: float) -> Tree:
+        """Drop each question under which all leaves agree. Nodes in order are in a tree's order."""
+        nodes = self._growth.nodes[:, STOP].nonzero()[0]
+        values = values_of(self._growth.sums.take(nodes, axis=0))
+        differ = (np.abs(values[1::2] - values[2::2]) > rounding).any(axis=1)
+        asking = set((nodes[1::2][differ] >> 1).tolist())
+        for node in nodes[-1:0:-2].tolist():
+            if node in asking or node - 1 in asking:
+                asking.add(node >> 1)
+        questions: list[Question | None] = []
+        leaves = []
+        fields = self._growth.nodes.take(nodes, axis=0)
+        for place, (node, split) in enumerate(
+            zip(nodes.tolist(), fields[:, COLUMN:].tolist(), strict=True)
+        ):
+            if node in asking:
+                questions.append(self._question(*split))
+            elif node >> 1 in asking or node == ROOT:
+                questions.append(None)
+                leaves.append(place)
+        places = np.array(leaves)
+        sizes = (fields[:, STOP] - fields[:, START]).take(places)
+        self._leaves = nodes.take(places)
+        self._tree = Tree(tuple(questions), values.take(places, axis=0), sizes)
+        return self._tree
+
+
+class SlopeStumps(SlopeSearch):
+    """Each stump comes as a tree of one question."""
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        grid: Grid,
+        shape: Shape,
+        pool: ThreadPool,
+        loops: ModuleType,
+    ) -> None:
+        super().__init__(columns, grid, shape, pool, loops)
+        self.candidates = Candidates(columns, grid, pool)
+
+    def best(self, slopes: Floats, curvatures: Floats | None = None) -> Tree:
+        total = self._load(slopes, curvatures)
+        split = self._scan(total) if self._loops is splits else self._walk(total)
+        question, sums = self._settle(split, total) if split else (None, total[None])
+        steps = self._steps(sums)
+        if not (np.abs(steps[0] - steps[-1]) > self._rounding).any():
+            question, sums, steps = None, total[None], self._steps(total[None])
+        nodes = (question, None, None) if question else (None,)
+        self._tree = Tree(nodes, steps, sums[:, 0, 1] & (1 << self._rules.row_bits) - 1)
+        return self._tree
+
+    def add(self, scores: Floats, rate: float) -> None:
+        above = (self._tree.nodes[0] or Question()).above(self._columns)
+        scores += (rate * self._tree.values).take(above, axis=0, mode="clip")
+
+    @computed_once
+    def _groups(self) -> list[SplitRanges]:
+        return SplitRanges.of_all_columns(self.candidates, 2 * self._shape.votes)
+
+    def _scan(self, total: Ticks) -> Split | None:
+        lines = self._pairs.swapaxes(0, 1).reshape(self.candidates.rows, -1)
+
+        def rate(group: SplitRanges) -> Any:
+            above, missing = group.sums(lines)
+            both = above, np.zeros_like(above) if missing is None else missing
+            sides, gaps = (sums.reshape(len(above), *total.shape).swapaxes(0, 1) for sums in both)
+            return splits.merits(sides, gaps, total, self._rules).max(axis=0)
+
+        return first_best(self._groups, rate, splits.tie_with)
+
+    def _walk(self, total: Ticks) -> Split | None:
+        """The compiled twin of `_scan`."""
+        table = self.candidates
+
+        def walk(column: int, needed: float = math.inf) -> Any:
+            order, cuts = table.order[column], table.cut_bits[column]
+            sorted_column = order, cuts, table.is_text[column], table.present[column]
+            return self._loops.walk_column(sorted_column, self._pairs, total, self._rules, needed)
+
+        peaks = [merit for merit, _ in self._pool.map(walk, range(len(table.order)))]
+        needed = splits.tie_with(max(peaks))
+        column = next((column for column, peak in enumerate(peaks) if peak >= needed), None)
+        return None if column is None else table.split_at(column, walk(column, needed)[1] or None)
+
+    def _settle(self, split: Split, total: Ticks) -> tuple[Question | None, Ticks]:
+        """Place the missing cells, and return the question with the sums of its leaves."""
+        table, rules, column = self.candidates, self._rules, split.column or 0
+        present = table.present[column] if table.compares(split) else table.rows
+        side, missing = (
+            splits.total_of(self._pairs.take(rows, axis=1))
+            for rows in (
+                table.order[column, split.start : split.stop],
+                table.order[column, present:],
             )
         )
-
-    def partition(self, nodes: Integers, ranges: Integers, splits: Integers) -> None:
-        table = self._table
-        for (start, stop), (column, code, _, missing_above) in zip(ranges, splits, strict=True):
-            rows = self._rows[start:stop]
-            codes = table.codes[column, rows]
-            above = codes == code if table.is_text[column] else codes > code
-            above[codes == table.missing_code[column]] = missing_above
-            rows[:] = np.append(rows[~above], rows[above])
-
-    def spread(self, ranges: Integers, values: NDArray[Any]) -> NDArray[Any]:
-        outputs = np.empty((self._table.rows, values.shape[1]), values.dtype)
-        for (start, stop), value in zip(ranges, values, strict=True):
-            outputs[self._rows[start:stop]] = value
-        return outputs
-
-    def _histogram(self, rows: Integers, lines: Ticks, columns: Integers) -> Ticks:
-        """[column, bin, line]."""
-        bins = self._table.codes[columns[:, None], rows] + self._bins * np.c_[: len(columns)]
-        histogram = np.zeros((lines.shape[1], len(columns) * self._bins), np.int64)
-        for sums, amounts in zip(histogram, lines.T, strict=True):
-            np.add.at(sums, bins.ravel(), np.tile(amounts, len(columns)))
-        return histogram.T.reshape(len(columns), self._bins, -1)
-
-    def _best(self, histogram: Ticks, columns: Integers) -> tuple[Floats, Integers, Ticks]:
-        """Each column's gain, split and sides."""
-        table, each, codes = self._table, np.arange(len(columns)), np.arange(self._bins)
-        missing_code, total = table.missing_code[columns], histogram[0].sum(axis=0)
-        missing, has_rows = histogram[each, missing_code], histogram[..., -1] > 0
-
-        # A split is named by a bin with rows, and has other present cells on its other side.
-        later = total - missing[:, None] - histogram.cumsum(axis=1)
-        sides = np.where(table.is_text[columns, None, None], histogram, later)
-        counts, present = sides[..., -1], total[-1] - missing[:, -1:]
-        compares = has_rows & (codes < table.offered[columns, None])
-        compares &= (counts > 0) & (counts < present)
-
-        above = np.zeros((*has_rows.shape, 2, len(total)), np.int64)
-        missing_above = np.ones((*has_rows.shape, 2), bool)
-        above[compares], missing_above[compares] = placements(
-            sides[compares], missing[np.nonzero(compares)[0]], total
-        )
-        above[each, missing_code, 0] = missing  # the split "is missing" comes last
-        gain, is_split = np.full(missing_above.shape, NO_GAIN), above[..., -1] > 0
-        gain[is_split] = gains(above[is_split], total, self._least)
-
-        best = each, *np.divmod(first_best(gain.reshape(len(columns), -1)), 2)
-        next_code = (has_rows & (codes > best[1][:, None])).argmax(axis=1)
-        splits = np.column_stack([columns, best[1], next_code, missing_above[best]])
-        return gain.max(axis=(1, 2)), splits, np.stack([total - above[best], above[best]], axis=1)
+        merits = splits.merits(side[:, None], missing[:, None], total, rules)[:, 0]
+        if merits.max() < splits.tie_with(splits.unsplit_merit(total, rules)):
+            return None, total[None]
+        is_best = merits >= splits.tie_with(merits.max())
+        missing_above = splits.takes_missing(side, missing, total, is_best, rules.row_bits)
+        above = side + missing * missing_above
+        return table.question(split, missing_above), np.array([total - above, above])
 
 
-# The grower, as each kind of boosting asks for it.
-
-
-class ClassTreeSearch:
-    def __init__(self, grower: Grower, loops: RowLoops) -> None:
-        self._grower, self.loops = grower, loops
-
-    def best(self, weights: Weights) -> Hypothesis:
-        tree, votes, sums = self._grower.grow(ClassTargets.of(weights.signed))
-        signed, mass = parts(sums)
-        return Hypothesis(tree, votes, int(np.sum(mass - tree.values * signed)) // 2)
-
-
-class NumberTreeSearch:
-    def __init__(self, grower: Grower) -> None:
-        self._grower = grower
-
-    def best(self, residuals: Floats, weights: Floats | None) -> tuple[Tree, Floats]:
-        tree, outputs, _ = self._grower.grow(NumberTargets.of(residuals, weights))
-        return tree, outputs[:, 0]
+def _exponent(value: float) -> int:
+    return math.frexp(value)[1]

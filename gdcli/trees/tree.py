@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn
+from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 
 TIE = 1e-12  # errors this close are equal
 MAX_DEPTH = 16
 LEAF = -1  # in place of a column
 _BLOCK = 16384  # rows walked together, so that their cells stay in the processor's cache
+
+Signs = NDArray[np.int8]  # +1 or -1 for each row and vote
 
 
 class Question(NamedTuple):
@@ -56,7 +58,7 @@ class Stump:
         """Those that it asks of a column, as for a tree."""
         return () if self.question.column is None else (self.question,)
 
-    def predict(self, columns: Sequence[Column]) -> NDArray[np.int8]:
+    def predict(self, columns: Sequence[Column]) -> Signs:
         """h(x): +1 or -1 for each row and vote."""
         votes = np.array(self.votes, np.int8)
         signs = self.question.above(columns).view(np.int8)[:, None] * (2 * votes)
@@ -110,9 +112,10 @@ class Tree:
 
     @cached_property
     def depth(self) -> int:
-        questions, node, depth = np.flatnonzero(self.column != LEAF), len(self.column) - 1, 0
-        while node:
-            node, depth = int(questions[(node - 1) // 2]), depth + 1
+        first, stop, depth = 0, 1, 0
+        while stop < len(self.nodes):
+            level = self.nodes[first:stop]
+            first, stop, depth = stop, stop + 2 * (len(level) - level.count(None)), depth + 1
         return depth
 
     @cached_property
@@ -134,30 +137,47 @@ class Tree:
         assert question
         return question
 
+    def steps(self, columns: Sequence[Column]) -> Floats:
+        """The tree as numbers, with a line for each node. A text cell counts as its code.
+
+        A line has the column, the least and the greatest cell that is above, whether a missing cell
+        is, the node below, and the leaf's place in `values`. No cell is above a leaf.
+        """
+        lines: list[Any] = []
+        asked = 0
+        for node, question in enumerate(self.nodes):
+            if not question:
+                lines += 0, np.nan, np.nan, False, node, node - asked
+                continue
+            index, low, high = question.column or 0, question.threshold, np.inf
+            if question.category is not None:
+                low = high = cast(TextColumn, columns[index]).labels.index(question.category)
+            lines += index, low, high, question.missing_above, 2 * asked + 1, 0
+            asked += 1
+        return np.array(lines, float).reshape(-1, 6)
+
     def leaves(self, columns: Sequence[Column]) -> Integers:
         """The leaf that each row reaches, as a place in `values`."""
-        asks = self.column != LEAF
-        nodes = np.zeros(len(columns[0]), np.intp)
-        used = np.unique(self.column[asks])
-        places = np.searchsorted(used, self.column)
-        missing_above = np.array([bool(node and node.missing_above) for node in self.nodes])
-        low, high = self._ranges(columns)
+        column, low, high, missing_above, below, leaf = self.steps(columns).T.copy()
+        used = np.unique(self.column[self.column != LEAF])
+        places, below = np.searchsorted(used, column), below.astype(np.intp)
+        has_text, nodes = np.isfinite(high).any(), np.zeros(len(columns[0]), np.intp)
         for start in range(0, len(nodes) if len(used) else 0, _BLOCK):
             rows = slice(start, start + _BLOCK)
-            cells = np.array([_as_numbers(columns[index], rows) for index in used], float)
+            cells = np.array([as_numbers(columns[index], rows) for index in used], float)
             numbers, offsets = np.arange(cells.shape[1]), places * cells.shape[1]
             has_gaps, node = np.isnan(cells).any(), nodes[rows]
             for _ in range(self.depth):
                 cell = cells.take(offsets.take(node) + numbers)
                 above = cell >= low.take(node)
-                if high is not None:
+                if has_text:
                     above &= cell <= high.take(node)
                 if has_gaps:
-                    above |= np.isnan(cell) & missing_above.take(node)
-                node = self.below.take(node) + above
+                    above |= np.isnan(cell) & (missing_above > 0).take(node)
+                node = below.take(node) + above
             nodes[rows] = node
-        leaf_numbers: Integers = np.cumsum(~asks) - 1
-        return leaf_numbers.take(nodes)
+        leaves: Integers = leaf.astype(np.intp).take(nodes)
+        return leaves
 
     def predict(self, columns: Sequence[Column]) -> NDArray[Any]:
         """h(x), for each row and vote."""
@@ -171,21 +191,9 @@ class Tree:
             sums[asks] = sums[1::2] + sums[2::2]
         return sums
 
-    def _ranges(self, columns: Sequence[Column]) -> tuple[Floats, Floats | None]:
-        """The least and the greatest cell that is above each node. A text cell is its code."""
-        low = np.array([question and question.threshold for question in self.nodes], float)
-        if all(question.category is None for question in self.questions):
-            return low, None
-        high = np.full(len(low), np.inf)
-        for node, question in enumerate(self.nodes):
-            if question and question.category is not None:
-                column = columns[self.column[node]]
-                assert not isinstance(column, NumberColumn)
-                low[node] = high[node] = column.labels.index(question.category)
-        return low, high
 
-
-def _as_numbers(column: Column, rows: slice) -> Floats:
+def as_numbers(column: Column, rows: slice = slice(None)) -> Floats:
+    """Text is its codes. A missing cell is NaN."""
     if isinstance(column, NumberColumn):
         return column.values[rows]
     codes = column.codes[rows]

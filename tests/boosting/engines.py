@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from gdcli.boosting.adaboost import Round, adaboost, starting_weights
-from gdcli.boosting.gradient_boosting import gradient_boosting
+from gdcli.boosting.gradient_boosting import gradient_boosting, starting_value
 from gdcli.trees import engine
+from gdcli.trees.grower import Shape
 
 
 class Step(NamedTuple):
@@ -31,7 +32,7 @@ def opened(columns, compiled=False, grid=None, threads=1):
 def steps(data, count=12, rate=1.0, rows=None, compiled=False, grid=None, threads=1, **shape):
     train = data if rows is None else data.take(rows)
     with opened(data.columns, compiled, grid, threads) as searches:
-        search = searches.search(train.columns, rows, train.votes, count, **shape)
+        search = searches.vote_search(train.columns, Shape(train.votes, **shape), count)
         weights = starting_weights(train, search.loops)
         found = adaboost(search, weights, count, rate)
         return [Step(step, weights.normalised()) for step in found]
@@ -43,5 +44,6 @@ def rounds(data, count=12, **settings):
 
 def regression(columns, y, count, rate=1.0, weights=None, depth=1, **settings):
     with opened(columns, **settings) as searches:
-        search = searches.regression_search(columns, None, count, depth)
-        return list(gradient_boosting(search, y, weights, count, rate))
+        search = searches.slope_search(columns, Shape(depth=depth, weights=weights), count)
+        start = np.full((len(y), 1), starting_value(y, weights))
+        return list(gradient_boosting(search, y, start, weights, count, rate))

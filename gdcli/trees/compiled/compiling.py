@@ -1,9 +1,14 @@
-"""How loops are compiled and cached. Importing this module imports Numba."""
+"""How loops are compiled and cached. Importing this module imports Numba.
+
+Numba has no public way to check its cache or to emit a single instruction, so this module, and no
+other, reaches into `numba.core`. That is why pyproject.toml puts a ceiling on Numba's version.
+"""
 
 import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,32 +22,44 @@ from numba.core.serialize import dumps
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from gdcli import __version__
 from gdcli.errors import Notify
 
-# Numba's cache of compiled code, made safe. It only saves time, so no fault of it may stop a run.
-#
-# Numba's own raises whatever unpickling a damaged file does, and runs damaged machine code
-# unchecked.
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
+AHEAD = 24  # rows to prefetch: about as many as are handled while one is fetched
+FAR_AHEAD = 256  # the same, for a loop that does next to nothing with each row
+_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # which are slow to compile
 
-# A kernel has other files' constants built in, so one from another release must not pass.
-_RELEASE = zlib.crc32(__version__.encode())
+u64: Any = np.uint64  # an unsigned index spares Numba its check for negative ones
+
+if numba.config.DISABLE_JIT:
+    raise ImportError("NUMBA_DISABLE_JIT is set")
+
+# Numba watches only a kernel's own file, but a kernel has parts of its neighbours built in.
+_SOURCE = zlib.crc32(
+    b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))
+)
 
 
 class _Checksummed(CompileResultCacheImpl):  # type: ignore[misc]
     def reduce(self, compiled: Any) -> tuple[int, bytes]:
         code = dumps(super().reduce(compiled))
-        return zlib.crc32(code, _RELEASE), code
+        return zlib.crc32(code, _SOURCE), code
 
     def rebuild(self, context: Any, saved: tuple[int, bytes]) -> Any:
         checksum, code = saved
-        if checksum != zlib.crc32(code, _RELEASE):
+        if checksum != zlib.crc32(code, _SOURCE):
             raise ValueError("the compiled code is damaged")
         return super().rebuild(context, pickle.loads(code))
 
 
 class SafeCache(FunctionCache):  # type: ignore[misc]
+    """The cache only saves time, so no fault of it may stop a run.
+
+    Numba's own raises whatever unpickling a damaged file does, and runs damaged code unchecked.
+    """
+
     _impl_class = _Checksummed
 
     def load_overload(self, signature: Any, context: Any) -> Any:
@@ -60,15 +77,9 @@ class SafeCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
-Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-u64: Any = np.uint64  # an unsigned index spares Numba its check for negative ones
-
-
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It is loaded or compiled at its first call."""
-    compiled: Any = helper(function)
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     with suppress(RuntimeError, OSError):  # neither the install nor the user's cache can be written
         compiled._cache = SafeCache(function)  # where `cache=True` would put Numba's own
     return cast(Function, compiled)
@@ -76,12 +87,7 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A loop that kernels call. It is cached as a part of them."""
-    return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
-
-
-def inlined(function: Function) -> Function:
-    """A helper that is pasted into its caller. That can be quicker or far slower, so measure it."""
-    return cast(Function, numba.njit(inline="always")(function))
+    return cast(Function, numba.njit(function, error_model="numpy", **_NO_WRAPPERS))
 
 
 @kernel
@@ -106,22 +112,14 @@ def announce_compiling(notify: Notify) -> AbstractContextManager[object]:
     )
 
 
-# Ask the processor for a number before a loop needs it.
-#
-# A node's rows are scattered over a large table. Waiting for each in turn takes several times as
-# long as the work on it, and Numba has no word of its own for this.
+def _prefetch(_: object, array: Any, index: Any) -> tuple[object, object]:
+    """Ask for a number before a loop needs it. Waiting for scattered rows is most of the work."""
+    for_reading, into_nearest_cache, as_data = 0, 3, 1
 
-
-AHEAD = 24  # rows: about as many as are handled while one is fetched
-FAR_AHEAD = 256  # the same, for a loop that does next to nothing with each row
-_FOR_READING, _INTO_NEAREST_CACHE, _AS_DATA = 0, 3, 1
-
-
-def _typed(_: object, array: Any, index: Any) -> tuple[object, object]:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        data = context.make_array(array)(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), voidptr_t)
-        hints = [int32_t(hint) for hint in (_FOR_READING, _INTO_NEAREST_CACHE, _AS_DATA)]
+        hints = [int32_t(hint) for hint in (for_reading, into_nearest_cache, as_data)]
         kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *hints)])
         instruction = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(instruction, [address, *hints])
@@ -129,5 +127,21 @@ def _typed(_: object, array: Any, index: Any) -> tuple[object, object]:
     return types.void(array, types.intp), emit
 
 
-# prefetch(array, index), with the index counted through the flattened array. It is only a hint.
-prefetch = cast(Callable[[Array, int], None], intrinsic(_typed))
+def _add_pair(_: object, array: Any, index: Any, first: Any, second: Any) -> tuple[object, object]:
+    """Add to two neighbouring integers with one instruction, where Numba would use two."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pair = ir.VectorType(ir.IntType(64), 2)
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(builder.bitcast(data, pair.as_pointer()), [arguments[1]])
+        amounts = pair(None)
+        for lane, amount in enumerate(arguments[2:]):
+            amounts = builder.insert_element(amounts, amount, int32_t(lane))
+        builder.store(builder.add(builder.load(address, align=8), amounts), address, align=8)
+
+    return types.void(array, types.intp, types.int64, types.int64), emit
+
+
+# Each counts its index through the flattened array, and `add_pair` counts it in pairs.
+prefetch = cast(Callable[[Array, int], None], intrinsic(_prefetch))
+add_pair = cast(Callable[[Array, int, int, int], None], intrinsic(_add_pair))

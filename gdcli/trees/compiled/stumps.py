@@ -1,4 +1,4 @@
-"""The plain scan's split, found without looking at most rows.
+"""`StumpSearch`'s split, found without looking at most rows.
 
 Histograms give the exact edge at the end of each bin, and a ceiling on the edges inside it. Only
 bins whose ceiling could win or tie are walked row by row.
@@ -8,296 +8,337 @@ its values at the two ends. The swing is at most the bin's weight. A walk finds 
 then grows only as the bin's weight does, so most bins need no walk for several rounds.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
-from gdcli.boosting.weights import Scores, Signs, Weights
-from gdcli.data.columns import Integers, Mask
 from gdcli.parallel import ThreadPool
-from gdcli.trees.candidates import BINS, Candidates, Split, bin_ends
-from gdcli.trees.compiled import stump_kernels as kernels
-from gdcli.trees.compiled.compiling import AHEAD, Array, inlined, kernel, prefetch, u64
-from gdcli.trees.criterion import NO_GAIN, NumberTargets, first_best, tie_with
-from gdcli.trees.stumps import Sums, edge_needed, slack_of, sums_of
-from gdcli.trees.ticks import Ticks
-from gdcli.trees.tree import TIE
+from gdcli.trees.bins import BINS, MAX_BINS, bin_ends
+from gdcli.trees.candidates import Candidates
+from gdcli.trees.compiled.compiling import FAR_AHEAD, Array, helper, kernel, prefetch, u64
+from gdcli.trees.compiled.votes import CompiledLoops
+from gdcli.trees.stumps import Places, StumpSearch, slack_of
+from gdcli.trees.tree import Signs
+from gdcli.trees.votes import Hypothesis, RowWeights
 
-# The compiled twins of `PlainLoops`.
-
-
-class CompiledLoops:
-    def __init__(self, pool: ThreadPool) -> None:
-        self._pool = pool
-
-    def count_ticks(self, weights: Weights) -> int:
-        return self.multiply_wrong(weights, weights.signs, 1.0)
-
-    def multiply_wrong(self, weights: Weights, votes: Signs, factor: float) -> int:
-        def work(_: int, rows: slice) -> int:
-            values, signed = weights.values[rows].ravel(), weights.signed[rows].ravel()
-            signs = weights.signs[rows].ravel()
-            return _multiply_wrong(values, signed, signs, votes[rows].ravel(), factor)
-
-        return sum(self._pool.share(len(votes), work))
-
-    def add_votes(self, scores: Scores, votes: Signs, alpha: float) -> Mask:
-        misjudged, rounding = np.empty(len(votes), bool), TIE * scores.total_alpha
-
-        def work(_: int, rows: slice) -> None:
-            values, labels = scores.values[rows], scores.labels[rows]
-            _add_and_judge(values, votes[rows], alpha, labels, rounding, misjudged[rows])
-
-        self._pool.share(len(votes), work)
-        return misjudged
-
-
-@kernel
-def _multiply_wrong(values: Array, signed: Array, signs: Array, votes: Array, factor: float) -> int:
-    total = 0
-    for place in range(len(values)):
-        value = values[place] * (factor if votes[place] != signs[place] else 1.0)
-        ticks = np.int64(np.rint(value))
-        values[place], signed[place] = value, ticks if signs[place] > 0 else -ticks
-        total += ticks  # type: ignore[assignment]
-    return total
-
-
-@kernel
-def _add_and_judge(
-    scores: Array, votes: Array, alpha: float, labels: Array, rounding: float, misjudged: Array
-) -> None:
-    """Add alpha × votes, and in the same pass note where `winners` would differ from the label."""
-    flat_scores, flat_votes, width = scores.ravel(), votes.ravel(), scores.shape[1]
-    if width == 1:
-        for row in range(len(flat_scores)):
-            score = flat_scores[row] = flat_scores[row] + alpha * flat_votes[row]
-            misjudged[row] = (score >= -rounding) != (labels[row] == 1)
-        return
-    for place in range(len(flat_scores)):
-        flat_scores[place] += alpha * flat_votes[place]
-    for row in range(len(scores)):
-        top, winner = -np.inf, 0
-        for vote in range(width):
-            top = max(top, scores[row, vote])
-        while scores[row, winner] < top - rounding:
-            winner += 1
-        misjudged[row] = winner != labels[row]
-
-
-# Each column's bins, and the weights' sums in them, which follow the weights as those grow.
-
-
-class Bins:
-    """Arrays are indexed [column, bin]. A column's last bin holds its missing cells."""
-
-    def __init__(self, candidates: Candidates, pool: ThreadPool) -> None:
-        columns = range(len(candidates.columns))
-        found = pool.map(lambda column: bin_ends(candidates, column), columns)
-        self.ends = np.repeat(candidates.present[:, None], max(map(len, found)) + 1, axis=1)
-        self.ends[:, -1] = candidates.rows
-        self.has_inner_cuts = np.zeros(self.ends.shape, bool)
-        # Whether the sums of whole bins give a real split's edge at this bin's end.
-        self.ends_in_split = np.zeros(self.ends.shape, bool)
-        self.ends_in_split[:, -1] = candidates.has_gaps
-        for column, ends in enumerate(found):
-            is_cut, starts = candidates.is_cut(column), np.append(0, ends[:-1])
-            is_inner_cut = is_cut.copy()
-            is_inner_cut[starts] = is_inner_cut[ends] = False
-            inner = np.logical_or.reduceat(is_inner_cut, starts)
-            self.ends[column, : len(ends)] = ends
-            self.has_inner_cuts[column, : len(ends)] = inner
-            mixes_values = inner & candidates.is_text[column]
-            self.ends_in_split[column, : len(ends)] = is_cut[ends] & ~mixes_values
-        tiles = [slice(first, first + kernels.TILE) for first in columns[:: kernels.TILE]]
-        self.codes = np.zeros((len(tiles), candidates.rows, kernels.TILE), np.uint8)
-        pool.map(
-            lambda n: kernels.assign_bins(
-                candidates.order[tiles[n]], self.ends[tiles[n]], self.codes[n]
-            ),
-            range(len(tiles)),
-        )
-
-
-class BinSums(CompiledLoops):
-    """Row loops that add each change of a weight to that row's bins, in the same pass."""
-
-    def __init__(self, candidates: Candidates, votes: int, pool: ThreadPool) -> None:
-        super().__init__(pool)
-        self.bins = bins = Bins(candidates, pool)
-        shape = pool.size, votes, len(bins.codes), 2, kernels.TILE, BINS
-        self._histograms = np.zeros(shape, np.int64)  # each thread's own
-        self.signed = np.zeros((*bins.ends.shape, votes), np.int64)
-        self.mass = np.zeros(bins.ends.shape, np.int64)
-        self.swing = np.zeros(bins.ends.shape, np.int64)
-
-    def count_ticks(self, weights: Weights) -> int:
-        for array in (weights.signed, self._histograms, self.mass, self.swing):
-            array[:] = 0
-        return self._grow(weights, -weights.signs, 1.0)  # every weight grows, from nothing
-
-    def multiply_wrong(self, weights: Weights, votes: Signs, factor: float) -> int:
-        return weights.total + self._grow(weights, votes, factor)
-
-    def merge(self, columns: slice) -> None:
-        """Bring those columns of `signed`, `mass` and `swing` up to date."""
-        kernels.merge_histograms(
-            self._histograms, self.signed, self.mass, self.swing, columns.start, columns.stop
-        )
-
-    def _grow(self, weights: Weights, votes: Signs, factor: float) -> int:
-        codes, arrays = self.bins.codes, (weights.values, weights.signed, weights.signs)
-
-        def work(part: int, rows: slice) -> int:
-            histogram = self._histograms[part]
-            return kernels.grow_wrong(
-                histogram, codes, arrays, votes, factor, rows.start, rows.stop
-            )
-
-        return sum(self._pool.share(len(votes), work))
-
-
+BLOCK = 32768  # rows handled together, so that their bins stay in the processor's cache
+TILE = 7  # columns handled together, so that their histograms do
+NEVER = 2**63 - 1  # an edge that no split reaches
 _BINS_PER_THREAD = 20_000  # counted once for each vote; fewer do not pay for waking a thread
 
 
-class BinnedScan:
-    def __init__(self, candidates: Candidates, sums: BinSums, pool: ThreadPool) -> None:
-        """The weights must be multiplied by `sums`, which so stays up to date."""
-        self._candidates, self._pool = candidates, pool
-        self._bins, self._sums = sums.bins, sums
-        self._column_pool = pool.at_most(sums.signed.size // _BINS_PER_THREAD)
-        self._edge = np.zeros(self._bins.ends.shape, np.int64)  # the best one known in each bin
-        self._ceiling = np.zeros(self._bins.ends.shape, np.int64)
+class BinState(NamedTuple):
+    """Each is indexed [column, bin]. A column's last bin holds its missing cells."""
 
-    def best_split(self, weights: Weights) -> Split:
-        candidates, bins, sums, edge = self._candidates, self._bins, self._sums, self._edge
-        self._column_pool.share(len(edge), lambda _, columns: sums.merge(columns))
-        total, slack = sums.signed[0].sum(axis=0), slack_of(weights)
-        self._column_pool.share(len(edge), lambda _, columns: self._bound(columns, total))
-        edge[~bins.ends_in_split] = -1
+    ends: Array  # places in sorted order
+    has_inner_cuts: Array
+    ends_in_split: Array  # whether the sums of whole bins give a real split's edge at its end
+    signed: Array  # y × ticks, for each vote
+    mass: Array
+    swing: Array
+    edge: Array  # the best one known in the bin
+    ceiling: Array
 
-        floor = edge_needed(int(edge.max()), total, slack, candidates.has_constant)
-        hopeful = np.argwhere(bins.has_inner_cuts & (self._ceiling >= floor))
-        hopeful = hopeful[np.argsort(-self._ceiling[tuple(hopeful.T)])]
-        threads = self._pool.size
-        self._pool.share(
-            threads, lambda part, _: self._walk(hopeful[part::threads], weights, total, floor)
+
+class BinnedSearch(StumpSearch):
+    def __init__(self, candidates: Candidates, votes: int, pool: ThreadPool) -> None:
+        super().__init__(candidates, votes)
+        self._pool, self._bins = pool, _cut_bins(candidates, votes, pool)
+        self._column_pool = pool.at_most(self._bins.signed.size // _BINS_PER_THREAD)
+        self.loops = self._counter = BinLoops(candidates, self._bins, pool)
+
+    def best(self, weights: RowWeights) -> Hypothesis:
+        """The weights must be multiplied by `loops`, which so keep the histograms up to date."""
+        table, bins, histograms = self.candidates, self._bins, self._counter.histograms
+        self._column_pool.share(
+            len(bins.ends),
+            lambda _, some: bound_bins(bins, histograms, table.is_text, some.start, some.stop),
         )
+        total, slack, threads = bins.signed[0].sum(axis=0), slack_of(weights), self._pool.size
 
-        needed = edge_needed(int(edge.max()), total, slack, candidates.has_constant)
-        if edge.max() < needed:
-            return candidates.constant
-        column, code = divmod(int(np.argmax(edge >= needed)), len(edge[0]))
-        cut = int(bins.ends[column, code]) if code < len(edge[column]) - 1 else None
-        if bins.has_inner_cuts[column, code] and cut:
-            cut = self._walk(np.array([[column, code]]), weights, total, 0, needed)
-        return candidates.split_at(column, cut)
+        def walk(chosen: Array, floor: int, needed: int = NEVER) -> int:
+            layout = table.order, table.cut_bits, table.is_text
+            return walk_bins(bins, chosen, (floor, slack, needed), layout, weights.signed, total)
 
-    def sums(self, weights: Weights, column: int, start: int, stop: int) -> Sums:
-        low, high = (self._sums_before(weights, column, place) for place in (start, stop))
-        return Sums(high.signed - low.signed, high.mass - low.mass)
+        floor = self._edge_needed(bins.edge.max(), weights, total)
+        hopeful = (bins.ceiling.ravel() >= floor).nonzero()[0]
+        hopeful = hopeful.take(bins.ceiling.take(hopeful).argsort()[::-1])
+        self._pool.share(threads, lambda part, _: walk(hopeful[part::threads].copy(), floor))
 
-    def _sums_before(self, weights: Weights, column: int, place: int) -> Sums:
-        """Whole bins from the histogram, and the rest from the rows."""
-        ends, sums = self._bins.ends[column], self._sums
-        whole = int(np.searchsorted(ends, place, "right"))
-        start = ends[whole - 1] if whole else 0
-        rest = sums_of(weights, self._candidates.order[column, start:place])
-        signed = sums.signed[column, :whole].sum(axis=0) + rest.signed
-        return Sums(signed, int(sums.mass[column, :whole].sum()) + rest.mass)
+        needed, split = self._edge_needed(bins.edge.max(), weights, total), table.constant
+        first = int((bins.edge >= needed).argmax())
+        column, code = divmod(first, bins.ends.shape[1])
+        if bins.edge[column, code] >= needed:
+            cut = int(bins.ends[column, code]) if code < bins.ends.shape[1] - 1 else None
+            if bins.has_inner_cuts[column, code]:
+                cut = walk(np.array([first]), 0, needed)
+            split = table.split_at(column, cut)
+        before = sums_before(bins, table.order, weights.signed, column, self._places(split))
+        return self._stump(split, weights, before)
 
-    def _bound(self, columns: slice, total: Ticks) -> None:
-        signed, swing = self._sums.signed[columns], self._sums.swing[columns]
-        is_text = self._candidates.is_text[columns]
-        kernels.bound_bins(
-            signed, swing, total, is_text, self._edge[columns], self._ceiling[columns]
+
+def _cut_bins(candidates: Candidates, votes: int, pool: ThreadPool) -> BinState:
+    most = min(MAX_BINS, math.isqrt(candidates.rows) + 2)  # more cost more than they spare
+    columns, present = range(len(candidates.columns)), candidates.present
+    found = pool.map(lambda at: bin_ends(candidates.is_cut(at), present[at], most), columns)
+    all_ends = np.repeat(present[:, None], max(map(len, found)) + 1, axis=1)
+    all_ends[:, -1] = candidates.rows
+    has_inner_cuts, ends_in_split = np.zeros((2, *all_ends.shape), bool)
+    ends_in_split[:, -1] = candidates.has_gaps
+    for column, ends in enumerate(found):
+        is_cut, starts = candidates.is_cut(column), np.append(0, ends[:-1])
+        is_inner_cut = is_cut.copy()
+        is_inner_cut[starts] = is_inner_cut[ends] = False
+        inner = np.logical_or.reduceat(is_inner_cut, starts)
+        all_ends[column, : len(ends)], has_inner_cuts[column, : len(ends)] = ends, inner
+        ends_in_split[column, : len(ends)] = is_cut[ends] & ~(inner & candidates.is_text[column])
+    signed = np.zeros((*all_ends.shape, votes), np.int64)
+    figures = np.zeros((4, *all_ends.shape), np.int64)
+    return BinState(all_ends, has_inner_cuts, ends_in_split, signed, *figures)
+
+
+class BinLoops(CompiledLoops):
+    """Row loops that add each change of a weight to that row's bins, in the same pass.
+
+    The histograms are indexed [thread, vote, tile, sign, column in the tile, bin]. They sum
+    y × ticks over the rows with y = +1 (sign 0) or y = -1 (sign 1).
+    """
+
+    def __init__(self, candidates: Candidates, bins: BinState, pool: ThreadPool) -> None:
+        super().__init__(pool)
+        tiles = [slice(first, first + TILE) for first in range(0, len(bins.ends), TILE)]
+        self._bins, self._codes = bins, np.zeros((len(tiles), candidates.rows, TILE), np.uint8)
+        pool.map(
+            lambda n: assign_bins(candidates.order[tiles[n]], bins.ends[tiles[n]], self._codes[n]),
+            range(len(tiles)),
         )
+        shape = pool.size, bins.signed.shape[2], len(tiles), 2, TILE, BINS
+        self.histograms = np.zeros(shape, np.int64)
 
-    def _walk(
-        self,
-        bins: Integers,
-        weights: Weights,
-        total: Ticks,
-        floor: int,
-        needed: int = kernels.NEVER,
-    ) -> int:
-        candidates = self._candidates
-        return kernels.walk_bins(
-            np.ascontiguousarray(bins),
-            (floor, slack_of(weights), needed),
-            (candidates.order, candidates.cut_bits, candidates.is_text, self._bins.ends),
-            (weights.signed, self._sums.signed, total),
-            (self._edge, self._ceiling, self._sums.swing),
-        )
+    def count_ticks(self, weights: RowWeights) -> int:
+        for array in (weights.signed, self.histograms, self._bins.mass, self._bins.swing):
+            array[:] = 0
+        return self._grow(weights, -weights.signs, 1.0)  # every weight grows, from nothing
 
+    def multiply_wrong(self, weights: RowWeights, votes: Signs, factor: float) -> int:
+        return weights.total + self._grow(weights, votes, factor)
 
-# The compiled twin of `PlainGainScan`: one walk along each sorted column.
+    def _grow(self, weights: RowWeights, votes: Signs, factor: float) -> int:
+        arrays = weights.values, weights.signed, weights.signs, votes
 
+        def work(part: int, rows: slice) -> int:
+            histogram = self.histograms[part]
+            return grow_wrong(histogram, self._codes, arrays, factor, rows.start, rows.stop)
 
-_MARGIN = 1 - 1e-9  # far more than the rounding of a gain
-
-
-class CompiledGainScan:
-    def __init__(self, candidates: Candidates, pool: ThreadPool) -> None:
-        self._candidates, self._pool = candidates, pool
-
-    def best_split(self, targets: NumberTargets) -> Split | None:
-        candidates, signed, mass = self._candidates, targets.signed.ravel(), targets.mass
-        total = int(signed.sum()), int(mass.sum())
-        if mass.min() == mass.max():
-            mass = mass[:1]  # which spares fetching it for each row
-
-        def walk(column: int, needed: float = np.inf) -> tuple[float, int]:
-            layout = candidates.order[column], candidates.is_cut(column)
-            kind = candidates.is_text[column], candidates.present[column]
-            return _walk(layout, kind, (signed, mass), total, needed)
-
-        peaks = np.array([gain for gain, _ in self._pool.map(walk, range(len(candidates.order)))])
-        if peaks.max() == NO_GAIN:
-            return None
-        column = int(first_best(peaks))
-        _, cut = walk(column, float(tie_with(peaks.max())))
-        return candidates.split_at(column, cut if cut >= 0 else None)
+        return sum(self._pool.share(len(votes), work))
 
 
 @kernel
-def _walk(
-    layout: tuple[Array, Array],
-    kind: tuple[bool, int],
-    targets: tuple[Array, Array],
-    total: tuple[int, int],
-    needed: float,
-) -> tuple[float, int]:
-    """A column's best gain, or its first gain that is `needed` and that cut. -1 is "is missing"."""
-    (order, is_cut), (is_text, present), (signed, mass) = layout, kind, targets
-    has_weights = len(mass) > 1
-    missing_signed = missing_mass = side_signed = side_mass = 0
-    for row in order[present:]:
-        missing_signed += signed[row]
-        missing_mass += mass[row * has_weights]
-    best = _gain(missing_signed, missing_mass, total, NO_GAIN) if is_cut[0] else NO_GAIN
-    if best >= needed:
-        return best, 0
-    for place in range(present):
-        row, coming = order[place], order[u64(min(place + 2 * AHEAD, present - 1))]
-        prefetch(signed, coming)
-        prefetch(mass, coming * has_weights)
-        side_signed += signed[u64(row)]
-        side_mass += mass[u64(row * has_weights)]
-        if is_cut[place + 1]:
-            best = _gain(side_signed, side_mass, total, best)
-            if missing_mass:
-                best = _gain(side_signed + missing_signed, side_mass + missing_mass, total, best)
-            if best >= needed:
-                return best, place + 1
-            if is_text:
-                side_signed = side_mass = 0
-    return _gain(missing_signed, missing_mass, total, best), -1
+def assign_bins(orders: Array, ends: Array, codes: Array) -> None:
+    """Fill `codes` [row, column] from the places in sorted order at which each bin `ends`."""
+    # Scattering within one short array stays in the cache, and copying it out then streams.
+    of_column = np.empty(len(codes), np.uint8)
+    for column in range(len(orders)):
+        order, start = orders[column], 0
+        for code in range(ends.shape[1]):
+            for place in range(start, ends[column, code]):
+                of_column[u64(order[u64(place)])] = code
+            start = ends[column, code]
+        for row in range(len(codes)):
+            codes[row, column] = of_column[row]
 
 
-@inlined
-def _gain(signed: int, mass: int, total: tuple[int, int], best: float) -> float:
-    """The gain of these sums on one side, if it beats `best`. Most are ruled out undivided."""
-    square, other_square = float(signed) ** 2, float(total[0] - signed) ** 2
-    weight, other_weight = float(mass), float(total[1] - mass)
-    if square * other_weight + other_square * weight <= best * _MARGIN * weight * other_weight:
-        return best
-    return max(best, other_square / other_weight + square / weight)
+@helper
+def add_rows(histogram: Array, codes: Array, rows: Array, amounts: Array) -> None:
+    """Add `amounts` to the bins of `rows`. `codes` is indexed [tile, row, column in the tile]."""
+    for tile in range(len(codes)):
+        # Flat, with constant strides, the inner loop unrolls to one addition per column.
+        bins, both_signs = codes[tile].ravel(), histogram[tile].ravel()
+        for index in range(len(rows)):
+            first, amount = u64(rows[index]) * u64(TILE), amounts[index]
+            prefetch(bins, (rows[index] + FAR_AHEAD) * TILE)
+            sums = both_signs[u64(amount < 0) * u64(TILE * BINS) :]
+            for column in range(TILE):
+                sums[u64(column * BINS) + u64(bins[first + u64(column)])] += amount
+
+
+@kernel
+def grow_wrong(
+    histogram: Array, codes: Array, arrays: tuple[Array, ...], factor: float, start: int, stop: int
+) -> int:
+    """Multiply the weights of the wrong votes, and add to the histogram what they grow by.
+
+    Returns that growth, in ticks.
+    """
+    values, signed, signs = arrays[0].ravel(), arrays[1].ravel(), arrays[2].ravel()
+    flat_votes, width = arrays[3].ravel(), arrays[3].shape[1]
+    rows, growth, total = np.empty(BLOCK, np.int32), np.empty(BLOCK, np.int64), 0
+    for first in range(start, stop, BLOCK):
+        for vote in range(width):
+            wrong = 0
+            for row in range(first, min(first + BLOCK, stop)):
+                # Written always and kept sometimes: a branch here would be a coin toss.
+                rows[u64(wrong)], place = row, u64(row * width + vote)
+                wrong += flat_votes[place] != signs[place]
+            for index in range(wrong):
+                place = u64(rows[index] * width + vote)
+                value = values[place] * factor
+                ticks = np.int64(np.rint(value)) * signs[place]
+                growth[index] = change = ticks - signed[place]
+                values[place], signed[place] = value, ticks
+                total += abs(change)
+            add_rows(histogram[vote], codes, rows[:wrong], growth)
+    return total
+
+
+@helper
+def edge(side: Array, total: Array, missing: Array) -> int:
+    apart = together = 0
+    for vote in range(len(total)):
+        gap = total[vote] - 2 * side[vote]
+        apart += abs(gap)
+        together += abs(gap - 2 * missing[vote])
+    return max(apart, together)
+
+
+@helper
+def distance(side: Array, middle: Array) -> int:
+    apart = 0
+    for vote in range(len(middle)):
+        apart += abs(middle[vote] - 2 * side[vote])
+    return apart
+
+
+@kernel
+def bound_bins(bins: BinState, histograms: Array, is_text: Array, start: int, stop: int) -> None:
+    """Sum the threads' histograms, and note each bin's edge at its end and its ceiling.
+
+    An edge inside a bin is at most the mean of those at its two ends, plus its swing. Weights only
+    grow, and a bin's swing can grow by no more than its mass does.
+    """
+    (_, width, votes), last = bins.signed.shape, bins.signed.shape[1] - 1
+    total, side, nothing = np.zeros((3, votes), np.int64)
+    for column in range(start, stop):
+        signed, mass, swing = bins.signed[column], bins.mass[column], bins.swing[column]
+        for code in range(width):
+            swing[code] -= mass[code]
+        signed[:], mass[:], total[:], side[:] = 0, 0, 0, 0
+        for part in range(len(histograms)):
+            for vote in range(votes):
+                positive = histograms[part, vote, column // TILE, 0, column % TILE]
+                negative = histograms[part, vote, column // TILE, 1, column % TILE]
+                for code in range(width):
+                    signed[code, vote] += positive[code] + negative[code]
+                    total[vote] += positive[code] + negative[code]
+                    mass[code] += positive[code] - negative[code]
+        missing = signed[last]
+        before = edge(side, total, missing)
+        for code in range(last):
+            swing[code] += mass[code]
+            for vote in range(votes):
+                side[vote] = signed[code, vote] + (0 if is_text[column] else side[vote])
+            after = edge(side, total, missing)
+            ceiling = before // 2 + after // 2 + 1 + swing[code]
+            bins.edge[column, code] = after if bins.ends_in_split[column, code] else -1
+            bins.ceiling[column, code] = ceiling if bins.has_inner_cuts[column, code] else -1
+            if not is_text[column]:
+                before = after
+        has_gaps, bins.ceiling[column, last] = bins.ends_in_split[column, last], -1
+        bins.edge[column, last] = edge(missing, total, nothing) if has_gaps else -1
+
+
+@kernel
+def sums_before(bins: BinState, order: Array, signed: Array, column: int, places: Places) -> Array:
+    """See `StumpSearch._stump`. Whole bins come from the histogram, and the rest from the rows."""
+    sums, ends = np.zeros((len(places), signed.shape[1] + 1), np.int64), bins.ends[column]
+    for index in range(len(places)):
+        code = 0
+        while code < len(ends) and ends[code] <= places[index]:
+            for vote in range(signed.shape[1]):
+                sums[index, vote] += bins.signed[column, code, vote]
+            sums[index, -1] += bins.mass[column, code]
+            code += 1
+        for place in range(ends[code - 1] if code else 0, places[index]):
+            for vote in range(signed.shape[1]):
+                sums[index, vote] += signed[order[column, place], vote]
+                sums[index, -1] += abs(signed[order[column, place], vote])
+    return sums
+
+
+@kernel
+def walk_bins(
+    bins: BinState,
+    chosen: Array,
+    limits: tuple[int, int, int],
+    layout: tuple[Array, Array, Array],
+    of_rows: Array,
+    total: Array,
+) -> int:
+    """Walk the rows of the `chosen` bins, and note each one's best edge and true swing.
+
+    The bins come highest ceiling first, so the walk ends at one that cannot tie with `floor` or
+    with an edge found since. Returns the first cut whose edge is `needed`, if there is one.
+    """
+    (order, cut_bits, is_text), (floor, slack, needed) = layout, limits
+    ends, signed = bins.ends, bins.signed
+    side, middle = np.zeros(len(total), np.int64), np.zeros(len(total), np.int64)
+    for index in chosen:
+        column, code = divmod(index, ends.shape[1])
+        if bins.ceiling[column, code] < floor - slack:
+            break
+        side[:] = 0
+        for vote in range(len(total)):
+            for earlier in range(0 if is_text[column] else code):
+                side[vote] += signed[column, earlier, vote]
+            middle[vote] = 2 * side[vote] + signed[column, code, vote]  # doubled, to stay whole
+        start, stop = ends[column, code - 1] if code else 0, ends[column, code]
+        ticks = gather(of_rows, order[column, start:stop])
+        cuts, missing = unpack(cut_bits[column], start + 1, stop + 1), signed[column, -1]
+        if len(total) == 1 and not is_text[column] and needed == NEVER:
+            ticks, cuts = extremes(ticks, cuts)
+        top, widest = -1, 0
+        for place in range(len(cuts)):
+            for vote in range(len(total)):
+                side[vote] += ticks[place, vote]
+            if cuts[place]:
+                top = max(top, edge(side, total, missing))
+                widest = max(widest, distance(side, middle))
+                if top >= needed:
+                    return int(start + place + 1)
+                if is_text[column]:
+                    side[:] = 0
+        bins.edge[column, code], bins.swing[column, code] = top, widest
+        floor = max(floor, top)
+    return -1
+
+
+@helper
+def gather(signed: Array, rows: Array) -> Array:
+    width = signed.shape[1]
+    ticks = np.empty((len(rows), width), np.int64)
+    for vote in range(width):
+        for place in range(len(rows)):
+            prefetch(signed, rows[u64(min(place + FAR_AHEAD, len(rows) - 1))] * width + vote)
+            ticks[place, vote] = signed[u64(rows[place]), vote]
+    return ticks
+
+
+@helper
+def unpack(bits: Array, start: int, stop: int) -> Array:
+    flags = np.empty(stop - start, np.bool_)
+    for place in range(start, stop):
+        flags[u64(place - start)] = bits[u64(place >> 3)] >> (place & 7) & 1
+    return flags
+
+
+@helper
+def extremes(ticks: Array, cuts: Array) -> tuple[Array, Array]:
+    """With one vote, only the lowest and highest running sums can be best: two rows stand in."""
+    running, lowest, highest = 0, NEVER, -NEVER
+    for place in range(len(cuts)):
+        running += ticks[place, 0]
+        lowest = min(lowest, running if cuts[place] else NEVER)
+        highest = max(highest, running if cuts[place] else -NEVER)
+    ticks[0, 0], ticks[1, 0] = lowest, highest - lowest
+    return ticks[:2], np.ones(2, np.bool_)

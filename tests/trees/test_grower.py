@@ -7,8 +7,9 @@ from gdcli.boosting.adaboost import winners
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.weights import class_signs
 from gdcli.data.columns import NumberColumn, TextColumn
+from gdcli.trees.grower import Shape
 from gdcli.trees.tree import LEAF
-from tests.boosting.engines import regression, rounds, steps
+from tests.boosting.engines import opened, regression, rounds, steps
 from tests.support import random_dataset
 
 
@@ -33,19 +34,21 @@ def every_side(columns, rows, weights):
         yield missing
 
 
-def by_the_book(columns, y, weights, rows, depth, least):
+def by_the_book(columns, y, weights, rows, depth, least, l2=0):
     """The mean of y in each row's leaf, by a recursion that shares no code with gdcli."""
 
     def purity(side):
-        return ((weights * y)[side].sum(axis=0) ** 2 / weights[side].sum(axis=0)).sum()
+        return ((weights * y)[side].sum(axis=0) ** 2 / (weights[side].sum(axis=0) + l2)).sum()
 
     sides = every_side(columns, rows, weights) if depth else ()
     sides = [side for side in sides if min(side.sum(), (rows & ~side).sum()) >= least]
-    if not sides:
-        return rows[:, None] * (weights * y)[rows].sum(axis=0) / weights[rows].sum(axis=0)
     gains = np.array([purity(side) + purity(rows & ~side) for side in sides])
+    if not sides or gains.max() < purity(rows) * (1 - 1e-12):
+        return rows[:, None] * (weights * y)[rows].sum(axis=0) / (weights[rows].sum(axis=0) + l2)
     best = sides[np.argmax(gains >= gains.max() * (1 - 1e-12))]
-    return sum(by_the_book(columns, y, weights, s, depth - 1, least) for s in (best, rows & ~best))
+    return sum(
+        by_the_book(columns, y, weights, s, depth - 1, least, l2) for s in (best, rows & ~best)
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -74,7 +77,7 @@ def test_trees_of_numbers_agree_with_the_book(seed, depth, least):
         residuals -= means
 
 
-@pytest.mark.parametrize("seed", [None, 7], ids=["all columns", "drawn"])
+@pytest.mark.parametrize("seed", [None, 7], ids=["every threshold", "drawn"])
 @pytest.mark.parametrize(
     ("rows", "classes", "depth", "grid"),
     [
@@ -116,9 +119,8 @@ def test_threads_and_limits_on_memory_change_nothing(monkeypatch):
     data = random_dataset(0, 80_000)
     expected = rounds(data, 2, depth=4, compiled=True)
     assert rounds(data, 2, depth=4, compiled=True, threads=3) == expected
-    monkeypatch.setattr("gdcli.trees.compiled.grower._MOST_KEPT", 12_000)
-    monkeypatch.setattr("gdcli.trees.grower._CELLS_AT_ONCE", 1)
-    assert rounds(data, 2, depth=4, compiled=True) == expected == rounds(data, 2, depth=4)
+    monkeypatch.setattr("gdcli.trees.splits._CELLS_AT_ONCE", 12_000)
+    assert rounds(data, 2, depth=4) == expected
 
 
 def test_exclusive_or_takes_a_first_split_that_gains_nothing():
@@ -137,23 +139,107 @@ def test_a_threshold_is_midway_between_its_own_nodes_values():
 
 
 def test_with_a_seed_a_tree_stops_before_it_is_perfect():
-    u, v = zip(*product(range(6), repeat=2), strict=True)
-    data = table([a > 1 and b > 3 for a, b in zip(u, v, strict=True)], u=u, v=v)
+    u, v = zip(*[*product(range(2), repeat=2)] * 9, strict=True)
+    data = table([a and b for a, b in zip(u, v, strict=True)], u=u, v=v)
     assert [step.perfect for step in rounds(data, depth=4)] == [True]
     found = rounds(data, 20, depth=4, seed=0, rate=0.3)
-    assert (len(found), found[0].learner.depth, found[-1].train_error) == (20, 1, 0)
+    assert (len(found), any(step.perfect for step in found), found[-1].train_error) == (
+        20,
+        False,
+        0,
+    )
 
 
-def test_each_node_draws_the_root_of_the_number_of_columns():
-    """The columns are twins, so the first one drawn wins: of 3 from 9, that is 0 one time in 3."""
-    random = np.random.default_rng(0)
-    x = random.random(200)
-    data = table(random.random(200) < x, **{str(n): x for n in range(9)})
-    first, second = (rounds(data, 120, depth=3, seed=seed, compiled=True) for seed in (0, 1))
-    asked = np.concatenate([step.learner.column for step in first])
-    assert asked.max() == 6
-    assert np.mean(asked[asked != LEAF] == 0) == pytest.approx(1 / 3, abs=0.06)
-    assert second != first == rounds(data, 120, depth=3, seed=0, compiled=True)
+def test_with_a_seed_each_threshold_that_leaves_room_is_as_likely():
+    column, slopes = [NumberColumn("x", np.arange(100.0) // 4)], np.arange(100.0)[:, None]
+
+    def roots(seed):
+        with opened(column, compiled=True) as engine:
+            search = engine.slope_search(column, Shape(depth=2, seed=seed), 1)
+            return [search.best(slopes).question(0).threshold for _ in range(2200)]
+
+    thresholds, counts = np.unique(first := roots(0), return_counts=True)
+    assert thresholds.tolist() == [n + 0.5 for n in range(1, 23)]  # a leaf needs 5 rows
+    assert 65 < counts.min() <= counts.max() < 135
+    assert roots(0) == first != roots(1)
+
+
+def newton_trees(data, compiled, count=3, threads=1, **settings):
+    """Softmax boosting. Each tree comes with the slopes and curvatures that it was grown from."""
+    y, found = class_signs(data) > 0, []
+    scores = np.zeros(y.shape)
+    with opened(data.columns, compiled, threads=threads) as engine:
+        shape = Shape(data.votes, weights=data.weights, **settings)
+        search = engine.slope_search(data.columns, shape, count)
+        for _ in range(count):
+            p = np.exp(scores) / np.exp(scores).sum(axis=1, keepdims=True)
+            found.append((search.best(p - y, p * (1 - p)), p - y, p * (1 - p)))
+            search.add(scores, 0.5)
+    assert (scores == sum(0.5 * tree.predict(data.columns) for tree, *_ in found)).all()
+    return found
+
+
+@pytest.mark.parametrize(("depth", "least"), [(1, 1), (3, 4)])
+@pytest.mark.parametrize("l2", [0, 2.5])
+def test_newton_trees_agree_with_the_book(l2, depth, least):
+    data = random_dataset(1, 90, 3, weighted=True)
+    for tree, g, h in newton_trees(data, False, depth=depth, l2=l2):
+        mass, everyone = data.weights[:, None] * h, np.ones(90, bool)
+        steps = by_the_book(data.columns, -g / h, mass, everyone, depth, least, l2)
+        assert tree.predict(data.columns) == pytest.approx(steps)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"depth": 1}, {"depth": 5}, {"depth": 4, "seed": 3, "most_step": 1.5}]
+)
+@pytest.mark.parametrize(("rows", "l2"), [(40, 1), (30_000, 0)])
+def test_compiled_newton_trees_are_the_plain_ones(rows, l2, settings):
+    data = random_dataset(2, rows, 3, weighted=True)
+    compiled, plain = (
+        [tree for tree, *_ in newton_trees(data, choice, 2, 3, l2=l2, **settings)]
+        for choice in (True, False)
+    )
+    assert compiled == plain
+    assert max(np.abs(tree.values).max() for tree in plain) <= settings.get("most_step", np.inf)
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_statquests_dosages(compiled):
+    """With l2 = 1, the split of 7 and 8 loses similarity, so it is not made."""
+    column, slopes = (
+        [NumberColumn("dose", np.array([10.0, 20, 25, 35]))],
+        0.5 - np.c_[[-10, 7, 8, -7]],
+    )
+    with opened(column, compiled) as engine:
+        search = engine.slope_search(column, Shape(depth=3, l2=1.0), 1)
+        tree = search.best(slopes)
+        trials = search.trials(tree, slopes)
+    assert tree.predict(column)[:, 0].tolist() == [-10.5 / 2, 14 / 3, 14 / 3, -7.5 / 2]
+    assert {
+        node: [(t.question.threshold, *t.slopes[:, 0], *t.curvatures[:, 0]) for t in tried]
+        for node, tried in trials.items()
+    } == {
+        0: [(15, 10.5, -6.5, 1, 3), (22.5, 4, 0, 2, 2), (30, -3.5, 7.5, 3, 1)],
+        2: [(22.5, -6.5, 0, 1, 2), (30, -14, 7.5, 2, 1)],
+    }
+
+
+@pytest.mark.parametrize("depth", [1, 3])
+def test_each_node_takes_the_best_of_its_trials(depth):
+    data = random_dataset(3, 50, 3, weighted=True)
+    ((tree, g, h),) = newton_trees(data, False, 1, depth=depth)
+    with opened(data.columns) as engine:
+        search = engine.slope_search(data.columns, Shape(3, depth, weights=data.weights), 1)
+        tried = search.trials(tree, g, h).values()
+    best = [max(some, key=lambda t: (t.slopes**2 / t.curvatures).sum().round(9)) for some in tried]
+    assert [trial.question for trial in best] == list(tree.questions)
+
+
+def test_equal_targets_need_one_round_whatever_the_weights():
+    x = np.arange(50_000.0) % 4
+    weights = np.random.default_rng(0).random(len(x))
+    (found,) = regression([NumberColumn("x", x)], 0.1 * (x > 1), 5, weights=weights, depth=2)
+    assert (found.perfect, len(found.learner.values)) == (True, 2)
 
 
 @pytest.mark.parametrize("distinct", [255, 256, 2550])

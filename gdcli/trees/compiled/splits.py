@@ -1,0 +1,271 @@
+"""The compiled twins of `trees/splits.py`, and loops that grow a whole branch or walk a tree."""
+
+import numpy as np
+
+from gdcli.trees import splits
+from gdcli.trees.bins import BINS, Bins
+from gdcli.trees.compiled.compiling import AHEAD, Array, add_pair, helper, kernel, prefetch, u64
+from gdcli.trees.splits import (
+    CODE,
+    COLUMN,
+    MISSING_ABOVE,
+    NEXT_CODE,
+    NO_MERIT,
+    NO_SEED,
+    START,
+    STOP,
+    Growth,
+    Rules,
+)
+
+_BLOCK = 2048  # rows handled together, so that their cells stay in the processor's cache
+
+merit, tie_with, draw = helper(splits.merit), helper(splits.tie_with), helper(splits.draw)
+unsplit_merit, may_split = helper(splits.unsplit_merit), helper(splits.may_split)
+takes_missing, note_children = helper(splits.takes_missing), helper(splits.note_children)
+
+
+@kernel
+def grow_branch(bins: Bins, growth: Growth, rules: Rules, top: int, counted: Array) -> None:
+    """Split `top`, whose histogram is `counted`, and every node under it.
+
+    Only the smaller child's rows are counted. The parent's histogram less that is the larger's.
+    """
+    histograms = np.empty((rules.depth + 1, *counted.shape), np.int64)
+    first, given = histograms.ravel(), counted.ravel()
+    for place in range(len(given)):
+        first[place] = given[place]
+    nodes, waiting, slot = growth.nodes, np.empty(len(histograms), np.int64), 0
+    waiting[0] = top
+    while slot >= 0:
+        node, histogram = waiting[slot], histograms[slot]
+        if not (
+            may_split(growth, rules, node) and split_node(bins, growth, rules, node, histogram)
+        ):
+            slot -= 1
+            continue
+        start, stop = nodes[node, START], nodes[node, STOP]
+        middle = partition(bins, growth, node, start, stop)
+        smaller = 2 * node + (stop - middle < middle - start)
+        if not (may_split(growth, rules, smaller) or may_split(growth, rules, smaller ^ 1)):
+            slot -= 1
+            continue
+        waiting[slot], waiting[slot + 1] = smaller ^ 1, smaller
+        slot += 1
+        rows = growth.rows[nodes[smaller, START] : nodes[smaller, STOP]]
+        count_bins(bins, growth.pairs, rows, histograms[slot])
+        whole, part = histogram.ravel(), histograms[slot].ravel()
+        for place in range(len(whole)):
+            whole[place] -= part[place]
+
+
+@kernel
+def to_pairs(
+    figures: tuple[Array, Array], scales: tuple[float, float], row_bits: int, pairs: Array, at: int
+) -> Array:
+    total = np.empty((len(pairs), 2), np.int64)
+    slopes, curvatures, votes = figures[0].ravel(), figures[1].ravel(), len(pairs)
+    for vote in range(votes):
+        flat, all_pull, all_mass = pairs[vote, at:].ravel(), 0, 0
+        for row in range(len(figures[0])):
+            slope, curvature = slopes[u64(row * votes + vote)], curvatures[u64(row * votes + vote)]
+            exact = slope * scales[0]
+            pull = int(np.copysign(max(np.rint(abs(exact)), 1.0 if exact else 0.0), exact))
+            mass = (int(max(np.rint(curvature * scales[1]), 1.0)) << row_bits) + 1
+            flat[u64(2 * row)], flat[u64(2 * row + 1)] = pull, mass
+            all_pull, all_mass = all_pull + pull, all_mass + mass
+        total[vote, 0], total[vote, 1] = all_pull, all_mass
+    return total
+
+
+@kernel
+def count_bins(bins: Bins, pairs: Array, rows: Array, histogram: Array) -> None:
+    codes, starts, columns = bins.by_row, bins.starts, len(bins.is_text)
+    for vote in range(len(pairs)):
+        sums, of_rows = histogram[vote].ravel(), pairs[vote].ravel()
+        for place in range(len(sums)):
+            sums[place] = 0
+        for index in range(len(rows)):
+            row, coming = rows[index], rows[u64(min(index + AHEAD, len(rows) - 1))]
+            prefetch(codes, coming * columns)
+            prefetch(codes, coming * columns + columns - 1)
+            prefetch(of_rows, 2 * coming)
+            pull, mass = of_rows[u64(2 * row)], of_rows[u64(2 * row + 1)]
+            for column in range(columns):
+                add_pair(sums, starts[column] + codes[row, column], pull, mass)
+        for column in range(columns):
+            if not bins.is_text[column]:
+                pull = mass = 0
+                for place in range(starts[column + 1] - 3, starts[column] - 1, -1):
+                    pull = sums[u64(2 * place)] = pull + sums[u64(2 * place)]
+                    mass = sums[u64(2 * place + 1)] = mass + sums[u64(2 * place + 1)]
+
+
+@kernel
+def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: Array) -> bool:
+    total, starts, is_text = growth.sums[node], bins.starts, bins.is_text
+    peaks, found, best = np.empty(len(is_text)), np.empty((2, BINS)), NO_MERIT
+    for column in range(len(is_text)):
+        span = starts[column], starts[column + 1] - 2
+        chance = NO_SEED
+        if rules.seed != NO_SEED and not is_text[column]:
+            chance = draw(rules.seed, node, column)
+        peaks[column] = _rate_column(histogram, span, total, rules, chance, found)
+        best = max(best, peaks[column])
+    if best < tie_with(unsplit_merit(total, rules)):
+        return False
+
+    needed, column, code = tie_with(best), 0, 0
+    while peaks[column] < needed:
+        column += 1
+    first, missing_bin = starts[column], starts[column + 1] - 2
+    for place in range(BINS):
+        found[0, place] = found[1, place] = NO_MERIT
+    chance = NO_SEED if rules.seed == NO_SEED or is_text[column] else draw(rules.seed, node, column)
+    _rate_column(histogram, (first, missing_bin), total, rules, chance, found)
+    while max(found[0, code], found[1, code]) < needed:
+        code += 1
+    place = following = first + code
+    while following < bins.last_above[place]:
+        if histogram[0, following + 1, 1] != histogram[0, place, 1]:
+            break
+        following += 1
+    side, missing, fields = histogram[:, place], histogram[:, missing_bin], growth.nodes[node]
+    is_best = found[0, code] >= needed, found[1, code] >= needed or not missing[0, 1]
+    fields[COLUMN], fields[CODE], fields[NEXT_CODE] = column, code, following - first
+    fields[MISSING_ABOVE] = takes_missing(side, missing, total, is_best, rules.row_bits)
+    note_children(growth, node, side, missing, rules.row_bits)
+    return True
+
+
+@helper
+def _rate_column(
+    histogram: Array, span: tuple[int, int], total: Array, rules: Rules, chance: int, found: Array
+) -> float:
+    """Note the merits of the bins in `span` and of the missing cells' bin, which is next."""
+    (first, missing_bin), mask = span, (1 << rules.row_bits) - 1
+    start, stop = span
+    if chance != NO_SEED:
+        most = ((total[0, 1] - histogram[0, missing_bin, 1]) & mask) - rules.least
+        for place in range(first, missing_bin):
+            start += histogram[0, place, 1] & mask > most
+            stop -= histogram[0, place, 1] & mask < rules.least
+        if start < stop:
+            start += chance % (stop - start)
+            stop = start + 1
+    return _rate(histogram, (first, start, stop, missing_bin), total, rules, found)
+
+
+@helper
+def _rate(
+    sides: Array, places: tuple[int, int, int, int], total: Array, rules: Rules, found: Array
+) -> float:
+    """Fill in `merits` from `start` to `stop` and for "is missing". `found` counts from `first`.
+
+    The inner loop has no branch, so the processor rates several splits at once. Floats above 0
+    are ordered as their bits are, which lets it keep the best in the same way.
+    """
+    (first, start, stop, missing_bin), bits, l2 = places, rules.row_bits, rules.l2
+    flat, mask, best = sides.ravel(), (1 << bits) - 1, np.float64(NO_MERIT).view(np.int64)
+    rows, gaps = total[0, 1] & mask, sides[0, missing_bin, 1] & mask
+    for turn in range(3 if gaps else 1):  # missing cells go below, then above, then alone
+        joins, fewest, most = turn == 1, rules.least, rows - max(rules.least, gaps + 1)
+        if joins:
+            fewest, most = max(rules.least, gaps + 1), rows - rules.least
+        elif turn == 2:
+            start, stop, most = missing_bin, missing_bin + 1, rows - rules.least
+        for vote in range(len(total)):
+            all_pull, all_mass = total[vote, 0], total[vote, 1] >> bits
+            gap_pull, gap_mass = sides[vote, missing_bin, 0], sides[vote, missing_bin, 1]
+            for place in range(start, stop):
+                at, slot = u64(vote * sides.shape[1] + place), u64(place - first)
+                pull = flat[u64(2) * at] + gap_pull * joins
+                mass = flat[u64(2) * at + u64(1)] + gap_mass * joins
+                earlier = found[u64(joins), slot]
+                value = (earlier if vote else 0.0) + merit(
+                    pull, mass >> bits, all_pull, all_mass, l2
+                )
+                value = value if (fewest <= mass & mask) & (mass & mask <= most) else NO_MERIT
+                found[u64(joins), slot] = value
+                best = max(best, np.float64(value).view(np.int64))
+    return np.int64(best).view(np.float64)
+
+
+@kernel
+def partition(bins: Bins, growth: Growth, node: int, start: int, stop: int) -> int:
+    """Each side keeps its order, so that a node's rows are read from memory in one direction."""
+    fields, rows, spare = growth.nodes[node], growth.rows, growth.spare
+    column, code, is_above = fields[COLUMN], fields[CODE], np.zeros(BINS, np.uint8)
+    missing_code = bins.starts[column + 1] - bins.starts[column] - 2
+    is_above[missing_code] = fields[MISSING_ABOVE]
+    for other in range(code, max(code + 1, 0 if bins.is_text[column] else missing_code)):
+        is_above[other] = 1
+    codes, below, above = bins.by_column[column], start, start
+    for place in range(start, stop):
+        # Written to both lists and kept in one: a branch here would be a coin toss.
+        row = rows[u64(below)] = spare[u64(above)] = rows[u64(place)]
+        goes_above = int(is_above[codes[row]])
+        above += goes_above
+        below += 1 - goes_above
+    for moved in range(stop - below):
+        rows[u64(below + moved)] = spare[u64(start + moved)]
+    return below
+
+
+@kernel
+def add_leaves(growth: Growth, leaves: Array, values: Array, scores: Array) -> None:
+    for leaf in range(len(leaves)):
+        for vote in range(scores.shape[1]):
+            value = values[leaf, vote]
+            for place in range(growth.nodes[leaves[leaf], START], growth.nodes[leaves[leaf], STOP]):
+                scores[growth.rows[u64(place)], vote] += value
+
+
+@kernel
+def walk_column(
+    column: tuple[Array, Array, bool, int], pairs: Array, total: Array, rules: Rules, needed: float
+) -> tuple[float, int]:
+    """A sorted column's best merit, or its first cut whose merit is `needed`. 0 is no cut.
+
+    Merit is the same whichever side is summed, so a threshold's side is the rows before it.
+    """
+    (order, cut_bits, is_text, present), best, count = column, NO_MERIT, 0
+    sides, running = np.zeros((len(pairs), _BLOCK + 1, 2), np.int64), np.zeros_like(total)
+    cuts, found = np.empty(_BLOCK, np.int64), np.full((2, _BLOCK + 1), NO_MERIT)
+    for vote in range(len(pairs)):
+        for row in order[present:]:
+            sides[vote, _BLOCK, 0] += pairs[vote, row, 0]
+            sides[vote, _BLOCK, 1] += pairs[vote, row, 1]
+    for first in range(0, present, _BLOCK):
+        for vote in range(len(pairs)):
+            of_rows, sums = pairs[vote].ravel(), sides[vote].ravel()
+            pull, mass, count = running[vote, 0], running[vote, 1], 0
+            for place in range(first, min(first + _BLOCK, present)):
+                prefetch(of_rows, 2 * order[u64(min(place + 2 * AHEAD, present - 1))])
+                pull += of_rows[u64(2 * order[u64(place)])]
+                mass += of_rows[u64(2 * order[u64(place)] + 1)]
+                sums[u64(2 * count)], sums[u64(2 * count + 1)] = pull, mass
+                cuts[u64(count)] = cut = place + 1
+                is_cut = cut_bits[u64(cut >> 3)] >> (cut & 7) & 1
+                count += is_cut
+                if is_text and is_cut:
+                    pull = mass = 0
+            running[vote, 0], running[vote, 1] = pull, mass
+        best = max(best, _rate(sides, (0, 0, count, _BLOCK), total, rules, found))
+        for index in range(count if best >= needed else 0):
+            if max(found[0, index], found[1, index]) >= needed:
+                return best, cuts[index]
+    return best, 0
+
+
+@kernel
+def add_tree(cells: Array, steps: Array, depth: int, values: Array, scores: Array) -> None:
+    """Walk each row of `cells` [row, column] down a tree, and add its leaf's values to `scores`."""
+    for row in range(len(cells)):
+        node = u64(0)
+        for _ in range(depth):
+            cell = cells[row, u64(steps[node, 0])]
+            is_within = (steps[node, 1] <= cell) & (cell <= steps[node, 2])
+            node = u64(steps[node, 4] + (is_within | (np.isnan(cell) & (steps[node, 3] > 0))))
+        for vote in range(scores.shape[1]):
+            scores[row, vote] += values[u64(steps[node, 5]), vote]

@@ -1,0 +1,239 @@
+"""Find and make one node's best split, in NumPy. `compiled/splits.py` must match it to the bit.
+
+A split's merit is Σ G² / (H + l2), over its two sides and each vote. G sums the rows' pulls, which
+are minus their slopes, and H their curvatures. For the squared error that is the split with the
+least error. With AdaBoost's w·y and w, it is the one with the least Gini impurity.
+
+Pulls and curvatures are rounded to ticks (see `ticks.py`). A set of rows is then a pair of integers
+for each vote: G, and H with the number of rows in its lowest bits. One addition updates all three.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gdcli.data.columns import Floats, Integers, Mask
+from gdcli.trees.bins import Bins
+from gdcli.trees.ticks import Ticks
+from gdcli.trees.tree import TIE
+
+NO_MERIT = -1.0  # of a split that is not allowed
+NO_SEED = -1
+ROOT = 1  # node n has the rows below its question in node 2n, and those above in 2n + 1
+
+# What is noted of a node: where its rows are in `Growth.rows`, and then its split. CODE is the
+# first bin above a threshold, or the bin of a category or of the missing cells. NEXT_CODE is the
+# first bin from there on that holds any of the node's rows.
+START, STOP, COLUMN, CODE, NEXT_CODE, MISSING_ABOVE = FIELDS = range(6)
+
+_CELLS_AT_ONCE = 1_000_000  # bounds the memory for a long or a wide table
+
+
+class Rules(NamedTuple):
+    depth: int
+    least: int  # rows in a leaf
+    row_bits: int  # how many bits of a pair count its rows
+    l2: float = 0.0  # in ticks
+    seed: int = NO_SEED  # with one, a node tries one random threshold in each column
+    only_votes: bool = False  # a leaf keeps only the sign of G
+
+
+class Growth(NamedTuple):
+    """A tree in the making."""
+
+    pairs: Ticks  # [vote, row, 2]
+    rows: Integers  # each node's are together
+    spare: Integers  # room to rearrange them
+    nodes: Integers  # [node, field]
+    sums: Ticks  # [node, vote, 2]
+
+
+# These are compiled as they stand.
+
+
+def merit(pull: Any, mass: Any, all_pull: Any, all_mass: Any, l2: float) -> Any:
+    """From G and H on one side and on both, with a single division."""
+    one, other = 1.0 * pull, 1.0 * (all_pull - pull)
+    one_mass, other_mass = mass + l2, (all_mass - mass) + l2
+    return (one * one * other_mass + other * other * one_mass) / (one_mass * other_mass)
+
+
+def tie_with(best: float) -> float:
+    """The least merit that counts as equal. A split that is not allowed never does."""
+    return max(best - TIE * best, 0.0)
+
+
+def unsplit_merit(total: Ticks, rules: Rules) -> float:
+    """A split is made unless it has less than this, which takes an l2.
+
+    One that gains nothing is made because the next may gain: exclusive-or needs two.
+    """
+    found = 0.0
+    for vote in range(len(total)):
+        pull = float(total[vote, 0])
+        found += pull * pull / ((total[vote, 1] >> rules.row_bits) + rules.l2)
+    return found
+
+
+def draw(seed: int, node: int, column: Any) -> Any:
+    """A random whole number that does not depend on the order in which nodes are grown."""
+    mixed = seed
+    for part in (node, column, 0):
+        mixed = (mixed + part) * 0x2C1B3C6D & 0x7FFFFFFF
+        mixed ^= mixed >> 15
+    return mixed
+
+
+def may_split(growth: Growth, rules: Rules, node: int) -> bool:
+    nodes, sums = growth.nodes, growth.sums
+    if node >> rules.depth or nodes[node, STOP] - nodes[node, START] < 2 * rules.least:
+        return False
+    for vote in range(sums.shape[1]):
+        if abs(sums[node, vote, 0]) != sums[node, vote, 1] >> rules.row_bits:
+            return True
+    return not rules.only_votes  # its rows all vote alike
+
+
+def takes_missing(side: Ticks, missing: Ticks, total: Ticks, is_best: Any, row_bits: int) -> bool:
+    """Whether missing cells go above. `is_best` says if the split is best without and with them.
+
+    In a tie they join the heavier side.
+    """
+    lead = 0.0
+    for vote in range(len(total)):
+        mass = total[vote, 1] >> row_bits
+        lead += 2 * (side[vote, 1] >> row_bits) + (missing[vote, 1] >> row_bits) - mass + TIE * mass
+    return bool(is_best[1] and (lead >= 0 or not is_best[0]))
+
+
+def note_children(growth: Growth, node: int, side: Ticks, missing: Ticks, row_bits: int) -> None:
+    nodes, sums, below, above = growth.nodes, growth.sums, 2 * node, 2 * node + 1
+    for vote in range(len(side)):
+        for k in range(2):
+            sums[above, vote, k] = side[vote, k] + missing[vote, k] * nodes[node, MISSING_ABOVE]
+            sums[below, vote, k] = sums[node, vote, k] - sums[above, vote, k]
+    middle = nodes[node, START] + (sums[below, 0, 1] & (1 << row_bits) - 1)
+    nodes[below, START], nodes[below, STOP] = nodes[node, START], middle
+    nodes[above, START], nodes[above, STOP] = middle, nodes[node, STOP]
+
+
+# Each of these has a compiled twin.
+
+
+def to_pairs(
+    figures: tuple[Floats, Floats],
+    scales: tuple[float, float],
+    row_bits: int,
+    pairs: Ticks,
+    at: int,
+) -> Ticks:
+    """Round slopes and curvatures [row, vote] into `pairs`, from row `at` on. Returns their sum.
+
+    However light a row is, it counts for a tick.
+    """
+    pulls, masses = figures[0].T * scales[0], figures[1].T * scales[1]
+    pairs = pairs[:, at : at + pulls.shape[1]]
+    pairs[..., 0] = np.sign(pulls) * np.maximum(np.rint(np.abs(pulls)), 1)
+    pairs[..., 1] = (np.maximum(np.rint(masses), 1).astype(np.int64) << row_bits) + 1
+    return total_of(pairs)
+
+
+def count_bins(bins: Bins, pairs: Ticks, rows: Integers, histogram: Ticks) -> None:
+    """Fill in [vote, bin, 2]: the sum of those rows that would be above a split at each bin."""
+    histogram[:] = 0
+    firsts, columns = bins.starts[:-1], len(bins.is_text)
+    step = max(1, _CELLS_AT_ONCE // columns)
+    for some in (rows[first : first + step] for first in range(0, len(rows), step)):
+        places = (bins.by_row.take(some, axis=0) + firsts).ravel()
+        for sums, of_rows in zip(histogram, pairs.take(some, axis=1), strict=True):
+            np.add.at(sums[:, 0], places, of_rows[:, 0].repeat(columns))
+            np.add.at(sums[:, 1], places, of_rows[:, 1].repeat(columns))
+    # The running sum may wrap round past 2^63. Its differences are right all the same.
+    running = histogram.cumsum(axis=1)
+    histogram += running.take(bins.last_above, axis=1) - running
+
+
+def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: Ticks) -> bool:
+    """Note the node's best split and its children, if it has one. Of ties, the first wins."""
+    total, widths = growth.sums[node], np.diff(bins.starts)
+    missing_bins = bins.starts[1:] - 2
+    missing = histogram.take(missing_bins.repeat(widths), axis=1)
+    missing[:, missing_bins] = 0  # the split "is missing" has none to place
+    rows = histogram[0, :, 1] & (1 << rules.row_bits) - 1
+    is_tried = rows > 0
+    is_tried[missing_bins + 1] = False
+    if rules.seed != NO_SEED:
+        present = (total[0, 1] - missing[0, :, 1]) & (1 << rules.row_bits) - 1
+        is_roomy = (rules.least <= rows) & (rows <= present - rules.least)
+        is_tried &= _drawn(bins, is_roomy, rules.seed, node)
+    tried = np.flatnonzero(is_tried)
+    found = merits(histogram.take(tried, axis=1), missing.take(tried, axis=1), total, rules)
+    best = found.max(initial=NO_MERIT)
+    if best < tie_with(unsplit_merit(total, rules)):
+        return False
+
+    is_best = found >= tie_with(best)
+    first = is_best.any(axis=0).argmax()
+    place = tried[first]
+    column = np.searchsorted(bins.starts, place, "right") - 1
+    code, side, gaps = place - bins.starts[column], histogram[:, place], missing[:, place]
+    empty_bins = np.count_nonzero(rows[place + 1 : bins.last_above[place] + 1] == rows[place])
+    missing_above = takes_missing(side, gaps, total, is_best[:, first], rules.row_bits)
+    growth.nodes[node, COLUMN:] = column, code, code + empty_bins, missing_above
+    note_children(growth, node, side, gaps, rules.row_bits)
+    return True
+
+
+def partition(bins: Bins, growth: Growth, node: int, start: int, stop: int) -> int:
+    """Of some of a node's rows, put those below its split first. Returns where they end."""
+    column, code, _, missing_above = growth.nodes[node, COLUMN:].tolist()
+    rows, missing_code = growth.rows[start:stop], bins.starts[column + 1] - bins.starts[column] - 2
+    codes = bins.by_column[column].take(rows)
+    above = codes == code if bins.is_text[column] else codes >= code
+    above[codes == missing_code] = missing_above or code == missing_code
+    rows[:] = np.append(rows[~above], rows[above])
+    return stop - int(np.count_nonzero(above))
+
+
+def add_leaves(
+    growth: Growth, leaves: Integers, values: NDArray[Any], scores: NDArray[Any]
+) -> None:
+    for (start, stop), value in zip(growth.nodes[leaves, :COLUMN].tolist(), values, strict=True):
+        scores[growth.rows[start:stop]] += value
+
+
+def merits(sides: Ticks, missing: Ticks, total: Ticks, rules: Rules) -> Floats:
+    """[2, split]: of splits with these sums above, without the missing cells and with them."""
+    bits, mask = rules.row_bits, (1 << rules.row_bits) - 1
+    rows, gaps, all_rows = sides[0, :, 1] & mask, missing[0, :, 1] & mask, total[0, 1] & mask
+    compares = (rows > 0) & (rows < all_rows - gaps)
+
+    def rate(above: Ticks) -> Floats:
+        with np.errstate(invalid="ignore", divide="ignore"):  # an empty side is not allowed
+            of_votes = merit(
+                above[..., 0], above[..., 1] >> bits, total[:, :1], total[:, 1:] >> bits, rules.l2
+            )
+        count = above[0, :, 1] & mask
+        is_allowed = compares & (np.minimum(count, all_rows - count) >= rules.least)
+        return np.where(is_allowed, sum(of_votes), NO_MERIT)  # NumPy's sum has an order of its own
+
+    alone = rate(sides)
+    return np.array([alone, rate(sides + missing) if gaps.any() else alone])
+
+
+def total_of(pairs: Ticks) -> Ticks:
+    total: Ticks = np.einsum("vrk->vk", pairs)  # several times as quick as `sum` on this shape
+    return total
+
+
+def _drawn(bins: Bins, is_roomy: Mask, seed: int, node: int) -> Mask:
+    """All but thresholds, and for each number column one that leaves room on both sides."""
+    is_drawn: Mask = bins.is_text.repeat(np.diff(bins.starts))
+    is_drawn[bins.starts[1:] - 2] = True
+    thresholds = np.flatnonzero(is_roomy & ~is_drawn)
+    ends = np.searchsorted(thresholds, bins.starts)
+    columns = np.flatnonzero(np.diff(ends))
+    chosen = draw(seed, node, columns) % np.diff(ends)[columns]
+    is_drawn[thresholds[ends[columns] + chosen]] = True
+    return is_drawn
