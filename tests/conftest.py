@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,12 @@ def _scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with np.errstate(all="ignore"):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_earlier_work(monkeypatch):
+    """Or earlier tests would decide whether a job is compiled."""
+    monkeypatch.setattr("gdcli.trees.engine._work_so_far", Counter())
 
 
 class Gdcli:

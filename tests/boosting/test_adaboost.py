@@ -8,6 +8,7 @@ import pytest
 from gdcli.boosting.adaboost import adaboost, starting_weights, winners
 from gdcli.boosting.dataset import Dataset
 from gdcli.data.columns import NumberColumn, TextColumn
+from gdcli.trees.grower import Shape
 from tests.boosting.engines import opened, rounds, steps
 from tests.support import random_dataset
 
@@ -129,7 +130,7 @@ def test_weights_stay_finite_and_the_bound_holds_at_any_rate(weights, rate):
 def test_exact_fractions_equal_the_floats():
     data = random_dataset(1, 12, 3, weighted=True)
     with opened(data.columns) as engine:
-        search = engine.search(data.columns, None, data.votes, 3)
+        search = engine.vote_search(data.columns, Shape(data.votes), 3)
     weights = starting_weights(data, search.loops, fractions=True)
     exact = weights.fractions
     for found in adaboost(search, weights, 3):

@@ -1,5 +1,4 @@
 import sys
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -13,11 +12,6 @@ from gdcli.trees.grower import Shape
 from gdcli.trees.stumps import StumpSearch
 from tests.boosting.engines import opened, rounds
 from tests.support import random_dataset, shell
-
-
-@pytest.fixture(autouse=True)
-def _as_in_a_new_process(monkeypatch):
-    monkeypatch.setattr("gdcli.trees.engine._work_so_far", Counter())
 
 
 def is_plain(data, count, runs=1):
