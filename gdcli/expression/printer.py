@@ -1,6 +1,5 @@
 """Print a tree as text that can be typed back in."""
 
-from collections.abc import Callable
 from functools import cache
 
 from gdcli.expression.derivative import fill_in
@@ -16,11 +15,6 @@ _BINDING = {"+": SUM, "-": SUM, "neg": SIGNED, "*": PRODUCT, "/": PRODUCT, "^": 
 
 def to_text(root: Node, limit: int = 10**6, quote_names: bool = False) -> str | None:
     """The text, or None if it is longer than `limit`: shared subtrees can print exponentially."""
-    return spell(root, _quoted_pieces if quote_names else _text_pieces, limit)
-
-
-def spell(root: Node, pieces_of: Callable[[Node], Pieces], limit: int) -> str | None:
-    """Write a tree in any notation. `pieces_of` gives a node's own text around its arguments."""
     written: list[str] = []
     stack: list[str | Node] = [root]
     while stack and limit >= 0:
@@ -28,11 +22,17 @@ def spell(root: Node, pieces_of: Callable[[Node], Pieces], limit: int) -> str | 
         if isinstance(piece, str):
             written.append(piece)
             limit -= len(piece)
-        elif piece.op in FUNCTIONS and FUNCTIONS[piece.op].spelling:
-            stack.append(fill_in(FUNCTIONS[piece.op].spelling, piece))
+        elif quote_names and piece.op == "name":
+            stack.append(f"`{piece.name}`")
         else:
-            stack += pieces_of(piece)[::-1]
+            stack += _pieces(piece)[::-1]
     return "".join(written) if limit >= 0 else None
+
+
+def spelled(node: Node) -> Node:
+    """A function that users cannot type, in terms of those that they can."""
+    spelling = FUNCTIONS[node.op].spelling if node.op in FUNCTIONS else ""
+    return fill_in(spelling, node) if spelling else node
 
 
 def binding(node: Node) -> int:
@@ -52,12 +52,10 @@ def _operand(node: Node, weakest: int) -> Pieces:
     return (node,) if binding(node) >= weakest else ("(", node, ")")
 
 
-def _quoted_pieces(node: Node) -> Pieces:
-    return (f"`{node.name}`",) if node.op == "name" else _text_pieces(node)
-
-
 @cache
-def _text_pieces(node: Node) -> Pieces:
+def _pieces(node: Node) -> Pieces:
+    if spelled(node) is not node:
+        return _operand(spelled(node), ATOM)
     if node.op == "number":
         return (number_text(node.value),)
     if not node.args:

@@ -17,6 +17,7 @@ Cell = str | int | float | Fraction
 class Maths:
     text: str
     tex: str
+    mathml: str
 
     def __str__(self) -> str:
         return self.text

@@ -1,49 +1,125 @@
-"""Formulas written once, and shown as plain text or as LaTeX."""
+"""Formulas. Each piece writes itself as plain text, as TeX and as MathML."""
 
 import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from fractions import Fraction
-from functools import cache
 
-from gdcli.expression.printer import name_text, to_text
-from gdcli.expression.tree import Node
+from gdcli.expression.printer import ATOM, PRODUCT, SIGNED, binding, name_text, spelled, to_text
+from gdcli.expression.tree import Node, rewrite, walk
+from gdcli.expression.words import GREEK_NAMES
 from gdcli.views.document import Maths
 from gdcli.views.formats import DEFAULT_PRECISION
-from gdcli.views.text import brief
-from gdcli.views.writers.tex import SYMBOLS, name_tex, number_tex, tree_tex
+from gdcli.views.text import brief, printable
+from gdcli.views.writers.mathml import GAP, SIGN, element, fenced, symbol_element
+from gdcli.views.writers.tex import GREEK, SYMBOLS, word_tex
 
-_LONGEST_TREE = 1000
+_LONGEST_TREE = 1000  # characters
+
+
+def _form(text: str, tex: str, mathml: str) -> Callable[..., Maths]:
+    """A way to lay out parts, each of which takes the place of a %s."""
+    return lambda *parts: Maths(
+        text % tuple(part.text for part in parts),
+        tex % tuple(part.tex for part in parts),
+        mathml % tuple(f"<mrow>{part.mathml}</mrow>" for part in parts),
+    )
+
+
+_POWER = _form("%s^%s", "%s^{%s}", "<msup>%s%s</msup>")
+_INDEX = _form("%s_%s", "%s_{%s}", "<msub>%s%s</msub>")
+_FRACTION = _form("%s/%s", r"\frac{%s}{%s}", "<mfrac>%s%s</mfrac>")
+_GROUP = _form("%s", "{%s}", "%s")
+_BRACKETS = _form("(%s)", r"\left(%s\right)", fenced("(", "%s", ")"))
+_LAYOUTS = {  # of the operations that need no brackets around their arguments
+    "/": _FRACTION,
+    "sqrt": _form("√(%s)", r"\sqrt{%s}", "<msqrt>%s</msqrt>"),
+    "cbrt": _form("∛(%s)", r"\sqrt[3]{%s}", "<mroot>%s<mn>3</mn></mroot>"),
+    "abs": _form("|%s|", r"\left|%s\right|", fenced("|", "%s", "|")),
+    "floor": _form("⌊%s⌋", r"\left\lfloor %s\right\rfloor", fenced("⌊", "%s", "⌋")),
+    "ceil": _form("⌈%s⌉", r"\left\lceil %s\right\rceil", fenced("⌈", "%s", "⌉")),
+}
+_MARKS = {  # on the piece before them
+    "²": _form("%s²", "{%s}^2", "<msup>%s<mn>2</mn></msup>"),
+    "ᵀ": _form("%sᵀ", "%s^T", "<msup>%s<mi>T</mi></msup>"),
+    "_hat": _form("%s_hat", r"\hat{%s}", '<mover accent="true">%s<mo>ˆ</mo></mover>'),
+}
+_IDIOMS = {
+    "1/2": Maths(
+        "1/2", r"\tfrac{1}{2}", '<mfrac displaystyle="false"><mn>1</mn><mn>2</mn></mfrac>'
+    ),
+    ",  ": Maths(",  ", r",\quad ", f"<mo>,</mo>{GAP}"),
+    "...": Maths("...", r"\dots", "<mo>…</mo>"),
+    " ": Maths(" ", " ", ""),
+}
+_IN_TEX = re.compile(r"(sin|cos|tan)h?|arc(sin|cos|tan)|exp|ln|log|min|max")
+_PIECE = re.compile(
+    r"""(?P<script>[_^])?\{(?P<field>\w*)\}|√\((?P<root>[^()]*)\)|(?P<index>(?<=[α-ω])[0-9])
+    |(?P<function>\b(?:ln|exp)(?=\())|(?P<words>\b[a-z]{2,}(?:\ [a-z]{2,})*\b\ ?)
+    |(?P<sign>(?<![\w})])[-+](?!\ ))|1/2\b|,\ \ |\.\.\.|_hat\b|[0-9]+(?:\.[0-9]+)?|.""",
+    re.VERBOSE,
+)
 
 
 def maths(template: str, *fields: Maths, **named: Maths) -> Maths:
     """Fill in a template in plain notation, such as "α = 1/2 × ln({})"."""
-    texts, texs = ({key: getattr(f, kind) for key, f in named.items()} for kind in ("text", "tex"))
-    return Maths(
-        template.format(*(field.text for field in fields), **texts),
-        _tex_template(template).format(*(field.tex for field in fields), **texs),
-    )
+    numbered = {str(place): field for place, field in enumerate(fields)}
+    return _filled(template, iter(fields), numbered | named)
 
 
-@cache
-def _tex_template(template: str) -> str:
-    """The fields stand aside, as NUL characters, while the notation around them is translated."""
-    fields = iter(re.findall(r"\{\w*\}", template))
-    tex = re.sub(r"\{\w*\}", "\0", template)
-    tex = re.sub(r"\b(?!(?:ln|exp)\()[a-z]{2,}(?: [a-z]{2,})*\b ?", r"\\text{{\g<0>}}", tex)
-    tex = re.sub(r"√\(([^()]*)\)", r"\\sqrt{{\1}}", tex).replace("^\0", "^{{\0}}")
-    tex = re.sub(r"\b(ln|exp)\(", r"\\\1(", tex).replace("1/2", r"\tfrac{{1}}{{2}}")
-    tex = re.sub(r"\b(\w)_hat\b", r"\\hat{{\1}}", tex).replace(",  ", r",\quad ")
-    tex = re.sub(r"(?<=[α-ω])([0-9])", r"_\1", tex).replace("\0²", "{{\0}}^2")
-    tex = "".join(f"{SYMBOLS[c].replace('{}', '')} " if c in SYMBOLS else c for c in tex)
-    return re.sub("\0", lambda _: next(fields), tex)
+def _filled(template: str, fields: Iterator[Maths], named: Mapping[str, Maths]) -> Maths:
+    pieces: list[Maths] = []
+    for match in _PIECE.finditer(template):
+        found, kind = match[0], match.lastgroup
+        if kind == "field":
+            piece = named[match["field"]] if match["field"] else next(fields)
+            if match["script"]:
+                piece = (_POWER if match["script"] == "^" else _INDEX)(pieces.pop(), piece)
+        elif kind == "root":
+            piece = _LAYOUTS["sqrt"](_filled(match["root"], fields, named))
+        elif kind == "index":
+            piece = replace(_INDEX(pieces[-1], figure(found)), text=pieces.pop().text + found)
+        else:
+            piece = _MARKS[found](pieces.pop()) if found in _MARKS else _literal(found, kind)
+        pieces.append(piece)
+    text = tex = mathml = ""
+    for piece in pieces:
+        joins_a_command = piece.tex[:1].isalpha() and tex[-1:].isalpha()  # as x would in \partial x
+        text, mathml = text + piece.text, mathml + piece.mathml
+        tex += " " * joins_a_command + piece.tex
+    return Maths(text, tex, mathml)
+
+
+def _literal(text: str, kind: str | None = None) -> Maths:
+    if kind == "function":
+        tex = f"\\{text}" if _IN_TEX.fullmatch(text) else rf"\mathrm{{{text}}}"
+        return Maths(text, tex, f'<mi class="function">{text}</mi>')
+    if kind == "words":
+        return Maths(text, rf"\text{{{text}}}", element("mtext", text))
+    tex = SYMBOLS.get(text, text)
+    return _IDIOMS.get(text) or Maths(text, tex, SIGN[text] if kind else symbol_element(text))
 
 
 def joined(separator: str, parts: list[Maths]) -> Maths:
     return maths(separator.join(["{}"] * len(parts)), *parts)
 
 
+def figure(text: str) -> Maths:
+    """A number that is already written, such as -0.5, 3/4 or 1e-05."""
+    if text.startswith("-"):
+        return maths("-{}", figure(text[1:]))
+    if "/" in text:
+        return _FRACTION(*map(figure, text.split("/")))
+    if "e" in text:
+        digits, exponent = text.split("e")
+        return replace(maths("{} × 10^{}", figure(digits), figure(str(int(exponent)))), text=text)
+    if text == "inf":
+        return Maths(text, r"\infty", symbol_element("∞"))
+    return Maths(text, text, element("mn", text))
+
+
 def number(value: float | Fraction, precision: int = DEFAULT_PRECISION) -> Maths:
-    text = brief(value, precision)
-    return Maths(text, number_tex(text))
+    return figure(brief(value, precision))
 
 
 def operand(value: float | Fraction, precision: int = DEFAULT_PRECISION) -> Maths:
@@ -52,34 +128,78 @@ def operand(value: float | Fraction, precision: int = DEFAULT_PRECISION) -> Math
     if value < 0:
         return maths("({})", shown)
     if "e" in shown.text:
-        return Maths(shown.text, f"({shown.tex})")
-    return Maths(f"({shown.text})", shown.tex) if "/" in shown.text else shown
+        return replace(maths("({})", shown), text=shown.text)
+    return replace(shown, text=f"({shown.text})") if "/" in shown.text else shown
 
 
 def name(text: str) -> Maths:
-    return Maths(name_text(text), name_tex(text))
+    """A letter, which may have an index, or else a word."""
+    match = re.fullmatch(rf"([A-Za-zΑ-Ωα-ω]|{GREEK_NAMES})(?:_?([0-9]+)|_([A-Za-z]))?", text)
+    letter = GREEK.get(match[1], match[1]) if match else ""
+    if not match or not (letter.isascii() or letter in SYMBOLS):
+        word = element("mi", printable(text)).replace("<mi>", '<mi class="name">')
+        return Maths(name_text(text), word_tex(text), word)
+    shown = Maths(letter, SYMBOLS.get(letter, letter), element("mi", letter))
+    index = match[2] or match[3]
+    return replace(_INDEX(shown, maths(index)) if index else shown, text=name_text(text))
 
 
 def indexed(variable: str, index: int | str) -> Maths:
     """x after one step is x1; x1 after one step needs brackets."""
-    base = name(variable)
-    if len(variable) == 1:
-        return Maths(
-            f"{base.text}{index}" if isinstance(index, int) else f"{base.text}[{index}]",
-            f"{base.tex}_{{{index}}}",
-        )
-    return Maths(f"{base.text}[{index}]", f"{{{base.tex}}}^{{({index})}}")
+    base, place = name(variable), maths(str(index))
+    if len(variable) > 1:
+        return replace(_POWER(_GROUP(base), maths("({})", place)), text=f"{base}[{index}]")
+    text = f"{base}{index}" if isinstance(index, int) else f"{base}[{index}]"
+    return replace(_INDEX(base, place), text=text)
 
 
 def tree(root: Node) -> Maths:
-    text, tex = to_text(root, _LONGEST_TREE), tree_tex(root, 10 * _LONGEST_TREE)
-    if text and tex:
-        return Maths(text, tex)
-    return Maths("(too long to show; --format json has it)", r"\text{(too long to show)}")
+    if not (text := to_text(root, _LONGEST_TREE)):
+        return replace(maths("(too long to show)"), text="(too long to show; --format json has it)")
+    shown: dict[Node, Maths] = {}
+    for node in walk(root := rewrite(root, spelled)):
+        shown[node] = _typeset(node, shown)
+    return replace(shown[root], text=text)
 
 
 def as_on_paper(root: Node) -> Maths:
     """2x and (x + 3)(x - 2), without the signs for multiplying."""
     shown = tree(root)
     text = re.sub(r"(?<![\w^/.])([0-9.]+)\*(?![eE0-9])", r"\1", shown.text)
-    return Maths(text.replace(")*(", ")("), shown.tex)
+    return replace(shown, text=text.replace(")*(", ")("))
+
+
+def _typeset(node: Node, shown: Mapping[Node, Maths]) -> Maths:
+    def beside(part: Node, weakest: int) -> Maths:
+        has_exponent = part.op == "number" and "e" in shown[part].text and weakest == ATOM
+        is_whole = binding(part) >= weakest and not has_exponent
+        return shown[part] if is_whole else _BRACKETS(shown[part])
+
+    parts = [shown[argument] for argument in node.args]
+    match node.op, node.args:
+        case "number", _:
+            return figure(to_text(node) or "")
+        case _, ():
+            return name({"pi": "π", "e": "e"}.get(node.op, node.name))
+        case "+" | "-", (_, v):
+            return maths(f"{{}} {node.op} {{}}", parts[0], beside(v, PRODUCT))
+        case "*", (u, v):
+            template = "{} {}" if _needs_no_dot(u, v) else "{} · {}"
+            return maths(template, beside(u, SIGNED), beside(v, PRODUCT))
+        case "^", (u, _):
+            return _POWER(beside(u, ATOM), parts[1])
+        case "neg", (u,):
+            return maths("-{}", beside(u, PRODUCT))
+    if node.op in _LAYOUTS:
+        return _LAYOUTS[node.op](*parts)
+    word, base = re.split("(?=[0-9])|$", re.sub("^a(?=(sin|cos|tan)$)", "arc", node.op), maxsplit=1)
+    function = _literal(word, "function")
+    function = _INDEX(function, figure(base)) if base else function
+    return maths("{}{}", function, _BRACKETS(joined(", ", parts)))
+
+
+def _needs_no_dot(left: Node, right: Node) -> bool:
+    """2x and (x + 3)(x - 2) do not, but 2·3^x and m·age do."""
+    while right.op in ("^", "*"):
+        right = right.args[0]
+    return binding(right) < SIGNED or (left.op == "number" and right.op not in ("number", "/"))

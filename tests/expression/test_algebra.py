@@ -1,9 +1,5 @@
-import sys
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
-from gdcli.expression import algebra as limits
 from gdcli.expression.algebra import Omission, analyse
 from gdcli.expression.parser import parse
 from gdcli.expression.printer import to_text
@@ -96,21 +92,40 @@ def test_only_what_is_equal_gets_an_equals_sign(gdcli, text, line):
     assert line in gdcli("descend", text, "--explain", "--epochs", 1, exits=(0, 3)).stdout
 
 
-def test_slow_parts_are_given_up_in_any_thread(monkeypatch):
-    def in_thread():
-        return analysed("(x-pi)^2(x-sqrt(2))^2(x-e)^2"), sys.gettrace()
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(x-pi)^2(x-sqrt(2))^2(x-e)^2",
+        "(x-sqrt(2))(x-sqrt(3))(x-sqrt(5))(x-sqrt(7))",
+        "(x+sqrt(2)y+sqrt(3)z)(x-sqrt(5)y+1)(z+y+x)",
+        "x^2+((pi-3)^200+1)^200",
+        "x^2-2^(1/50)",
+    ],
+)
+def test_what_sympy_would_not_finish_is_never_started(text):
+    assert analysed(text) is Omission.TOO_SLOW
 
-    monkeypatch.setattr(limits, "SECONDS", 0.1)
-    analysis, tracer = ThreadPoolExecutor().submit(in_thread).result(timeout=30)
-    assert analysis is Omission.TOO_SLOW or analysis.roots is Omission.TOO_SLOW
-    assert tracer is None
+
+def test_the_report_says_what_it_left_out(gdcli):
+    report = gdcli("descend", "x^40-y^40", "--explain", "--epochs", 1, exits=(0, 3)).stdout
+    assert "The factors are left out: they would take too long" in report
+    assert "∂f/∂x = 40x^39" in report
 
 
-def test_the_report_says_that_it_gave_up(gdcli, monkeypatch):
-    monkeypatch.setattr(limits, "SECONDS", -1)
-    report = gdcli("descend", "x^2+x-6", "--explain").stdout
-    assert "Factors and roots are left out: gdcli gave up" in report
-    assert "f'(x) = 2x + 1" in report
+@pytest.mark.parametrize(
+    ("constant", "root"),
+    [
+        ("floor(pi)", "3"),
+        ("ceil(-5/2)+relu(-1)", "-2"),
+        ("max(pi, 3)*sign(-e)", "-pi"),
+        ("abs(1-sqrt(2))", "-1 + sqrt(2)"),
+        ("erf(1)", "erf(1)"),
+        ("log2(8)+cbrt(-8)", "1"),
+        ("ln(2)", "ln(2)"),
+    ],
+)
+def test_a_constant_may_call_any_function(constant, root):
+    assert forms(analysed(f"x-({constant})").roots) == [root]
 
 
 @pytest.mark.parametrize("text", ["sin(x)", "1/x", "x^0.5", "2^x", "x-x", "x^2/tan(pi/2)"])

@@ -63,7 +63,7 @@ Result: Done.""",
 
 ```math
 \begin{aligned}
-&\alpha  = \tfrac{1}{2} \times  \ln(\frac{8}{3}) \\
+&\alpha = \tfrac{1}{2} \times \ln(\frac{8}{3}) \\
 &1.5 \times 10^{-7}
 \end{aligned}
 ```
@@ -94,7 +94,7 @@ Two \*stars\*
 
 \subsection*{Round \#1}
 
-\quad $\displaystyle \alpha  = \tfrac{1}{2} \times  \ln(\frac{8}{3})$\par
+\quad $\displaystyle \alpha = \tfrac{1}{2} \times \ln(\frac{8}{3})$\par
 \quad $\displaystyle 1.5 \times 10^{-7}$\par
 
 \quad $\displaystyle H = \begin{bmatrix} 2 & -1 \\ -1 & \frac{1}{3} \end{bmatrix}$\par

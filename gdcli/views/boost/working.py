@@ -147,7 +147,7 @@ def sum_of_learners(
     if len(alphas) <= MOST_TERMS:
         terms = [term(place) for place in range(len(alphas))]
     else:
-        terms = [*map(term, range(3)), Maths("...", r"\dots"), term(len(alphas) - 1)]
+        terms = [*map(term, range(3)), maths("..."), term(len(alphas) - 1)]
     starts = range(0, len(terms), _TERMS_PER_LINE)
     first, *others = (joined(" + ", terms[at : at + _TERMS_PER_LINE]) for at in starts)
     lines = [maths(opening + "{}", *fields, first), *(maths("+ {}", line) for line in others)]

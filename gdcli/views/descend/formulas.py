@@ -10,18 +10,7 @@ from gdcli.descent.rates import Schedule, Search
 from gdcli.descent.run import Run
 from gdcli.descent.settings import Method
 from gdcli.errors import plural
-from gdcli.expression.algebra import (
-    MAX_DEGREE,
-    MAX_DIGITS,
-    MAX_TERMS,
-    MAX_VARIABLES,
-    SECONDS,
-    Analysis,
-    Omission,
-    Real,
-    Stationary,
-    analyse,
-)
+from gdcli.expression.algebra import Analysis, Omission, Real, Stationary, analyse
 from gdcli.expression.tree import Node
 from gdcli.fitting.equation import (
     Equation,
@@ -92,7 +81,7 @@ _TEXTS = {
         "B estimates the inverse of the Hessian, and starts as the identity I. "
         "It learns from the last step s, and from the change y in the gradient g over that step.",
         ALONG_DIRECTION,
-        formulas=["ρ = 1 / (y·s)", "B = (I - ρ s {yT}) B (I - ρ y {sT}) + ρ s {sT}", "d = -B g"],
+        formulas=["ρ = 1 / (y·s)", "B = (I - ρ s yᵀ) B (I - ρ y sᵀ) + ρ s sᵀ", "d = -B g"],
     ),
     Method.COORDINATE: MethodText(
         "Each variable in turn steps against its own partial derivative g, "
@@ -129,7 +118,6 @@ _SYMBOLS = {
     **{field: maths(field) for field in ("g", "d", "m", "v", "m_hat", "v_hat", "t")},
     **{f"{letter}_before": maths(letter) for letter in "mv"},
     **{f"{letter}_last": indexed(letter, "i-1") for letter in "gd"},
-    **{f"{letter}T": Maths(f"{letter}ᵀ", f"{letter}^T") for letter in "sy"},
 }
 
 
@@ -193,12 +181,6 @@ _ONLY_FOR_QUADRATICS = (
     "With several variables, the exact answer is worked out only for a quadratic "
     "whose gradient is zero at just one point."
 )
-_REASONS = {
-    Omission.TOO_LARGE: f"the limits are degree {MAX_DEGREE}, {MAX_TERMS} terms, "
-    f"{MAX_VARIABLES} variables and {MAX_DIGITS} digits",
-    Omission.TOO_SLOW: f"gdcli gave up on them after {SECONDS} seconds",
-    Omission.NOT_EXACT: "they could not be worked out exactly",
-}
 
 
 def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:
@@ -222,7 +204,7 @@ def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:
 
 
 def _left_out(parts: str, omission: Omission) -> Paragraph:
-    return Paragraph(f"{parts} are left out: {_REASONS[omission]}.")
+    return Paragraph(f"{parts} are left out: {omission.value}.")
 
 
 def _factors_and_roots(

@@ -72,7 +72,7 @@ class Notation:
         vector, variable = maths(symbol), name(self.variables[index])
         if len(self.variables) == 1:
             return vector
-        return Maths(f"{vector.text}_{variable.text}", f"{vector.tex}_{{{variable.tex}}}")
+        return maths("{}_{}", vector, variable)
 
 
 # The table of a run's epochs.

@@ -237,7 +237,7 @@ def _polynomial(factors: Sequence[Amount], write: Notation) -> Maths:
             continue
         sign = ("- " if factor < 0 else "+ ") if parts else "-" * (factor < 0)
         size = (write.operand if power else write.number)(-factor if factor < 0 else factor)
-        size = Maths("", "") if power and factor in (1, -1) else size
+        size = maths("") if power and factor in (1, -1) else size
         gap = " " * (power > 0 and "e" in size.text)
         rate = ["", "α", "α²", "α^{}"][min(power, 3)]
         parts.append(maths(f"{sign}{{}}{gap}{rate}", size, number(Fraction(power))))

@@ -27,7 +27,7 @@ from gdcli.views.document import (
 )
 from gdcli.views.formats import Style
 from gdcli.views.text import printable
-from gdcli.views.writers.mathml import UnknownNotationError, mathml
+from gdcli.views.writers.mathml import mathml
 from gdcli.views.writers.plain import tied
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ def _block_lines(block: Block, unit: str) -> Iterator[str]:
         case Formulas(lines):
             yield from (f'<div class="formula">{_inline(line)}</div>' for line in lines)
         case Matrix():
-            yield f'<div class="formula">{_inline(Maths(" ".join(block.lines), block.tex))}</div>'
+            yield f'<div class="formula">{mathml(block)}</div>'
         case Preformatted(lines):
             yield '<pre tabindex="0">' + "\n".join(map(_text, lines)) + "</pre>"
         case Conclusion(_, message, is_good):
@@ -204,10 +204,7 @@ def _cell(text: str, kind: str, in_each_frame: Sequence[str]) -> str:
 def _inline(value: str | Maths) -> str:
     if isinstance(value, str):
         return escape(tied(printable(value), "\xa0"))
-    try:
-        return mathml(value.tex)
-    except (UnknownNotationError, RecursionError):
-        return f"<code>{_text(value.text)}</code>"
+    return mathml(value)
 
 
 def _text(text: str) -> str:

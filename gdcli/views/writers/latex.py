@@ -16,9 +16,10 @@ from gdcli.views.document import (
     split_columns,
 )
 from gdcli.views.formats import Style
+from gdcli.views.maths import figure
 from gdcli.views.text import printable
 from gdcli.views.writers.plain import column_widths, tied
-from gdcli.views.writers.tex import number_tex, text_tex
+from gdcli.views.writers.tex import text_tex
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
@@ -89,6 +90,6 @@ def _table_lines(table: ReportTable, precision: int) -> Iterator[str]:
 
 
 def _number(text: str) -> str:
-    if not re.fullmatch(r"[-+.\de/]+|-?inf", text):
+    if not re.fullmatch(r"[-+]?(\d[./\d]*(e[-+]?\d+)?|inf)|-", text):
         return text_tex(text)
-    return f"${text if '/' in text else number_tex(text)}$"
+    return f"${text if '/' in text else figure(text).tex}$"
