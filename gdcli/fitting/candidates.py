@@ -5,7 +5,8 @@ if it changes by about 1 over the table, and the m of x - m only if it lies amon
 is drawn for the term, and the parameter is solved from it.
 """
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +15,22 @@ from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.expression.program import array_program
 from gdcli.expression.tidy import Product, TermWriter, as_terms
 from gdcli.expression.tree import ZERO, Node, names_in, symbol, walk
-from gdcli.fitting.curve import WAVES, Curve, Sample, strong_frequencies
-
-# Where a parameter stands in the equation: the term that it scales, and what is beside that.
-
+from gdcli.fitting.curve import WAVES, Curve, Sample, least_gap
 
 _ARITHMETIC = ("+", "-", "*", "/", "neg")
+_ROWS_EACH = 6  # the first is where a term gets its size; together they show how much it changes
+# The ranges from which a term's size is drawn.
+_NEAR_ONE = (0.1, 10)
+_BESIDE_OTHERS = (0.01, 100)  # as a multiple of the terms that it is added to
+_OFFSET = (0.003, 3)  # from a row, as a share of the table's span
+_CHANGE = (0.1, 50)  # over the table
+_MOST_TURNS = 100  # more are found only by their peak in the spectrum
+_MOST_BINS = 1 << 16  # of a spectrum
+_PADDING = 4  # frequencies are tried this many times as densely as the span can tell them apart
+_PEAKS = 6
 
 
-class ParameterTerm(NamedTuple):
+class _Term(NamedTuple):
     """A part of the equation of the form `parameter`^`power` × `factor` + `others`."""
 
     parameter: str
@@ -34,46 +42,6 @@ class ParameterTerm(NamedTuple):
     @property
     def is_an_angle(self) -> bool:
         return self.outer is not None and self.outer.op in WAVES
-
-
-def terms_of(
-    residual: Node, nonlinear: Collection[str], linear: Collection[str]
-) -> Iterator[ParameterTerm]:
-    """A term with a linear parameter has no size of its own, so it is passed over."""
-    write = TermWriter(decimals=True)
-    for part, outer in _sums(residual):
-        products = [p for p in as_terms(part) if not {*linear} & {*names_in(*p.powers)}]
-        for product in products:
-            others = write.sum(other for other in products if other is not product)
-            for name in nonlinear:
-                if power := product.powers.get(symbol(name)):
-                    factor = write.product(product * Product(powers={symbol(name): -power}))
-                    yield ParameterTerm(name, float(power), factor, others, outer)
-
-
-def _sums(residual: Node) -> Iterator[tuple[Node, Node | None]]:
-    """Each whole sum or lone product, with the call or power around it, if there is one."""
-    yield residual, None
-    for node in walk(residual):
-        for argument in () if node.op in ("+", "-") else node.args:
-            if node.op not in _ARITHMETIC and not _is_part_of_a_product(argument, node):
-                yield argument, node
-            elif argument.op in ("+", "-"):
-                yield argument, None
-
-
-def _is_part_of_a_product(argument: Node, outer: Node) -> bool:
-    """The s of 1/(2*s^2) belongs to the product around it."""
-    return outer.op == "^" and outer.args[1].op == "number" and argument.op == "name"
-
-
-_ROWS_EACH = 6  # the first is where a term gets its size; together they show how much it changes
-# The ranges from which a term's size is drawn.
-_NEAR_ONE = (0.1, 10)
-_BESIDE_OTHERS = (0.01, 100)  # as a multiple of the terms that it is added to
-_OFFSET = (0.003, 3)  # from a row, as a share of the table's span
-_CHANGE = (0.1, 50)  # over the table
-_MOST_TURNS = 100  # more are found only by their peak in the spectrum
 
 
 class _Seen(NamedTuple):
@@ -95,7 +63,7 @@ class CandidateMaker:
         random: np.random.Generator,
     ) -> None:
         self._names, self._random, self._columns = curve.nonlinear, random, set(data)
-        terms = list(dict.fromkeys(terms_of(curve.residual, curve.nonlinear, curve.linear)))
+        terms = _terms_of(curve.residual, tuple(curve.nonlinear), tuple(curve.linear))
         self._programs = {
             term: array_program(
                 [term.factor, term.others, _exponent(term)], [*curve.nonlinear, *data]
@@ -105,7 +73,7 @@ class CandidateMaker:
         self._order = list(dict.fromkeys([*(t.parameter for t in self._programs), *self._names]))
         angles = (term.factor for term in terms if term.is_an_angle)
         in_angles = self._columns.intersection(names_in(*angles))
-        self._frequencies = {name: strong_frequencies(data[name], observed) for name in in_angles}
+        self._frequencies = {name: _strong_frequencies(data[name], observed) for name in in_angles}
         self._fastest_wave = np.pi * min(len(observed), 2 * _MOST_TURNS)
 
     def drawn(self, count: int, rows: Sample) -> Floats:
@@ -118,7 +86,7 @@ class CandidateMaker:
         redraws[np.arange(count), self._random.integers(len(point), size=(3, count))] = True
         return self._redrawn(np.tile(point, (count, 1)), redraws, rows, residuals**2)
 
-    def _place_in_order(self, term: ParameterTerm) -> tuple[int, bool, int]:
+    def _place_in_order(self, term: _Term) -> tuple[int, bool, int]:
         """A term is sized after the parameters inside it, and a constant after its neighbours."""
         inside, beside = (len({*names_in(n)} - self._columns) for n in (term.factor, term.others))
         return inside, not self._varies(term.factor), beside
@@ -152,7 +120,7 @@ class CandidateMaker:
         values = np.array(proposals)[picks, np.arange(len(points))]
         return np.where(np.isfinite(values) & (values != 0), values, near_one)
 
-    def _multipliers(self, term: ParameterTerm, seen: _Seen) -> Iterator[Floats]:
+    def _multipliers(self, term: _Term, seen: _Seen) -> Iterator[Floats]:
         """Values of parameter^power: one for each way in which the term could matter."""
         count, factor, others = len(seen.factor), seen.factor[:, 0], seen.others[:, 0]
         yield self._sizes(_NEAR_ONE, count) / factor
@@ -182,7 +150,60 @@ class CandidateMaker:
         return np.where(self._random.integers(2, size=count), sizes, -sizes)
 
 
-def _exponent(term: ParameterTerm) -> Node:
+@lru_cache(maxsize=16)
+def _terms_of(residual: Node, nonlinear: tuple[str, ...], linear: tuple[str, ...]) -> list[_Term]:
+    """A term with a linear parameter has no size of its own, so it is passed over."""
+    write, terms = TermWriter(decimals=True), []
+    for part, outer in _sums(residual):
+        products = [p for p in as_terms(part) if not {*linear} & {*names_in(*p.powers)}]
+        for product in products:
+            others = write.sum(other for other in products if other is not product)
+            for name in nonlinear:
+                if power := product.powers.get(symbol(name)):
+                    factor = write.product(product * Product(powers={symbol(name): -power}))
+                    terms.append(_Term(name, float(power), factor, others, outer))
+    return list(dict.fromkeys(terms))
+
+
+def _sums(residual: Node) -> Iterator[tuple[Node, Node | None]]:
+    """Each whole sum or lone product, with the call or power around it, if there is one."""
+    yield residual, None
+    for node in walk(residual):
+        for argument in () if node.op in ("+", "-") else node.args:
+            if node.op not in _ARITHMETIC and not _is_part_of_a_product(argument, node):
+                yield argument, node
+            elif argument.op in ("+", "-"):
+                yield argument, None
+
+
+def _is_part_of_a_product(argument: Node, outer: Node) -> bool:
+    """The s of 1/(2*s^2) belongs to the product around it."""
+    return outer.op == "^" and outer.args[1].op == "number" and argument.op == "name"
+
+
+def _strong_frequencies(x: Floats, y: Floats) -> Floats:
+    """The highest peaks of y's spectrum, in radians for each unit of x.
+
+    Chance alone would seldom hit the frequency of a wave with hundreds of turns.
+    """
+    span, rows = np.ptp(x), len(x)
+    if not 0 < span < np.inf:
+        return np.ones(1)
+    # Uneven rows can show a wave with more turns than rows, but among a few that is coincidence.
+    bins = round(min(span / least_gap(x) + 1, max(rows, rows**2 / 4), _MOST_BINS))
+    along = (x - x.min()) / span
+    centred = along - along.mean()
+    without_trend = y - y.mean() - centred * (centred @ y) / (centred @ centred)
+    sums = np.bincount(np.rint(along * (bins - 1)).astype(int), without_trend, bins)
+    size = _PADDING << bins.bit_length()
+    power = np.abs(np.fft.rfft(sums, size))
+    peaks = 1 + np.flatnonzero((power[1:-1] >= power[:-2]) & (power[1:-1] >= power[2:]))
+    highest = peaks[np.argsort(-power[peaks], kind="stable")[:_PEAKS]] if len(peaks) else np.ones(1)
+    frequencies: Floats = 2 * np.pi * highest / size * (bins - 1) / span
+    return frequencies
+
+
+def _exponent(term: _Term) -> Node:
     """If the term is the base of a power."""
     if term.outer is None or term.outer.op != "^" or term.parameter in names_in(term.outer.args[1]):
         return ZERO

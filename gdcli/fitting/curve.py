@@ -10,174 +10,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Floats, Integers
+from gdcli.data.columns import Floats
 from gdcli.expression.derivative import gradient
 from gdcli.expression.program import Program, array_program
 from gdcli.expression.rounding import stable_gradient
 from gdcli.expression.tree import ONE, ZERO, Node, apply, names_in, rewrite, symbol, walk
 from gdcli.fitting.losses import linear_parameters
 
-# The rows that the search looks at, so that a million cost no more than a few thousand.
-
-
-_TRIAL_ROWS = 160
-_JUDGING_ROWS = 2000
-_EXTREME_SHARE = 0.05  # of a sample is the highest rows, and as many are the lowest
+WAVES = ("sin", "cos")
+_NEW_DIRECTION = 1e-11  # a term with a smaller share of its own only repeats the earlier ones
+_NYQUIST = 1.000001  # half turns from row to row, with room for rounding
+_CELLS_IN_CACHE = 16_000  # candidates × rows
+_FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-13, 1e3
+_EASING, _STIFFENING = 8, 10  # what divides the damping after a fall, and multiplies it otherwise
+_SETTLED = 1e-10  # a smaller relative fall in the loss ends the polishing
 
 
 class Sample(NamedTuple):
     columns: Mapping[str, Floats]
     observed: Floats
     weights: Floats  # of each residual, so that the squares add up to their mean over the table
-
-
-class Sampler:
-    """A narrow peak holds few rows, so a sample gets the highest and lowest ones as well."""
-
-    def __init__(
-        self, data: Mapping[str, Floats], observed: Floats, random: np.random.Generator
-    ) -> None:
-        self._data, self._observed, self._random = data, observed, random
-        self._count = len(observed)
-        # A candidate that has no value somewhere usually has none at the end of a column.
-        self._ends = np.array([end(x) for x in data.values() for end in (np.argmin, np.argmax)])
-        most = min(int(_JUDGING_ROWS * _EXTREME_SHARE), self._count // 2)
-        order = np.argpartition(observed, [most - 1, self._count - most - 1])
-        lowest, highest = order[:most], order[self._count - most :]
-        self._extremes = np.column_stack(
-            [lowest[observed[lowest].argsort()], highest[(-observed[highest]).argsort()]]
-        )
-
-    def for_judging(self) -> Sample:
-        """Weighted so that its loss estimates that of the whole table."""
-        certain = np.union1d(self._ends, self._extremes)
-        drawn = np.setdiff1d(self._drawn(_JUDGING_ROWS), certain)
-        stands_for = (self._count - len(certain)) / max(len(drawn), 1)
-        counts = np.repeat([1, stands_for], [len(certain), len(drawn)])
-        return self._rows(np.concatenate([certain, drawn]), counts)
-
-    def for_a_trial(self) -> Sample:
-        """Extreme rows may also be mere outliers, so only every other sample has them."""
-        extremes = self._extremes[: self._random.integers(2) * int(_TRIAL_ROWS * _EXTREME_SHARE)]
-        chosen = np.unique([*self._drawn(_TRIAL_ROWS), *self._ends, *extremes.ravel()])
-        return self._rows(chosen, np.ones(len(chosen)))
-
-    def _drawn(self, count: int) -> Integers:
-        return self._random.choice(self._count, min(count, self._count), replace=False)
-
-    def _rows(self, chosen: Integers, counts: Floats) -> Sample:
-        columns = {name: values[chosen] for name, values in self._data.items()}
-        return Sample(columns, self._observed[chosen], np.sqrt(counts / counts.sum()))
-
-
-# How fast a sine or cosine in the equation may turn, and at which speeds the data repeats.
-
-
-WAVES = ("sin", "cos")
-_MOST_BINS = 1 << 16
-_PADDING = 4  # frequencies are tried this many times as densely as the span can tell them apart
-_PEAKS = 6
-
-
-def angles_in(root: Node) -> list[Node]:
-    return [node.args[0] for node in walk(root) if node.op in WAVES]
-
-
-class WaveSpeeds:
-    """Through evenly spaced rows, endless fast waves fit just as well as the true, slow one."""
-
-    def __init__(self, root: Node, names: Sequence[str], data: Mapping[str, Floats]) -> None:
-        speeds = [
-            (column, speed)
-            for angle in angles_in(root)
-            for column, speed in zip(data, gradient(angle, list(data)), strict=True)
-            if {*names} & {*names_in(speed)} and {*names_in(speed)} <= {*names, *data}
-        ]
-        self._gaps = [_least_gap(data[column]) for column, _ in speeds]
-        trees = [speed for _, speed in speeds]
-        self._speeds = array_program(trees, [*names, *data]) if trees else lambda *_: ()
-
-    def half_turns(self, points: Floats, columns: Mapping[str, Floats]) -> Floats:
-        """From one row to the next, for each point's fastest wave. Above 1 is past Nyquist."""
-        fastest = np.zeros(len(points))
-        speeds = self._speeds(1, *points.T[:, :, None], *columns.values())
-        for speed, gap in zip(speeds, self._gaps, strict=True):
-            fastest = np.fmax(fastest, np.abs(speed).min(axis=1) * gap / np.pi)
-        return fastest
-
-
-def strong_frequencies(x: Floats, y: Floats) -> Floats:
-    """The highest peaks of y's spectrum, in radians for each unit of x.
-
-    Chance alone would seldom hit the frequency of a wave with hundreds of turns.
-    """
-    span, rows = np.ptp(x), len(x)
-    if not 0 < span < np.inf:
-        return np.ones(1)
-    # Uneven rows can show a wave with more turns than rows, but among a few that is coincidence.
-    bins = round(min(span / _least_gap(x) + 1, max(rows, rows**2 / 4), _MOST_BINS))
-    along = (x - x.min()) / span
-    centred = along - along.mean()
-    without_trend = y - y.mean() - centred * (centred @ y) / (centred @ centred)
-    sums = np.bincount(np.rint(along * (bins - 1)).astype(int), without_trend, bins)
-    size = _PADDING << bins.bit_length()
-    power = np.abs(np.fft.rfft(sums, size))
-    peaks = 1 + np.flatnonzero((power[1:-1] >= power[:-2]) & (power[1:-1] >= power[2:]))
-    highest = peaks[np.argsort(-power[peaks], kind="stable")[:_PEAKS]] if len(peaks) else np.ones(1)
-    frequencies: Floats = 2 * np.pi * highest / size * (bins - 1) / span
-    return frequencies
-
-
-def _least_gap(values: Floats) -> float:
-    gaps = np.diff(np.sort(values))
-    return float(gaps[gaps > 0].min()) if gaps.any() else 0.0
-
-
-# Parameters that only shift a wave. They are kept within half a turn, or they would drift far.
-
-
-class Phases:
-    """The p of sin(w*x + p) is kept near 0, and the m of sin(w*(x - m)) near the first x."""
-
-    def __init__(self, root: Node, names: Sequence[str], data: Mapping[str, Floats]) -> None:
-        outside_waves = names_in(rewrite(root, lambda node: ONE if node.op in WAVES else node))
-        self._programs: dict[int, Program] = {}
-        for place, name in enumerate(names):
-            angles = [angle for angle in angles_in(root) if name in names_in(angle)]
-            speeds = [gradient(angle, [name])[0] for angle in angles]
-            depends_on = {*names_in(*speeds)}
-            if name not in outside_waves and depends_on <= {*names} - {name}:
-                is_a_time = depends_on and {*names_in(angles[0])} <= {*names, *data}
-                offset = apply("/", angles[0], speeds[0]) if is_a_time else symbol(name)
-                self._programs[place] = array_program([offset, *speeds], [*names, *data])
-        self.places = list(self._programs)
-        self._first_row = [values.min() for values in data.values()] if self.places else []
-
-    def wrapped(self, points: Floats) -> Floats:
-        points = points.copy()
-        for place, offset, turn in self._turns(points):
-            points[:, place] -= np.nan_to_num(turn * np.round(offset / turn))
-        return points
-
-    def half_turned(self, point: Floats) -> Iterator[Floats]:
-        for place, _, turn in self._turns(point[None]):
-            yield point + np.where(np.arange(len(point)) == place, turn / 2, 0)
-
-    def _turns(self, points: Floats) -> Iterator[tuple[int, Floats, Floats]]:
-        """How far each phase is from its home, and its whole turn. NaN if its waves share none."""
-        for place, program in self._programs.items():
-            offset, *speeds = np.broadcast_arrays(*program(1, *points.T, *self._first_row))
-            slowest = np.abs(speeds).min(axis=0)
-            are_harmonics = (speeds / slowest % 1 == 0).all(axis=0)
-            yield place, offset, np.where(are_harmonics, 2 * np.pi / slowest, np.nan)
-
-
-_NEW_DIRECTION = 1e-11  # a term with a smaller share of its own only repeats the earlier ones
-_NYQUIST = 1.000001  # half turns from row to row, with room for rounding
-_CANDIDATES_IN_CACHE = 200
-_FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-13, 1e3
-_EASING, _STIFFENING = 8, 10  # what divides the damping after a fall, and multiplies it otherwise
-_SETTLED = 1e-10  # a smaller relative fall in the loss ends the polishing
 
 
 class Solution(NamedTuple):
@@ -206,7 +58,7 @@ class Curve:
         self.phases = Phases(residual, self.nonlinear, data)
 
     def losses(self, points: Floats, rows: Sample) -> Floats:
-        blocks = np.array_split(points, 1 + len(points) // _CANDIDATES_IN_CACHE)
+        blocks = np.array_split(points, 1 + len(points) * len(rows.weights) // _CELLS_IN_CACHE)
         return np.concatenate([self.solve(block, rows).losses for block in blocks])
 
     def solve(self, points: Floats, rows: Sample) -> Solution:
@@ -268,6 +120,77 @@ class Curve:
         matrices = jacobian @ jacobian.transpose(0, 2, 1)
         matrices[~np.isfinite(matrices).all(axis=(1, 2))] = 0
         return solution.losses, matrices, np.vecdot(jacobian, solution.residuals[:, None])
+
+
+class WaveSpeeds:
+    """Through evenly spaced rows, endless fast waves fit just as well as the true, slow one."""
+
+    def __init__(self, root: Node, names: Sequence[str], data: Mapping[str, Floats]) -> None:
+        speeds = [
+            (column, speed)
+            for angle in _angles_in(root)
+            for column, speed in zip(data, gradient(angle, list(data)), strict=True)
+            if {*names} & {*names_in(speed)} and {*names_in(speed)} <= {*names, *data}
+        ]
+        self._gaps = [least_gap(data[column]) for column, _ in speeds]
+        trees = [speed for _, speed in speeds]
+        self._speeds = array_program(trees, [*names, *data]) if trees else lambda *_: ()
+
+    def half_turns(self, points: Floats, columns: Mapping[str, Floats]) -> Floats:
+        """From one row to the next, for each point's fastest wave. Above 1 is past Nyquist."""
+        fastest = np.zeros(len(points))
+        speeds = self._speeds(1, *points.T[:, :, None], *columns.values())
+        for speed, gap in zip(speeds, self._gaps, strict=True):
+            fastest = np.fmax(fastest, np.abs(speed).min(axis=1) * gap / np.pi)
+        return fastest
+
+
+class Phases:
+    """Parameters that only shift a wave are kept within half a turn, or they would drift far.
+
+    The p of sin(w*x + p) is kept near 0, and the m of sin(w*(x - m)) near the first x.
+    """
+
+    def __init__(self, root: Node, names: Sequence[str], data: Mapping[str, Floats]) -> None:
+        outside_waves = names_in(rewrite(root, lambda node: ONE if node.op in WAVES else node))
+        self._programs: dict[int, Program] = {}
+        for place, name in enumerate(names):
+            angles = [angle for angle in _angles_in(root) if name in names_in(angle)]
+            speeds = [gradient(angle, [name])[0] for angle in angles]
+            depends_on = {*names_in(*speeds)}
+            if name not in outside_waves and depends_on <= {*names} - {name}:
+                is_a_time = depends_on and {*names_in(angles[0])} <= {*names, *data}
+                offset = apply("/", angles[0], speeds[0]) if is_a_time else symbol(name)
+                self._programs[place] = array_program([offset, *speeds], [*names, *data])
+        self.places = list(self._programs)
+        self._first_row = [values.min() for values in data.values()] if self.places else []
+
+    def wrapped(self, points: Floats) -> Floats:
+        points = points.copy()
+        for place, offset, turn in self._turns(points):
+            points[:, place] -= np.nan_to_num(turn * np.round(offset / turn))
+        return points
+
+    def half_turned(self, point: Floats) -> Iterator[Floats]:
+        for place, _, turn in self._turns(point[None]):
+            yield point + np.where(np.arange(len(point)) == place, turn / 2, 0)
+
+    def _turns(self, points: Floats) -> Iterator[tuple[int, Floats, Floats]]:
+        """How far each phase is from its home, and its whole turn. NaN if its waves share none."""
+        for place, program in self._programs.items():
+            offset, *speeds = np.broadcast_arrays(*program(1, *points.T, *self._first_row))
+            slowest = np.abs(speeds).min(axis=0)
+            are_harmonics = (speeds / slowest % 1 == 0).all(axis=0)
+            yield place, offset, np.where(are_harmonics, 2 * np.pi / slowest, np.nan)
+
+
+def least_gap(values: Floats) -> float:
+    gaps = np.diff(np.sort(values))
+    return float(gaps[gaps > 0].min()) if gaps.any() else 0.0
+
+
+def _angles_in(root: Node) -> list[Node]:
+    return [node.args[0] for node in walk(root) if node.op in WAVES]
 
 
 def _without(directions: Sequence[Floats], vectors: Floats, count: int) -> tuple[Floats, Floats]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -52,7 +53,14 @@ class Equation(Formula):
             raise UsageError(
                 "--maximize cannot be used to fit an equation: its error has no maximum."
             )
+        if dtype is np.float64:
+            return self.precise
         return self.loss(*self.sides, self.variables, self.data, dtype)
+
+    @cached_property
+    def precise(self) -> Loss:
+        """In float64. All runs share it, and the search for their start does too."""
+        return self.loss(*self.sides, self.variables, self.data)
 
 
 def quality_of(diagnosis: Diagnosis) -> FitQuality | None:

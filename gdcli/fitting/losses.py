@@ -37,7 +37,7 @@ from gdcli.expression.tree import (
 from gdcli.fitting.quality import FitQuality, covariance_root, undetermined
 
 _SCORE = symbol("`score")  # no user's name has a `
-_BLOCK = 8192  # rows that fit in the processor's cache
+_BLOCK = 16384  # rows that fit in the processor's cache
 # A fit this close to the best one is as good for every purpose.
 _NEAR_STANDARD_ERRORS = 0.1
 _NEAR_R_SQUARED = 0.9999  # where the best fit is perfect, and has no standard errors
@@ -107,6 +107,10 @@ class Loss(Objective, ABC):
     def linear(self) -> list[int]:
         """The places of the parameters that enter the score linearly."""
         return [*map(self.variables.index, linear_parameters(self._score, self.variables))]
+
+    @property
+    def is_logistic_regression(self) -> bool:
+        return self._cost.op == "softplus" and len(self.linear) == len(self.variables)
 
     def hessian(self, point: Point) -> Floats:
         hessian = self._products(*point).copy()
@@ -322,10 +326,6 @@ class LogLoss(Loss):
     @classmethod
     def residual(cls, observed: Node, modelled: Node) -> Node:
         return apply("sqrt", cls.of_a_row(observed, modelled))
-
-    @cached_property
-    def is_logistic_regression(self) -> bool:
-        return self._cost.op == "softplus" and len(self.linear) == len(self.variables)
 
     def is_parabola_between(self, start: Point, end: Point) -> bool:
         """A row's curvature changes by at most the factor e^d while its log-odds change by d."""
