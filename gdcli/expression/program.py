@@ -6,6 +6,7 @@ user's text is in it.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,15 @@ def array_program(
 
     Its first argument is the number of rows, which `sum` needs for a term without a column.
     """
+    return _array_program(tuple(outputs), tuple(inputs), dtype)
+
+
+@lru_cache(maxsize=64)  # one equation is often fitted to many small tables
+def _array_program(
+    outputs: Sequence[Node], inputs: Sequence[str], dtype: type[np.floating[Any]]
+) -> Program:
     reductions: dict[str, Callable[..., Any]] = {
-        "mean": lambda u, rows: np.mean(u),
+        "mean": lambda u, rows: u.sum() / u.size if isinstance(u, np.ndarray) else u,
         "sum": lambda u, rows: np.sum(u) if np.ndim(u) else u * rows,
     }
     with np.errstate(over="ignore"):

@@ -1,6 +1,7 @@
 """An expression in floating point: forms that survive it, its rounding error, and its faults."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from gdcli.expression.tree import (
 _EPSILON = number(float(np.finfo(float).eps))
 
 
+@lru_cache(maxsize=64)
 def stabilise(root: Node) -> Node:
     """An equal form for computing. As typed, ln(1 - sigmoid(z)) is ln(0) from z = 37 on."""
     return rewrite(root, _stable_form)
@@ -39,6 +41,11 @@ def stable_gradient(root: Node, names: Sequence[str]) -> list[Node]:
     So on a row where an operation is level in an argument, or is infinite, it hands that argument
     0 in place of a share that is not finite. Only the parts that can meet such a row pay for this.
     """
+    return list(_stable_gradient(root, tuple(names)))
+
+
+@lru_cache(maxsize=64)  # one equation is often fitted to many small tables
+def _stable_gradient(root: Node, names: Sequence[str]) -> Sequence[Node]:
     edges = _edges(root, names)
     bent = {(node, place) for node in depending_on(edges, root) for place in _bent_places(node)}
     varying = depending_on(names, root)
