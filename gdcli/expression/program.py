@@ -32,19 +32,17 @@ def array_program(
 
     Its first argument is the number of rows, which `sum` needs for a term without a column.
     """
-    return _array_program(tuple(outputs), tuple(inputs), dtype)
+    return _array_program(tuple(outputs), tuple(inputs), np.dtype(dtype))
 
 
 @lru_cache(maxsize=64)  # one equation is often fitted to many small tables
-def _array_program(
-    outputs: Sequence[Node], inputs: Sequence[str], dtype: type[np.floating[Any]]
-) -> Program:
+def _array_program(outputs: Sequence[Node], inputs: Sequence[str], dtype: np.dtype[Any]) -> Program:
     reductions: dict[str, Callable[..., Any]] = {
         "mean": lambda u, rows: u.sum() / u.size if isinstance(u, np.ndarray) else u,
         "sum": lambda u, rows: np.sum(u) if np.ndim(u) else u * rows,
     }
     with np.errstate(over="ignore"):
-        return build_program(outputs, inputs, _ARRAY | reductions, dtype, first="rows")
+        return build_program(outputs, inputs, _ARRAY | reductions, dtype.type, first="rows")
 
 
 def evaluate(root: Node, values: Mapping[str, Any] | None = None, rows: int = 1) -> Any:

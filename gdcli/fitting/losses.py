@@ -18,6 +18,7 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.quadratic import Quadratic, triangle
+from gdcli.descent.redundancy import per_row
 from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import STEPPED
 from gdcli.expression.program import Program, array_program, evaluate
@@ -331,16 +332,12 @@ class LogLoss(Loss):
         """A row's curvature changes by at most the factor e^d while its log-odds change by d."""
         if not self.is_logistic_regression:
             return False
-        before, after = (self._per_row(self._score, point) for point in (start, end))
+        before, after = (per_row(self, self._score, point) for point in (start, end))
         return bool(np.abs(after - before).max() < _SHORT_STEP)
-
-    def _per_row(self, node: Node, point: Point) -> Any:
-        values = dict(zip(self.variables, map(np.float64, point), strict=True)) | self.data
-        return evaluate(node, values, self.rows)
 
     def _goodness(self, point: Point) -> FitQuality:
         """A row counts as 1 from a probability of 1/2 up."""
-        chances = self._per_row(stabilise(self._sides[1]), point)
+        chances = per_row(self, stabilise(self._sides[1]), point)
         observed = np.asarray(self.observed)
         fitted, flat = (np.where(observed, p, 1 - p) for p in (chances, observed.mean()))
         return self._scored(

@@ -13,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from gdcli.descent.objective import Point, size_of
+from gdcli.descent.redundancy import without_dust
 from gdcli.descent.run import Run, finish
 from gdcli.descent.settings import (
     ADAPTIVE,
@@ -61,7 +62,7 @@ class Diagnosis:
     @property
     def ends_with_value(self) -> bool:
         """Whether the function has a value where the last step landed."""
-        return self.point == tuple(self.run.end)
+        return math.isfinite(_end_value(self.run))
 
 
 @np.errstate(all="ignore")  # runs overflow on purpose, and the verdict says so
@@ -69,6 +70,8 @@ def diagnose(run: Run) -> Diagnosis:
     found = _examine(run, partial(look_downhill, run.problem.precise))
     if not _is_an_answer(found, Verdict.MINIMUM):
         found = _with_remedies(found)
+    if found.point:
+        found = replace(found, point=without_dust(run.problem.precise, found.point))
     if not run.problem.maximize:
         return found
     landmark = found.landmark and found.landmark.mirrored
@@ -82,8 +85,7 @@ def _is_an_answer(found: Diagnosis, goal: Verdict) -> bool:
 
 def _examine(run: Run, look_downhill: LookDownhill) -> Diagnosis:
     """In terms of the objective, which is minimised."""
-    problem, end = run.problem, run.end
-    value = problem.objective.value(end) if math.isfinite(math.hypot(*end)) else math.nan
+    problem, end, value = run.problem, run.end, _end_value(run)
     if not math.isfinite(value):
         return _examine_breakdown(run, value, look_downhill)
     found, rounding = Diagnosis(run, Verdict.LIMIT, tuple(end), value), problem.rounding(end)
@@ -102,7 +104,7 @@ def _examine(run: Run, look_downhill: LookDownhill) -> Diagnosis:
     if ahead.kind is Verdict.UNBOUNDED:
         found = replace(found, bottomless=True)
     elif ahead.kind is Verdict.STALLED:
-        found = replace(found, separable=separates_classes(problem.precise, ahead.point))
+        found = replace(found, separable=separates_classes(problem.precise, end, ahead.point))
     else:
         found = replace(found, landmark=ahead)
     if _minimum(ahead) and problem.precise.is_as_good(end, ahead.point):
@@ -148,6 +150,11 @@ def _from_the_start(found: Diagnosis, look_downhill: LookDownhill) -> Diagnosis:
     if _minimum(below) and found.verdict is Verdict.UNBOUNDED:
         found = replace(found, verdict=Verdict.DIVERGED, overshot=True)
     return replace(found, landmark=_minimum(below), bottomless=below.kind is Verdict.UNBOUNDED)
+
+
+def _end_value(run: Run) -> float:
+    """1/x has a value at infinity, but that is no point."""
+    return run.problem.objective.value(run.end) if math.isfinite(math.hypot(*run.end)) else math.nan
 
 
 def _minimum(landmark: Landmark | None) -> Landmark | None:

@@ -12,11 +12,11 @@ from gdcli.data.columns import Floats
 from gdcli.descent.methods import careful_descent
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.quadratic import EPSILON, Quadratic, norm
-from gdcli.descent.redundancy import best_rank
+from gdcli.descent.redundancy import best_rank, per_row, without_dust
 from gdcli.descent.verdict.closeup import InconclusiveError, Spot, Terrain, decimals, length, settle
 from gdcli.descent.verdict.verdict import Landmark, Verdict
-from gdcli.expression.program import evaluate
-from gdcli.expression.tree import depending_on
+from gdcli.expression.derivative import gradient
+from gdcli.expression.tree import Node, depending_on, names_in
 
 # The second-derivative test. It is quick, and settles most points in plain floats.
 
@@ -82,23 +82,31 @@ _CERTAIN = 20  # log-odds beyond which a probability is 0 or 1 to eight digits
 _SPENT = 1e-9  # of the loss at even odds: a gain that is not worth having
 
 
-def separates_classes(objective: Objective, point: Point) -> bool:
-    """For the end of a careful descent that found no minimum.
+def separates_classes(objective: Objective, point: Point, end: Point) -> bool:
+    """Whether a run at `point` is bound for `end`, where careful descent found no minimum.
 
-    It has brought the loss as low as it goes, and has done so by making some rows certain.
+    That descent has brought the loss as low as it goes, and has done so by making rows certain.
     """
     if not objective.rows:
         return False
-    value, at_even_odds = objective.value(point), objective.value([0.0] * len(point))
+    value, at_even_odds = objective.value(end), objective.value([0.0] * len(end))
     # A log loss is computed through softplus. Under other losses a row can be certain and wrong
     # with no slope to show for it, so only a perfect fit counts.
     logistic = ("softplus", "sigmoid") if value <= _SPENT * at_even_odds else ("softplus",)
-    varying = depending_on(objective.variables, objective.tree)
-    values = dict(zip(objective.variables, np.array(point), strict=True)) | objective.data
-    log_odds = (evaluate(n.args[0], values, objective.rows) for n in varying if n.op in logistic)
-    if not (value < at_even_odds and any(np.abs(z).max() > _CERTAIN for z in log_odds)):
+    names = objective.variables
+
+    def becomes_certain(log_odds: Node) -> bool:
+        """A network on a plateau may never get there. Linear log-odds have nowhere else to go."""
+        now, then = (per_row(objective, log_odds, place) for place in (point, end))
+        is_certain = np.abs(then) > _CERTAIN
+        is_linear = {*names}.isdisjoint(names_in(*gradient(log_odds, names)))
+        return bool(is_certain.any() and (is_linear or (now * then > 0)[is_certain].all()))
+
+    varying = depending_on(names, objective.tree)
+    log_odds = (node.args[0] for node in varying if node.op in logistic)
+    if not (value < at_even_odds and any(map(becomes_certain, log_odds))):
         return False
-    model = objective.quadratic(point)
+    model = objective.quadratic(end)
     return abs(model.gain(model.to_stationary())) <= _SPENT * at_even_odds
 
 
@@ -248,8 +256,8 @@ def landmark_near(
     if objective.is_kinked or not objective.rows:
         terrain = Terrain(objective, point)
         with terrain.precision(), suppress(InconclusiveError):
-            return probed_landmark(terrain, is_near)
-    return None
+            found = probed_landmark(terrain, is_near)
+    return found and found._replace(point=without_dust(objective, found.point))
 
 
 def look_downhill(objective: Objective, point: Point) -> Landmark:
@@ -269,12 +277,12 @@ def look_downhill(objective: Objective, point: Point) -> Landmark:
 def _slide(objective: Objective, point: Point) -> Point:
     """Go down in floats until nothing more is gained, on a budget that keeps large fits quick."""
     steps = int(np.clip(_SLIDE_WORK / (5 * objective.cost + 4 * len(point) ** 2), *_SLIDE_STEPS))
-    start = point
+    start: Point = without_dust(objective, point)
     if objective.is_kinked:
         steps *= len(point) + 1  # BFGS learns the curvature one direction at a time
         nudge = _NUDGE * np.random.default_rng(0).standard_normal(len(point))
         dust = 0 if objective.rows else EPSILON * max(map(abs, point))  # as good as 0
-        start = (point + nudge * np.where(np.abs(point) > dust, np.abs(point), 1)).tolist()
+        start = (start + nudge * np.where(np.abs(start) > dust, np.abs(start), 1)).tolist()
     for epoch in careful_descent(objective, start, steps, across_corners=objective.is_kinked):
         if not 0 < epoch.error < math.inf:
             break
