@@ -27,17 +27,34 @@ from gdcli.expression.tree import (
     walk,
 )
 
-# A term as coefficient × powers, the form in which like factors cancel and like terms add up.
-
-
+# Nobody reads the derivative of a longer expression, and tidying it would delay the run.
+_MAX_NODES = 150
+_MOST_TERMS = 32
+_LONGEST_TEXT = 2000
+# Brackets show where a derivative came from, so they go only where that saves a real share.
+_COST_OF_MULTIPLYING_OUT = 1.2
+# `slope` folds numbers into floats as it goes, which would turn 1/1001 into 0.000999...
+_UNROUNDED_RULES = {("/", 0): "1/v", ("/", 1): "-u/v^2", ("^", 0): "v*u^(v-1)"}
 _HALF = Fraction(1, 2)
 _LARGEST_FOLDED_POWER = 64  # 2^3 becomes 8, but 1.001^5000 stays as it is
 _PLAIN_DENOMINATOR = 100  # 2*x/3 is plain, but 500*x/4157 was typed as x/8.314
 LONGEST_INTEGER = 10**15  # a float keeps that many digits
 
 
+def tidy_gradient(root: Node, names: Sequence[str]) -> list[Node]:
+    nodes = walk(root)
+    if len(nodes) <= _MAX_NODES:
+        try:
+            return [_derivative(nodes, name, TermWriter.like(nodes)) for name in names]
+        except OverflowError:  # a coefficient such as 1e200 × 1e200
+            pass
+    return gradient(root, names)
+
+
 @dataclass(frozen=True)
 class Product:
+    """A term as coefficient × powers, in which like factors cancel and like terms add up."""
+
     coefficient: Fraction = Fraction(1)
     powers: Mapping[Node, Fraction] = field(default_factory=dict)  # exponents, by their bases
 
@@ -52,10 +69,10 @@ class Product:
         return Product(self.coefficient**exponent, _merged(powers))
 
 
-MINUS = Product(Fraction(-1))
+_MINUS = Product(Fraction(-1))
 
 
-def is_sum(node: Node) -> bool:
+def _is_sum(node: Node) -> bool:
     return node.op in ("+", "-")
 
 
@@ -70,7 +87,7 @@ def as_product(node: Node) -> Product:
         case "number", _:
             return Product(Fraction(repr(node.value)))
         case "neg", (u,):
-            return MINUS * as_product(u)
+            return _MINUS * as_product(u)
         case "*", (u, v):
             return as_product(u) * as_product(v)
         case "/", (u, v) if (bottom := as_product(v)).coefficient:
@@ -83,21 +100,21 @@ def as_product(node: Node) -> Product:
 
 
 def as_terms(node: Node) -> list[Product]:
-    if not is_sum(node):
+    if not _is_sum(node):
         return [as_product(node)]
     left, right = map(as_terms, node.args)
-    return left + (right if node.op == "+" else [MINUS * term for term in right])
+    return left + (right if node.op == "+" else [_MINUS * term for term in right])
 
 
 def unbracketed(term: Product) -> list[Product]:
     """The terms of (a + b) or -(a + b). Any other product is one term."""
     match list(term.powers.items()):
-        case [(base, 1)] if is_sum(base) and abs(term.coefficient) == 1:
+        case [(base, 1)] if _is_sum(base) and abs(term.coefficient) == 1:
             return [Product(term.coefficient) * part for part in as_terms(base)]
     return [term]
 
 
-def collected(terms: Iterable[Product]) -> list[Product]:
+def _collected(terms: Iterable[Product]) -> list[Product]:
     """Add up like terms, each in the place of its first."""
     found: dict[frozenset[tuple[Node, Fraction]], Product] = {}
     for term in terms:
@@ -123,7 +140,7 @@ class TermWriter:
             if tree is None:
                 tree = self.product(term)
             elif term.coefficient < 0:
-                tree = apply("-", tree, self.product(MINUS * term))
+                tree = apply("-", tree, self.product(_MINUS * term))
             else:
                 tree = apply("+", tree, self.product(term))
         return tree or ZERO
@@ -154,7 +171,7 @@ class TermWriter:
 
 
 def _rational(node: Node) -> Fraction | None:
-    terms = collected(as_terms(node))
+    terms = _collected(as_terms(node))
     if any(term.powers for term in terms):
         return None
     return terms[0].coefficient if terms else Fraction(0)
@@ -178,7 +195,7 @@ def _merged(powers: dict[Node, Fraction]) -> dict[Node, Fraction]:
         if base.op == "cbrt" and powers[u].denominator == 1:
             powers[base] += 3 * powers.pop(u)
         elif base.op == "^" and powers[base] == 1:
-            exponent = collected([*as_terms(base.args[1]), Product(powers.pop(u))])
+            exponent = _collected([*as_terms(base.args[1]), Product(powers.pop(u))])
             joined = apply("^", u, TermWriter(decimals=True).sum(exponent))
             powers[joined] = powers.pop(base) + powers.get(joined, 0)
     return {base: exponent for base, exponent in powers.items() if exponent}
@@ -189,32 +206,12 @@ def _place_in_a_product(base: Node) -> tuple[int, str]:
         return 0, ""
     if base.op == "name":
         return 1, base.name.casefold()
-    return (2 if is_sum(base) and names_in(base) else 3), ""
+    return (2 if _is_sum(base) and names_in(base) else 3), ""
 
 
 def _multiplied(factors: list[Node]) -> Node:
     kept = [factor for factor in factors if factor is not ONE]
     return reduce(lambda a, b: apply("*", a, b), kept) if kept else ONE
-
-
-# Nobody reads the derivative of a longer expression, and tidying it would delay the run.
-MAX_NODES = 150
-_MOST_TERMS = 32
-_LONGEST_TEXT = 2000
-# Brackets show where a derivative came from, so they go only where that saves a real share.
-_COST_OF_MULTIPLYING_OUT = 1.2
-# `slope` folds numbers into floats as it goes, which would turn 1/1001 into 0.000999...
-_UNROUNDED_RULES = {("/", 0): "1/v", ("/", 1): "-u/v^2", ("^", 0): "v*u^(v-1)"}
-
-
-def tidy_gradient(root: Node, names: Sequence[str]) -> list[Node]:
-    nodes = walk(root)
-    if len(nodes) <= MAX_NODES:
-        try:
-            return [_derivative(nodes, name, TermWriter.like(nodes)) for name in names]
-        except OverflowError:  # a coefficient such as 1e200 × 1e200
-            pass
-    return gradient(root, names)
 
 
 def _derivative(nodes: list[Node], name: str, writer: TermWriter) -> Node:
@@ -225,11 +222,11 @@ def _derivative(nodes: list[Node], name: str, writer: TermWriter) -> Node:
         if not node.args or node not in varying:
             continue
         first, last = slopes.get(node.args[0], []), slopes.get(node.args[-1], [])
-        if is_sum(node):
-            slopes[node] = first + (last if node.op == "+" else [MINUS * term for term in last])
+        if _is_sum(node):
+            slopes[node] = first + (last if node.op == "+" else [_MINUS * term for term in last])
         elif node.op in REDUCTIONS:
             inner = writer.sum(_tidy(first, writer))
-            slopes[node] = [as_product(apply(node.op, inner))] if collected(first) else []
+            slopes[node] = [as_product(apply(node.op, inner))] if _collected(first) else []
         else:
             chain_rule = [
                 _outer_slope(node, place, nodes, writer)
@@ -247,8 +244,8 @@ def _outer_slope(node: Node, place: int, typed: list[Node], writer: TermWriter) 
     def tidied(part: Node) -> Node:
         if part.op == "sigmoid" and _is_mirrored(part.args[0], typed):
             return apply("-", ONE, apply("sigmoid", negative(part.args[0])))
-        is_new_sum = is_sum(part) and part not in typed
-        return writer.sum(collected(as_terms(part))) if is_new_sum else part
+        is_new_sum = _is_sum(part) and part not in typed
+        return writer.sum(_collected(as_terms(part))) if is_new_sum else part
 
     rule = _UNROUNDED_RULES.get((node.op, place))
     return as_product(rewrite(fill_in(rule, node) if rule else slope(node, place), tidied))
@@ -261,13 +258,13 @@ def _is_mirrored(argument: Node, typed: list[Node]) -> bool:
 
 
 def _tidy(terms: list[Product], writer: TermWriter) -> list[Product]:
-    terms = collected(part for term in terms for part in unbracketed(term))
+    terms = _collected(part for term in terms for part in unbracketed(term))
     if len(terms) < 2:
         return list(map(_without_minus, terms))
     common = _common_factor(terms)
-    rest = collected(part for term in terms for part in unbracketed(term * common**-1))
+    rest = _collected(part for term in terms for part in unbracketed(term * common**-1))
     factored, multiplied_out = (
-        collected(unbracketed(common * _bracketed(inside, writer)))
+        _collected(unbracketed(common * _bracketed(inside, writer)))
         for inside in (rest, _multiplied_out(rest))
     )
     choices = ((terms, 1.0), (factored, 1.0), (multiplied_out, _COST_OF_MULTIPLYING_OUT))
@@ -279,7 +276,7 @@ def _without_minus(term: Product) -> Product:
     for base, exponent in term.powers.items():
         if term.coefficient == -1 and base.op == "-" and exponent == 1 and len(as_terms(base)) == 2:
             reverse = apply("-", *reversed(base.args))
-            return MINUS * term * as_product(base) ** -1 * as_product(reverse)
+            return _MINUS * term * as_product(base) ** -1 * as_product(reverse)
     return term
 
 
@@ -287,7 +284,7 @@ def _bracketed(terms: list[Product], writer: TermWriter) -> Product:
     if len(terms) < 2:
         return terms[0] if terms else Product(Fraction(0))
     if all(term.coefficient < 0 for term in terms):
-        return MINUS * _bracketed([MINUS * term for term in terms], writer)
+        return _MINUS * _bracketed([_MINUS * term for term in terms], writer)
     if len(terms) == 2 and terms[0].coefficient < 0:  # 1 - x, not -x + 1
         terms = terms[::-1]
     return as_product(writer.sum(terms))
@@ -308,9 +305,9 @@ def _multiplied_out(terms: list[Product]) -> list[Product]:
     done: list[Product] = []
     for _ in range(2 * _MOST_TERMS):
         if not pending:
-            return sorted(collected(done), key=_degree, reverse=True)
+            return sorted(_collected(done), key=_degree, reverse=True)
         term = pending.pop()
-        brackets = (base for base, power in term.powers.items() if is_sum(base) and power >= 1)
+        brackets = (base for base, power in term.powers.items() if _is_sum(base) and power >= 1)
         if bracket := next(brackets, None):
             rest = term * as_product(bracket) ** -1
             pending += [rest * part for part in reversed(as_terms(bracket))]

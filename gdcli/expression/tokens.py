@@ -32,7 +32,7 @@ _LETTER = rf"[^\W\d_π{_RAISED}{_FRACTIONS}]"
 _LIBRARIES = "np|numpy|jnp|math|Math|torch|sympy|sp|scipy|special"
 _TOKEN = re.compile(
     rf"""(?P<space>[\s$\u200b\u2061\u2062\ufeff]+|\\(?:left|right)(?![a-z])|\\[,;!\ ]|;\s*$)
-    |(?P<matrix>[ᵀ⊤‖@]|%\*%|\.T\b|\\(?:top|intercal|\|))
+    |(?P<matrix>[ᵀ⊤‖@]|'(?=\s*[*A-Za-z])|%\*%|\.T\b|\\(?:top|intercal|\|))
     |(?P<condition>[<>≤≥])
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
     |(?P<raised>[{_RAISED}]+)

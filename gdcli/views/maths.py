@@ -11,7 +11,7 @@ from gdcli.expression.words import GREEK_NAMES
 from gdcli.views.document import Maths
 from gdcli.views.formats import DEFAULT_PRECISION
 from gdcli.views.text import brief, printable
-from gdcli.views.writers.mathml import GAP, SIGN, element, fenced, symbol_element
+from gdcli.views.writers.mathml import GAP, SIGN, element, fenced, grouped, symbol_element
 from gdcli.views.writers.tex import GREEK, SYMBOLS, word_tex
 
 _LONGEST_TREE = 1000  # characters
@@ -22,7 +22,7 @@ def _form(text: str, tex: str, mathml: str) -> Callable[..., Maths]:
     return lambda *parts: Maths(
         text % tuple(part.text for part in parts),
         tex % tuple(part.tex for part in parts),
-        mathml % tuple(f"<mrow>{part.mathml}</mrow>" for part in parts),
+        mathml % tuple(grouped(part.mathml) for part in parts),
     )
 
 

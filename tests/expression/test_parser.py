@@ -106,6 +106,7 @@ def test_reads_maths_as_on_paper(typed, read):
         ("x^TAx", 2, "each entry"),
         ("(y-w)^{T}(y-w)", 6, "each entry"),
         (r"x^\top A x", 2, "each entry"),
+        ("x'*A*x", 1, "each entry"),
         ("x.T@x", 1, "each entry"),
         ("||A*x-b||^2", 0, "each entry"),
         ("minimize 1/2x", 12, "1/(2*x)"),

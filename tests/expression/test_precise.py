@@ -1,4 +1,5 @@
 from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.parser import parse
 from gdcli.expression.precise import precise_gradient, precise_program, precision
+from gdcli.expression.rational import evaluate_exactly
 from gdcli.expression.tree import apply, number, symbol
 
 
@@ -39,3 +41,34 @@ def test_a_gradient_keeps_its_constants_apart():
 @pytest.mark.parametrize(("text", "expected"), [("exp(exp(x))", np.inf), ("exp(-exp(x))", 0)])
 def test_a_tower_overflows_as_a_float_would(text, expected):
     assert float(precisely(parse(text), 4000)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("floor(x)", -3),
+        ("ceil(x)", -2),
+        ("relu(x)+relu(-x)", Fraction(7, 3)),
+        ("sign(x)/3", "-1/3"),
+    ],
+)
+def test_corners_and_steps_are_exact_in_fractions(text, expected):
+    assert evaluate_exactly([parse(text)], {"x": Fraction(-7, 3)}, 1) == [Fraction(expected)]
+
+
+def test_a_step_is_seen_beyond_a_floats_digits():
+    assert precisely(parse("floor(1-x) + 10ceil(1+x)"), "1e-60") == 20
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "verdict"),
+    [
+        ("x^2+floor(x)", 0, "stalled"),  # the slope is 0, but just to the left it is 1 lower
+        ("(x-1)^2+floor(x)", 1.7, "stalled"),
+        ("x^2-ceil(x)", -0.6, "stalled"),
+        ("(x-1.5)^2+floor(x)", 1.7, "minimum"),
+    ],
+)
+def test_the_top_of_a_step_is_no_minimum(gdcli, text, start, verdict):
+    report = gdcli.json("descend", text, "--x0", start, "--lr", 0.1, exits=(0, 3))
+    assert report["result"]["verdict"] == verdict

@@ -21,14 +21,14 @@ def shape(formula):
 @pytest.mark.parametrize(
     ("typed", "tex", "expected"),
     [
-        ("(x+1)/2.5", r"\frac{x + 1}{2.5}", "frac[[x+1][2.5]]"),
-        ("x_i^2", "x_{i}^{2}", "sup[[sub[[x][i]]][2]]"),
-        ("sqrt(x)*cbrt(y)", r"\sqrt{x} \cdot \sqrt[3]{y}", "sqrt[[x]]·root[[y]3]"),
-        ("asin(alpha)", r"\arcsin\left(\alpha\right)", "arcsin[([α])]"),
-        ("log10(x)", r"\log_{10}\left(x\right)", "sub[[log][10]][([x])]"),
+        ("(x+1)/2.5", r"\frac{x + 1}{2.5}", "frac[[x+1]2.5]"),
+        ("x_i^2", "x_{i}^{2}", "sup[[sub[xi]]2]"),
+        ("sqrt(x)*cbrt(y)", r"\sqrt{x} \cdot \sqrt[3]{y}", "sqrt[x]·root[y3]"),
+        ("asin(alpha)", r"\arcsin\left(\alpha\right)", "arcsin[(α)]"),
+        ("log10(x)", r"\log_{10}\left(x\right)", "sub[log10][(x)]"),
         ("erf(-x)", r"\mathrm{erf}\left(-x\right)", "erf[([−x])]"),
-        ("2floor(x)", r"2 \left\lfloor x\right\rfloor", "2[⌊[x]⌋]"),
-        ("1e-20^x", r"\left(1 \times 10^{-20}\right)^{x}", "sup[[[([1×sup[[10][−20]]])]][x]]"),
+        ("2floor(x)", r"2 \left\lfloor x\right\rfloor", "2[⌊x⌋]"),
+        ("1e-20^x", r"\left(1 \times 10^{-20}\right)^{x}", "sup[[[([1×sup[10[−20]]])]]x]"),
     ],
 )
 def test_a_tree_keeps_its_shape(typed, tex, expected):
@@ -40,7 +40,7 @@ def test_a_template_keeps_its_shape():
     formula = m.maths("m_hat / √({v} + β2) = {}² sᵀ", m.number(-3), v=m.name("v"))
     assert formula.text == "m_hat / √(v + β2) = -3² sᵀ"
     assert formula.tex == r"\hat{m} / \sqrt{v + \beta_{2}} = {-3}^2 s^T"
-    assert shape(formula) == "over[[m]ˆ]/sqrt[[v+sub[[β][2]]]]=sup[[−3]2]sup[[s]T]"
+    assert shape(formula) == "over[mˆ]/sqrt[[v+sub[β2]]]=sup[[−3]2]sup[sT]"
 
 
 def test_a_matrix_keeps_its_shape():

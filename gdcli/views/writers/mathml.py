@@ -40,3 +40,8 @@ def symbol_element(sign: str) -> str:
 
 def fenced(opening: str, inside: str, closing: str) -> str:
     return f"<mrow><mo>{opening}</mo>{inside}<mo>{closing}</mo></mrow>"
+
+
+def grouped(markup: str) -> str:
+    """As one element. A lone letter stays bare, or its index would sit too low."""
+    return markup if markup.count("</") == 1 else f"<mrow>{markup}</mrow>"
