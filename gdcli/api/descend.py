@@ -16,7 +16,8 @@ from gdcli.descent.settings import DEFAULT_TOLERANCE
 from gdcli.descent.start import GivenStarts, merged
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.descent.verdict.verdict import Verdict
-from gdcli.errors import Notify, warn
+from gdcli.errors import Notify, UsageError, warn
+from gdcli.expression.parser import asks_to_maximize
 from gdcli.fitting.equation import (
     Equation,
     needs_an_equation,
@@ -113,6 +114,9 @@ def set_up(
     notify: Notify,
 ) -> Experiment:
     """Read the expression and its table. No epoch is run yet."""
+    if (goal := asks_to_maximize(expression)) is False and options.maximize:
+        raise UsageError("The expression says to minimize, but --maximize is given.", "Keep one.")
+    options = replace(options, maximize=True) if goal else options
     options.settings(has_data=data is not None)  # so that a bad option is refused before the wait
     start = merged(options.starts().values())
     if options.loss not in (None, *LOSSES):

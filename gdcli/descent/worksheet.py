@@ -32,7 +32,7 @@ from gdcli.expression.rational import (
     is_readable,
     solve_exactly,
 )
-from gdcli.expression.rounding import stabilise
+from gdcli.expression.rounding import stabilise, stable_gradient
 from gdcli.expression.tree import (
     REDUCTIONS,
     Node,
@@ -160,7 +160,7 @@ def row_terms(
         column(fitted) if fitted else None,
         column(residual) if residual else None,
         column(term),
-        [column(slope) for slope in gradient(stabilise(term), formula.variables)],
+        [column(slope) for slope in stable_gradient(stabilise(term), formula.variables)],
     )
 
 

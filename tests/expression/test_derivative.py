@@ -219,3 +219,10 @@ def test_a_long_polynomial_needs_no_recursion():
     tree = parse("+".join(f"x^{n}" for n in range(1, 2001)))
     value, slope = scalar_program([tree, *gradient(tree, "x")], "x")(1.0)
     assert (value, slope) == (2000, math.comb(2001, 2))
+
+
+def test_the_working_gives_a_row_at_zero_its_slope(gdcli, write):
+    path = write("x,y\n0,0\n1,0.44\n2,0.64\n4,0.9\n")
+    report = gdcli("descend", "y = sqrt(2*x/g)", "--data", path, "--explain").stdout
+    first_row = next(line for line in report.splitlines() if line.startswith("   1  0.0000"))
+    assert first_row.split() == ["1", *["0.0000"] * 6]

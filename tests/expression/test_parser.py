@@ -169,6 +169,12 @@ def test_a_name_or_a_call_is_no_instruction(text):
     assert asks_to_maximize(text) is None
 
 
+def test_the_instruction_reaches_the_run(gdcli):
+    result = gdcli.json("descend", "maksimumkan 4x-x^2")["result"]
+    assert (result["verdict"], result["point"]["x"]) == ("maximum", pytest.approx(2, abs=1e-3))
+    assert "says to minimize" in gdcli("descend", "minimize x^2", "--maximize", exits=(2,)).stderr
+
+
 def test_a_tilde_is_an_equals_sign_outside_backticks():
     left, right = parse_statement("`a~b` ~ k*x", columns=["a~b", "x"])
     assert (left.name, to_text(right)) == ("a~b", "k*x")
