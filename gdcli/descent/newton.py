@@ -12,6 +12,7 @@ from gdcli.descent.gradient_descent import Move, NoStepError
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.quadratic import Quadratic, norm
 from gdcli.descent.redundancy import even_axes
+from gdcli.descent.searches import weak_wolfe
 from gdcli.expression.rational import solve_exactly
 
 
@@ -142,9 +143,7 @@ def _first_radius(model: Quadratic, point: Point) -> float:
 
 _FIRST_STEP = 0.1  # as a share of the start's size
 _MOST_TRIALS = 64  # halvings enough to use up a float's digits
-# Wolfe's two constants, at their usual values.
-_FALL = 1e-4
-_EASING = 0.9
+_EASING = "0.9"  # the usual share
 
 
 class AcrossCorners:
@@ -175,17 +174,15 @@ class AcrossCorners:
     def _search(
         self, point: Point, value: float, slope: float, direction: Floats
     ) -> tuple[float, Floats | None]:
-        """The weak Wolfe conditions: far enough down, and past the point where the slope eases."""
-        short, long, rate = 0.0, math.inf, 1.0
-        for _ in range(_MOST_TRIALS if slope < 0 else 0):
+        """The rate, and the gradient there if the slope has eased."""
+        slopes: list[float] = []
+
+        def probe(rate: float) -> tuple[float, float]:
             following = (point + rate * direction).tolist()
-            reached, *slopes = self._objective.evaluate(*following)
-            fell = reached < value + _FALL * rate * slope and np.isfinite(slopes).all()
-            if not fell or self._objective.jumps_a_pole(point, following):
-                long = rate
-            elif direction @ slopes < _EASING * slope:
-                short = rate
-            else:
-                return rate, np.array(slopes)
-            rate = (short + long) / 2 if long < math.inf else 2 * short
-        return short, None
+            reached, *slopes[:] = self._objective.evaluate(*following)
+            if not np.isfinite(slopes).all() or self._objective.jumps_a_pole(point, following):
+                return math.nan, math.nan
+            return reached, float(direction @ slopes)
+
+        rate, has_eased = weak_wolfe(probe, value, slope, _EASING, lambda n, _: n < _MOST_TRIALS)
+        return rate, np.array(slopes) if has_eased else None

@@ -15,8 +15,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats
+from gdcli.descent.directions import updated_inverse
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.redundancy import even_axes, may_hide_a_slope
+from gdcli.descent.searches import weak_wolfe
 from gdcli.expression.precise import MOST_DIGITS, precise_gradient, precise_program, precision
 from gdcli.expression.program import Program
 from gdcli.expression.tree import Node, walk
@@ -138,27 +140,23 @@ def _programs(tree: Node, *variables: str) -> tuple[Program, Program]:
     return precise_program(outputs, variables), precise_program(walk(*outputs), variables)
 
 
-# A descent in high precision, which the verdict uses to find out what lies below a place.
-#
-# It is BFGS with the weak Wolfe conditions, as in `corners`, because that copes with corners, flat
-# bottoms and valleys alike and needs no second derivatives.
-
-
-# Wolfe's two constants: the fall that a step must make, and how far the slope must flatten.
-_FALL = Decimal("1e-4")
-_EASING = Decimal("0.3")  # far below the usual 0.9, at which a flat bottom is slow going
+_EASING = "0.3"  # far below the usual 0.9, at which a flat bottom is slow going
+# In rings. A round share would land exactly on a corner, where the slope of 0 misleads.
+_FIRST_STEP = Decimal("0.618")
 # Along a tail such as exp(-x), steps keep their length and never arrive. A descent is given up
 # after this many such stretches, of this many steps for each variable.
 _STRETCHES, _STRETCH = 3, 8
-# A search doubles or halves its step at first, so as not to pass over anything near. Then it leaps.
-_CAREFUL_TRIALS, _LEAP = 12, 64
 
 
 def settle(terrain: Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -> tuple[Spot, bool]:
-    """Where the descent ends, and whether it came to rest before it left the allowed region."""
+    """Where a descent ends, and whether it came to rest before it left the allowed region.
+
+    It is BFGS, which copes with corners, flat bottoms and valleys alike.
+    """
     size, steps = len(here.place), list[Decimal]()
     kind: Any = object if terrain.has_few_variables else float
-    inverse = np.diag([terrain.ring / length(here.gradient)] * size).astype(kind)  # of the Hessian
+    first_rate = _FIRST_STEP * terrain.ring / length(here.gradient)
+    inverse = np.diag([first_rate] * size).astype(kind)  # of the Hessian
     while is_allowed(here):
         direction = -decimals(inverse @ here.gradient.astype(kind))
         there, has_eased = _search(terrain, here, direction, is_allowed)
@@ -167,13 +165,8 @@ def settle(terrain: Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -> 
             return there, is_allowed(there)
         if _never_slows(steps, _STRETCH * (size + 1)):
             raise InconclusiveError
-        step = (there.place - here.place).astype(kind)
-        change = (there.gradient - here.gradient).astype(kind)
-        if (bend := step @ change) > 0:
-            pulled = inverse @ change / bend
-            half = np.outer(step, (1 + change @ pulled) / (2 * bend) * step - pulled)
-            inverse += half + half.T
-        here = there
+        step, change = there.place - here.place, there.gradient - here.gradient
+        here, inverse = there, updated_inverse(inverse, step.astype(kind), change.astype(kind))
     return here, False
 
 
@@ -181,26 +174,21 @@ def _search(
     terrain: Terrain, here: Spot, direction: Decimals, is_allowed: Callable[[Spot], bool]
 ) -> tuple[Spot, bool]:
     """A spot far enough down, and whether the slope eases there. Before a wall it never does."""
-    slope, lowest, reach = sum(direction * here.gradient, Decimal()), here, length(direction)
-    short, long, rate, trials = Decimal(0), Decimal("inf"), Decimal(1), 0
-    while (
-        slope.is_finite()
-        and slope < 0
-        and (long - short) * reach > terrain.shortest_step * terrain.ring
-    ):
-        spot = terrain.at(here.place + rate * direction)
-        if spot.value.is_finite() and spot.value < here.value + _FALL * rate * slope:
-            if not (direction @ spot.gradient < _EASING * slope and is_allowed(spot)):
-                return spot, True
-            short, lowest = rate, spot
-        else:
-            long = rate
-        trials += 1
-        factor = 2 if trials <= _CAREFUL_TRIALS else _LEAP
-        rate = (
-            factor * short if long.is_infinite() else (short + long) / 2 if short else long / factor
-        )
-    return lowest, False
+    slope, spots = sum(direction * here.gradient, Decimal()), {Decimal(0): here}
+    if not slope.is_finite():
+        return here, False
+
+    def probe(rate: Decimal) -> tuple[Decimal, Decimal]:
+        spot = spots[rate] = terrain.at(here.place + rate * direction)
+        if not spot.value.is_finite():
+            return Decimal("nan"), slope
+        there = sum(direction * spot.gradient, Decimal())
+        is_out = there < 0 and not is_allowed(spot)  # so the search goes no further
+        return spot.value, Decimal(0) if is_out else there
+
+    finest = terrain.shortest_step * terrain.ring / length(direction)
+    rate, has_eased = weak_wolfe(probe, here.value, slope, _EASING, lambda _, gap: gap > finest)
+    return spots[rate], has_eased
 
 
 def _never_slows(steps: list[Decimal], stretch: int) -> bool:
