@@ -12,7 +12,7 @@ from gdcli.boosting.model import Task
 from gdcli.checks import refusal
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.identifiers import is_named_identifier, looks_like_identifier
-from gdcli.data.layout import TARGET_NAMES
+from gdcli.data.likeness import TARGET_NAMES
 from gdcli.data.matching import Census, Input, Vocabulary, find_columns, matched, reading_for
 from gdcli.data.readings import AsNumbers, Reading
 from gdcli.data.schema import Feature, Schema, feature_of

@@ -1,266 +1,52 @@
-"""Where a table starts, and what its columns are called."""
+"""Where a table starts, and what its columns are called, judged from the file's first lines."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import dropwhile, pairwise, takewhile
-from math import prod
-from typing import NamedTuple
+from functools import cache, cached_property
+from itertools import accumulate, dropwhile, takewhile, zip_longest
 
-from gdcli.data.dates import looks_like_date
-from gdcli.data.numbers import looks_like_number
+from gdcli.data.likeness import Sample, has_figure, is_figure
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.text import PADDING, missing_tokens
+from gdcli.data.text import missing_tokens
 from gdcli.errors import DataError, shorten
 
-# The first rows of a table. Every source offers them alike, so one set of rules fits all.
+FIRST_LINES = 200  # the layout is decided from this many
+MAX_COLUMNS = 100_000
+MAX_CELL = 1_000_000
+
+_MOST_SUBHEADINGS = 4
+_FEWEST_SURE_NUMBERS = 5  # a row of data may well read 1, 2, 3, but hardly counts further
+_MOST_REPEATS = 0.05  # of the rows; if more are like the first, they are not a header again
+_SURVEY_WORDS = {"Response", "Open-Ended Response"}  # SurveyMonkey has one under each question
 
 
-SAMPLE_ROWS = 200  # the layout is decided from this many
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A line of text or a row of a sheet, split into cells."""
 
-
-class Row(NamedTuple):
     cells: list[str]  # without the spaces around them
-    start: int  # lines above this row
-    end: int  # lines above the next row
+    start: int  # lines above it
+    end: int  # lines above the next one, as a quoted cell may span several
     text: str  # as the user would know it, for messages
 
-    @property
+    @cached_property
     def reach(self) -> int:
         return reach_of(self.cells)
+
+    @cached_property
+    def has_figure(self) -> bool:
+        return has_figure(self.cells)
+
+    @cached_property
+    def starts_with_figure(self) -> bool:
+        return is_figure(self.cells[0])
 
     @property
     def is_comment(self) -> bool:
         """A # with no space after it may start a colour or a ticket's number instead."""
         return self.cells[0] == "#" or self.cells[0].startswith(("# ", "#\t", "##"))
-
-    @property
-    def filled(self) -> int:
-        return len(self.cells) - self.cells.count("")
-
-
-def reach_of(cells: Sequence[str]) -> int:
-    """The number of cells up to the last one that is filled."""
-    return next((n for n in range(len(cells), 0, -1) if cells[n - 1]), 0)
-
-
-def usual_width(rows: Sequence[Row]) -> int:
-    widths = Counter(len(row.cells) for row in rows)
-    return max(widths, key=lambda width: (widths[width], width), default=0)
-
-
-def is_ordered(cell: str) -> bool:
-    """Whether the cell is a number, a date or a time, and not a word."""
-    return looks_like_number(cell) or looks_like_date(cell)
-
-
-# Whether a row names the columns below it, judged by how each cell compares with its column.
-
-
-TARGET_NAMES = ("class", "label", "target")
-
-# Chances that a row of data brings a value which its column has not had.
-UNUSUAL = 0.5
-SURPRISING = 0.1
-ASTONISHING = 0.01
-
-_MOST_COLUMNS = 200  # that are looked at
-_MOST_VALUES = 25  # of a column, to tell whether it holds numbers
-# In a row of text, one kind of word decides if it outnumbers the other this many times.
-_UNUSUAL_FOR_NAMES, _KNOWN_FOR_DATA = 2, 5
-_YEAR = re.compile("(?:19|20)[0-9]{2}")
-
-
-class Body:
-    """The rows below a possible header."""
-
-    def __init__(self, rows: Sequence[Row], tokens: frozenset[str]) -> None:
-        self._rows = rows
-        self._tokens = tokens
-        self._column = cache(self._count_column)
-
-    def is_header(self, row: Row) -> bool | None:
-        """None if the evidence points both ways."""
-        cells = row.cells[: row.reach]
-        if self._counts_like_pandas(cells):
-            return True
-        words = [place for place, cell in enumerate(cells) if self.is_word(cell)]
-        numbers = [place for place, cell in enumerate(cells) if is_ordered(cell)]
-        if not numbers and any(self._is_name(cells[place], place) for place in words):
-            return True
-        known = [place for place in words if self.recurs(cells, place)]
-        chances = [self.novelty(place) for place in words if place not in known]
-        unusual = sum(chance < UNUSUAL for chance in chances)
-        if not numbers:
-            return _weigh_words(len(words), len(known), unusual)
-        fitting = sum(self._fits(cells[place], place) for place in numbers[:_MOST_COLUMNS])
-        figures = [cells[place] for place in numbers]
-        if names := sum(self._is_name(cells[place], place) for place in words):
-            # Among numbers that fit their columns, a word may be a stray in a row of data.
-            is_series = _count_evenly(figures) or _are_years(figures)
-            return True if is_series or not fitting or names + unusual > 2 * fitting else None
-        if known or not words:
-            return False
-        if _are_years(figures) and not fitting:
-            return True
-        return None if prod(chances) < SURPRISING or (unusual and not fitting) else False
-
-    def is_clear_header(self, row: Row) -> bool:
-        """Words over most number columns, or surprising ones over most text: no data looks so."""
-        places = range(min(len(row.cells), _MOST_COLUMNS))
-        if numeric := [place for place in places if self.is_numeric(place)]:
-            return 2 * sum(self.is_word(row.cells[place]) for place in numeric) > len(numeric)
-        new = [p for p in places[: row.reach] if not self.recurs(row.cells, p)]
-        return 2 * sum(self.novelty(p) < SURPRISING / 2 for p in new) > len(places[: row.reach])
-
-    def starts_with_header(self) -> bool:
-        rows = [row for row in self._rows if row.filled]
-        if not rows:
-            return False
-        return rows[0].is_comment or bool(Body(rows[1:], self._tokens).is_header(rows[0]))
-
-    def is_word(self, cell: str) -> bool:
-        return cell.lower() not in self._tokens and not is_ordered(cell)
-
-    def is_numeric(self, place: int) -> bool:
-        sample = list(self._column(place).items())[:_MOST_VALUES]
-        return 2 * sum(n for cell, n in sample if is_ordered(cell)) > sum(n for _, n in sample)
-
-    def holds_only_words(self, place: int) -> bool:
-        """A single word proves nothing."""
-        column = self._column(place)
-        return column.total() > 1 and not any(map(is_ordered, column))
-
-    def recurs(self, cells: Sequence[str], place: int) -> bool:
-        return _bare(cells[place]) in self._column(place)
-
-    def novelty(self, place: int) -> float:
-        """The chance of a new value: about the share of values seen only once (Good, 1953)."""
-        column = self._column(place)
-        return (list(column.values()).count(1) + 1) / (column.total() + 1)
-
-    def _is_name(self, word: str, place: int) -> bool:
-        """A word over numbers, or a target's usual name. A dash only stands for no value."""
-        if _bare(word) in self._column(place) and not self.is_numeric(place):
-            return False
-        return word.lower() in TARGET_NAMES or (self.is_numeric(place) and bool(word.strip("-–.")))
-
-    def _fits(self, number: str, place: int) -> bool:
-        """Whether it lies no further from its column's values than they lie from each other."""
-        if not self.is_numeric(place):
-            return _bare(number) in self._column(place)
-        with suppress(ValueError):  # dates and money get the benefit of the doubt
-            value = float(number.replace(",", "."))
-            below = [float(c.replace(",", ".")) for c in self._column(place) if is_ordered(c)]
-            span = max(below) - min(below)
-            return min(below) - span <= value <= max(below) + span
-        return True
-
-    def _counts_like_pandas(self, cells: Sequence[str]) -> bool:
-        """0, 1, 2 and so on, perhaps after a blank for the index, or before a named target."""
-        names = cells[1:] if cells[:1] == [""] else cells
-        counted = [cell == str(place) for place, cell in enumerate(names)]
-        counts = len(names) >= 2 and (all(counted) or (len(names) > 2 and all(counted[:-1])))
-        last_fits = counts and (counted[-1] or self.is_word(names[-1]))
-        return last_fits and bool(self._rows) and not self.recurs(cells, len(cells) - 1)
-
-    def _count_column(self, place: int) -> Counter[str]:
-        cells = (row.cells[place] for row in self._rows if place < len(row.cells))
-        return Counter(_bare(cell) for cell in cells if cell.lower() not in self._tokens)
-
-
-def _weigh_words(words: int, known: int, unusual: int) -> bool | None:
-    """In a table of text, words that recur below speak for data, and unusual ones for names.
-
-    A header seldom has a name that is also a value, but a long row often has one rare value.
-    """
-    if not known or unusual >= _UNUSUAL_FOR_NAMES * known:
-        return words > 0
-    return False if known >= _KNOWN_FOR_DATA * unusual else None
-
-
-def _count_evenly(numbers: Sequence[str]) -> bool:
-    """As the names 1, 2, 3 or 400, 450, 500 do."""
-    if len(numbers) < 3 or not all(re.fullmatch("[0-9]{1,9}", number) for number in numbers):
-        return False
-    steps = {int(after) - int(before) for before, after in pairwise(numbers)}
-    return len(steps) == 1 and steps.pop() > 0
-
-
-def _are_years(numbers: Sequence[str]) -> bool:
-    return list(numbers) == sorted(set(numbers)) and all(map(_YEAR.fullmatch, numbers))
-
-
-def _bare(cell: str) -> str:
-    return cell.lower().removesuffix(".0").removesuffix(".")
-
-
-# Rows between the header and the data: rulings, column numbers, units and question wording.
-
-
-_MOST_ROWS = 4
-FEWEST_SURE_NUMBERS = 5  # a row of data may well read 1, 2, 3, but hardly counts further
-
-
-def count_subheadings(rows: Sequence[Row], tokens: frozenset[str], keep_rows: bool) -> int:
-    """How many of the rows under the header hold no data."""
-    wordy = list(takewhile(lambda row: not any(map(is_ordered, row.cells)), rows[:_MOST_ROWS]))
-    count = 0
-    for row in rows[:_MOST_ROWS]:
-        below = rows[count + 1 :]
-        # Further rows of units would hide that the columns hold numbers.
-        body = Body(
-            below if len(wordy) == _MOST_ROWS else rows[max(len(wordy), count + 1) :], tokens
-        )
-        guessed = _describes_columns(row, body) or (
-            numbers_the_columns(row, body) and row.reach >= FEWEST_SURE_NUMBERS
-        )
-        if not (_is_ruling(row) or (guessed and not keep_rows)):
-            break
-        count += 1
-    return count
-
-
-def numbers_the_columns(row: Row, body: Body) -> bool:
-    """1, 2, 3 and so on, where one of those numbers stands over a column of words."""
-    places = range(row.reach)
-    counts = len(places) > 2 and row.cells[: row.reach] == [str(place + 1) for place in places]
-    return counts and any(map(body.holds_only_words, places))
-
-
-def _is_ruling(row: Row) -> bool:
-    """Markdown's dashes, or the (1) (2) (3) of a printed table."""
-    cells = row.cells[: row.reach]
-    numbered = len(cells) > 2 and cells == [f"({n})" for n in range(1, len(cells) + 1)]
-    return numbered or all(re.fullmatch(":?--+:?|", cell) for cell in cells)
-
-
-def _describes_columns(row: Row, body: Body) -> bool:
-    """No cell is like those below it. One odd cell alone is rather a stray in a row of data."""
-    if any(map(is_ordered, row.cells)):
-        return False
-    words = [place for place, cell in enumerate(row.cells) if body.is_word(cell)]
-    if any(body.recurs(row.cells, place) for place in words):
-        return False
-    units = [place for place in words if body.is_numeric(place)]
-    chances = [body.novelty(place) for place in words if place not in units]
-    unusual = sum(chance < UNUSUAL for chance in chances)
-    if not units:
-        return unusual > 1 and prod(chances) < ASTONISHING
-    has_no_other_word = not any(
-        row.cells[place].strip("-–") for place in words if place not in units
-    )
-    return len(units) + unusual > 1 or (has_no_other_word and len(row.cells) > 1)
-
-
-MAX_COLUMNS = 100_000
-MAX_CELL = 1_000_000
-
-_MAX_TITLE_ROWS = 50
-_MOST_REPEATS = 0.05  # of the rows; if more are like the first, they are not a header again
 
 
 @dataclass(frozen=True)
@@ -269,8 +55,8 @@ class Layout:
     has_header: bool
     delimiter: str = ""  # only text has one
     data_start: int = 0  # lines above the first row of data
-    titles: tuple[str, ...] = ()  # the rows that were skipped above the header
-    subheadings: tuple[str, ...] = ()  # and those under it
+    titles: Sequence[Line] = ()  # what was skipped above the header
+    subheadings: Sequence[Line] = ()  # and under it
     cells_per_line: int = 0  # more than the headings if lines end in a separator
 
     @property
@@ -292,45 +78,39 @@ class Layout:
 
 
 def find_layout(
-    rows: list[Row], delimiter: str, name: str, options: ReadOptions, expected: Expected
+    lines: list[Line], delimiter: str, name: str, options: ReadOptions, expected: Expected
 ) -> Layout:
-    """`rows` start below those that --skip names."""
-    tokens = missing_tokens(options.missing)
-    known = {known_name.casefold() for known_name in expected.names}
+    """`lines` start below those that --skip names."""
+    top = _Top([line for line in lines if any(line.cells)], delimiter, options, expected)
     # For a headerless model, a row of the right width is data however empty it is.
-    widths = (expected.width, expected.width - 1) if expected.width and not known else ()
-    rows = list(dropwhile(lambda row: not row.filled and len(row.cells) not in widths, rows))
-    if not rows:
+    widths = (expected.width, expected.width - 1) if expected.width and not expected.names else ()
+    first = next((line for line in lines if any(line.cells) or len(line.cells) in widths), None)
+    if first is None:
         raise DataError(f"{name} has no rows.")
-    is_placed = options.skip is not None or len(rows[0].cells) in widths
-    start = 0 if is_placed else _table_start(rows, tokens, known)
-    first, below = rows[start], _rows_below(rows, start)
-    has_header = options.header
+    if options.skip is None and len(first.cells) not in widths:
+        first = top.table_start()
+    titles, below = [line for line in top.lines if line.start < first.start], top.below(first)
+
+    def doubt(line: Line, what: str, hint: str) -> DataError:
+        place = f"{name}, {'line' if delimiter else 'row'} {line.start + 1}"
+        return DataError(f"{place}: '{shorten(line.text)}' could be {what} or a row of data.", hint)
+
+    has_header = top.is_header(first) if options.header is None else options.header
     if has_header is None:
-        has_header = _has_header(first, Body(below, tokens), known, expected)
-    if has_header is None:
-        hint = "Say which with --header or --no-header."
-        raise _doubt(name, first, delimiter, "column names", hint)
-    subheadings: list[Row] = []
+        raise doubt(first, "column names", "Say which with --header or --no-header.")
+    subheadings = top.subheadings(first) if has_header else []
+    below = below[len(subheadings) :]
     if has_header:
-        count = count_subheadings(below, tokens, options.keep_rows)
-        subheadings, below = below[:count], below[count:]
-        is_open = below and not options.keep_rows and not expected.width
-        if is_open and numbers_the_columns(below[0], Body(below[1:], tokens)):
-            hint = "Delete it, or give --keep-rows if it is data."
-            raise _doubt(name, below[0], delimiter, "column numbers", hint)
-        headings = _headings(first, below, delimiter)
-        data_start = (subheadings or [first])[-1].end
+        if not expected.width and not options.keep_rows and top.numbers_the_columns(below):
+            raise doubt(below[0], "column numbers", "Delete it, or give --keep-rows if it is data.")
+        headings, data_start = top.headings(first, below), [first, *subheadings][-1].end
     else:
-        headings = [""] * _headerless_width(rows[start:], expected)
-        data_start = first.start
+        width = usual_width([first, *below])
+        reaches = (line.reach for line in [first, *below] if len(line.cells) == width)
+        headings, data_start = [""] * (width if width in widths else max(1, *reaches)), first.start
     check_headings(headings, name)
-    titles, under = (
-        tuple(row.text.strip(PADDING + delimiter) for row in skipped if row.filled)
-        for skipped in (rows[:start], subheadings)
-    )
     cells_per_line = max(usual_width(below), len(headings))
-    return Layout(headings, has_header, delimiter, data_start, titles, under, cells_per_line)
+    return Layout(headings, has_header, delimiter, data_start, titles, subheadings, cells_per_line)
 
 
 def check_headings(headings: Sequence[str], name: str) -> None:
@@ -346,85 +126,188 @@ def too_wide(name: str) -> DataError:
     return DataError(f"{name} has more than the limit of {MAX_COLUMNS:,} columns.")
 
 
-def _doubt(name: str, row: Row, delimiter: str, what: str, hint: str) -> DataError:
-    place = f"{name}, {'line' if delimiter else 'row'} {row.start + 1}"
-    return DataError(f"{place}: '{shorten(row.text)}' could be {what} or a row of data.", hint)
+def reach_of(cells: Sequence[str]) -> int:
+    """The number of cells up to the last one that is filled."""
+    return next((n for n in range(len(cells), 0, -1) if cells[n - 1]), 0)
 
 
-def _rows_below(rows: Sequence[Row], start: int) -> list[Row]:
-    """Where files were joined the header recurs, which must not make it look like data."""
-    below = [row for row in rows[start + 1 :] if row.filled]
-    others = [row for row in below if row.cells != rows[start].cells]
-    return others if len(below) - len(others) <= _MOST_REPEATS * len(below) else below
+def usual_width(lines: Iterable[Line]) -> int:
+    widths = Counter(len(line.cells) for line in lines)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def _table_start(rows: Sequence[Row], tokens: frozenset[str], known: set[str]) -> int:
-    """Pass over titles and comments. A row that could be data goes only above a clear header."""
-    table = [row for row in rows if row.filled and not row.is_comment] or rows
-    width = usual_width(table)
-    reach = max(row.reach for row in table if len(row.cells) == width)
-    start = 0
-    for place, row in enumerate(rows[:_MAX_TITLE_ROWS]):
-        body = Body(rows[place + 1 :], tokens)
-        if _is_title(row, width, body, known):
-            start += start == place
-        elif len(row.cells) >= reach and all(row.cells[1:reach]):
-            if place == 0 and _describes_the_file(rows, width, tokens):
-                continue
-            return place if place > start and body.is_clear_header(row) else start
-    return min(start, len(rows) - 1)
+class _Top:
+    """The first lines of a file that are not empty."""
+
+    def __init__(
+        self, lines: list[Line], delimiter: str, options: ReadOptions, expected: Expected
+    ) -> None:
+        self.lines, self._delimiter, self._options = lines, delimiter, options
+        self._known = {name.casefold() for name in expected.names}
+        self._had_no_header = bool(expected.width) and not expected.names
+        self._tokens = missing_tokens(options.missing)
+        # Under a blank line, unless every line has one.
+        starts, ends = {line.start for line in lines}, {line.end for line in lines}
+        self._block_starts = {n for n in lines if n.start not in ends and n.end in starts}
+        self.below = cache(self._below)
+
+    def table_start(self) -> Line:
+        """The first line that is no title, unless settings follow, and then a table."""
+        is_wide = any(len(line.cells) > 1 for line in self.lines if not line.is_comment)
+        lines = list(dropwhile(lambda line: self._is_title(line, is_wide), self.lines))
+        for place, line in enumerate(lines[1:], 1):
+            above = lines[:place]
+            if sum(setting.starts_with_figure for setting in above) > 1:
+                break  # one may be the date of the export, but these are rows
+            if self._is_start_below(above, line):
+                return lines[0] if self._is_a_table(above, line) else line
+        return lines[0] if lines else self.lines[-1]
+
+    def _below(self, first: Line) -> list[Line]:
+        """The lines of the table under `first`, as far as words follow a blank line."""
+        below = [line for line in self.lines if line.start > first.start]
+        for place, line in enumerate(below[2:], 2):
+            if line in self._block_starts and not line.has_figure:
+                below = below[:place]
+                break
+        # Where files were joined the header recurs, which must not make it look like data.
+        others = [line for line in below if line.cells != first.cells]
+        return others if len(below) - len(others) <= _MOST_REPEATS * len(below) else below
+
+    def is_header(self, first: Line) -> bool | None:
+        """A model knows its column names, or that it had none. None if there is no telling."""
+        cells, sample = first.cells[: first.reach], self._sample(self.below(first))
+        found = self._known.intersection(cell.casefold() for cell in cells)
+        if found and (len(found) >= len(self._known) - 1 or not all(map(is_figure, found))):
+            return True
+        if self._had_no_header:
+            return sample.is_clear_header(cells)
+        return self._has_second_row(first) or sample.is_header(cells)
+
+    def headings(self, header: Line, below: Sequence[Line]) -> list[str]:
+        headings, width = self._without_hash(header), usual_width(below)
+        if self._has_second_row(header):
+            return _joined_headings(headings, self.below(header)[0].cells)
+        # R's write.table gives its row names no heading. They are quoted, unless spaces separate.
+        names = {line.cells[0] for line in below if not re.fullmatch(r"-?\d*\.\d+", line.cells[0])}
+        if len(headings) == width - 1 and len(names) == len(below) > 1:
+            may_name_rows = self._delimiter == " " or below[0].text.startswith('"')
+            if may_name_rows and all(line.reach == width for line in below):
+                return ["", *headings]
+        return headings[: max([reach_of(headings), *(line.reach for line in below)])]
+
+    def subheadings(self, header: Line) -> list[Line]:
+        """The rows under the header that hold no data: rulings, units and question wording."""
+        below = self.below(header)
+        first = below[:_MOST_SUBHEADINGS]
+        # Further rows of units would hide that the columns hold numbers.
+        wordy = len(list(takewhile(lambda line: not line.has_figure, first)))
+        wordy %= _MOST_SUBHEADINGS  # unless the data has no figures either
+
+        def is_subheading(place: int) -> bool:
+            line = below[place]
+            if _is_ruling(line) or (place == 0 and self._has_second_row(header)):
+                return True
+            return not self._options.keep_rows and (
+                self._sample(below[max(wordy, place + 1) :]).is_described_by(line.cells)
+                or (line.reach >= _FEWEST_SURE_NUMBERS and self.numbers_the_columns(below[place:]))
+            )
+
+        return [below[place] for place in takewhile(is_subheading, range(len(first)))]
+
+    def numbers_the_columns(self, lines: Sequence[Line]) -> bool:
+        """Whether the first reads 1, 2, 3, with one of those numbers over a column of words."""
+        cells, sample = lines[0].cells[: lines[0].reach] if lines else [], self._sample(lines[1:])
+        counts = len(cells) > 2 and all(cell == str(n) for n, cell in enumerate(cells, 1))
+        return counts and any(map(sample.is_unlike, cells, range(len(cells))))
+
+    def _is_title(self, line: Line, is_wide: bool) -> bool:
+        first, below = line.cells[0], self.below(line)
+        sample = self._sample(below)
+        if line.is_comment or (first.startswith("#") and self._delimiter == " "):
+            # np.savetxt puts its header behind a #, and a column of row numbers may be headed #.
+            names = self._without_hash(line)
+            is_full = len(names) == usual_width(below) and all(names)
+            if not is_full or first.startswith("##") or below[0].is_comment:
+                return True
+            return bool(self._sample(below[1:]).is_header(below[0].cells))
+        if first.startswith("#") and sample.is_word(first):  # such as #ff0000 or #1042
+            return not line.reach <= usual_width(below) <= len(line.cells)
+        is_alone = is_wide and line.reach == 1 and sample.is_word(first)
+        return is_alone and first.casefold() not in self._known and not sample.recurs(first, 0)
+
+    def _is_start_below(self, above: Sequence[Line], line: Line) -> bool:
+        """Whether a table starts at `line`, and the lines above it cannot be its first rows."""
+        is_apart = line in self._block_starts or above[-1].reach == 1 < line.reach
+        # A setting is a name and a value, so it is as wide as a table of two columns.
+        settings = [s for s in above if not s.starts_with_figure] if line.reach == 2 else []
+        has_settings = len(settings) == len(above) and any(s.has_figure for s in settings)
+        if line.starts_with_figure and not any(s.starts_with_figure for s in above):
+            widths = {len(line.cells) - (self._delimiter == " "), len(line.cells)}
+            is_unnamed = not any(len(self._without_hash(s)) in widths for s in above)
+            if (is_unnamed and (is_apart or self._delimiter == " ")) or (
+                has_settings and above[-1].reach == 1
+            ):
+                return True
+        is_inside = any(s.reach == line.reach and all(s.cells[1 : s.reach]) for s in above)
+        if is_inside and not is_apart and not has_settings:
+            return False
+        below, names = self.below(line), self._without_hash(line)[: line.reach]
+        if not below or not all(names[1:]) or len(names) < below[0].reach:
+            return False
+        if len(names) > usual_width(below) and (self._delimiter == " " or not is_apart):
+            return False
+        if is_inside and not is_apart and not below[0].starts_with_figure:
+            return False
+        return self._sample(below).is_clear_header(names) and not self._has_second_row(above[-1])
+
+    def _is_a_table(self, lines: Sequence[Line], next_header: Line) -> bool:
+        """Names with one value each may be settings: they are, above measurements or more rows."""
+        first, below = lines[0], self.below(next_header)
+        is_even = len(lines) > 2 and usual_width(lines) == len(first.cells)
+        if self._delimiter == " ":  # sentences may have as many words by chance
+            is_even &= all(line.reach in (1, first.reach) for line in lines)
+        if not is_even or any(line.reach > first.reach for line in lines):
+            return False
+        return first.reach > 2 or not (len(below) >= len(lines) or below[-1].starts_with_figure)
+
+    def _has_second_row(self, header: Line) -> bool:
+        """Whether the next line names the parts of headings that span several columns.
+
+        It has nothing under the first heading, which is an identifier that no row of data lacks.
+        """
+        second, *rows = self.below(header) or [header]
+        if second.cells[0] or not all(line.cells[0] for line in [header, *rows]):
+            return False
+        pairs = list(zip_longest(header.cells, second.cells[: second.reach]))
+        has_parts = any(part and not name for name, part in pairs)
+        if header.has_figure or not (has_parts or _SURVEY_WORDS.intersection(second.cells)):
+            return False
+        cells = [header.cells[0], *second.cells[1:]]
+        return not second.has_figure or bool(self._sample(rows).is_header(cells))
+
+    def _without_hash(self, line: Line) -> list[str]:
+        first, *others = line.cells
+        if self._delimiter != " ":
+            return [first.removeprefix("# "), *others]
+        return [first.lstrip("#"), *others] if first.lstrip("#") else others
+
+    def _sample(self, lines: Sequence[Line]) -> Sample:
+        return Sample([line.cells for line in lines], self._tokens)
 
 
-def _describes_the_file(rows: Sequence[Row], width: int, tokens: frozenset[str]) -> bool:
-    """A logger's first row is wider than its table, and has a header of the right width below."""
-    is_wider = rows[0].reach > width + 1 and len(rows) > 2 and rows[1].reach == width
-    return is_wider and Body(rows[2:], tokens).is_clear_header(rows[1])
+def _is_ruling(line: Line) -> bool:
+    """Markdown's dashes, a dash for each unit, or the (1) (2) (3) of a printed table."""
+    cells = line.cells[: line.reach]
+    numbered = len(cells) > 2 and all(cell == f"({n})" for n, cell in enumerate(cells, 1))
+    dashes = ":?-+:?|" if len(cells) > 1 else ":?--[-+]*:?"
+    return numbered or all(re.fullmatch(dashes, cell) for cell in cells)
 
 
-def _is_title(row: Row, width: int, body: Body, known: set[str]) -> bool:
-    first = row.cells[0]
-    if not row.filled:
-        return True
-    if row.is_comment:
-        # np.savetxt puts its header behind a #, and a column of row numbers may be headed #.
-        names = _without_hash(row, width)
-        return len(names) != width or not all(names) or body.starts_with_header()
-    if first.startswith("#") and body.is_word(first):  # such as #ff0000 or #1042
-        return not row.reach <= width <= len(row.cells)
-    alone = row.filled == 1 and body.is_word(first) and first.casefold() not in known
-    return width > 1 and alone and not body.recurs(row.cells, 0)
-
-
-def _without_hash(row: Row, width: int) -> list[str]:
-    if row.cells[0] == "#" and len(row.cells) == width + 1:
-        return row.cells[1:]
-    return [row.cells[0].removeprefix("# "), *row.cells[1:]]
-
-
-def _has_header(first: Row, body: Body, known: set[str], expected: Expected) -> bool | None:
-    """A model knows its column names, or that it had none."""
-    if any(cell.casefold() in known and not is_ordered(cell) for cell in first.cells):
-        return True
-    if known and known <= {cell.casefold() for cell in first.cells}:
-        return True
-    if expected.width and not known:
-        return body.is_clear_header(first)
-    return body.is_header(first)
-
-
-def _headings(header: Row, below: Sequence[Row], delimiter: str) -> list[str]:
-    width = usual_width(below)
-    headings = _without_hash(header, width)
-    # R's write.table gives its row names no heading. They are quoted, unless spaces separate.
-    may_name_rows = delimiter == " " or (bool(below) and below[0].text.startswith('"'))
-    names_rows = may_name_rows and len({row.cells[0] for row in below}) == len(below) > 1
-    if names_rows and len(headings) == width - 1 and all(row.reach == width for row in below):
-        return ["", *headings]
-    return headings[: max([reach_of(headings), *(row.reach for row in below)])]
-
-
-def _headerless_width(rows: Sequence[Row], expected: Expected) -> int:
-    width = usual_width(rows)
-    if expected.width and width in (expected.width, expected.width - 1):
-        return width
-    return max(max(row.reach for row in rows if len(row.cells) == width), 1)
+def _joined_headings(headings: Sequence[str], parts: Sequence[str]) -> list[str]:
+    """A heading that spans several columns is joined to each one's part: `Pets Cat`, `Pets Dog`."""
+    width = max(reach_of(headings), reach_of(parts))
+    headings, parts = [*headings, *[""] * width], [*parts, *[""] * width]
+    spanning: Iterable[str] = accumulate(headings[:width], lambda left, name: name or left)
+    is_alone = [headings[p] and (headings[p + 1] or not parts[p + 1]) for p in range(width)]
+    return [h if is_alone[p] else f"{h} {parts[p]}".strip() for p, h in enumerate(spanning)]

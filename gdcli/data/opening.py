@@ -13,7 +13,7 @@ from gdcli.data.sources.chunks import TextInput
 from gdcli.data.sources.delimited import DelimitedFile
 from gdcli.data.sources.raw import open_bytes, source_name
 from gdcli.data.table_file import TableFile
-from gdcli.data.text import with_zero_decimals
+from gdcli.data.text import PADDING, with_zero_decimals
 from gdcli.errors import Notify, listing, plural, shorten
 
 _PARQUET = (b"PAR1\x15", b"PAR1")  # its mark, and then a Thrift field or the end
@@ -60,8 +60,13 @@ def _tell_what_was_passed_over(file: TableFile, notify: Notify) -> None:
         ("under the header", layout.subheadings),
     ):
         if rows:
-            count = plural(len(rows), file.row_word)
-            notify(f"{file.name}: skipped {count} {where}: '{shorten(rows[0])}'.")
+            first = shorten(rows[0].text.strip(PADDING + layout.delimiter))
+            notify(f"{file.name}: skipped {plural(len(rows), file.row_word)} {where}: '{first}'.")
+    if not layout.has_header and any(line.reach > 1 for line in layout.titles[-1:]):
+        notify(
+            f"{file.name}: no names line up with its columns, so they are {listing(file.names)}. "
+            "If the table was misread, give --delimiter or --skip."
+        )
     renamed = [
         n for n, heading in zip(file.names, layout.headings, strict=True) if heading not in ("", n)
     ]

@@ -1,97 +1,128 @@
 """Read a whole table into typed columns. A column's type comes from all its rows."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from gdcli.data.cells import Cells, Kind
-from gdcli.data.columns import Column, Floats, Form, Integers, Mask, NumberColumn, TextColumn
+from gdcli.data.columns import Column, Floats, Form, Integers, Mask, NumberColumn
 from gdcli.data.readings import AsText, Reading, different_numbers, read_if_certain, type_columns
+from gdcli.data.rows import Role, judged_batches
 from gdcli.data.table_file import Batch, TableFile
-from gdcli.data.totals import (
-    LEADING_COLUMNS,
-    Suspect,
-    empty_rows,
-    ends_in_total_class,
-    find_suspects,
-    repeated_headers,
-    summary_rows,
-    unnamed_lines,
-)
 from gdcli.errors import DataError, Notify, listing, plural
-
-# Gather a table's batches into whole columns, holding as little text as possible.
-
 
 # Bytes in a column, less what repeats within a batch. Arrow's strings end at 2 GB, and tidying
 # their spellings can triple them.
 MAX_TEXT = 700 * 10**6
 _MOST_RESERVED = 300_000_000  # cells, as the estimate of a file's rows may be wrong
 
+# Given a column's different numbers, and how many rows have one.
+MeasurementTest = Callable[[Floats, int], bool]
 
-@dataclass
-class Gathered:
-    """The rows of one batch, or of all."""
 
-    columns: dict[int, NumberColumn | Cells]
+@dataclass(frozen=True)
+class Table:
+    columns: dict[int, Column]  # by place in the file
     lines: Integers
-    skipped: Counter[str]  # how many of each kind of clutter
-    suspects: list[Suspect]
-    unnamed: Integers  # the lines that may be a total with no word
+
+    def take(self, rows: Mask) -> "Table":
+        if rows.all():
+            return self
+        return Table({p: column.take(rows) for p, column in self.columns.items()}, self.lines[rows])
 
 
-def gather(file: TableFile, readings: Mapping[int, Reading], target: int | None) -> Gathered:
-    """The target stays as cells, since a label such as +1 is printed as it was written."""
-    readings = {place: AsText() if place == target else r for place, r in readings.items()}
+def read_table(
+    file: TableFile,
+    readings: Mapping[int, Reading],
+    notify: Notify,
+    target: int | None = None,
+    is_measurement: MeasurementTest | None = None,
+) -> Table:
+    """Read the columns in `readings`, without the rows that hold no data.
+
+    The `target` is read as class labels, unless its reading asks for numbers, or it holds numbers
+    that pass `is_measurement`. Those come with NaN for missing cells.
+    """
+    readings = _with_text_option(file, readings)
+    # The target stays as cells, since a label such as +1 is printed as it was written.
+    at_first = {place: AsText() if place == target else r for place, r in readings.items()}
+    found, lines = _gather(file, at_first, notify)
+    cells = None if target is None else found[target]
+    is_class = isinstance(cells, Cells) and _holds_classes(cells, readings, is_measurement)
+    del cells  # so that they are freed once they have a type
+    columns = type_columns(file, readings, found, notify, target if is_class else None)
+    pa.default_memory_pool().release_unused()  # or Arrow would keep it all through training
+    return Table(columns, lines)
+
+
+def _with_text_option(file: TableFile, readings: Mapping[int, Reading]) -> dict[int, Reading]:
+    """--text settles the columns whose type is open. A model's columns have theirs."""
+    named = file.choose_all(file.options.text, "--text") if None in readings.values() else ()
+    as_text = AsText(verbatim=True, na_is_value=None)
+    return {p: as_text if r is None and p in named else r for p, r in readings.items()}
+
+
+def _holds_classes(
+    cells: Cells, readings: Mapping[int, Reading], is_measurement: MeasurementTest | None
+) -> bool:
+    if (reading := readings[cells.place]) is not None:
+        return isinstance(reading, AsText)
+    is_number = cells.kind == Kind.NUMBER
+    return not (is_number and is_measurement and is_measurement(*different_numbers(cells)))
+
+
+def _gather(
+    file: TableFile, readings: Mapping[int, Reading], notify: Notify
+) -> tuple[dict[int, NumberColumn | Cells], Integers]:
+    """Whole columns, holding as little text as possible, and the line of each row."""
+
+    def read(batch: Batch) -> tuple[list[NumberColumn | Cells], Integers]:
+        cells, lines = batch.columns, batch.lines
+        return [read_if_certain(file, p, cells[p], lines, r) for p, r in readings.items()], lines
+
     likely_rows = min(file.likely_rows, _MOST_RESERVED // len(file.names))
     collectors = {place: _Collector(likely_rows) for place in readings}
-    parts = []
     untyped = [place for place, reading in readings.items() if reading is None]
-    for part in file.scan_numbers(partial(_read_batch, file, readings, target), untyped):
-        for place, collector in collectors.items():
-            collector.add(part.columns.pop(place))
-        parts.append(part)
-    lines = np.concatenate([np.zeros(0, int), *(part.lines for part in parts)])
-    if not len(lines):
+    line_parts = [np.zeros(0, int)]
+    for parts, lines in file.map(read, _data_batches(file, untyped, notify)):
+        line_parts.append(lines)
+        for collector, part in zip(collectors.values(), parts, strict=True):
+            collector.add(part)
+    if not len(lines := np.concatenate(line_parts)):
         is_text = file.layout.has_header and file.layout.delimiter
         hint = "If its one line is data, give --no-header." if is_text else ""
         raise DataError(f"{file.name} has no rows of data.", hint)
     # Where batches disagree, the column is read again as cells, to be judged as a whole.
-    disputed = [place for place, collector in collectors.items() if not collector.agrees]
-    columns = gather(file, dict.fromkeys(disputed, AsText()), target).columns if disputed else {}
+    disputed = {place: AsText() for place, collector in collectors.items() if not collector.agrees}
+    columns = _gather(file, disputed, lambda _: None)[0] if disputed else {}
     agreed = [place for place in readings if place not in columns]
     columns |= zip(agreed, file.map(lambda p: collectors.pop(p).whole(lines), agreed), strict=True)
-    skipped = sum((part.skipped for part in parts), Counter[str]())
-    suspects = [suspect for part in parts for suspect in part.suspects]
-    return Gathered(columns, lines, skipped, suspects, np.concatenate([p.unnamed for p in parts]))
+    return columns, lines
 
 
-def _read_batch(
-    file: TableFile, readings: Mapping[int, Reading], target: int | None, batch: Batch
-) -> Gathered:
-    empty, lone = empty_rows(batch)
-    headers = repeated_headers(batch, file.layout)
-    counts = {"empty row": empty.sum(), "repeated header": headers.sum()}
-    skipped = Counter(
-        {what: int(n) for what, n in counts.items()} | {"comment line": batch.comments}
-    )
-    kept = ~(empty | headers)
-    batch = batch.take(kept)
-    columns = {
-        place: read_if_certain(file, place, batch.columns[place], batch.lines, reading)
-        for place, reading in readings.items()
-    }
-    wordy = [
-        place
-        for place in range(len(batch.columns))[:LEADING_COLUMNS]
-        if place != target and not isinstance(columns.get(place), NumberColumn)
-    ]
-    suspects = find_suspects(batch, wordy, lone[kept])
-    return Gathered(columns, batch.lines, skipped, suspects, unnamed_lines(batch, target))
+def _data_batches(file: TableFile, numbers: list[int], notify: Notify) -> Iterator[Batch]:
+    """After the last, notices say what was left out."""
+    skipped = Counter[str]()
+    notes, second_table = list[int](), list[int]()
+    for batch, roles in judged_batches(file, numbers):
+        skipped["empty row"] += int(np.count_nonzero(roles == Role.EMPTY))
+        skipped["repeated header"] += int(np.count_nonzero(roles == Role.HEADER))
+        skipped["comment line"] += batch.comments
+        notes += batch.lines[roles == Role.NOTE].tolist()
+        second_table += batch.lines[roles == Role.SECOND_TABLE][:1].tolist()
+        yield batch.take(roles == Role.DATA)
+    for what, count in (+skipped).items():
+        notify(f"{file.name}: skipped {plural(count, what)}.")
+    hint = "" if file.options.keep_rows else " If that is data, give --keep-rows."
+    if notes:
+        where = f"{file.row_word}{'s' * (len(notes) > 1)} {listing(list(map(str, notes)), 6)}"
+        notify(f"{file.name}: left out the totals or notes on {where}.{hint}")
+    if second_table:
+        where = f"{file.row_word} {second_table[0]}"
+        notify(f"{file.name}: left out a second table, which starts on {where}.{hint}")
 
 
 class _Collector:
@@ -155,103 +186,3 @@ class _Collector:
             for form in self._forms or [Form()]
         }
         return forms.pop() if len(forms) == 1 else None
-
-
-# Given a column's different numbers, and how many rows have one.
-MeasurementTest = Callable[[Floats, int], bool]
-
-
-@dataclass(frozen=True)
-class Table:
-    columns: dict[int, Column]  # by place in the file
-    lines: Integers
-
-    def take(self, rows: Mask) -> "Table":
-        if rows.all():
-            return self
-        return Table({p: column.take(rows) for p, column in self.columns.items()}, self.lines[rows])
-
-
-def read_table(
-    file: TableFile,
-    readings: Mapping[int, Reading],
-    notify: Notify,
-    target: int | None = None,
-    is_measurement: MeasurementTest | None = None,
-) -> Table:
-    """Read the columns in `readings`, without the rows that hold no data.
-
-    The `target` is read as class labels, unless its reading asks for numbers, or it holds numbers
-    that pass `is_measurement`. Those come with NaN for missing cells.
-    """
-    readings = _with_text_option(file, readings)
-    found = gather(file, readings, target)
-    for what, count in found.skipped.items():
-        notify(f"{file.name}: skipped {plural(count, what)}.")
-    labels = _place_of_classes(found, readings, target, is_measurement)
-    summaries = summary_rows(
-        found.suspects,
-        found.lines,
-        found.unnamed,
-        found.columns,
-        readings,
-        _target_cells(found, target),
-        is_quantity=labels != target,
-        keep_rows=file.options.keep_rows,
-    )
-    if summaries.any():
-        _leave_out(file, found, target, summaries, notify)
-        labels = _place_of_classes(found, readings, target, is_measurement)  # a total may mislead
-    columns = type_columns(file, readings, found.columns, notify, labels)
-    classes = None if labels is None else columns[labels]
-    if isinstance(classes, TextColumn) and ends_in_total_class(columns.values(), classes):
-        notify(
-            f"{file.locate(found.lines[-1], classes.name)}: this row counts as a class of its own, "
-            "although it sums the rows above. If it is their total, delete it."
-        )
-    pa.default_memory_pool().release_unused()  # or Arrow would keep it all through training
-    return Table(columns, found.lines)
-
-
-def _with_text_option(file: TableFile, readings: Mapping[int, Reading]) -> dict[int, Reading]:
-    """--text settles the columns whose type is open. A model's columns have theirs."""
-    named = file.choose_all(file.options.text, "--text") if None in readings.values() else ()
-    as_text = AsText(verbatim=True, na_is_value=None)
-    return {p: as_text if r is None and p in named else r for p, r in readings.items()}
-
-
-def _leave_out(
-    file: TableFile, found: Gathered, target: int | None, rows: Mask, notify: Notify
-) -> None:
-    labels, keep_rows = _target_cells(found, target), file.options.keep_rows
-    lines = [str(line) for line in found.lines[rows]]
-    is_guess = not keep_rows and (labels is None or (labels.codes[rows] >= 0).any())
-    notify(
-        f"{file.name}: left out the totals or notes on {file.row_word}{'s' * (len(lines) > 1)} "
-        f"{listing(lines, 6)}." + " If that is data, give --keep-rows." * bool(is_guess)
-    )
-    for place, column in found.columns.items():  # one at a time, so that none is held twice
-        found.columns[place] = column.take(~rows)
-    found.lines = found.lines[~rows]
-
-
-def _target_cells(found: Gathered, target: int | None) -> Cells | None:
-    column = None if target is None else found.columns[target]
-    return column if isinstance(column, Cells) else None
-
-
-def _place_of_classes(
-    found: Gathered,
-    readings: Mapping[int, Reading],
-    target: int | None,
-    is_measurement: MeasurementTest | None,
-) -> int | None:
-    """The target's, unless it holds a quantity."""
-    if (cells := _target_cells(found, target)) is None:
-        return None
-    if (reading := readings[cells.place]) is not None:
-        return target if isinstance(reading, AsText) else None
-    is_number = cells.kind == Kind.NUMBER
-    if is_number and is_measurement and is_measurement(*different_numbers(cells)):
-        return None
-    return target

@@ -15,13 +15,14 @@ from gdcli.data.columns import Integers, Mask
 from gdcli.data.layout import Layout
 from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.text import missing_tokens
-from gdcli.errors import UsageError, listing, shorten
+from gdcli.errors import DataError, UsageError, listing, plural, shorten
 from gdcli.parallel import in_parallel
 
 Item = TypeVar("Item")
 T = TypeVar("T")
 
 _MOST_COMPARED = 1000  # names, in the search for one like a mistyped name
+_ROWS_WORTH_THREADS = 2000  # with fewer, Python's own share of the work leaves them nothing to gain
 _CELLS_PER_BATCH = 500_000
 _FEWEST_ROWS = 1000  # in a batch, or a wide table would be all overhead
 
@@ -32,6 +33,8 @@ class Batch(NamedTuple):
     lines: Integers  # where each row starts in the file
     comments: int = 0  # lines among the rows that were passed over
     text: bytes | None = None  # the rows as written, if each line holds just one row's cells
+    # By line, the rows with too few or too many cells: how many, and their text.
+    misfits: Mapping[int, tuple[int, str]] = {}
 
     def take(self, rows: Mask) -> "Batch":
         if rows.all():
@@ -71,7 +74,9 @@ class TableFile(ABC):
 
     def map(self, work: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
         """In order. However many maps are running, no more threads work than --threads allows."""
-        threads = self.options.threads
+        threads = self.options.threads or (
+            1 if 0 < self.likely_rows < _ROWS_WORTH_THREADS else None
+        )
 
         def work_in_turn(item: Item) -> T:
             with self._turns:
@@ -85,6 +90,14 @@ class TableFile(ABC):
 
     def locate(self, line: int, column: str) -> str:
         return f"{self.name}, {self.row_word} {line}, column '{shorten(column)}'"
+
+    def misfit_error(self, line: int, cells: int, text: str) -> DataError:
+        misread = " If the table was misread, give --delimiter or --skip."
+        return DataError(
+            f"{self.name}, {self.row_word} {line}: the row has {plural(cells, 'cell')}, "
+            f"but the table has {plural(len(self.names), 'column')}: '{shorten(text)}'.",
+            f"Mend or delete that {self.row_word}.{misread if self.layout.delimiter else ''}",
+        )
 
     def find(self, name: str) -> int | None:
         """A column's place: by its exact name, or else in any letter case and with spaces for _."""

@@ -1,151 +1,31 @@
 """A new table as a stream of rows, with the columns that a model needs read as in training."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
-from typing import NamedTuple, TypeVar
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.batch import is_text, spelled
-from gdcli.data.cells import Cells
-from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn
+from gdcli.data.batch import is_text
+from gdcli.data.columns import Column, Integers, Mask
 from gdcli.data.matching import (
     Census,
     ColumnCensus,
     Input,
     Vocabulary,
     find_columns,
-    locate,
     matched,
     reading_for,
 )
-from gdcli.data.readings import AsNumbers, read_as, read_if_certain, rough_numbers
+from gdcli.data.readings import read_as
+from gdcli.data.rows import Role, judged_batches
 from gdcli.data.schema import Schema
 from gdcli.data.table_file import Batch, TableFile
-from gdcli.data.totals import (
-    LEADING_COLUMNS,
-    Claim,
-    Suspect,
-    Totals,
-    empty_rows,
-    find_suspects,
-    label_facts,
-    repeated_headers,
-    rows_of,
-    strays,
-    unnamed_lines,
-)
 from gdcli.errors import Notify, UsageError, plural
-
-# The rows of a stream that hold data. A model has no answer for the others.
-
-
-# A column is read once more to check rows of totals. A table longer than a report would be
-# slowed by that, so from here on only its first few number columns are.
-_CELLS_TALLIED_IN_FULL = 1_000_000
-_ALWAYS_TALLIED = 3
-
-
-class _Screened(NamedTuple):
-    batch: Batch
-    in_body: Mask  # all its rows but repeated headers
-    body: Batch
-    suspects: list[Suspect]
-    empty: int
-
-
-class DataRows:
-    """A row that merely lacks its label or its values is data: it can be predicted."""
-
-    def __init__(
-        self,
-        file: TableFile,
-        number_places: Iterable[int],
-        target: int | None,
-        values: Set[str],
-        is_quantity: bool = False,
-    ) -> None:
-        """`values` are words that training saw in rows of data, in lower case.
-
-        The `target` holds classes, unless it `is_quantity`.
-        """
-        self._file, self._values = file, values
-        self._classes = None if is_quantity else target
-        self._quantity = target if is_quantity else None
-        self._number_places = sorted(number_places)
-        self._leading = range(len(file.names))[:LEADING_COLUMNS]
-        # In a number column, the word itself shows that its row is no data.
-        needs_figures = any(place not in self._number_places for place in self._leading)
-        self._tallied = [] if self._quantity is None else [self._quantity]
-        self._tallied += self._number_places if needs_figures else []
-        self._rows_tallied = 0
-        summable = np.ones(len(self._tallied), bool)
-        self._totals = Totals(summable, None if self._quantity is None else 0, values)
-
-    def mark(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Mask, int]]:
-        """Each batch, its rows of data, and how many rows are empty.
-
-        A batch waits for the next, which shows whether the table goes on.
-        """
-        for screened, following in pairwise(chain(map(self._screen, batches), [None])):
-            assert screened
-            batch, is_data, body, suspects, empty = screened
-            ends_table = following is None or len(following.suspects) == len(following.body.lines)
-            if is_data.any():
-                is_data[is_data] = ~self._summaries(body, suspects, ends_table)
-            yield batch, is_data, empty
-
-    def _screen(self, batch: Batch) -> _Screened:
-        in_body = ~repeated_headers(batch, self._file.layout)
-        body = batch.take(in_body)
-        empty, lone = empty_rows(body)
-        suspects = find_suspects(body, self._leading, lone)
-        return _Screened(batch, in_body, body, suspects, int(empty.sum()))
-
-    def _summaries(self, batch: Batch, suspects: list[Suspect], ends_table: bool) -> Mask:
-        rows = rows_of(suspects, batch.lines)
-        has_stray, labels = np.zeros(len(rows), bool), None
-        if suspects:
-            for place in (p for p in self._number_places if is_text(batch.columns[p])):
-                cells = batch.columns[place].take(rows)
-                has_stray |= strays(Cells.of(self._file, place, cells, batch.lines[rows]))
-            if (target := self._classes) is not None:
-                labels = Cells.of(self._file, target, spelled(batch.columns[target]), batch.lines)
-        is_note = np.array(
-            [s.claim == Claim.NOTE and s.word not in self._values for s in suspects], bool
-        )
-        cannot_be_data = has_stray | is_note
-        if self._file.options.keep_rows:
-            return np.isin(np.arange(len(batch.lines)), rows[cannot_be_data])
-        numbers = self._tallied_numbers(batch)
-        shares_label = label_facts(labels, rows)[1]
-        unnamed = unnamed_lines(batch, self._quantity)
-        return self._totals.find(
-            suspects, batch.lines, numbers, cannot_be_data, shares_label, unnamed, ends_table
-        )
-
-    def _tallied_numbers(self, batch: Batch) -> list[Floats]:
-        rows = self._rows_tallied + np.arange(1, len(batch.lines) + 1)
-        self._rows_tallied = int(rows[-1])
-        is_late = rows * len(self._tallied) > _CELLS_TALLIED_IN_FULL
-        always, rest = self._tallied[:_ALWAYS_TALLIED], self._tallied[_ALWAYS_TALLIED:]
-        unread = np.full(len(rows), np.nan)
-        return [self._numbers(batch, place) for place in always] + [
-            unread if is_late[0] else np.where(is_late, unread, self._numbers(batch, place))
-            for place in rest
-        ]
-
-    def _numbers(self, batch: Batch, place: int) -> Floats:
-        cells, no_numbers = batch.columns[place], np.full(len(batch.lines), np.nan)
-        column = read_if_certain(self._file, place, cells, batch.lines, AsNumbers())
-        if not isinstance(column, NumberColumn):
-            return rough_numbers(column)
-        return column.values if column.form.scale == "number" else no_numbers
-
 
 T = TypeVar("T")
 
@@ -200,16 +80,20 @@ class TableStream:
         census.report(self._notify)
 
     def _unread(self, most_rows: int) -> Iterator[Rows]:
-        """One batch after another, since a total is known by the rows above it."""
         done, oddities = 0, Counter[tuple[str, str]]()
-        for batch, is_data, empty in self._data_rows().mark(self._file.scan(lambda batch: batch)):
+        vocabularies = (seen for _, seen in self._inputs if isinstance(seen, Vocabulary))
+        values = (value for vocabulary in vocabularies for value in vocabulary.values)
+        for batch, roles in chain(
+            _subheadings(self._file), judged_batches(self._file, None, values)
+        ):
             oddities[_COMMENTS] += batch.comments
             if not (count := len(batch.lines)):
                 continue
+            is_data = np.isin(roles, (Role.DATA, Role.EMPTY))
             rows = Rows(batch, np.arange(done, done + count), is_data, self._places)
             done += count
             oddities[_NO_DATA] += int(np.count_nonzero(~is_data))
-            oddities[_EMPTY_ROWS] += empty
+            oddities[_EMPTY_ROWS] += int(np.count_nonzero(roles == Role.EMPTY))
             if count <= most_rows:
                 yield rows
             else:
@@ -221,23 +105,20 @@ class TableStream:
         for (sentence, noun), count in (+oddities).items():
             self._notify(f"{self._file.name}: {sentence.format(plural(count, noun))}")
 
-    def _data_rows(self) -> DataRows:
-        file, schema = self._file, self._schema
-        # A column of 0 and 1 may come as yes and no, so a word in it proves nothing.
-        numbers = [f for f in schema.features if f.form and not f.form.zero_or_one]
-        needed = [feature for feature, _ in self._inputs]
-        *places, target = locate(schema, file, [*numbers, schema.target], needed)
-        vocabularies = (seen for _, seen in self._inputs if isinstance(seen, Vocabulary))
-        words = {value.lower() for vocabulary in vocabularies for value in vocabulary.values}
-        found = (place for place in places if place is not None)
-        return DataRows(file, found, target, words, is_quantity=not schema.classes)
-
     def _read(self, rows: Rows) -> Iterator[Column]:
         for place, (feature, _) in zip(self._places, self._inputs, strict=True):
             cells = rows.batch.columns[place]
             if not rows.is_data.all():
                 cells = pc.if_else(rows.is_data, cells, "" if is_text(cells) else None)
             yield read_as(self._file, place, cells, rows.batch.lines, reading_for(feature))
+
+
+def _subheadings(file: TableFile) -> Iterator[tuple[Batch, Integers]]:
+    """They are written out too, so that each answer stays beside its row."""
+    width = len(file.names)
+    for line in file.layout.subheadings:
+        cells = [pa.array([cell]) for cell in [*line.cells, *[""] * width][:width]]
+        yield Batch(cells, np.array([line.start + 1])), np.array([Role.NOTE])
 
 
 def _kept_apart(needed: Input) -> Input:

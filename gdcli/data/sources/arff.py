@@ -10,12 +10,12 @@ from gdcli.data.layout import Layout, check_headings
 from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.sources.chunks import MAX_ROW, Chunk, TextInput
 from gdcli.data.table_file import Batch, T, TableFile
-from gdcli.errors import DataError, plural, shorten
+from gdcli.errors import DataError, shorten
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _CELL = re.compile(rf"({_QUOTED}|[^\s,]+)\s*,?|,")
-_UNTIL_COMMENT = re.compile(rf"(?:{_QUOTED}|\S%|[^%])*+")
+_UNTIL_COMMENT = re.compile(rf"(?:{_QUOTED}|\S%|[^%])*")
 _CELLS_PER_CHUNK = 1 << 24
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
@@ -64,12 +64,12 @@ class ArffFile(TableFile):
         for number, line in enumerate(chunk.data.splitlines(), chunk.first_line):
             if text := _without_comment(line.decode()):
                 lines.append(number)
-                rows.append(self._row(text, f"{self.name}, line {number}"))
+                rows.append(self._row(text, number))
         columns = zip(*rows, strict=True) if rows else [()] * len(self.names)
         return Batch([pa.array(cells, pa.string()) for cells in columns], np.array(lines, int))
 
-    def _row(self, line: str, place: str) -> list[str]:
-        width = len(self.names)
+    def _row(self, line: str, number: int) -> list[str]:
+        width, place = len(self.names), f"{self.name}, line {number}"
         if re.search(r",\s*\{[^{}]*\}$", line):
             raise DataError(f"{place}: the row has a weight.", "Make it a column, for --weight.")
         if line.startswith("{"):
@@ -81,11 +81,7 @@ class ArffFile(TableFile):
                 cells[position] = value
             return cells
         if len(cells := _cells(line)) != width:
-            raise DataError(
-                f"{place}: the row has {plural(len(cells), 'cell')}, "
-                f"but the table has {plural(width, 'column')}: '{shorten(line)}'.",
-                "Mend or delete that line.",
-            )
+            raise self.misfit_error(number, len(cells), line)
         return cells
 
 

@@ -29,10 +29,11 @@ def record_pattern(delimiter: str) -> re.Pattern[bytes]:
     gap = re.escape(delimiter.encode()) if delimiter != " " else rb" \t"
     padding = b"" if delimiter == " " else b" *+"
     rest = rb"[^%b\r\n]*+" % gap
-    over_lines = rb'"(?:[^"]++|"")*+"%b(?=[%b\r\n])' % (padding, gap)
-    on_one_line = rb'"(?:[^"\r\n]++|"")*+"' + rest
+    # Python 3.11.2 mishandles a possessive group, (?:...)*+, but not an atomic one.
+    over_lines = rb'"(?>(?:[^"]++|"")*)"%b(?=[%b\r\n])' % (padding, gap)
+    on_one_line = rb'"(?>(?:[^"\r\n]++|"")*)"' + rest
     cell = rb'%b(?>%b|%b|(?!")%b)' % (padding, over_lines, on_one_line, rest)
-    return re.compile(rb"%b(?:[%b]%b)*+(?:\r\n|\r|\n)" % (cell, gap, cell))
+    return re.compile(rb"%b(?>(?:[%b]%b)*)(?:\r\n|\r|\n)" % (cell, gap, cell))
 
 
 def count_lines(data: bytes) -> int:
@@ -98,8 +99,11 @@ class ChunkReader:
         end = max(end, data.rfind(b"\r", end, stop) + 1)
         if delimiter is None or _quotes_pair_up_on_each_line(data, end):
             return end
-        records = re.compile(b"(?:%b)*+" % record_pattern(delimiter).pattern).match(data, 0, end)
-        return records.end() if records else 0
+        # A few at a time, since a repeat remembers each of its steps.
+        records, done = re.compile(b"(?:%b){1,64}" % record_pattern(delimiter).pattern), 0
+        while found := records.match(data, done, end):
+            done = found.end()
+        return done
 
     def _fill(self, size: int) -> None:
         parts = [self._pending]

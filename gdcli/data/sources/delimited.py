@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import groupby, islice
 
 import numpy as np
 import pyarrow as pa
@@ -14,16 +14,16 @@ from pyarrow import csv as arrow_csv
 from gdcli.data.batch import is_text
 from gdcli.data.columns import Integers
 from gdcli.data.layout import (
+    FIRST_LINES,
     MAX_CELL,
     MAX_COLUMNS,
-    SAMPLE_ROWS,
     Layout,
-    Row,
+    Line,
     find_layout,
-    is_ordered,
     too_wide,
     usual_width,
 )
+from gdcli.data.likeness import is_figure
 from gdcli.data.numbers import read_plain
 from gdcli.data.options import NO_DELIMITER, Expected, ReadOptions
 from gdcli.data.sources.chunks import (
@@ -36,28 +36,28 @@ from gdcli.data.sources.chunks import (
 )
 from gdcli.data.table_file import Batch, T, TableFile
 from gdcli.data.text import PADDING, TOKENS, matches, starts_and_bytes
-from gdcli.data.totals import Claim
-from gdcli.errors import DataError, plural, shorten
+from gdcli.errors import DataError
 
 # The first rows of a file, split into cells, and the separator that splits them best.
 
 
 DELIMITERS = ("\t", ";", "|", ",", " ")  # the first wins a tie: 1,5;2,5 has decimal commas
 _SAMPLE_CELLS, _END_ROWS = 40, 10  # of each row, and at each end of the first rows
+_FEWEST_EVEN_ROWS = 3
 _SCORE_OF_WIDTH_ALONE = 0.25  # what rows of one width earn, even if no cell is clean
 
 
-def split_rows(lines: Sequence[str], delimiter: str, lines_above: int = 0) -> list[Row]:
+def split_lines(lines: Sequence[str], delimiter: str, lines_above: int = 0) -> list[Line]:
     """Leaves out blank lines."""
     csv.field_size_limit(2 * MAX_ROW)
     even = (line.replace("\t", " ").strip() + "\n" for line in lines) if delimiter == " " else lines
     reader = csv.reader(even, delimiter=delimiter, skipinitialspace=True)
     rows, start = [], 0
-    for cells in islice(reader, SAMPLE_ROWS):
+    for cells in islice(reader, FIRST_LINES):
         cells = [cell.strip(PADDING) for cell in cells]
         if len(cells) > 1 or any(cells):
             end = lines_above + reader.line_num
-            rows.append(Row(cells, lines_above + start, end, lines[start].strip()))
+            rows.append(Line(cells, lines_above + start, end, lines[start].strip()))
         start = reader.line_num
     return rows
 
@@ -77,7 +77,7 @@ def choose_delimiter(lines: Sequence[str], expected: Expected) -> str:
     if len(first) > MAX_CELL:  # too long to try every separator on
         return max(DELIMITERS, key=first.count)
     lines = [line for line in lines if not line.startswith("#")] or lines
-    present = [d for d in DELIMITERS if any(d in line for line in lines[:SAMPLE_ROWS])]
+    present = [d for d in DELIMITERS if any(d in line for line in lines[:FIRST_LINES])]
     if expected.width == 2 and not expected.names:
         # One feature and no header: San Jose and 2,5 must not pass for a feature and a label.
         present = [d for d in present if d not in " ," or d == expected.delimiter]
@@ -87,26 +87,35 @@ def choose_delimiter(lines: Sequence[str], expected: Expected) -> str:
 
 
 def _score(lines: Sequence[str], delimiter: str) -> tuple[float, float]:
-    """A right separator gives rows of one width, and cells free of the other separators."""
+    """A right separator gives rows of one width, and cells free of the other separators.
+
+    Settings may outnumber the rows, so the last run of even rows can also win, by its figures.
+    """
     if delimiter == " ":  # keep tabs in sight, or a tab-separated file would score here too
-        lines = [re.sub(r"(?<=\S)\t(?=\S)", "|", line) for line in lines[:SAMPLE_ROWS]]
-    rows = split_rows(lines, delimiter)
-    width = usual_width(rows)
-    if width < 2:
-        return 0, 0
-    regular = [row for row in rows if row.reach <= width <= len(row.cells)]
-    sample = regular[:_END_ROWS] + regular[-_END_ROWS:]
-    cells = [cell for row in sample for cell in row.cells[:_SAMPLE_CELLS]]
-    quoted = "".join(line for row in sample for line in lines[row.start : row.end] if '"' in line)
-    ordered = [is_ordered(cell) for cell in cells]
-    clean = sum(
-        is_value or not re.search(r"[\t;|,]", cell) or f'"{cell}"' in quoted
-        for cell, is_value in zip(cells, ordered, strict=True)
-    )
-    regularity = len(regular) / len(rows)
-    return round(regularity * (_SCORE_OF_WIDTH_ALONE + clean / len(cells)), 6), sum(ordered) / len(
-        cells
-    )
+        lines = [re.sub(r"(?<=\S)\t(?=\S)", "|", line) for line in lines[:FIRST_LINES]]
+
+    def quality(rows: list[Line]) -> tuple[float, int, int]:
+        sample = rows[:_END_ROWS] + rows[_END_ROWS:][-_END_ROWS:]
+        cells = [cell for row in sample for cell in row.cells[:_SAMPLE_CELLS]]
+        words = [cell for cell in cells if not is_figure(cell)]
+        quoted = "".join(n for row in sample for n in lines[row.start : row.end] if '"' in n)
+        mixed = sum(bool(re.search(r"[\t;|,]", w)) and f'"{w}"' not in quoted for w in words)
+        return _SCORE_OF_WIDTH_ALONE + 1 - mixed / len(cells), len(cells) - len(words), len(cells)
+
+    rows = split_lines(lines, delimiter)
+    width, scores = usual_width(rows), [(0.0, 0.0)]
+    if width > 1:
+        regular = [row for row in rows if row.reach <= width <= len(row.cells)]
+        score, figures, cells = quality(regular)
+        last = rows[-_END_ROWS:]  # they count twice, as settings stand above a table
+        score *= len(regular) / len(rows) * len({*last} & {*regular}) / len(last)
+        scores.append((round(score, 6), figures / cells))
+    runs = (list(run) for size, run in groupby(rows, lambda row: len(row.cells)) if size > 1)
+    for run in [run for run in runs if _FEWEST_EVEN_ROWS <= len(run) < len(rows)][-1:]:
+        score, figures, cells = quality(run)
+        if delimiter != " " or 2 * figures > cells:  # Hall 1 is one cell
+            scores.append((score * figures / (figures + 1), len(run)))
+    return max(scores)
 
 
 # Split a chunk of text into columns of cells.
@@ -175,25 +184,30 @@ def _evened_batch(chunk: Chunk, layout: Layout, name: str) -> Batch:
     filled = pc.utf8_rtrim(records, delimiter + " ")
     most, fewest = _count_cells(records, delimiter), _count_cells(filled, delimiter)
     regular = (fewest <= width) & (width <= most)
-    regular |= (fewest == 1) & matches(filled, f'(?i)^"?(?:{Claim.NOTE.value})')  # a footnote
     # Among rows such as #1 and #2, a short #3 is a damaged row and no comment.
     opening = "# " if (regular & matches(filled, "^#")).any() else "#"
     comments = ~regular & matches(filled, f"^(?:{opening}|```)")
     # In a table of one column, a blank line is a missing cell.
-    no_row = comments | (~regular & matches(filled, "^[\0\x1a]*$"))
-    if (ragged := ~regular & ~no_row).any():
-        row = int(ragged.argmax())
-        raise DataError(
-            f"{name}, line {lines[row]}: the row has {plural(int(most[row]), 'cell')}, "
-            f"but the table has {plural(width, 'column')}: '{shorten(records[row].as_py())}'.",
-            "Mend or delete that line. If the table was misread, give --delimiter or --skip.",
-        )
-    if not regular.any():
-        return Batch([pa.array([], pa.string())] * width, lines[regular], int(comments.sum()))
+    is_row = regular | ~(comments | matches(filled, "^[\0\x1a]*$"))
+    if not is_row.any():
+        return Batch([pa.array([], pa.string())] * width, lines[is_row], int(comments.sum()))
+    ragged = is_row & ~regular
+    found = zip(most[ragged].tolist(), records.filter(ragged).to_pylist(), strict=True)
+    misfits = dict(zip(lines[ragged].tolist(), found, strict=True))
+    if (is_wide := is_row & (fewest > width)).any():
+        folded = [_folded(row, delimiter, width) for row in filled.filter(is_wide).to_pylist()]
+        filled = pc.replace_with_mask(filled, pa.array(is_wide), pa.array(folded))
     padding = pc.binary_repeat(delimiter, np.maximum(width - fewest, 0))
-    even = pc.binary_join_element_wise(filled, padding, "\n", "").filter(regular)
-    text = pa.py_buffer(starts_and_bytes(even)[1])
-    return Batch(_parse(text, delimiter, width, {}), lines[regular], int(comments.sum()))
+    even = pc.binary_join_element_wise(filled, padding, "\n", "").filter(is_row)
+    columns = _parse(pa.py_buffer(starts_and_bytes(even)[1]), delimiter, width, {})
+    return Batch(columns, lines[is_row], int(comments.sum()), misfits=misfits)
+
+
+def _folded(record: str, delimiter: str, width: int) -> str:
+    """With the cells beyond the table's width joined to its last one."""
+    cells = next(csv.reader([record], delimiter=delimiter))
+    cells = [*cells[: width - 1], delimiter.join(cells[width - 1 :]), *[""] * (width - len(cells))]
+    return delimiter.join('"' + cell.replace('"', '""') + '"' for cell in cells[:width])
 
 
 def _records(chunk: Chunk, delimiter: str, name: str) -> tuple[pa.Array, Integers]:
@@ -266,7 +280,7 @@ class DelimitedFile(TableFile):
         lines = text.first_lines()
         delimiter = options.delimiter or choose_delimiter(lines, expected)
         refuse_wide_lines(lines, delimiter, self.name)
-        rows = split_rows(lines, delimiter, options.skip or 0)
+        rows = split_lines(lines, delimiter, options.skip or 0)
         self.layout = find_layout(rows, delimiter, self.name, options, expected)
         self._first_rows = [row for row in rows if row.start >= self.layout.data_start]
         self.likely_rows = text.size * len(lines) // sum(map(len, lines))

@@ -12,7 +12,7 @@ import numpy as np
 import python_calamine as calamine
 
 from gdcli.data.batch import column_of, spell, text_or_stored
-from gdcli.data.layout import SAMPLE_ROWS, Row, find_layout
+from gdcli.data.layout import FIRST_LINES, Line, find_layout, reach_of
 from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.table_file import Batch, T, TableFile, rows_per_batch
 from gdcli.data.text import PADDING
@@ -134,23 +134,14 @@ class Workbook(TableFile):
         while some := list(islice(numbered, rows_per_batch(self._sheet.width))):
             lines, rows = zip(*some, strict=True)
             values = list(zip(*rows, strict=True))
-            self._refuse_cells_beside(values[width:], lines)
+            misfits = dict(_wider_rows(some, width)) if len(values) > width else {}
             columns = []
             for place, cells in enumerate(values[:width]):
                 column, stored = column_of(cells)
                 columns.append(text_or_stored(column))
                 if stored:
                     self.stored_numbers[place] = stored.union(self.stored_numbers.get(place, ()))
-            yield Batch(columns, np.array(lines))
-
-    def _refuse_cells_beside(self, columns: list[tuple[Any, ...]], lines: tuple[int, ...]) -> None:
-        for cells in columns:
-            for cell, line in zip(cells, lines, strict=True):
-                if cell is not None and spell(cell).strip(PADDING):
-                    raise DataError(
-                        f"{self.name}, row {line}: '{shorten(spell(cell))}' is beside the table.",
-                        "Give its column a heading, or delete it.",
-                    )
+            yield Batch(columns, np.array(lines), misfits=misfits)
 
     def _named_sheet(self) -> calamine.CalamineSheet:
         """By its name in any letter case, or by its position from 1."""
@@ -174,7 +165,7 @@ class Workbook(TableFile):
                 continue
             rows = self._first_rows(sheet := self._load(about.name))
             has_known_name = any(cell.casefold() in known for row in rows for cell in row.cells)
-            is_table = sum(row.filled > 1 for row in rows) >= _FEWEST_TABLE_ROWS
+            is_table = sum(sum(map(bool, row.cells)) > 1 for row in rows) >= _FEWEST_TABLE_ROWS
             if has_known_name if known else is_table:
                 return sheet
             longest = sheet if longest is None or sheet.height > longest.height else longest
@@ -191,11 +182,11 @@ class Workbook(TableFile):
             raise too_many_cells(self.name)
         return sheet
 
-    def _first_rows(self, sheet: calamine.CalamineSheet) -> list[Row]:
+    def _first_rows(self, sheet: calamine.CalamineSheet) -> list[Line]:
         rows = []
-        for line, values in islice(_numbered_rows(sheet, self.options.skip or 0), SAMPLE_ROWS):
+        for line, values in islice(_numbered_rows(sheet, self.options.skip or 0), FIRST_LINES):
             cells = [spell(value).strip(PADDING) for value in values]
-            rows.append(Row(cells, line - 1, line, ", ".join(filter(None, cells))))
+            rows.append(Line(cells, line - 1, line, ", ".join(filter(None, cells))))
         return rows
 
 
@@ -205,6 +196,16 @@ def _numbered_rows(sheet: calamine.CalamineSheet, skipped: int) -> Iterator[tupl
     return (
         (n, row) for n, row in rows if n > skipped and (len(row) == 1 or row.count(None) < len(row))
     )
+
+
+def _wider_rows(
+    rows: list[tuple[int, list[Any]]], width: int
+) -> Iterator[tuple[int, tuple[int, str]]]:
+    for number, row in rows:
+        if any(value is not None for value in row[width:]):
+            cells = [spell(value).strip(PADDING) for value in row]
+            if reach_of(cells) > width:
+                yield number, (reach_of(cells), ", ".join(filter(None, cells)))
 
 
 def _merged_down(sheet: calamine.CalamineSheet) -> dict[int, dict[int, int]]:

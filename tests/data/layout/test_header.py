@@ -42,6 +42,37 @@ FIRST_ROWS = {
     "a logger's own line": ("TOA5,F7,CR1000,11,Std\nday,rain\nd,mm\n1,5\n2,6\n", "day rain", 2),
 }
 
+POINTS = "1,2.1\n2,3.9\n3,6.2\n4,7.8\n"
+TABS, SPACES = POINTS.replace(",", "\t"), POINTS.replace(",", " ")
+SETTINGS = "".join(f"Setting {n} : value {n}\n" for n in range(60))
+OWNERS = "7,Yes,,Bike,F\n8,No,Car,,M\n9,Yes,Car,Bike,F\n"
+FIRST_ROWS |= {
+    "more settings than rows": (SETTINGS + "x\ty\n" + TABS, "x y", 4),
+    "settings as wide as the table": ("Lamp,D2\nSlit,1.0\nMode,Abs\nx,y\n" + POINTS, "x y", 4),
+    "settings like a table": ("Lamp,D2\n" + "Slit,1\n" * 5 + "\nx,y\nnm,AU\n" + POINTS, "x y", 4),
+    "one setting": ("Operator,Bob\n\nx,y\n" + POINTS, "x y", 4),
+    "settings and a marker": ("User\tBob\nGain\t4\n>>>Begin<<<\n" + TABS, "x1 x2", 4),
+    "settings between spaces": (
+        "From the bench\nGain: 4\nUser: Bob Lee\n\nx y\n" + SPACES,
+        "x y",
+        4,
+    ),
+    "a table above a second one": ("k,n\nA,3\nB,5\nC,4\n\ng,n,m\nu,1,2\nv,1,2\n", "k n", 3),
+    "a blank line under each": (("x,y\ncm,kg\n" + POINTS).replace("\n", "\n\n"), "x y", 4),
+    "a comment with too few names": ("# time\n" + SPACES, "x1 x2", 4),
+    "a # that touches its name": ("#t s\n" + SPACES, "t s", 4),
+    "names with spaces in them": ("Time (s) Signal (V)\n" + SPACES, "x1 x2", 4),
+    "values with spaces in them": ("room\nA\nB\nC\nD\nHall 1\nHall 2\nHall 3\n", "room", 7),
+    "tick boxes": (
+        "id,Fit?,Own,,Sex\n,Response,Car,Bike,Response\n" + OWNERS,
+        "id Fit? Own Car Own Bike Sex",
+        3,
+    ),
+    "one question": ("id,Sex\n,Response\n7,F\n8,M\n", "id Sex", 2),
+    "years under a heading": ("k,Sales,\n,2020,2021\nA,1,2\nB,3,4\n", "k Sales 2020 Sales 2021", 2),
+    "a first row with no identifier": ("id,a,b,c,d\n,No,Car,,M\n" + OWNERS, "id a b c d", 4),
+}
+
 
 @pytest.mark.parametrize("case", FIRST_ROWS)
 def test_first_rows(write, case):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from gdcli.data import batch
+from gdcli.data import table_file
 from gdcli.data.columns import Form
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
@@ -100,8 +100,8 @@ def test_a_trained_form_decides_how_stored_values_count():
 
 
 def test_batches_with_and_without_a_clock_make_one_column(monkeypatch):
-    monkeypatch.setattr(batch, "_CELLS_PER_BATCH", 1)
-    monkeypatch.setattr(batch, "_FEWEST_ROWS", 1)
+    monkeypatch.setattr(table_file, "_CELLS_PER_BATCH", 1)
+    monkeypatch.setattr(table_file, "_FEWEST_ROWS", 1)
     found = column([datetime(1970, 1, 2), None, NOON])
     assert (cells(found), found.form.scale) == ([86_400, None, SECONDS], "datetime")
 

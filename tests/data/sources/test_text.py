@@ -78,6 +78,13 @@ def test_a_lone_feature_is_not_split(write, text, trained_on, width):
     assert len(file.names) == width
 
 
+def test_a_chunk_may_end_inside_a_cell_of_several_lines(write, in_blocks_of):
+    path = write("n,note\n" + '1,"a\nb ""c""\nd"\n' * 9)
+    for size in range(8, 40, 3):
+        in_blocks_of(size)
+        assert read(path) == {"n": [1] * 9, "note": ['a\nb "c"\nd'] * 9}
+
+
 LATE_CELLS = {
     "a fraction among whole numbers": ("7", "2.5", [7, 2.5]),
     "three decimals": ("7", "1.200", [7, 1.2]),

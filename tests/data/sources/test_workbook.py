@@ -119,7 +119,7 @@ REFUSALS = {
     "an empty sheet": (lambda write: xlsx(Data=[]), "no rows"),
     "a cell beside the table": (
         lambda write: xlsx(Data=[*ROWS, *[[1, "a"]] * 200, [1, "a", "note"]]),
-        "row 205: 'note' is beside the table",
+        "row 205: the row has 3 cells, but the table has 2 columns: '1, a, note'",
     ),
     "cut short": (lambda write: write(Path(xlsx(Data=ROWS)).read_bytes()[:-99]), "damaged"),
     "a damaged .xls": (lambda write: write(LOCKED[:8] + bytes(600)), "damaged"),

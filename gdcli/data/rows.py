@@ -1,0 +1,324 @@
+"""Which rows under the header are data. Every command asks here, so a file has one set of rows.
+
+What could be data is data. A row is judged on all its cells, beside the rows around it, and only
+if something draws attention to it: a blank line above, empty cells, or a word such as Total.
+"""
+
+import re
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from enum import IntEnum
+from functools import partial
+from itertools import chain, takewhile
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gdcli.data.batch import is_text, may_hold_words, spelled
+from gdcli.data.cells import MOST_STRAYS
+from gdcli.data.columns import Floats, Integers, Mask, NumberColumn
+from gdcli.data.layout import reach_of
+from gdcli.data.likeness import MOST_COLUMNS, Sample, has_figure
+from gdcli.data.readings import AsNumbers, read_if_certain, rough_numbers
+from gdcli.data.table_file import Batch, TableFile
+from gdcli.data.text import as_mask, matches, trim, without_missing
+from gdcli.data.totals import TOTAL_WORD, Suspect, find_totals
+
+# A row is compared with so many above and below it, so that a stream needs little memory.
+_NEARBY_ROWS, _NEARBY_CELLS = 20_000, 500_000
+_SAMPLE_ROWS = 50  # they show what the columns are like
+_FOOT_ROWS, _MOST_NAMELESS = 10, 4
+_LEADING_COLUMNS = 3  # where a total says what it is
+_MOST_GAPS = 100  # in a batch; with more, blank lines are only the file's spacing
+_SENTENCE_WORDS = 4
+_REMARK = re.compile(
+    r"(?i)[*†©]|[-=<>_~]{3}|[\[<]?(?:end|eof)\b|\([0-9]+ rows?\b"
+    r"|(?:sources?|notes?|sumber|catatan|keterangan) ?:"
+)
+
+
+class Role(IntEnum):
+    DATA = 0
+    EMPTY = 1
+    HEADER = 2  # again, where two files were joined
+    NOTE = 3  # or a total
+    SECOND_TABLE = 4
+
+
+def judged_batches(
+    file: TableFile, numbers: Collection[int] | None = None, values: Iterable[str] = ()
+) -> Iterator[tuple[Batch, Integers]]:
+    """Each batch, with a `Role` for each row. With `numbers`, the scan is `scan_numbers`.
+
+    `values` are words that a model met in rows of data, so they name no total here.
+    """
+    screen = partial(_screen, file)
+    parts = file.scan(screen) if numbers is None else file.scan_numbers(screen, numbers)
+    judge = _Judge(file, {value.lower() for value in values})
+    above, waiting = deque[_Part](), deque[_Part]()
+    for part in chain(parts, [None]):
+        waiting += [part] if part else []
+        while waiting and (not part or _rows_after_first(waiting) >= judge.nearby):
+            judge.settle(_Window(above, waiting, ends_table=not part))
+            above.append(waiting.popleft())
+            yield above[-1].batch, above[-1].roles
+            while _rows_after_first(above) >= judge.nearby:
+                above.popleft()
+
+
+class _Part(NamedTuple):
+    """A batch, and what its rows show one by one."""
+
+    batch: Batch
+    roles: Integers
+    is_odd: Mask  # it has words in its first cell alone, or too few or too many cells
+    is_named: Mask  # it has a word such as Total
+
+
+def _rows_after_first(parts: Sequence[_Part]) -> int:
+    return sum(len(part.roles) for part in parts) - len(parts[0].roles)
+
+
+def _screen(file: TableFile, batch: Batch) -> _Part:
+    first = batch.columns[0]
+    roles = np.full(len(first), Role.DATA, np.int8)
+    is_odd, is_named = np.zeros((2, len(first)), bool)
+    alone = np.arange(len(first))
+    for cells in reversed(batch.columns[1:]):
+        alone = alone[~_is_filled(cells if len(alone) == len(cells) else cells.take(alone))]
+        if not len(alone):
+            break
+    roles[alone[~_is_filled(first.take(alone))]] = Role.EMPTY
+    roles[_repeats_the_header(batch, file.layout.headings)] = Role.HEADER
+    if len(batch.columns) > 1 and may_hold_words(first):
+        is_odd[alone] = matches(first.take(alone), r"\pL")
+    for cells in filter(may_hold_words, batch.columns[:_LEADING_COLUMNS]):
+        is_named |= matches(cells, TOTAL_WORD)
+    is_odd[np.searchsorted(batch.lines, list(batch.misfits))] = True
+    return _Part(batch, roles, is_odd, is_named)
+
+
+def _repeats_the_header(batch: Batch, headings: Sequence[str]) -> Mask:
+    """Headings such as 0, 1, 2 could be a real row, so at least one must be a word."""
+    worded = next((p for p, heading in enumerate(headings) if heading[:1].isalpha()), None)
+    same = np.full(len(batch.lines), worded is not None and may_hold_words(batch.columns[worded]))
+    for cells, heading in zip(batch.columns, headings, strict=True):
+        if not same.any() or not is_text(cells):
+            return np.zeros_like(same)
+        same &= as_mask(pc.ends_with(pc.ascii_rtrim_whitespace(cells), heading))  # a quick sieve
+        same[same] = as_mask(pc.equal(trim(cells.filter(same)), heading))
+    return same
+
+
+def _is_filled(cells: pa.Array) -> Mask:
+    if is_text(cells):
+        return as_mask(pc.binary_length(pc.ascii_ltrim_whitespace(cells)).cast(pa.bool_()))
+    return ~as_mask(cells.is_null(nan_is_null=True))
+
+
+class _Window:
+    """The first of the `waiting` parts, with those around it, as one run of rows."""
+
+    def __init__(self, above: Sequence[_Part], waiting: Sequence[_Part], ends_table: bool) -> None:
+        parts = [*above, *waiting]
+        self.part, self.ends_table = waiting[0], ends_table
+        self._batches = [part.batch for part in parts]
+        self._starts = np.cumsum([0, *(len(part.roles) for part in parts)])
+        self.start, self.stop = self._starts[len(above) : len(above) + 2]
+        fields = zip(*((p.batch.lines, p.roles, p.is_odd, p.is_named) for p in parts), strict=True)
+        self.lines, self.roles, self.is_odd, self.is_named = map(np.concatenate, fields)
+        self.misfits = {line for batch in self._batches for line in batch.misfits}
+
+    def take(self, rows: Integers) -> Iterator[Batch]:
+        """In a piece for each batch, as their columns may differ in type."""
+        pieces = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
+        for batch, start, some in zip(self._batches, self._starts, pieces, strict=False):
+            if len(some):
+                columns = batch.columns[:MOST_COLUMNS]
+                yield Batch([cells.take(some - start) for cells in columns], self.lines[some])
+
+    def cells(self, *rows: int) -> list[list[str]]:
+        batches = self.take(np.array([row for row in rows if row < len(self.lines)], int))
+        texts = ([trim(spelled(cells)).to_pylist() for cells in b.columns] for b in batches)
+        return [list(row) for columns in texts for row in zip(*columns, strict=True)]
+
+    def is_apart(self, row: int) -> bool:
+        """Whether a blank line, or a row that is no data, parts it from the data above."""
+        if not (self.roles[:row] == Role.DATA).any():
+            return False
+        if gap := self.lines[row] - self.lines[row - 1] - 1:  # unless a cell spans those lines
+            gap -= sum(len(cell.splitlines()[1:]) for cell in self.cells(row - 1)[0])
+        return bool(gap > 0 or self.roles[row - 1] != Role.DATA)
+
+    def nameless_foot(self) -> list[int]:
+        """The table's last few rows if they stand apart, or those that lack their first cell."""
+        found: list[int] = []
+        for row in np.flatnonzero(self.roles == Role.DATA)[::-1][:_MOST_NAMELESS].tolist():
+            found.append(row)
+            if self.is_apart(row):
+                return [row for row in found if not self.is_named[row]]
+        unnamed = [row for row in found if not self.is_named[row]]
+        return list(takewhile(lambda row: not _is_filled(self._first_cell(row))[0], unnamed))
+
+    def _first_cell(self, row: int) -> pa.Array:
+        part = int(np.searchsorted(self._starts, row, "right")) - 1
+        return self._batches[part].columns[0].slice(row - self._starts[part], 1)
+
+
+class _Judge:
+    def __init__(self, file: TableFile, values: set[str]) -> None:
+        self._file, self._may_guess = file, not file.options.keep_rows
+        self._values = values  # words that rows of data are known to have, in lower case
+        self._sample = Sample([], file.missing_tokens)
+        self.nearby = max(_SAMPLE_ROWS, min(_NEARBY_ROWS, _NEARBY_CELLS // len(file.names)))
+
+    def settle(self, window: _Window) -> None:
+        """Give the rows of the window's part their roles. One that fits nowhere is refused."""
+        self._mark_notes(window)
+        if self._may_guess:
+            self._mark_totals(window)
+        window.part.roles[:] = window.roles[window.start : window.stop]
+        for line, (count, text) in window.part.batch.misfits.items():
+            if window.roles[np.searchsorted(window.lines, line)] == Role.DATA:
+                raise self._file.misfit_error(line, count, text)
+
+    def _mark_notes(self, window: _Window) -> None:
+        """Walk down from each row that draws attention, until the rows are data again."""
+        roles, done = window.roles, window.start
+        gaps = np.flatnonzero((np.diff(window.lines) > 1) | (roles[:-1] != Role.DATA)) + 1
+        gaps = gaps[gaps >= done]
+        firsts = {*np.flatnonzero(window.is_odd), *gaps[: 1 if len(gaps) > _MOST_GAPS else None]}
+        for foot in window.take(np.arange(len(roles))[-_FOOT_ROWS:]) if window.ends_table else ():
+            is_full = _is_filled(foot.columns[0]) & _is_filled(foot.columns[-1])
+            firsts.update(np.searchsorted(window.lines, foot.lines[~is_full]))
+        for row in sorted(firsts):
+            while done <= row < len(roles):
+                if row and roles[row - 1] == Role.SECOND_TABLE:  # it ends where the first goes on
+                    end = row + np.append(roles[row:] == Role.HEADER, True).argmax()
+                    roles[row:end], row = Role.SECOND_TABLE, end
+                    done = end + 1
+                else:
+                    roles[row], done = roles[row] or self._role(window, row), row + 1
+                    row += bool(roles[row])
+
+    def _role(self, window: _Window, row: int) -> Role:
+        cells, *below = window.cells(row, row + 1)
+        is_misfit = window.lines[row] in window.misfits
+        may_guess = self._may_guess or is_misfit
+        is_apart, is_worded = may_guess and window.is_apart(row), not has_figure(cells)
+        if not (is_worded or is_apart or is_misfit):
+            return Role.DATA
+        sample = self._sample_above(window, row)
+        filled = [place for place, cell in enumerate(cells) if cell]
+        words = [place for place in filled if sample.is_word(cells[place])]
+        unlike = self._unlike(sample, cells)
+        is_new = not any(
+            sample.recurs(cells[place], place) or cells[place].lower() in self._values
+            for place in words
+        )
+        if is_apart and is_worded and is_new and below and _could_name(cells, below[0]):
+            is_narrow = is_misfit or not cells[-1]
+            if is_narrow + len(unlike) + len(self._unlike(sample, below[0])) > 1:
+                return Role.SECOND_TABLE
+        # In a table of two columns, a sentence alone may just lack its label.
+        is_sentence = filled == [0] and len(cells) > 2 and len(cells[0].split()) >= _SENTENCE_WORDS
+        is_remark = is_sentence or ((is_misfit or filled == [0]) and _REMARK.match(cells[0]))
+        is_note = (
+            (is_worded and unlike and unlike == words)
+            or (may_guess and is_new and is_remark)
+            or (is_apart and unlike and (unlike[0] == filled[0] or 2 * len(unlike) > len(filled)))
+            or (is_apart and is_misfit and is_worded and is_new)
+        )
+        return Role.NOTE if is_note else Role.DATA
+
+    def _mark_totals(self, window: _Window) -> None:
+        labels = self._labels(window)
+        own = [row for row in labels if window.start <= row < window.stop]
+        if not own:
+            return
+        size, sample = len(window.roles), self._sample_above(window, own[-1])
+        top, end = max(own[0] - self.nearby, 0), min(own[-1] + self.nearby, size)
+        is_data = window.roles == Role.DATA
+        numbers = [self._numbers(batch, sample) for batch in window.take(np.arange(top, end))]
+        rows = np.array([row for row in labels if top <= row < end])
+        filled = np.concatenate([self._other_cells(batch) for batch in window.take(rows)])
+        plain = np.setdiff1d(np.flatnonzero(is_data), rows, assume_unique=True)
+        foot = plain.max(initial=0) if window.ends_table else size
+        suspects = [
+            Suspect(row - top, *labels[row], cells, row > foot)
+            for row, cells in zip(rows.tolist(), filled.tolist(), strict=True)
+        ]
+        table = np.concatenate(numbers)
+        table[~is_data[top:end] & ~np.isin(np.arange(top, end), rows)] = np.nan
+        totals = find_totals(
+            suspects, table, is_whole=not top and end == size and window.ends_table
+        )
+        # In a column of numbers the word is proof, unless many rows have it: a dose of 10 or Max.
+        uses = Counter(suspect.word for suspect in suspects)
+        rare = (s for s in suspects if uses[s.word] <= max(1, MOST_STRAYS * len(table)))
+        totals += [s for s in rare if self._unlike(sample, [*[""] * s.place, s.word])]
+        window.roles[[top + total.row for total in totals]] = Role.NOTE
+        self._values |= {labels[row][0] for row in own} - {total.word for total in totals} - {""}
+
+    def _labels(self, window: _Window) -> dict[int, tuple[str, int]]:
+        """The rows that may be totals, in order, each with its word and that word's place."""
+        labels: dict[int, tuple[str, int]] = {}
+        is_open = np.isin(window.roles, (Role.DATA, Role.NOTE))
+        for batch in window.take(np.flatnonzero(window.is_named & is_open)):
+            rows = np.searchsorted(window.lines, batch.lines)
+            for place, cells in enumerate(batch.columns[:_LEADING_COLUMNS]):
+                words = pc.utf8_lower(trim(spelled(cells)))
+                new = [w for w in pc.unique(words).to_pylist() if w not in self._values]
+                found = as_mask(pc.is_in(words, pa.array(new, pa.string()))) & matches(
+                    words, TOTAL_WORD
+                )
+                for row, word in zip(
+                    rows[found].tolist(), words.filter(found).to_pylist(), strict=True
+                ):
+                    labels.setdefault(row, (word, place))
+        if window.ends_table:
+            labels |= dict.fromkeys(window.nameless_foot(), ("", -1))
+        return dict(sorted(labels.items()))
+
+    def _other_cells(self, batch: Batch) -> Integers:
+        """How many cells of each row hold a value, other than a word such as Total."""
+        columns = (
+            without_missing(trim(spelled(c)), self._file.missing_tokens) for c in batch.columns
+        )
+        counts: Integers = np.sum(
+            [matches(c, r"[\pL\pN]") & ~matches(c, TOTAL_WORD) for c in columns], 0
+        )
+        return counts
+
+    def _numbers(self, batch: Batch, sample: Sample) -> Floats:
+        numbers = np.full((len(batch.lines), len(batch.columns)), np.nan)
+        for place in filter(sample.is_numeric, range(len(batch.columns))):
+            column = read_if_certain(
+                self._file, place, batch.columns[place], batch.lines, AsNumbers()
+            )
+            if not isinstance(column, NumberColumn):
+                numbers[:, place] = rough_numbers(column)
+            elif column.form.scale == "number":
+                numbers[:, place] = column.values
+        return numbers
+
+    def _unlike(self, sample: Sample, cells: Sequence[str]) -> list[int]:
+        """The places of the cells that are unlike their columns. Under --text, no cell is."""
+        unlike = [place for place, cell in enumerate(cells) if sample.is_unlike(cell, place)]
+        as_text = self._file.choose_all(self._file.options.text, "--text") if unlike else []
+        return [p for p in unlike if p not in as_text and cells[p].lower() not in self._values]
+
+    def _sample_above(self, window: _Window, row: int) -> Sample:
+        """The table's first rows that are beyond doubt. For the very first, those below it."""
+        if len(self._sample.rows) < _SAMPLE_ROWS:
+            plain = np.flatnonzero((window.roles == Role.DATA) & ~window.is_odd & ~window.is_named)
+            plain = plain[plain < row] if (plain < row).any() else plain[plain > row]
+            self._sample = Sample(window.cells(*plain[:_SAMPLE_ROWS]), self._file.missing_tokens)
+        return self._sample
+
+
+def _could_name(cells: Sequence[str], below: Sequence[str]) -> bool:
+    """Whether the cells differ, and there is one for each cell of the row below but its first."""
+    return 1 < reach_of(below) <= reach_of(cells) <= len(set(cells) - {""}) + (not cells[0])
