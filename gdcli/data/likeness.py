@@ -160,5 +160,4 @@ def _are_years(numbers: Sequence[str]) -> bool:
 
 
 def _bare(cell: str) -> str:
-    """1.0 is 1, and yes. is Yes. A figure keeps its case, which may be part of its spelling."""
-    return (cell if is_figure(cell) else cell.lower()).removesuffix(".0").removesuffix(".")
+    return cell.lower().removesuffix(".0").removesuffix(".")

@@ -29,17 +29,15 @@ def open_like(
     return open_table(source, options, notify, expected)
 
 
-def locate(
-    schema: Schema, file: TableFile, features: Sequence[Feature], needed: Sequence[Feature]
-) -> list[int | None]:
-    """Each one's place in the file, or None. The `needed` ones decide how columns are matched."""
-    find = _by_name if _goes_by_name(schema, file, needed) else _by_position
-    return [find(schema, file, feature) for feature in features]
-
-
 def find_columns(schema: Schema, file: TableFile, wanted: Sequence[Feature]) -> list[int]:
-    places = locate(schema, file, wanted, wanted)
-    if absent := [f.name for f, place in zip(wanted, places, strict=True) if place is None]:
+    find = _by_name if _goes_by_name(schema, file, wanted) else _by_position
+    places = [find(schema, file, feature) for feature in wanted]
+    uses = Counter(places)  # one column cannot stand for both `Size` and `size`
+    if absent := [
+        feature.name
+        for feature, place in zip(wanted, places, strict=True)
+        if place is None or (uses[place] > 1 and file.names[place] != feature.name)
+    ]:
         if not _goes_by_name(schema, file, wanted):
             raise DataError(
                 f"{file.name} has {plural(len(file.names), 'column')}, "

@@ -74,7 +74,8 @@ class _Part(NamedTuple):
     batch: Batch
     roles: Integers
     is_odd: Mask  # it has words in its first cell alone, or too few or too many cells
-    is_named: Mask  # it has a word such as Total
+    named: Integers  # its place in `words`, or -1
+    words: list[tuple[str, int]]  # such as Total, in lower case, each with its column
 
 
 def _rows_after_first(parts: Sequence[_Part]) -> int:
@@ -84,7 +85,11 @@ def _rows_after_first(parts: Sequence[_Part]) -> int:
 def _screen(file: TableFile, batch: Batch) -> _Part:
     first = batch.columns[0]
     roles = np.full(len(first), Role.DATA, np.int8)
-    is_odd, is_named = np.zeros((2, len(first)), bool)
+    is_odd, named, words = (
+        np.zeros(len(first), bool),
+        np.full(len(first), -1, np.int32),
+        list[tuple[str, int]](),
+    )
     alone = np.arange(len(first))
     for cells in reversed(batch.columns[1:]):
         alone = alone[~_is_filled(cells if len(alone) == len(cells) else cells.take(alone))]
@@ -94,10 +99,13 @@ def _screen(file: TableFile, batch: Batch) -> _Part:
     roles[_repeats_the_header(batch, file.layout.headings)] = Role.HEADER
     if len(batch.columns) > 1 and may_hold_words(first):
         is_odd[alone] = matches(first.take(alone), r"\pL")
-    for cells in filter(may_hold_words, batch.columns[:_LEADING_COLUMNS]):
-        is_named |= matches(cells, TOTAL_WORD)
+    for place, cells in reversed(list(enumerate(batch.columns[:_LEADING_COLUMNS]))):
+        if may_hold_words(cells) and (found := matches(cells, TOTAL_WORD)).any():
+            encoded = cells.filter(found).dictionary_encode()
+            named[found] = len(words) + encoded.indices.to_numpy()
+            words += [(word.strip().lower(), place) for word in encoded.dictionary.to_pylist()]
     is_odd[np.searchsorted(batch.lines, list(batch.misfits))] = True
-    return _Part(batch, roles, is_odd, is_named)
+    return _Part(batch, roles, is_odd, named, words)
 
 
 def _repeats_the_header(batch: Batch, headings: Sequence[str]) -> Mask:
@@ -122,27 +130,33 @@ class _Window:
     """The first of the `waiting` parts, with those around it, as one run of rows."""
 
     def __init__(self, above: Sequence[_Part], waiting: Sequence[_Part], ends_table: bool) -> None:
-        parts = [*above, *waiting]
+        parts = self._parts = [*above, *waiting]
         self.part, self.ends_table = waiting[0], ends_table
-        self._batches = [part.batch for part in parts]
         self._starts = np.cumsum([0, *(len(part.roles) for part in parts)])
         self.start, self.stop = self._starts[len(above) : len(above) + 2]
-        fields = zip(*((p.batch.lines, p.roles, p.is_odd, p.is_named) for p in parts), strict=True)
+        fields = zip(
+            *((p.batch.lines, p.roles, p.is_odd, p.named >= 0) for p in parts), strict=True
+        )
         self.lines, self.roles, self.is_odd, self.is_named = map(np.concatenate, fields)
-        self.misfits = {line for batch in self._batches for line in batch.misfits}
+        self.misfits = {line for part in parts for line in part.batch.misfits}
 
     def take(self, rows: Integers) -> Iterator[Batch]:
         """In a piece for each batch, as their columns may differ in type."""
         pieces = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
-        for batch, start, some in zip(self._batches, self._starts, pieces, strict=False):
+        for part, start, some in zip(self._parts, self._starts, pieces, strict=False):
             if len(some):
-                columns = batch.columns[:MOST_COLUMNS]
+                columns = part.batch.columns[:MOST_COLUMNS]
                 yield Batch([cells.take(some - start) for cells in columns], self.lines[some])
 
     def cells(self, *rows: int) -> list[list[str]]:
         batches = self.take(np.array([row for row in rows if row < len(self.lines)], int))
         texts = ([trim(spelled(cells)).to_pylist() for cells in b.columns] for b in batches)
         return [list(row) for columns in texts for row in zip(*columns, strict=True)]
+
+    def lacking(self, rows: Integers, place: int) -> list[int]:
+        """Those of the rows that have no cell in this column."""
+        lines = (line for b in self.take(rows) for line in b.lines[~_is_filled(b.columns[place])])
+        return [int(np.searchsorted(self.lines, line)) for line in lines]
 
     def is_apart(self, row: int) -> bool:
         """Whether a blank line, or a row that is no data, parts it from the data above."""
@@ -152,19 +166,24 @@ class _Window:
             gap -= sum(len(cell.splitlines()[1:]) for cell in self.cells(row - 1)[0])
         return bool(gap > 0 or self.roles[row - 1] != Role.DATA)
 
-    def nameless_foot(self) -> list[int]:
-        """The table's last few rows if they stand apart, or those that lack their first cell."""
-        found: list[int] = []
-        for row in np.flatnonzero(self.roles == Role.DATA)[::-1][:_MOST_NAMELESS].tolist():
-            found.append(row)
-            if self.is_apart(row):
-                return [row for row in found if not self.is_named[row]]
-        unnamed = [row for row in found if not self.is_named[row]]
-        return list(takewhile(lambda row: not _is_filled(self._first_cell(row))[0], unnamed))
+    def labels(self, values: Collection[str]) -> dict[int, tuple[str, int]]:
+        """The rows that may be totals, in order, each with its word and that word's place."""
+        labels = dict.fromkeys(self._nameless_foot() if self.ends_table else (), ("", -1))
+        for part, start in zip(self._parts, self._starts, strict=False):
+            is_new = np.array([*(word not in values for word, _ in part.words), False])
+            for row in np.flatnonzero(is_new[part.named]).tolist() if is_new.any() else ():
+                labels[row + int(start)] = part.words[part.named[row]]
+        is_open = np.isin(self.roles, (Role.DATA, Role.NOTE))
+        return {row: labels[row] for row in sorted(labels) if is_open[row]}
 
-    def _first_cell(self, row: int) -> pa.Array:
-        part = int(np.searchsorted(self._starts, row, "right")) - 1
-        return self._batches[part].columns[0].slice(row - self._starts[part], 1)
+    def _nameless_foot(self) -> list[int]:
+        """The table's last few rows if they stand apart, or else those with no first cell."""
+        last = np.flatnonzero(self.roles == Role.DATA)[-_MOST_NAMELESS:].tolist()
+        if apart := [row for row in last if self.is_apart(row)]:
+            return [row for row in last if row >= apart[-1] and not self.is_named[row]]
+        unnamed = (row for row in reversed(last) if not self.is_named[row])
+        nameless = self.lacking(np.array(last, int), 0)
+        return list(takewhile(lambda row: row in nameless, unnamed))
 
 
 class _Judge:
@@ -190,9 +209,9 @@ class _Judge:
         gaps = np.flatnonzero((np.diff(window.lines) > 1) | (roles[:-1] != Role.DATA)) + 1
         gaps = gaps[gaps >= done]
         firsts = {*np.flatnonzero(window.is_odd), *gaps[: 1 if len(gaps) > _MOST_GAPS else None]}
-        for foot in window.take(np.arange(len(roles))[-_FOOT_ROWS:]) if window.ends_table else ():
-            is_full = _is_filled(foot.columns[0]) & _is_filled(foot.columns[-1])
-            firsts.update(np.searchsorted(window.lines, foot.lines[~is_full]))
+        if window.ends_table:
+            foot = np.arange(len(roles))[-_FOOT_ROWS:]
+            firsts.update(window.lacking(foot, 0), window.lacking(foot, -1))
         for row in sorted(firsts):
             while done <= row < len(roles):
                 if row and roles[row - 1] == Role.SECOND_TABLE:  # it ends where the first goes on
@@ -234,7 +253,7 @@ class _Judge:
         return Role.NOTE if is_note else Role.DATA
 
     def _mark_totals(self, window: _Window) -> None:
-        labels = self._labels(window)
+        labels = window.labels(self._values)
         own = [row for row in labels if window.start <= row < window.stop]
         if not own:
             return
@@ -261,26 +280,6 @@ class _Judge:
         totals += [s for s in rare if self._unlike(sample, [*[""] * s.place, s.word])]
         window.roles[[top + total.row for total in totals]] = Role.NOTE
         self._values |= {labels[row][0] for row in own} - {total.word for total in totals} - {""}
-
-    def _labels(self, window: _Window) -> dict[int, tuple[str, int]]:
-        """The rows that may be totals, in order, each with its word and that word's place."""
-        labels: dict[int, tuple[str, int]] = {}
-        is_open = np.isin(window.roles, (Role.DATA, Role.NOTE))
-        for batch in window.take(np.flatnonzero(window.is_named & is_open)):
-            rows = np.searchsorted(window.lines, batch.lines)
-            for place, cells in enumerate(batch.columns[:_LEADING_COLUMNS]):
-                words = pc.utf8_lower(trim(spelled(cells)))
-                new = [w for w in pc.unique(words).to_pylist() if w not in self._values]
-                found = as_mask(pc.is_in(words, pa.array(new, pa.string()))) & matches(
-                    words, TOTAL_WORD
-                )
-                for row, word in zip(
-                    rows[found].tolist(), words.filter(found).to_pylist(), strict=True
-                ):
-                    labels.setdefault(row, (word, place))
-        if window.ends_table:
-            labels |= dict.fromkeys(window.nameless_foot(), ("", -1))
-        return dict(sorted(labels.items()))
 
     def _other_cells(self, batch: Batch) -> Integers:
         """How many cells of each row hold a value, other than a word such as Total."""

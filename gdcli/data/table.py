@@ -28,8 +28,8 @@ class Table:
     columns: dict[int, Column]  # by place in the file
     lines: Integers
 
-    def take(self, rows: Mask) -> "Table":
-        if rows.all():
+    def take(self, rows: Mask | Integers) -> "Table":
+        if rows.dtype == bool and rows.all():
             return self
         return Table({p: column.take(rows) for p, column in self.columns.items()}, self.lines[rows])
 
@@ -173,6 +173,8 @@ class _Collector:
 
     def _form(self) -> Form | None:
         """One batch may prove a mark or an order, or have a clock, where another does not."""
+        if len(self._forms) < 2:
+            return next(iter(self._forms), Form())
         mark = next((form.decimal for form in self._forms if form.decimal), None)
         order = next((form.date_order for form in self._forms if form.date_order), None)
         has_clock = any(form.scale == "datetime" for form in self._forms)
@@ -183,6 +185,6 @@ class _Collector:
                 decimal=form.decimal or mark,
                 date_order=form.date_order or order,
             )
-            for form in self._forms or [Form()]
+            for form in self._forms
         }
         return forms.pop() if len(forms) == 1 else None

@@ -9,6 +9,7 @@ from functools import cached_property
 from threading import Semaphore
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from gdcli.data.columns import Integers, Mask
@@ -36,10 +37,10 @@ class Batch(NamedTuple):
     # By line, the rows with too few or too many cells: how many, and their text.
     misfits: Mapping[int, tuple[int, str]] = {}
 
-    def take(self, rows: Mask) -> "Batch":
-        if rows.all():
-            return self
-        return Batch([c.filter(rows) for c in self.columns], self.lines[rows], self.comments)
+    def take(self, rows: Mask | Integers) -> "Batch":
+        if rows.dtype != bool:
+            return Batch([cells.take(rows) for cells in self.columns], self.lines[rows])
+        return self if rows.all() else self.take(np.flatnonzero(rows))
 
 
 def rows_per_batch(width: int) -> int:

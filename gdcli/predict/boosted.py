@@ -13,17 +13,18 @@ from gdcli.data.batch import spelled
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.matching import Input, Vocabulary
 from gdcli.data.schema import Feature
+from gdcli.data.table import Table
+from gdcli.data.table_file import Batch
 from gdcli.data.text import trim
 from gdcli.errors import UsageError
 from gdcli.predict.options import PredictOptions
-from gdcli.predict.stream import Rows
 from gdcli.trees.tree import TIE
 
 # A row's reasons in words, such as `tenure = 2`.
 
 
 def reason_columns(
-    pushes: Floats, features: Sequence[Feature], rows: Rows, count: int
+    pushes: Floats, features: Sequence[Feature], table: Table, batch: Batch, count: int
 ) -> list[pa.Array]:
     """`pushes` is [feature, row]. Only a push towards the prediction is a reason."""
     strongest = np.argsort(-pushes, axis=0, kind="stable")[:count]
@@ -31,17 +32,17 @@ def reason_columns(
     strongest[np.take_along_axis(pushes, strongest, axis=0) <= rounding] = -1
     # Each reason is spelled among those of its feature, and then put back in its place.
     texts, spelled_at, done = [], np.zeros(strongest.shape, np.int64), 0
-    for index, feature in enumerate(features):
+    for index, (feature, place) in enumerate(zip(features, table.columns, strict=True)):
         ranks, chosen = np.nonzero(strongest == index)
-        cells = trim(spelled(rows.batch.columns[rows.places[index]].take(chosen)))
+        cells = trim(spelled(batch.columns[place].take(chosen)))
         stated = pc.binary_join_element_wise(feature.name, cells, " = ")
-        missing = rows.columns[index].take(chosen).missing
+        missing = table.columns[place].take(chosen).missing
         texts.append(pc.if_else(missing, f"{feature.name} is missing", stated))
         spelled_at[ranks, chosen] = np.arange(done, done := done + len(chosen))
     reasons = pa.concat_arrays([*texts, pa.array([], pa.string())])
     places = zip(spelled_at, strongest < 0, strict=True)
     columns = [reasons.take(pa.array(at, mask=is_none)) for at, is_none in places]
-    return columns + [pa.nulls(len(rows), pa.string())] * (count - len(columns))
+    return columns + [pa.nulls(len(table.lines), pa.string())] * (count - len(columns))
 
 
 class Answers:
@@ -82,12 +83,12 @@ class BoostedPredictor:
             names += ["base_points", *(f"points_{f.name}" for f, _ in self.inputs), "score"]
         self.names: Sequence[str] = names
 
-    def ranks(self, rows: Rows) -> Floats:
-        highest: Floats = self._scorer.scores(self._columns(rows)).max(axis=1)
+    def ranks(self, table: Table) -> Floats:
+        highest: Floats = self._scorer.scores(self._columns(table)).max(axis=1)
         return highest
 
-    def predict(self, rows: Rows) -> list[pa.Array]:
-        columns = self._columns(rows)
+    def predict(self, table: Table, cells: Batch) -> list[pa.Array]:
+        columns = self._columns(table)
         scores = self._scorer.scores(columns)
         added = self._answers.columns(scores)
         if not (self._why or self._reasons):
@@ -99,9 +100,9 @@ class BoostedPredictor:
         if self._reasons:
             features = [feature for feature, _ in self.inputs]
             pushes = self._pushes(points, classes, votes)
-            added += reason_columns(pushes, features, rows, self._reasons)
+            added += reason_columns(pushes, features, table, cells, self._reasons)
         if self._why:
-            score = scores[np.arange(len(rows)), votes]
+            score = scores[np.arange(len(table.lines)), votes]
             added += map(pa.array, (self._scorer.base[votes], *points, score))
         return added
 
@@ -125,11 +126,11 @@ class BoostedPredictor:
         self._asked[column] = asked
         return Input(feature, Vocabulary(known, feature.verbatim, exact, is_complete=bool(values)))
 
-    def _columns(self, rows: Rows) -> list[Column]:
+    def _columns(self, table: Table) -> list[Column]:
         """One for each feature, as in training. Those that no learner reads are blank."""
-        blank = NumberColumn("", np.broadcast_to(np.nan, len(rows)))
+        blank = NumberColumn("", np.broadcast_to(np.nan, len(table.lines)))
         columns: list[Column] = [blank] * len(self.schema.features)
-        for profile, column in zip(self._profile, rows.columns, strict=True):
+        for profile, column in zip(self._profile, table.columns.values(), strict=True):
             if isinstance(column, TextColumn):
                 # The values that are asked about come first, and all the rest are alike.
                 asked = self._asked[profile.column]

@@ -8,12 +8,13 @@ import pyarrow as pa
 from gdcli.data.columns import Floats, NumberColumn
 from gdcli.data.matching import FittedRange, Input
 from gdcli.data.schema import Feature
+from gdcli.data.table import Table
+from gdcli.data.table_file import Batch
 from gdcli.errors import UsageError, listing, shorten
 from gdcli.expression.printer import to_text
 from gdcli.fitting.fit import UNIT_NAMES, FittedEquation, plain_unit
 from gdcli.fitting.losses import LogLoss
 from gdcli.predict.options import PredictOptions
-from gdcli.predict.stream import Rows
 
 _ROUNDING = 1e-12  # of a range that went through --standardize and back
 
@@ -29,11 +30,11 @@ class FitPredictor:
         self.inputs: Sequence[Input] = list(map(self._input, fit.schema.features))
         self.names: Sequence[str] = ["prediction", *(["lower", "upper"] if self._level else [])]
 
-    def ranks(self, rows: Rows) -> Floats:
-        return self._fit.values(_columns(rows, self._fit))
+    def ranks(self, table: Table) -> Floats:
+        return self._fit.values(_columns(table, self._fit))
 
-    def predict(self, rows: Rows) -> list[pa.Array]:
-        columns = _columns(rows, self._fit)
+    def predict(self, table: Table, cells: Batch) -> list[pa.Array]:
+        columns = _columns(table, self._fit)
         bounds = self._fit.bounds(columns, self._level) if self._level else ()
         return [pa.array(x, mask=np.isnan(x)) for x in (self._fit.values(columns), *bounds)]
 
@@ -57,10 +58,10 @@ def caveats(fit: FittedEquation) -> Iterator[str]:
         )
 
 
-def _columns(rows: Rows, fit: FittedEquation) -> dict[str, Floats]:
+def _columns(table: Table, fit: FittedEquation) -> dict[str, Floats]:
     return {
         feature.name: column.values / plain_unit(feature.form)
-        for feature, column in zip(fit.schema.features, rows.columns, strict=True)
+        for feature, column in zip(fit.schema.features, table.columns.values(), strict=True)
         if isinstance(column, NumberColumn)
     }
 

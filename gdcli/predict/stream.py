@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gdcli.data.batch import is_text
-from gdcli.data.columns import Column, Integers, Mask
+from gdcli.data.columns import Integers, Mask
 from gdcli.data.matching import (
     Census,
     ColumnCensus,
@@ -24,6 +22,7 @@ from gdcli.data.matching import (
 from gdcli.data.readings import read_as
 from gdcli.data.rows import Role, judged_batches
 from gdcli.data.schema import Schema
+from gdcli.data.table import Table
 from gdcli.data.table_file import Batch, TableFile
 from gdcli.errors import Notify, UsageError, plural
 
@@ -35,30 +34,11 @@ _NO_DATA = "no prediction for {} of totals, notes or headings.", "row"
 _EMPTY_ROWS = "took every value as missing in {}.", "empty row"
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Some rows of the table. One that is no data, such as a total, has every value missing."""
-
-    batch: Batch
-    positions: Integers  # among the table's rows, from 0
-    is_data: Mask
-    places: Sequence[int]  # in the file, of the columns that the model needs
-    columns: Sequence[Column] = ()  # those, once read; text is coded by its trained values
-
-    def __len__(self) -> int:
-        return len(self.is_data)
-
-    def take(self, rows: Integers) -> "Rows":
-        batch = Batch([cells.take(rows) for cells in self.batch.columns], self.batch.lines[rows])
-        columns = [column.take(rows) for column in self.columns]
-        return Rows(batch, self.positions[rows], self.is_data[rows], self.places, columns)
-
-
 class TableStream:
     def __init__(
         self, file: TableFile, schema: Schema, inputs: Sequence[Input], notify: Notify
     ) -> None:
-        self._file, self._schema, self._notify = file, schema, notify
+        self._file, self._notify = file, notify
         self._places = find_columns(schema, file, [feature for feature, _ in inputs])
         exact = file.choose_all(file.options.text, "--text")
         self._inputs = [
@@ -66,51 +46,50 @@ class TableStream:
             for place, needed in zip(self._places, inputs, strict=True)
         ]
 
-    def map(self, work: Callable[[Rows], T], most_rows: int) -> Iterator[T]:
-        """Do `work` in threads, on up to `most_rows` at a time. The results keep their order."""
+    def map(self, work: Callable[[Batch, Mask, Table], T], most_rows: int) -> Iterator[T]:
+        """Do `work` in threads, on up to `most_rows` at a time. The results keep their order.
+
+        It gets a batch whose `lines` count the table's rows from 0, which of them are data, and
+        those as a table of the model's inputs, with their text coded by the trained values.
+        """
         census = Census(self._file.name, self._inputs)
 
-        def read_and_work(rows: Rows) -> tuple[T, list[ColumnCensus]]:
-            columns, tallies = matched(self._inputs, self._read(rows))
-            return work(replace(rows, columns=columns)), tallies if rows.is_data.any() else []
+        def read_and_work(part: tuple[Batch, Mask, int]) -> tuple[T, list[ColumnCensus]]:
+            batch, is_data, first = part
+            data = batch.take(is_data)
+            read = (
+                read_as(self._file, place, data.columns[place], data.lines, reading_for(feature))
+                for place, (feature, _) in zip(self._places, self._inputs, strict=True)
+            )
+            columns, tallies = matched(self._inputs, read)
+            table = Table(dict(zip(self._places, columns, strict=True)), data.lines)
+            batch = batch._replace(lines=first + np.arange(len(is_data)))
+            return work(batch, is_data, table), tallies if is_data.any() else []
 
-        for result, tallies in self._file.map(read_and_work, self._unread(most_rows)):
+        for result, tallies in self._file.map(read_and_work, self._parts(most_rows)):
             census.add(tallies)
             yield result
         census.report(self._notify)
 
-    def _unread(self, most_rows: int) -> Iterator[Rows]:
-        done, oddities = 0, Counter[tuple[str, str]]()
+    def _parts(self, most_rows: int) -> Iterator[tuple[Batch, Mask, int]]:
+        """Some rows, which of them are data, and how many came before."""
+        file, done, oddities = self._file, 0, Counter[tuple[str, str]]()
         vocabularies = (seen for _, seen in self._inputs if isinstance(seen, Vocabulary))
         values = (value for vocabulary in vocabularies for value in vocabulary.values)
-        for batch, roles in chain(
-            _subheadings(self._file), judged_batches(self._file, None, values)
-        ):
-            oddities[_COMMENTS] += batch.comments
-            if not (count := len(batch.lines)):
-                continue
+        for batch, roles in chain(_subheadings(file), judged_batches(file, values=values)):
             is_data = np.isin(roles, (Role.DATA, Role.EMPTY))
-            rows = Rows(batch, np.arange(done, done + count), is_data, self._places)
-            done += count
+            oddities[_COMMENTS] += batch.comments
             oddities[_NO_DATA] += int(np.count_nonzero(~is_data))
             oddities[_EMPTY_ROWS] += int(np.count_nonzero(roles == Role.EMPTY))
-            if count <= most_rows:
-                yield rows
-            else:
-                yield from map(rows.take, np.array_split(np.arange(count), -(-count // most_rows)))
+            count = len(roles)
+            for rows in np.array_split(np.arange(count), -(-count // most_rows)) if count else ():
+                yield batch if len(rows) == count else batch.take(rows), is_data[rows], done
+                done += len(rows)
         if not done:  # the results still need their columns
             none = np.zeros(0, int)
-            no_cells = Batch([pa.array([], pa.string())] * len(self._file.names), none)
-            yield Rows(no_cells, none, none.astype(bool), self._places)
+            yield Batch([pa.array([], pa.string())] * len(file.names), none), none.astype(bool), 0
         for (sentence, noun), count in (+oddities).items():
-            self._notify(f"{self._file.name}: {sentence.format(plural(count, noun))}")
-
-    def _read(self, rows: Rows) -> Iterator[Column]:
-        for place, (feature, _) in zip(self._places, self._inputs, strict=True):
-            cells = rows.batch.columns[place]
-            if not rows.is_data.all():
-                cells = pc.if_else(rows.is_data, cells, "" if is_text(cells) else None)
-            yield read_as(self._file, place, cells, rows.batch.lines, reading_for(feature))
+            self._notify(f"{file.name}: {sentence.format(plural(count, noun))}")
 
 
 def _subheadings(file: TableFile) -> Iterator[tuple[Batch, Integers]]:

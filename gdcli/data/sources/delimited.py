@@ -1,6 +1,7 @@
 """CSV and its dialects."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -124,6 +125,7 @@ def _score(lines: Sequence[str], delimiter: str) -> tuple[float, float]:
 
 
 _MISSING = sorted(TOKENS | {token.upper() for token in TOKENS})  # only for columns of numbers
+_WIDE, _BYTES_WORTH_A_COLUMN = 1000, 200
 _QUOTED = '"(?:[^"]|"")*"'
 
 
@@ -135,7 +137,7 @@ def split_cells(chunk: Chunk, layout: Layout, name: str, types: Mapping[int, pa.
         or _evened_batch(chunk, layout, name)
     )
     for place, cells in enumerate(batch.columns):
-        may_be_large = is_text(cells) and cells.nbytes > MAX_CELL
+        may_be_large = len(chunk.data) > MAX_CELL and is_text(cells) and cells.nbytes > MAX_CELL
         if may_be_large and pc.max(sizes := pc.binary_length(cells)).as_py() > MAX_CELL:
             line = batch.lines[np.argmax(sizes.to_numpy())]
             raise DataError(
@@ -250,6 +252,8 @@ def _escape(delimiter: str) -> str:
 def _parse(
     data: bytes | pa.Buffer, delimiter: str, width: int, types: Mapping[int, pa.DataType]
 ) -> list[pa.Array]:
+    if width > _WIDE and len(data) < width * _BYTES_WORTH_A_COLUMN:
+        return _parse_few_rows(bytes(data).decode(), delimiter, width)
     names = [str(place) for place in range(width)]
     table = arrow_csv.read_csv(
         pa.BufferReader(data),
@@ -264,6 +268,15 @@ def _parse(
         ),
     )
     return [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+
+
+def _parse_few_rows(text: str, delimiter: str, width: int) -> list[pa.Array]:
+    """pyarrow sets aside more time and room for each column than so few cells are worth."""
+    rows = list(filter(None, csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)))
+    if any(len(row) != width for row in rows):
+        raise pa.ArrowInvalid("The rows differ in width.")
+    cells = pa.array([row[place] for place in range(width) for row in rows], pa.string())
+    return [cells.slice(place * len(rows), len(rows)) for place in range(width)]
 
 
 _LEAST_CHUNK, _QUICKEST_CHUNK, _MOST_CHUNK = 2 << 20, 4 << 20, 32 << 20  # bytes

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gdcli.data.table_file import Batch
 from gdcli.data.text import from_bytes, matches, starts_and_bytes
-from gdcli.predict.predicted import OutputRows, PredictedTable
+from gdcli.predict.predicted import PredictedTable
 from gdcli.views.document import Cell, ReportTable, text_line
 from gdcli.views.records import Record, Records, csv_line, json_line
 from gdcli.views.text import CONTROL, FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, csv_cell
@@ -94,7 +95,7 @@ class PredictionRecords(Records):
     def head(self) -> Record:
         return {"classes": self._table.predictor.schema.classes}
 
-    def _csv(self, part: OutputRows) -> str:
+    def _csv(self, part: Batch) -> str:
         """A line that only passes through is not taken apart and written again."""
         table = self._table
         text = None if table.is_chosen or table.file.layout.delimiter != "," else part.text
@@ -109,7 +110,7 @@ class PredictionRecords(Records):
 
 
 def prediction_table(table: PredictedTable) -> ReportTable:
-    parts = list(table.map(lambda part: (part.positions, table.shown(part))))
+    parts = list(table.map(lambda part: (part.lines, table.shown(part))))
     positions = np.concatenate([positions for positions, _ in parts])
     columns = [pa.chunked_array(chunks) for chunks in zip(*(c for _, c in parts), strict=True)]
     blanks = ["" if column.type == pa.string() else np.nan for column in columns]

@@ -85,6 +85,14 @@ def test_a_chunk_may_end_inside_a_cell_of_several_lines(write, in_blocks_of):
         assert read(path) == {"n": [1] * 9, "note": ['a\nb "c"\nd'] * 9}
 
 
+def test_a_few_rows_of_very_many_cells(write):
+    header, row = (",".join(f"{sign}{n}" for n in range(1200)) for sign in ("c", ""))
+    table = read(write(f'{header},y\r\n{row},"a,\nb"\r\n\r\n{row},c\r\n'))
+    assert (table["c1199"], table["y"]) == ([1199, 1199], ["a,\nb", "c"])
+    with pytest.raises(DataError, match="line 4: the row has 1,200 cells"):
+        read(write(f"{header},y\n{row},a\n{row},b\n{row}\n"))
+
+
 LATE_CELLS = {
     "a fraction among whole numbers": ("7", "2.5", [7, 2.5]),
     "three decimals": ("7", "1.200", [7, 1.2]),

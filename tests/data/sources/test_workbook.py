@@ -6,6 +6,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from gdcli import load
 from gdcli.errors import DataError, UsageError
 from tests.support import read
 
@@ -102,6 +103,15 @@ def test_a_model_finds_the_sheet_that_has_its_columns(gdcli):
     gdcli("boost", xlsx(Data=ROWS), "--save", "model.json")
     path = xlsx(Codes=[["n", "m"], [1, 2], [3, 4]], New=[["x"], [2.5]])
     assert gdcli("predict", "model.json", path).stdout.splitlines()[1].startswith("2.5,b,")
+
+
+def test_a_sheets_row_of_units_is_written_but_is_never_top(gdcli):
+    gdcli("boost", xlsx(Data=ROWS), "--save", "model.json")
+    model, path = load("model.json"), xlsx(New=[["x", "z"], ["kg", "cm"], [1, 5], [2.5, 6]])
+    with pytest.warns(UserWarning, match="1 row"):
+        every, top = (model.predict(path, columns="x,prediction", top=n) for n in (None, 1))
+    assert every.to_pydict() == {"x": ["kg", "1", "2.5"], "prediction": [None, "a", "b"]}
+    assert top.to_pydict() == {"x": [2.5], "prediction": ["b"]}
 
 
 def test_skip_and_header_count_the_sheets_rows():

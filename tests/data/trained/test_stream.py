@@ -75,6 +75,7 @@ REFUSED = {
     "x1 in another place": ("label,x1,x2\n0,1,9\n1,9,9\n", "0,1,9\n1,9,9\n", "needs a header"),
     "x1 in a wider table": ("x1,x2,y\n1,9,a\n9,1,b\n", "7,1,9,0\n8,9,1,0\n", "needs a header"),
     "an unnamed column is no x1": ("v,x1,y\n5,1,a\n5,9,b\n", ",v,y\n0,5,a\n1,5,b\n", "lacks x1"),
+    "one column for two": ("A,a,y\n1,1,u\n1,9,v\n9,1,v\n9,9,v\n", "a,k\n1,1\n", "lacks A"),
     "another width": ("1,9,5,a\n9,1,5,b\n", "1,9\n", "has 2 columns, but the training file had 4"),
     "a word": ("x,y\n1,a\n9,b\n", "x,k\n1,1\nten,1\n", "line 3, column 'x': 'ten'"),
     "True among other numbers": ("x,y\n0,a\n1,b\n2,b\n", "x,k\nTrue,1\n", "'True' is not a number"),
