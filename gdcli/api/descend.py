@@ -14,8 +14,8 @@ from gdcli.descent.problem import read_formula
 from gdcli.descent.run import Trace
 from gdcli.descent.settings import DEFAULT_TOLERANCE
 from gdcli.descent.start import GivenStarts, merged
+from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
-from gdcli.descent.verdict.verdict import Verdict
 from gdcli.errors import Notify, UsageError, warn
 from gdcli.expression.parser import asks_to_maximize
 from gdcli.fitting.equation import (

@@ -15,8 +15,8 @@ from gdcli.descent.options import DTYPES, DescentOptions
 from gdcli.descent.problem import Formula, Problem
 from gdcli.descent.run import Running, Trace
 from gdcli.descent.start import Start
+from gdcli.descent.verdict import Landmark
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
-from gdcli.descent.verdict.verdict import Landmark
 from gdcli.errors import Notify
 
 # Is handed a run's epochs and the most that there can be, and passes them on.

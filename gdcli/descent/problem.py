@@ -10,8 +10,8 @@ import numpy as np
 from gdcli.data.columns import Floats, Integers
 from gdcli.descent.objective import DType, Objective, Point, size_of
 from gdcli.descent.start import Start
+from gdcli.descent.verdict import Landmark
 from gdcli.descent.verdict.landmarks import landmark_near
-from gdcli.descent.verdict.verdict import Landmark
 from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.parser import parse_statement
 from gdcli.expression.rounding import stabilise

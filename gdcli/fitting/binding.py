@@ -37,16 +37,68 @@ from gdcli.fitting.equation import (
 from gdcli.fitting.fit import UNIT_NAMES, plain_unit
 from gdcli.fitting.losses import LeastSquares, LogLoss, Loss, linear_parameters
 
-# The columns of a table that an expression uses, as plain numbers with no gaps.
+_SHORTEST_WORD = 3  # shorter names are all alike
+_ALIKE = 0.75  # as difflib measures it: `year` and `yaer`
+_ERROR_BARS = re.compile(r"(sigma|σ|sd|std|stdev|err|error)(_?y)?", re.IGNORECASE)
+_MOST_EXPONENT = 140  # of ten, either way. Beyond it, squared residuals overflow or become 0.
 
 
-class FitTable(NamedTuple):
+class _Sides(NamedTuple):
+    observed: Node
+    modelled: Node
+
+
+class _FitTable(NamedTuple):
     data: dict[str, Floats]
     lines: Integers  # of each row in the file
     features: dict[str, Feature]  # how each column was read
 
 
-def read_columns(file: TableFile, names: Sequence[str], notify: Notify) -> FitTable:
+def bind_formula(
+    text: str, start: Start, loss: type[Loss] | None, file: TableFile, notify: Notify
+) -> Formula:
+    if clashes := [name for name in start.named if name in file.names]:
+        raise UsageError(f"--x0 names {listing(clashes)}, which {file.name} has as a column.")
+    statement = parse_statement(text, start.named, file.names)
+    left, right = _without_heading(statement, file.names)
+    names = names_in(*filter(None, (left, right)))
+    columns = [name for name in names if name in file.names]
+    variables = [name for name in names if name not in columns]
+    for name in variables:
+        if name not in start.named:
+            _refuse_near_match(name, file, columns)
+    for name in CONSTANTS.keys() & columns:
+        notify(f"'{name}' is read as the column, not as the constant.")
+    sides = _sides(left, right, file, variables) if left else None
+    if sides:
+        _note_error_bars(sides, columns, notify)
+    else:
+        _check_loss(right, file, columns)
+        if loss:
+            raise needs_an_equation()
+    if not variables:
+        raise UsageError("Every name is a column, so there is nothing to fit.", "Try y = m*x + b.")
+    table = _read_columns(file, columns, notify)
+    _check_sizes(apply("-", *sides) if sides else right, table)
+    if not sides:
+        return Formula(right, variables, table.data, file.name, table.lines)
+    if loss is LogLoss:
+        _check_probabilities(sides, variables, table, file, notify)
+    loss = loss or LeastSquares
+    return Equation(
+        loss.printed(*sides),
+        variables,
+        table.data,
+        file.name,
+        table.lines,
+        observed=sides.observed,
+        modelled=sides.modelled,
+        loss=loss,
+        schema=_schema(sides, table, file),
+    )
+
+
+def _read_columns(file: TableFile, names: Sequence[str], notify: Notify) -> _FitTable:
     places = [file.names.index(name) for name in names]
     as_text = file.choose_all(file.options.text, "--text")
     if refused := [file.names[place] for place in places if place in as_text]:
@@ -72,7 +124,7 @@ def read_columns(file: TableFile, names: Sequence[str], notify: Notify) -> FitTa
             message = f"{file.locate(line, column.name)}: '{column.labels[code]}' is not a number."
             raise DataError(message, "An expression needs numbers. Code two classes as 0 and 1.")
         data[column.name] = _in_plain_units(column, notify)
-    return FitTable(data, table.lines, features)
+    return _FitTable(data, table.lines, features)
 
 
 def _truths_as_numbers(column: Column, notify: Notify) -> Column:
@@ -95,14 +147,8 @@ def _in_plain_units(column: NumberColumn, notify: Notify) -> Floats:
     return column.values / plain_unit(column.form)
 
 
-# A mistyped column would be fitted as a parameter, and the fit would look fine.
-
-
-_SHORTEST_WORD = 3  # shorter names are all alike
-_ALIKE = 0.75  # as difflib measures it: `year` and `yaer`
-
-
-def refuse_near_match(name: str, file: TableFile, used: Sequence[str]) -> None:
+def _refuse_near_match(name: str, file: TableFile, used: Sequence[str]) -> None:
+    """A mistyped column would be fitted as a parameter, and the fit would look fine."""
     close = [column for column in file.names if _nearly_matches(name, column, column in used)]
     if close:
         best = max(close, key=lambda column: SequenceMatcher(None, name, column).ratio())
@@ -128,59 +174,6 @@ def _nearly_matches(name: str, column: str, column_is_used: bool) -> bool:
     return is_cut_short or is_alike or sorted(typed) == sorted(real)
 
 
-_ERROR_BARS = re.compile(r"(sigma|σ|sd|std|stdev|err|error)(_?y)?", re.IGNORECASE)
-_MOST_EXPONENT = 140  # of ten, either way. Beyond it, squared residuals overflow or become 0.
-
-
-class Sides(NamedTuple):
-    observed: Node
-    modelled: Node
-
-
-def bind_formula(
-    text: str, start: Start, loss: type[Loss] | None, file: TableFile, notify: Notify
-) -> Formula:
-    if clashes := [name for name in start.named if name in file.names]:
-        raise UsageError(f"--x0 names {listing(clashes)}, which {file.name} has as a column.")
-    statement = parse_statement(text, start.named, file.names)
-    left, right = _without_heading(statement, file.names)
-    names = names_in(*filter(None, (left, right)))
-    columns = [name for name in names if name in file.names]
-    variables = [name for name in names if name not in columns]
-    for name in variables:
-        if name not in start.named:
-            refuse_near_match(name, file, columns)
-    for name in CONSTANTS.keys() & columns:
-        notify(f"'{name}' is read as the column, not as the constant.")
-    sides = _sides(left, right, file, variables) if left else None
-    if sides:
-        _note_error_bars(sides, columns, notify)
-    else:
-        _check_loss(right, file, columns)
-        if loss:
-            raise needs_an_equation()
-    if not variables:
-        raise UsageError("Every name is a column, so there is nothing to fit.", "Try y = m*x + b.")
-    table = read_columns(file, columns, notify)
-    _check_sizes(apply("-", *sides) if sides else right, table)
-    if not sides:
-        return Formula(right, variables, table.data, file.name, table.lines)
-    if loss is LogLoss:
-        _check_probabilities(sides, variables, table, file, notify)
-    loss = loss or LeastSquares
-    return Equation(
-        loss.printed(*sides),
-        variables,
-        table.data,
-        file.name,
-        table.lines,
-        observed=sides.observed,
-        modelled=sides.modelled,
-        loss=loss,
-        schema=_schema(sides, table, file),
-    )
-
-
 def _without_heading(statement: Statement, columns: Sequence[str]) -> Statement:
     """In `J(m, b) = mean(...)`, J only names the loss."""
     left, right = statement
@@ -193,7 +186,7 @@ def _bare_columns(tree: Node, columns: Sequence[str]) -> list[str]:
     return [name for name in names_in(tree, leaves=REDUCTIONS) if name in columns]
 
 
-def _sides(left: Node, right: Node, file: TableFile, variables: Sequence[str]) -> Sides:
+def _sides(left: Node, right: Node, file: TableFile, variables: Sequence[str]) -> _Sides:
     for place, side in (("left", left), ("right", right)):
         if not any(name in file.names for name in names_in(side)):
             raise UsageError(
@@ -201,10 +194,10 @@ def _sides(left: Node, right: Node, file: TableFile, variables: Sequence[str]) -
                 _columns_hint(file),
             )
     is_model = [any(name in variables for name in names_in(side)) for side in (left, right)]
-    return Sides(right, left) if is_model == [True, False] else Sides(left, right)
+    return _Sides(right, left) if is_model == [True, False] else _Sides(left, right)
 
 
-def _note_error_bars(sides: Sides, columns: Sequence[str], notify: Notify) -> None:
+def _note_error_bars(sides: _Sides, columns: Sequence[str], notify: Notify) -> None:
     """A peak's width is often called sigma, and so is the column of each row's error."""
     used = [name for name in names_in(sides.modelled) if name in columns]
     for name in filter(_ERROR_BARS.fullmatch, used if len(used) > 1 else ()):
@@ -221,7 +214,7 @@ def _check_loss(tree: Node, file: TableFile, columns: Sequence[str]) -> None:
         )
 
 
-def _check_sizes(tree: Node, table: FitTable) -> None:
+def _check_sizes(tree: Node, table: _FitTable) -> None:
     """Of the data in each difference, since a loss squares those."""
     for side in (side for node in walk(tree) if node.op == "-" for side in node.args):
         if not ((names := names_in(side)) and table.data.keys() >= {*names}):
@@ -237,7 +230,7 @@ def _check_sizes(tree: Node, table: FitTable) -> None:
 
 
 def _check_probabilities(
-    sides: Sides, variables: Sequence[str], table: FitTable, file: TableFile, notify: Notify
+    sides: _Sides, variables: Sequence[str], table: _FitTable, file: TableFile, notify: Notify
 ) -> None:
     if not table.data.keys() >= {*names_in(sides.observed)}:
         raise UsageError("--loss log needs a left side with no parameter, which is 0 or 1.")
@@ -249,14 +242,14 @@ def _check_probabilities(
             "but --loss log needs 0 or 1.",
             "Code the two classes as 0 and 1, or leave out --loss.",
         )
-    if len(linear_parameters(sides.modelled, variables)) == len(variables):
+    if len(linear_parameters(sides.modelled, *variables)) == len(variables):
         notify(
             "--loss log takes the right side as a probability. "
             "For logistic regression, put sigmoid(...) around it."
         )
 
 
-def _schema(sides: Sides, table: FitTable, file: TableFile) -> Schema:
+def _schema(sides: _Sides, table: _FitTable, file: TableFile) -> Schema:
     """Of y/x = a + b*x, the target is y, since new rows need not have it."""
     left, right = ([table.features[n] for n in names_in(side) if n in table.data] for side in sides)
     target = min(left, key=right.__contains__)

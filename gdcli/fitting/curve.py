@@ -43,7 +43,7 @@ class Curve:
     """A residual as a function of its `nonlinear` parameters alone."""
 
     def __init__(self, residual: Node, names: Sequence[str], data: Mapping[str, Floats]) -> None:
-        linear = linear_parameters(residual, names)
+        linear = linear_parameters(residual, *names)
         self.residual = residual
         self.nonlinear = [name for name in names if name not in linear]
         terms = dict(zip(linear, stable_gradient(residual, linear), strict=True))

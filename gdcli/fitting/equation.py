@@ -11,8 +11,8 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.objective import DType
 from gdcli.descent.problem import Formula
+from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
-from gdcli.descent.verdict.verdict import Verdict
 from gdcli.errors import DataError, UsageError, listing
 from gdcli.expression.program import evaluate
 from gdcli.expression.tree import REDUCTIONS, Node, names_in, number, rewrite

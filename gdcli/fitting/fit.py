@@ -1,8 +1,7 @@
 """An equation with its fitted parameters, ready for new rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
 import numpy as np
@@ -12,25 +11,19 @@ from gdcli.data.schema import Schema
 from gdcli.descent.problem import Formula
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import UsageError
-from gdcli.expression.program import Program, array_program
+from gdcli.expression.program import array_program
 from gdcli.expression.rounding import stabilise, stable_gradient
 from gdcli.expression.tree import Node
-from gdcli.fitting.equation import (
-    Equation,
-    MeanAndSd,
-    quality_of,
-    with_reductions_fixed,
-)
+from gdcli.fitting.equation import Equation, MeanAndSd, quality_of, with_reductions_fixed
 from gdcli.fitting.losses import LeastSquares, Loss
 from gdcli.fitting.quality import FitQuality
 
-
-def check_can_be_saved(formula: Formula) -> None:
-    if not (isinstance(formula, Equation) and formula.predicts_data):
-        raise UsageError(
-            "--save needs an equation with all its parameters on one side, to predict the other.",
-            'For example: gdcli descend "y = m*x + b" --data FILE --save fit.json',
-        )
+# An equation counts dates in days, so that rates are per day. The reader holds seconds.
+UNIT_NAMES = {
+    "date": "days since 1970-01-01",
+    "datetime": "days since 1970-01-01",
+    "time": "seconds since midnight",
+}
 
 
 @dataclass(frozen=True)
@@ -47,8 +40,12 @@ class FittedEquation:
     scaling: Mapping[str, MeanAndSd]
 
     @classmethod
-    def of(cls, outcome: Diagnosis) -> Self:
-        formula, point, quality = outcome.run.problem.formula, outcome.point, quality_of(outcome)
+    def of(cls, diagnosis: Diagnosis) -> Self:
+        formula, point, quality = (
+            diagnosis.run.problem.formula,
+            diagnosis.point,
+            quality_of(diagnosis),
+        )
         if not (isinstance(formula, Equation) and formula.predicts_data and point and quality):
             raise UsageError("The run has not fitted an equation that predicts its left side.")
         parameters = dict(zip(formula.variables, point, strict=True))
@@ -96,30 +93,21 @@ class FittedEquation:
             self.scaling[name].apply(columns[name]) if name in self.scaling else columns[name]
             for name in self.ranges
         ]
-        program = _program(self.right, tuple(self.parameters), tuple(self.ranges), with_slopes)
+        right, names = stabilise(self.right), list(self.parameters)
+        slopes = stable_gradient(right, names) if with_slopes else []
+        program = array_program([right, *slopes], [*names, *self.ranges])
         outputs = program(1, *map(np.float64, self.parameters.values()), *inputs)
         # A missing cell leaves no answer, even where x^0 or 1^x would give one.
         is_missing = np.isnan(inputs).any(axis=0)
         return [np.where(is_missing, np.nan, output) for output in outputs]
 
 
-@cache
-def _program(
-    right: Node, parameters: Sequence[str], columns: Sequence[str], with_slopes: bool
-) -> Program:
-    right = stabilise(right)
-    slopes = stable_gradient(right, parameters) if with_slopes else []
-    return array_program([right, *slopes], [*parameters, *columns])
-
-
-# An equation counts dates in days, so that rates are per day. The reader holds seconds.
-
-
-UNIT_NAMES = {
-    "date": "days since 1970-01-01",
-    "datetime": "days since 1970-01-01",
-    "time": "seconds since midnight",
-}
+def check_can_be_saved(formula: Formula) -> None:
+    if not (isinstance(formula, Equation) and formula.predicts_data):
+        raise UsageError(
+            "--save needs an equation with all its parameters on one side, to predict the other.",
+            'For example: gdcli descend "y = m*x + b" --data FILE --save fit.json',
+        )
 
 
 def plain_unit(form: Form | None) -> int:

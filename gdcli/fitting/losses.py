@@ -38,7 +38,8 @@ from gdcli.expression.tree import (
 from gdcli.fitting.quality import FitQuality, covariance_root, undetermined
 
 _SCORE = symbol("`score")  # no user's name has a `
-_BLOCK = 16384  # rows that fit in the processor's cache
+_BLOCK = 8192  # rows that fit in the processor's cache
+_FEW_PARAMETERS = 8  # up to which dot products are quicker than a matrix product
 # A fit this close to the best one is as good for every purpose.
 _NEAR_STANDARD_ERRORS = 0.1
 _NEAR_R_SQUARED = 0.9999  # where the best fit is perfect, and has no standard errors
@@ -60,7 +61,7 @@ class Loss(Objective, ABC):
     ) -> None:
         self._sides = observed, modelled
         self._score, self._cost = self.score_and_cost(observed, modelled)
-        super().__init__(apply("mean", self.of_a_row(observed, modelled)), variables, data, dtype)
+        super().__init__(apply("mean", _at_score(self._score, self._cost)), variables, data, dtype)
         self._products = lru_cache(maxsize=2)(self._slope_products)
         size = self.rows if any(map(first_reduction, self._sides)) else _BLOCK
         self._blocks = [
@@ -77,19 +78,14 @@ class Loss(Objective, ABC):
         """A row's score, and its cost as a function of `_SCORE`."""
 
     @classmethod
-    def of_a_row(cls, observed: Node, modelled: Node) -> Node:
-        score, cost = cls.score_and_cost(observed, modelled)
-        return _at_score(cost, score)
-
-    @classmethod
     @abstractmethod
     def printed(cls, observed: Node, modelled: Node) -> Node:
         """The loss as a textbook has it."""
 
     @classmethod
-    @abstractmethod
     def residual(cls, observed: Node, modelled: Node) -> Node:
         """Its square is what a row costs."""
+        return apply("sqrt", _at_score(*cls.score_and_cost(observed, modelled)))
 
     @cached_property
     def observed(self) -> Floats | None:
@@ -107,7 +103,7 @@ class Loss(Objective, ABC):
     @cached_property
     def linear(self) -> list[int]:
         """The places of the parameters that enter the score linearly."""
-        return [*map(self.variables.index, linear_parameters(self._score, self.variables))]
+        return [*map(self.variables.index, linear_parameters(self._score, *self.variables))]
 
     @property
     def is_logistic_regression(self) -> bool:
@@ -130,7 +126,7 @@ class Loss(Objective, ABC):
         root = (
             covariance_root(bowl, self._dispersion(point, spare_rows)) if spare_rows > 0 else None
         )
-        free = undetermined(bowl, quality.parameters)
+        free = tuple(undetermined(bowl, self.variables))
         return replace(quality, spare_rows=spare_rows, covariance_root=root, undetermined=free)
 
     def is_as_good(self, point: Point, minimum: Point) -> bool:
@@ -161,16 +157,15 @@ class Loss(Objective, ABC):
     def _slope_products(self, *point: float) -> Floats:
         """The mean of cost'' × slope × slope: the Hessian, if the score were linear."""
         products = np.zeros((len(point), len(point)))
-        for block in self._block_by_block(self._slopes_and_curvature, point):
-            slopes, curvatures = block[:-1], block[-1]
-            slopes[:, curvatures == 0] = 0  # a certain row's may be infinite, as at ln(0)
-            slopes *= np.sqrt(curvatures)
-            products += slopes @ slopes.T
+        for lines in self._block_by_block(self._weighted_slopes, point):
+            is_few = len(lines) <= _FEW_PARAMETERS
+            products += np.vecdot(lines[:, None], lines) if is_few else lines @ lines.T
         return products / self.rows
 
     @cached_property
-    def _slopes_and_curvature(self) -> Program:
-        outputs = [*self._slopes, self._cost_derivative(2)]
+    def _weighted_slopes(self) -> Program:
+        weight = apply("sqrt", self._cost_derivative(2))
+        outputs = [self._weighted(slope, weight) for slope in self._slopes]
         return array_program(outputs, [*self.variables, *self.data], self.dtype)
 
     @cached_property
@@ -178,7 +173,7 @@ class Loss(Objective, ABC):
         """The rest of the Hessian: the mean of cost' × the score's second derivatives."""
         pull = self._cost_derivative(1)
         bends = {
-            (i, j): apply("mean", apply("unless_level", apply("*", pull, bend), pull, pull))
+            (i, j): apply("mean", self._weighted(bend, pull))
             for i, slope in enumerate(self._slopes)
             if not self.data.keys() >= {*names_in(slope)}
             for j, bend in enumerate(stable_gradient(slope, self.variables)[: i + 1])
@@ -190,11 +185,17 @@ class Loss(Objective, ABC):
     def _slopes(self) -> Sequence[Node]:
         return stable_gradient(self._score, self.variables)
 
+    def _weighted(self, slope: Node, weight: Node) -> Node:
+        """A row that is certain has a weight of 0, and at ln(dose) may have an infinite slope."""
+        product = apply("*", weight, slope)
+        is_finite = not slope.args or not names_in(weight)
+        return product if is_finite else apply("unless_level", product, weight, weight)
+
     def _cost_derivative(self, order: int) -> Node:
         derivative = self._cost
         for _ in range(order):
             (derivative,) = stable_gradient(derivative, [_SCORE.name])
-        return _at_score(derivative, self._score)
+        return _at_score(self._score, derivative)
 
     def _block_by_block(self, program: Program, point: Point) -> Iterator[Floats]:
         """For each block of rows, a matrix with a line for each of the program's outputs."""
@@ -324,10 +325,6 @@ class LogLoss(Loss):
     def printed(cls, observed: Node, modelled: Node) -> Node:
         return apply("mean", _surprise(observed, modelled, apply("-", ONE, modelled)))
 
-    @classmethod
-    def residual(cls, observed: Node, modelled: Node) -> Node:
-        return apply("sqrt", cls.of_a_row(observed, modelled))
-
     def is_parabola_between(self, start: Point, end: Point) -> bool:
         """A row's curvature changes by at most the factor e^d while its log-odds change by d."""
         if not self.is_logistic_regression:
@@ -353,7 +350,8 @@ class LogLoss(Loss):
 LOSSES: Mapping[str, type[Loss]] = {loss.name: loss for loss in (LeastSquares, LogLoss)}
 
 
-def linear_parameters(residual: Node, names: Sequence[str]) -> list[str]:
+@lru_cache(maxsize=16)
+def linear_parameters(residual: Node, *names: str) -> Sequence[str]:
     """Those that enter linearly all together. Of a*b*x, that is a or b, but not both."""
     slopes = dict(zip(names, map(names_in, gradient(residual, names)), strict=True))
     under_a_step = names_in(*(node for node in walk(residual) if node.op in STEPPED))
@@ -364,7 +362,7 @@ def linear_parameters(residual: Node, names: Sequence[str]) -> list[str]:
     return linear
 
 
-def _at_score(cost: Node, score: Node) -> Node:
+def _at_score(score: Node, cost: Node) -> Node:
     return rewrite(cost, lambda node: score if node is _SCORE else node)
 
 

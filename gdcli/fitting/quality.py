@@ -1,6 +1,7 @@
 """How well an equation fits, and how closely the data pins its parameters down."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,7 +77,7 @@ def covariance_root(bowl: Quadratic, dispersion: float) -> Matrix | None:
     return tuple(map(tuple, root.tolist())) if np.isfinite(root).all() else None
 
 
-def undetermined(bowl: Quadratic, parameters: tuple[str, ...]) -> tuple[str, ...]:
+def undetermined(bowl: Quadratic, parameters: Sequence[str]) -> list[str]:
     """Those with a part in a direction along which the loss is level."""
     shares = np.abs(bowl.axes[:, ~bowl.resolved]).sum(axis=1)
-    return tuple(name for name, share in zip(parameters, shares, strict=True) if share > _INVOLVED)
+    return [name for name, share in zip(parameters, shares, strict=True) if share > _INVOLVED]

@@ -17,8 +17,8 @@ from gdcli.descent.problem import Problem
 from gdcli.descent.run import finish
 from gdcli.descent.settings import Method, Settings
 from gdcli.descent.start import Start
+from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
-from gdcli.descent.verdict.verdict import Landmark, Verdict
 from gdcli.expression.rounding import stabilise
 from gdcli.expression.tree import Node, first_reduction, number, rewrite, walk
 from gdcli.fitting.candidates import CandidateMaker
@@ -88,7 +88,7 @@ class StartFinder:
             len(names) <= _MOST_PARAMETERS
             and len(walk(residual)) <= _MOST_NODES
             and not loss.is_logistic_regression
-            and len(linear_parameters(residual, names)) < len(names)
+            and len(linear_parameters(residual, *names)) < len(names)
             and not first_reduction(residual)  # a mean over parameters needs every row
             and loss.observed is not None
             and bool(np.isfinite(loss.observed).all())

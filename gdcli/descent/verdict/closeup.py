@@ -1,12 +1,13 @@
 """A close-up of the objective around one point, in as many digits as that point needs.
 
-The ring is a small circle of trial points around a place. Whether the function is higher or lower
-there shows what kind of place it is.
+The ring test is for places where second derivatives cannot tell. A careful descent starts from
+points on a small ring around the place. At a minimum it comes back every time, or ends on a valley
+floor of the very same height. The same descent follows a fall that floats can follow no further.
 """
 
 import math
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from decimal import Context, Decimal, Overflow, Underflow
 from functools import lru_cache
 from itertools import pairwise
@@ -16,9 +17,10 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.directions import updated_inverse
-from gdcli.descent.objective import Objective, Point
+from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.redundancy import even_axes, may_hide_a_slope
 from gdcli.descent.searches import weak_wolfe
+from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.expression.precise import MOST_DIGITS, precise_gradient, precise_program, precision
 from gdcli.expression.program import Program
 from gdcli.expression.tree import Node, walk
@@ -35,19 +37,77 @@ _DATA_RING, _DATA_STEP = 4, 11  # a table is evaluated in floats
 _LEAST_DATA_SIZE = 1e-3  # the unit of length, for parameters near 0, unless the loss is smaller
 _WORK = 3e7  # for one terrain, in the units of Objective.cost: a few seconds
 _EVALUATIONS = (1000, 20_000)  # the fewest and the most that this work may buy
+_RAYS = 16  # seeded random directions, each tried both ways
+_MOST_AXES = 32  # so that the work does not grow as the square of the number of variables
+_DESCENDED_RAYS = 2  # the lowest of them, from whose two ends a descent starts
+_ATTEMPTS = 3  # a descent may stick short of the bottom, and one from the ring get further
+_MARGIN = 100  # a hundredth of a length or a height is as good as none of it
+_STRIDE, _WIDEST = Decimal("1.5"), 1000  # in following level ground, to this many times the size
+_EASING = "0.3"  # far below the usual 0.9, at which a flat bottom is slow going
+# In rings. A round share would land exactly on a corner, where the slope of 0 misleads.
+_FIRST_STEP = Decimal("0.618")
+# Along a tail such as exp(-x), steps keep their length and never arrive. A descent is given up
+# after this many such stretches, of this many steps for each variable.
+_STRETCHES, _STRETCH = 3, 8
+NEAR_OVERFLOW = -1e290  # a value this low is on its way to overflow
+_STAGE, _STAGES = 10**10, 3  # a fall is followed in 3 stages, each this many times further out
+_STEADY = Decimal("0.99")  # the share of its pace that an endless fall keeps: ln(x), not 1/x
+
+Stage = tuple[Decimal, Decimal]  # a length, and the value there
 
 
-class Spot(NamedTuple):
+def ring_test(
+    objective: Objective, point: Point, is_near: Callable[[Point], bool]
+) -> Landmark | None:
+    terrain = _Terrain(objective, point)
+    with terrain.precision(), suppress(_InconclusiveError):
+        return _probed_landmark(terrain, is_near)
+    return None
+
+
+def follow_the_fall(
+    objective: Objective, point: Point, stages: Sequence[Stage] = ()
+) -> Landmark | None:
+    """Go on in high precision. The fall leads to a landmark, into a pole, or ever further out.
+
+    Where it comes to rest it is only stalled, until that place has been tested.
+    """
+    terrain, far = _Terrain(objective, point), _STAGE * Decimal(size_of(point))
+    with terrain.precision(), suppress(_InconclusiveError):
+        start = terrain.at(terrain.start)
+        end, at_rest = _settle(
+            terrain, start, lambda s: _length(s.place) < far and s.value > NEAR_OVERFLOW
+        )
+        if at_rest:
+            uphill = end.gradient / _length(end.gradient)
+            gaps = (
+                terrain.ring,
+                (terrain.ring * terrain.resolution).sqrt(),
+                1000 * terrain.resolution,
+            )
+            stages = [(gap, terrain.at(end.place + gap * uphill).value) for gap in gaps]
+        else:
+            stages = [*stages, (_length(end.place), end.value)]
+        if end.value <= NEAR_OVERFLOW or _keeps_pace(stages, terrain.noise):
+            return Landmark(Verdict.UNBOUNDED, tuple(point), -math.inf)
+        if at_rest:
+            return Landmark(Verdict.STALLED, tuple(terrain.point(end.place)), float(end.value))
+        if len(stages) < _STAGES:
+            return follow_the_fall(objective, terrain.point(end.place), stages)
+    return None
+
+
+class _Spot(NamedTuple):
     place: Decimals
     value: Decimal
     gradient: Decimals
 
 
-class InconclusiveError(Exception):
+class _InconclusiveError(Exception):
     """The examination would go on too long, so it shows nothing."""
 
 
-class Terrain:
+class _Terrain:
     """Use it within its `precision()`. With `sign` set to -1, it is upside down."""
 
     def __init__(self, objective: Objective, point: Point) -> None:
@@ -60,11 +120,11 @@ class Terrain:
             size = math.hypot(*np.linalg.lstsq(axes, self._origin)[0])
             least_size = min(_LEAST_DATA_SIZE, abs(objective.value(point)) or math.inf)
             self._axes = axes * max(size, least_size)
-            self.start, ring, step = decimals(np.zeros(len(point))), _DATA_RING, _DATA_STEP
+            self.start, ring, step = _decimals(np.zeros(len(point))), _DATA_RING, _DATA_STEP
             self.noise = Decimal(objective.rounding(point))
         else:
             self._evaluate, self._every_term = _programs(objective.tree, *objective.variables)
-            self.start = decimals(self._origin)
+            self.start = _decimals(self._origin)
             least, largest = self._magnitudes(self.start)
             span = min(largest - least, _MOST_SPAN)
             ring, step = _RING, _STEP + span if self.has_few_variables else _STEP_OF_MANY
@@ -83,19 +143,19 @@ class Terrain:
             floats = self._origin + self._axes @ floats
         return list(map(float, floats))
 
-    def at(self, place: Decimals) -> Spot:
+    def at(self, place: Decimals) -> _Spot:
         self._evaluations -= 1
         if self._evaluations < 0:
-            raise InconclusiveError
+            raise _InconclusiveError
         if self._objective.rows:
             value, *slopes = self._objective.evaluate(*self.point(place))
-            value, gradient = Decimal(value), decimals(slopes @ self._axes)
+            value, gradient = Decimal(value), _decimals(slopes @ self._axes)
         else:
             value, *slopes = self._evaluate(*place)
             gradient = np.array(slopes)
-        return Spot(place, self.sign * value, self.sign * gradient)
+        return _Spot(place, self.sign * value, self.sign * gradient)
 
-    def tidy(self, spot: Spot) -> Spot:
+    def tidy(self, spot: _Spot) -> _Spot:
         """Drop the digits beyond a descent's reach, so that a corner at 2 is exactly at 2."""
         tidy = self.at(np.array([round(x / self.resolution) * self.resolution for x in spot.place]))
         return tidy if tidy.value.is_finite() and tidy.value <= spot.value + self.noise else spot
@@ -114,7 +174,7 @@ class Terrain:
         through 0 here does not count, and shows itself by growing from one ring to a wider one.
         """
         with precision(self._digits) as context:
-            offset = decimals(np.random.default_rng(0).uniform(1, 2, len(place)) / 10**_RING)
+            offset = _decimals(np.random.default_rng(0).uniform(1, 2, len(place)) / 10**_RING)
             near, far = (self._every_term(*(place + times * offset)) for times in (1, 10))
             if context.flags[Underflow] or context.flags[Overflow]:
                 return context.Emin, 0
@@ -123,56 +183,136 @@ class Terrain:
         return min(powers), max(powers)
 
 
-def decimals(numbers: Floats | Decimals) -> Decimals:
-    return np.array(np.frompyfunc(Decimal, 1, 1)(numbers))
+def _probed_landmark(terrain: _Terrain, is_near: Callable[[Point], bool]) -> Landmark | None:
+    saddle = None
+    for kind, terrain.sign in ((Verdict.MINIMUM, 1), (Verdict.MAXIMUM, -1)):
+        lower: _Spot | None = terrain.tidy(terrain.at(terrain.start))
+        for _ in range(_ATTEMPTS):
+            if not lower:
+                break
+            centre, at_rest = _settle(terrain, lower, lambda s: is_near(terrain.point(s.place)))
+            if not (at_rest and (ring := _Ring(terrain, terrain.tidy(centre))).is_continuous):
+                break
+            if (lower := ring.way_down()) and ring.is_saddle():
+                saddle, lower = ring.landmark(Verdict.SADDLE), None
+            elif (
+                not lower and ring.no_descent_escapes() and (ring.rises or kind is Verdict.MINIMUM)
+            ):
+                return ring.landmark(kind)
+    return saddle
 
 
-def length(vector: Decimals) -> Decimal:
-    """The largest change in any coordinate."""
-    longest: Decimal = max(map(abs, vector))
-    return longest
+class _Ring:
+    def __init__(self, terrain: _Terrain, centre: _Spot) -> None:
+        self._terrain, self._centre, (place, value, gradient) = terrain, centre, centre
+        axes = np.eye(min(len(place), _MOST_AXES), len(place))
+        self._axes = _decimals(np.vstack([axes, -axes]))
+        drawn = np.random.default_rng(0).uniform(
+            -1, 1, (_RAYS if len(place) > 1 else 1, len(place))
+        )
+        rays = [ray / _length(ray) for ray in _decimals(drawn)]
+        pairs = [[terrain.at(place + terrain.ring * side) for side in (r, -r)] for r in rays]
+        pairs.sort(key=lambda pair: min(spot.value for spot in pair))
+        self._starts = [spot for pair in pairs[:_DESCENDED_RAYS] for spot in pair]
+        self._spots = [terrain.at(place + terrain.ring * axis) for axis in self._axes]
+        self._spots += [spot for pair in pairs for spot in pair]
+        self._strays: list[_Spot] = []  # where descents ended that did not come back
+        # The blur is how much the value changes within the doubt about where the centre is.
+        close = (terrain.at(place + terrain.resolution * side) for side in (rays[0], -rays[0]))
+        self._blur = max(abs(spot.value - value) for spot in close) + terrain.noise
+        by_slope = terrain.resolution * sum(map(abs, gradient)) + terrain.noise
+        self._floor = value - min(self._blur, by_slope)  # the true bottom is no lower
+        self.rises = any(spot.value > value + _MARGIN * self._blur for spot in self._spots)
+        # At a pole, a jump or the domain's edge, the value changes as much close by as on the ring.
+        heights = [abs(spot.value - value) for spot in self._spots]
+        self.is_continuous = all(map(Decimal.is_finite, heights)) and (
+            max(heights) > _MARGIN * self._blur or max(heights) <= terrain.noise
+        )
+
+    def way_down(self) -> _Spot | None:
+        if (lowest := min(self._spots, key=lambda spot: spot.value)).value < self._floor:
+            return lowest
+        radius, place = self._terrain.ring, self._centre.place
+        home = 0 if self._terrain.has_few_variables else radius / _MARGIN  # to save a long crawl
+
+        def is_under_way(spot: _Spot) -> bool:
+            return home <= _length(spot.place - place) < _MARGIN * radius
+
+        for start in self._starts:
+            end, _ = _settle(self._terrain, start, is_under_way)
+            if _length(end.place - place) > radius / _MARGIN:
+                if end.value < self._floor:
+                    return end
+                self._strays.append(end)
+        return None
+
+    def is_saddle(self) -> bool:
+        """Given a way down, whether there is a way up too, and every slope vanishes."""
+        place, _, gradient = self._centre
+        steepest = np.abs([spot.gradient for spot in self._spots]).max(axis=0)
+        is_stationary = (np.abs(gradient) <= steepest * self._terrain.ring / _MARGIN).all()
+        return bool(is_stationary) and self.rises and self._terrain.can_tell_level(place)
+
+    def no_descent_escapes(self) -> bool:
+        """Every descent came back, or else ended on a floor that is truly level and has walls."""
+        if not self._strays:
+            return True
+        place, value, _ = self._centre
+        is_level = all(end.value <= value + self._blur for end in self._strays)
+        if not (is_level and self._terrain.can_tell_level(place)):
+            return False
+        changes = list(self._first_changes())
+        return bool(changes or self.rises) and all(change > 0 for change in changes)
+
+    def landmark(self, kind: Verdict) -> Landmark:
+        place, value, _ = self._centre
+        # Coordinates that are all but 0 are set to 0, even where sin(x)/x has no value.
+        place = place * (np.abs(place) > self._terrain.resolution)
+        whole = place * (np.abs(place) > self._terrain.ring)
+        place = whole if abs(self._terrain.at(whole).value - value) <= self._blur else place
+        height = self._terrain.sign * float(value) if abs(value) > self._blur else 0.0
+        return Landmark(kind, tuple(x + 0.0 for x in self._terrain.point(place)), height, False)
+
+    def _first_changes(self) -> Iterator[Decimal]:
+        """Along each axis. min(x², 1) is level around 5, but that ground ends in a fall."""
+        place, value, _ = self._centre
+        for axis in self._axes:
+            reach, to_zero = self._terrain.ring, -(axis @ place)
+            while reach < _WIDEST * (1 + _length(place)):
+                if abs(change := self._terrain.at(place + reach * axis).value - value) > self._blur:
+                    yield change
+                    break
+                further = reach * (_STRIDE if reach * _MARGIN > 1 else _MARGIN)
+                reach = to_zero if reach < to_zero < further else further
 
 
-@lru_cache(maxsize=4)
-def _programs(tree: Node, *variables: str) -> tuple[Program, Program]:
-    """One for the value and the gradient, and one for every term on the way to them."""
-    outputs = [tree, *precise_gradient(tree, variables)]
-    return precise_program(outputs, variables), precise_program(walk(*outputs), variables)
-
-
-_EASING = "0.3"  # far below the usual 0.9, at which a flat bottom is slow going
-# In rings. A round share would land exactly on a corner, where the slope of 0 misleads.
-_FIRST_STEP = Decimal("0.618")
-# Along a tail such as exp(-x), steps keep their length and never arrive. A descent is given up
-# after this many such stretches, of this many steps for each variable.
-_STRETCHES, _STRETCH = 3, 8
-
-
-def settle(terrain: Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -> tuple[Spot, bool]:
+def _settle(
+    terrain: _Terrain, here: _Spot, is_allowed: Callable[[_Spot], bool]
+) -> tuple[_Spot, bool]:
     """Where a descent ends, and whether it came to rest before it left the allowed region.
 
     It is BFGS, which copes with corners, flat bottoms and valleys alike.
     """
     size, steps = len(here.place), list[Decimal]()
     kind: Any = object if terrain.has_few_variables else float
-    first_rate = _FIRST_STEP * terrain.ring / length(here.gradient)
+    first_rate = _FIRST_STEP * terrain.ring / _length(here.gradient)
     inverse = np.diag([first_rate] * size).astype(kind)  # of the Hessian
     while is_allowed(here):
-        direction = -decimals(inverse @ here.gradient.astype(kind))
+        direction = -_decimals(inverse @ here.gradient.astype(kind))
         there, has_eased = _search(terrain, here, direction, is_allowed)
-        steps.append(length(there.place - here.place))
+        steps.append(_length(there.place - here.place))
         if not has_eased or (len(steps) > size and max(steps[-size - 1 :]) < terrain.shortest_step):
             return there, is_allowed(there)
         if _never_slows(steps, _STRETCH * (size + 1)):
-            raise InconclusiveError
+            raise _InconclusiveError
         step, change = there.place - here.place, there.gradient - here.gradient
         here, inverse = there, updated_inverse(inverse, step.astype(kind), change.astype(kind))
     return here, False
 
 
 def _search(
-    terrain: Terrain, here: Spot, direction: Decimals, is_allowed: Callable[[Spot], bool]
-) -> tuple[Spot, bool]:
+    terrain: _Terrain, here: _Spot, direction: Decimals, is_allowed: Callable[[_Spot], bool]
+) -> tuple[_Spot, bool]:
     """A spot far enough down, and whether the slope eases there. Before a wall it never does."""
     slope, spots = sum(direction * here.gradient, Decimal()), {Decimal(0): here}
     if not slope.is_finite():
@@ -186,7 +326,7 @@ def _search(
         is_out = there < 0 and not is_allowed(spot)  # so the search goes no further
         return spot.value, Decimal(0) if is_out else there
 
-    finest = terrain.shortest_step * terrain.ring / length(direction)
+    finest = terrain.shortest_step * terrain.ring / _length(direction)
     rate, has_eased = weak_wolfe(probe, here.value, slope, _EASING, lambda _, gap: gap > finest)
     return spots[rate], has_eased
 
@@ -196,3 +336,26 @@ def _never_slows(steps: list[Decimal], stretch: int) -> bool:
         return False
     longest = [max(steps[n : n + stretch]) for n in range(0, len(steps), stretch)][-_STRETCHES:]
     return all(earlier / 2 < later < 2 * earlier for earlier, later in pairwise(longest))
+
+
+def _keeps_pace(stages: Sequence[Stage], noise: Decimal) -> bool:
+    """Whether the value falls by as much for each further power of ten in the length."""
+    paces = [(a[1] - b[1] - noise) / abs((a[0] / b[0]).log10()) for a, b in pairwise(stages)]
+    return len(stages) == _STAGES and paces[0] > 0 and paces[-1] >= _STEADY * paces[0]
+
+
+def _decimals(numbers: Floats | Decimals) -> Decimals:
+    return np.array(np.frompyfunc(Decimal, 1, 1)(numbers))
+
+
+def _length(vector: Decimals) -> Decimal:
+    """The largest change in any coordinate."""
+    longest: Decimal = max(map(abs, vector))
+    return longest
+
+
+@lru_cache(maxsize=4)
+def _programs(tree: Node, *variables: str) -> tuple[Program, Program]:
+    """One for the value and the gradient, and one for every term on the way to them."""
+    outputs = [tree, *precise_gradient(tree, variables)]
+    return precise_program(outputs, variables), precise_program(walk(*outputs), variables)

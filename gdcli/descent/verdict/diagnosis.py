@@ -23,8 +23,8 @@ from gdcli.descent.settings import (
     Method,
     Settings,
 )
+from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.landmarks import look_downhill, separates_classes
-from gdcli.descent.verdict.verdict import Landmark, Verdict
 from gdcli.expression.rounding import Fault
 
 # A run that stops on a step of `tol` is still several such steps short of its minimum.

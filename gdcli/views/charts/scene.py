@@ -11,8 +11,8 @@ from gdcli.descent.experiment import Results
 from gdcli.descent.objective import Point
 from gdcli.descent.run import Trace
 from gdcli.descent.settings import Method
+from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
-from gdcli.descent.verdict.verdict import Verdict
 from gdcli.errors import plural
 from gdcli.expression.program import Program, array_program
 from gdcli.expression.rounding import stabilise

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from gdcli.descent.objective import Point
 from gdcli.descent.run import Run
 from gdcli.descent.settings import Method
+from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
-from gdcli.descent.verdict.verdict import Landmark, Verdict
 from gdcli.errors import listing, plural
 from gdcli.expression.printer import name_text
 from gdcli.fitting.equation import (
