@@ -162,7 +162,9 @@ def _curve_panel(equation: FittedEquation, name: str, window: Window) -> Panel:
 def _along(
     equation: FittedEquation, name: str, limits: Range
 ) -> tuple[Floats, Mapping[str, Floats]]:
-    x = np.linspace(*limits, _CURVE_SAMPLES)
+    # The curve may end just where the column does, as at a dose of 0.
+    ends = np.clip(equation.ranges[name], *limits)
+    x = np.union1d(np.linspace(*limits, _CURVE_SAMPLES), ends)
     if 0 < 10 * limits[0] < limits[1]:  # over a decade, the axis may be logarithmic
         x = np.union1d(x, np.geomspace(*limits, _CURVE_SAMPLES // 4))
     return x, _columns(equation, name, x)

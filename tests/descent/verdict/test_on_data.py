@@ -143,3 +143,29 @@ def test_advice_on_mini_batches_holds_when_it_is_followed(gdcli, write):
     flags, _, promise = message.partition("Try ")[2].partition(", which ")
     result = gdcli.json(*fit, *flags.split())["result"]
     assert promise == f"reaches a {result['verdict']} in {result['epochs']} epochs."
+
+
+LASSO = "mean((y-b-w1*x1-w2*x2)^2)/2 + 0.5*(|w1|+|w2|)"
+FIVE_ROWS = {"x1": [1, 2, 3, 4, 5], "x2": [2, 1, 4, 3, 6], "y": [3, 5, 7, 9, 10]}
+
+
+@pytest.mark.parametrize("optimizer", ["newton", "coordinate", "gd", "bfgs"])
+def test_a_lasso_is_shown_its_minimum_with_exact_zeros(optimizer):
+    """With w2 at 0, w1 is (cov(x1, y) - 0.5) / var(x1) = (3.6 - 0.5) / 2."""
+    run = library.descend(LASSO, data=FIVE_ROWS, optimizer=optimizer)
+    assert "minimum at b = 2.15, w1 = 1.55, w2 = 0, where" in run.message
+    assert run.has_answer == (optimizer in ("newton", "coordinate"))
+    assert run.point["w2"] == 0
+
+
+def test_a_tiny_parameter_beside_a_corner_is_kept():
+    run = library.descend("mean(abs(w*x - y))", data={"x": [1e14, 2e14, 4e14], "y": [2.1, 3.9, 8]})
+    assert run.point["w"] == pytest.approx(2e-14, rel=1e-4, abs=0)
+
+
+def test_a_network_on_a_plateau_is_not_told_that_its_classes_are_separable():
+    network = "y = sigmoid(v1*tanh(w11*x1+w12*x2+b1) + v2*tanh(w21*x1+w22*x2+b2) + c)"
+    xor = {"x1": [0, 0, 1, 1], "x2": [0, 1, 0, 1], "y": [0, 1, 1, 0]}
+    run = library.descend(network, data=xor, loss="log", lr=0.5, epochs=2000, x0="random", seed=2)
+    assert run.value == pytest.approx(np.log(2), abs=1e-3)
+    assert "apart perfectly" not in run.message
