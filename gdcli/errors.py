@@ -54,6 +54,19 @@ def warn(notice: str) -> None:
     warnings.warn(notice, GdcliWarning, stacklevel=2)
 
 
+class Listener:
+    """Hears how the work is going. This one suits a Python caller, who gets only the notices."""
+
+    def notify(self, notice: str) -> None:
+        warn(notice)
+
+    def begin(self, stage: str, steps: int | None = None) -> None:
+        pass
+
+    def advance(self) -> None:
+        pass
+
+
 def shorten(text: str, limit: int = 60) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 

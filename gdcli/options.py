@@ -52,6 +52,13 @@ class Kind:
         return value
 
 
+class Text(Kind):
+    """A Python caller may give 3 as well as "3"."""
+
+    def check(self, flag: str, value: Any) -> str:
+        return str(value)
+
+
 class Flag(Kind):
     def check(self, flag: str, value: Any) -> bool:
         if value not in (True, False):

@@ -24,8 +24,8 @@ from sklearn.utils.validation import (
 
 from gdcli.api.boost import boost
 from gdcli.api.model import Model
-from gdcli.boosting.calibration import Cutoff
-from gdcli.boosting.model import Task
+from gdcli.boosting.losses import Task
+from gdcli.boosting.options import Cutoff
 from gdcli.data.columns import Floats
 from gdcli.errors import GdcliError
 
@@ -39,6 +39,8 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
         *,
         depth: int | None = None,
         lr: float | None = None,
+        loss: str | None = None,
+        l2: float = 0,
         auto: bool = False,
         thresholds: str | None = None,
         grid: int | None = None,
@@ -46,6 +48,7 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
         threads: int | None = None,
     ) -> None:
         self.rounds, self.depth, self.lr, self.auto = rounds, depth, lr, auto
+        self.loss, self.l2 = loss, l2
         self.thresholds, self.grid, self.seed, self.threads = thresholds, grid, seed, threads
 
     def __sklearn_tags__(self) -> Any:
@@ -99,7 +102,10 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
 
 
 class BoostClassifier(ClassifierMixin, _Boost):  # type: ignore[misc]
-    """AdaBoost on stumps, or with `depth` on trees. Of two classes, the last is positive."""
+    """AdaBoost on stumps, or with `depth` on trees, or with `loss="log"` gradient boosting.
+
+    Of two classes, the last is positive.
+    """
 
     def __init__(
         self,
@@ -107,6 +113,8 @@ class BoostClassifier(ClassifierMixin, _Boost):  # type: ignore[misc]
         *,
         depth: int | None = None,
         lr: float | None = None,
+        loss: str | None = None,
+        l2: float = 0,
         auto: bool = False,
         cutoff: Cutoff = None,
         thresholds: str | None = None,
@@ -115,6 +123,7 @@ class BoostClassifier(ClassifierMixin, _Boost):  # type: ignore[misc]
         threads: int | None = None,
     ) -> None:
         self.rounds, self.depth, self.lr, self.auto, self.cutoff = rounds, depth, lr, auto, cutoff
+        self.loss, self.l2 = loss, l2
         self.thresholds, self.grid, self.seed, self.threads = thresholds, grid, seed, threads
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -138,7 +147,7 @@ class BoostClassifier(ClassifierMixin, _Boost):  # type: ignore[misc]
 
 
 class BoostRegressor(RegressorMixin, _Boost):  # type: ignore[misc]
-    """Gradient boosting with squared error, on stumps, or with `depth` on trees."""
+    """Gradient boosting on a `loss`, squared unless given, on stumps, or with `depth` on trees."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         return self._fit(X, _targets(y, dtype=float), sample_weight, Task.REGRESSION)

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from gdcli.api.model import Model
-from gdcli.boosting.model import Term
-from gdcli.boosting.scoring import build_ensemble
+from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.losses import usual_loss
+from gdcli.boosting.model import Ensemble, Term
+from gdcli.boosting.scoring import with_profile
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.trees.tree import Question, Stump, Tree
@@ -56,12 +58,17 @@ def save_random_model(classes, depth, rounds=12, rows=60, seed=0, **changes):
         for _ in range(rounds)
     ]
     targets = random.integers(0, classes, rows) if classes else random.normal(size=rows)
-    model = build_ensemble(schema, terms, columns, targets, start=0 if classes else 7.25)
+    model = build_ensemble(schema, terms, columns, targets, start=0.0 if classes else 7.25)
     Model(replace(model, **changes)).save("model.json")
     table = {column.name: cells(column) for column in columns}
     with Path("rows.csv").open("w", newline="", encoding="utf-8") as stream:
         csv.writer(stream).writerows([table, *zip(*table.values(), strict=True)])
     return table
+
+
+def build_ensemble(schema, terms, columns, targets, weights=None, start=0.0):
+    model = Ensemble(schema, tuple(terms), usual_loss(schema.classes), (start,) * schema.votes)
+    return with_profile(model, Dataset(columns, targets, schema.classes, weights))
 
 
 def _learner(random, columns, schema, depth):

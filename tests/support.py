@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-from gdcli.boosting.preparation import Prepared
-from gdcli.boosting.training import Training
+from gdcli.boosting.options import BoostOptions
+from gdcli.boosting.preparation import TableSummary
+from gdcli.boosting.training import Extras, Training
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
 from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.data.table import read_table
+from gdcli.errors import Listener
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "gdcli"]
@@ -50,12 +51,12 @@ def cells(column):
 
 
 def training_of(data, **options):
-    """A run on a dataset that came from no file. The options are those of `Boosting`."""
+    """A run on a dataset that came from no file. The options are those of `BoostOptions`."""
     features = tuple(feature_of(column, place) for place, column in enumerate(data.columns))
     width = len(features) + 1
     schema = Schema(Feature("y", width, None), data.classes, features, width, True, ",")
-    prepared = Prepared(data, schema, None, {}, [])
-    return Training("", prepared, None, Boosting(**options), Testing(), Extras(), Listener(print))
+    table = TableSummary("", schema, len(data), (), (0, 0), {}, None, {}, [])
+    return Training(table, data, None, BoostOptions(**options), Extras(), Listener())
 
 
 def random_dataset(seed, rows, classes=2, weighted=False):

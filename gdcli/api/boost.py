@@ -1,178 +1,109 @@
-"""`gdcli.boost`."""
+"""`gdcli.boost`, and the job that it and the command both drive."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from os import PathLike
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from gdcli.api.model import Model
-from gdcli.api.presentation import check_presentation, steps_to_explain
-from gdcli.boosting.calibration import Cutoff
-from gdcli.boosting.model import Task
-from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-from gdcli.boosting.preparation import Roles, prepare_test, prepare_training
-from gdcli.boosting.result import TrainingResult
-from gdcli.boosting.training import Training
-from gdcli.checks import as_texts, split_keywords
+from gdcli.api.presentation import Drawn, Explaining, Plots
+from gdcli.boosting.options import BoostOptions
+from gdcli.boosting.preparation import prepare_test, prepare_training
+from gdcli.boosting.training import Extras, Training, TrainingResult
 from gdcli.data.matching import open_like
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions, TableSource
-from gdcli.data.table_file import TableFile
-from gdcli.errors import DataError, UsageError
+from gdcli.errors import DataError, Listener, UsageError
+from gdcli.options import split_keywords, takes_keywords
 from gdcli.saving import check_outputs, write_file
 from gdcli.views.boost.records import TrainingRecords
 from gdcli.views.boost.report import conclusion, result_line, training_blocks
-from gdcli.views.formats import DEFAULT_PRECISION, Format, Style
+from gdcli.views.formats import DEFAULT_PRECISION, Style
 from gdcli.views.output import report_lines
 from gdcli.views.records import as_dict
 
-# The files that training writes when it is asked to.
+_BUNDLES = BoostOptions, Explaining, Plots, Style, ReadOptions
 
 
-_NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".gz")  # kinds that gdcli only reads
-
-
-class SavedFiles(NamedTuple):
-    model: Path | None = None
-    predictions: Path | None = None
-    plot: Path | None = None  # only checked here
-
-    def check(self, source: TableSource, testing: Testing) -> None:
-        """Before the work, so that a bad name costs no time and no input is overwritten."""
-        if self.predictions and testing.test is None and not (testing.holdout or testing.cv):
-            raise UsageError(
-                "--save-predictions writes the unseen rows, so it needs --test, --holdout or --cv.",
-                "To predict any table, give --save and then use gdcli predict.",
-            )
-        if self.predictions and self.predictions.suffix.lower() in _NOT_CSV:
-            raise UsageError(
-                f"--save-predictions writes CSV, so {self.predictions} would not open.",
-                f"Name it {self.predictions.with_suffix('.csv')}.",
-            )
-        tables = (source, testing.test)
-        check_outputs(
-            dict(zip(("--save", "--save-predictions", "--save-plot"), self, strict=True)),
-            [os.fspath(table) for table in tables if isinstance(table, str | os.PathLike)],
-        )
-
-    def write(self, result: TrainingResult, unseen_file: TableFile | None) -> None:
-        """With no model there is nothing to write."""
-        if self.model and result.rounds:
-            from gdcli.api.model import Model
-
-            Model(result.ensemble).save(self.model)
-        if self.predictions and unseen_file and result.rounds:
-            from gdcli.views.boost.predictions import prediction_lines
-
-            lines = prediction_lines(result, unseen_file)
-            write_file(self.predictions, (f"{line}\n".encode() for line in lines))
-
-
-ColumnName = str | int  # a number is a position from 1
-
-
-def boost(
-    table: TableSource,
-    *,
-    target: ColumnName | None = None,
-    positive: object = None,
-    features: ColumnName | Iterable[ColumnName] = (),
-    drop: ColumnName | Iterable[ColumnName] = (),
-    weight: ColumnName | None = None,
-    task: Literal["classification", "regression"] | Task | None = None,
-    thresholds: str | Iterable[float] | None = None,
-    grid: int | None = None,
-    rounds: int | None = None,
-    lr: float | None = None,
-    depth: int | None = None,
-    auto: bool = False,
-    cutoff: Cutoff = None,
-    test: TableSource | None = None,
-    holdout: float | None = None,
-    cv: int | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-    show_weights: bool = False,
-    fractions: bool = False,
-    save: str | PathLike[str] | None = None,
-    save_predictions: str | PathLike[str] | None = None,
-    explain: bool = False,
-    explain_steps: int | None = None,
-    precision: int = DEFAULT_PRECISION,
-    **reading: Any,
-) -> "Trained":
+@takes_keywords(*_BUNDLES)
+def boost(table: TableSource, **keywords: Any) -> "Trained":
     """Train AdaBoost on a table, or gradient boosting if its target is a number.
 
     A table is a path, a mapping of columns, or anything that exports an Arrow stream, such as a
-    pandas or Polars DataFrame. Keywords are the options of `gdcli boost`, those that say how to
-    read the table included. Finding no model is no error: see `has_answer`.
+    pandas or Polars DataFrame. Keywords are the options of `gdcli boost`. Finding no model is no
+    error: see `has_answer`.
 
     >>> round(boost("samples/data.csv", thresholds="1:1:9").rounds[0].alpha, 4)
     0.4904
     """
-
-    check_presentation(explain_steps, precision)
-    files = SavedFiles(*(None if path is None else Path(path) for path in (save, save_predictions)))
-    testing = Testing(test, holdout, cv, seed)
-    files.check(table, testing)
-    training, unseen_file = start_training(
-        table,
-        split_keywords(reading, ReadOptions)[0],
-        Roles(
-            _text(target), _text(positive), as_texts(features), as_texts(drop), _text(weight), task
-        ),
-        Boosting(
-            thresholds, grid, rounds, lr, depth, auto, cutoff, threads, show_weights, fractions
-        ),
-        testing,
-        Extras(
-            steps_to_explain(explain, explain_steps),
-            pictures=True,
-            probabilities=True,
-            predictions=bool(files.predictions),
-        ),
-        Listener(),
-    )
-    trained = Trained(**vars(training.finish()), precision=precision)
-    files.write(trained, unseen_file)
-    return trained
+    options, explaining, plots, style, reading = split_keywords(keywords, *_BUNDLES)
+    job = BoostJob(table, options, explaining, plots, style, reading, Listener(), is_kept=True)
+    return job.finish()
 
 
-def start_training(
-    source: TableSource,
-    reading: ReadOptions,
-    roles: Roles,
-    boosting: Boosting,
-    testing: Testing,
-    extras: Extras,
-    listener: Listener,
-) -> tuple[Training, TableFile | None]:
-    """Read the tables. The rounds run when they are asked for.
+class BoostJob:
+    """Making one checks the options and reads the tables. `training` then gives the rounds."""
 
-    The table of the unseen rows stays open if their predictions are to be written beside them.
-    """
-    notify = listener.notify
-    if isinstance(source, str) and isinstance(testing.test, str) and source == testing.test == "-":
-        raise UsageError("FILE and --test cannot both come from standard input.")
-    reading = replace(reading, threads=boosting.threads)
-    file = unseen_file = open_table(source, reading, notify)
-    prepared = prepare_training(file, roles, notify)
-    test = None
-    if testing.test is not None:
-        unseen_file = open_like(prepared.schema, testing.test, reading, notify)
-        test = prepare_test(unseen_file, prepared, notify)
-    name, kept = file.name, unseen_file if extras.predictions else None
-    del file, unseen_file  # a table from a pipe is held in memory
-    return Training(name, prepared, test, boosting, testing, extras, listener), kept
+    def __init__(
+        self,
+        source: TableSource,
+        options: BoostOptions,
+        explaining: Explaining,
+        plots: Plots,
+        style: Style,
+        reading: ReadOptions,
+        listener: Listener,
+        is_kept: bool = False,
+    ) -> None:
+        """A result that `is_kept` may later be asked for its pictures or its probabilities."""
+        self._options, self._plots, self._style, self._listener = options, plots, style, listener
+        outputs = {
+            "--save": options.save,
+            "--save-predictions": options.save_predictions,
+            "--save-plot": plots.save_plot,
+        }
+        paths = [os.fspath(t) for t in (source, options.test) if isinstance(t, str | os.PathLike)]
+        check_outputs(outputs, paths)
+        if paths == ["-", "-"]:
+            raise UsageError("FILE and --test cannot both come from standard input.")
+        self.writes_files, self._draws = any(outputs.values()), plots.are_wanted(style)
+        self.drawn = Drawn()
+        explained = explaining.steps(style, listener.notify)
 
+        file = open_table(source, reading, listener.notify)
+        table, data = prepare_training(file, options, listener.notify)
+        test = None
+        if options.test is not None:
+            file = open_like(table.schema, options.test, reading, listener.notify)
+            test = prepare_test(file, table, data, listener.notify)
+        # Only if it will be read again, since a table from a pipe is held in memory.
+        self._unseen_file = file if options.save_predictions else None
 
-def _text(given: object) -> str | None:
-    return None if given is None else str(given)
+        extras = Extras(explained, is_kept or self._draws, is_kept or bool(options.save))
+        self.training = Training(table, data, test, options, extras, listener, reading.threads)
+        if self._draws:
+            from gdcli.views.charts.boost import possible_panels
 
+            plots.check_panels(possible_panels(self.training))
 
-# What `gdcli.boost` returns.
+    def finish(self) -> "Trained":
+        """Run the rounds that are left. If they give a model, write the files and draw."""
+        trained = Trained(**vars(self.training.finish()), precision=self._style.precision)
+        if not trained.has_answer:
+            return trained
+        if path := self._options.save:
+            trained.model.save(path)
+        if (path := self._options.save_predictions) and self._unseen_file:
+            from gdcli.views.boost.predictions import prediction_lines
+
+            lines = prediction_lines(trained, self._unseen_file)
+            write_file(path, (f"{line}\n".encode() for line in lines))
+        if self._draws:
+            from gdcli.views.charts.boost import training_animation
+
+            self._listener.begin("Drawing", None)
+            animation = training_animation(trained)
+            self.drawn = self._plots.draw(animation, self._style, self._listener.notify)
+        return trained
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -203,7 +134,7 @@ class Trained(TrainingResult):
     def __str__(self) -> str:
         """The report, as the command prints it."""
         blocks = training_blocks(self, self.precision)
-        return "\n".join(report_lines(blocks, Style(Format.TABLE, self.precision)))
+        return "\n".join(report_lines(blocks, Style(precision=self.precision)))
 
     def __repr__(self) -> str:
         return result_line(self, self.precision)

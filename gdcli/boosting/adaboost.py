@@ -15,9 +15,10 @@ from typing import Protocol
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.rounds import Round
 from gdcli.boosting.weights import Exp, FractionWeights, Scores, Weights
 from gdcli.data.columns import Floats, Integers
-from gdcli.trees.tree import TIE, Stump, Tree
+from gdcli.trees.tree import TIE
 from gdcli.trees.votes import Hypothesis, RowLoops
 
 LEAST_ERROR = 1e-10  # keeps a perfect learner's alpha finite
@@ -28,18 +29,13 @@ class LearnerSearch(Protocol):
         """A weak learner for these weights, and what it says of each training row."""
 
 
-@dataclass(frozen=True, slots=True)
-class Round:
-    number: int
-    learner: Stump | Tree
+@dataclass(frozen=True)
+class AdaBoostRound(Round):
     error: float  # ε
-    alpha: float
     shrink: float  # exp(-alpha), for the rows that the learner gets right
     grow: float  # exp(alpha), for the others
     z: float  # the sum of the weights after that, which they are then divided by
     bound: float  # the training error is at most this
-    train_error: float  # of all the rounds so far, together
-    perfect: bool  # the learner alone gets every row right
 
 
 def starting_weights(data: Dataset, loops: RowLoops, fractions: bool = False) -> Weights:
@@ -55,7 +51,7 @@ def starting_weights(data: Dataset, loops: RowLoops, fractions: bool = False) ->
 
 def adaboost(
     search: LearnerSearch, weights: Weights, rounds: int, rate: float = 1.0
-) -> Iterator[Round]:
+) -> Iterator[AdaBoostRound]:
     """Ends early when the learner does no better than chance, or when it is perfect."""
     scores = weights.scores
     product_of_z = 1.0
@@ -86,8 +82,8 @@ def adaboost(
         product_of_z *= z
         bound = sqrt(scores.classes - 1) * product_of_z
         perfect = error == 0 and np.array_equal(h.votes, weights.signs)
-        factors = float(shrink), float(grow)
-        yield Round(number, h.learner, error, alpha, *factors, z, bound, scores.error, perfect)
+        figures = error, float(shrink), float(grow), z, bound
+        yield AdaBoostRound(number, h.learner, alpha, scores.error, perfect, *figures)
         if perfect:
             return
 

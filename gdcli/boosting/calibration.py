@@ -5,23 +5,23 @@ A model is too sure of the rows that it was trained on, so their own scores are 
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from gdcli.boosting.losses import ADABOOST
 from gdcli.boosting.measures import Ranking, Scored, joint_weights
 from gdcli.boosting.model import Calibration
+from gdcli.boosting.options import Cutoff
 from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS
 from gdcli.data.columns import Floats, Integers
-
-Cutoff = float | Literal["auto"] | None
 
 _LEAST_LOG_ODDS = 1e-6  # of the surest row, when scores say nothing: the scale must stay above 0
 _TOLERANCE = 1e-6  # of the scale, relative
 _MOST_STEPS = 100
 
 
-class HeldOut(NamedTuple):
+class Pooled(NamedTuple):
     """The rows of several folds together."""
 
     scores: Floats
@@ -38,9 +38,11 @@ def calibrated(
     model: Scored, train_rows: int, folds: Sequence[Scored], cutoff: Cutoff = None
 ) -> Scored:
     """`model`, with probabilities and a cutoff that suit `folds`. Regression needs neither."""
-    if not model.rows.classes:
+    if not model.loss.has_classes:
         return model
-    if train_rows < FEWEST_ROWS_FOR_FOLDS:
+    if model.loss != ADABOOST:
+        calibration = Calibration(scale=1)  # its scores are log odds already
+    elif train_rows < FEWEST_ROWS_FOR_FOLDS:
         calibration = Calibration(cap=(train_rows + 1) / (train_rows + 2))
     else:
         calibration = Calibration(fit_scale(pooled(folds, model.total_alpha)).scale)
@@ -49,19 +51,19 @@ def calibrated(
     return replace(model, calibration=calibration, cutoff=cutoff)
 
 
-def pooled(folds: Sequence[Scored], total_alpha: float) -> HeldOut:
+def pooled(folds: Sequence[Scored], total_alpha: float) -> Pooled:
     """Each fold's scores are stretched to the total alpha of the model that they stand for.
 
     Otherwise one fold that found a perfect learner, with its huge alpha, would outweigh the rest.
     """
-    return HeldOut(
+    return Pooled(
         np.concatenate([fold.scores / (fold.total_alpha or 1) * total_alpha for fold in folds]),
         np.concatenate([fold.rows.labels for fold in folds]),
         joint_weights(folds),
     )
 
 
-def fit_scale(held_out: HeldOut) -> ScaleFit:
+def fit_scale(held_out: Pooled) -> ScaleFit:
     """The `a` for which softmax(a × score) has the least log loss.
 
     The targets are smoothed as Platt's are, or rows that are all right would send it to infinity.
@@ -95,7 +97,7 @@ def fit_scale(held_out: HeldOut) -> ScaleFit:
     return ScaleFit(float(scale / widest), float(shares @ np.log(sums) - scale * target))
 
 
-def _balanced_cutoff(held_out: HeldOut, calibration: Calibration) -> float:
+def _balanced_cutoff(held_out: Pooled, calibration: Calibration) -> float:
     """The best balanced accuracy, at a probability with no more digits than it needs."""
     probabilities = calibration.probabilities(held_out.scores)[:, 1]
     ranking = Ranking.of(probabilities, held_out.labels == 1, held_out.weights)

@@ -44,9 +44,11 @@ class Dataset:
         return float(self.row_weights.sum())
 
     @property
-    def commonest_class(self) -> int:
-        """By weight."""
-        return int(np.bincount(self.labels, self.weights).argmax())
+    def best_guess(self) -> float:
+        """With no model: the commonest class, or the mean. Both go by weight."""
+        if self.classes:
+            return int(np.bincount(self.labels, self.weights).argmax())
+        return mean(self.labels, self.weights)
 
     def take(self, rows: Mask | Integers) -> Self:
         if rows.dtype == bool:  # once, or NumPy would look for the rows again in every column
@@ -79,9 +81,6 @@ def present_classes(labels: Integers, classes: tuple[str, ...]) -> tuple[Integer
     is_present = np.bincount(labels, minlength=len(classes)) > 0
     new_places = np.cumsum(is_present, dtype=np.int32) - 1
     return new_places[labels], tuple(compress(classes, is_present))
-
-
-# Weighted averages that do not overflow.
 
 
 def root_mean_square(values: Floats, weights: Floats | None) -> float:

@@ -1,21 +1,26 @@
-"""Measures of ranking and of probabilities, defined as scikit-learn defines them."""
+"""How good a model is on some labelled rows. The measures are defined as in scikit-learn."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Self
 
 import numpy as np
 
-from gdcli.boosting.adaboost import winners
 from gdcli.boosting.dataset import Dataset, root_mean_square
+from gdcli.boosting.losses import Loss
 from gdcli.boosting.model import Calibration, decide
+from gdcli.boosting.rounds import Round
+from gdcli.boosting.run import Run
 from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.trees.engine import HeldOut
-from gdcli.trees.tree import TIE, Stump, Tree
+from gdcli.trees.tree import TIE
 
 _LEAST_PROBABILITY = float(np.finfo(float).eps)  # keeps the loss of a sure mistake finite
+_CLEARLY_BEHIND = 1e-6  # of the total alpha: far more than a tie allows
+_RARE_SHARE = 1 / 3  # of two classes, the other is then at least twice as common
+_USEFUL_AUC = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,65 +81,59 @@ def log_loss(probabilities: Floats, labels: Integers, weights: Floats) -> float:
     return float(np.average(losses, weights=weights))
 
 
-# A model's scores for some labelled rows, added up as its rounds arrive.
-
-
-_CLEARLY_BEHIND = 1e-6  # of the total alpha: far more than a tie allows
-
-
 @dataclass(frozen=True, eq=False)
 class Scored:
     """Some rows, and what one model makes of them."""
 
     rows: Dataset  # without its columns
-    scores: Floats  # [row, vote]. In regression they are the predictions
+    loss: Loss
+    scores: Floats  # [row, vote]
     total_alpha: float
     guess: float  # with no model: the commonest class in training, or the target's mean there
-    curve: tuple[float, ...] = ()  # the loss after each round, where it was asked for
-    calibration: Calibration | None = None
+    curve: tuple[float, ...] = ()  # the error after each round, where it was asked for
+    calibration: Calibration = field(default_factory=Calibration)
     cutoff: float | None = None
 
+    @classmethod
+    def of_training(cls, run: Run, total_alpha: float) -> Self:
+        rows = replace(run.data, columns=[])
+        return cls(rows, run.plan.loss, run.scores, total_alpha, run.data.best_guess)
+
     @property
-    def loss(self) -> float:
-        """The share of the rows that the scores' sign gets wrong, or in regression the RMSE."""
-        if self.rows.classes:
-            return self.rows.share(winners(self.scores, self.total_alpha) != self.rows.labels)
-        return root_mean_square(self.rows.labels - self.scores[:, 0], self.rows.weights)
+    def error(self) -> float:
+        """Before any cutoff."""
+        return self.loss.error(self.rows, self.scores, self.total_alpha)
 
 
 class Evaluator:
-    """Follows a model of `train` on the rows of `test`."""
+    """Follows the model of a run on the rows of `test`, as its rounds arrive."""
 
-    def __init__(
-        self, train: Dataset, test: Dataset, start: float = 0.0, held_out: HeldOut | None = None
-    ) -> None:
-        self._held_out = held_out or HeldOut(test.columns)
-        self._test, self._rows = test, replace(test, columns=[])
+    def __init__(self, run: Run, test: Dataset, held_out: HeldOut | None = None) -> None:
+        train, self._loss = run.data, run.plan.loss
+        self._held_out, self._rows = held_out or HeldOut(test.columns), replace(test, columns=[])
         # A fold's training rows may lack a class, and then so do its model's votes.
         self._known = [test.classes.index(name) for name in train.classes]
-        self._guess = self._known[train.commonest_class] if train.classes else start
-        self._scores = np.full((len(test), train.votes), start)
+        self._guess = self._known[int(train.best_guess)] if train.classes else train.best_guess
+        self._scores = np.tile(run.start, (len(test), 1))
         self._total_alpha = 0.0
         self._curve: list[float] = []
 
-    def add(self, learner: Stump | Tree, alpha: float) -> None:
-        self._held_out.add(self._scores, learner, alpha)
-        self._total_alpha += alpha
+    def add(self, found: Round) -> None:
+        self._held_out.add(self._scores, found.learner, found.alpha)
+        self._total_alpha += found.alpha
 
-    def record_loss(self) -> float:
-        self._curve.append(self._so_far().loss)
+    def record_error(self) -> float:
+        scores = self._scores_of_every_class()
+        self._curve.append(self._loss.error(self._rows, scores, self._total_alpha))
         return self._curve[-1]
 
     def scored(self) -> Scored:
-        so_far = self._so_far()
-        return replace(so_far, scores=so_far.scores.copy(), curve=tuple(self._curve))
-
-    def _so_far(self) -> Scored:
-        return Scored(self._rows, self._scores_of_every_class(), self._total_alpha, self._guess)
+        scores, curve = self._scores_of_every_class().copy(), tuple(self._curve)
+        return Scored(self._rows, self._loss, scores, self._total_alpha, self._guess, curve)
 
     def _scores_of_every_class(self) -> Floats:
         """A class that the model does not know comes last."""
-        scores, classes = self._scores, len(self._test.classes)
+        scores, classes = self._scores, len(self._rows.classes)
         if len(self._known) == classes:
             return scores
         if len(self._known) == 2:
@@ -150,38 +149,44 @@ def joint_weights(folds: Sequence[Scored]) -> Floats:
 
 
 def padded_curves(folds: Sequence[Scored]) -> list[tuple[float, ...]]:
-    """A fold that stopped early keeps its last loss."""
+    """A fold that stopped early keeps its last error."""
     longest = max(len(fold.curve) for fold in folds)
     return [
-        fold.curve + (fold.loss,) * spare if (spare := longest - len(fold.curve)) else fold.curve
+        fold.curve + (fold.error,) * spare if (spare := longest - len(fold.curve)) else fold.curve
         for fold in folds
     ]
 
 
-# How well a model tells classes apart, on one set of rows or on several folds.
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """On one set of rows, or on several folds."""
+
+    rows: int
+    is_weighted: bool
+    error: float  # the share of the rows that is wrong, or the RMSE
+    baseline: float  # the error of always guessing the commonest class in training, or the mean
+    curve: tuple[float, ...]  # the error after each round, before any cutoff
+    fold_errors: tuple[float, ...]
+
+    @property
+    def beats_guessing(self) -> bool:
+        return self.error < (1 - TIE) * self.baseline or self.error == 0
 
 
-_RARE_SHARE = 1 / 3  # of two classes, the other is then at least twice as common
-_USEFUL_AUC = 0.6
+def evaluate(folds: Sequence[Scored], is_unseen: bool = True) -> Evaluation:
+    """A model's probabilities for its own training rows prove nothing, so they are not measured."""
+    if folds[0].loss.has_classes:
+        return _evaluate_classes(folds, with_probabilities=is_unseen)
+    return _evaluate_numbers(folds)
 
 
 @dataclass(frozen=True, eq=False)
-class ClassEvaluation:
-    rows: int
-    is_weighted: bool
-    error: float  # of folds, their mean
-    baseline: float  # the error of always guessing the commonest class in training
-    guess: int  # that class
+class ClassEvaluation(Evaluation):
+    guess: int
     confusion: Floats  # [actual, predicted]; a last row for labels that training never saw
-    curve: tuple[float, ...]  # the error after each round, before any cutoff
-    fold_losses: tuple[float, ...]
     has_cutoff: bool
     log_loss: float | None = None
     ranking: Ranking | None = None  # of two classes
-
-    @property
-    def loss(self) -> float:
-        return self.error
 
     @property
     def recall(self) -> Floats:
@@ -211,7 +216,7 @@ class ClassEvaluation:
         """A cutoff accepts more errors on purpose, so it is judged by balanced accuracy."""
         if self.has_cutoff and self.class_shares.all():
             return self.balanced_accuracy > 1 / 2 + TIE
-        return self.error < self.baseline - TIE or self.error == 0
+        return super().beats_guessing
 
     @property
     def neglected_class(self) -> int | None:
@@ -228,22 +233,22 @@ class ClassEvaluation:
         return is_lopsided and ranks_well
 
 
-def predicted_classes(fold: Scored) -> Integers:
-    return decide(fold.scores, fold.total_alpha, fold.calibration or Calibration(), fold.cutoff)
+def _predicted_classes(fold: Scored) -> Integers:
+    return decide(fold.scores, fold.total_alpha, fold.calibration, fold.cutoff)
 
 
-def evaluate_classes(folds: Sequence[Scored], with_probabilities: bool) -> ClassEvaluation:
-    pairs = [(fold.rows, predicted_classes(fold)) for fold in folds]
+def _evaluate_classes(folds: Sequence[Scored], with_probabilities: bool) -> ClassEvaluation:
+    pairs = [(fold.rows, _predicted_classes(fold)) for fold in folds]
     errors = [rows.share(predicted != rows.labels) for rows, predicted in pairs]
     return ClassEvaluation(
         sum(len(fold.rows) for fold in folds),
         folds[0].rows.weights is not None,
         fmean(errors),
         fmean(fold.rows.share(fold.rows.labels != fold.guess) for fold in folds),
-        int(folds[0].guess),
-        np.sum([_confusion(*pair) for pair in pairs], axis=0),
         tuple(map(fmean, zip(*padded_curves(folds), strict=True))),
         tuple(errors) if len(folds) > 1 else (),
+        int(folds[0].guess),
+        np.sum([_confusion(*pair) for pair in pairs], axis=0),
         folds[0].cutoff is not None,
         *(_probability_measures(folds) if with_probabilities else (None, None)),
     )
@@ -257,17 +262,15 @@ def _confusion(rows: Dataset, predicted: Integers) -> Floats:
 
 def _probability_measures(folds: Sequence[Scored]) -> tuple[float, Ranking | None]:
     """Of all the folds' rows together. A label that training never saw has no probability."""
-    calibrations = [fold.calibration or Calibration() for fold in folds]
-    pairs = list(zip(folds, calibrations, strict=True))
     labels = np.concatenate([fold.rows.labels for fold in folds])
     known = labels < len(folds[0].rows.classes)
     labels, weights = labels[known], joint_weights(folds)[known]
-    probabilities = np.concatenate([rule.probabilities(fold.scores) for fold, rule in pairs])
+    probabilities = np.concatenate([fold.calibration.probabilities(fold.scores) for fold in folds])
     loss = log_loss(probabilities[known], labels, weights)
     if probabilities.shape[1] > 2:
         return loss, None
     # The log odds rank rows as their probabilities do, but never round to a tie near 0 or 1.
-    log_odds = np.concatenate([rule.scale * fold.scores[:, 0] for fold, rule in pairs])
+    log_odds = np.concatenate([fold.calibration.scale * fold.scores[:, 0] for fold in folds])
     return loss, Ranking.of(log_odds[known], labels == 1, weights)
 
 
@@ -275,35 +278,18 @@ def _ratio(part: Floats, whole: Floats) -> Floats:
     return part / np.where(whole > 0, whole, np.nan)
 
 
-# How near a model comes to a number, on one set of rows or on several folds together.
-
-
 @dataclass(frozen=True, eq=False)
-class NumberEvaluation:
-    rows: int
-    is_weighted: bool
-    rmse: float
-    baseline: float  # the RMSE of always guessing the training rows' mean
+class NumberEvaluation(Evaluation):
     r_squared: float  # NaN where the rows all have the same target
     mean_absolute_error: float
-    curve: tuple[float, ...]  # the RMSE after each round
-    fold_losses: tuple[float, ...]
     targets: Floats
     predictions: Floats
 
-    @property
-    def loss(self) -> float:
-        return self.rmse
 
-    @property
-    def beats_guessing(self) -> bool:
-        return self.rmse < self.baseline or self.rmse == 0
-
-
-def evaluate_numbers(folds: Sequence[Scored]) -> NumberEvaluation:
+def _evaluate_numbers(folds: Sequence[Scored]) -> NumberEvaluation:
     """Folds are pooled, since the mean of their RMSEs would shrink with the folds' size."""
     targets = np.concatenate([fold.rows.labels for fold in folds])
-    predictions = np.concatenate([fold.scores[:, 0] for fold in folds])
+    predictions = np.concatenate([fold.loss.predict(fold.scores)[:, 0] for fold in folds])
     sizes, weights = [len(fold.rows) for fold in folds], joint_weights(folds)
     shares = weights / weights.sum()
     fold_shares = np.add.reduceat(shares, np.cumsum([0, *sizes[:-1]]))
@@ -315,10 +301,10 @@ def evaluate_numbers(folds: Sequence[Scored]) -> NumberEvaluation:
         folds[0].rows.weights is not None,
         rmse,
         root_mean_square(targets - np.repeat([fold.guess for fold in folds], sizes), weights),
+        tuple(root_mean_square(row, fold_shares) for row in np.transpose(padded_curves(folds))),
+        tuple(fold.error for fold in folds) if len(folds) > 1 else (),
         1 - unexplained * unexplained,
         float(shares @ np.abs(targets - predictions)),
-        tuple(root_mean_square(row, fold_shares) for row in np.transpose(padded_curves(folds))),
-        tuple(fold.loss for fold in folds) if len(folds) > 1 else (),
         targets,
         predictions,
     )

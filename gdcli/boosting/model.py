@@ -2,27 +2,24 @@
 
 import math
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gdcli.boosting.adaboost import winners
+from gdcli.boosting.losses import Loss, softmax
 from gdcli.data.columns import Floats, Integers
 from gdcli.data.schema import Schema
 from gdcli.trees.tree import TIE, Stump, Tree
-
-# How scores become classes and probabilities.
-#
-# Scores are [row, vote]: two classes share one vote, and more classes have one each.
-
 
 Link = Literal["softmax", "logistic"]
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The logistic function of `scale` × score, or for more than two classes the softmax."""
+    """How scores [row, vote] become probabilities: the logistic function of `scale` × score, or
+    for more than two classes the softmax.
+    """
 
     scale: float = 2.0  # the textbook's: AdaBoost's score estimates half the log odds
     cap: float = 1.0  # no probability is higher
@@ -34,11 +31,11 @@ class Calibration:
         logs = self.scale * (np.hstack([-scores, scores]) if two_classes else scores)
         if two_classes or self.link == "logistic":
             logs = -np.logaddexp(0, -logs)
-        shares = _softmax(logs)
+        shares = softmax(logs)
         if self.cap < 1:
             rows, classes = np.nonzero(shares > self.cap)
             logs[rows, classes] = -np.inf  # the other classes share what the cap leaves
-            shares[rows] = (1 - self.cap) * _softmax(logs[rows])
+            shares[rows] = (1 - self.cap) * softmax(logs[rows])
             shares[rows, classes] = self.cap
         return shares
 
@@ -59,21 +56,6 @@ def decide(
         return winners(scores, total_alpha)
     positive = calibration.probabilities(scores + TIE * total_alpha)[:, 1]
     return (positive >= cutoff).astype(np.int32)
-
-
-def _softmax(logs: Floats) -> Floats:
-    powers: Floats = np.exp(logs - logs.max(axis=1, keepdims=True))
-    powers /= powers.sum(axis=1, keepdims=True)
-    return powers
-
-
-class Task(StrEnum):
-    CLASSIFICATION = "classification"
-    REGRESSION = "regression"
-
-    @classmethod
-    def of(cls, schema: Schema) -> "Task":
-        return cls.CLASSIFICATION if schema.classes else cls.REGRESSION
 
 
 class Term(NamedTuple):
@@ -106,14 +88,11 @@ class ColumnProfile:
 class Ensemble:
     schema: Schema
     terms: tuple[Term, ...]
-    start: float = 0.0  # the score before the first term: in regression, the target's mean
+    loss: Loss
+    start: tuple[float, ...]  # for each vote, the score before the first term
     calibration: Calibration = field(default_factory=Calibration)
     cutoff: float | None = None  # the least probability that makes a row positive
     profile: tuple[ColumnProfile, ...] = ()  # the most important column comes first
-
-    @property
-    def task(self) -> Task:
-        return Task.of(self.schema)
 
     @property
     def total_alpha(self) -> float:

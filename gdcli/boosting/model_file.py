@@ -8,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from gdcli.boosting.losses import ADABOOST, LOSSES, Loss, usual_loss
 from gdcli.boosting.model import Calibration, ColumnProfile, Ensemble, LineProfile, Link, Term
 from gdcli.boosting.scoring import Scorecard, scorer_for
 from gdcli.data.saved_file import Fields, checked, dump, read_schema, require
@@ -20,19 +21,19 @@ from gdcli.trees.tree import LEAF, MAX_DEPTH, Question, Stump, Tree
 _MAX_LEAF_ROWS = 1 << 40  # so that their sums fit in an integer
 
 
-def tree_fields(tree: Tree, schema: Schema) -> dict[str, Any]:
+def tree_fields(tree: Tree, loss: Loss) -> dict[str, Any]:
     questions = tree.questions
     leaves = tree.values.tolist()
     return {
         "nodes": tree.column.tolist(),
         "splits": [q.category if q.threshold is None else q.threshold for q in questions],
         "missing": "".join("a" if q.missing_above else "b" for q in questions),
-        "leaves": [_signs(leaf) if schema.classes else leaf[0] for leaf in leaves],
+        "leaves": list(map(_signs, leaves)) if loss == ADABOOST else tree.values.ravel().tolist(),
         "rows": tree.sizes.tolist(),
     }
 
 
-def read_tree(fields: Fields, schema: Schema) -> Tree:
+def read_tree(fields: Fields, schema: Schema, loss: Loss) -> Tree:
     nodes, sizes = fields.items("nodes", int), fields.items("rows", int)
     splits, sides = fields.get("splits", list), fields.get("missing", str)
     questions = [node for node, column in enumerate(nodes) if column != LEAF]
@@ -55,7 +56,7 @@ def read_tree(fields: Fields, schema: Schema) -> Tree:
             asked[node] = Question(column, checked(split, float, "splits"), None, above)
         else:
             asked[node] = Question(column, None, checked(split, str, "splits"), above)
-    tree = Tree(tuple(asked), _values(fields, schema), np.array(sizes))
+    tree = Tree(tuple(asked), _values(fields, schema, loss), np.array(sizes))
     require(tree.depth <= MAX_DEPTH, f"a tree is deeper than the limit of {MAX_DEPTH}")
     return tree
 
@@ -64,9 +65,9 @@ def _signs(votes: list[int]) -> str:
     return "".join(["+" if vote > 0 else "-" for vote in votes])
 
 
-def _values(fields: Fields, schema: Schema) -> NDArray[Any]:
-    if not schema.classes:
-        return np.array(fields.items("leaves", float)).reshape(-1, 1)
+def _values(fields: Fields, schema: Schema, loss: Loss) -> NDArray[Any]:
+    if loss != ADABOOST:
+        return np.array(fields.items("leaves", float)).reshape(-1, schema.votes)
     leaves = fields.items("leaves", str)
     signs = "".join(leaves)
     require(
@@ -101,11 +102,12 @@ def stump_fields(stump: Stump, features: Sequence[Feature]) -> dict[str, Any]:
 def dump_model(model: Ensemble) -> str:
     features = model.schema.features
     fields = {
+        "loss": model.loss.name,
         "start": model.start,
         "probability": asdict(model.calibration),
         "cutoff": model.cutoff,
         "profile": [_profile_fields(column, features) for column in model.profile],
-        "rounds": [_term_fields(term, model.schema) for term in model.terms],
+        "rounds": [_term_fields(term, model) for term in model.terms],
     }
     return dump(KIND, model.schema, fields)
 
@@ -113,7 +115,10 @@ def dump_model(model: Ensemble) -> str:
 def read_model(document: Fields) -> Ensemble:
     schema = read_schema(document)
     places = {feature.name: place for place, feature in enumerate(schema.features)}
-    terms = tuple(_term(fields, schema, places) for fields in document.children("rounds"))
+    loss, start = LOSSES[document.choice("loss", list(LOSSES))], document.items("start", float)
+    require(loss.has_classes == bool(schema.classes), "'loss' does not match 'classes'")
+    require(len(start) == schema.votes, "'start' does not match 'classes'")
+    terms = tuple(_term(fields, schema, loss, places) for fields in document.children("rounds"))
     require(terms and places, "it has no rounds or no features")
     require(len({type(term.learner) for term in terms}) == 1, "it mixes stumps and trees")
     cutoff = document.optional("cutoff", float)
@@ -122,7 +127,8 @@ def read_model(document: Fields) -> Ensemble:
     model = Ensemble(
         schema,
         terms,
-        document.get("start", float),
+        loss,
+        start,
         _calibration(document.child("probability")),
         cutoff,
         tuple(sorted(profile, key=lambda column: (-column.importance, column.column))),
@@ -165,7 +171,7 @@ def _profile(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Colum
 
 
 def _check_sizes(model: Ensemble) -> None:
-    largest = abs(model.start) + sum(
+    largest = max(map(abs, model.start)) + sum(
         alpha * (float(abs(learner.values).max()) if isinstance(learner, Tree) else 1)
         for learner, alpha in model.terms
     )
@@ -183,17 +189,18 @@ def _check_profile(model: Ensemble) -> None:
     )
 
 
-def _term_fields(term: Term, schema: Schema) -> dict[str, Any]:
+def _term_fields(term: Term, model: Ensemble) -> dict[str, Any]:
     if isinstance(term.learner, Tree):
-        return {"alpha": term.alpha} | tree_fields(term.learner, schema)
-    return {"alpha": term.alpha} | stump_fields(term.learner, schema.features)
+        return {"alpha": term.alpha} | tree_fields(term.learner, model.loss)
+    return {"alpha": term.alpha} | stump_fields(term.learner, model.schema.features)
 
 
-def _term(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Term:
+def _term(fields: Fields, schema: Schema, loss: Loss, places: Mapping[str, int]) -> Term:
     alpha = fields.get("alpha", float)
     require(alpha > 0, "an 'alpha' is out of range")
-    is_tree = "nodes" in fields.values or not schema.classes
-    return Term(read_tree(fields, schema) if is_tree else _stump(fields, schema, places), alpha)
+    is_tree = "nodes" in fields.values or loss != ADABOOST
+    learner = read_tree(fields, schema, loss) if is_tree else _stump(fields, schema, places)
+    return Term(learner, alpha)
 
 
 def _stump(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Stump:
@@ -218,8 +225,17 @@ _READING = {"first_year": 1969, "raw_durations": True, "zero_or_one": False, "na
 
 def migrated(document: Fields) -> Fields:
     """The result is checked as any other file is."""
-    if document.get("format_version", int) > 1:
+    if document.get("format_version", int) == 1:
+        document = _from_format_1(document)
+    if document.get("kind", str) != KIND or "loss" in document.values:
         return document
+    # Before format 3 there were only the articles' losses, and all votes had one start.
+    schema = read_schema(document)
+    start = [document.get("start", float)] * schema.votes
+    return Fields(document.values | {"loss": usual_loss(schema.classes).name, "start": start})
+
+
+def _from_format_1(document: Fields) -> Fields:
     return Fields(
         document.values
         | {

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset, present_classes
-from gdcli.boosting.model import Task
-from gdcli.checks import refusal
+from gdcli.boosting.losses import Task
+from gdcli.boosting.options import BoostOptions
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.identifiers import is_named_identifier, looks_like_identifier
 from gdcli.data.likeness import TARGET_NAMES
@@ -21,32 +20,14 @@ from gdcli.data.table_file import TableFile
 from gdcli.data.text import find_labels
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
 
-# Which column is the target, which are features, and which are of no use.
 
-
-@dataclass(frozen=True)
-class Roles:
-    """The user's words for which column does what. A column is a name, or a position from 1."""
-
-    target: str | None = None
-    positive: str | None = None
-    features: Sequence[str] = ()
-    drop: Sequence[str] = ()
-    weight: str | None = None
-    task: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.task not in (None, *Task):
-            raise refusal("--task", "classification or regression", self.task)
-        if self.task == Task.REGRESSION and self.positive is not None:
-            raise UsageError("--positive names a class, and regression has none.")
-
-
-def choose_columns(file: TableFile, roles: Roles, weight: int | None) -> tuple[int, list[int]]:
-    dropped = {*file.choose_all(roles.drop, "--drop")}
-    named = file.choose_all(roles.features, "--features")
-    if roles.target:
-        target = file.choose(roles.target, "--target")
+def choose_columns(
+    file: TableFile, options: BoostOptions, weight: int | None
+) -> tuple[int, list[int]]:
+    dropped = {*file.choose_all(options.drop, "--drop")}
+    named = file.choose_all(options.features, "--features")
+    if options.target:
+        target = file.choose(options.target, "--target")
     else:
         columns = range(file.index_width, len(file.names))
         free = [place for place in columns if place != weight and place not in dropped]
@@ -58,7 +39,7 @@ def choose_columns(file: TableFile, roles: Roles, weight: int | None) -> tuple[i
             "Name another with --target.",
         )
     if weight in named:
-        raise UsageError(f"'{roles.weight}' holds the weights, so it cannot be a feature too.")
+        raise UsageError(f"'{options.weight}' holds the weights, so it cannot be a feature too.")
     taken = {target, weight, *dropped}
     return target, [place for place in named or range(len(file.names)) if place not in taken]
 
@@ -105,14 +86,14 @@ def is_measurement(distinct: Floats, rows: int) -> bool:
 
 
 def checked_target(
-    file: TableFile, column: Column, roles: Roles, others: Sequence[str], notify: Notify
+    file: TableFile, column: Column, options: BoostOptions, others: Sequence[str], notify: Notify
 ) -> Column:
     """Classes come with the positive one last. `others` are columns that might be meant instead."""
     hint = "Name the column to predict with --target"
     hint += f", such as {listing(others, 5)}." if others else "."
     subject = f"{file.name}: the target '{column.name}'"
     if isinstance(column, NumberColumn):
-        if roles.positive is not None:
+        if options.positive is not None:
             raise UsageError(
                 f"--positive names a class, and '{column.name}' looks like a measurement.",
                 f"{hint} If its values are classes, give --task {Task.CLASSIFICATION}.",
@@ -121,7 +102,7 @@ def checked_target(
     codes, classes = present_classes(column.codes, column.labels)
     if len(classes) == 1:
         raise DataError(f"{subject} has only one class, '{classes[0]}'.", hint)
-    if len(classes) > MAX_CLASSES or (not roles.task and _are_too_many(len(classes), len(codes))):
+    if len(classes) > MAX_CLASSES or (not options.task and _are_too_many(len(classes), len(codes))):
         if len(classes) <= MAX_CLASSES:
             hint += f" If they are classes, give --task {Task.CLASSIFICATION}."
         raise DataError(
@@ -129,13 +110,13 @@ def checked_target(
             "which is too many for classes.",
             hint,
         )
-    if not roles.task and len(classes) > _MANY_NUMBERED_CLASSES and _are_numbers(classes):
+    if not options.task and len(classes) > _MANY_NUMBERED_CLASSES and _are_numbers(classes):
         notify(
             f"The {len(classes)} values of '{column.name}' count as classes. "
             f"If it is a quantity, give --task {Task.REGRESSION}."
         )
     target = replace(column, codes=codes, labels=classes)
-    return _with_positive_last(target, roles.positive)
+    return _with_positive_last(target, options.positive)
 
 
 def likely_targets(table: Table, places: Sequence[int]) -> list[str]:
@@ -176,31 +157,40 @@ def _with_positive_last(target: TextColumn, positive: str | None) -> TextColumn:
 LEAST_WEIGHT, MOST_WEIGHT = 1e-100, 1e100
 
 
-class Prepared(NamedTuple):
-    data: Dataset
+@dataclass(frozen=True)
+class TableSummary:
+    """What was read, without its rows."""
+
+    name: str
     schema: Schema
+    rows: int
+    class_rows: tuple[int, ...]
+    target_range: tuple[float, float]  # in regression
+    pairs: dict[int, tuple[str, ...]]  # the values of each text column that has just two
     weight: Feature | None
     left_out: dict[str, str]  # what, and why
-    other_targets: list[str]  # likely ones, if the target was not named
+    other_targets: Sequence[str]  # likely ones, if the target was not named
 
 
-def prepare_training(file: TableFile, roles: Roles, notify: Notify) -> Prepared:
-    weight = file.choose(roles.weight, "--weight") if roles.weight else None
-    target, places = choose_columns(file, roles, weight)
+def prepare_training(
+    file: TableFile, options: BoostOptions, notify: Notify
+) -> tuple[TableSummary, Dataset]:
+    weight = file.choose(options.weight, "--weight") if options.weight else None
+    target, places = choose_columns(file, options, weight)
     readings: dict[int, Reading] = dict.fromkeys((*places, target))
     readings |= {} if weight is None else {weight: AsNumbers()}
-    if roles.task == Task.REGRESSION:
+    if options.task == Task.REGRESSION:
         readings[target] = AsNumbers()
-    table = read_table(file, readings, notify, target, None if roles.task else is_measurement)
-    left_out = useless_columns(file, table, places, named=bool(roles.features))
+    table = read_table(file, readings, notify, target, None if options.task else is_measurement)
+    left_out = useless_columns(file, table, places, named=bool(options.features))
     for name, reason in left_out.items():
         back = "" if reason == "empty" else " --features brings it back."
         notify(f"Left out column '{name}': {reason}.{back}")
     places = [place for place in places if file.names[place] not in left_out]
     lines, table = table.lines, _usable_rows(file, table, target, weight, left_out, notify)
     kept_rows = np.searchsorted(lines, table.lines) if len(table.lines) < len(lines) else None
-    others = [] if roles.target else likely_targets(table, places)
-    column = checked_target(file, table.columns[target], roles, others, notify)
+    others = [] if options.target else likely_targets(table, places)
+    column = checked_target(file, table.columns[target], options, others, notify)
     if not places:
         raise DataError(
             f"{file.name} has no column to learn from, only the target '{column.name}'.",
@@ -222,10 +212,25 @@ def prepare_training(file: TableFile, roles: Roles, notify: Notify) -> Prepared:
         file.options.missing,
     )
     weight_column = None if weight is None else feature_of(table.columns[weight], weight)
-    return Prepared(data, schema, weight_column, left_out, others)
+    summary = TableSummary(
+        file.name,
+        schema,
+        len(data),
+        tuple(np.bincount(data.labels).tolist()) if data.classes else (),
+        (float(data.labels.min()), float(data.labels.max())),
+        {
+            place: column.labels
+            for place, column in enumerate(columns)
+            if isinstance(column, TextColumn) and len(column.labels) == 2
+        },
+        weight_column,
+        left_out,
+        others,
+    )
+    return summary, data
 
 
-def prepare_test(file: TableFile, training: Prepared, notify: Notify) -> Dataset:
+def prepare_test(file: TableFile, training: TableSummary, data: Dataset, notify: Notify) -> Dataset:
     schema = training.schema
     wanted = [schema.target, *schema.features]
     if training.weight and (not schema.has_header or file.find(training.weight.name) is not None):
@@ -245,7 +250,7 @@ def prepare_test(file: TableFile, training: Prepared, notify: Notify) -> Dataset
     )
     inputs = [
         Input(feature, Vocabulary(c.labels, c.verbatim) if isinstance(c, TextColumn) else None)
-        for feature, c in zip(schema.features, training.data.columns, strict=True)
+        for feature, c in zip(schema.features, data.columns, strict=True)
     ]
     columns, tallies = matched(inputs, (table.columns[p] for p in places[1 : len(inputs) + 1]))
     census = Census(file.name, inputs)

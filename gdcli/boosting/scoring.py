@@ -9,9 +9,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.model import ColumnProfile, Ensemble, LineProfile, Term
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
-from gdcli.data.schema import Feature, Schema
+from gdcli.data.schema import Feature
 from gdcli.parallel import in_parallel
 from gdcli.trees.tree import LEAF, Question, Stump, Tree
 
@@ -83,7 +84,7 @@ class Scorecard:
 
 def build_scorecard(model: Ensemble) -> Scorecard:
     """For a model whose learners ask at most one question each."""
-    base = np.full(model.schema.votes, model.start)
+    base = np.array(model.start)
     any_row = [NumberColumn("", np.zeros(1))]
     by_column: dict[int, list[Term]] = defaultdict(list)
     for term in model.terms:
@@ -134,7 +135,7 @@ class Forest:
 
     def __init__(self, model: Ensemble) -> None:
         self._trees = model.trees
-        self._start = np.full(model.schema.votes, model.start)
+        self._start = np.array(model.start)
         asked = np.concatenate([tree.column for tree, _ in self._trees])
         self.columns: list[int] = np.unique(asked[asked != LEAF]).tolist()
 
@@ -223,20 +224,12 @@ class _Effect(NamedTuple):
     lines: tuple[LineProfile, ...] = ()
 
 
-def build_ensemble(
-    schema: Schema,
-    terms: Sequence[Term],
-    columns: Sequence[Column],
-    targets: Integers | Floats,
-    weights: Floats | None = None,
-    start: float = 0.0,
-    threads: int = 1,
-) -> Ensemble:
-    """`columns`, `targets` (class codes, or numbers) and `weights` are the training rows."""
-    model = Ensemble(schema, tuple(terms), float(start))
+def with_profile(model: Ensemble, data: Dataset, threads: int = 1) -> Ensemble:
+    """`data` is the training rows."""
+    columns, targets, weights = data.columns, data.labels, data.weights
     weights = None if weights is None else weights / weights.max()  # so that sums stay finite
     if model.is_scorecard:
-        cards, classes = build_scorecard(model).cards, len(schema.classes)
+        cards, classes = build_scorecard(model).cards, len(data.classes)
         found = in_parallel(
             lambda index: _card_effect(cards[index], columns[index], targets, weights, classes),
             cards,

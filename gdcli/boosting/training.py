@@ -1,148 +1,157 @@
-"""From a table to a result: set the unseen rows aside, run the rounds, and measure the model."""
+"""From a dataset to a result: set the unseen rows aside, run the rounds, and measure the model."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from gdcli.boosting.adaboost import Round
-from gdcli.boosting.booster import ClassBooster, NumberBooster, Stop, TrainingRows, start_booster
+from gdcli.boosting import auto
+from gdcli.boosting.calibration import calibrated
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.gradient_boosting import RegressionRound
-from gdcli.boosting.measures import Evaluator, Scored, evaluate_classes, evaluate_numbers
-from gdcli.boosting.model import Term
-from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-from gdcli.boosting.preparation import Prepared
-from gdcli.boosting.result import Evaluation, TableSummary, TrainingResult
-from gdcli.boosting.scoring import build_ensemble
-from gdcli.boosting.splitters import holdout_rows, inner_fold_count
-from gdcli.boosting.steps import ClassStep, Step, class_steps, number_steps
-from gdcli.boosting.validation import Validation
-from gdcli.data.columns import sample_rows
-from gdcli.errors import UsageError
+from gdcli.boosting.folds import Folds
+from gdcli.boosting.losses import ADABOOST
+from gdcli.boosting.measures import Evaluation, Evaluator, Scored, evaluate
+from gdcli.boosting.model import Ensemble, Term
+from gdcli.boosting.options import BoostOptions
+from gdcli.boosting.preparation import TableSummary
+from gdcli.boosting.rounds import Round
+from gdcli.boosting.run import Plan, Run, Stop, TrainingRows, start_run
+from gdcli.boosting.scoring import with_profile
+from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS, Shuffled, inner_fold_count
+from gdcli.boosting.weights import MAX_DIGITS, Weights
+from gdcli.boosting.working import current_weights, open_working
+from gdcli.data.columns import Integers, sample_rows
+from gdcli.data.schema import Schema
+from gdcli.errors import Listener, UsageError
 from gdcli.parallel import available_cores
+from gdcli.trees.candidates import require_a_split
 from gdcli.trees.engine import Engine
 
-_AUTO_CANDIDATES = 3  # roughly: it only helps the engine to judge whether compiling will pay
+
+class Extras(NamedTuple):
+    """Work that is done only if someone will look at it. None of it changes a round."""
+
+    explained_rounds: int = 0
+    pictures: bool = False
+    probabilities: bool = False  # the model will be kept. Unseen rows and a cutoff need them anyway
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainingResult:
+    """Reports, records and pictures all read this."""
+
+    table: TableSummary
+    options: BoostOptions  # without the table of --test
+    plan: Plan
+    candidates: tuple[auto.Candidate, ...]  # those that --auto compared
+    rounds: tuple[Round, ...]
+    stop: Stop
+    ensemble: Ensemble
+    seen: Evaluation  # how it does on the training rows
+    unseen: Evaluation | None
+    held_out: tuple[Scored, ...]  # the unseen rows and their scores, fold by fold
+    sample: Dataset  # some of the training rows, or all of a small table
+    row_numbers: Integers  # of the training rows
+    total_weight: float  # theirs
+
+    @property
+    def schema(self) -> Schema:
+        return self.table.schema
+
+    @property
+    def train_error(self) -> float | None:
+        """It is the last round's, unless a cutoff changes it."""
+        if not self.rounds:
+            return None
+        return self.seen.error if self.ensemble.cutoff else self.rounds[-1].train_error
 
 
 class Training:
-    """A run that is under way. Each round is computed once, however it is asked for."""
+    """Each round is computed once, when it is first asked for."""
 
     def __init__(
         self,
-        name: str,
-        prepared: Prepared,
+        table: TableSummary,
+        data: Dataset,
         test: Dataset | None,
-        boosting: Boosting,
-        testing: Testing,
+        options: BoostOptions,
         extras: Extras,
         listener: Listener,
+        threads: int | None = None,
     ) -> None:
-        """Does all that must come before the first round, so that any refusal comes now."""
-        data = prepared.data
-        boosting.check_for(data, prepared.schema.target.name)
-        if testing.cv and testing.cv > len(data):
-            raise UsageError(
-                f"--cv {testing.cv} needs at least that many rows, and there are {len(data):,}."
-            )
-        if testing.holdout:
-            held_out = holdout_rows(data, testing.holdout, testing.seed)
+        """Any refusal comes now, before a line is written."""
+        options.check_for(data, table.schema.target.name)
+        self.plan = options.plan(data.classes)  # until --auto has chosen
+        self._splitter = Shuffled(options.seed)
+        if test:
+            self.plan.loss.check(test, table.schema.target.name)
+        if options.holdout:
+            held_out = self._splitter.holdout(data, options.holdout)
             data, test = data.take(~held_out), data.take(held_out)
-        self.table, self.boosting = TableSummary.of(name, prepared), boosting
-        self.row_numbers = data.row_numbers
-        self._data, self._extras, self._listener = data, extras, listener
-        self._needs_probabilities = bool(data.classes) and bool(
-            extras.probabilities or boosting.cutoff or test or testing.cv
-        )
-        self._threads = threads = int(boosting.threads or available_cores())
-        with ExitStack() as on_failure:
-            self._engine = on_failure.enter_context(self._open_engine(threads, testing.cv or 0))
-            rows = TrainingRows(self._engine, data, threads)
-            self._validation = Validation(rows, boosting, testing, listener)
-            booster = start_booster(rows, self._validation.choice.plan, boosting.fractions)
-            on_failure.pop_all()
-        self.plan = booster.plan
-        self._evaluator = Evaluator(data, test, booster.start) if test else None
-        self._unseen = _evaluate(self._validation.folds) if testing.cv else None
-        self._steps: list[Step] = []
+        if (grid := options.threshold_grid) is not None:
+            require_a_split(data.columns, grid)  # a fold alone may lack one, and learns nothing
+        self.table, self.options, self.row_numbers = table, options, data.row_numbers
+        self._data, self._test, self._extras, self._listener = data, test, extras, listener
+        self._threads = threads or available_cores()
+        self._rounds: list[Round] = []
         self._result: TrainingResult | None = None
-        self._coming = self._run(booster)
+        self._coming = self._train()
 
-    def stream(self) -> Iterator[Step]:
+    def __iter__(self) -> Iterator[Round]:
         """The rounds still to come, as they are found.
 
         The result will not repeat their rows' weights, which soon outweigh the table itself.
         """
-        for step in self._coming:
-            self._steps.append(replace(step, weights=None) if isinstance(step, ClassStep) else step)
-            yield step
+        for found in self._coming:
+            self._rounds.append(replace(found, weights=None))
+            yield found
 
     def finish(self) -> TrainingResult:
-        for step in self._coming:
-            self._steps.append(step)
+        for found in self._coming:
+            self._rounds.append(found)
         if self._result is None:
             raise UsageError("This training was interrupted, so it has no result.")
         return self._result
 
-    def _open_engine(self, threads: int, cv: int) -> Engine:
-        boosting, data = self.boosting, self._data
-        inner = inner_fold_count(data)
-        if boosting.auto:
-            runs = (1 + cv) * (1 + inner * _AUTO_CANDIDATES)
-        else:
-            runs = 1 + (cv or inner * self._needs_probabilities)
-        return Engine(data.columns, boosting.threshold_grid(), threads, self._listener.notify, runs)
+    def _train(self) -> Iterator[Round]:
+        data, options, listener = self._data, self.options, self._listener
+        with Engine(options.threshold_grid, self._threads, listener.notify, self._runs) as engine:
+            rows = TrainingRows(engine, data, self._threads)
+            folds = Folds(rows, self._splitter, listener)
+            choice, held_out = self._choose(folds)
+            self.plan = choice.plan
+            run = start_run(rows, self.plan, options.fractions)
+            evaluator = Evaluator(run, self._test) if self._test else None
+            unseen = evaluate(held_out) if held_out else None
+            listener.begin("Boosting", self.plan.most_rounds)
+            yield from self._reported(run, evaluator, unseen)
 
-    def _run(self, booster: ClassBooster | NumberBooster) -> Iterator[Step]:
-        listener, extras = self._listener, self._extras
-        with self._engine:
-            listener.begin("Boosting", booster.plan.most_rounds)
-            if isinstance(booster, ClassBooster):
-                yield from class_steps(booster, self._test, self.boosting, extras, listener.notify)
-            else:
-                yield from number_steps(booster, self._test, extras)
-            assert booster.stop
-            stop, start, seen = booster.stop, booster.start, self._seen(booster)
-            del booster  # its search is as large as the table, and the folds need the room
-            if self._needs_probabilities and self._steps:
-                seen = self._validation.calibrated(seen, len(self._steps))
-        self._result = self._conclude(stop, start, seen)
+            assert run.stop
+            stop, start = run.stop, tuple(run.start.tolist())
+            seen = Scored.of_training(run, sum(found.alpha for found in self._rounds))
+            del run  # its search is as large as the table, and the folds need the room
+            if self._needs_probabilities and self._rounds:
+                plan = replace(self.plan, rounds=len(self._rounds))
+                scored = choice.folds or held_out or folds.for_probabilities(plan, options.cutoff)
+                seen = calibrated(seen, len(data), scored, options.cutoff)
 
-    def _test(self, found: Round | RegressionRound) -> float | None:
-        """The loss on the unseen rows after this round."""
-        self._listener.advance()
-        if self._evaluator:
-            self._evaluator.add(found.learner, found.alpha)
-            return self._evaluator.record_loss()
-        curve = self._unseen.curve if self._unseen else ()
-        return curve[min(found.number, len(curve)) - 1] if curve else None
-
-    def _seen(self, booster: ClassBooster | NumberBooster) -> Scored:
-        data, total_alpha = self._data, sum(step.alpha for step in self._steps)
-        guess = data.commonest_class if data.classes else booster.start
-        return Scored(replace(data, columns=[]), booster.scores, total_alpha, guess)
-
-    def _conclude(self, stop: Stop, start: float, seen: Scored) -> TrainingResult:
-        data, held_out, unseen = self._data, self._validation.folds, self._unseen
-        terms = [Term(step.learner, step.alpha) for step in self._steps]
-        ensemble = build_ensemble(
-            self.table.schema, terms, data.columns, data.labels, data.weights, start, self._threads
+        if evaluator:
+            held_out = [
+                replace(evaluator.scored(), calibration=seen.calibration, cutoff=seen.cutoff)
+            ]
+            unseen = evaluate(held_out)
+        terms = tuple(Term(found.learner, found.alpha) for found in self._rounds)
+        model = Ensemble(
+            self.table.schema, terms, self.plan.loss, start, seen.calibration, seen.cutoff
         )
-        if seen.calibration:
-            ensemble = replace(ensemble, calibration=seen.calibration, cutoff=seen.cutoff)
-        if self._evaluator:
-            scored = self._evaluator.scored()
-            held_out = [replace(scored, calibration=seen.calibration, cutoff=seen.cutoff)]
-            unseen = _evaluate(held_out)
-        return TrainingResult(
+        self._result = TrainingResult(
             self.table,
-            self.boosting,
+            replace(options, test=None, save_predictions=None),
             self.plan,
-            self._validation.choice.candidates,
-            tuple(self._steps),
+            choice.candidates,
+            tuple(self._rounds),
             stop,
-            ensemble,
-            _evaluate([seen], is_unseen=False),
+            with_profile(model, data, self._threads),
+            evaluate([seen], is_unseen=False),
             unseen,
             tuple(held_out),
             data.take(sample_rows(len(data))),
@@ -150,7 +159,66 @@ class Training:
             data.total_weight,
         )
 
+    @property
+    def _needs_probabilities(self) -> bool:
+        is_wanted = self._extras.probabilities or self.options.has_unseen_rows
+        return self.plan.loss.has_classes and (is_wanted or bool(self.options.cutoff))
 
-def _evaluate(folds: Sequence[Scored], is_unseen: bool = True) -> Evaluation:
-    """A model's probabilities for its own training rows prove nothing, so they are not measured."""
-    return evaluate_classes(folds, is_unseen) if folds[0].rows.classes else evaluate_numbers(folds)
+    @property
+    def _runs(self) -> int:
+        """Roughly: it only helps the engine to judge whether compiling will pay."""
+        inner, cv = inner_fold_count(self._data), self.options.cv or 0
+        if self.options.auto:
+            return (1 + cv) * (1 + inner * auto.USUAL_CANDIDATES)
+        return 1 + (cv or inner * (self._needs_probabilities and self.plan.loss == ADABOOST))
+
+    def _choose(self, folds: Folds) -> tuple[auto.Choice, Sequence[Scored]]:
+        """The plan, and the rows of `--cv` as its folds score them."""
+        options = self.options
+        if options.auto and len(self._data) >= FEWEST_ROWS_FOR_FOLDS:
+            choice = auto.choose(folds, options)
+            return choice, auto.cross_validate(folds, options) if options.cv else ()
+        if options.auto:
+            self._listener.notify(
+                f"--auto needs {FEWEST_ROWS_FOR_FOLDS} training rows to compare anything, "
+                "so it is left out."
+            )
+        held_out = folds.cross_validate(self.plan, options.cv, options.cutoff) if options.cv else ()
+        return auto.Choice(self.plan), held_out
+
+    def _reported(
+        self, run: Run, evaluator: Evaluator | None, folds: Evaluation | None
+    ) -> Iterator[Round]:
+        """Each round, with whatever else was asked for."""
+        explained = self._extras.explained_rounds
+        close_working = open_working(run) if explained else None
+        for found in run:
+            self._listener.advance()
+            if evaluator:
+                evaluator.add(found)
+                found = replace(found, test_error=evaluator.record_error())
+            elif folds and folds.curve:
+                found = replace(found, test_error=folds.curve[: found.number][-1])
+            if close_working:
+                found = replace(found, working=close_working(found))
+            yield self._with_weights(found, run.weights) if run.weights else found
+            if run.stop:
+                return
+            if run.weights and (exact := run.weights.fractions) and not exact.is_readable:
+                self._listener.notify(
+                    f"Fractions pass {MAX_DIGITS} digits in round {found.number}. Decimals follow."
+                )
+                run.weights.fractions = None
+            close_working = open_working(run) if found.number < explained else None
+
+    def _with_weights(self, found: Round, weights: Weights) -> Round:
+        if exact := weights.fractions:
+            errors = exact.last_error, exact.share(weights.scores.misjudged())
+            found = replace(found, exact_errors=errors)
+        if self._extras.pictures:
+            rows = len(self._data)
+            drawn = weights.values[sample_rows(rows)].sum(axis=1) / weights.total * rows
+            found = replace(found, sample_weights=drawn)
+        if self.options.show_weights:
+            found = replace(found, weights=current_weights(weights))
+        return found

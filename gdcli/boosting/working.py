@@ -1,41 +1,48 @@
-"""A round of AdaBoost: the learners that were compared, and each row's weight before and after."""
+"""The figures behind a round, as someone who works it by hand writes them down."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gdcli.boosting.adaboost import Round, winners
-from gdcli.boosting.booster import ClassBooster, NumberBooster
+from gdcli.boosting.adaboost import AdaBoostRound, winners
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.gradient_boosting import RegressionRound
+from gdcli.boosting.losses import GradientLoss
 from gdcli.boosting.model import Term
+from gdcli.boosting.rounds import Round, Working
+from gdcli.boosting.run import Run
 from gdcli.boosting.weights import Weights, class_signs
 from gdcli.data.columns import Amount, Column, Floats, Mask, TextColumn
 from gdcli.trees.candidates import Candidates, Split
-from gdcli.trees.grower import SlopeStumps
+from gdcli.trees.grower import SlopeSearch, Trial
 from gdcli.trees.stumps import StumpSearch
 from gdcli.trees.tree import LEAF, TIE, Question, Signs, Stump, Tree
 
-# What is recorded of the splits: those that a stump was chosen from, and each node of a tree.
-
-
 MAX_LISTED_ROWS = 60
 MAX_LISTED_SPLITS = 200
+_MOST_ALIKE = 20  # thresholds listed between the same two values
+
+
+def open_working(run: Run) -> Callable[[Round], Working]:
+    """Call it before a round changes the weights and scores, and what it returns after."""
+    if run.weights:
+        return WeightRecorder(run, run.weights).close
+    before = run.scores.copy()
+    return lambda found: _slope_working(run, before, found)
 
 
 class NodeSums(NamedTuple):
     """Over the rows of each node. Each is indexed [node, vote]."""
 
-    mass: Floats  # Σw
-    signed: Floats  # Σw·y
+    mass: Floats  # of AdaBoost's weights, or of the curvatures with λ
+    signed: Floats  # of the weights times y, or of the residuals
 
     @property
     @np.errstate(over="ignore", invalid="ignore")  # squares of huge targets, which are only shown
     def merits(self) -> Floats:
-        """(Σw·y)²/Σw, summed over the votes. A node takes the split whose sides have the most."""
+        """signed² / mass, summed over the votes. A node takes the split whose sides have most."""
         merits: Floats = (self.signed * self.means).sum(axis=1)
         return merits
 
@@ -44,15 +51,17 @@ class NodeSums(NamedTuple):
         return self.signed / np.where(self.mass > 0, self.mass, np.inf)
 
 
-def node_sums(tree: Tree, columns: Sequence[Column], weights: Floats, y: Floats) -> NodeSums:
-    """`weights` and `y` are indexed [row, vote]."""
+def _node_sums(
+    tree: Tree, columns: Sequence[Column], mass: Floats, signed: Floats, l2: float = 0
+) -> NodeSums:
+    """Of figures that are indexed [row, vote]."""
     leaves, is_leaf = tree.leaves(columns), tree.column == LEAF
-    sums = np.zeros((len(is_leaf), 3, y.shape[1]))
-    for kind, terms in enumerate((weights, weights * y, weights * np.abs(y))):
+    sums = np.zeros((len(is_leaf), 3, mass.shape[1]))
+    for kind, terms in enumerate((mass, signed, np.abs(signed))):
         sums[is_leaf, kind] = np.transpose([np.bincount(leaves, vote) for vote in terms.T])
     for node in np.flatnonzero(~is_leaf)[::-1]:
         sums[node] = sums[tree.below[node]] + sums[tree.below[node] + 1]
-    return NodeSums(sums[:, 0], without_rounding(sums[:, 1], sums[:, 2]))
+    return NodeSums(sums[:, 0] + l2, without_rounding(sums[:, 1], sums[:, 2]))
 
 
 def without_rounding(sums: Floats, sizes: Floats | float) -> Floats:
@@ -60,7 +69,7 @@ def without_rounding(sums: Floats, sizes: Floats | float) -> Floats:
     return np.where(np.abs(sums) <= TIE * sizes, 0.0, sums)
 
 
-def every_split(candidates: Candidates) -> list[Split] | None:
+def _every_split(candidates: Candidates) -> list[Split] | None:
     """None if there are too many to list.
 
     The two values of a two-valued column make the same split, so only the first is listed.
@@ -74,9 +83,6 @@ def every_split(candidates: Candidates) -> list[Split] | None:
             del splits[1]
         listed += splits
     return listed
-
-
-_MOST_ALIKE = 20  # thresholds listed between the same two values
 
 
 class StumpTrial(NamedTuple):
@@ -99,7 +105,7 @@ class RowFigures(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class WeightWorking:
+class WeightWorking(Working):
     trials: Sequence[StumpTrial]  # for a stump
     lists_every_split: bool  # or only the best of each column
     chosen: StumpTrial | None
@@ -108,24 +114,22 @@ class WeightWorking:
 
 
 class WeightRecorder:
-    """Opened before a round changes the weights, and closed after."""
-
-    def __init__(self, booster: ClassBooster) -> None:
-        self._weights, self._columns = booster.weights, booster.data.columns
-        self._is_small = len(booster.data) <= MAX_LISTED_ROWS
-        self._before = current_weights(booster.weights)
+    def __init__(self, run: Run, weights: Weights) -> None:
+        self._weights, self._columns = weights, run.data.columns
+        self._is_small = len(run.data) <= MAX_LISTED_ROWS
+        self._before = current_weights(weights)
         self._trials: list[StumpTrial] = []
         self._lists_every_split = False
-        if isinstance(booster.search, StumpSearch):
-            self._try_stumps(booster.search)
+        if isinstance(run.search, StumpSearch):
+            self._try_stumps(run.search)
 
     def close(self, found: Round) -> WeightWorking:
+        assert isinstance(found, AdaBoostRound)
         learner, signs, exact = found.learner, self._weights.signs, self._weights.fractions
         chosen = nodes = rows = None
         if isinstance(learner, Tree):
-            nodes = node_sums(
-                learner, self._columns, self._before.astype(float), signs.astype(float)
-            )
+            mass = self._before.astype(float)
+            nodes = _node_sums(learner, self._columns, mass, mass * signs)
         else:
             chosen = self._trial(learner, exact.last_error if exact else found.error)
         if self._is_small:
@@ -139,7 +143,7 @@ class WeightRecorder:
 
     def _try_stumps(self, search: StumpSearch) -> None:
         candidates, weights, exact = search.candidates, self._weights, self._weights.fractions
-        splits = every_split(candidates)
+        splits = _every_split(candidates)
         self._lists_every_split = splits is not None
         if splits is None:
             splits = search.best_of_each_column(weights)[:MAX_LISTED_SPLITS]
@@ -199,73 +203,56 @@ def _about_the_last_value(stump: Stump, columns: Sequence[Column]) -> Stump:
     )
 
 
-# A round of regression: the residuals, the splits that were compared, and the new predictions.
+NodeTrial = tuple[Question, NodeSums]  # a split that a node could make, and its two sides
 
 
-class SplitTrial(NamedTuple):
-    question: Question
-    below: float  # the mean residual of each side
-    above: float
-    squared_error: float  # of the residuals, about those means
+class SlopeRows(NamedTuple):
+    """Each is indexed [row, vote]."""
 
-
-class ResidualRows(NamedTuple):
     targets: Floats
-    before: Floats  # the predictions
+    scores: Floats  # F
+    predictions: Floats
     residuals: Floats
-    outputs: Floats  # h(x)
-    after: Floats
-    left: Floats  # the next round's residuals
+    curvatures: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class ResidualWorking:
-    trials: Sequence[SplitTrial]  # only for a stump on a small table
+class SlopeWorking(Working):
+    trials: Mapping[int, Sequence[NodeTrial]]  # by node, for a small table
     nodes: NodeSums
-    squared_error: float  # after the round
-    rows: ResidualRows | None  # only for a small table
+    squared_errors: tuple[float, float]  # before the round, and after
+    rows: tuple[SlopeRows, Floats, SlopeRows] | None  # of a small table: before, h(x), and after
 
 
-class ResidualRecorder:
-    """Follows the rounds from the first, for as long as they are explained."""
+@np.errstate(over="ignore", invalid="ignore")  # squares of huge targets, which are only shown
+def _slope_working(run: Run, scores: Floats, found: Round) -> SlopeWorking:
+    data, loss, tree, l2 = run.data, run.plan.loss, found.learner, run.plan.l2
+    assert isinstance(loss, GradientLoss)
+    assert isinstance(run.search, SlopeSearch)
+    assert isinstance(tree, Tree)
+    before, after = (_slope_rows(loss, data, f) for f in (scores, run.scores.copy()))
+    weights = data.row_weights[:, None]
+    sums = weights * before.curvatures, weights * before.residuals
+    trials, rows = {}, None
+    if len(data) <= MAX_LISTED_ROWS:
+        rows = before, tree.predict(data.columns), after
+        size = float(np.abs(sums[1]).sum())
+        for node, tried in run.search.trials(tree, -before.residuals, before.curvatures).items():
+            if len(tried) <= MAX_LISTED_SPLITS:
+                trials[node] = [_node_trial(trial, size, l2) for trial in tried]
+    errors = [float((weights * each.residuals**2).sum()) for each in (before, after)]
+    return SlopeWorking(
+        trials, _node_sums(tree, data.columns, *sums, l2), (errors[0], errors[1]), rows
+    )
 
-    def __init__(self, booster: NumberBooster) -> None:
-        self._data, self._weights = booster.data, booster.data.row_weights
-        self._predictions = np.full(len(booster.data), booster.start)
-        self._search = booster.search
 
-    @np.errstate(over="ignore", invalid="ignore")  # squares of huge targets, which are only shown
-    def record(self, found: RegressionRound) -> ResidualWorking:
-        data, before = self._data, self._predictions
-        outputs = found.learner.predict(data.columns)[:, 0]
-        after = self._predictions = before + found.alpha * outputs
-        residuals, left = (without_rounding(data.labels - f, np.abs(f)) for f in (before, after))
-        rows = ResidualRows(data.labels, before, residuals, outputs, after, left)
-        return ResidualWorking(
-            self._trials(residuals),
-            node_sums(found.learner, data.columns, self._weights[:, None], residuals[:, None]),
-            float(self._weights @ left**2),
-            rows if len(data) <= MAX_LISTED_ROWS else None,
-        )
+def _slope_rows(loss: GradientLoss, data: Dataset, scores: Floats) -> SlopeRows:
+    y, predictions = loss.targets(data), loss.predict(scores)
+    curvatures = loss.curvatures(predictions)
+    residuals = without_rounding(y - predictions, np.abs(predictions))
+    curvatures = np.ones_like(scores) if curvatures is None else curvatures
+    return SlopeRows(y, scores, predictions, residuals, curvatures)
 
-    def _trials(self, residuals: Floats) -> list[SplitTrial]:
-        if not isinstance(self._search, SlopeStumps):
-            return []
-        candidates = self._search.candidates
-        trials = (
-            self._trial(candidates, split, residuals) for split in every_split(candidates) or ()
-        )
-        return [trial for trial in trials if trial]
 
-    def _trial(self, candidates: Candidates, split: Split, residuals: Floats) -> SplitTrial | None:
-        """With the missing cells on their better side. None if a side would be empty."""
-        trials = []
-        for missing_above in (True, False):
-            question = candidates.question(split, missing_above)
-            sides = question.above(candidates.columns).astype(int)
-            if np.bincount(sides, minlength=2).min() > 0:
-                sums = np.bincount(sides, self._weights * residuals)
-                means = sums / np.bincount(sides, self._weights)
-                error = float(self._weights @ (residuals - means[sides]) ** 2)
-                trials.append(SplitTrial(question, float(means[0]), float(means[1]), error))
-        return min(trials, key=lambda trial: trial.squared_error, default=None)
+def _node_trial(trial: Trial, size: float, l2: float) -> NodeTrial:
+    return trial.question, NodeSums(trial.curvatures + l2, without_rounding(-trial.slopes, size))

@@ -60,7 +60,7 @@ class Answers:
 
     def columns(self, scores: Floats) -> list[pa.Array]:
         if not self._model.schema.classes:
-            return [pa.array(scores[:, 0])]
+            return [pa.array(self._model.loss.predict(scores)[:, 0])]
         classes = self.classes(scores)
         shares = self._model.calibration.probabilities(scores)
         figures = [shares[np.arange(len(classes)), classes], *shares.T[list(self._listed)]]

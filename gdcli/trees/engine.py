@@ -18,7 +18,7 @@ from gdcli.data.columns import Column, Floats
 from gdcli.errors import Notify
 from gdcli.parallel import ThreadPool, computed_once
 from gdcli.trees import splits
-from gdcli.trees.candidates import Candidates, Grid, require_a_split
+from gdcli.trees.candidates import Candidates, Grid
 from gdcli.trees.grower import CELLS_PER_THREAD, Grower, Shape, SlopeSearch, SlopeStumps
 from gdcli.trees.stumps import StumpSearch
 from gdcli.trees.tree import Stump, Tree, as_numbers
@@ -37,16 +37,12 @@ _work_so_far: Counter[str] = Counter()
 
 
 class Engine:
-    """Use it in a `with` block. Each search is over some rows of `columns`.
+    """Use it in a `with` block. Each search is over some rows of one table.
 
     `runs` is about how many will be asked for.
     """
 
-    def __init__(
-        self, columns: Sequence[Column], grid: Grid, threads: int, notify: Notify, runs: int = 1
-    ) -> None:
-        if grid is not None:
-            require_a_split(columns, grid)  # a fold alone may lack one, and simply learns nothing
+    def __init__(self, grid: Grid, threads: int, notify: Notify, runs: int = 1) -> None:
         self.is_compiled = False  # then searches hold no lock, and can run side by side
         self._grid, self._threads, self._runs = grid, threads, runs
         self._notify = cache(notify)  # each notice once

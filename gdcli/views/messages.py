@@ -8,7 +8,7 @@ from typing import Self, TextIO, TypeVar
 
 from rich.cells import cell_len
 
-from gdcli.errors import ExpressionError, GdcliError
+from gdcli.errors import ExpressionError, GdcliError, Listener
 from gdcli.views.text import printable
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ def show_error(error: GdcliError) -> None:
         say(f"Hint: {error.hint}")
 
 
-class Progress:
+class Progress(Listener):
     """A bar that appears on a terminal once the work has taken a second."""
 
     def __init__(self, wanted: bool = True) -> None:
@@ -66,8 +66,11 @@ class Progress:
         if self._enabled:
             self._thread.join()
 
-    def begin(self, label: str, total: int | None = None) -> None:
-        self._label, self._total, self._done = label, total, 0
+    def notify(self, notice: str) -> None:
+        notify(notice)
+
+    def begin(self, stage: str, steps: int | None = None) -> None:
+        self._label, self._total, self._done = stage, steps, 0
 
     def advance(self) -> None:
         self._done += 1

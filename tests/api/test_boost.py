@@ -9,7 +9,6 @@ import pytest
 
 import gdcli as package
 from gdcli.cli.boost import boost as command
-from gdcli.data.options import ReadOptions
 from gdcli.errors import DataError, GdcliWarning, UsageError
 
 PENGUINS = "samples/penguins.csv"
@@ -35,9 +34,9 @@ def test_keywords_do_what_the_options_do(gdcli, options, capsys):
 
 
 def test_every_option_that_shapes_the_result_is_a_keyword():
-    keywords = {*inspect.signature(package.boost).parameters, *vars(ReadOptions())}
-    of_output = {"file", "format", "all_rows", "plot", "save_plot", "panels", "window", "title"}
-    assert {option.name for option in command.params} - keywords <= of_output
+    keywords = {*inspect.signature(package.boost).parameters}
+    of_the_shell = {"file", "format", "all_rows", "output", "plot"}
+    assert {option.name for option in command.params} - keywords == of_the_shell
 
 
 def test_a_path_a_mapping_and_a_dataframe_train_alike():

@@ -175,13 +175,15 @@ def gdcli_fit(path):
     """As with LightGBM, the import is outside the time. Loading the cached kernels is inside."""
     import numba  # noqa: F401
 
-    from gdcli.api.boost import start_training
-    from gdcli.boosting.options import Boosting, Extras, Listener, Testing
-    from gdcli.boosting.preparation import Roles
+    from gdcli.api.boost import BoostJob
+    from gdcli.api.presentation import Explaining, Plots
+    from gdcli.boosting.options import BoostOptions
     from gdcli.data.options import ReadOptions
+    from gdcli.errors import Listener
+    from gdcli.views.formats import Style
 
-    options = ReadOptions(), Roles(), Boosting(rounds=ROUNDS), Testing(), Extras(), Listener()
-    timed(start_training(path, *options)[0].finish)
+    options = BoostOptions(rounds=ROUNDS), Explaining(), Plots(), Style(), ReadOptions()
+    timed(BoostJob(path, *options, Listener()).finish)
 
 
 if __name__ == "__main__":

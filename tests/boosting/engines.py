@@ -7,8 +7,11 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from gdcli.boosting.adaboost import Round, adaboost, starting_weights
-from gdcli.boosting.gradient_boosting import gradient_boosting, starting_value
+from gdcli.boosting.adaboost import adaboost, starting_weights
+from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.gradient_boosting import gradient_boosting
+from gdcli.boosting.losses import SQUARED
+from gdcli.boosting.rounds import Round
 from gdcli.trees import engine
 from gdcli.trees.grower import Shape
 
@@ -24,7 +27,7 @@ def opened(columns, compiled=False, grid=None, threads=1):
         pytest.importorskip("numba")
     with (
         patch.object(engine, "WORTH_COMPILING", -1 if compiled else np.inf),
-        engine.Engine(columns, grid, threads, print) as opened,
+        engine.Engine(grid, threads, print) as opened,
     ):
         yield opened
 
@@ -45,5 +48,6 @@ def rounds(data, count=12, **settings):
 def regression(columns, y, count, rate=1.0, weights=None, depth=1, **settings):
     with opened(columns, **settings) as searches:
         search = searches.slope_search(columns, Shape(depth=depth, weights=weights), count)
-        start = np.full((len(y), 1), starting_value(y, weights))
-        return list(gradient_boosting(search, y, start, weights, count, rate))
+        data = Dataset(columns, y, (), weights)
+        start = np.tile(SQUARED.start(data), (len(y), 1))
+        return list(gradient_boosting(search, SQUARED, data, start, count, rate))

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from gdcli.boosting.gradient_boosting import starting_value
 from gdcli.data.columns import NumberColumn
-from gdcli.errors import DataError
 from tests.boosting.engines import regression
 
 LI_HANG = np.array([5.56, 5.7, 5.91, 6.4, 6.8, 7.05, 8.9, 8.7, 9, 9.05])
@@ -19,7 +17,7 @@ def test_li_hangs_example_in_any_unit(unit):
     with np.errstate(all="raise"):
         found = regression(columns(range(1, 11)), LI_HANG * unit, 6)
     assert [step.learner.question(0).threshold for step in found] == [6.5, 3.5, 6.5, 4.5, 6.5, 2.5]
-    assert [step.train_rmse / unit for step in found] == pytest.approx(
+    assert [step.train_error / unit for step in found] == pytest.approx(
         [0.4393186012, 0.2829620116, 0.2186340169, 0.1748025341, 0.1512994469, 0.1312166396]
     )
 
@@ -40,9 +38,9 @@ def test_agrees_with_scikit_learn(rows, depth, rate, weighted):
         random_state=0,
     ).fit(x.T, y, weights)
     found = regression(columns(*x), y, 15, rate, weights, depth)
-    assert [step.train_rmse**2 for step in found] == pytest.approx(peer.train_score_)
+    assert [step.train_error**2 for step in found] == pytest.approx(peer.train_score_)
     steps = sum(step.alpha * step.learner.predict(columns(*new))[:, 0] for step in found)
-    assert starting_value(y, weights) + steps == pytest.approx(peer.predict(new.T))
+    assert np.average(y, weights=weights) + steps == pytest.approx(peer.predict(new.T))
 
 
 @pytest.mark.parametrize("depth", [1, 3])
@@ -59,12 +57,7 @@ def test_agrees_with_scikit_learn(rows, depth, rate, weighted):
 )
 def test_it_stops_when_no_split_helps(x, y, expected, depth):
     found = regression(columns(x), np.array(y, float), 9, depth=depth)
-    assert [(step.train_rmse, step.perfect) for step in found] == expected
-
-
-def test_a_huge_target_is_refused():
-    with pytest.raises(DataError, match="beyond"):
-        regression(columns(range(10)), LI_HANG * 1e300, 1)
+    assert [(step.train_error, step.perfect) for step in found] == expected
 
 
 @pytest.mark.parametrize("unit", [1e-300, 1e300])
@@ -72,7 +65,9 @@ def test_a_weight_of_two_is_a_repeated_row_in_any_unit(unit):
     x, counts = np.arange(10), np.arange(10) % 3 + 1
     weighted = regression(columns(x), LI_HANG, 6, weights=counts * unit)
     repeated = regression(columns(x.repeat(counts)), LI_HANG.repeat(counts), 6)
-    assert [step.train_rmse for step in weighted] == pytest.approx([s.train_rmse for s in repeated])
+    assert [step.train_error for step in weighted] == pytest.approx(
+        [s.train_error for s in repeated]
+    )
 
 
 @pytest.mark.parametrize("compiled", [False, True])

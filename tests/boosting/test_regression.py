@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from gdcli.boosting.preparation import Roles, prepare_training
+from gdcli.boosting.options import BoostOptions
+from gdcli.boosting.preparation import prepare_training
 from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
 
@@ -78,7 +79,7 @@ def test_the_working_of_a_tree_has_each_nodes_mean_and_the_rate(gdcli, write):
 def test_which_targets_are_measurements(values, expected):
     table = {"x": np.arange(len(values)) % 2, "y": np.array(values, float)}
     file = open_table(table, ReadOptions(), print)
-    assert (not prepare_training(file, Roles(), print).data.classes) == expected
+    assert (not prepare_training(file, BoostOptions(), print)[1].classes) == expected
 
 
 def test_task_overrules_the_default(gdcli, write):

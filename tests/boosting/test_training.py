@@ -6,17 +6,17 @@ from dataclasses import FrozenInstanceError
 import numpy as np
 import pytest
 
-from gdcli.boosting import options
-from gdcli.boosting.booster import Stop
+from gdcli.boosting.options import BoostOptions
+from gdcli.boosting.run import Stop
 from gdcli.errors import UsageError
 from tests.support import random_dataset, training_of
 
 
 def test_no_round_is_counted_twice():
     training = training_of(random_dataset(0, 40), rounds=5)
-    assert next(training.stream()).number == 1
-    assert [step.number for step in training.stream()] == [2, 3, 4, 5]
-    assert list(training.stream()) == []
+    assert next(iter(training)).number == 1
+    assert [step.number for step in training] == [2, 3, 4, 5]
+    assert list(training) == []
     result = training.finish()
     assert result is training.finish()
     assert (len(result.rounds), len(result.ensemble.terms), result.stop) == (5, 5, Stop.ROUNDS)
@@ -32,20 +32,19 @@ def test_a_result_is_frozen_and_can_be_pickled():
 
 
 @pytest.mark.parametrize(
-    ("kind", "name", "value"),
+    ("name", "value"),
     [
-        (options.Boosting, "rounds", 0),
-        (options.Boosting, "rounds", 2.5),
-        (options.Boosting, "rounds", True),
-        (options.Boosting, "lr", np.nan),
-        (options.Boosting, "lr", "fast"),
-        (options.Boosting, "grid", 1),
-        (options.Boosting, "threads", 0),
-        (options.Testing, "holdout", 1),
-        (options.Testing, "cv", 1),
-        (options.Testing, "seed", -1),
+        ("rounds", 0),
+        ("rounds", 2.5),
+        ("rounds", True),
+        ("lr", np.nan),
+        ("lr", "fast"),
+        ("grid", 1),
+        ("holdout", 1),
+        ("cv", 1),
+        ("seed", -1),
     ],
 )
-def test_options_check_themselves(kind, name, value):
+def test_options_check_themselves(name, value):
     with pytest.raises(UsageError, match=f"--{name} needs"):
-        kind(**{name: value})
+        BoostOptions(**{name: value})

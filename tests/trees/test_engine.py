@@ -15,7 +15,7 @@ from tests.support import random_dataset, shell
 
 
 def is_plain(data, count, runs=1):
-    with Engine(data.columns, None, 1, print, runs) as engine:
+    with Engine(None, 1, print, runs) as engine:
         return type(engine.vote_search(data.columns, Shape(), count)) is StumpSearch
 
 
@@ -51,7 +51,7 @@ def test_without_numba_a_large_table_gives_the_same_rounds(monkeypatch):
     expected = rounds(data, 5, compiled=True)
     monkeypatch.setitem(sys.modules, "numba", None)
     monkeypatch.delitem(sys.modules, "gdcli.trees.compiled.compiling")
-    with Engine(data.columns, None, 1, notices.append) as engine:
+    with Engine(None, 1, notices.append) as engine:
         for _ in range(2):
             search = engine.vote_search(data.columns, Shape(), 2000)
             assert list(adaboost(search, starting_weights(data, search.loops), 5)) == expected

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from gdcli.boosting.measures import Scored
 from gdcli.boosting.model import Ensemble
-from gdcli.boosting.result import TrainingResult
+from gdcli.boosting.training import TrainingResult
 from gdcli.data.batch import spelled
 from gdcli.data.table_file import Batch, TableFile
 from gdcli.predict.boosted import Answers
@@ -41,8 +41,6 @@ def prediction_lines(result: TrainingResult, file: TableFile) -> Iterator[str]:
 
 def _answers(model: Ensemble, fold: Scored, number: int | None) -> pa.Table:
     """As `predict` would give them, from the model that did not see these rows."""
-    if fold.calibration:
-        model = replace(model, calibration=fold.calibration, cutoff=fold.cutoff)
-    answers = Answers(model)
+    answers = Answers(replace(model, calibration=fold.calibration, cutoff=fold.cutoff))
     table = pa.table(answers.columns(fold.scores), answers.names)
     return table.append_column("fold", pa.repeat(number, len(table))) if number else table

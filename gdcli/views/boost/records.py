@@ -3,54 +3,58 @@
 from collections.abc import Iterator
 from typing import Any
 
-from gdcli.boosting.booster import Plan
+from gdcli.boosting.adaboost import AdaBoostRound
+from gdcli.boosting.losses import ADABOOST
 from gdcli.boosting.measures import ClassEvaluation, NumberEvaluation
 from gdcli.boosting.model_file import question_fields, stump_fields
-from gdcli.boosting.result import TrainingResult
-from gdcli.boosting.steps import ClassStep, NumberStep, Step
-from gdcli.boosting.training import Training
+from gdcli.boosting.rounds import Round
+from gdcli.boosting.run import Plan
+from gdcli.boosting.training import Training, TrainingResult
 from gdcli.trees.tree import Stump, Tree
 from gdcli.views.boost.report import conclusion
 from gdcli.views.boost.rounds import round_figures
+from gdcli.views.model.report import points_value
 from gdcli.views.model.rules import describe
 from gdcli.views.records import Record, Records, csv_line, json_line
 from gdcli.views.text import fixed, printable
 
-# The `result` of the JSON document.
+_QUESTION_KEYS = ("feature", "threshold", "category", "missing")
 
 
 def result_record(result: TrainingResult) -> Record:
     seen, unseen, features = result.seen, result.unseen, result.schema.features
     record: dict[str, Any] = {"stop": result.stop}
-    loss = "error" if isinstance(seen, ClassEvaluation) else "rmse"
+    loss = result.plan.loss.measure.lower()
     record |= {
-        f"train_{loss}": result.train_loss,
-        f"test_{loss}": unseen and unseen.loss,
+        f"train_{loss}": result.train_error,
+        f"test_{loss}": unseen and unseen.error,
         f"baseline_{loss}": seen.baseline,
         "train_rows": seen.rows,
         "importance": {features[c].name: x for c, x in result.ensemble.importance().items()},
         "message": conclusion(result).message,
         "weighted": seen.is_weighted,
     }
+    if result.plan.loss != ADABOOST:
+        record["start"] = points_value(result.ensemble.start)
     if isinstance(seen, NumberEvaluation):
-        record |= {"start": result.ensemble.start, "train_r_squared": seen.r_squared}
-    if result.boosting.cutoff:
+        record["train_r_squared"] = seen.r_squared
+    if result.options.cutoff:
         record["cutoff"] = result.ensemble.cutoff
     if result.candidates:
         tried = [_plan_fields(c.plan) | {"loss": c.loss} for c in result.candidates]
         record["auto"] = _plan_fields(result.plan) | {"candidates": tried}
-    if result.boosting.show_weights:
+    if result.options.show_weights:
         record["weight_rows"] = result.row_numbers.tolist()
     if unseen:
         record |= {
             "test_rows": unseen.rows,
             "test_weighted": unseen.is_weighted,
             f"test_baseline_{loss}": unseen.baseline,
-            f"fold_{loss}s": unseen.fold_losses or None,
+            f"fold_{loss}s": unseen.fold_errors or None,
         }
     if isinstance(unseen, NumberEvaluation):
         record |= {"test_r_squared": unseen.r_squared, "test_mae": unseen.mean_absolute_error}
-    elif unseen:
+    elif isinstance(unseen, ClassEvaluation):
         record |= _class_fields(unseen, result.schema.classes)
     return record
 
@@ -76,21 +80,18 @@ def _class_fields(unseen: ClassEvaluation, classes: tuple[str, ...]) -> Record:
     }
 
 
-_QUESTION_KEYS = ("feature", "threshold", "category", "missing")
-
-
 class TrainingRecords(Records):
     key = "rounds"
 
     def __init__(self, training: Training | TrainingResult) -> None:
         """The rounds of a training that is under way are written as they are found."""
         self._training, self._table, self._schema = training, training.table, training.table.schema
-        self._steps = training.stream() if isinstance(training, Training) else training.rounds
+        self._steps = training if isinstance(training, Training) else training.rounds
 
     def head(self) -> Record:
         table, schema = self._table, self._schema
         return {
-            "task": table.task,
+            "task": self._training.plan.loss.task,
             "rows": table.rows,
             "target": schema.target.name,
             "classes": schema.classes,
@@ -108,10 +109,11 @@ class TrainingRecords(Records):
 
     def text_lines(self, precision: int) -> Iterator[str]:
         for step in self._steps:
-            rule = printable(describe(step.learner, self._table, precision))
+            rule = printable(describe(step.learner, self._schema, self._table.pairs, precision))
             cells = [f"Round: {step.number}", rule]
-            cells += [f"{name} {fixed(x, precision)}" for name, x in round_figures(step).items()]
-            if isinstance(step, ClassStep) and step.weights is not None:
+            figures = round_figures(step, self._training.plan.loss)
+            cells += [f"{name} {fixed(x, precision)}" for name, x in figures.items()]
+            if step.weights is not None:
                 cells.append("weights " + " ".join(fixed(w, precision) for w in step.weights.flat))
             yield "\t".join(cells)
 
@@ -121,7 +123,7 @@ class TrainingRecords(Records):
             if votes := record.pop("votes", None):
                 record |= zip((f"vote_{name}" for name in self._schema.classes), votes, strict=True)
             weights = []
-            if isinstance(step, ClassStep) and step.weights is not None:
+            if step.weights is not None:
                 weights = step.weights.astype(float).ravel().tolist()
             if step.number == 1:
                 yield csv_line([*record, *(self._weight_names() if weights else [])])
@@ -130,24 +132,25 @@ class TrainingRecords(Records):
     def json_lines(self) -> Iterator[str]:
         for step in self._steps:
             record = self._record(step)
-            if isinstance(step, ClassStep) and step.weights is not None:
+            if step.weights is not None:
                 weights = step.weights.astype(float)
                 record["weights"] = (weights[:, 0] if weights.shape[1] == 1 else weights).tolist()
             yield json_line(record)
 
-    def _record(self, step: Step) -> dict[str, Any]:
+    def _record(self, step: Round) -> dict[str, Any]:
         record = {"round": step.number, **self._learner_fields(step.learner)}
-        rule = describe(step.learner, self._table)
-        if isinstance(step, NumberStep):
-            tested = {} if step.test_rmse is None else {"test_rmse": step.test_rmse}
-            return record | {"train_rmse": step.train_rmse, **tested, "rule": rule}
-        record |= {"error": step.error, "alpha": step.alpha, "train_error": step.train_error}
+        if isinstance(step, AdaBoostRound):
+            record |= {"error": step.error, "alpha": step.alpha}
+        measure = self._training.plan.loss.measure.lower()
+        record[f"train_{measure}"] = step.train_error
         if step.test_error is not None:
-            record["test_error"] = step.test_error
-        record["rule"] = rule
-        if self._training.boosting.fractions:
+            record[f"test_{measure}"] = step.test_error
+        record["rule"] = describe(step.learner, self._schema, self._table.pairs)
+        if self._training.options.fractions:
             record["error_fraction"] = str(step.exact_errors[0]) if step.exact_errors else None
-        return record | {"z": step.z, "bound": step.bound}
+        if isinstance(step, AdaBoostRound):
+            record |= {"z": step.z, "bound": step.bound}
+        return record
 
     def _learner_fields(self, learner: Stump | Tree) -> dict[str, Any]:
         """Of a tree, its first question and its size. The saved model has the rest."""
@@ -155,7 +158,7 @@ class TrainingRecords(Records):
             return stump_fields(learner, self._schema.features)
         first = question_fields(learner.question(0), self._schema.features) if learner.depth else {}
         fields = {key: first.get(key) for key in _QUESTION_KEYS}
-        if self._training.plan.depth > 1:
+        if self._training.plan.depth > 1 or self._schema.votes > 1:
             return fields | {"depth": learner.depth, "leaves": len(learner.values)}
         values = learner.values[:, 0].tolist()
         return fields | {"below": values[0], "above": values[-1]}

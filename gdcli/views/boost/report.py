@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from statistics import stdev
 
-from gdcli.boosting.booster import Stop
-from gdcli.boosting.measures import ClassEvaluation, NumberEvaluation
-from gdcli.boosting.result import Evaluation, TableSummary, TrainingResult
+from gdcli.boosting.auto import MOST_ROUNDS
+from gdcli.boosting.losses import ADABOOST, SQUARED
+from gdcli.boosting.measures import ClassEvaluation, Evaluation, NumberEvaluation
+from gdcli.boosting.preparation import TableSummary
+from gdcli.boosting.run import Plan, Stop
 from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS
+from gdcli.boosting.training import TrainingResult
 from gdcli.errors import listing, plural
 from gdcli.views.boost.rounds import round_table, weight_blocks
 from gdcli.views.document import Block, Cell, Conclusion, Facts, Heading, Paragraph, ReportTable
 from gdcli.views.text import brief, fixed
 
-# How good the model is, beside what guessing would achieve.
-
+_MOST_IMPORTANT = 15
 
 Fact = tuple[str, str]
 
@@ -26,16 +28,16 @@ def guess_of(result: TrainingResult) -> str:
 
 def measure_facts(result: TrainingResult, precision: int) -> list[Fact]:
     seen, unseen = result.seen, result.unseen
-    loss = "error" if result.schema.classes else "RMSE"
+    loss = result.plan.loss.measure
 
     def beside_guessing(found: float, evaluation: Evaluation) -> str:
         ours, guessed = fixed(found, precision), fixed(evaluation.baseline, precision)
         return f"{ours}, against {guessed} for always guessing {guess_of(result)}"
 
-    assert result.train_loss is not None
-    facts = _labelled([(f"Train {loss}", beside_guessing(result.train_loss, seen))], seen)
+    assert result.train_error is not None
+    facts = _labelled([(f"Train {loss}", beside_guessing(result.train_error, seen))], seen)
     if unseen:
-        tested = f"{beside_guessing(unseen.loss, unseen)} ({_source(result, unseen, precision)})"
+        tested = f"{beside_guessing(unseen.error, unseen)} ({_source(result, unseen, precision)})"
         more = _more_facts(unseen, result, precision)
         facts += _labelled([(f"Test {loss}", tested), *more], unseen)
     return _cutoff_facts(result) + facts
@@ -64,7 +66,7 @@ def _labelled(facts: list[Fact], evaluation: Evaluation) -> list[Fact]:
 
 
 def _source(result: TrainingResult, unseen: Evaluation, precision: int) -> str:
-    if not (folds := unseen.fold_losses):
+    if not (folds := unseen.fold_errors):
         return f"on {plural(unseen.rows, 'unseen row')}"
     source = f"{'mean of' if result.schema.classes else 'over'} {len(folds)} folds"
     if result.candidates:
@@ -79,6 +81,7 @@ def _more_facts(unseen: Evaluation, result: TrainingResult, precision: int) -> I
         yield "Test R²", fixed(unseen.r_squared, precision)
         yield "Test MAE", fixed(unseen.mean_absolute_error, precision)
         return
+    assert isinstance(unseen, ClassEvaluation)
 
     def against(found: float, guessed: float) -> str:
         return f"{fixed(found, precision)}, against {fixed(guessed, precision)} for guessing"
@@ -95,19 +98,17 @@ def _more_facts(unseen: Evaluation, result: TrainingResult, precision: int) -> I
 def _cutoff_facts(result: TrainingResult) -> list[Fact]:
     if (cutoff := result.ensemble.cutoff) is None:
         return []
-    chosen = ", chosen for balanced accuracy" * (result.boosting.cutoff == "auto")
+    chosen = ", chosen for balanced accuracy" * (result.options.cutoff == "auto")
     meaning = f"{result.schema.classes[1]} from this probability up"
     return [("Cutoff", f"{cutoff}{chosen}: {meaning} (the table of rounds uses 0.5)")]
 
 
-# Why training ended, what is wrong with the model if anything, and which option helps.
-
-
 def conclusion(result: TrainingResult) -> Conclusion:
+    """Why training ended, what is wrong with the model if anything, and which option helps."""
     if not result.rounds:
         return Conclusion("", _no_model(result), is_good=False)
     faults = _faults(result)
-    advice = _remedy(result) if faults else _more_rounds(result)
+    advice = _remedy(result) if faults else _more_rounds(result) or _better_model(result)
     message = " ".join(filter(None, [_choice(result) or _ending(result), *faults, advice]))
     label = result.stop if result.stop in (Stop.FITTED, Stop.PERFECT) else ""
     return Conclusion(label, message, is_good=not faults)
@@ -117,11 +118,16 @@ def _learner(result: TrainingResult) -> str:
     return "stump" if result.plan.depth == 1 else "tree"
 
 
+def _loss_name(result: TrainingResult) -> str:
+    name = result.plan.loss.name
+    return {"squared": "squared error", "poisson": "Poisson loss"}.get(name, f"{name} loss")
+
+
 def _no_model(result: TrainingResult) -> str:
-    if result.schema.classes:
+    if result.plan.loss == ADABOOST:
         failure = f"No {_learner(result)} does better than chance, so there is no model."
     else:
-        failure = "No split lowers the squared error, so there is no model."
+        failure = f"No split lowers the {_loss_name(result)}, so there is no model."
     if result.plan.depth > 1:
         return f"{failure} Check --target, or try a greater --depth."
     return (
@@ -137,10 +143,10 @@ def _ending(result: TrainingResult) -> str:
             return f"Stopped after {rounds}{', the default limit' * (not result.plan.rounds)}."
         case Stop.FITTED:
             return f"Every training row is right after {rounds}."
-        case Stop.CHANCE if result.schema.classes:
+        case Stop.CHANCE if result.plan.loss == ADABOOST:
             return f"After {rounds}, no further {learner} does better than chance."
         case Stop.CHANCE:
-            return f"After {rounds}, no further split lowers the squared error."
+            return f"After {rounds}, no further split lowers the {_loss_name(result)}."
         case Stop.PERFECT:
             if result.schema.classes:
                 exact, secret = f"One {learner} gets every row right.", "class"
@@ -178,15 +184,15 @@ def _faults(result: TrainingResult) -> list[str]:
 
 
 def _remedy(result: TrainingResult) -> str:
-    measured, boosting = result.unseen or result.seen, result.boosting
+    measured, options = result.unseen or result.seen, result.options
     can_cut = isinstance(measured, ClassEvaluation) and measured.would_gain_by_cutoff
-    if can_cut and boosting.cutoff != "auto":
+    if can_cut and options.cutoff != "auto":
         return "Try --cutoff auto, which gives the two classes an equal say."
-    if result.is_still_improving:
+    if _is_still_improving(result):
         return _more_rounds(result)
     if result.seen.rows < FEWEST_ROWS_FOR_FOLDS:  # too few for --auto
         return "So few rows prove little." if result.unseen else "Try more --rounds or --depth."
-    if not boosting.auto:
+    if not options.auto:
         return "Try --auto, which chooses the depth and the rounds."
     if measured.beats_guessing:
         return "To make a rare class count for more, give its rows a higher --weight."
@@ -194,7 +200,7 @@ def _remedy(result: TrainingResult) -> str:
 
 
 def _more_rounds(result: TrainingResult) -> str:
-    if not result.is_still_improving:
+    if not _is_still_improving(result):
         return ""
     if result.candidates:
         return f"More may help: try --auto --rounds {2 * result.plan.most_rounds}."
@@ -202,7 +208,25 @@ def _more_rounds(result: TrainingResult) -> str:
     return f"{falling}: try more --rounds{'' if result.schema.classes else ', or --auto'}."
 
 
-_MOST_IMPORTANT = 15
+def _is_still_improving(result: TrainingResult) -> bool:
+    """Whether more rounds than were allowed are likely to help."""
+    if result.candidates:
+        return result.plan.rounds == (result.options.rounds or MOST_ROUNDS)
+    if result.stop is not Stop.ROUNDS or not (result.unseen or result.plan.loss == ADABOOST):
+        return False  # in gradient boosting the training loss always falls, which proves nothing
+    *earlier, last = (
+        r.train_error if r.test_error is None else r.test_error for r in result.rounds
+    )
+    # The last round must beat every round before the last fifth.
+    before = earlier[: len(result.rounds) - max(1, len(result.rounds) // 5)]
+    return 0 < last < min(before, default=0)
+
+
+def _better_model(result: TrainingResult) -> str:
+    """The textbook's stumps at rate 1 often predict a number less well than a straight line."""
+    is_textbook = result.plan == Plan(loss=SQUARED) and result.stop is Stop.ROUNDS
+    is_real_table = result.seen.rows >= FEWEST_ROWS_FOR_FOLDS
+    return "For a better model, try --auto." * (is_textbook and is_real_table)
 
 
 def training_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
@@ -229,14 +253,11 @@ def _round_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
         return
     from gdcli.views.boost import working
 
-    has_classes = bool(result.schema.classes)
-    first_rounds = working.first_rounds if has_classes else working.first_regression_rounds
-    final_model = working.final_model if has_classes else working.final_regression_model
-    yield from first_rounds(result, precision)
+    yield from working.first_rounds(result, precision)
     yield Heading("All rounds")
     yield round_table(result, precision)
     yield from weight_blocks(result)
-    yield from final_model(result, precision)
+    yield from working.final_model(result, precision)
 
 
 def _data_facts(table: TableSummary, train_rows: int, precision: int) -> Facts:
@@ -253,7 +274,7 @@ def _data_facts(table: TableSummary, train_rows: int, precision: int) -> Facts:
     if table.other_targets:
         items.append(("Or --target", listing(table.other_targets, 5)))
     if table.weight:
-        items.append(("Weights", f"{table.weight}, so the figures below are weighted"))
+        items.append(("Weights", f"{table.weight.name}, so the figures below are weighted"))
     if table.left_out:
         left_out = [f"{what} ({why})" for what, why in table.left_out.items()]
         items.append(("Left out", listing(left_out)))

@@ -2,45 +2,46 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from gdcli.boosting.result import TrainingResult
-from gdcli.boosting.steps import ClassStep, Step
+from gdcli.boosting.adaboost import AdaBoostRound
+from gdcli.boosting.losses import Loss
+from gdcli.boosting.rounds import Round
+from gdcli.boosting.training import TrainingResult
 from gdcli.data.columns import Amount
 from gdcli.views.document import Block, Cell, Heading, ReportTable
 from gdcli.views.model.rules import describe
 
 
-def round_figures(step: Step, with_bound: bool = False) -> dict[str, Amount]:
-    """By their headings."""
-    figures: dict[str, Amount | None]
-    if isinstance(step, ClassStep):
-        error, train_error = step.errors
-        figures = {"error": error, "alpha": step.alpha}
-        if with_bound:
-            figures |= {"Z": step.z, "bound": step.bound}
-        figures |= {"train error": train_error, "test error": step.test_error}
-    else:
-        figures = {"train RMSE": step.train_rmse, "test RMSE": step.test_rmse}
+def round_figures(step: Round, loss: Loss, with_bound: bool = False) -> dict[str, Amount]:
+    """By their headings. Errors are fractions while those last."""
+    figures: dict[str, Amount | None] = {}
+    if isinstance(step, AdaBoostRound):
+        figures = {"error": step.exact_errors[0] if step.exact_errors else step.error}
+        figures |= {"alpha": step.alpha} | (
+            {"Z": step.z, "bound": step.bound} if with_bound else {}
+        )
+    figures[f"train {loss.measure}"] = (
+        step.exact_errors[1] if step.exact_errors else step.train_error
+    )
+    figures[f"test {loss.measure}"] = step.test_error
     return {heading: figure for heading, figure in figures.items() if figure is not None}
 
 
 def round_table(result: TrainingResult, precision: int) -> ReportTable:
     steps, is_explained = result.rounds, result.rounds[0].working is not None
+    table, loss = result.table, result.plan.loss
 
     def row(index: int) -> list[Cell]:
         step = steps[index]
-        words = describe(step.learner, result.table, precision)
-        return [step.number, words, *round_figures(step, is_explained).values()]
+        words = describe(step.learner, table.schema, table.pairs, precision)
+        return [step.number, words, *round_figures(step, loss, is_explained).values()]
 
     learner = "rule" if result.plan.depth == 1 else "tree"
-    return ReportTable(["Round", learner, *round_figures(steps[0], is_explained)], len(steps), row)
+    headers = ["Round", learner, *round_figures(steps[0], loss, is_explained)]
+    return ReportTable(headers, len(steps), row)
 
 
 def weight_blocks(result: TrainingResult) -> Iterator[Block]:
-    weights = {
-        str(step.number): step.weights
-        for step in result.rounds
-        if isinstance(step, ClassStep) and step.weights is not None
-    }
+    weights = {str(step.number): step.weights for step in result.rounds if step.weights is not None}
     if weights:
         yield Heading("Weights after each round")
         yield vote_table(result, list(weights), lambda i: [w.item(i) for w in weights.values()])

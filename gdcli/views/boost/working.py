@@ -1,19 +1,25 @@
-"""The working of AdaBoost, from the starting weights to the final classifier."""
+"""The working of boosting under `--explain`: the start, the first rounds, and the final model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 
-from gdcli.boosting.adaboost import LEAST_ERROR
-from gdcli.boosting.result import TableSummary, TrainingResult
-from gdcli.boosting.steps import ClassStep, NumberStep
+import numpy as np
+
+from gdcli.boosting.adaboost import LEAST_ERROR, AdaBoostRound
+from gdcli.boosting.losses import ADABOOST, POISSON, SQUARED, GradientLoss
+from gdcli.boosting.preparation import TableSummary
+from gdcli.boosting.rounds import Round
+from gdcli.boosting.training import TrainingResult
 from gdcli.boosting.working import (
     MAX_LISTED_ROWS,
     NodeSums,
-    ResidualWorking,
+    NodeTrial,
     RowFigures,
+    SlopeWorking,
     StumpTrial,
     WeightWorking,
     final_votes,
+    without_rounding,
 )
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn
 from gdcli.errors import plural
@@ -32,14 +38,31 @@ from gdcli.views.document import (
 from gdcli.views.maths import indexed, joined, maths, number, operand
 from gdcli.views.model.report import tree_lines
 from gdcli.views.model.rules import condition, describe, rule
-
-# How a round's stump was chosen: every split that was tried, then the best one row by row.
-
+from gdcli.views.text import fixed
 
 MAX_NAMED_ROWS = 30  # longer lists of wrong rows would bury the errors
+MOST_TERMS = 50
+_TERMS_PER_LINE = 5
+_MOST_NODES = 63  # five levels of questions
 
 
-def stump_blocks(
+def first_rounds(result: TrainingResult, precision: int) -> Iterator[Block]:
+    start = _starting_weights if result.plan.loss == ADABOOST else _starting_scores
+    yield from start(result, precision)
+    for step in takewhile(lambda step: step.working, result.rounds):
+        yield Heading(f"Round {step.number}")
+        if isinstance(step.working, SlopeWorking):
+            yield from _gradient_round(step, step.working, result, precision)
+        elif isinstance(step.working, WeightWorking) and isinstance(step, AdaBoostRound):
+            yield from _adaboost_round(step, step.working, result, precision)
+
+
+def final_model(result: TrainingResult, precision: int) -> Iterator[Block]:
+    final = _final_classifier if result.plan.loss == ADABOOST else _final_sum
+    return final(result, precision)
+
+
+def _stump_blocks(
     stump: Stump, working: WeightWorking, result: TrainingResult, precision: int
 ) -> Iterator[Block]:
     schema, pairs = result.schema, result.table.pairs
@@ -49,7 +72,7 @@ def stump_blocks(
     yield Paragraph(f"The least error belongs to the stump h: {rule(stump, schema, pairs)}")
 
 
-def verdict_on(y: float, h: float) -> str:
+def _verdict_on(y: float, h: float) -> str:
     return "right" if y == h else "wrong"
 
 
@@ -97,7 +120,7 @@ def _polarities(
     def cells(index: int) -> list[Cell]:
         y = rows.signs.item(index)
         h = -y if wrong.item(index) else y
-        both = f"{h:+}", verdict_on(y, h), f"{-h:+}", verdict_on(y, -h)
+        both = f"{h:+}", _verdict_on(y, h), f"{-h:+}", _verdict_on(y, -h)
         return [_cell(column, index), f"{y:+}", rows.before.item(index), *both]
 
     yield vote_table(result, [column.name, "y", "D", "h at +1", "", "h at -1", ""], cells)
@@ -127,14 +150,7 @@ def _spans(numbers: Integers, rows: Mask) -> str:
     return ", ".join(parts) or "none"
 
 
-# The final model, written out as a sum of its weak learners.
-
-
-MOST_TERMS = 50
-_TERMS_PER_LINE = 5
-
-
-def sum_of_learners(
+def _sum_of_learners(
     opening: str, alphas: Sequence[float], closing: str, precision: int, *fields: Maths
 ) -> list[Maths]:
     """`opening` is a template for `fields`. A long sum skips to its last term."""
@@ -154,13 +170,7 @@ def sum_of_learners(
     return [*lines[:-1], maths("{}" + closing, lines[-1])]
 
 
-# How a round's tree was grown: the sums at each node, and then the tree as rules.
-
-
-_MOST_NODES = 63  # five levels of questions
-
-
-def voting_tree_blocks(
+def _voting_tree_blocks(
     tree: Tree, sums: NodeSums, table: TableSummary, precision: int
 ) -> Iterator[Block]:
     figures = {"ΣD": sums.mass.sum(axis=1)}
@@ -174,30 +184,25 @@ def voting_tree_blocks(
         f"A node's merit is {merit}. Each node takes the split whose two sides have the most "
         f"merit together, which is the least Gini impurity. {leaves}"
     )
-    yield from _tree_blocks(tree, figures | {"merit": sums.merits}, table, precision)
+    use = "Its error ε is the weight of the votes that it gets wrong."
+    yield from _tree_blocks(tree, figures | {"merit": sums.merits}, table, precision, use)
 
 
-def residual_tree_blocks(
-    tree: Tree, sums: NodeSums, table: TableSummary, precision: int
-) -> Iterator[Block]:
-    merit = "(Σw·r)²/Σw" if table.weight else "(Σr)²/n"
-    yield Paragraph(
-        f"A node's merit is {merit} over its rows. Each node takes the split whose two sides have "
-        "the most merit together, which leaves the least squared error. A leaf gives its mean r."
-    )
-    figures = {"mean r": sums.means[:, 0], "merit": sums.merits}
-    yield from _tree_blocks(tree, figures, table, precision)
-
-
-def _tree_blocks(
-    tree: Tree, figures: Mapping[str, Floats], table: TableSummary, precision: int
-) -> Iterator[Block]:
+def _origins(tree: Tree, table: TableSummary) -> list[str]:
+    """Which rows each node holds."""
     origins = ["all rows"]
     for node in (node for node, column in enumerate(tree.column) if column != LEAF):
         sides = (
             condition(tree.question(node), table.schema, a, table.pairs) for a in (False, True)
         )
         origins += [f"node {node + 1}, {side}" for side in sides]
+    return origins
+
+
+def _tree_blocks(
+    tree: Tree, figures: Mapping[str, Floats], table: TableSummary, precision: int, use: str
+) -> Iterator[Block]:
+    origins = _origins(tree, table)
 
     def row(node: int) -> list[Cell]:
         leaf = "leaf" if tree.column[node] == LEAF else ""
@@ -211,35 +216,25 @@ def _tree_blocks(
         return
     yield Paragraph("The tree h:")
     yield Preformatted(list(tree_lines(tree, table.schema, precision, table.pairs)))
-    yield Paragraph(
-        "Its error ε is the weight of the votes that it gets wrong."
-        if table.schema.classes
-        else "Its values, times the rate, are added to the predictions."
-    )
+    yield Paragraph(use)
 
 
-def first_rounds(result: TrainingResult, precision: int) -> Iterator[Block]:
-    yield Heading("The starting weights")
-    yield from _starting_weights(result, precision)
-    for step in result.rounds:
-        if not (isinstance(step, ClassStep) and (working := step.working)):
-            break
-        yield Heading(f"Round {step.number}")
-        if isinstance(step.learner, Tree):
-            assert working.nodes
-            yield from voting_tree_blocks(step.learner, working.nodes, result.table, precision)
-        else:
-            yield from stump_blocks(step.learner, working, result, precision)
-        yield Formulas(_formulas(step, result.plan.rate, precision))
-        if working.rows:
-            yield _weights(working.rows, result)
-        else:
-            yield Paragraph(
-                f"Each row's weight is listed for tables of up to {MAX_LISTED_ROWS} rows."
-            )
+def _adaboost_round(
+    step: AdaBoostRound, working: WeightWorking, result: TrainingResult, precision: int
+) -> Iterator[Block]:
+    if isinstance(step.learner, Tree):
+        assert working.nodes
+        yield from _voting_tree_blocks(step.learner, working.nodes, result.table, precision)
+    else:
+        yield from _stump_blocks(step.learner, working, result, precision)
+    yield Formulas(_formulas(step, result.plan.rate, precision))
+    if working.rows:
+        yield _weights(working.rows, result)
+    else:
+        yield Paragraph(f"Each row's weight is listed for tables of up to {MAX_LISTED_ROWS} rows.")
 
 
-def final_model(result: TrainingResult, precision: int) -> Iterator[Block]:
+def _final_classifier(result: TrainingResult, precision: int) -> Iterator[Block]:
     classes, alphas = result.schema.classes, [step.alpha for step in result.rounds]
     product = "the product of each Z so far"
     if len(classes) > 2:
@@ -251,13 +246,13 @@ def final_model(result: TrainingResult, precision: int) -> Iterator[Block]:
             "The sum is a row's score, and h1 is the vote of round 1. A score of 0 or more "
             f"gives +1, which means {classes[1]}, and -1 means {classes[0]}."
         )
-        yield Formulas(sum_of_learners("H(x) = sign(", alphas, ")", precision))
+        yield Formulas(_sum_of_learners("H(x) = sign(", alphas, ")", precision))
     else:
         yield Paragraph(
             "Each class has a score, in which h1 is round 1's vote on that class. "
             "H(x) is the class with the highest score."
         )
-        yield Formulas(sum_of_learners("score = ", alphas, "", precision))
+        yield Formulas(_sum_of_learners("score = ", alphas, "", precision))
     if result.seen.rows <= MAX_LISTED_ROWS:
         yield _final_votes(result)
     else:
@@ -265,11 +260,12 @@ def final_model(result: TrainingResult, precision: int) -> Iterator[Block]:
 
 
 def _starting_weights(result: TrainingResult, precision: int) -> Iterator[Block]:
+    yield Heading("The starting weights")
     count = result.seen.rows
     if result.table.weight:
         yield Paragraph("Each row starts with its share of the given weights w.")
         yield Formulas([maths("D = w / Σw = w / {}", number(result.total_weight, precision))])
-    elif result.boosting.fractions:
+    elif result.options.fractions:
         yield Formulas([maths("D = 1/m = 1/{}", number(count))])
     else:
         yield Formulas([maths("D = 1/m = 1/{} = {}", number(count), number(1 / count, precision))])
@@ -280,8 +276,8 @@ def _starting_weights(result: TrainingResult, precision: int) -> Iterator[Block]
         )
 
 
-def _formulas(step: ClassStep, rate: float, precision: int) -> list[Maths]:
-    error = step.errors[0]
+def _formulas(step: AdaBoostRound, rate: float, precision: int) -> list[Maths]:
+    error = step.exact_errors[0] if step.exact_errors else step.error
     lines = [maths("ε = {}", number(error, precision))]
     if error < LEAST_ERROR:
         lines.append(maths("which counts as ε = {}", number(LEAST_ERROR)))
@@ -311,7 +307,7 @@ def _formulas(step: ClassStep, rate: float, precision: int) -> list[Maths]:
 def _weights(rows: RowFigures, result: TrainingResult) -> Block:
     def cells(index: int) -> list[Cell]:
         y, h, *weights = (figures.item(index) for figures in rows)
-        return [f"{y:+}", f"{h:+}", verdict_on(y, h), *weights]
+        return [f"{y:+}", f"{h:+}", _verdict_on(y, h), *weights]
 
     return vote_table(result, ["y", "h", "", "D", "D × exp", "new D"], cells)
 
@@ -323,72 +319,146 @@ def _final_votes(result: TrainingResult) -> Block:
     def cells(index: int) -> list[Cell]:
         y, winner = final.signs.item(index), final.winners.item(index)
         cast = (f"{vote.item(index):+}" for vote in votes)
-        return [f"{y:+}", *cast, final.scores.item(index), f"{winner:+}", verdict_on(y, winner)]
+        return [f"{y:+}", *cast, final.scores.item(index), f"{winner:+}", _verdict_on(y, winner)]
 
     rounds = (f"h{number + 1}" for number in range(len(votes)))
     return vote_table(result, ["y", *rounds, "score", "H", ""], cells)
 
 
-# The working of boosted regression: the residuals, the split, and the new predictions.
-
-
-def first_regression_rounds(result: TrainingResult, precision: int) -> Iterator[Block]:
-    yield Heading("The starting prediction")
-    yield Paragraph(
-        "Every row's prediction F starts at the mean of the target y. The residual r is the "
-        "downhill slope of half the squared error, so each round is a step of gradient descent."
-    )
+def _starting_scores(result: TrainingResult, precision: int) -> Iterator[Block]:
+    plan, schema = result.plan, result.schema
+    start = joined(", ", [number(score, precision) for score in result.ensemble.start])
     mean = "Σw·y / Σw" if result.table.weight else "Σy / n"
-    start = number(result.ensemble.start, precision)
-    yield Formulas([maths(f"F = {mean} = {{}}", start), maths("r = y - F")])
-    for step in result.rounds:
-        if not (isinstance(step, NumberStep) and step.working):
-            break
-        yield Heading(f"Round {step.number}")
-        yield from _round(step, step.working, result, precision)
-
-
-def final_regression_model(result: TrainingResult, precision: int) -> Iterator[Block]:
-    yield Heading("The final model")
-    yield Paragraph("h1 is what round 1 gives the row, and so on.")
-    start, rates = number(result.ensemble.start, precision), [s.alpha for s in result.rounds]
-    yield Formulas(sum_of_learners("F(x) = {} + ", rates, "", precision, start))
-
-
-def _round(
-    step: NumberStep, working: ResidualWorking, result: TrainingResult, precision: int
-) -> Iterator[Block]:
-    table, rows = result.table, working.rows
-    if rows:
-        yield vote_table(result, ["y", "F", "r"], lambda i: [x.item(i) for x in rows[:3]])
-    if working.trials:
+    first = maths(mean) if plan.start is None else number(plan.start, precision)
+    yield Heading("The starting prediction")
+    if plan.loss == SQUARED:
+        origin = "the mean of the target y" if plan.start is None else "--start"
         yield Paragraph(
-            "Each split gives each side the mean of its residuals, which leaves this squared error."
+            f"Every row's prediction F starts at {origin}. The residual r is the downhill slope "
+            "of half the squared error, so each round is a step of gradient descent."
         )
-        trials: list[list[Cell]] = [
-            [condition(question, table.schema, pairs=table.pairs), above, below, error]
-            for question, below, above, error in working.trials
-        ]
-        yield ReportTable.of(["Split", "mean r if so", "mean r if not", "squared error"], trials)
-        stump = describe(step.learner, table, precision)
-        yield Paragraph(f"The least error belongs to the stump h: {stump}")
+        beginning = (
+            maths("F = {} = {}", first, start) if plan.start is None else maths("F = {}", start)
+        )
+        yield Formulas([beginning, maths("r = y - F")])
+        return
+    if plan.loss == POISSON:
+        meaning = "A row's score F is the logarithm of its prediction p"
+        score, prediction, curvature = "ln(p)", "exp(F)", "p"
+    elif schema.votes == 1:
+        meaning = f"y is 1 for {schema.classes[1]}, or else 0. F is the log odds of that"
+        score, prediction, curvature = "ln(p / (1 - p))", "1 / (1 + exp(-F))", "p × (1 - p)"
     else:
-        yield from residual_tree_blocks(step.learner, working.nodes, table, precision)
-    squares, total = ("Σw·r²", "Σw") if table.weight else ("Σr²", "n")
-    figures = working.squared_error, result.total_weight, step.train_rmse
-    yield Formulas(
-        [
-            maths("new F = F + {} × h", number(step.alpha, precision)),
-            maths(
-                f"new RMSE = √({squares} / {total}) = √({{}} / {{}}) = {{}}",
-                *(number(figure, precision) for figure in figures),
-            ),
-        ]
-    )
-    if rows:
-        shown = rows.before, rows.outputs, rows.after, rows.left
-        yield vote_table(result, ["F", "h", "new F", "new r"], lambda i: [x.item(i) for x in shown])
+        meaning = "A row has a score F for each class, and y is 1 for its own class, or else 0"
+        score, prediction, curvature = "ln(p)", "exp(F) / Σexp(F)", "p × (1 - p)"
+    yield Paragraph(f"{meaning}. Every row starts from the same p.")
+    yield Formulas([maths("p = {}", first), maths(f"F = {score} = {{}}", start)])
+    yield Paragraph("In each round, r is the downhill slope of the loss, and c is its curvature.")
+    yield Formulas([maths(f"p = {prediction}"), maths("r = y - p"), maths(f"c = {curvature}")])
+
+
+def _gradient_round(
+    step: Round, working: SlopeWorking, result: TrainingResult, precision: int
+) -> Iterator[Block]:
+    plan, table = result.plan, result.table
+    if working.rows:
+        before = working.rows[0]
+        figures = dict(zip(["y", "F", "p", "r", "c"], before, strict=True))
+        yield _row_table(result, figures, omitted=["p", "c"] * (plan.loss == SQUARED))
+    if working.trials and plan.loss == SQUARED and plan.depth == 1 and not plan.l2:
+        yield from _least_squares_stump(step, working, table, precision)
     else:
+        yield from _newton_tree(step, working, result, precision)
+    formulas = [maths("new F = F + {} × h", number(step.alpha, precision))]
+    if not plan.loss.has_classes:
+        squares, total = ("Σw·r²", "Σw") if table.weight else ("Σr²", "n")
+        sums = working.squared_errors[1], result.total_weight, step.train_error
+        template = f"new RMSE = √({squares} / {total}) = √({{}} / {{}}) = {{}}"
+        formulas.append(maths(template, *(number(figure, precision) for figure in sums)))
+    yield Formulas(formulas)
+    if not working.rows:
         yield Paragraph(
             f"Each row's residual is listed for tables of up to {MAX_LISTED_ROWS} rows."
         )
+        return
+    before, outputs, after = working.rows
+    figures = {"F": before.scores, "h": outputs, "new F": after.scores}
+    figures |= {"new p": after.predictions, "new r": after.residuals}
+    yield _row_table(result, figures, omitted=["new p"] * (plan.loss == SQUARED))
+
+
+def _row_table(
+    result: TrainingResult, figures: Mapping[str, Floats], omitted: Sequence[str]
+) -> Block:
+    headers = [header for header in figures if header not in omitted]
+    return vote_table(result, headers, lambda i: [figures[header].item(i) for header in headers])
+
+
+def _least_squares_stump(
+    step: Round, working: SlopeWorking, table: TableSummary, precision: int
+) -> Iterator[Block]:
+    """As the books on statistical learning put it."""
+    yield Paragraph(
+        "Each split gives each side the mean of its residuals, which leaves this squared error."
+    )
+    before = working.squared_errors[0]
+    rows: list[list[Cell]] = [
+        [
+            condition(question, table.schema, pairs=table.pairs),
+            *sides.means[::-1, 0].tolist(),
+            float(without_rounding(before - sides.merits.sum(), before)),
+        ]
+        for question, sides in working.trials[0]
+    ]
+    yield ReportTable.of(["Split", "mean r if so", "mean r if not", "squared error"], rows)
+    stump = describe(step.learner, table.schema, table.pairs, precision)
+    yield Paragraph(f"The least error belongs to the stump h: {stump}")
+
+
+def _newton_tree(
+    step: Round, working: SlopeWorking, result: TrainingResult, precision: int
+) -> Iterator[Block]:
+    """As XGBoost's tutorials put it."""
+    tree, plan, table, sums = step.learner, result.plan, result.table, working.nodes
+    assert isinstance(tree, Tree)
+    assert isinstance(plan.loss, GradientLoss)
+    signed = "Σw·r" if table.weight else "Σr"
+    mass = ("Σw·c", "Σc", "Σw", "n")[2 * (plan.loss == SQUARED) + (not table.weight)]
+    mass = f"({mass} + {plan.l2:g})" if plan.l2 else mass
+    summed = ", added up over the classes" * (table.schema.votes > 1)
+    yield Paragraph(
+        f"A node's similarity is ({signed})²/{mass} over its rows{summed}. A split's gain is its "
+        "two sides' similarity, less the node's own. Each node takes the split of most gain, and "
+        f"a leaf gives {signed}/{mass}."
+    )
+    origins = _origins(tree, table)
+    for node, trials in working.trials.items():
+        if node < _MOST_NODES:
+            similarity = fixed(sums.merits[node], precision)
+            yield Paragraph(f"Node {node + 1} ({origins[node]}) has a similarity of {similarity}.")
+            yield _gains(trials, sums.merits[node], table)
+    figures = {"value": sums.means[:, 0]} if table.schema.votes == 1 else {}
+    use = "Its values, times the rate, are added to each row's F."
+    if np.abs(sums.means[tree.column == LEAF]).max() * plan.rate > plan.loss.most_move:
+        use += f" A value is held back where it would move F by more than {plan.loss.most_move}."
+    yield from _tree_blocks(tree, figures | {"similarity": sums.merits}, table, precision, use)
+
+
+def _gains(trials: Sequence[NodeTrial], similarity: float, table: TableSummary) -> Block:
+    rows: list[list[Cell]] = [
+        [
+            condition(question, table.schema, pairs=table.pairs),
+            *sides.merits[::-1].tolist(),
+            float(without_rounding(sides.merits.sum() - similarity, similarity)),
+        ]
+        for question, sides in trials
+    ]
+    return ReportTable.of(["Split", "similarity if so", "similarity if not", "gain"], rows)
+
+
+def _final_sum(result: TrainingResult, precision: int) -> Iterator[Block]:
+    yield Heading("The final model")
+    yield Paragraph("h1 is what round 1 gives the row, and so on.")
+    starts, rates = result.ensemble.start, [step.alpha for step in result.rounds]
+    start = number(starts[0], precision) if len(starts) == 1 else maths("start")
+    yield Formulas(_sum_of_learners("F(x) = {} + ", rates, "", precision, start))

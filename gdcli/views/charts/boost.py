@@ -1,16 +1,17 @@
 """The panels of a training run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gdcli.boosting.adaboost import AdaBoostRound
+from gdcli.boosting.losses import ADABOOST, GradientLoss, Loss
 from gdcli.boosting.measures import ClassEvaluation, NumberEvaluation, Ranking
 from gdcli.boosting.model import decide
-from gdcli.boosting.result import TrainingResult
-from gdcli.boosting.steps import ClassStep
+from gdcli.boosting.training import Training, TrainingResult
 from gdcli.data.columns import Floats, Integers, Mask, sample_rows
 from gdcli.data.schema import Schema
 from gdcli.errors import plural
@@ -37,10 +38,14 @@ from gdcli.views.charts.plane import CellGrid, Plane, RunningScores, columns_ask
 from gdcli.views.charts.scales import finite, label_number, padded_range, thinned
 from gdcli.views.text import brief
 
-# AdaBoost round by round: the weights, each learner's regions, and their combined vote.
-
-
 _MOST_RINGS = 60  # around the combined classifier's mistakes; more would bury its regions
+_TREE, _SUM = 1, 0  # their colours
+_FEW_ROUNDS = 30
+_ALL_ROUNDS = 6  # a run of up to this many shows each
+_STILL_PANELS = 6  # a longer one shows as many of its first rounds as fill two rows
+_MOST_MOVING_ROWS = 400  # more would make a page too large
+
+RoundPanel = Callable[[TrainingResult, int | None, Window], Panel]
 
 
 def round_panel(result: TrainingResult, number: int | None, window: Window) -> Panel:
@@ -51,7 +56,8 @@ def round_panel(result: TrainingResult, number: int | None, window: Window) -> P
         if not step:
             starting = Caption("The starting weights", is_title=True)
             return [*plane.dots(_weights_before(result, 1)), starting]
-        found = _step(result, step)
+        found = result.rounds[step - 1]
+        assert isinstance(found, AdaBoostRound)
         figures = f"Round {step}:  ε = {found.error:.4f},  α = {found.alpha:.4f}"
         captions = Caption(figures, is_title=True), learner_caption(result, step)
         return [*_round_layers(result, plane, step), *captions]
@@ -118,21 +124,9 @@ def _favoured(votes: NDArray[Any]) -> Mask:
 
 def _weights_before(result: TrainingResult, number: int) -> Floats | None:
     if number > 1:
-        return _step(result, number - 1).sample_weights
+        return result.rounds[number - 2].sample_weights
     given = result.sample.weights
     return None if given is None else given / given.mean()
-
-
-def _step(result: TrainingResult, number: int) -> ClassStep:
-    step = result.rounds[number - 1]
-    assert isinstance(step, ClassStep)
-    return step
-
-
-# Boosted regression round by round: the residuals, the tree that fits them, and the sum.
-
-
-_TREE, _SUM = 1, 0  # their colours
 
 
 def residual_panel(result: TrainingResult, number: int | None, window: Window) -> Panel:
@@ -140,13 +134,17 @@ def residual_panel(result: TrainingResult, number: int | None, window: Window) -
     model, rows = result.ensemble, result.sample
     asked = columns_asked(model.terms[(number or 1) - 1].learner)
     plane = Plane(result, asked[:1] or [0], Window(window.x))
-    scores = RunningScores(model, rows.columns)
+    scores, loss = RunningScores(model, rows.columns), model.loss
+    assert isinstance(loss, GradientLoss)
+
+    def residuals_after(rounds: int) -> Floats:
+        return -loss.slopes(loss.targets(rows), scores.after(rounds))[0][:, 0]
 
     def layers(step: int) -> list[Layer]:
-        residuals = rows.labels - scores.after(max(step - 1, 0))[:, 0]
+        residuals = residuals_after(max(step - 1, 0))
         found: list[Layer] = [Series(plane.places[0], residuals, "dots", GREY, "residual")]
         if not step:
-            return [*found, Caption("The residuals from the mean", is_title=True)]
+            return [*found, Caption("The first residuals", is_title=True)]
         learner = model.terms[step - 1].learner
         if {*columns_asked(learner)} <= {plane.x.index}:
             grid = plane.grid([learner])
@@ -158,8 +156,9 @@ def residual_panel(result: TrainingResult, number: int | None, window: Window) -
 
     zero = zero_line(plane.x.limits)
     panel = plane.panel("", [zero, *layers(number)]) if number else plane.panel("", [zero], layers)
-    first = rows.labels - model.start
-    return replace(panel, y_label="residual", y_range=padded_range(first, -first))
+    first, values = residuals_after(0), model.trees[0][0].values
+    y_range = padded_range(first, -first, values)
+    return replace(panel, y_label="residual", y_range=y_range, y_ticks=())
 
 
 def fit_panel(result: TrainingResult, window: Window) -> Panel:
@@ -170,7 +169,8 @@ def fit_panel(result: TrainingResult, window: Window) -> Panel:
     scores, limits = RunningScores(model, grid.columns), padded_range(rows.labels, margin=0)
 
     def moment(rounds: int) -> list[Layer]:
-        caption, sums = Caption(f"The mean, and {plural(rounds, 'tree')}"), scores.after(rounds)
+        caption = Caption(f"The start, and {plural(rounds, 'tree')}")
+        sums = model.loss.predict(scores.after(rounds))
         if len(rows.columns) == 1:
             return [_staircase(grid, sums, _SUM, "prediction"), caption]
         name = f"predicted {result.schema.target.name}"
@@ -183,23 +183,17 @@ def _staircase(grid: CellGrid, outputs: NDArray[Any], colour: int, label: str) -
     return Series(np.repeat(grid.x, 2)[1:-1], np.repeat(outputs[:, 0], 2), "line", colour, label)
 
 
-# How good the model is: its error round by round, and on rows that it has not seen.
-
-
-_FEW_ROUNDS = 30
-
-
 def error_panel(result: TrainingResult, numbers: Integers) -> Panel:
     """In colours that no class has. Violet always stands for unseen rows."""
     steps = [result.rounds[number - 1] for number in numbers]
-    measure = "error" if result.schema.classes else "RMSE"
-    train = np.array([step.train_loss for step in steps])
+    measure = result.plan.loss.measure
+    train = np.array([step.train_error for step in steps])
     lines = [Series(numbers, train, "trail", INK, f"training {measure}", steps=numbers)]
-    if steps[0].test_loss is not None:
-        test = np.array([step.test_loss for step in steps])
+    if steps[0].test_error is not None:
+        test = np.array([step.test_error for step in steps])
         lines.append(Series(numbers, test, "trail", VIOLET, f"test {measure}", steps=numbers))
     layers, top = list(lines), finite(*(line.y for line in lines)).max(initial=0)
-    if len(bounds := np.array([step.bound for step in steps if isinstance(step, ClassStep)])):
+    if len(bounds := np.array([step.bound for step in steps if isinstance(step, AdaBoostRound)])):
         layers.insert(0, Series(numbers, bounds, "dashed", GREY, "bound", steps=numbers))
         # Over many rounds the bound comes down by itself, and its start would squash the errors.
         in_view = bounds if numbers[-1] <= _FEW_ROUNDS else bounds[-1:]
@@ -240,7 +234,7 @@ def roc_panel(ranking: Ranking, positive: str) -> Panel:
 def predicted_panel(evaluation: NumberEvaluation, is_unseen: bool, target: str) -> Panel:
     rows = sample_rows(len(evaluation.targets))
     actual, predicted = evaluation.targets[rows], evaluation.predictions[rows]
-    limits, figures = padded_range(actual, predicted), f"RMSE = {label_number(evaluation.rmse)}"
+    limits, figures = padded_range(actual, predicted), f"RMSE = {label_number(evaluation.error)}"
     if not np.isnan(evaluation.r_squared):
         figures += f",  R² = {label_number(evaluation.r_squared, 4)}"
     layers: list[Layer] = [
@@ -252,16 +246,28 @@ def predicted_panel(evaluation: NumberEvaluation, is_unseen: bool, target: str) 
     return Panel(title, f"actual {target}", f"predicted {target}", layers, limits, limits)
 
 
-_ALL_ROUNDS = 6  # a run of up to this many shows each
-_STILL_PANELS = 6  # a longer one shows as many of its first rounds as fill two rows
-_MOST_MOVING_ROWS = 400  # more would leave a page room for few frames
+def _method(loss: Loss) -> str:
+    if loss == ADABOOST:
+        return "AdaBoost"
+    return "Gradient boosting" if loss.has_classes else "Boosted regression"
 
 
-def possible_panels(schema: Schema, has_unseen_rows: bool) -> list[str]:
+def _round_panel_for(schema: Schema, loss: Loss) -> RoundPanel | None:
+    """Residuals can be drawn only where a row has one."""
+    if loss == ADABOOST:
+        return round_panel
+    return residual_panel if schema.votes == 1 else None
+
+
+def possible_panels(training: Training) -> list[str]:
     """Known before the run."""
+    schema, has_unseen_rows = training.table.schema, training.options.has_unseen_rows
+    has_rounds = bool(_round_panel_for(schema, training.plan.loss))
+    is_flat = len(schema.features) <= 2
     return [
-        "rounds",
-        *["round", "classifier" if schema.classes else "fit"] * (len(schema.features) <= 2),
+        *["rounds"] * has_rounds,
+        *["round"] * (has_rounds and is_flat),
+        *["classifier" if schema.classes else "fit"] * is_flat,
         "error",
         *["roc"] * (has_unseen_rows and len(schema.classes) == 2),
         *["predicted"] * (not schema.classes),
@@ -273,7 +279,7 @@ def training_animation(result: TrainingResult) -> Animation:
     """Only on one or two columns can the whole model be seen."""
     schema, rounds, is_flat = result.schema, len(result.rounds), len(result.sample.columns) <= 2
     numbers, evaluation = 1 + thinned(rounds), result.unseen or result.seen
-    one_round = round_panel if schema.classes else residual_panel
+    one_round = _round_panel_for(schema, result.plan.loss)
     whole: dict[str, PanelMaker] = {}
     if is_flat:
         name, make = ("classifier", classifier_panel) if schema.classes else ("fit", fit_panel)
@@ -286,14 +292,16 @@ def training_animation(result: TrainingResult) -> Animation:
         whole["predicted"] = lambda _: [predicted_panel(evaluation, is_unseen, schema.target.name)]
 
     first = range(1, 1 + (rounds if rounds <= _ALL_ROUNDS else _STILL_PANELS - len(whole)))
-    panels: dict[str, PanelMaker] = {"rounds": lambda w: [one_round(result, n, w) for n in first]}
-    if is_flat:
+    panels: dict[str, PanelMaker] = {}
+    if one_round:
+        panels["rounds"] = lambda window: [one_round(result, n, window) for n in first]
+    if one_round and is_flat:
         panels["round"] = lambda window: [one_round(result, None, window)]
     panels |= whole | {"importance": lambda _: [importance_panel(result.ensemble)]}
     still = moving = [*whole, "importance"]
     if is_flat:
         still = ["rounds", *whole]
         moving = [*["round"] * (len(result.sample) <= _MOST_MOVING_ROWS), *whole]
-    title = f"{'AdaBoost' if schema.classes else 'Boosted regression'} on {schema.target.name}"
+    title = f"{_method(result.plan.loss)} on {schema.target.name}"
     timeline = Timeline("round", [0, *numbers.tolist()], f"after {plural(rounds, 'round')}")
     return Animation(title, timeline, panels, still, moving)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdcli.boosting.model import Ensemble
-from gdcli.boosting.result import TrainingResult
+from gdcli.boosting.training import TrainingResult
 from gdcli.data.columns import Column, Floats, Mask, NumberColumn, TextColumn
 from gdcli.trees.tree import Stump, Tree
 from gdcli.views.charts.framing import Window
@@ -163,7 +163,7 @@ class Plane:
 
 
 def learner_caption(result: TrainingResult, number: int) -> Caption:
-    words = describe(result.rounds[number - 1].learner, result.table)
+    words = describe(result.rounds[number - 1].learner, result.schema, result.table.pairs)
     # A rule spells its threshold to the last digit, which no eye needs in a picture.
     words = re.sub(r"\d+\.0*\d{8,}", lambda long: f"{float(long[0]):.7g}", words)
     return Caption(words.replace(" >= ", " ≥ "))
@@ -174,7 +174,7 @@ class RunningScores:
 
     def __init__(self, ensemble: Ensemble, columns: Sequence[Column]) -> None:
         self._ensemble, self._columns = ensemble, columns
-        self._start = np.full((len(columns[0]), ensemble.schema.votes), ensemble.start)
+        self._start = np.tile(ensemble.start, (len(columns[0]), 1))
         self._rounds, self._scores = 0, self._start
 
     def after(self, rounds: int) -> Floats:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdcli.boosting.losses import ADABOOST, POISSON
 from gdcli.boosting.model import ColumnProfile, Ensemble
 from gdcli.boosting.scoring import Card, build_scorecard
-from gdcli.data.columns import Form
+from gdcli.data.columns import Floats, Form
 from gdcli.data.schema import Schema
 from gdcli.errors import listing, plural
 from gdcli.trees.tree import LEAF, Tree
@@ -46,7 +47,8 @@ def model_facts(model: Ensemble, precision: int) -> Facts:
 def decision_rule(model: Ensemble, precision: int) -> str:
     classes = model.schema.classes
     if not classes:
-        return f"The sum is the predicted {model.schema.target.name}."
+        logarithm = " logarithm of the" * (model.loss == POISSON)
+        return f"The sum is the{logarithm} predicted {model.schema.target.name}."
     if len(classes) > 2:
         return "The class with the highest sum wins."
     least = model.calibration.least_positive_score(model.cutoff)
@@ -59,7 +61,7 @@ def decision_rule(model: Ensemble, precision: int) -> str:
 def model_head(model: Ensemble) -> Record:
     schema = model.schema
     return {
-        "task": model.task,
+        "task": model.loss.task,
         "target": schema.target.name,
         "classes": schema.classes,
         "cutoff": model.cutoff,
@@ -235,7 +237,7 @@ def tree_lines(tree: Tree, schema: Schema, precision: int, pairs: Pairs) -> Iter
     for conditions, leaf in branches(tree, schema, pairs):
         line = "  " * (len(conditions) - 1) + conditions[-1]
         if leaf is not None:
-            output = _output(tree.values[leaf].tolist(), schema.classes, precision)
+            output = _output(tree.values[leaf], schema.classes, precision)
             line += f" → {output} ({plural(int(tree.sizes[leaf]), 'row')})"
         yield line
 
@@ -249,7 +251,7 @@ def tree_blocks(model: Ensemble, precision: int, most_trees: int | None) -> Iter
     )
     yield Paragraph(f"{_how_to_add(model, precision)} {decision_rule(model, precision)}")
     for number, (tree, alpha) in enumerate(trees[:most_trees], 1):
-        weight = "alpha" if schema.classes else "rate"
+        weight = "alpha" if model.loss == ADABOOST else "rate"
         yield Heading(f"Tree {number}, {weight} {fixed(alpha, precision)}")
         yield Preformatted(list(tree_lines(tree, schema, precision, pairs={})))
     if most_trees and len(trees) > most_trees:
@@ -284,8 +286,8 @@ class LeafRecords(Records):
     def _leaves(self) -> Iterator[tuple[int, Sequence[str], int, list[float]]]:
         """The start comes first, as tree 0, so that the records alone add up to the score."""
         model, trees = self._model, self._model.trees
-        if model.start:
-            yield 0, ("always",), int(trees[0][0].sizes.sum()), [model.start] * model.schema.votes
+        if any(model.start):
+            yield 0, ("always",), int(trees[0][0].sizes.sum()), list(model.start)
         for number, (tree, alpha) in enumerate(trees, 1):
             points, sizes = (alpha * tree.values).tolist(), tree.sizes.tolist()
             for conditions, leaf in branches(tree, model.schema, pairs={}):
@@ -297,19 +299,25 @@ def _rule(conditions: Sequence[str]) -> str:
     return " and ".join(f"({c})" if c.endswith(" or missing") else c for c in conditions)
 
 
-def _output(values: Sequence[float], classes: Sequence[str], precision: int) -> str:
-    if not classes:
-        return fixed(values[0], precision)
+def _output(values: Floats, classes: Sequence[str], precision: int) -> str:
+    if values.dtype == float:  # a step, where AdaBoost has votes
+        return _steps(values.tolist(), classes, precision)
     if len(classes) == 2:
-        return classes[values[0] > 0]
+        return classes[bool(values[0] > 0)]
     favoured = [name for name, vote in zip(classes, values, strict=True) if vote > 0]
     return listing(favoured, len(classes)) or "no class"
 
 
+def _steps(values: Sequence[float], classes: Sequence[str], precision: int) -> str:
+    if len(values) == 1:
+        return fixed(values[0], precision)
+    return ", ".join(f"{c} {fixed(x, precision)}" for c, x in zip(classes, values, strict=True))
+
+
 def _how_to_add(model: Ensemble, precision: int) -> str:
     classes = model.schema.classes
-    if not classes:
-        start = fixed(model.start, precision)
+    if model.loss != ADABOOST:
+        start = _steps(model.start, classes, precision)
         return f"Start from {start}. Follow each tree to a leaf, and add its value times the rate."
     if len(classes) == 2:
         sum_up = f"Add its alpha if the leaf says {classes[1]}, and subtract it otherwise."

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 from gdcli.data.schema import Schema
 from gdcli.errors import listing
@@ -10,24 +9,21 @@ from gdcli.trees.tree import Question, Stump, Tree
 from gdcli.views.formats import DEFAULT_PRECISION
 from gdcli.views.text import brief
 
-if TYPE_CHECKING:
-    from gdcli.boosting.result import TableSummary
-
 Pairs = Mapping[int, Sequence[str]]  # the values of each text column that has just two
 _NO_PAIRS: Pairs = MappingProxyType({})
 _MOST_CLASSES_NAMED = 13
 
 
 def describe(
-    learner: Stump | Tree, table: "TableSummary", precision: int = DEFAULT_PRECISION
+    learner: Stump | Tree, schema: Schema, pairs: Pairs, precision: int = DEFAULT_PRECISION
 ) -> str:
     """One line for any learner. Of a tree, only the first question fits."""
     if isinstance(learner, Stump):
-        return rule(learner, table.schema, table.pairs)
+        return rule(learner, schema, pairs)
     if learner.depth == 0:
         return "a tree with no split"
-    first = condition(learner.question(0), table.schema, pairs=table.pairs)
-    if learner.depth > 1 or table.schema.classes:
+    first = condition(learner.question(0), schema, pairs=pairs)
+    if learner.values.shape != (2, 1) or learner.values.dtype != float:
         return f"{len(learner.values)} leaves, first split {first}"
     below, above = (brief(value, precision) for value in learner.values[:, 0].tolist())
     return f"{first} → {above}, else {below}"

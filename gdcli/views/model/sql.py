@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from gdcli.boosting.losses import POISSON
 from gdcli.boosting.model import Calibration, Ensemble
 from gdcli.boosting.scoring import Card, build_scorecard
 from gdcli.data.matching import Vocabulary
@@ -103,7 +104,7 @@ def score_expressions(model: Ensemble) -> list[str]:
             [_card_case(card, vote, equals) for vote in votes] for card in scorecard.cards.values()
         ]
     else:
-        starts = [model.start for _ in votes]
+        starts = list(model.start)
         parts = [list(_tree_cases(tree, alpha, features, equals)) for tree, alpha in model.trees]
     return [
         total([number(starts[vote]), *(part[vote] for part in parts)], _NEXT_TERM) for vote in votes
@@ -167,7 +168,8 @@ def sql_query(model: Ensemble, table: str) -> str:
     source = ".".join(map(name, table.split(".")))
     scores = score_expressions(model)
     if not model.schema.classes:
-        query = _select({"prediction": scores[0]}, source)
+        prediction = f"EXP({scores[0]})" if model.loss == POISSON else scores[0]
+        query = _select({"prediction": prediction}, source)
     elif len(scores) == 1:
         query = _step("gdcli_scores", {_SCORE: scores[0]}, source, first=True)
         query += "\n" + _select(_of_two_classes(model), "gdcli_scores")

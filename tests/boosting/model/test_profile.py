@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 import gdcli as library
-from gdcli.boosting import scoring as profile
 from gdcli.boosting.model import Term
 from gdcli.boosting.scoring import Forest
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.trees.tree import Question, Stump, Tree
-from tests.models import KINDS, NAMES, save_random_model
+from tests.models import KINDS, NAMES, build_ensemble, save_random_model
 
 X = NumberColumn("x", np.array([1.0, 2, 3, np.nan]))
 CITY = TextColumn("city", np.array([0, 2, 2, 1]), ("Oslo", "Pisa", "Rome", "never seen"))
@@ -27,7 +26,7 @@ def test_importance_is_the_weighted_spread_of_the_points_averaged_over_the_class
         Term(Stump(Question(1, category="Oslo"), (1, -1, 1)), 1.0),
     ]
     labels, weights = np.array([0, 1, 2, 2]), np.array([2.0, 3, 1, 4])
-    city, x = profile.build_ensemble(SCHEMA, terms, [X, CITY], labels, weights).profile
+    city, x = build_ensemble(SCHEMA, terms, [X, CITY], labels, weights).profile
     # x: ±2 on half the weight each, for one class in three. city: ±1 on 0.2 and 0.8 of it.
     assert (city.importance, x.importance) == pytest.approx(
         (0.8 / (0.8 + 2 / 3), 2 / 3 / (0.8 + 2 / 3))
@@ -59,7 +58,7 @@ def test_trees_are_measured_on_a_sample_that_follows_the_weights():
     features = tuple(feature_of(column, place) for place, column in enumerate(columns))
     schema = Schema(SCHEMA.target, (), features, 3, True, ",")
     for weights, spread in ((None, 3), (1 + 8.0 * (columns[0].values < 0.5), 1.8)):
-        model = profile.build_ensemble(schema, [Term(tree, 1)], columns, np.zeros(rows), weights)
+        model = build_ensemble(schema, [Term(tree, 1)], columns, np.zeros(rows), weights)
         assert model.importance()[0] == pytest.approx(spread / (spread + 1), abs=0.01)
 
 
@@ -67,7 +66,7 @@ def test_trees_are_measured_on_a_sample_that_follows_the_weights():
 def test_a_lines_mean_target_follows_the_weights(classes):
     schema, terms = replace(SCHEMA, classes=classes), [Term(Stump(Question(0, 2.5), (1,)), 1.0)]
     targets, weights = np.array([1, 0, 1, 0]), np.array([1.0, 3, 5, 7])
-    [x] = profile.build_ensemble(schema, terms, [X, CITY], targets, weights).profile
+    [x] = build_ensemble(schema, terms, [X, CITY], targets, weights).profile
     assert [line.rows for line in x.lines] == [2, 1, 1]
     assert [line.means[0] for line in x.lines] == pytest.approx([0.25, 1, 0])
 

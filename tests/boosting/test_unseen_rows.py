@@ -6,9 +6,13 @@ import numpy as np
 import pytest
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.measures import Evaluator, Scored, evaluate_classes
-from gdcli.boosting.splitters import fold_numbers, holdout_rows
+from gdcli.boosting.losses import ADABOOST
+from gdcli.boosting.measures import Evaluator, Scored, evaluate
+from gdcli.boosting.rounds import Round
+from gdcli.boosting.run import Plan, TrainingRows, start_run
+from gdcli.boosting.splitters import Shuffled
 from gdcli.data.columns import NumberColumn
+from gdcli.trees.engine import Engine
 from gdcli.trees.tree import Question, Stump
 from tests.support import read
 
@@ -40,7 +44,7 @@ def by_hand(gdcli, write):
 @pytest.mark.parametrize("flags", [("--rounds", 15), ("--grid", 7)])
 def test_a_holdout_is_as_blind_as_a_second_file(gdcli, species, by_hand, flags):
     ours = gdcli.json(*PENGUINS, "--holdout", 0.3, "--seed", 4, *flags)
-    theirs = by_hand(holdout_rows(species, 0.3, 4), "--seed", 4, *flags)
+    theirs = by_hand(Shuffled(4).holdout(species, 0.3), "--seed", 4, *flags)
     assert ours["result"] == theirs["result"]
     assert [r | {"rule": ""} for r in ours["rounds"]] == [
         r | {"rule": ""} for r in theirs["rounds"]
@@ -50,7 +54,9 @@ def test_a_holdout_is_as_blind_as_a_second_file(gdcli, species, by_hand, flags):
 @pytest.mark.parametrize("seed", [0, 5])
 def test_cross_validation_is_the_mean_of_blind_folds(gdcli, species, by_hand, seed):
     document = gdcli.json(*PENGUINS, "--cv", 3, "--seed", seed)
-    folds = [by_hand(fold_numbers(species, 3, seed) == fold)["result"] for fold in range(3)]
+    folds = [
+        by_hand(Shuffled(seed).fold_numbers(species, 3) == fold)["result"] for fold in range(3)
+    ]
     assert document["result"]["fold_errors"] == [fold["test_error"] for fold in folds]
     assert document["result"]["test_error"] == fmean(fold["test_error"] for fold in folds)
     assert (
@@ -65,19 +71,25 @@ def test_each_rounds_test_error_is_the_mean_of_the_folds(gdcli, species, by_hand
     def curve(document):
         return [step["test_error"] for step in document["rounds"]]
 
-    folds = [by_hand(fold_numbers(species, 3, 0) == fold, "--rounds", 4) for fold in range(3)]
+    folds = [
+        by_hand(Shuffled(0).fold_numbers(species, 3) == fold, "--rounds", 4) for fold in range(3)
+    ]
     means = np.mean([curve(fold) for fold in folds], axis=0)
     assert curve(gdcli.json(*PENGUINS, "--cv", 3, "--rounds", 4)) == pytest.approx(means)
 
 
 def test_the_seed_deals_other_folds(species):
-    assert (fold_numbers(species, 3, 0) != fold_numbers(species, 3, 5)).mean() > 0.5
+    assert (
+        Shuffled(0).fold_numbers(species, 3) != Shuffled(5).fold_numbers(species, 3)
+    ).mean() > 0.5
 
 
 def test_splits_are_stratified(species):
-    assert np.bincount(species.labels[holdout_rows(species, 0.25, 0)]).tolist() == [38, 17, 31]
+    assert np.bincount(species.labels[Shuffled(0).holdout(species, 0.25)]).tolist() == [38, 17, 31]
     for fold in range(4):
-        assert np.bincount(species.labels[fold_numbers(species, 4, 0) == fold]).tolist() == [
+        assert np.bincount(
+            species.labels[Shuffled(0).fold_numbers(species, 4) == fold]
+        ).tolist() == [
             38,
             17,
             31,
@@ -137,8 +149,10 @@ def test_folds_that_outlast_the_table_are_mentioned(gdcli):
 def test_a_model_that_lacks_a_class_ranks_it_last():
     column = NumberColumn("x", np.array([1.0, 2, 3]))
     test = Dataset([column], np.arange(3), ("a", "b", "c"))
-    evaluator = Evaluator(test.take(np.array([0, 2])).without_absent_classes(), test)
-    evaluator.add(Stump(Question(0, 2.5), (1,)), 0.5)
+    with Engine(None, 1, print) as engine:
+        run = start_run(TrainingRows(engine, test).take(np.array([0, 2])), Plan())
+    evaluator = Evaluator(run, test)
+    evaluator.add(Round(1, Stump(Question(0, 2.5), (1,)), 0.5, 0, perfect=False))
     scores = evaluator.scored().scores
     assert scores[:, [0, 2]].tolist() == [[0.5, -0.5], [0.5, -0.5], [-0.5, 0.5]]
     assert (scores[:, 1] < -0.5).all()
@@ -146,5 +160,7 @@ def test_a_model_that_lacks_a_class_ranks_it_last():
 
 def test_a_fold_that_stopped_early_keeps_its_last_error():
     rows = Dataset([], np.array([0, 1]), ("a", "b"))
-    short, long = (Scored(rows, np.ones((2, 1)), 1, 0, curve) for curve in ((0.5,), (1, 0, 0.5)))
-    assert evaluate_classes([short, long], with_probabilities=False).curve == (0.75, 0.25, 0.5)
+    short, long = (
+        Scored(rows, ADABOOST, np.ones((2, 1)), 1, 0, curve) for curve in ((0.5,), (1, 0, 0.5))
+    )
+    assert evaluate([short, long], is_unseen=False).curve == (0.75, 0.25, 0.5)

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 import gdcli
-from gdcli.boosting import validation as auto
-from gdcli.boosting.booster import Plan
-from gdcli.boosting.options import Boosting
-from gdcli.boosting.splitters import fold_numbers
+from gdcli.boosting import auto
+from gdcli.boosting.folds import Folds
+from gdcli.boosting.losses import SQUARED
+from gdcli.boosting.options import BoostOptions
+from gdcli.boosting.run import Plan
+from gdcli.boosting.splitters import Shuffled
 from gdcli.errors import GdcliWarning
 
 
@@ -25,13 +27,13 @@ def rows_of(table, rows):
     ("options", "has_classes", "plans"),
     [
         ({}, True, [Plan(400, 1, 1), Plan(400, 0.3, 4, 7), Plan(400, 0.3, 8, 7)]),
-        ({}, False, [Plan(400, 1, 1), Plan(400, 0.1, 2), Plan(400, 0.1, 4), Plan(400, 0.1, 8)]),
+        ({}, False, [Plan(400, 0.1 if d > 1 else 1, d, loss=SQUARED) for d in (1, 2, 4, 8)]),
         ({"depth": 3, "lr": 0.5, "rounds": 9}, True, [Plan(9, 0.5, 3, 7)]),
     ],
     ids=["classes", "numbers", "fixed by the user"],
 )
 def test_the_candidates(options, has_classes, plans):
-    assert auto.candidate_plans(Boosting(auto=True, **options), has_classes, 7) == plans
+    assert auto.candidate_plans(BoostOptions(seed=7, **options), ("a", "b") * has_classes) == plans
 
 
 def test_trees_are_chosen_where_stumps_fail_and_test_rows_have_no_say():
@@ -62,28 +64,26 @@ def test_the_rounds_are_those_of_least_held_out_rmse():
 def test_under_cv_each_fold_chooses_without_its_own_rows():
     table, options = quadrants(90), {"auto": True, "depth": 2, "rounds": 4}
     trained = gdcli.boost(table, cv=2, **options)
-    held_out = fold_numbers(trained.sample, 2, 0) == 1
+    held_out = Shuffled(0).fold_numbers(trained.sample, 2) == 1
     blind = gdcli.boost(rows_of(table, ~held_out), test=rows_of(table, held_out), **options)
     assert np.array_equal(trained.held_out[1].scores, blind.held_out[0].scores)
     assert trained.held_out[1].calibration == blind.ensemble.calibration
-    assert trained.unseen.fold_losses[1] == blind.unseen.error
+    assert trained.unseen.fold_errors[1] == blind.unseen.error
     assert trained.rounds[0].test_error is None
     assert "mean of 2 folds, each with its own choice" in str(trained)
 
 
 def test_a_depth_is_given_up_once_rounds_no_longer_help(monkeypatch):
     tried = []
-    run_folds = auto.run_folds
-    monkeypatch.setattr(
-        auto, "run_folds", lambda *given: tried.append(given[2]) or run_folds(*given)
-    )
+    run_folds = Folds.run
+    monkeypatch.setattr(Folds, "run", lambda *given: tried.append(given[2]) or run_folds(*given))
     random = np.random.default_rng(0)
     trained = gdcli.boost(
         dict(zip("xy", random.standard_normal((2, 40)), strict=True)), auto=True, depth=1
     )
     patience = auto._PATIENCE_FACTOR * trained.plan.rounds + auto._PATIENCE_ROUNDS
     assert tried[-2] < patience <= tried[-1] < 100
-    assert not trained.is_still_improving
+    assert "More may help" not in trained.message
 
 
 def test_reaching_the_most_rounds_is_said():

@@ -5,8 +5,9 @@ import pytest
 
 import gdcli
 from gdcli.boosting import splitters as divisions
-from gdcli.boosting.calibration import HeldOut, calibrated, fit_scale, pooled
+from gdcli.boosting.calibration import Pooled, calibrated, fit_scale, pooled
 from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.losses import ADABOOST
 from gdcli.boosting.measures import Scored
 
 
@@ -20,7 +21,7 @@ def noisy_table(rows, seed=0, slope=2.0, offset=0.0):
 
 def scored(scores, labels, total_alpha=1.0):
     rows = Dataset([], np.array(labels), ("no", "yes"))
-    return Scored(rows, np.array(scores, float)[:, None], total_alpha, 0)
+    return Scored(rows, ADABOOST, np.array(scores, float)[:, None], total_alpha, 0)
 
 
 @pytest.mark.parametrize("size", [1e-200, 1, 1e200])
@@ -37,7 +38,7 @@ def test_the_scale_has_the_least_smoothed_loss(classes, size):
         return -np.average((targets * logs).sum(axis=1), weights=weights)
 
     given = scores[:, 1:] - scores[:, :1] if classes == 2 else scores
-    fit = fit_scale(HeldOut(given * size, labels, weights))
+    fit = fit_scale(Pooled(given * size, labels, weights))
     scale = fit.scale * size
     assert fit.loss == pytest.approx(loss(scale))
     assert loss(scale) < min(loss(0.999 * scale), loss(1.001 * scale))
@@ -126,8 +127,10 @@ def test_the_automatic_cutoff_finds_a_rare_class():
 
 def test_the_scale_is_fitted_only_when_probabilities_are_wanted(gdcli, monkeypatch):
     dealt = []
-    deal = divisions.fold_numbers
-    monkeypatch.setattr(divisions, "fold_numbers", lambda *given: dealt.append(1) or deal(*given))
+    deal = divisions.Shuffled.fold_numbers
+    monkeypatch.setattr(
+        divisions.Shuffled, "fold_numbers", lambda *given: dealt.append(1) or deal(*given)
+    )
     words = ("boost", "samples/penguins.csv", "--target", "sex", "--rounds", 2)
     gdcli(*words)
     assert dealt == []
@@ -147,7 +150,7 @@ def test_the_scale_is_fitted_only_when_probabilities_are_wanted(gdcli, monkeypat
 )
 def test_a_large_table_runs_fewer_folds(rows, positives, inner, thrifty):
     data = Dataset([], (np.arange(rows) < positives).astype(np.int8), ("no", "yes"))
-    assert [part.held_out.sum() for part in divisions.inner_divisions(data, 0)] == inner
-    parts = divisions.scale_divisions(data, 0)
+    assert [part.held_out.sum() for part in divisions.Shuffled().inner_divisions(data)] == inner
+    parts = divisions.Shuffled().scale_divisions(data)
     assert [(part.train.sum(), part.held_out.sum()) for part in parts] == thrifty
     assert not any((part.train & part.held_out).any() for part in parts)

@@ -1,0 +1,100 @@
+"""One run of boosting on some rows: its plan, its rounds, and the rules for when it stops."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Self
+
+import numpy as np
+
+from gdcli.boosting.adaboost import adaboost, starting_weights
+from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.gradient_boosting import gradient_boosting
+from gdcli.boosting.losses import ADABOOST, GradientLoss, Loss
+from gdcli.boosting.rounds import Round
+from gdcli.boosting.weights import Weights
+from gdcli.data.columns import Floats, Mask
+from gdcli.trees.engine import Engine
+from gdcli.trees.grower import Shape, SlopeSearch
+from gdcli.trees.stumps import StumpSearch
+from gdcli.trees.votes import TreeSearch
+
+DEFAULT_ROUNDS = 50
+
+
+class Stop(StrEnum):
+    ROUNDS = "rounds"  # all the rounds were run
+    FITTED = "fitted"  # AdaBoost has no training row wrong, and no number of rounds was asked for
+    PERFECT = "perfect"  # a weak learner left nothing to correct
+    CHANCE = "chance"  # no weak learner helps
+
+
+@dataclass(frozen=True)
+class Plan:
+    rounds: int | None = None  # None: DEFAULT_ROUNDS, or until AdaBoost has no training row wrong
+    rate: float = 1.0
+    depth: int = 1
+    seed: int | None = None  # with one, a node of a tree tries one random threshold in each column
+    loss: Loss = ADABOOST
+    l2: float = 0.0
+    start: float | None = None  # the prediction before the first round
+
+    @property
+    def most_rounds(self) -> int:
+        return self.rounds or DEFAULT_ROUNDS
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """With one thread, their search can run beside others."""
+
+    engine: Engine
+    data: Dataset
+    threads: int = 1
+
+    def take(self, rows: Mask) -> Self:
+        return replace(self, data=self.data.take(rows).without_absent_classes())
+
+
+@dataclass(eq=False)
+class Run(Iterator[Round]):
+    """Gives each round once. `stop` is None until it is known that no round follows."""
+
+    data: Dataset
+    plan: Plan
+    start: Floats  # for each vote, the score before the first round
+    scores: Floats  # of the training rows, so far
+    search: StumpSearch | TreeSearch | SlopeSearch
+    weights: Weights | None  # AdaBoost's
+    _rounds: Iterator[Round]
+    stop: Stop | None = None
+
+    def __next__(self) -> Round:
+        found = None if self.stop else next(self._rounds, None)
+        if found is None:
+            self.stop = self.stop or Stop.CHANCE
+            raise StopIteration
+        if found.perfect:
+            self.stop = Stop.PERFECT
+        elif self.weights and found.train_error == 0 and self.plan.rounds is None:
+            self.stop = Stop.FITTED
+        elif found.number == self.plan.most_rounds:
+            self.stop = Stop.ROUNDS
+        return found
+
+
+def start_run(rows: TrainingRows, plan: Plan, fractions: bool = False) -> Run:
+    """Sort or bin the rows for the search. The rounds run as they are asked for."""
+    data, loss, most, alone = rows.data, plan.loss, plan.most_rounds, rows.threads == 1
+    start, shape = loss.start(data, plan.start), Shape(data.votes, plan.depth, plan.seed)
+    if isinstance(loss, GradientLoss):
+        most_step = loss.most_move / plan.rate
+        shape = replace(shape, weights=data.weights, l2=plan.l2, most_step=most_step)
+        slope_search = rows.engine.slope_search(data.columns, shape, most, alone)
+        scores = np.tile(start, (len(data), 1))
+        rounds = gradient_boosting(slope_search, loss, data, scores, most, plan.rate)
+        return Run(data, plan, start, scores, slope_search, None, rounds)
+    search = rows.engine.vote_search(data.columns, shape, most, alone)
+    weights = starting_weights(data, search.loops, fractions)
+    rounds = adaboost(search, weights, most, plan.rate)
+    return Run(data, plan, start, weights.scores.values, search, weights, rounds)
