@@ -129,7 +129,7 @@ class Log(GradientLoss):
 
     def targets(self, data: Dataset) -> Floats:
         voted_on = np.arange(len(data.classes))[-data.votes :]
-        return np.equal.outer(data.labels, voted_on).astype(float)
+        return np.where(data.labels[:, None] == voted_on, 1.0, 0.0)
 
     def curvatures(self, predicted: Floats) -> Floats:
         return predicted * (1 - predicted)
