@@ -22,8 +22,8 @@ def in_parallel(
     threads = threads or min(available_cores(), 8)
     waiting = iter(items)
     first = list(islice(waiting, 2))
-    if len(first) < 2:  # starting a thread takes longer than a small job
-        yield from map(work, first)
+    if threads == 1 or len(first) < 2:  # starting a thread takes longer than a small job
+        yield from map(work, chain(first, waiting))
         return
     running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:

@@ -134,7 +134,7 @@ def sort(values: Floats) -> tuple[Integers, Floats]:
     keys &= np.iinfo(np.int64).max
     keys ^= bits
     keys &= ~row_bits
-    keys |= np.arange(len(values))
+    keys |= np.arange(len(values), dtype=np.uint32)
     keys.sort()
     keys &= row_bits
     ordered = values.take(keys)
@@ -194,6 +194,10 @@ class Candidates:
     def compares(self, split: Split) -> bool:
         """Whether it has a threshold or a category, unlike "is missing" and the constant."""
         return split.column is not None and split.stop <= self.present[split.column]
+
+    def first_missing(self, split: Split) -> int:
+        """The place from which the rows may join either side."""
+        return int(self.present[split.column]) if self.compares(split) else self.rows
 
     def split_at(self, column: int, cut: int | None) -> Split:
         """With no cut, the split "is missing"."""

@@ -59,20 +59,18 @@ class Trial(NamedTuple):
     curvatures: Floats
 
 
+@dataclass(eq=False)
 class SlopeSearch(ABC):
-    """`loops` is the module `splits`, or its compiled twin."""
+    """What trees and stumps share: the rows as pairs of ticks, and the steps that those give."""
 
-    def __init__(
-        self,
-        columns: Sequence[Column],
-        grid: Grid,
-        shape: Shape,
-        pool: ThreadPool,
-        loops: ModuleType,
-    ) -> None:
-        rows = len(columns[0])
-        self._columns, self._grid, self._shape = columns, grid, shape
-        self._pool, self._loops = pool, loops
+    columns: Sequence[Column]
+    grid: Grid
+    shape: Shape
+    pool: ThreadPool
+    loops: ModuleType  # `splits`, or its compiled twin
+
+    def __post_init__(self) -> None:
+        rows, shape = len(self.columns[0]), self.shape
         self._rules = Rules(shape.depth, shape.least_rows(rows), rows.bit_length())
         self._pairs = np.empty((shape.votes, rows, 2), np.int64)
         self._mass_bits = _PAIR_BITS - self._rules.row_bits
@@ -97,14 +95,14 @@ class SlopeSearch(ABC):
         self, tree: Tree, slopes: Floats, curvatures: Floats | None = None
     ) -> dict[int, list[Trial]]:
         """Every split of each inner node, for a table that is small enough to check by hand."""
-        weights = np.ones(len(slopes)) if self._shape.weights is None else self._shape.weights
+        weights = np.ones(len(slopes)) if self.shape.weights is None else self.shape.weights
         figures = np.array([slopes, np.ones_like(slopes) if curvatures is None else curvatures])
         figures *= weights[:, None]
-        candidates = Candidates(self._columns, self._grid, self._pool)
+        candidates = Candidates(self.columns, self.grid, self.pool)
         reached, found = [np.ones(len(slopes), bool)], {}
         for node, question in enumerate(tree.nodes):
             if question:
-                rows, above = reached[node], question.above(self._columns)
+                rows, above = reached[node], question.above(self.columns)
                 found[node] = list(self._trials(candidates, rows, figures))
                 reached += [rows & ~above, rows & above]
         return found
@@ -112,15 +110,15 @@ class SlopeSearch(ABC):
     def _trials(self, candidates: Candidates, rows: Mask, figures: Floats) -> Iterator[Trial]:
         """Of a column's splits that divide the rows alike, only the first."""
         if candidates.has_constant:  # no grid, so thresholds lie midway between these rows' values
-            some = [column.take(rows) for column in self._columns]
-            candidates = Candidates(some, None, self._pool)
-        for column in range(len(self._columns)):
+            some = [column.take(rows) for column in self.columns]
+            candidates = Candidates(some, None, self.pool)
+        for column in range(len(self.columns)):
             distinct: dict[frozenset[bytes], Trial] = {}
             for split in candidates.splits(column):
                 options = []
                 for missing_above in (True, False):
                     question = candidates.question(split, missing_above)
-                    sides = rows & (question.above(self._columns) == [[False], [True]])
+                    sides = rows & (question.above(self.columns) == [[False], [True]])
                     if sides.sum(axis=1).min() >= self._rules.least:
                         options.append((Trial(question, *(sides @ figures)), sides))
                 if options:
@@ -131,7 +129,7 @@ class SlopeSearch(ABC):
     @np.errstate(all="ignore")  # squares of huge targets, which are only shown
     def _rank(self, trial: Trial) -> tuple[float, float]:
         """Missing cells take the side with more merit, or in a tie the heavier one."""
-        merit = (trial.slopes**2 / (trial.curvatures + self._shape.l2)).sum()
+        merit = (trial.slopes**2 / (trial.curvatures + self.shape.l2)).sum()
         return merit, trial.curvatures[int(trial.question.missing_above)].sum()
 
     def _load(self, slopes: Floats, curvatures: Floats | None) -> Ticks:
@@ -144,8 +142,8 @@ class SlopeSearch(ABC):
         powers = FULL_SCALE - _exponent(size), self._mass_bits - _exponent(mass)
         self._unit = powers[1] - powers[0]  # G / H in ticks, times 2 to this power, is a step
         self._rounding = TIE * size / mass if mass else 0.0  # steps this close are equal
-        if self._shape.l2:
-            l2 = self._shape.l2 * 2.0 ** min(powers[1] + self._weight_power, _LARGEST_POWER)
+        if self.shape.l2:
+            l2 = self.shape.l2 * 2.0 ** min(powers[1] + self._weight_power, _LARGEST_POWER)
             self._rules = self._rules._replace(l2=min(l2, _OVERWHELMING_L2))
         if max(powers) > _LARGEST_POWER:
             slopes, curvatures = map(times_power_of_two, (slopes, curvatures), powers)
@@ -159,29 +157,23 @@ class SlopeSearch(ABC):
     def _to_pairs(self, slopes: Floats, curvatures: Floats, scales: tuple[float, float]) -> Ticks:
         def work(_: int, rows: slice) -> Any:
             figures, bits = (slopes[rows], curvatures[rows]), self._rules.row_bits
-            return self._loops.to_pairs(figures, scales, bits, self._pairs, rows.start)
+            return self.loops.to_pairs(figures, scales, bits, self._pairs, rows.start)
 
-        total: Ticks = reduce(np.add, self._pool.share(len(slopes), work))
+        total: Ticks = reduce(np.add, self.pool.share(len(slopes), work))
         return total
 
     def _steps(self, sums: Ticks) -> Floats:
         """[node, vote]."""
         steps = sums[..., 0] / ((sums[..., 1] >> self._rules.row_bits) + self._rules.l2)
-        limit = self._shape.most_step
+        limit = self.shape.most_step
         return np.maximum(np.minimum(times_power_of_two(steps, self._unit), limit), -limit)
 
 
 class Grower(SlopeSearch):
-    def __init__(
-        self,
-        columns: Sequence[Column],
-        grid: Grid,
-        shape: Shape,
-        pool: ThreadPool,
-        loops: ModuleType,
-    ) -> None:
-        super().__init__(columns, grid, shape, pool, loops)
-        self._bins, self._question = bin_table(columns, grid, pool)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        columns, shape = self.columns, self.shape
+        self._bins, self._question = bin_table(columns, self.grid, self.pool)
         self._random = None if shape.seed is None else Random(shape.seed)
         self._every_row = np.arange(len(columns[0]), dtype=np.uint32)
         nodes = np.zeros((2 << shape.depth, len(FIELDS)), np.int64)
@@ -201,22 +193,22 @@ class Grower(SlopeSearch):
         total = self._to_pairs(weights * y, weights, (scale, scale))
         self._grow(total, self._rules._replace(depth=depth, only_votes=True))
         tree, votes = self._finish(self._votes, 0), np.zeros_like(y)
-        self._loops.add_leaves(self._growth, self._leaves, tree.values, votes)
+        self.loops.add_leaves(self._growth, self._leaves, tree.values, votes)
         return tree, votes
 
     def add(self, scores: Floats, rate: float) -> None:
-        self._loops.add_leaves(self._growth, self._leaves, rate * self._tree.values, scores)
+        self.loops.add_leaves(self._growth, self._leaves, rate * self._tree.values, scores)
 
     def _grow(self, total: Ticks, rules: Rules) -> None:
         """Threads share the rows of a large node, and then take whole branches in turn."""
-        bins, growth, loops = self._bins, self._growth, self._loops
+        bins, growth, loops = self._bins, self._growth, self.loops
         if self._random:
             rules = rules._replace(seed=self._random.getrandbits(31))
         growth.rows[:], growth.sums[ROOT] = self._every_row, total
         growth.nodes[:, STOP] = 0
         growth.nodes[ROOT, STOP] = len(growth.rows)
-        branch_rows = 0 if loops is splits else len(growth.rows) // self._pool.size
-        counted = self._pool.share(len(growth.rows), lambda _, part: self._count(growth.rows[part]))
+        branch_rows = 0 if loops is splits else len(growth.rows) // self.pool.size
+        counted = self.pool.share(len(growth.rows), lambda _, part: self._count(growth.rows[part]))
         waiting, branches = [(ROOT, reduce(np.add, counted))], []
         while waiting:
             node, histogram = waiting.pop()
@@ -230,14 +222,14 @@ class Grower(SlopeSearch):
         def grow_branch(branch: tuple[int, int, Ticks]) -> None:
             loops.grow_branch(bins, growth, rules, *branch[1:])
 
-        self._pool.map(grow_branch, sorted(branches, reverse=True))
+        self.pool.map(grow_branch, sorted(branches, reverse=True))
 
     def _size(self, node: int) -> int:
         return int(self._growth.nodes[node, STOP] - self._growth.nodes[node, START])
 
     def _count(self, rows: Integers) -> Ticks:
         histogram = np.empty(self._histogram_shape, np.int64)
-        self._loops.count_bins(self._bins, self._pairs, rows, histogram)
+        self.loops.count_bins(self._bins, self._pairs, rows, histogram)
         return histogram
 
     def _divide(self, node: int, histogram: Ticks, rules: Rules) -> list[tuple[int, Ticks]]:
@@ -247,11 +239,11 @@ class Grower(SlopeSearch):
 
         def work(_: int, part: slice) -> Any:
             first, stop = start + part.start, start + part.stop
-            middle = self._loops.partition(self._bins, growth, node, first, stop)
+            middle = self.loops.partition(self._bins, growth, node, first, stop)
             sides = growth.rows[first:middle], growth.rows[middle:stop]
             return *sides, 0 if is_last else self._count(sides[smaller % 2])
 
-        pool = self._pool.at_most(size * len(self._columns) * len(histogram) // CELLS_PER_THREAD)
+        pool = self.pool.at_most(size * len(self.columns) * len(histogram) // CELLS_PER_THREAD)
         below, above, counted = zip(*pool.share(size, work), strict=True)
         if pool.size > 1:
             growth.rows[start : start + size] = np.concatenate(below + above)
@@ -272,41 +264,30 @@ class Grower(SlopeSearch):
         for node in nodes[-1:0:-2].tolist():
             if node in asking or node - 1 in asking:
                 asking.add(node >> 1)
-        questions: list[Question | None] = []
-        leaves = []
         fields = self._growth.nodes.take(nodes, axis=0)
-        for place, (node, split) in enumerate(
-            zip(nodes.tolist(), fields[:, COLUMN:].tolist(), strict=True)
-        ):
-            if node in asking:
-                questions.append(self._question(*split))
-            elif node >> 1 in asking or node == ROOT:
-                questions.append(None)
-                leaves.append(place)
-        places = np.array(leaves)
+        numbered = zip(nodes.tolist(), fields[:, COLUMN:].tolist(), strict=True)
+        kept = {
+            place: self._question(*split) if node in asking else None
+            for place, (node, split) in enumerate(numbered)
+            if node >> 1 in asking or node == ROOT
+        }
+        places = np.array([place for place, question in kept.items() if not question])
         sizes = (fields[:, STOP] - fields[:, START]).take(places)
         self._leaves = nodes.take(places)
-        self._tree = Tree(tuple(questions), values.take(places, axis=0), sizes)
+        self._tree = Tree(tuple(kept.values()), values.take(places, axis=0), sizes)
         return self._tree
 
 
 class SlopeStumps(SlopeSearch):
     """Each stump comes as a tree of one question."""
 
-    def __init__(
-        self,
-        columns: Sequence[Column],
-        grid: Grid,
-        shape: Shape,
-        pool: ThreadPool,
-        loops: ModuleType,
-    ) -> None:
-        super().__init__(columns, grid, shape, pool, loops)
-        self.candidates = Candidates(columns, grid, pool)
+    @computed_once
+    def candidates(self) -> Candidates:
+        return Candidates(self.columns, self.grid, self.pool)
 
     def best(self, slopes: Floats, curvatures: Floats | None = None) -> Tree:
         total = self._load(slopes, curvatures)
-        split = self._scan(total) if self._loops is splits else self._walk(total)
+        split = self._scan(total) if self.loops is splits else self._walk(total)
         question, sums = self._settle(split, total) if split else (None, total[None])
         steps = self._steps(sums)
         if not (np.abs(steps[0] - steps[-1]) > self._rounding).any():
@@ -316,12 +297,12 @@ class SlopeStumps(SlopeSearch):
         return self._tree
 
     def add(self, scores: Floats, rate: float) -> None:
-        above = (self._tree.nodes[0] or Question()).above(self._columns)
+        above = (self._tree.nodes[0] or Question()).above(self.columns)
         scores += (rate * self._tree.values).take(above, axis=0, mode="clip")
 
     @computed_once
     def _groups(self) -> list[SplitRanges]:
-        return SplitRanges.of_all_columns(self.candidates, 2 * self._shape.votes)
+        return SplitRanges.of_all_columns(self.candidates, 2 * self.shape.votes)
 
     def _scan(self, total: Ticks) -> Split | None:
         lines = self._pairs.swapaxes(0, 1).reshape(self.candidates.rows, -1)
@@ -341,9 +322,9 @@ class SlopeStumps(SlopeSearch):
         def walk(column: int, needed: float = math.inf) -> Any:
             order, cuts = table.order[column], table.cut_bits[column]
             sorted_column = order, cuts, table.is_text[column], table.present[column]
-            return self._loops.walk_column(sorted_column, self._pairs, total, self._rules, needed)
+            return self.loops.walk_column(sorted_column, self._pairs, total, self._rules, needed)
 
-        peaks = [merit for merit, _ in self._pool.map(walk, range(len(table.order)))]
+        peaks = [merit for merit, _ in self.pool.map(walk, range(len(table.order)))]
         needed = splits.tie_with(max(peaks))
         column = next((column for column, peak in enumerate(peaks) if peak >= needed), None)
         return None if column is None else table.split_at(column, walk(column, needed)[1] or None)
@@ -351,18 +332,13 @@ class SlopeStumps(SlopeSearch):
     def _settle(self, split: Split, total: Ticks) -> tuple[Question | None, Ticks]:
         """Place the missing cells, and return the question with the sums of its leaves."""
         table, rules, column = self.candidates, self._rules, split.column or 0
-        present = table.present[column] if table.compares(split) else table.rows
-        side, missing = (
-            splits.total_of(self._pairs.take(rows, axis=1))
-            for rows in (
-                table.order[column, split.start : split.stop],
-                table.order[column, present:],
-            )
-        )
+        order, present = table.order[column], table.first_missing(split)
+        side = splits.total_of(self._pairs.take(order[split.start : split.stop], axis=1))
+        missing = splits.total_of(self._pairs.take(order[present:], axis=1))
         merits = splits.merits(side[:, None], missing[:, None], total, rules)[:, 0]
         if merits.max() < splits.tie_with(splits.unsplit_merit(total, rules)):
             return None, total[None]
-        is_best = merits >= splits.tie_with(merits.max())
+        is_best = (merits >= splits.tie_with(merits.max())).tolist()
         missing_above = splits.takes_missing(side, missing, total, is_best, rules.row_bits)
         above = side + missing * missing_above
         return table.question(split, missing_above), np.array([total - above, above])

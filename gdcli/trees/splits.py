@@ -8,6 +8,7 @@ Pulls and curvatures are rounded to ticks (see `ticks.py`). A set of rows is the
 for each vote: G, and H with the number of rows in its lowest bits. One addition updates all three.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,12 +96,14 @@ def may_split(growth: Growth, rules: Rules, node: int) -> bool:
     return not rules.only_votes  # its rows all vote alike
 
 
-def takes_missing(side: Ticks, missing: Ticks, total: Ticks, is_best: Any, row_bits: int) -> bool:
+def takes_missing(
+    side: Ticks, missing: Ticks, total: Ticks, is_best: Sequence[bool], row_bits: int
+) -> bool:
     """Whether missing cells go above. `is_best` says if the split is best without and with them.
 
     In a tie they join the heavier side.
     """
-    lead = 0.0
+    lead = 0.0  # of the side above, with a margin for rounding
     for vote in range(len(total)):
         mass = total[vote, 1] >> row_bits
         lead += 2 * (side[vote, 1] >> row_bits) + (missing[vote, 1] >> row_bits) - mass + TIE * mass
@@ -179,7 +182,7 @@ def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: T
     column = np.searchsorted(bins.starts, place, "right") - 1
     code, side, gaps = place - bins.starts[column], histogram[:, place], missing[:, place]
     empty_bins = np.count_nonzero(rows[place + 1 : bins.last_above[place] + 1] == rows[place])
-    missing_above = takes_missing(side, gaps, total, is_best[:, first], rules.row_bits)
+    missing_above = takes_missing(side, gaps, total, is_best[:, first].tolist(), rules.row_bits)
     growth.nodes[node, COLUMN:] = column, code, code + empty_bins, missing_above
     note_children(growth, node, side, gaps, rules.row_bits)
     return True

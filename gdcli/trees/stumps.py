@@ -58,8 +58,7 @@ class StumpSearch:
     def _places(self, split: Split) -> Places:
         """Where the rows above start and stop, and where those of missing cells do."""
         table = self.candidates
-        present = int(table.present[split.column]) if table.compares(split) else table.rows
-        return split.start, split.stop, present, table.rows
+        return split.start, split.stop, table.first_missing(split), table.rows
 
     def _stump(self, split: Split, weights: RowWeights, before: Ticks) -> Hypothesis:
         """`before` sums the rows before each of the `_places`: w·y for each vote, and then all w.

@@ -29,7 +29,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 AHEAD = 24  # rows to prefetch: about as many as are handled while one is fetched
 FAR_AHEAD = 256  # the same, for a loop that does next to nothing with each row
-_NO_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # which are slow to compile
 
 u64: Any = np.uint64  # an unsigned index spares Numba its check for negative ones
 
@@ -86,8 +85,8 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """A loop that kernels call. It is cached as a part of them."""
-    return cast(Function, numba.njit(function, error_model="numpy", **_NO_WRAPPERS))
+    """A loop that kernels call. It is pasted into them, which is quickest to compile."""
+    return cast(Function, numba.njit(function, inline="always"))
 
 
 @kernel

@@ -19,6 +19,7 @@ from gdcli.trees.splits import (
 )
 
 _BLOCK = 2048  # rows handled together, so that their cells stay in the processor's cache
+_WALKERS = 128  # rows that go down a tree together, so that none waits for its own last step
 
 merit, tie_with, draw = helper(splits.merit), helper(splits.tie_with), helper(splits.draw)
 unsplit_merit, may_split = helper(splits.unsplit_merit), helper(splits.may_split)
@@ -103,69 +104,56 @@ def count_bins(bins: Bins, pairs: Array, rows: Array, histogram: Array) -> None:
 
 @kernel
 def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: Array) -> bool:
-    total, starts, is_text = growth.sums[node], bins.starts, bins.is_text
-    peaks, found, best = np.empty(len(is_text)), np.empty((2, BINS)), NO_MERIT
-    for column in range(len(is_text)):
-        span = starts[column], starts[column + 1] - 2
-        chance = NO_SEED
-        if rules.seed != NO_SEED and not is_text[column]:
-            chance = draw(rules.seed, node, column)
-        peaks[column] = _rate_column(histogram, span, total, rules, chance, found)
+    total, starts, mask = growth.sums[node], bins.starts, (1 << rules.row_bits) - 1
+    found, best = np.empty((2, histogram.shape[1])), NO_MERIT
+    peaks, tried = np.empty(len(starts)), np.empty((len(starts), 2), np.int64)
+    for column in range(len(starts) - 1):
+        start = starts[column]
+        stop = missing_bin = starts[column + 1] - 2
+        if rules.seed != NO_SEED and not bins.is_text[column]:
+            most = ((total[0, 1] - histogram[0, missing_bin, 1]) & mask) - rules.least
+            while start < stop and histogram[0, start, 1] & mask > most:
+                start += 1
+            while start < stop and histogram[0, stop - 1, 1] & mask < rules.least:
+                stop -= 1
+            if start < stop:
+                start += draw(rules.seed, node, column) % (stop - start)
+                stop = start + 1
+        tried[column, 0], tried[column, 1] = start, stop
+        peaks[column] = _rate(histogram, (start, stop, missing_bin), total, rules, found)
         best = max(best, peaks[column])
     if best < tie_with(unsplit_merit(total, rules)):
         return False
 
-    needed, column, code = tie_with(best), 0, 0
+    needed, column = tie_with(best), 0
     while peaks[column] < needed:
         column += 1
     first, missing_bin = starts[column], starts[column + 1] - 2
-    for place in range(BINS):
-        found[0, place] = found[1, place] = NO_MERIT
-    chance = NO_SEED if rules.seed == NO_SEED or is_text[column] else draw(rules.seed, node, column)
-    _rate_column(histogram, (first, missing_bin), total, rules, chance, found)
-    while max(found[0, code], found[1, code]) < needed:
-        code += 1
-    place = following = first + code
-    while following < bins.last_above[place]:
-        if histogram[0, following + 1, 1] != histogram[0, place, 1]:
+    missing, is_best, place = histogram[:, missing_bin], (True, False), missing_bin
+    for other in range(tried[column, 0], tried[column, 1]):
+        ties = found[0, other] >= needed, found[int(missing[0, 1] != 0), other] >= needed
+        if ties[0] or ties[1]:
+            is_best, place = ties, other
             break
+    following, side, fields = place, histogram[:, place], growth.nodes[node]
+    while following < bins.last_above[place] and histogram[0, following + 1, 1] == side[0, 1]:
         following += 1
-    side, missing, fields = histogram[:, place], histogram[:, missing_bin], growth.nodes[node]
-    is_best = found[0, code] >= needed, found[1, code] >= needed or not missing[0, 1]
-    fields[COLUMN], fields[CODE], fields[NEXT_CODE] = column, code, following - first
+    fields[COLUMN], fields[CODE], fields[NEXT_CODE] = column, place - first, following - first
     fields[MISSING_ABOVE] = takes_missing(side, missing, total, is_best, rules.row_bits)
     note_children(growth, node, side, missing, rules.row_bits)
     return True
 
 
 @helper
-def _rate_column(
-    histogram: Array, span: tuple[int, int], total: Array, rules: Rules, chance: int, found: Array
-) -> float:
-    """Note the merits of the bins in `span` and of the missing cells' bin, which is next."""
-    (first, missing_bin), mask = span, (1 << rules.row_bits) - 1
-    start, stop = span
-    if chance != NO_SEED:
-        most = ((total[0, 1] - histogram[0, missing_bin, 1]) & mask) - rules.least
-        for place in range(first, missing_bin):
-            start += histogram[0, place, 1] & mask > most
-            stop -= histogram[0, place, 1] & mask < rules.least
-        if start < stop:
-            start += chance % (stop - start)
-            stop = start + 1
-    return _rate(histogram, (first, start, stop, missing_bin), total, rules, found)
-
-
-@helper
 def _rate(
-    sides: Array, places: tuple[int, int, int, int], total: Array, rules: Rules, found: Array
+    sides: Array, places: tuple[int, int, int], total: Array, rules: Rules, found: Array
 ) -> float:
-    """Fill in `merits` from `start` to `stop` and for "is missing". `found` counts from `first`.
+    """Note `merits` in `found`, from `start` to `stop` and for "is missing". Returns the best.
 
     The inner loop has no branch, so the processor rates several splits at once. Floats above 0
     are ordered as their bits are, which lets it keep the best in the same way.
     """
-    (first, start, stop, missing_bin), bits, l2 = places, rules.row_bits, rules.l2
+    (start, stop, missing_bin), bits, l2 = places, rules.row_bits, rules.l2
     flat, mask, best = sides.ravel(), (1 << bits) - 1, np.float64(NO_MERIT).view(np.int64)
     rows, gaps = total[0, 1] & mask, sides[0, missing_bin, 1] & mask
     for turn in range(3 if gaps else 1):  # missing cells go below, then above, then alone
@@ -178,7 +166,7 @@ def _rate(
             all_pull, all_mass = total[vote, 0], total[vote, 1] >> bits
             gap_pull, gap_mass = sides[vote, missing_bin, 0], sides[vote, missing_bin, 1]
             for place in range(start, stop):
-                at, slot = u64(vote * sides.shape[1] + place), u64(place - first)
+                at, slot = u64(vote * sides.shape[1] + place), u64(place)
                 pull = flat[u64(2) * at] + gap_pull * joins
                 mass = flat[u64(2) * at + u64(1)] + gap_mass * joins
                 earlier = found[u64(joins), slot]
@@ -195,11 +183,11 @@ def _rate(
 def partition(bins: Bins, growth: Growth, node: int, start: int, stop: int) -> int:
     """Each side keeps its order, so that a node's rows are read from memory in one direction."""
     fields, rows, spare = growth.nodes[node], growth.rows, growth.spare
-    column, code, is_above = fields[COLUMN], fields[CODE], np.zeros(BINS, np.uint8)
+    column, code, is_above = fields[COLUMN], fields[CODE], np.empty(BINS + 1, np.uint8)
     missing_code = bins.starts[column + 1] - bins.starts[column] - 2
-    is_above[missing_code] = fields[MISSING_ABOVE]
-    for other in range(code, max(code + 1, 0 if bins.is_text[column] else missing_code)):
-        is_above[other] = 1
+    for other in range(missing_code + 2):
+        is_above[other] = other == code if bins.is_text[column] else other >= code
+    is_above[missing_code] = fields[MISSING_ABOVE] or code == missing_code
     codes, below, above = bins.by_column[column], start, start
     for place in range(start, stop):
         # Written to both lists and kept in one: a branch here would be a coin toss.
@@ -230,8 +218,8 @@ def walk_column(
     Merit is the same whichever side is summed, so a threshold's side is the rows before it.
     """
     (order, cut_bits, is_text, present), best, count = column, NO_MERIT, 0
-    sides, running = np.zeros((len(pairs), _BLOCK + 1, 2), np.int64), np.zeros_like(total)
-    cuts, found = np.empty(_BLOCK, np.int64), np.full((2, _BLOCK + 1), NO_MERIT)
+    sides = np.zeros((len(pairs), _BLOCK + 2, 2), np.int64)  # then the missing cells, and a carry
+    cuts, found = np.empty(_BLOCK, np.int64), np.empty((2, _BLOCK + 1))
     for vote in range(len(pairs)):
         for row in order[present:]:
             sides[vote, _BLOCK, 0] += pairs[vote, row, 0]
@@ -239,7 +227,7 @@ def walk_column(
     for first in range(0, present, _BLOCK):
         for vote in range(len(pairs)):
             of_rows, sums = pairs[vote].ravel(), sides[vote].ravel()
-            pull, mass, count = running[vote, 0], running[vote, 1], 0
+            pull, mass, count = sides[vote, -1, 0], sides[vote, -1, 1], 0
             for place in range(first, min(first + _BLOCK, present)):
                 prefetch(of_rows, 2 * order[u64(min(place + 2 * AHEAD, present - 1))])
                 pull += of_rows[u64(2 * order[u64(place)])]
@@ -250,22 +238,27 @@ def walk_column(
                 count += is_cut
                 if is_text and is_cut:
                     pull = mass = 0
-            running[vote, 0], running[vote, 1] = pull, mass
-        best = max(best, _rate(sides, (0, 0, count, _BLOCK), total, rules, found))
+            sides[vote, -1, 0], sides[vote, -1, 1] = pull, mass
+        best = max(best, _rate(sides, (0, count, _BLOCK), total, rules, found))
         for index in range(count if best >= needed else 0):
-            if max(found[0, index], found[1, index]) >= needed:
+            if max(found[0, index], found[int(present < len(order)), index]) >= needed:
                 return best, cuts[index]
     return best, 0
 
 
 @kernel
 def add_tree(cells: Array, steps: Array, depth: int, values: Array, scores: Array) -> None:
-    """Walk each row of `cells` [row, column] down a tree, and add its leaf's values to `scores`."""
-    for row in range(len(cells)):
-        node = u64(0)
+    """Add a tree's values for the rows of `cells` [row, column] to `scores`. See `Tree.steps`."""
+    nodes = np.empty(_WALKERS, np.int64)
+    for first in range(0, len(cells), _WALKERS):
+        count, nodes[:] = min(_WALKERS, len(cells) - first), 0
         for _ in range(depth):
-            cell = cells[row, u64(steps[node, 0])]
-            is_within = (steps[node, 1] <= cell) & (cell <= steps[node, 2])
-            node = u64(steps[node, 4] + (is_within | (np.isnan(cell) & (steps[node, 3] > 0))))
-        for vote in range(scores.shape[1]):
-            scores[row, vote] += values[u64(steps[node, 5]), vote]
+            for row in range(count):
+                node = u64(nodes[row])
+                cell = cells[u64(first + row), u64(int(steps[node, 0]))]
+                is_above = (steps[node, 1] <= cell) & (cell <= steps[node, 2])
+                is_above |= np.isnan(cell) & (steps[node, 3] > 0)
+                nodes[row] = int(steps[node, 4]) + is_above
+        for row in range(count):
+            for vote in range(scores.shape[1]):
+                scores[first + row, vote] += values[int(steps[nodes[row], 5]), vote]

@@ -202,14 +202,6 @@ def edge(side: Array, total: Array, missing: Array) -> int:
     return max(apart, together)
 
 
-@helper
-def distance(side: Array, middle: Array) -> int:
-    apart = 0
-    for vote in range(len(middle)):
-        apart += abs(middle[vote] - 2 * side[vote])
-    return apart
-
-
 @kernel
 def bound_bins(bins: BinState, histograms: Array, is_text: Array, start: int, stop: int) -> None:
     """Sum the threads' histograms, and note each bin's edge at its end and its ceiling.
@@ -218,7 +210,7 @@ def bound_bins(bins: BinState, histograms: Array, is_text: Array, start: int, st
     grow, and a bin's swing can grow by no more than its mass does.
     """
     (_, width, votes), last = bins.signed.shape, bins.signed.shape[1] - 1
-    total, side, nothing = np.zeros((3, votes), np.int64)
+    total, side = np.zeros(votes, np.int64), np.zeros(votes, np.int64)
     for column in range(start, stop):
         signed, mass, swing = bins.signed[column], bins.mass[column], bins.swing[column]
         for code in range(width):
@@ -245,7 +237,8 @@ def bound_bins(bins: BinState, histograms: Array, is_text: Array, start: int, st
             if not is_text[column]:
                 before = after
         has_gaps, bins.ceiling[column, last] = bins.ends_in_split[column, last], -1
-        bins.edge[column, last] = edge(missing, total, nothing) if has_gaps else -1
+        side[:] = 0
+        bins.edge[column, last] = edge(missing, total, side) if has_gaps else -1
 
 
 @kernel
@@ -292,53 +285,28 @@ def walk_bins(
             for earlier in range(0 if is_text[column] else code):
                 side[vote] += signed[column, earlier, vote]
             middle[vote] = 2 * side[vote] + signed[column, code, vote]  # doubled, to stay whole
+        rates_all = len(total) > 1 or is_text[column]
         start, stop = ends[column, code - 1] if code else 0, ends[column, code]
-        ticks = gather(of_rows, order[column, start:stop])
-        cuts, missing = unpack(cut_bits[column], start + 1, stop + 1), signed[column, -1]
-        if len(total) == 1 and not is_text[column] and needed == NEVER:
-            ticks, cuts = extremes(ticks, cuts)
-        top, widest = -1, 0
-        for place in range(len(cuts)):
+        rows, cuts, missing = order[column], cut_bits[column], signed[column, -1]
+        top, widest, lowest, highest, running = -1, 0, NEVER, -NEVER, side[0]
+        for place in range(start, stop):
+            prefetch(of_rows, rows[u64(min(place + FAR_AHEAD, stop - 1))] * len(total))
+            running += of_rows[rows[u64(place)], 0]
+            for vote in range(1, len(total)):
+                side[vote] += of_rows[rows[u64(place)], vote]
+            is_cut = cuts[u64((place + 1) >> 3)] >> ((place + 1) & 7) & 1
+            # With one vote, only a new lowest or highest sum can be best.
+            if not is_cut & ((running < lowest) | (running > highest) | rates_all):
+                continue
+            side[0], lowest, highest = running, min(lowest, running), max(highest, running)
+            top, apart = max(top, edge(side, total, missing)), 0
+            if top >= needed:
+                return int(place + 1)
             for vote in range(len(total)):
-                side[vote] += ticks[place, vote]
-            if cuts[place]:
-                top = max(top, edge(side, total, missing))
-                widest = max(widest, distance(side, middle))
-                if top >= needed:
-                    return int(start + place + 1)
-                if is_text[column]:
-                    side[:] = 0
+                apart += abs(middle[vote] - 2 * side[vote])
+            widest = max(widest, apart)
+            if is_text[column]:
+                side[:] = running = 0
         bins.edge[column, code], bins.swing[column, code] = top, widest
         floor = max(floor, top)
     return -1
-
-
-@helper
-def gather(signed: Array, rows: Array) -> Array:
-    width = signed.shape[1]
-    ticks = np.empty((len(rows), width), np.int64)
-    for vote in range(width):
-        for place in range(len(rows)):
-            prefetch(signed, rows[u64(min(place + FAR_AHEAD, len(rows) - 1))] * width + vote)
-            ticks[place, vote] = signed[u64(rows[place]), vote]
-    return ticks
-
-
-@helper
-def unpack(bits: Array, start: int, stop: int) -> Array:
-    flags = np.empty(stop - start, np.bool_)
-    for place in range(start, stop):
-        flags[u64(place - start)] = bits[u64(place >> 3)] >> (place & 7) & 1
-    return flags
-
-
-@helper
-def extremes(ticks: Array, cuts: Array) -> tuple[Array, Array]:
-    """With one vote, only the lowest and highest running sums can be best: two rows stand in."""
-    running, lowest, highest = 0, NEVER, -NEVER
-    for place in range(len(cuts)):
-        running += ticks[place, 0]
-        lowest = min(lowest, running if cuts[place] else NEVER)
-        highest = max(highest, running if cuts[place] else -NEVER)
-    ticks[0, 0], ticks[1, 0] = lowest, highest - lowest
-    return ticks[:2], np.ones(2, np.bool_)
