@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import chain, islice, pairwise
 from typing import Any, Generic, TypeVar
@@ -22,15 +22,17 @@ def in_parallel(
     threads = threads or min(available_cores(), 8)
     waiting = iter(items)
     first = list(islice(waiting, 2))
-    if threads == 1 or len(first) < 2:  # starting a thread takes longer than a small job
-        yield from map(work, chain(first, waiting))
+    is_alone, waiting = threads == 1 or len(first) < 2, chain(iter(first), waiting)
+    del first  # so that each item is freed in its turn
+    if is_alone:  # starting a thread takes longer than a small job
+        yield from map(work, waiting)
         return
     running: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         if isinstance(items, Collection):
             yield from pool.map(work, items)
             return
-        for item in chain(first, waiting):
+        for item in waiting:
             running.append(pool.submit(work, item))
             if len(running) > threads:
                 yield running.popleft().result()
@@ -68,13 +70,5 @@ class ThreadPool:
         others = [self._executor.submit(work, *job) for job in rest]
         return [work(*first), *(other.result() for other in others)]
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Each thread takes the next item as soon as it is free."""
-        waiting, results = enumerate(items), dict[int, Result]()
-
-        def take_turns(*_: object) -> None:
-            for place, item in waiting:
-                results[place] = work(item)
-
-        self.at_most(len(items)).share(0, take_turns)
-        return [results[place] for place in range(len(items))]
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        return list(self._executor.map(work, items) if self.size > 1 else map(work, items))

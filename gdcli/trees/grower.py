@@ -219,10 +219,13 @@ class Grower(SlopeSearch):
             ):
                 waiting += self._divide(node, histogram, rules)
 
-        def grow_branch(branch: tuple[int, int, Ticks]) -> None:
-            loops.grow_branch(bins, growth, rules, *branch[1:])
+        largest_first = iter(sorted(branches, reverse=True))
 
-        self.pool.map(grow_branch, sorted(branches, reverse=True))
+        def take_turns(*_: object) -> None:
+            for _size, top, counted in largest_first:
+                loops.grow_branch(bins, growth, rules, top, counted)
+
+        self.pool.at_most(len(branches)).share(0, take_turns)
 
     def _size(self, node: int) -> int:
         return int(self._growth.nodes[node, STOP] - self._growth.nodes[node, START])
