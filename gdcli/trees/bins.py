@@ -64,7 +64,7 @@ def bin_ends(is_cut: Mask, present: int, most: int = MAX_BINS) -> Integers:
     With too many cuts, the bins are of about equal size. A very common value gets one to itself,
     and a cut below every value keeps its bin of no rows.
     """
-    ends = cuts = np.append(np.flatnonzero(is_cut[:present]), present)
+    ends = cuts = np.flatnonzero(np.append(is_cut[:present], True))
     count = most
     while len(ends) > most:
         after = np.searchsorted(cuts, -(-np.arange(1, count + 1) * present // count))

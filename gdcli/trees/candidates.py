@@ -134,7 +134,7 @@ def sort(values: Floats) -> tuple[Integers, Floats]:
     keys &= np.iinfo(np.int64).max
     keys ^= bits
     keys &= ~row_bits
-    keys |= np.arange(len(values), dtype=np.uint32)
+    keys |= np.arange(len(values))
     keys.sort()
     keys &= row_bits
     ordered = values.take(keys)
