@@ -9,6 +9,7 @@ Its thresholds, such as 1:1:9, are read in `trees/candidates.py`.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from math import log, sqrt
 from typing import Protocol
 
@@ -96,5 +97,6 @@ def winners(scores: Floats, total_alpha: float) -> Integers:
     rounding = TIE * total_alpha
     if scores.shape[1] == 1:
         return (scores[:, 0] >= -rounding).astype(np.int32)
-    first: Integers = (scores >= scores.max(axis=1, keepdims=True) - rounding).argmax(axis=1)
+    highest = reduce(np.maximum, scores.T)  # several times as quick as `max` along short rows
+    first: Integers = (scores >= highest[:, None] - rounding).argmax(axis=1)
     return first

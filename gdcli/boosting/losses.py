@@ -9,6 +9,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import reduce
 from typing import ClassVar
 
 import numpy as np
@@ -176,6 +177,7 @@ def usual_loss(classes: tuple[str, ...]) -> Loss:
 
 
 def softmax(logs: Floats) -> Floats:
-    powers: Floats = np.exp(logs - logs.max(axis=1, keepdims=True))
-    powers /= powers.sum(axis=1, keepdims=True)
+    """It goes class by class, because NumPy is several times slower along short rows."""
+    powers: Floats = np.exp(logs - reduce(np.maximum, logs.T)[:, None])
+    powers /= reduce(np.add, powers.T)[:, None]
     return powers
