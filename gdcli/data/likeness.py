@@ -78,7 +78,7 @@ class Sample:
         if names:  # among numbers that fit their columns, a word may be a stray in a row of data
             is_series = _count_evenly(numbers) or _are_years(numbers)
             return True if is_series or not fitting or names + unusual > 2 * fitting else None
-        if known or not words:
+        if not words or (known and known >= unusual and (fitting or not unusual)):
             return False
         if _are_years(numbers) and not fitting:
             return True
@@ -95,7 +95,8 @@ class Sample:
     def is_described_by(self, cells: Sequence[str]) -> bool:
         """As by units or questions. One odd cell alone is rather a stray in a row of data."""
         words, known, chances = self._words(cells)
-        if known or has_figure(cells):
+        # 4a and 3+ are codes among numbers.
+        if known or has_figure(cells) or any(re.fullmatch(r"\d+[a-z+]", cell) for cell in cells):
             return False
         units = sum(map(self.is_numeric, words))
         if not units:

@@ -54,9 +54,12 @@ def judged_batches(
 
     `values` are words that a model met in rows of data, so they name no total here.
     """
-    screen = partial(_screen, file)
+    known = {value.lower() for value in values}
+    # In a table of one column, its name may be a value too.
+    headings = [] if known.issuperset(map(str.lower, file.names)) else file.layout.headings
+    screen = partial(_screen, headings)
     parts = file.scan(screen) if numbers is None else file.scan_numbers(screen, numbers)
-    judge = _Judge(file, {value.lower() for value in values})
+    judge = _Judge(file, known)
     above, waiting = deque[_Part](), deque[_Part]()
     for part in chain(parts, [None]):
         waiting += [part] if part else []
@@ -82,7 +85,7 @@ def _rows_after_first(parts: Sequence[_Part]) -> int:
     return sum(len(part.roles) for part in parts) - len(parts[0].roles)
 
 
-def _screen(file: TableFile, batch: Batch) -> _Part:
+def _screen(headings: Sequence[str], batch: Batch) -> _Part:
     first = batch.columns[0]
     roles = np.full(len(first), Role.DATA, np.int8)
     is_odd, named, words = (
@@ -96,7 +99,7 @@ def _screen(file: TableFile, batch: Batch) -> _Part:
         if not len(alone):
             break
     roles[alone[~_is_filled(first.take(alone))]] = Role.EMPTY
-    roles[_repeats_the_header(batch, file.layout.headings)] = Role.HEADER
+    roles[_repeats_the_header(batch, headings)] = Role.HEADER
     if len(batch.columns) > 1 and may_hold_words(first):
         is_odd[alone] = matches(first.take(alone), r"\pL")
     for place, cells in reversed(list(enumerate(batch.columns[:_LEADING_COLUMNS]))):
@@ -112,7 +115,7 @@ def _repeats_the_header(batch: Batch, headings: Sequence[str]) -> Mask:
     """Headings such as 0, 1, 2 could be a real row, so at least one must be a word."""
     worded = next((p for p, heading in enumerate(headings) if heading[:1].isalpha()), None)
     same = np.full(len(batch.lines), worded is not None and may_hold_words(batch.columns[worded]))
-    for cells, heading in zip(batch.columns, headings, strict=True):
+    for cells, heading in zip(batch.columns, headings, strict=False):
         if not same.any() or not is_text(cells):
             return np.zeros_like(same)
         same &= as_mask(pc.ends_with(pc.ascii_rtrim_whitespace(cells), heading))  # a quick sieve

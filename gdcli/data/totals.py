@@ -77,7 +77,10 @@ def find_totals(suspects: Sequence[Suspect], numbers: Floats, is_whole: bool) ->
     # The rows of one word stand or fall together, and one sure total vouches for the others.
     held = [(suspect, match) for suspect, match in held if votes[suspect.word] > 0]
     is_proved = len(held) >= _ENOUGH_ROWS or any(match.is_proof for _, match in held)
-    return [suspect for suspect, _ in held if is_proved]
+    totals = [suspect for suspect, _ in held if is_proved]
+    # Under a total at the foot, an average may well be weighted in some way of its own.
+    foot = min((total.row for total in totals if total.at_foot), default=len(data))
+    return totals + [s for s in suspects if s.row > foot and s.word and votes[s.word] == -1]
 
 
 def _match(
@@ -100,7 +103,8 @@ def _match(
     if claim == _SUM:
         is_sum = _is_rounded(values, sums, sizes + 1) & (sizes > 0)
         # Of 1, 2, 4, 8 and so on, each is all but the sum of those before it.
-        doubles = _is_rounded(2 * high, sums, sizes + 1) & (sizes >= _FEWEST_DOUBLINGS)
+        largest = np.fmax.reduce(data[: suspect.row]) if suspect.at_foot and suspect.row else high
+        doubles = _is_rounded(2 * largest, sums, sizes + 1) & (sizes >= _FEWEST_DOUBLINGS)
         stated, hits = is_sum.any(axis=0) | is_mean, (is_sum & (sizes > 1) & ~doubles).any(axis=0)
         if not suspect.word and np.count_nonzero(is_mean) == suspect.cells:
             hits |= is_mean

@@ -50,6 +50,7 @@ FIRST_ROWS |= {
     "more settings than rows": (SETTINGS + "x\ty\n" + TABS, "x y", 4),
     "settings as wide as the table": ("Lamp,D2\nSlit,1.0\nMode,Abs\nx,y\n" + POINTS, "x y", 4),
     "settings like a table": ("Lamp,D2\n" + "Slit,1\n" * 5 + "\nx,y\nnm,AU\n" + POINTS, "x y", 4),
+    "a year, and a name that is a value": ("k,2023,y\n" + "k,5.5,a\nu,4.5,b\n" * 4, "k 2023 y", 8),
     "one setting": ("Operator,Bob\n\nx,y\n" + POINTS, "x y", 4),
     "settings and a marker": ("User\tBob\nGain\t4\n>>>Begin<<<\n" + TABS, "x1 x2", 4),
     "settings between spaces": (
@@ -93,6 +94,10 @@ DOUBTS = {
 def test_evidence_that_points_both_ways_is_refused(write, case):
     with pytest.raises(DataError, match=r"line 1: .* could be column names.*--no-header"):
         read(write(DOUBTS[case]))
+
+
+def test_a_code_among_numbers_is_no_unit(write):
+    assert shape(write("stage,y\n4a,no\n4a,no\n1,yes\n1,yes\n2,yes\n")) == ("stage y", 5)
 
 
 def test_a_dash_makes_no_header(write):

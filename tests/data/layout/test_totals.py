@@ -91,6 +91,7 @@ CASES = {
         "k,a,b\nA,10,2.5\nB,20,3.5\nC,60,9\nMean,30,5\nSD,26.46,3.5\n",
         [4, 5],
     ),
+    "a weighted average under a total": (SHOPS + "Total,80,24,\nAverage,23,7,\n", [5, 6]),
     "sums with no name": (LINE + ",10,20\n", [5]),
     "a last row with no name": (LINE + ",5,10.1\n", []),
     "sums and means under a blank line": (POINTS + "\n10,20\n2.5,5\n", [6, 7]),
