@@ -43,8 +43,9 @@ class Role(IntEnum):
     DATA = 0
     EMPTY = 1
     HEADER = 2  # again, where two files were joined
-    NOTE = 3  # or a total
-    SECOND_TABLE = 4
+    NOTE = 3
+    TOTAL = 4
+    SECOND_TABLE = 5
 
 
 def judged_batches(
@@ -141,6 +142,7 @@ class _Window:
             *((p.batch.lines, p.roles, p.is_odd, p.named >= 0) for p in parts), strict=True
         )
         self.lines, self.roles, self.is_odd, self.is_named = map(np.concatenate, fields)
+        self.roles[self.roles == Role.TOTAL] = Role.DATA  # totals are judged together, so anew
         self.misfits = {line for part in parts for line in part.batch.misfits}
 
     def take(self, rows: Integers) -> Iterator[Batch]:
@@ -210,8 +212,9 @@ class _Judge:
         """Walk down from each row that draws attention, until the rows are data again."""
         roles, done = window.roles, window.start
         gaps = np.flatnonzero((np.diff(window.lines) > 1) | (roles[:-1] != Role.DATA)) + 1
-        gaps = gaps[gaps >= done]
-        firsts = {*np.flatnonzero(window.is_odd), *gaps[: 1 if len(gaps) > _MOST_GAPS else None]}
+        gaps = gaps[(gaps == done) | ((gaps > done) & (roles[gaps] == Role.DATA))]
+        gaps = gaps if len(gaps) <= _MOST_GAPS else np.append(gaps[0], gaps[-_FOOT_ROWS:])
+        firsts = {*np.flatnonzero(window.is_odd), *gaps}
         if window.ends_table:
             foot = np.arange(len(roles))[-_FOOT_ROWS:]
             firsts.update(window.lacking(foot, 0), window.lacking(foot, -1))
@@ -266,10 +269,11 @@ class _Judge:
         numbers = [self._numbers(batch, sample) for batch in window.take(np.arange(top, end))]
         rows = np.array([row for row in labels if top <= row < end])
         filled = np.concatenate([self._other_cells(batch) for batch in window.take(rows)])
-        plain = np.setdiff1d(np.flatnonzero(is_data), rows, assume_unique=True)
-        foot = plain.max(initial=0) if window.ends_table else size
+        foot = (
+            np.flatnonzero(is_data & ~window.is_named).max(initial=0) if window.ends_table else size
+        )
         suspects = [
-            Suspect(row - top, *labels[row], cells, row > foot)
+            Suspect(row - top, *labels[row], cells, row > foot or not labels[row][0])
             for row, cells in zip(rows.tolist(), filled.tolist(), strict=True)
         ]
         table = np.concatenate(numbers)
@@ -281,7 +285,7 @@ class _Judge:
         uses = Counter(suspect.word for suspect in suspects)
         rare = (s for s in suspects if uses[s.word] <= max(1, MOST_STRAYS * len(table)))
         totals += [s for s in rare if self._unlike(sample, [*[""] * s.place, s.word])]
-        window.roles[[top + total.row for total in totals]] = Role.NOTE
+        window.roles[[top + total.row for total in totals if is_data[top + total.row]]] = Role.TOTAL
         self._values |= {labels[row][0] for row in own} - {total.word for total in totals} - {""}
 
     def _other_cells(self, batch: Batch) -> Integers:

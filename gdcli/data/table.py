@@ -111,7 +111,7 @@ def _data_batches(file: TableFile, numbers: list[int], notify: Notify) -> Iterat
         skipped["empty row"] += int(np.count_nonzero(roles == Role.EMPTY))
         skipped["repeated header"] += int(np.count_nonzero(roles == Role.HEADER))
         skipped["comment line"] += batch.comments
-        notes += batch.lines[roles == Role.NOTE].tolist()
+        notes += batch.lines[(roles == Role.NOTE) | (roles == Role.TOTAL)].tolist()
         second_table += batch.lines[roles == Role.SECOND_TABLE][:1].tolist()
         yield batch.take(roles == Role.DATA)
     for what, count in (+skipped).items():

@@ -1,4 +1,4 @@
-"""Cut text into chunks of whole records, each knowing the line it starts on."""
+"""The text of a file or a pipe, in chunks of whole records that know the line they start on."""
 
 import io
 import os
@@ -14,6 +14,7 @@ from gdcli.data.sources.raw import encoding_error, text_pieces
 from gdcli.errors import DataError
 
 MAX_ROW = 64 << 20
+HEAD_SIZE, _HEAD_LINES = 1 << 20, 1000
 _NEWLINE, _RETURN, _QUOTE = b'\n\r"'
 
 
@@ -23,60 +24,58 @@ class Chunk(NamedTuple):
     lines: int
 
 
-@cache
-def record_pattern(delimiter: str) -> re.Pattern[bytes]:
-    """One record with its line end. A quote opens a cell only at the cell's start: 5" is text."""
-    gap = re.escape(delimiter.encode()) if delimiter != " " else rb" \t"
-    padding = b"" if delimiter == " " else b" *+"
-    rest = rb"[^%b\r\n]*+" % gap
-    # Python 3.11.2 mishandles a possessive group, (?:...)*+, but not an atomic one.
-    over_lines = rb'"(?>(?:[^"]++|"")*)"%b(?=[%b\r\n])' % (padding, gap)
-    on_one_line = rb'"(?>(?:[^"\r\n]++|"")*)"' + rest
-    cell = rb'%b(?>%b|%b|(?!")%b)' % (padding, over_lines, on_one_line, rest)
-    return re.compile(rb"%b(?>(?:[%b]%b)*)(?:\r\n|\r|\n)" % (cell, gap, cell))
+class TextInput:
+    """It starts below the lines that --skip names, and may be read more than once."""
 
+    def __init__(self, stream: io.BufferedReader, name: str, options: ReadOptions) -> None:
+        self.name, self._stream, self._options = name, stream, options
+        self.size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
+        self._start = stream.tell() if stream.seekable() else None
+        self._kept: list[Chunk] = []
+        self._is_used = False
+        self._open()
 
-def count_lines(data: bytes) -> int:
-    codes = np.frombuffer(data, np.uint8)
-    lines = np.count_nonzero(codes == _NEWLINE)
-    if b"\r" in data:
-        returns = np.flatnonzero(codes == _RETURN)
-        lines += np.count_nonzero(codes[np.minimum(returns + 1, len(codes) - 1)] != _NEWLINE)
-    return int(lines)
-
-
-class ChunkReader:
-    def __init__(self, pieces: Iterator[str], name: str, encoding: str) -> None:
-        self._pieces = pieces
-        self._name = name
-        self._encoding = encoding
-        self._pending = b""
-        self._line = 1
-        self._ended = False
-
-    def head(self, size: int, most: int | None) -> list[str]:
-        """The first lines, with their ends, without using them up."""
-        self._fill(size)
+    def first_lines(self, size: int = 0, most: int | None = _HEAD_LINES) -> list[str]:
+        """With their ends, and without using them up."""
+        self._fill(size or HEAD_SIZE)
         while not self._ended and len(self._pending) < MAX_ROW and count_lines(self._pending) < 3:
             self._fill(2 * len(self._pending))
         if b"\0" in self._pending[:2]:  # UTF-16 without its mark decodes as UTF-8
-            raise encoding_error(self._name, self._encoding)
+            raise encoding_error(self.name, self._options.encoding)
         lines = self._pending.splitlines(keepends=True)
         if not self._ended and len(lines) == 1:
             raise self._unfinished()
         return [line.decode() for line in (lines if self._ended else lines[:-1])[:most]]
 
-    def skip(self, count: int) -> None:
+    def chunks(self, skip: int, delimiter: str | None, size: int, again: bool) -> Iterator[Chunk]:
+        """Below `skip` more lines. With `again`, a pipe's chunks are kept for the next call.
+
+        With no delimiter, every line is a record, whatever quotes it has.
+        """
+        if self._is_used and self._start is None:
+            yield from self._kept
+            return
+        if self._is_used:
+            self._stream.seek(self._start or 0)
+            self._open()
+        self._is_used = True
+        self._skip(skip)
+        while chunk := self._next_chunk(delimiter, size):
+            if again and self._start is None:
+                self._kept.append(chunk)
+            yield chunk
+
+    def _open(self) -> None:
+        self._pieces = text_pieces(self._stream, self.name, self._options.encoding)
+        self._pending, self._line, self._ended = b"", 1, False
+        self._skip(self._options.skip or 0)
+
+    def _skip(self, count: int) -> None:
         while count > 0 and (chunk := self._next_chunk(None, 1)):
             lines = chunk.data.splitlines(keepends=True)
             self._pending = b"".join([*lines[count:], self._pending])
             self._line -= len(lines[count:])
             count -= len(lines)
-
-    def chunks(self, delimiter: str | None, size: int) -> Iterator[Chunk]:
-        """With no delimiter, every line is a record, whatever quotes it has."""
-        while chunk := self._next_chunk(delimiter, size):
-            yield chunk
 
     def _next_chunk(self, delimiter: str | None, size: int) -> Chunk | None:
         self._fill(size)
@@ -117,16 +116,38 @@ class ChunkReader:
         except UnicodeError as error:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             line = self._line + count_lines(b"".join([*parts, before]))
-            raise encoding_error(f"{self._name}, line {line}", self._encoding) from None
+            raise encoding_error(f"{self.name}, line {line}", self._options.encoding) from None
         self._pending = b"".join(parts)
         if self._ended and self._pending[-1:] not in b"\r\n":
             self._pending += b"\n"
 
     def _unfinished(self) -> DataError:
-        place = f"{self._name}, line {self._line}"
+        place = f"{self.name}, line {self._line}"
         if b'"' not in self._pending:
             return DataError(f"{place}: the row is longer than the limit of {MAX_ROW >> 20} MB.")
         return unclosed_quote(place)
+
+
+@cache
+def record_pattern(delimiter: str) -> re.Pattern[bytes]:
+    """One record with its line end. A quote opens a cell only at the cell's start: 5" is text."""
+    gap = re.escape(delimiter.encode()) if delimiter != " " else rb" \t"
+    padding = b"" if delimiter == " " else b" *+"
+    rest = rb"[^%b\r\n]*+" % gap
+    # Python 3.11.2 mishandles a possessive group, (?:...)*+, but not an atomic one.
+    over_lines = rb'"(?>(?:[^"]++|"")*)"%b(?=[%b\r\n])' % (padding, gap)
+    on_one_line = rb'"(?>(?:[^"\r\n]++|"")*)"' + rest
+    cell = rb'%b(?>%b|%b|(?!")%b)' % (padding, over_lines, on_one_line, rest)
+    return re.compile(rb"%b(?>(?:[%b]%b)*)(?:\r\n|\r|\n)" % (cell, gap, cell))
+
+
+def count_lines(data: bytes) -> int:
+    codes = np.frombuffer(data, np.uint8)
+    lines = np.count_nonzero(codes == _NEWLINE)
+    if b"\r" in data:
+        returns = np.flatnonzero(codes == _RETURN)
+        lines += np.count_nonzero(codes[np.minimum(returns + 1, len(codes) - 1)] != _NEWLINE)
+    return int(lines)
 
 
 def unclosed_quote(place: str) -> DataError:
@@ -143,47 +164,3 @@ def _quotes_pair_up_on_each_line(data: bytes, end: int) -> bool:
     line_ends = np.flatnonzero((codes == _NEWLINE) | (codes == _RETURN))
     is_quote = (codes == _QUOTE).view(np.uint8)
     return not (end and np.bitwise_xor.reduceat(is_quote, np.append(0, line_ends)).any())
-
-
-# The text of a file or a pipe, which may have to be read more than once.
-
-
-HEAD_SIZE = 1 << 20
-_HEAD_LINES = 1000
-
-
-class TextInput:
-    """It starts below the lines that --skip names."""
-
-    def __init__(self, stream: io.BufferedReader, name: str, options: ReadOptions) -> None:
-        self.name, self._options = name, options
-        self._stream = stream
-        self._start = stream.tell() if stream.seekable() else None
-        self.size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
-        self._kept: list[Chunk] = []
-        self._unused_reader: ChunkReader | None = self._open()
-
-    def first_lines(self, size: int = 0, most: int | None = _HEAD_LINES) -> list[str]:
-        assert self._unused_reader
-        return self._unused_reader.head(size or HEAD_SIZE, most)
-
-    def chunks(self, skip: int, delimiter: str | None, size: int, again: bool) -> Iterator[Chunk]:
-        """Below `skip` more lines. With `again`, a pipe's chunks are kept for the next call."""
-        reader, self._unused_reader = self._unused_reader, None
-        if reader is None and self._start is None:
-            yield from self._kept
-            return
-        if reader is None:
-            self._stream.seek(self._start or 0)
-            reader = self._open()
-        reader.skip(skip)
-        for chunk in reader.chunks(delimiter, size):
-            if again and self._start is None:
-                self._kept.append(chunk)
-            yield chunk
-
-    def _open(self) -> ChunkReader:
-        encoding = self._options.encoding
-        reader = ChunkReader(text_pieces(self._stream, self.name, encoding), self.name, encoding)
-        reader.skip(self._options.skip or 0)
-        return reader

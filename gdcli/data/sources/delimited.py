@@ -1,4 +1,7 @@
-"""CSV and its dialects."""
+"""CSV and its dialects: which separator a file has, and its chunks as columns of cells.
+
+pyarrow reads a regular chunk as it is. Any other chunk is first evened out, line by line.
+"""
 
 import csv
 import io
@@ -39,16 +42,77 @@ from gdcli.data.table_file import Batch, T, TableFile
 from gdcli.data.text import PADDING, TOKENS, matches, starts_and_bytes
 from gdcli.errors import DataError
 
-# The first rows of a file, split into cells, and the separator that splits them best.
-
-
 DELIMITERS = ("\t", ";", "|", ",", " ")  # the first wins a tie: 1,5;2,5 has decimal commas
 _SAMPLE_CELLS, _END_ROWS = 40, 10  # of each row, and at each end of the first rows
 _FEWEST_EVEN_ROWS = 3
 _SCORE_OF_WIDTH_ALONE = 0.25  # what rows of one width earn, even if no cell is clean
 
+_LEAST_CHUNK, _QUICKEST_CHUNK, _MOST_CHUNK = 2 << 20, 4 << 20, 32 << 20  # bytes
+_CHUNK_PER_COLUMN = 1 << 14
+_CHUNKS_IN_A_HELD_FILE = 16
+_MISSING = sorted(TOKENS | {token.upper() for token in TOKENS})  # only for columns of numbers
+_WIDE, _BYTES_WORTH_A_COLUMN = 1000, 200  # see `_parse_few_rows`
+_QUOTED = '"(?:[^"]|"")*"'
 
-def split_lines(lines: Sequence[str], delimiter: str, lines_above: int = 0) -> list[Line]:
+
+class DelimitedFile(TableFile):
+    takes = ("delimiter", "header", "skip")
+
+    def __init__(self, text: TextInput, options: ReadOptions, expected: Expected) -> None:
+        self.name, self.options, self.expected = text.name, options, expected
+        self._text = text
+        lines = text.first_lines()
+        delimiter = options.delimiter or _choose_delimiter(lines, expected)
+        if delimiter != " " and any(line.count(delimiter) > 10 * MAX_COLUMNS for line in lines):
+            raise too_wide(self.name)  # before they are split, which would take gigabytes
+        rows = _split_lines(lines, delimiter, options.skip or 0)
+        self.layout = find_layout(rows, delimiter, self.name, options, expected)
+        self._first_rows = [row for row in rows if row.start >= self.layout.data_start]
+        self.likely_rows = text.size * len(lines) // sum(map(len, lines))
+
+    def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
+        return self._scan(work, again, chunk_size(len(self.names), 0), {})
+
+    def scan_numbers(self, work: Callable[[Batch], T], places: Collection[int]) -> Iterator[T]:
+        """Parsing a number while the line is split saves a third of the time."""
+        is_usual = self.options.decimal != "," and not self.options.missing
+        size = chunk_size(len(self.names), self._text.size)
+        is_long = self._text.size > 2 * size or not self._text.size
+        found = {p: self._plain_type(p) for p in places} if is_usual and is_long else {}
+        return self._scan(work, True, size, {place: kind for place, kind in found.items() if kind})
+
+    def _scan(
+        self, work: Callable[[Batch], T], again: bool, size: int, types: Mapping[int, pa.DataType]
+    ) -> Iterator[T]:
+        layout = self.layout
+
+        def split_and_work(chunk: Chunk) -> T:
+            # The first chunk stays text, in which its numbers prove their decimal mark.
+            is_first = chunk.first_line == layout.data_start + 1
+            return work(_split_cells(chunk, layout, self.name, {} if is_first else types))
+
+        above = layout.data_start - (self.options.skip or 0)
+        return self.map(split_and_work, self._text.chunks(above, layout.delimiter, size, again))
+
+    def _plain_type(self, place: int) -> pa.DataType | None:
+        """Of a column whose first cells are whole numbers, or prove a decimal point."""
+        cells = [row.cells[place] for row in self._first_rows if place < len(row.cells)]
+        plain = read_plain(pa.array(cells, pa.string()), self.missing_tokens)
+        if plain is None or plain.mark == "," or np.isnan(plain.values).all():
+            return None
+        return pa.float64() if plain.mark else pa.int64()
+
+
+def chunk_size(width: int, held: int) -> int:
+    """Each column of each chunk costs a few calls, so a wide table needs larger chunks.
+
+    They are also worth their memory where much more, `held` bytes of the file, is kept anyway.
+    """
+    affordable = min(held // _CHUNKS_IN_A_HELD_FILE, _QUICKEST_CHUNK)
+    return min(max(_LEAST_CHUNK, affordable, width * _CHUNK_PER_COLUMN), _MOST_CHUNK)
+
+
+def _split_lines(lines: Sequence[str], delimiter: str, lines_above: int = 0) -> list[Line]:
     """Leaves out blank lines."""
     csv.field_size_limit(2 * MAX_ROW)
     even = (line.replace("\t", " ").strip() + "\n" for line in lines) if delimiter == " " else lines
@@ -63,13 +127,7 @@ def split_lines(lines: Sequence[str], delimiter: str, lines_above: int = 0) -> l
     return rows
 
 
-def refuse_wide_lines(lines: Sequence[str], delimiter: str, name: str) -> None:
-    """Before they are split, which would take gigabytes."""
-    if delimiter != " " and any(line.count(delimiter) > 10 * MAX_COLUMNS for line in lines):
-        raise too_wide(name)
-
-
-def choose_delimiter(lines: Sequence[str], expected: Expected) -> str:
+def _choose_delimiter(lines: Sequence[str], expected: Expected) -> str:
     first = next((line.strip() for line in lines if line.strip()), "")
     if declared := re.fullmatch(r'"?sep=([,;|])"?', first, re.IGNORECASE):  # Excel's own hint
         return declared[1]
@@ -103,7 +161,7 @@ def _score(lines: Sequence[str], delimiter: str) -> tuple[float, float]:
         mixed = sum(bool(re.search(r"[\t;|,]", w)) and f'"{w}"' not in quoted for w in words)
         return _SCORE_OF_WIDTH_ALONE + 1 - mixed / len(cells), len(cells) - len(words), len(cells)
 
-    rows = split_lines(lines, delimiter)
+    rows = _split_lines(lines, delimiter)
     width, scores = usual_width(rows), [(0.0, 0.0)]
     if width > 1:
         regular = [row for row in rows if row.reach <= width <= len(row.cells)]
@@ -119,17 +177,9 @@ def _score(lines: Sequence[str], delimiter: str) -> tuple[float, float]:
     return max(scores)
 
 
-# Split a chunk of text into columns of cells.
-#
-# pyarrow reads a regular chunk as it is. Any other chunk is first evened out, line by line.
-
-
-_MISSING = sorted(TOKENS | {token.upper() for token in TOKENS})  # only for columns of numbers
-_WIDE, _BYTES_WORTH_A_COLUMN = 1000, 200
-_QUOTED = '"(?:[^"]|"")*"'
-
-
-def split_cells(chunk: Chunk, layout: Layout, name: str, types: Mapping[int, pa.DataType]) -> Batch:
+def _split_cells(
+    chunk: Chunk, layout: Layout, name: str, types: Mapping[int, pa.DataType]
+) -> Batch:
     """The columns in `types` come as numbers, if all their cells are that or missing."""
     batch = (
         (_regular_batch(chunk, layout, types) if types else None)
@@ -277,64 +327,3 @@ def _parse_few_rows(text: str, delimiter: str, width: int) -> list[pa.Array]:
         raise pa.ArrowInvalid("The rows differ in width.")
     cells = pa.array([row[place] for place in range(width) for row in rows], pa.string())
     return [cells.slice(place * len(rows), len(rows)) for place in range(width)]
-
-
-_LEAST_CHUNK, _QUICKEST_CHUNK, _MOST_CHUNK = 2 << 20, 4 << 20, 32 << 20  # bytes
-_CHUNK_PER_COLUMN = 1 << 14
-_CHUNKS_IN_A_HELD_FILE = 16
-
-
-class DelimitedFile(TableFile):
-    takes = ("delimiter", "header", "skip")
-
-    def __init__(self, text: TextInput, options: ReadOptions, expected: Expected) -> None:
-        self.name, self.options, self.expected = text.name, options, expected
-        self._text = text
-        lines = text.first_lines()
-        delimiter = options.delimiter or choose_delimiter(lines, expected)
-        refuse_wide_lines(lines, delimiter, self.name)
-        rows = split_lines(lines, delimiter, options.skip or 0)
-        self.layout = find_layout(rows, delimiter, self.name, options, expected)
-        self._first_rows = [row for row in rows if row.start >= self.layout.data_start]
-        self.likely_rows = text.size * len(lines) // sum(map(len, lines))
-
-    def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
-        return self._scan(work, again, chunk_size(len(self.names), 0), {})
-
-    def scan_numbers(self, work: Callable[[Batch], T], places: Collection[int]) -> Iterator[T]:
-        """Parsing a number while the line is split saves a third of the time."""
-        is_usual = self.options.decimal != "," and not self.options.missing
-        size = chunk_size(len(self.names), self._text.size)
-        is_long = self._text.size > 2 * size or not self._text.size
-        found = {p: self._plain_type(p) for p in places} if is_usual and is_long else {}
-        return self._scan(work, True, size, {place: kind for place, kind in found.items() if kind})
-
-    def _scan(
-        self, work: Callable[[Batch], T], again: bool, size: int, types: Mapping[int, pa.DataType]
-    ) -> Iterator[T]:
-        layout = self.layout
-
-        def split_and_work(chunk: Chunk) -> T:
-            # The first chunk stays text, in which its numbers prove their decimal mark.
-            is_first = chunk.first_line == layout.data_start + 1
-            return work(split_cells(chunk, layout, self.name, {} if is_first else types))
-
-        above = layout.data_start - (self.options.skip or 0)
-        return self.map(split_and_work, self._text.chunks(above, layout.delimiter, size, again))
-
-    def _plain_type(self, place: int) -> pa.DataType | None:
-        """Of a column whose first cells are whole numbers, or prove a decimal point."""
-        cells = [row.cells[place] for row in self._first_rows if place < len(row.cells)]
-        plain = read_plain(pa.array(cells, pa.string()), self.missing_tokens)
-        if plain is None or plain.mark == "," or np.isnan(plain.values).all():
-            return None
-        return pa.float64() if plain.mark else pa.int64()
-
-
-def chunk_size(width: int, held: int) -> int:
-    """Each column of each chunk costs a few calls, so a wide table needs larger chunks.
-
-    They are also worth their memory where much more, `held` bytes of the file, is kept anyway.
-    """
-    affordable = min(held // _CHUNKS_IN_A_HELD_FILE, _QUICKEST_CHUNK)
-    return min(max(_LEAST_CHUNK, affordable, width * _CHUNK_PER_COLUMN), _MOST_CHUNK)

@@ -18,9 +18,6 @@ from gdcli.data.table_file import Batch, T, TableFile, rows_per_batch
 from gdcli.data.text import PADDING
 from gdcli.errors import DataError, Notify, UsageError, listing, shorten
 
-# Open a workbook, or say why not: it is damaged, encrypted or too large.
-
-
 MAX_UNPACKED = 10**9  # bytes
 MAX_CELLS = 30_000_000  # in the rectangle around a sheet's filled cells
 
@@ -35,67 +32,6 @@ _FAULTS = (
     RuntimeError,
     ValueError,
 )
-
-
-def open_book(stream: io.BufferedReader, name: str) -> calamine.CalamineWorkbook:
-    data = stream.read(MAX_UNPACKED + 1)
-    if len(data) > MAX_UNPACKED:
-        raise _too_large(name)
-    if data.startswith(b"PK"):
-        _check_archive(zipfile.ZipFile(io.BytesIO(data)), name)
-    elif _EXCEL_LOCK in data:
-        raise _encrypted(name)
-    return calamine.load_workbook(io.BytesIO(data))
-
-
-@contextmanager
-def refusing_faults(name: str) -> Iterator[None]:
-    try:
-        yield
-    except calamine.PasswordError:
-        raise _encrypted(name) from None
-    except BaseException as error:
-        # A panic in calamine's Rust is no Exception, and its class cannot be imported.
-        if not isinstance(error, _FAULTS) and type(error).__name__ != "PanicException":
-            raise
-        if "Cell limit" in str(error):
-            raise too_many_cells(name) from None
-        raise DataError(
-            f"{name} is a damaged workbook, or none: {shorten(str(error), 120)}.",
-            "Open it in a spreadsheet and save it again. If it has a password, or a sheet of over "
-            f"{MAX_CELLS:,} cells, save the table as CSV.",
-        ) from None
-
-
-def too_many_cells(name: str) -> DataError:
-    return DataError(
-        f"{name} has a sheet that spans more than the limit of {MAX_CELLS:,} cells.",
-        "Delete any stray cell far from the table, or save the sheet as CSV.",
-    )
-
-
-def _check_archive(archive: zipfile.ZipFile, name: str) -> None:
-    """Reading through it shows that it is whole, and no larger than it says."""
-    members = archive.namelist()
-    if not any(member.lower().startswith(("xl/", "xl\\", "meta-inf/")) for member in members):
-        raise DataError(f"{name} is an archive, but no workbook.", "Unpack it first.")
-    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
-        raise _too_large(name)
-    if broken := archive.testzip():
-        raise zipfile.BadZipFile(f"{broken} fails its checksum")
-    if _ODS_MANIFEST in members and _ODS_LOCK in archive.read(_ODS_MANIFEST):
-        raise _encrypted(name)
-
-
-def _too_large(name: str) -> DataError:
-    hint = "Save the sheet as CSV, and give that."
-    return DataError(f"{name} unpacks to more than the limit of 1 GB.", hint)
-
-
-def _encrypted(name: str) -> DataError:
-    return DataError(f"{name} is encrypted.", "Save a copy without its password, and give that.")
-
-
 _FEWEST_TABLE_ROWS = 3  # a cover sheet may have a line or two of several cells
 
 
@@ -113,8 +49,8 @@ class Workbook(TableFile):
     ) -> None:
         self.name, self.options, self.expected = name, options, expected
         self.stored_numbers: dict[int, frozenset[str]] = {}
-        with refusing_faults(name):
-            self._book = open_book(stream, name)
+        with _refusing_faults(name):
+            self._book = _open_book(stream, name)
             self._sheet = self._first_table() if options.sheet is None else self._named_sheet()
         self._merged_cells = _merged_down(self._sheet)
         if len(self._book.sheet_names) > 1:
@@ -179,7 +115,7 @@ class Workbook(TableFile):
         except calamine.MergedCellsNotSupported:  # in OpenDocument
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.height * sheet.width > MAX_CELLS:
-            raise too_many_cells(self.name)
+            raise _too_many_cells(self.name)
         return sheet
 
     def _first_rows(self, sheet: calamine.CalamineSheet) -> list[Line]:
@@ -231,3 +167,62 @@ def _filled_down(
             if number <= last:
                 row[place] = value
         yield number, row
+
+
+def _open_book(stream: io.BufferedReader, name: str) -> calamine.CalamineWorkbook:
+    data = stream.read(MAX_UNPACKED + 1)
+    if len(data) > MAX_UNPACKED:
+        raise _too_large(name)
+    if data.startswith(b"PK"):
+        _check_archive(zipfile.ZipFile(io.BytesIO(data)), name)
+    elif _EXCEL_LOCK in data:
+        raise _encrypted(name)
+    return calamine.load_workbook(io.BytesIO(data))
+
+
+@contextmanager
+def _refusing_faults(name: str) -> Iterator[None]:
+    try:
+        yield
+    except calamine.PasswordError:
+        raise _encrypted(name) from None
+    except BaseException as error:
+        # A panic in calamine's Rust is no Exception, and its class cannot be imported.
+        if not isinstance(error, _FAULTS) and type(error).__name__ != "PanicException":
+            raise
+        if "Cell limit" in str(error):
+            raise _too_many_cells(name) from None
+        raise DataError(
+            f"{name} is a damaged workbook, or none: {shorten(str(error), 120)}.",
+            "Open it in a spreadsheet and save it again. If it has a password, or a sheet of over "
+            f"{MAX_CELLS:,} cells, save the table as CSV.",
+        ) from None
+
+
+def _too_many_cells(name: str) -> DataError:
+    return DataError(
+        f"{name} has a sheet that spans more than the limit of {MAX_CELLS:,} cells.",
+        "Delete any stray cell far from the table, or save the sheet as CSV.",
+    )
+
+
+def _check_archive(archive: zipfile.ZipFile, name: str) -> None:
+    """Reading through it shows that it is whole, and no larger than it says."""
+    members = archive.namelist()
+    if not any(member.lower().startswith(("xl/", "xl\\", "meta-inf/")) for member in members):
+        raise DataError(f"{name} is an archive, but no workbook.", "Unpack it first.")
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+        raise _too_large(name)
+    if broken := archive.testzip():
+        raise zipfile.BadZipFile(f"{broken} fails its checksum")
+    if _ODS_MANIFEST in members and _ODS_LOCK in archive.read(_ODS_MANIFEST):
+        raise _encrypted(name)
+
+
+def _too_large(name: str) -> DataError:
+    hint = "Save the sheet as CSV, and give that."
+    return DataError(f"{name} unpacks to more than the limit of 1 GB.", hint)
+
+
+def _encrypted(name: str) -> DataError:
+    return DataError(f"{name} is encrypted.", "Save a copy without its password, and give that.")

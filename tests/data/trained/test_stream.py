@@ -36,7 +36,12 @@ READ = {
         "n\n1.200\n800\n",
         "ba",
     ),
-    "a name that is also a value": ("c,y\n" + "c,a\nd,b\ne,b\n" * 2, ("--header",), "c\nd\nc\n", "ba"),
+    "a name that is also a value": (
+        "c,y\n" + "c,a\nd,b\ne,b\n" * 2,
+        ("--header",),
+        "c\nd\nc\n",
+        "ba",
+    ),
     "rupiah": ("n;y\nRp950;a\nRp20.000;b\n", (), "n\n25.000\n", "b"),
     "training's date order": (AMERICAN, (), "d,k\n01/12/2024,1\n2024-12-01,1\n", "ab"),
     "two-digit years": (AMERICAN, (), "d,k\n01/01/39,1\n01/01/40,1\n", "ba"),

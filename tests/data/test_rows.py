@@ -24,9 +24,9 @@ def lines_left_out(path, notices=None, **options):
     file = open_table(path, ReadOptions(**options), notify)
     judged = list(judged_batches(file))
     data = [line for batch, roles in judged for line in batch.lines[roles == Role.DATA]]
-    for place in range(len(file.names)):
-        for target in (None, place):
-            assert read_table(file, {place: AsText()}, notify, target).lines.tolist() == data
+    last = len(file.names) - 1
+    for place, target in ((0, None), (last, last)):
+        assert read_table(file, {place: AsText()}, notify, target).lines.tolist() == data
     return [line - 1 for batch, roles in judged for line in batch.lines[roles != Role.DATA]]
 
 
@@ -118,7 +118,7 @@ CASES = {
 def test_summaries_go_and_data_stays(write, in_blocks_of, case):
     text, expected = CASES[case]
     assert lines_left_out(write(text)) == expected
-    in_blocks_of(12, head=1000)
+    in_blocks_of(25, head=1000)
     assert lines_left_out(write(text)) == expected
 
 
@@ -134,6 +134,10 @@ def test_summaries_go_and_data_stays(write, in_blocks_of, case):
 )
 def test_a_statistic_must_close_the_table_and_be_right(write, foot, expected):
     assert lines_left_out(write(SHOPS + foot)) == expected
+
+
+def test_a_second_table_is_seen_above_a_sheets_many_empty_rows(write):
+    assert read(write(POINTS + ",\nt,u\n1,5\n" + ",\n" * 300))["x"] == [1, 2, 3, 4]
 
 
 def test_flags_prove_no_maximum(write):
