@@ -244,8 +244,9 @@ class _Judge:
             for place in words
         )
         if is_apart and is_worded and is_new and below and _could_name(cells, below[0]):
-            is_narrow = is_misfit or not cells[-1]
-            if is_narrow + len(unlike) + len(self._unlike(sample, below[0])) > 1:
+            # One sign alone, as in `Zoe,absent`, is rather a stray in a row of data.
+            signs = [is_misfit or not cells[-1], any(re.match(TOTAL_WORD, cell) for cell in cells)]
+            if sum(signs) + len(unlike) + len(self._unlike(sample, below[0])) > 1:
                 return Role.SECOND_TABLE
         # In a table of two columns, a sentence alone may just lack its label.
         is_sentence = filled == [0] and len(cells) > 2 and len(cells[0].split()) >= _SENTENCE_WORDS

@@ -107,6 +107,7 @@ CASES = {
     "a narrower one": (SHOPS + ",,,\nshop,count,,\nA,2,,\nB,2,,\n", [5, 6, 7, 8]),
     "one of counts under text": ("a,b\nu,x\nv,y\nu,y\n\nb,n,share\nx,1,33%\ny,2,67%\n", [5, 6, 7]),
     "a new value under a blank line": ("c,y\nr,a\ns,b\nr,a\n\nq,c\ns,b\n", []),
+    "one of two columns": ("k,n\nA,3\nB,5\nC,4\n\ngrade,count\nu,1\nv,2\n", [5, 6, 7]),
     "a second run": (POINTS + "\nRun 2\nGain,4\nx,y\n5,9.9\n", [6, 7, 8]),
     "the header ends a second table": (POINTS + "\nu,v\n1,1\nx,y\n5,9.9\n", [6, 7, 8]),
     "no label, or no values": (SHOPS + "Max,9,1,\nC,,,\n", []),
