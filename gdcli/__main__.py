@@ -15,7 +15,12 @@ OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _WithoutPandas:
-    """pyarrow imports pandas if it is there, just in case, which takes longer than a small run."""
+    """Hides pandas from the command's own process. The Python interface never does this.
+
+    pyarrow imports pandas, if it is installed, to make any array, and has no setting against that.
+    The import takes 0.23 s, about as long as a small run. A None in `sys.modules` would be simpler,
+    but pyarrow's compiled import takes that for the module.
+    """
 
     def find_spec(self, name: str, *_: object, **__: object) -> None:
         if name == "pandas":

@@ -1,8 +1,10 @@
-"""What every source hands over: some rows of a table, column by column."""
+"""A column of a batch: text, or else numbers, times and durations that were stored as such.
+
+Stored values never pass through text, unless they are to be read as text.
+"""
 
 from contextlib import suppress
 from datetime import timedelta
-from functools import cache
 from numbers import Real
 from typing import Any
 
@@ -11,11 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import DAY, Floats, Form, Scale
+from gdcli.data.missing import StandIns
 from gdcli.data.text import highest_character
 
-# Numbers, times and durations that their source stored as such. They never pass through text.
-
-
+_WHOLE_NUMBERS = 2**53  # floats hold every one up to here
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 # For each exponent of a 32-bit float, the finest decimal grid that such floats can tell apart.
@@ -24,12 +25,12 @@ _FLOAT32_GRIDS = 10.0 ** np.floor((150 - np.arange(256)) * np.log10(2)).clip(0, 
 
 
 def read_stored(
-    cells: pa.Array, tokens: frozenset[str], trained: Form | None
+    cells: pa.Array, stand_ins: StandIns, trained: Form | None
 ) -> tuple[Floats, Scale] | None:
     """None if the values do not suit the column, which their spelling then shows in a message."""
     values, scale = _values(cells, bool(trained and trained.raw_durations))
-    if scale == "number" and (stand_ins := _numbers_among(tokens)):
-        values = np.where(np.isin(values, stand_ins), np.nan, values)
+    if scale == "number":
+        values = stand_ins.blanked(values, are_stored=True)
     if trained is None:
         whole_days = scale == "datetime" and not (values % DAY > 0).any()
         scale = "date" if whole_days else scale
@@ -40,7 +41,7 @@ def read_stored(
     return None if np.isinf(values).any() else (values, scale)
 
 
-def seconds_in(cells: pa.Array) -> Floats:
+def _seconds_in(cells: pa.Array) -> Floats:
     """Of a duration, or since 1970 or midnight."""
     seconds: Floats = _counts(cells) / _PER_SECOND[cells.type.unit]
     return seconds
@@ -51,11 +52,11 @@ def _values(cells: pa.Array, raw_durations: bool) -> tuple[Floats, Scale]:
     if pa.types.is_date(kind):
         return _counts(cells.cast(pa.date32(), safe=False)) * DAY, "date"
     if pa.types.is_timestamp(kind):
-        return seconds_in(cells), "datetime"
+        return _seconds_in(cells), "datetime"
     if pa.types.is_time(kind):
-        return seconds_in(cells), "time"
+        return _seconds_in(cells), "time"
     if pa.types.is_duration(kind):
-        return _counts(cells) if raw_durations else seconds_in(cells), "number"
+        return _counts(cells) if raw_durations else _seconds_in(cells), "number"
     if pa.types.is_float32(kind):
         return _as_written(cells.to_numpy(zero_copy_only=False)), "number"
     if pa.types.is_decimal(kind):
@@ -77,19 +78,6 @@ def _as_written(short: np.ndarray) -> Floats:
     grid = _FLOAT32_GRIDS[(short.view(np.uint32) >> 23).astype(np.uint8)]
     rounded = np.rint(short * grid) / grid
     return np.where(rounded.astype(np.float32) == short, rounded, short)
-
-
-@cache
-def _numbers_among(tokens: frozenset[str]) -> list[float]:
-    """Such as the -999 of --missing -999."""
-    numbers = []
-    for token in tokens:
-        with suppress(ValueError):
-            numbers.append(float(token))
-    return [number for number in numbers if not np.isnan(number)]
-
-
-WHOLE_NUMBERS = 2**53  # floats hold every one up to here
 
 
 def text_or_stored(values: pa.Array) -> pa.Array:
@@ -123,7 +111,7 @@ def spelled(cells: pa.Array) -> pa.Array:
     if is_text(cells):
         return cells
     if pa.types.is_duration(cells.type):
-        cells = pa.array(seconds_in(cells), from_pandas=True)
+        cells = pa.array(_seconds_in(cells), from_pandas=True)
     elif pa.types.is_timestamp(cells.type):  # in UTC, which needs no database of zones
         cells = _clock_text(cells.cast(pa.timestamp(cells.type.unit)), "Z" if cells.type.tz else "")
     elif pa.types.is_time(cells.type):
@@ -131,7 +119,7 @@ def spelled(cells: pa.Array) -> pa.Array:
     text = cells.cast(pa.string())
     if pa.types.is_float64(cells.type):  # Arrow would write a phone number as 8.1234567e+10
         whole = pc.and_(
-            pc.equal(pc.floor(cells), cells), pc.less_equal(pc.abs(cells), WHOLE_NUMBERS)
+            pc.equal(pc.floor(cells), cells), pc.less_equal(pc.abs(cells), _WHOLE_NUMBERS)
         )
         text = pc.coalesce(pc.if_else(whole, cells, None).cast(pa.int64()).cast(pa.string()), text)
     return text.fill_null("")
@@ -143,13 +131,13 @@ def _clock_text(moments: pa.Array, zone: str) -> pa.Array:
     return pc.replace_substring_regex(text, r"(\.0+)?$", zone, max_replacements=1)
 
 
-# Columns made of Python's own values, as a workbook or a caller's lists give them.
-
-
 def column_of(values: Any) -> tuple[pa.Array | pa.ChunkedArray, frozenset[str]]:
-    """Cells of one type keep it. Mixed ones are spelled, and the fractions among them named."""
+    """Python's values of one type keep it. Mixed ones are spelled, and their fractions named."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values, frozenset()
+    is_temporal = isinstance(values, np.ndarray) and values.dtype.kind in "mM"
+    if is_temporal and np.datetime_data(values.dtype)[0] not in _PER_SECOND:  # Arrow's only units
+        values = values.astype(f"{values.dtype.kind}8[s]")
     # Left to itself, Arrow would take 5 for a date if dates came before it.
     if getattr(values, "dtype", object) != object or _are_alike(values):  # noqa: E721
         with suppress(pa.ArrowException, TypeError, OverflowError):
@@ -165,9 +153,10 @@ def spell(value: object) -> str:
         value = value.total_seconds()
     if isinstance(value, bool):
         return str(value).lower()  # as Arrow spells a column of them
-    if isinstance(value, float) and value.is_integer() and abs(value) <= WHOLE_NUMBERS:
+    if isinstance(value, float) and value.is_integer() and abs(value) <= _WHOLE_NUMBERS:
         return str(int(value))
-    return "" if value is None or str(value) == "<NA>" else str(value)
+    is_missing = not isinstance(value, str) and str(value) in ("None", "nan", "NaT", "<NA>")
+    return "" if is_missing else str(value)
 
 
 def _are_alike(values: Any) -> bool:

@@ -11,20 +11,19 @@ import pyarrow.compute as pc
 from gdcli.data.batch import is_text, spelled
 from gdcli.data.columns import Floats, Form, Integers, Mask
 from gdcli.data.dates import Dates
+from gdcli.data.missing import without_missing
 from gdcli.data.numbers import Numbers
 from gdcli.data.options import MARKS
 from gdcli.data.table_file import TableFile
-from gdcli.data.text import NA, TRUTHS, WEKA_NUMBER, as_mask, trim, without_missing
+from gdcli.data.text import TRUTHS, WEKA_NUMBER, as_mask, matches, trim
 from gdcli.errors import DataError, shorten
 from gdcli.parallel import computed_once
 
 # A stray is a cell that is no number, in a column of numbers. With more, the column holds codes.
 MOST_STRAYS = 0.05
 
-# Codes of missing cells. They index from the end, so `spread` appends an entry for each.
-MISSING = -1
-SAYS_NA = -2  # kept apart, as it may yet turn out to be North America
-
+_MISSING = -1  # as a code, it picks the entry that is appended for it
+_INFINITE = "(?i)^[-+−]?(?:inf|infinity|∞)$"
 _FIRST_CELLS, _SELDOM_REPEATING = 1000, 980  # if so many of those differ, so will most of a batch
 
 
@@ -40,15 +39,16 @@ class Cells:
 
     file: TableFile
     place: int
-    distinct: pa.Array  # trimmed, and none of them missing
-    codes: Integers  # for each row, a place in `distinct` or a code above
+    distinct: pa.Array  # trimmed; none is empty or named by --missing, but NA may be a value
+    codes: Integers  # for each row, a place in `distinct` or -1 if the cell is missing
     lines: Integers
     stored: pa.Array  # the spellings of values that the source did not hold as text
 
     @classmethod
     def of(cls, file: TableFile, place: int, cells: pa.Array, lines: Integers) -> "Cells":
         encoded = pc.dictionary_encode(cells, null_encoding="encode")
-        spellings = spelled(encoded.dictionary)
+        values = encoded.dictionary
+        spellings = pc.if_else(values.is_null(nan_is_null=True), "", spelled(values))
         stored = _stored_among_text(file, place) if is_text(cells) else spellings
         return cls(file, place, spellings, encoded.indices.to_numpy(), lines, stored)._tidied()
 
@@ -82,20 +82,27 @@ class Cells:
     @computed_once
     def counts(self) -> Integers:
         """How many rows have each distinct cell."""
-        return np.bincount(self.codes - SAYS_NA, minlength=len(self.distinct) + 2)[2:]
+        return np.bincount(self.codes + 1, minlength=len(self.distinct) + 1)[1:]
 
-    def take(self, rows: Mask) -> "Cells":
-        taken = replace(self, codes=self.codes[rows], lines=self.lines[rows])
-        return taken._respelled(pc.if_else(taken.counts > 0, self.distinct, None))
+    def without(self, missing: Mask) -> "Cells":
+        """With some of the distinct cells taken as missing."""
+        if not missing.any():
+            return replace(self)
+        codes = np.where(missing, _MISSING, np.cumsum(~missing) - 1)
+        return replace(self, distinct=self.distinct.filter(~missing), codes=self._recoded(codes))
+
+    @computed_once
+    def says_missing(self) -> Mask:
+        """The distinct cells such as NA or null."""
+        return as_mask(without_missing(self.distinct).is_null())
 
     @computed_once
     def as_values(self) -> "Cells":
-        """As a number column has them: Stata's . is missing, and Weka's '1' is 1."""
-        dots = as_mask(pc.equal(self.distinct, "."))
-        if not dots.any() and not pc.any(pc.starts_with(self.distinct, "'")).as_py():
-            return replace(self)
-        unquoted = pc.replace_substring_regex(self.distinct, WEKA_NUMBER, r"\1")
-        return self._respelled(pc.if_else(dots, None, unquoted))
+        """As a number column has them: NA and Stata's . are missing, and Weka's '1' is 1."""
+        cells = self.without(self.says_missing | as_mask(pc.equal(self.distinct, ".")))
+        if not pc.any(pc.starts_with(cells.distinct, "'")).as_py():
+            return cells
+        return cells._respelled(pc.replace_substring_regex(cells.distinct, WEKA_NUMBER, r"\1"))
 
     def with_truths_as_numbers(self) -> "Cells":
         words = [word for synonyms in TRUTHS for word in synonyms]
@@ -107,8 +114,10 @@ class Cells:
     def kind(self) -> Kind:
         """A few strays do not make text: they are refused when the column is read."""
         cells = self.as_values
-        may_be_numbers = cells._may_be(lambda first: Numbers(first).readable)
-        if may_be_numbers and cells._is_nearly_all(cells.numbers.readable):
+        may_be_numbers = cells._may_be(lambda first: _or_infinite(Numbers(first).readable, first))
+        if may_be_numbers and cells._is_nearly_all(
+            _or_infinite(cells.numbers.readable, cells.distinct)
+        ):
             return Kind.NUMBER
         if not cells._may_be(lambda first: Dates(first).readable):
             return Kind.TEXT
@@ -136,15 +145,12 @@ class Cells:
 
     def spread(self, values: Floats) -> Floats:
         """From a value for each distinct cell to one for each row."""
-        return np.append(values, [np.nan, np.nan])[self.codes]
-
-    def rows_with(self, chosen: Mask) -> Mask:
-        return np.append(chosen, [False, False])[self.codes]
+        return np.append(values, np.nan)[self.codes]
 
     def refuse(self, bad: Mask, problem: str, hint: str) -> None:
         """Raise an error about the first row that holds a `bad` distinct cell, if one does."""
         if bad.any():
-            row = self.rows_with(bad).argmax()
+            row = np.append(bad, False)[self.codes].argmax()
             cell = shorten(self.distinct[int(self.codes[row])].as_py())
             place = self.file.locate(self.lines[row], self.name)
             raise DataError(f"{place}: '{cell}' {problem}.", hint)
@@ -157,21 +163,19 @@ class Cells:
         )
 
     def _tidied(self) -> "Cells":
-        spellings = trim(self.distinct)
-        says_na = as_mask(pc.equal(spellings, NA))
-        return self._respelled(without_missing(spellings, self.file.missing_tokens), says_na)
+        cells = self._respelled(trim(self.distinct))
+        is_empty = as_mask(pc.equal(cells.distinct, ""))
+        return cells.without(self.file.stand_ins.among(cells.distinct) | is_empty)
 
-    def _respelled(self, spellings: pa.Array, says_na: Mask | None = None) -> "Cells":
-        """With a new spelling for each distinct cell, or a null to make it missing."""
+    def _respelled(self, spellings: pa.Array) -> "Cells":
         if spellings.equals(self.distinct):
             return self
         encoded = pc.dictionary_encode(spellings)
-        codes = encoded.indices.fill_null(MISSING).to_numpy()
-        codes = codes if says_na is None else np.where(says_na, SAYS_NA, codes)
-        return replace(self, distinct=encoded.dictionary, codes=self._recoded(codes))
+        codes = self._recoded(encoded.indices.to_numpy())
+        return replace(self, distinct=encoded.dictionary, codes=codes)
 
     def _recoded(self, new_codes: Integers) -> Integers:
-        return np.append(new_codes, [SAYS_NA, MISSING]).astype(np.int32)[self.codes]
+        return np.append(new_codes, _MISSING).astype(np.int32)[self.codes]
 
     def _is_nearly_all(self, good: Mask) -> bool:
         """Cells past the end of `good` count as good."""
@@ -182,6 +186,11 @@ class Cells:
         """A tenth of the cells can rule a kind out, which spares taking the rest apart."""
         first = self.distinct[: len(self.distinct) // 10 + 100]
         return self._is_nearly_all(test(first))
+
+
+def _or_infinite(readable: Mask, cells: pa.Array) -> Mask:
+    """However many cells say inf, the numbers beside them stay numbers."""
+    return readable | matches(cells, _INFINITE) if 0 < readable.sum() < len(cells) else readable
 
 
 def _stored_among_text(file: TableFile, place: int) -> pa.Array:

@@ -72,7 +72,7 @@ class TextColumn:
     codes: Integers  # places in `labels`, or -1 where missing
     labels: tuple[str, ...]  # sorted
     verbatim: bool = False  # spellings such as Yes and yes were kept apart
-    na_is_value: bool = False  # as it is beside EU and APAC
+    kept_words: tuple[str, ...] = ()  # values that mean 'missing' elsewhere, as NA beside EU
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -92,12 +92,9 @@ class TextColumn:
 Column = NumberColumn | TextColumn
 
 
-# A few rows that stand for a long table in a picture.
-
-
 MOST_POINTS = 1500  # as many as a picture can show
 
 
 def sample_rows(rows: int) -> Integers:
-    """Evenly spaced. A small table is its own sample."""
+    """Evenly spaced rows that stand for a long table in a picture."""
     return np.linspace(0, rows - 1, min(rows, MOST_POINTS)).astype(int)

@@ -12,9 +12,6 @@ from gdcli.data.columns import DAY, FIRST_YEAR, Floats, Mask, Scale
 from gdcli.data.options import DATE_ORDERS
 from gdcli.data.text import LONGEST, Shapes, shape_of
 
-# The ways to write a date or a time, and where each of them keeps its day, month and hour.
-
-
 # English and Indonesian.
 _MONTHS = (
     "jan|january|januari",
@@ -32,37 +29,14 @@ _MONTHS = (
 )
 _MONTH_NUMBERS = {name: n for n, names in enumerate(_MONTHS, 1) for name in names.split("|")}
 # Hours ahead of UTC. A name that several zones share stands for the most populous or best known.
+_ZONE_TABLE = """
+    hst -10, akst -9, pst akdt -8, mst pdt -7, cst mdt -6, est cdt -5, ast edt -4, nst -3.5,
+    adt art brt -3, ndt -2.5, z utc gmt wet 0, bst cet wat west 1, cat cest eet sast 2,
+    eat eest msk trt 3, gst 4, pkt 5, ist 5.5, ict wib 7, awst hkt myt pht sgt wita 8,
+    jst kst wit 9, acst 9.5, aest 10, acdt 10.5, aedt 11, nzst 12, nzdt 13
+"""
 _ZONES = {
-    name: hours
-    for hours, names in {
-        -10: "hst",
-        -9: "akst",
-        -8: "pst akdt",
-        -7: "mst pdt",
-        -6: "cst mdt",
-        -5: "est cdt",
-        -4: "ast edt",
-        -3.5: "nst",
-        -3: "adt art brt",
-        -2.5: "ndt",
-        0: "z utc gmt wet",
-        1: "bst cet wat west",
-        2: "cat cest eet sast",
-        3: "eat eest msk trt",
-        4: "gst",
-        5: "pkt",
-        5.5: "ist",
-        7: "ict wib",
-        8: "awst hkt myt pht sgt wita",
-        9: "jst kst wit",
-        9.5: "acst",
-        10: "aest",
-        10.5: "acdt",
-        11: "aedt",
-        12: "nzst",
-        13: "nzdt",
-    }.items()
-    for name in names.split()
+    name: float(hours) for *names, hours in map(str.split, _ZONE_TABLE.split(",")) for name in names
 }
 
 # These patterns are for shapes in lower case, in which every digit is 0.
@@ -73,6 +47,7 @@ _WEEKDAY = (
 _DAY, _YEAR, _NAME = "(?P<day>00?)", "(?P<year>0000|00)", "(?P<name>[a-z]{3,9})"
 _THEN_CLOCK = "(?:(?:t|,? +)(?P<clock>0.*))?"
 _ANY_YEAR = (0, 9999)
+_NO_END = 9999  # the year that databases give to what has not ended
 # With the years that each may have: 1234-05 and 5551-12-12 are rather codes.
 _DATES = (
     (rf"(?P<year>0000)[-/.](?P<month>00?)[-/.]{_DAY}{_THEN_CLOCK}", (1000, 2999)),
@@ -94,66 +69,13 @@ _CLOCK = (
 _THIN_SPACE = "\u202f".encode()  # which browsers put before AM and PM
 
 
-class Spelling(NamedTuple):
+class _Spelling(NamedTuple):
     digits: dict[str, tuple[int, int]]  # where each field that is a number starts and ends
     fixed: dict[str, float]  # the fields that the shape itself gives, such as a named month
 
 
 def looks_like_date(cell: str) -> bool:
-    return spelling_of(shape_of(cell)) is not None
-
-
-def spelling_of(shape: bytes) -> Spelling | None:
-    """None if no date or time has this shape."""
-    may_be_date = len(shape) < LONGEST and b"00" in shape and shape.strip(b"0,") != b""
-    return _take_apart(shape) if may_be_date else None
-
-
-@lru_cache(maxsize=4096)
-def _take_apart(shape: bytes) -> Spelling | None:
-    text = shape.replace(_THIN_SPACE, b"   ").lower().decode("latin-1")  # a letter for each byte
-    start = weekday.end() if (weekday := re.match(_WEEKDAY, text)) else 0
-    for pattern, (earliest, latest) in _DATES:
-        if not (date := re.compile(pattern).fullmatch(text, start)):
-            continue
-        groups = date.groupdict()
-        fixed = {"earliest": float(earliest), "latest": float(latest)}
-        # 24-01-31 may start with its year; people do not write that with slashes or points.
-        fixed["may_start_with_year"] = bool(re.match(r"00-00-00\b", text[start:]))
-        if "name" in groups:
-            if groups["name"] not in _MONTH_NUMBERS:
-                return None
-            fixed["month"] = _MONTH_NUMBERS[groups["name"]]
-        if not groups.get("clock"):
-            return Spelling(_digit_spans(date), fixed)
-        clock = _clock(text, date.start("clock"), after_date=True)
-        return clock and Spelling(_digit_spans(date) | clock.digits, fixed | clock.fixed)
-    return _clock(text, start, after_date=False)
-
-
-def _clock(text: str, start: int, after_date: bool) -> Spelling | None:
-    clock = re.compile(_CLOCK).fullmatch(text, start)
-    if (
-        not clock
-        or (zone := _ZONES.get(clock["zone"] or "utc")) is None
-        or (zone and clock["side"])
-    ):
-        return None
-    # With no date before them, 08.30 is a number and 9:00-5:00 a shift.
-    if not after_date and (clock["mark"] == "." or clock["ahead"] == "0" or zone):
-        return None
-    fixed = {"zone": zone, "side": -1.0 if clock["side"] == "-" else 1.0}
-    fixed["per_second"] = 10.0 ** len(clock["fraction"] or "")
-    if clock["half"]:
-        fixed["half"] = 12.0 * (clock["half"] == "pm")
-    return Spelling(_digit_spans(clock), fixed)
-
-
-def _digit_spans(match: re.Match[str]) -> dict[str, tuple[int, int]]:
-    return {name: match.span(name) for name, text in match.groupdict("").items() if text.isdigit()}
-
-
-_NO_END = 9999  # the year that databases give to what has not ended
+    return _spelling(shape_of(cell)) is not None
 
 
 class Dates:
@@ -165,7 +87,7 @@ class Dates:
         self._size = len(cells)
         self._values: dict[str, Floats] = {}
         shapes = Shapes(cells)
-        spellings = {n: s for n, s in enumerate(map(spelling_of, shapes.shapes)) if s}
+        spellings = {n: s for n, s in enumerate(map(_spelling, shapes.shapes)) if s}
         for place, rows, text in shapes.by_shape(list(spellings)):
             for name, (start, end) in spellings[place].digits.items():
                 number = np.zeros(len(rows))
@@ -244,3 +166,53 @@ class Dates:
             return np.broadcast_to(float(absent), self._size)
         has = self._has(name)
         return self._fields[name] if has.all() else np.where(has, self._fields[name], absent)
+
+
+def _spelling(shape: bytes) -> _Spelling | None:
+    """None if no date or time has this shape."""
+    may_be_date = len(shape) < LONGEST and b"00" in shape and shape.strip(b"0,") != b""
+    return _take_apart(shape) if may_be_date else None
+
+
+@lru_cache(maxsize=4096)
+def _take_apart(shape: bytes) -> _Spelling | None:
+    text = shape.replace(_THIN_SPACE, b"   ").lower().decode("latin-1")  # a letter for each byte
+    start = weekday.end() if (weekday := re.match(_WEEKDAY, text)) else 0
+    for pattern, (earliest, latest) in _DATES:
+        if not (date := re.compile(pattern).fullmatch(text, start)):
+            continue
+        groups = date.groupdict()
+        fixed = {"earliest": float(earliest), "latest": float(latest)}
+        # 24-01-31 may start with its year; people do not write that with slashes or points.
+        fixed["may_start_with_year"] = bool(re.match(r"00-00-00\b", text[start:]))
+        if "name" in groups:
+            if groups["name"] not in _MONTH_NUMBERS:
+                return None
+            fixed["month"] = _MONTH_NUMBERS[groups["name"]]
+        if not groups.get("clock"):
+            return _Spelling(_digit_spans(date), fixed)
+        clock = _clock(text, date.start("clock"), after_date=True)
+        return clock and _Spelling(_digit_spans(date) | clock.digits, fixed | clock.fixed)
+    return _clock(text, start, after_date=False)
+
+
+def _clock(text: str, start: int, after_date: bool) -> _Spelling | None:
+    clock = re.compile(_CLOCK).fullmatch(text, start)
+    if (
+        not clock
+        or (zone := _ZONES.get(clock["zone"] or "utc")) is None
+        or (zone and clock["side"])
+    ):
+        return None
+    # With no date before them, 08.30 is a number and 9:00-5:00 a shift.
+    if not after_date and (clock["mark"] == "." or clock["ahead"] == "0" or zone):
+        return None
+    fixed = {"zone": zone, "side": -1.0 if clock["side"] == "-" else 1.0}
+    fixed["per_second"] = 10.0 ** len(clock["fraction"] or "")
+    if clock["half"]:
+        fixed["half"] = 12.0 * (clock["half"] == "pm")
+    return _Spelling(_digit_spans(clock), fixed)
+
+
+def _digit_spans(match: re.Match[str]) -> dict[str, tuple[int, int]]:
+    return {name: match.span(name) for name, text in match.groupdict("").items() if text.isdigit()}

@@ -25,7 +25,9 @@ def open_like(
 ) -> TableFile:
     names = tuple(column.name for column in (*schema.features, schema.target))
     headings = names if schema.has_header else ()
-    expected = Expected(headings, schema.width, schema.delimiter, schema.missing_tokens)
+    expected = Expected(
+        headings, schema.width, schema.delimiter, schema.missing_tokens, schema.rules
+    )
     return open_table(source, options, notify, expected)
 
 
@@ -55,7 +57,7 @@ def find_columns(schema: Schema, file: TableFile, wanted: Sequence[Feature]) -> 
 
 
 def reading_for(feature: Feature) -> Form | AsText:
-    return feature.form or AsText(feature.verbatim, feature.na_is_value)
+    return feature.form or AsText(feature.verbatim, feature.kept_words)
 
 
 def _goes_by_name(schema: Schema, file: TableFile, needed: Sequence[Feature]) -> bool:

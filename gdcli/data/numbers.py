@@ -9,32 +9,34 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import Floats, Integers, Mask
+from gdcli.data.missing import TOKENS, without_missing
 from gdcli.data.options import MARKS
 from gdcli.data.text import (
     LONGEST,
-    TOKENS,
     Shapes,
     commas_to_points,
     matches,
     shape_of,
     starts_and_bytes,
     trim,
-    without_missing,
 )
 
 # These patterns are for shapes, in which every digit is 0.
 _GAP = "[ \xa0\u2009\u202f]"
 _CURRENCY = r"(?:US|AU|A|C|R|S|HK|NZ)?\$|[€£¥₹₩₽₺₫₱฿]|[Rr][Pp]\.?|IDR|USD|EUR|GBP|JPY|CHF|RM"
+_EXPONENT = "(?:[eE][-+]?0+|[dD][-+]00+)?"  # Fortran writes 1.0D+01, but 1D2 is a seat
 _CELL = re.compile(
+    r"(?:'(?=[-+]))?"  # the apostrophe that stops a spreadsheet from running it
     rf"(?P<lead>[-+−(]?){_GAP}?(?P<prefix>{_CURRENCY}|){_GAP}*(?P<sign>[-+−(]?)"
-    rf"(?P<digits>[.,]?0(?:(?:[0.,'’]|{_GAP})*0)?\.?(?:[eE][-+]?0+)?)(?:,-)?"
-    rf"(?P<close>\)?){_GAP}?(?P<suffix>%|{_CURRENCY}|)(?P<trail>[-)]?)"
+    rf"(?P<digits>[.,]?0(?:(?:[0.,'’]|{_GAP})*0)?\.?{_EXPONENT})(?:,-)?"
+    rf"(?P<close>\)?){_GAP}?(?P<suffix>%|{_CURRENCY}|)(?P<trail>[-)]?| ?[CD][Rr])"
 )
+_SIGNS = {"": 1, "+": 1, "cr": 1, "-": -1, "−": -1, "()": -1, "dr": -1}  # credit and debit
 _LAKHS = "|00?(?:,00)+,000"  # India groups as 12,34,567
 _DIGITS = [
     re.compile(
         rf"(?:(?:0+|(?P<grouped>0{{1,3}}(?:(?:[{other}'’]|{_GAP})000)+{lakhs}))(?:[{mark}]0*)?"
-        rf"|[{mark}]0+)(?:[eE][-+]?0+)?"
+        rf"|[{mark}]0+){_EXPONENT}"
     )
     for mark, other, lakhs in ((".", ",", _LAKHS), (",", ".", ""))
 ]
@@ -102,8 +104,8 @@ class Numbers:
         digits = self._shapes.slices(self._starts, np.array([s.end for s in self._spellings], int))
         digits = digits if self.fits[mark].all() else pc.if_else(self.fits[mark], digits, None)
         characters = set().union(*(spelling.digits for spelling in self._spellings))
-        for grouping in characters.difference("0eE+-", mark):
-            digits = pc.replace_substring(digits, grouping, "")
+        for other in characters.difference("0eE+-", mark):  # it groups, or it is Fortran's
+            digits = pc.replace_substring(digits, other, "e" if other in "dD" else "")
         sizes = pc.cast(commas_to_points(digits) if mark == "," else digits, pa.float64())
         signs = np.array([spelling.sign for spelling in self._spellings], int)[self._shapes.codes]
         values: Floats = signs * sizes.to_numpy(zero_copy_only=False)
@@ -124,15 +126,15 @@ def _take_apart(shape: bytes) -> _Spelling:
     text = shape.decode()
     if not (cell := _CELL.fullmatch(text)):
         return _Spelling()
-    sign = "".join(cell.group("lead", "sign", "close", "trail"))
-    if sign not in ("", "+", "-", "−", "()"):
+    sign = "".join(cell.group("lead", "sign", "close", "trail")).strip().lower()
+    if sign not in _SIGNS:
         return _Spelling()
     readings = [pattern.fullmatch(cell["digits"]) for pattern in _DIGITS]
     start, end = (len(text[:at].encode()) for at in cell.span("digits"))
     return _Spelling(
         fits=tuple(map(bool, readings)),
         is_grouped=tuple(bool(reading and reading["grouped"]) for reading in readings),
-        sign=1 if sign in ("", "+") else -1,
+        sign=_SIGNS[sign],
         unit=Unit(
             "Rp" if cell["prefix"].lower().startswith("rp") else cell["prefix"], cell["suffix"]
         ),
@@ -140,9 +142,6 @@ def _take_apart(shape: bytes) -> _Spelling:
         start=start,
         end=end,
     )
-
-
-# The quick way to read a clean column of numbers, which is one cast.
 
 
 _SIGNS_OF_MISSING = (b"n", b"N", b"?", b"#")  # each of TOKENS but the empty one holds one
@@ -154,16 +153,16 @@ class PlainNumbers(NamedTuple):
     mark: str | None  # the decimal mark that they prove
 
 
-def read_plain(cells: pa.Array, tokens: frozenset[str]) -> PlainNumbers | None:
-    """None unless every cell is missing or an ordinary number, and their mark is beyond doubt."""
+def read_plain(cells: pa.Array) -> PlainNumbers | None:
+    """One cast, if every cell is missing or an ordinary number, and their mark is beyond doubt."""
     starts, codes = starts_and_bytes(cells)
     text = codes.tobytes()
     mark = "".join(mark for mark in MARKS if mark.encode() in text)
     # A failed cast is slow, so the first cells are tried before the rest.
-    if len(mark) > 1 or not all(_may_be_plain(cell, tokens) for cell in cells[:3].to_pylist()):
+    if len(mark) > 1 or not all(map(_may_be_plain, cells[:3].to_pylist())):
         return None
-    if tokens != TOKENS or any(sign in text for sign in _SIGNS_OF_MISSING):
-        cells = without_missing(trim(cells), tokens)
+    if any(sign in text for sign in _SIGNS_OF_MISSING):
+        cells = without_missing(trim(cells))
     elif b" " in text or (starts[1:] == starts[:-1]).any():
         cells = pc.ascii_trim_whitespace(cells)
         cells = pc.if_else(pc.equal(cells, ""), None, cells)
@@ -179,10 +178,8 @@ def read_plain(cells: pa.Array, tokens: frozenset[str]) -> PlainNumbers | None:
     return PlainNumbers(values, mark or None)
 
 
-def _may_be_plain(cell: str, tokens: frozenset[str]) -> bool:
-    return cell.strip().lower() in tokens or bool(
-        re.fullmatch(r" *[-+]?[0-9.,]+(?:[eE].*)? *", cell)
-    )
+def _may_be_plain(cell: str) -> bool:
+    return cell.strip().lower() in TOKENS or bool(re.fullmatch(r" *[-+]?[0-9.,]+([eE].*)? *", cell))
 
 
 def _proves_mark(cells: pa.Array, mark: str) -> bool:

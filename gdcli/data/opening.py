@@ -13,7 +13,7 @@ from gdcli.data.sources.chunks import TextInput
 from gdcli.data.sources.delimited import DelimitedFile
 from gdcli.data.sources.raw import open_bytes, source_name
 from gdcli.data.table_file import TableFile
-from gdcli.data.text import PADDING, with_zero_decimals
+from gdcli.data.text import PADDING
 from gdcli.errors import Notify, listing, plural, shorten
 
 _PARQUET = (b"PAR1\x15", b"PAR1")  # its mark, and then a Thrift field or the end
@@ -25,7 +25,7 @@ def open_table(
 ) -> TableFile:
     """`source` may be "-" for standard input."""
     expected = expected or Expected()
-    options = replace(options, missing=with_zero_decimals(options.missing) + expected.missing)
+    options = replace(options, missing=options.missing + expected.missing)
     if isinstance(source, str | os.PathLike):
         path = os.fspath(source)
         stream = open_bytes(path)

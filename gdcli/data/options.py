@@ -21,6 +21,10 @@ from gdcli.options import (
 
 MARKS = (".", ",")
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+# A model reads new cells by the rules of the format that it was first saved in. Those of format 2
+# let `one_year` stand for `One year`. Those of format 3 let `t` stand for `true`, compare --missing
+# by value, and know periods and intervals.
+RULES = 3
 NO_DELIMITER = "\x1f"  # for a table of one column: a control code that no text holds
 
 # Some shells make the signs themselves hard to type.
@@ -90,6 +94,9 @@ class ReadOptions(Options):
     keep_rows: bool = option(False, Flag(), READING, "Keep rows that look like totals or units.")
     decimal: str | None = option(None, _Mark(), READING, "The decimal mark.", "[point|comma]")
     date_order: str | None = option(None, Choice(DATE_ORDERS), READING, "How to read 01/02/2024.")
+    percent: str | None = option(
+        None, Choice(("fraction", "whole")), READING, "For a model: whether 45% is 0.45 or 45."
+    )
     missing: tuple[str, ...] = option(
         (), Texts(), READING, "Another way to write 'no value'. Repeatable.", "TOKEN"
     )
@@ -107,4 +114,5 @@ class Expected:
     names: tuple[str, ...] = ()  # empty if that file had no header
     width: int | None = None
     delimiter: str | None = None
-    missing: tuple[str, ...] = ()  # every spelling that --missing stood for there
+    missing: tuple[str, ...] = ()  # what --missing named there
+    rules: int = RULES

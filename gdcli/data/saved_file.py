@@ -11,12 +11,12 @@ from datetime import MAXYEAR
 from typing import Any, TypeVar, get_args
 
 from gdcli.data.columns import Form, Scale
-from gdcli.data.options import DATE_ORDERS, MARKS
+from gdcli.data.options import DATE_ORDERS, MARKS, RULES
 from gdcli.data.schema import Feature, Schema
 from gdcli.data.sources.raw import open_bytes, source_name
 from gdcli.errors import DataError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_SIZE = 256 << 20
 
 T = TypeVar("T")
@@ -77,7 +77,7 @@ def dump(kind: str, schema: Schema, fields: Mapping[str, object]) -> str:
         "header": schema.has_header,
         "delimiter": schema.delimiter,
         "missing": schema.missing_tokens,
-        "matching": "exact" if schema.exact_values else "loose",
+        "rules": schema.rules,
     }
     document = {
         "format_version": FORMAT_VERSION,
@@ -93,7 +93,7 @@ def dump(kind: str, schema: Schema, fields: Mapping[str, object]) -> str:
 
 
 def read_document(path: str, build: Callable[[Fields], T]) -> T:
-    """`build` gets a document of any version up to this one."""
+    """`build` gets an up-to-date schema. Its own keys are as `format_version` had them."""
     name = source_name(path)
     with open_bytes(path) as stream:
         data = stream.read(MAX_SIZE + 1)
@@ -107,7 +107,7 @@ def read_document(path: str, build: Callable[[Fields], T]) -> T:
                 "Upgrade gdcli to use it.",
             )
         require(version >= 1, "'format_version' is wrong")
-        return build(document)
+        return build(document if version == FORMAT_VERSION else _migrated(document, version))
     except (ValueError, OverflowError, RecursionError) as error:
         raise DataError(
             f"{name} is not a gdcli model, or is damaged: {error}.",
@@ -126,7 +126,7 @@ def read_schema(document: Fields) -> Schema:
         has_header=table.get("header", bool),
         delimiter=table.get("delimiter", str),
         missing_tokens=table.items("missing", str),
-        exact_values=table.choice("matching", ("loose", "exact")) == "exact",
+        rules=table.choice("rules", range(1, RULES + 1)),
     )
     require(len(set(schema.classes)) == len(schema.classes) != 1, "'classes' is wrong")
     columns = {schema.target, *schema.features}  # an equation may have a column on both sides
@@ -137,6 +137,24 @@ def read_schema(document: Fields) -> Schema:
     return schema
 
 
+def _migrated(document: Fields, version: int) -> Fields:
+    """The schema of an older file, with the rules that it was trained under."""
+    first_rules = {"first_year": 1969, "raw_durations": True, "zero_or_one": False}
+
+    def column(fields: Fields) -> dict[str, Any]:
+        kept = {"kept_words": ["NA"] if fields.values.get("na_is_value") else []}
+        return (first_rules if version == 1 else {}) | fields.values | kept
+
+    table = document.child("table")
+    is_first = version == 1 or table.choice("matching", ("loose", "exact")) == "exact"
+    schema = {
+        "target": column(document.child("target")),
+        "features": list(map(column, document.children("features"))),
+        "table": table.values | {"rules": 1 if is_first else 2},
+    }
+    return Fields(document.values | schema)
+
+
 def _laid_out(value: object) -> str:
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return "[\n" + ",\n".join(f"    {_laid_out(item)}" for item in value) + "\n  ]"
@@ -145,7 +163,7 @@ def _laid_out(value: object) -> str:
 
 def _feature_fields(feature: Feature) -> dict[str, Any]:
     fields = {"name": feature.name, "position": feature.position, "kind": feature.kind}
-    as_text = {"verbatim": feature.verbatim, "na_is_value": feature.na_is_value}
+    as_text = {"verbatim": feature.verbatim, "kept_words": feature.kept_words}
     details = asdict(feature.form) if feature.form else as_text
     return fields | details | {"missing": feature.missing}
 
@@ -154,8 +172,8 @@ def _feature(fields: Fields) -> Feature:
     name, position = fields.get("name", str), fields.get("position", int)
     missing = fields.get("missing", int)
     if fields.choice("kind", ("number", "text")) == "text":
-        verbatim, na_is_value = fields.get("verbatim", bool), fields.get("na_is_value", bool)
-        return Feature(name, position, None, verbatim, missing, na_is_value)
+        verbatim, kept_words = fields.get("verbatim", bool), fields.items("kept_words", str)
+        return Feature(name, position, None, verbatim, missing, kept_words)
     form = Form(
         fields.choice("scale", get_args(Scale)),
         fields.get("prefix", str),

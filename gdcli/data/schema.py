@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdcli.data.columns import Column, Form, NumberColumn
+from gdcli.data.options import RULES
 
 _FIRST_CELLS = 100
 
@@ -17,7 +18,7 @@ class Feature:
     form: Form | None  # None for text
     verbatim: bool = False
     missing: int = 0  # cells, in training
-    na_is_value: bool = False
+    kept_words: tuple[str, ...] = ()
 
     @property
     def kind(self) -> str:
@@ -33,7 +34,11 @@ class Schema:
     has_header: bool
     delimiter: str
     missing_tokens: tuple[str, ...] = ()
-    exact_values: bool = False  # as in format 1, where `one_year` was not `One year`
+    rules: int = RULES
+
+    @property
+    def exact_values(self) -> bool:
+        return self.rules == 1
 
     @property
     def votes(self) -> int:
@@ -50,7 +55,7 @@ def feature_of(column: Column, place: int) -> Feature:
     if isinstance(column, NumberColumn):
         form = replace(column.form, zero_or_one=_is_zero_or_one(column))
         return Feature(column.name, place + 1, form, missing=missing)
-    return Feature(column.name, place + 1, None, column.verbatim, missing, column.na_is_value)
+    return Feature(column.name, place + 1, None, column.verbatim, missing, column.kept_words)
 
 
 def _is_zero_or_one(column: NumberColumn) -> bool:

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from gdcli.data.cells import Cells, Kind
 from gdcli.data.columns import Column, Floats, Form, Integers, Mask, NumberColumn
-from gdcli.data.readings import AsText, Reading, different_numbers, read_if_certain, type_columns
+from gdcli.data.forms import different_numbers
+from gdcli.data.readings import AsText, Reading, read_if_certain, type_columns
 from gdcli.data.rows import Role, judged_batches
 from gdcli.data.table_file import Batch, TableFile
 from gdcli.errors import DataError, Notify, listing, plural
@@ -59,10 +60,10 @@ def read_table(
 
 
 def _with_text_option(file: TableFile, readings: Mapping[int, Reading]) -> dict[int, Reading]:
-    """--text settles the columns whose type is open. A model's columns have theirs."""
+    """--text, or a categorical type, settles the columns whose reading is open."""
     named = file.choose_all(file.options.text, "--text") if None in readings.values() else ()
-    as_text = AsText(verbatim=True, na_is_value=None)
-    return {p: as_text if r is None and p in named else r for p, r in readings.items()}
+    as_text = {place: AsText(place in named, None) for place in (*named, *file.categorical)}
+    return {place: reading or as_text.get(place) for place, reading in readings.items()}
 
 
 def _holds_classes(

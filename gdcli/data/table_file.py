@@ -14,8 +14,8 @@ import pyarrow as pa
 
 from gdcli.data.columns import Integers, Mask
 from gdcli.data.layout import Layout
+from gdcli.data.missing import StandIns, missing_tokens
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.text import missing_tokens
 from gdcli.errors import DataError, UsageError, listing, plural, shorten
 from gdcli.parallel import in_parallel
 
@@ -58,6 +58,7 @@ class TableFile(ABC):
     takes: tuple[str, ...] = ()  # which of the options for a layout apply to this kind of source
     likely_rows = 0  # if it can be told in advance, to reserve memory by
     index_width = 0  # how many of the first columns are the index of a pandas table
+    categorical: Collection[int] = ()  # the places of columns whose type says that they are text
     # For a column of both text and stored numbers, the spellings that stand for the latter.
     stored_numbers: Mapping[int, frozenset[str]] = {}
 
@@ -68,6 +69,11 @@ class TableFile(ABC):
     @cached_property
     def missing_tokens(self) -> frozenset[str]:
         return missing_tokens(self.options.missing)
+
+    @cached_property
+    def stand_ins(self) -> StandIns:
+        as_spelled = self.expected.missing if self.expected.rules < 3 else ()
+        return StandIns(self.options.missing, as_spelled, self.options.decimal)
 
     @abstractmethod
     def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:

@@ -1,7 +1,7 @@
-"""Work on a whole column of text at once."""
+"""Work on a whole column of text at once: its bytes, its shapes, and which spellings are one."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from string import ascii_lowercase
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +10,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from gdcli.data.columns import Integers, Mask, TextColumn
+
+PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
+LONGEST = 400  # bytes in a number or a date; a float written out in full has 309 digits
+_TO_SHAPE = bytes.maketrans(b"123456789", b"000000000")
+
+
+def trim(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim(cells, PADDING)
 
 
 def as_mask(flags: pa.Array) -> Mask:
@@ -49,21 +57,17 @@ def commas_to_points(cells: pa.Array) -> pa.Array:
     return pc.if_else(cells.is_valid(), swapped, None) if cells.null_count else swapped
 
 
-# Cells that differ only in their digits have one shape, as $12.50 and $99.99 have $00.00.
-#
-# A million prices or dates have a few dozen shapes. Each shape is taken apart once, by a pattern,
-# and the digits of all its cells are then picked out by their positions.
-
-
-_TO_SHAPE = bytes.maketrans(b"123456789", b"000000000")
-LONGEST = 400  # bytes in a number or a date; a float written out in full has 309 digits
-
-
 def shape_of(cell: str) -> bytes:
     return cell.encode(errors="replace").translate(_TO_SHAPE)
 
 
 class Shapes:
+    """Cells that differ only in their digits have one shape, as $12.50 and $99.99 have $00.00.
+
+    A million prices or dates have a few dozen shapes. Each shape is taken apart once, by a
+    pattern, and the digits of all its cells are then picked out by their positions.
+    """
+
     def __init__(self, cells: pa.Array) -> None:
         starts, self._text = starts_and_bytes(cells)
         self._starts = starts[:-1]
@@ -97,57 +101,13 @@ class Shapes:
         return pieces.take(np.arange(0, len(pieces), 2))
 
 
-# Which cells are missing.
-
-
-_SPREADSHEET_ERRORS = (
-    "#n/a",
-    "#div/0!",
-    "#value!",
-    "#ref!",
-    "#name?",
-    "#num!",
-    "#null!",
-    "#spill!",
-    "#calc!",
-)
-NA = "NA"
-TOKENS = frozenset(("", "?", "na", "n/a", "nan", "-nan", "nat", "null", *_SPREADSHEET_ERRORS))
-PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
-_ZERO_DECIMALS = (".0", ".00", ",0", ",00")  # three zeros could be a thousand
-
-
-def missing_tokens(extra: Iterable[str]) -> frozenset[str]:
-    return TOKENS | {token.strip(PADDING).lower() for token in extra}
-
-
-def with_zero_decimals(tokens: tuple[str, ...]) -> tuple[str, ...]:
-    """In a column with fractions, programs write -999 as -999.0."""
-    whole = [token.strip() for token in tokens if re.fullmatch(r"\s*-?[0-9]+\s*", token)]
-    return (*tokens, *(number + zeros for number in whole for zeros in _ZERO_DECIMALS))
-
-
-def trim(cells: pa.Array) -> pa.Array:
-    return pc.utf8_trim(cells, PADDING)
-
-
-def without_missing(cells: pa.Array, tokens: frozenset[str]) -> pa.Array:
-    """Put nulls in place of the missing cells, which must have been trimmed."""
-    shortest = pc.min(pc.binary_length(cells)).as_py() or 0
-    if tokens == TOKENS and shortest > max(map(len, TOKENS)):
-        return cells
-    lower = pc.ascii_lower if tokens == TOKENS else pc.utf8_lower  # the first is far quicker
-    is_missing = pc.is_in(lower(cells), pa.array(sorted(tokens)))
-    return pc.if_else(is_missing, None, cells) if is_missing.true_count else cells
-
-
-# Text values and class labels: which spellings are one value, and how values sort.
-
-
 # Up to 15 digits, so that two long codes never round to one number.
 _NUMBER = r"^[-+]?(?:[0-9]{1,15}(?:\.[0-9]*|,[0-9]{1,2})?|\.[0-9]+|[0-9]\.[0-9]+e[-+][0-9]{2})$"
 WEKA_NUMBER = r"^'([-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?)'$"
-TRUTHS = (("true", "yes", "1"), ("false", "no", "0"))  # in a new table, each stands for the others
+# In a new table, each stands for the others.
+TRUTHS = (("true", "yes", "t", "y", "1"), ("false", "no", "f", "n", "0"))
+_GENOTYPE = "^(?:(?:" + "|".join(f"{c}/?{c}" for c in ascii_lowercase) + ") ?)+$"  # in lower case
+_SYMBOL = r"^\p{Ll}\p{Lu}\pL?$"  # as mM or mAh
 _REWRITES = {
     WEKA_NUMBER: r"\1",
     "−": "-",
@@ -170,6 +130,14 @@ def label_keys(spellings: pa.Array, verbatim: bool) -> pa.Array:
         for pattern, replacement in _REWRITES.items():
             keys = pc.replace_substring_regex(keys, pattern, replacement)
     return pc.coalesce(pc.cast(_as_numbers(keys), pa.string()), keys)
+
+
+def case_has_meaning(spellings: pa.Array) -> bool:
+    """Whether some differ in case alone, and are symbols, not words: AA and Aa, or mM and MM."""
+    lower = pc.ascii_lower(spellings)
+    if not matches(lower, _GENOTYPE).all():
+        lower = lower.filter(pc.is_in(lower, lower.filter(matches(spellings, _SYMBOL))))
+    return len(pc.unique(lower)) < len(lower)
 
 
 def merge_spellings(

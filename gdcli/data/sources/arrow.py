@@ -12,6 +12,7 @@ import pyarrow as pa
 from gdcli.data.batch import column_of, text_or_stored
 from gdcli.data.layout import Layout, check_headings
 from gdcli.data.options import Expected, ReadOptions
+from gdcli.data.sources.extensions import as_pandas_shows
 from gdcli.data.table_file import Batch, T, TableFile, rows_per_batch
 from gdcli.errors import DataError, UsageError, plural, shorten
 
@@ -22,13 +23,29 @@ class _ArrowTable(TableFile):
     row_word = "row"
     _failure = "cannot be read"
 
-    def _lay_out(self, schema: pa.Schema) -> None:
+    def _lay_out(self, schema: pa.Schema, rows: int) -> None:
         """pandas stores its index last, where it would pass for the target. It goes first."""
-        index = (schema.pandas_metadata or {}).get("index_columns", ())
+        pandas = schema.pandas_metadata or {}
+        index = pandas.get("index_columns", ())
+        self.likely_rows, self._counter = rows, range(0)
+        # An evenly spaced index is only described, and the description may be out of date.
+        for described in (i for i in index if isinstance(i, dict) and i.get("name") is not None):
+            counter = range(described["start"], described["stop"], described["step"])
+            if len(counter) == rows > 0 and str(described["name"]) not in schema.names:
+                self._counter, index = counter, [str(described["name"])]
+                schema = schema.append(pa.field(index[0], pa.int64()))
         is_index = [name in index or name.startswith(_UNNAMED_INDEX) for name in schema.names]
-        self._order = sorted(range(len(schema)), key=lambda place: not is_index[place])
+        order = sorted(range(len(schema)), key=lambda place: not is_index[place])
+        self._fields = {place: schema.field(place) for place in order}
         self.index_width = sum(is_index)
-        names = (schema.field(place).name for place in self._order)
+        # Parquet keeps a dictionary of text alone, and pandas notes its other categories.
+        noted = {c["name"] for c in pandas.get("columns", ()) if c["pandas_type"] == "categorical"}
+        self.categorical = {
+            place
+            for place, field in enumerate(self._fields.values())
+            if pa.types.is_dictionary(field.type) or field.name in noted
+        }
+        names = (field.name for field in self._fields.values())
         headings = ["" if name.startswith(_UNNAMED_INDEX) else name.strip() for name in names]
         check_headings(headings, self.name)
         self.layout = Layout(headings, has_header=True)
@@ -47,9 +64,14 @@ class _ArrowTable(TableFile):
                 first += len(rows)
 
     def _batch(self, rows: pa.RecordBatch, first: int) -> Batch:
+        lines, stored = first + np.arange(len(rows)), rows.columns
+        if self._counter:
+            stored.append(pa.array(self._counter.start + self._counter.step * (lines - 1)))
         with self._refusing_faults():
-            columns = [text_or_stored(rows.column(place)) for place in self._order]
-        return Batch(columns, first + np.arange(len(rows)))
+            columns = [stored[place] for place in self._fields]
+            if self.expected.rules >= 3:
+                columns = list(map(as_pandas_shows, columns, self._fields.values()))
+            return Batch(list(map(text_or_stored, columns)), lines)
 
     @contextmanager
     def _refusing_faults(self) -> Iterator[None]:
@@ -70,9 +92,13 @@ class ParquetFile(_ArrowTable):
         self.name, self.options, self.expected = name, options, expected
         with self._refusing_faults():
             source = stream if stream.seekable() else pa.BufferReader(stream.read())
-            self._file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=1 << 18)
-            self._lay_out(self._file.schema_arrow)
-            self.likely_rows = self._file.metadata.num_rows
+            self._file = parquet.ParquetFile(
+                source,
+                pre_buffer=False,
+                buffer_size=1 << 18,
+                coerce_int96_timestamp_unit="us",  # nanoseconds wrap round in the year 2262
+            )
+            self._lay_out(self._file.schema_arrow, self._file.metadata.num_rows)
 
     def _record_batches(self, rows: int) -> Iterator[pa.RecordBatch]:
         # Arrow's own threads cannot be limited for one file.
@@ -92,8 +118,7 @@ class PythonTable(_ArrowTable):
             # What is left of a frame's row numbers after filtering is not one of its columns.
             unnamed = [name for name in table.column_names if name.startswith(_UNNAMED_INDEX)]
             self._table = table.drop_columns(unnamed)
-            self._lay_out(self._table.schema)
-            self.likely_rows = len(self._table)
+            self._lay_out(self._table.schema, len(self._table))
 
     def _record_batches(self, rows: int) -> Iterator[pa.RecordBatch]:
         yield from self._table.to_batches(rows)
@@ -107,10 +132,11 @@ class PythonTable(_ArrowTable):
         try:
             return pa.RecordBatchReader.from_stream(source).read_all()
         except (pa.ArrowException, ValueError, TypeError, OverflowError):
-            if not hasattr(source, "items"):
+            if not hasattr(source, "reset_index"):
                 raise
             # pandas cannot export a column of mixed cells, or two columns of one name.
-            return self._from_columns(source)
+            levels = [name for name in source.index.names if name not in (None, *source.columns)]
+            return self._from_columns(source.reset_index(levels) if levels else source)
 
     def _from_columns(self, source: Any) -> pa.Table:
         names: list[str] = []

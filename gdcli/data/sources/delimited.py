@@ -28,6 +28,7 @@ from gdcli.data.layout import (
     usual_width,
 )
 from gdcli.data.likeness import is_figure
+from gdcli.data.missing import TOKENS
 from gdcli.data.numbers import read_plain
 from gdcli.data.options import NO_DELIMITER, Expected, ReadOptions
 from gdcli.data.sources.chunks import (
@@ -39,7 +40,7 @@ from gdcli.data.sources.chunks import (
     unclosed_quote,
 )
 from gdcli.data.table_file import Batch, T, TableFile
-from gdcli.data.text import PADDING, TOKENS, matches, starts_and_bytes
+from gdcli.data.text import PADDING, matches, starts_and_bytes
 from gdcli.errors import DataError
 
 DELIMITERS = ("\t", ";", "|", ",", " ")  # the first wins a tie: 1,5;2,5 has decimal commas
@@ -97,7 +98,7 @@ class DelimitedFile(TableFile):
     def _plain_type(self, place: int) -> pa.DataType | None:
         """Of a column whose first cells are whole numbers, or prove a decimal point."""
         cells = [row.cells[place] for row in self._first_rows if place < len(row.cells)]
-        plain = read_plain(pa.array(cells, pa.string()), self.missing_tokens)
+        plain = read_plain(pa.array(cells, pa.string()))
         if plain is None or plain.mark == "," or np.isnan(plain.values).all():
             return None
         return pa.float64() if plain.mark else pa.int64()

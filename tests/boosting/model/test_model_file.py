@@ -38,7 +38,7 @@ def test_a_leaf_takes_a_few_dozen_bytes():
     [
         ('{"format_version": 1, "rou', "damaged"),
         ('{"format_version": 999}', "999"),
-        ('{"format_version": 2, "kind": "spell"}', "'kind'"),
+        ('{"format_version": 3, "kind": "spell"}', "'kind'"),
         ("[" * 99_999, "damaged"),
     ],
     ids=["cut short", "newer", "unknown kind", "nested"],

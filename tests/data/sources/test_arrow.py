@@ -15,7 +15,7 @@ from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
 from gdcli.data.table import read_table
 from gdcli.errors import DataError, UsageError
-from tests.support import cells, read
+from tests.support import cells, read, shell
 
 TABLE = {"x": [1.234, None, 2.345], "y": ["a", None, "b"], "n": [1, 2, 3]}
 NOON = datetime(2024, 1, 31, 12)
@@ -38,7 +38,7 @@ SOURCES = {
     "pyarrow": lambda: pa.table(TABLE),
     "a reader that runs once": lambda: pa.table(TABLE).to_reader(1),
     "pandas": lambda: pd.DataFrame(TABLE, index=[7, 3, 3]),
-    "categories": lambda: pd.DataFrame(TABLE).astype({"y": "category", "n": "category"}),
+    "categories": lambda: pd.DataFrame(TABLE).astype({"y": "category"}),
     "string views": lambda: pa.table(TABLE | {"y": pa.array(TABLE["y"], pa.string_view())}),
     "DuckDB": lambda: duckdb.from_arrow(pa.table(TABLE)),
     "Parquet": lambda: parquet_file(TABLE),
@@ -60,6 +60,8 @@ STORED = {
     "large whole numbers": (pa.array([2**63], pa.uint64()), [2.0**63], "number"),
     "nanoseconds": (pa.array([1_500_000_000], pa.duration("ns")), [1.5], "number"),
     "microseconds": ([timedelta(minutes=2), None], [120, None], "number"),
+    "days": (np.array([2, "NaT"], "m8[D]"), [172_800, None], "number"),
+    "months": (np.array(["1970-02", "2370-01"], "M8[M]"), [2_678_400, 12_622_780_800], "date"),
     "dates": ([date(1970, 1, 3), date(1, 1, 1)], [172_800, -62_135_596_800], "date"),
     "midnights": ([datetime(1970, 1, 3)], [172_800], "date"),
     "moments": ([NOON], [SECONDS], "datetime"),
@@ -115,6 +117,64 @@ def test_a_stored_measurement_is_not_read_by_the_decimal_mark():
 def test_a_frame_with_mixed_cells_and_a_repeated_name():
     frame = pd.DataFrame([[1.5, "a"], ["?", 7], [2, "b"]], columns=["x", "x"])
     assert read(frame) == {"x": [1.5, None, 2], "x_2": ["a", "7", "b"]}
+
+
+def as_parquet(frame):
+    frame.to_parquet("table.parquet")
+    return "table.parquet"
+
+
+WAYS = pytest.mark.parametrize("way", [pd.DataFrame, as_parquet, dict])
+
+
+@WAYS
+def test_categories_of_numbers_are_text(way):
+    frame = pd.DataFrame({"x": pd.Categorical([3, 10, None]), "n": [3, 10, 1]})
+    assert read(way(frame)) == {"x": ["3", "10", None], "n": [3, 10, 1]}
+
+
+@pytest.mark.parametrize("way", [pd.DataFrame, as_parquet])
+def test_an_evenly_spaced_index_is_a_column_if_it_has_a_name(way):
+    frame = pd.DataFrame({"y": [1, 2, 4]}, pd.RangeIndex(10, 0, -4))
+    assert read(way(frame)) == {"y": [1, 2, 4]}
+    assert read(way(frame.rename_axis("t"))) == {"t": [10, 6, 2], "y": [1, 2, 4]}
+
+
+def test_a_named_index_stays_beside_mixed_cells():
+    assert read(pd.DataFrame({"y": [1, "?"]}).rename_axis("t")) == {"t": [0, 1], "y": [1, None]}
+
+
+@pytest.mark.parametrize("frequency", ["Y", "Y-JUN", "Q", "Q-MAR", "2M", "W", "W-WED", "D", "min"])
+@WAYS
+def test_a_period_is_its_start(way, frequency):
+    periods = pd.PeriodIndex(["1961-05-17 10:30", "2024-03-14", None], freq=frequency)
+    starts = [period.start_time.timestamp() for period in periods[:2]]
+    assert read(way(pd.DataFrame({"p": periods, "n": 1})))["p"] == [*starts, None]
+
+
+def test_the_command_reads_periods_without_pandas():
+    months = pd.period_range("2024-01", periods=4, freq="M")
+    as_parquet(pd.DataFrame({"month": months, "y": list("aabb")}))
+    assert "month >= 2024-02-16" in shell("gdcli boost table.parquet --format text").stdout
+
+
+@pytest.mark.parametrize("way", [pd.DataFrame, dict])
+@pytest.mark.parametrize("edges", [[0, 10, 20], [0.5, 2, 20]])
+def test_bands_are_spelled_as_pandas_shows_them(way, edges):
+    bands = pd.cut([1, 15, 99], edges, right=edges[0] == 0)
+    frame = pd.DataFrame({"band": bands, "n": 1})
+    assert read(way(frame))["band"] == [*map(str, bands[:2]), None]
+
+
+def test_duckdbs_intervals_are_durations():
+    query = "select unnest([interval 90 minute, interval '1 month 2 days', null]) x, 1 n"
+    assert read(duckdb.sql(query))["x"] == [5400, 32 * 86_400, None]
+
+
+def test_far_dates_in_sparks_format_do_not_wrap():
+    table = pa.table({"x": [datetime(9999, 12, 31), datetime(1, 1, 1)]})
+    parquet.write_table(table, "table.parquet", use_deprecated_int96_timestamps=True)
+    assert read("table.parquet")["x"] == [253_402_214_400, -62_135_596_800]
 
 
 def test_a_named_index_is_never_the_default_target(gdcli):

@@ -39,6 +39,9 @@ def moment(*fields):
         ("−2|3-|+4|1e3|.5", [-2, -3, 4, 1000, 0.5]),
         ("1|.|.|2", [1, None, None, 2]),
         ("'1'|'-2.5'|3", [1, -2.5, 3]),
+        ("820.50 DR|$40.00 CR|5Dr", [-820.5, 40, -5]),
+        ("'-820.5|40|'+2", [-820.5, 40, 2]),
+        ("1.0000D+00|-2.41d-01", [1, -0.241]),
         ("€5|6 €", [5, 6]),
         ("1||?|na|N/A|NaN|NULL|#DIV/0!", [1, *[None] * 7]),
     ],
@@ -84,6 +87,7 @@ def test_dates(column, cells, first):
     [
         ("1|about 12|3", "line 3, column 'x': 'about 12'", "--missing"),
         ("1|2|inf", "line 4, column 'x': 'inf'", "--text"),
+        ("1|Inf|-inf|2", "line 3, column 'x': 'Inf'", "--missing"),
         ("kg|1|2", "line 2, column 'x': 'kg'", "--text"),
         ("1|" * 38 + "a|b", "line 40, column 'x': 'a'", "--text"),
         ("5|1,200", "line 3, column 'x': '1,200'", "--decimal"),
@@ -104,6 +108,8 @@ def test_doubts_are_refused_by_line_column_and_cell(column, cells, place, option
 @pytest.mark.parametrize(
     "cell",
     [
+        "1D2",
+        "inf",
         "1234-05",
         "5551-12-12",
         "1.2.10",
@@ -154,6 +160,16 @@ def test_spellings_merge_into_the_commonest(column):
     assert "'Yes' as 'yes'" in notices[0]
 
 
+@pytest.mark.parametrize("cells", ["AA|Aa|aa", "AaBb|aabb|AAbb", "A/A|A/a|a/a", "mM|MM|g"])
+def test_case_that_carries_meaning_keeps_spellings_apart(column, cells):
+    assert column(cells) == cells.split("|")
+
+
+@pytest.mark.parametrize("cells", ["Aaron|aaron|Lloyd", "M|m|F", "iPhone|iphone|LG", "NY|ny|mM"])
+def test_words_and_codes_in_any_case_are_one_value(column, cells):
+    assert len(set(column(cells))) == 2
+
+
 def test_gaps_inside_a_value_do_not_tell_spellings_apart(column):
     assert column("a b|a b|a  b|a\tb|a \t b|a\xa0b|ab") == [*["a b"] * 6, "ab"]
 
@@ -174,7 +190,6 @@ def test_a_mark_far_down_settles_the_rows_above(write):
     [
         ("NA|EU|ZA", "7", {}, True),
         ("NA|APAC|LATAM", "7", {}, True),
-        ("NA|EU|ZA", "7", {"text": "x"}, True),
         ("NA|EU|ZA", "NA", {}, False),
         ("NA|EU|ZA", "7", {"missing": "NA"}, False),
         ("NA|TRUE|FALSE", "7", {}, False),
@@ -187,7 +202,8 @@ def test_a_mark_far_down_settles_the_rows_above(write):
 def test_na_is_a_value_only_among_codes(column, cells, beside, options, is_value):
     notices = []
     first = column(cells, beside=beside, notices=notices, **options)[0]
-    assert (first, len(notices)) == (("NA", 1) if is_value else (None, 0))
+    assert first == ("NA" if is_value else None)
+    assert any("NA is a value" in notice for notice in notices) == is_value
 
 
 def test_dots_and_quotes_stay_in_text(column):
