@@ -1,11 +1,12 @@
 """gdcli's boosting as scikit-learn estimators, for pipelines and grid searches.
 
-Parameters are the options of `gdcli boost`. `X` is an array of numbers with NaN where a cell is
-missing, or a DataFrame, whose text and dates are read as the command reads them. Every row and
-every column is used. After `fit`, `trained_` is what `gdcli.boost` returned.
+Parameters are the options of `gdcli boost`. `X` is an array of numbers, dense or sparse, with NaN
+for a missing cell, or a DataFrame, whose text and dates are read as the command reads them. Every
+row and column is used. After `fit`, `trained_` is what `gdcli.boost` returned.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -22,14 +23,20 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from gdcli.api.boost import boost
+from gdcli.api.boost import BoostJob
 from gdcli.api.model import Model
+from gdcli.api.presentation import Explaining, Plots
 from gdcli.boosting.losses import Task
-from gdcli.boosting.options import Cutoff
+from gdcli.boosting.options import BoostOptions, Cutoff
 from gdcli.data.columns import Floats
-from gdcli.errors import GdcliError
+from gdcli.data.options import ReadOptions
+from gdcli.errors import GdcliError, Listener
+from gdcli.options import split_keywords
+from gdcli.views.formats import Style
 
 __all__ = ["BoostClassifier", "BoostRegressor"]
+
+_OPTION = re.compile(r"(?<!\S)--[a-z][a-z0-9-]*")
 
 
 class _Boost(BaseEstimator):  # type: ignore[misc]
@@ -44,7 +51,7 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
         auto: bool = False,
         thresholds: str | None = None,
         grid: int | None = None,
-        seed: int = 0,
+        seed: int | None = 0,
         threads: int | None = None,
     ) -> None:
         self.rounds, self.depth, self.lr, self.auto = rounds, depth, lr, auto
@@ -54,12 +61,13 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
 
     @property
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
-        shares = Model(self.trained_.ensemble).importance
+        shares = self._model.importance
         return np.array([shares.get(name, 0.0) for name in self._names()])
 
     def _fit(self, X: Any, y: NDArray[Any], sample_weight: Any, task: Task) -> Self:
@@ -69,36 +77,43 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
         table[target := _new_name("y", features)] = y
         if sample_weight is not None:
             table[weight := _new_name("weight", features)] = _weights(sample_weight)
-        with _as_value_errors():
-            self.trained_ = boost(
-                table,
-                target=target,
-                features=features,
-                weight=weight,
-                task=task,
-                keep_rows=True,
-                **self.get_params(),
+        roles = {"target": target, "features": features, "weight": weight, "task": task}
+        keywords = self.get_params() | roles | {"seed": 0 if self.seed is None else self.seed}
+        with (messages := _Messages(self.get_params())).as_value_errors():
+            options, reading = split_keywords(
+                keywords | {"keep_rows": True}, BoostOptions, ReadOptions
             )
+            job = BoostJob(table, options, Explaining(), Plots(), Style(), reading, messages, True)
+            self.trained_ = job.finish()
+        self._model = Model(self.trained_.ensemble)
         return self
 
     def _answers(self, X: Any, **options: Any) -> pa.Table:
         """Where no learner helps there are no rounds, and every row gets the same answer."""
         check_is_fitted(self)
         table = self._columns(X, reset=False)
-        with _as_value_errors():
-            return Model(self.trained_.ensemble).predict(table, keep_rows=True, **options)
+        with _Messages(()).as_value_errors():
+            return self._model.predict(table, keep_rows=True, **options)
 
     def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
         if hasattr(X, "columns") and hasattr(X, "dtypes"):
             validate_data(self, X, reset=reset, skip_check_array=True)
             columns = [X[name] for name in X.columns]
         else:
-            columns = validate_data(self, X, reset=reset, ensure_all_finite="allow-nan").T
+            X = validate_data(
+                self, X, reset=reset, accept_sparse="csc", ensure_all_finite="allow-nan"
+            )
+            columns = list((X if isinstance(X, np.ndarray) else X.toarray()).T)
         return dict(zip(self._names(), columns, strict=True))
 
     def _names(self) -> list[str]:
-        numbered = (f"x{place + 1}" for place in range(self.n_features_in_))
-        return list(getattr(self, "feature_names_in_", numbered))
+        """As the reader has them: with no spaces around, none empty, and no two alike."""
+        names: dict[str, None] = {}
+        for place, name in enumerate(
+            getattr(self, "feature_names_in_", [""] * self.n_features_in_)
+        ):
+            names[_new_name(name.strip() or f"x{place + 1}", names)] = None
+        return list(names)
 
 
 class BoostClassifier(ClassifierMixin, _Boost):  # type: ignore[misc]
@@ -119,7 +134,7 @@ class BoostClassifier(ClassifierMixin, _Boost):  # type: ignore[misc]
         cutoff: Cutoff = None,
         thresholds: str | None = None,
         grid: int | None = None,
-        seed: int = 0,
+        seed: int | None = 0,
         threads: int | None = None,
     ) -> None:
         self.rounds, self.depth, self.lr, self.auto, self.cutoff = rounds, depth, lr, auto, cutoff
@@ -170,14 +185,29 @@ def _weights(sample_weight: Any) -> Floats:
     return weights
 
 
-def _new_name(name: str, taken: list[str]) -> str:
+def _new_name(name: str, taken: Collection[str]) -> str:
     return _new_name(name + "_", taken) if name in taken else name
 
 
-@contextmanager
-def _as_value_errors() -> Iterator[None]:
-    """They are what scikit-learn's searches and checks expect of bad input."""
-    try:
-        yield
-    except GdcliError as error:
-        raise ValueError(str(error)) from error
+class _Messages(Listener):
+    """Words notices and errors for an estimator, which has only some of the command's options."""
+
+    def __init__(self, parameters: Collection[str]) -> None:
+        self._names = {f"--{name}": name for name in parameters} | {"--weight": "sample_weight"}
+
+    def notify(self, notice: str) -> None:
+        super().notify(self._reworded(notice))
+
+    @contextmanager
+    def as_value_errors(self) -> Iterator[None]:
+        """They are what scikit-learn's searches and checks expect of bad input."""
+        try:
+            yield
+        except GdcliError as error:
+            raise ValueError(self._reworded(str(error))) from None
+
+    def _reworded(self, text: str) -> str:
+        """The first sentence says what happened. Advice that cannot be followed is left out."""
+        first, *advice = re.split(r"(?<=\.) (?=[A-Z-])", text)
+        usable = (s for s in advice if self._names.keys() >= set(_OPTION.findall(s)))
+        return _OPTION.sub(lambda m: self._names.get(m[0], m[0][2:]), " ".join([first, *usable]))

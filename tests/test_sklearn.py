@@ -5,16 +5,17 @@ import pandas as pd
 import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import gdcli
 from gdcli.sklearn import BoostClassifier, BoostRegressor
 
-CANNOT_APPLY = {
-    "check_sample_weight_equivalence_on_dense_data": "The probabilities depend on the number of "
-    "rows and on how they fall into folds, so a weight of 2 is not quite a repeated row.",
-}
+CANNOT_APPLY = dict.fromkeys(
+    [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")],
+    "The probabilities depend on the number of rows and on how they fall into folds, "
+    "so a weight of 2 is not quite a repeated row.",
+)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -56,3 +57,24 @@ def test_with_nothing_to_learn_every_row_gets_the_same_answer():
     X = np.ones((4, 1))
     assert BoostRegressor().fit(X, [1, 2, 3, 6]).predict(X).tolist() == [3] * 4
     assert BoostClassifier().fit(X, [*"abab"]).predict_proba(X).tolist() == [[0.5, 0.5]] * 4
+
+
+def test_sparse_columns_and_no_seed():
+    X, y = [[colour] for colour in "rgbrgb"], [1, 0, 0, 1, 0, 0]
+    pipeline = make_pipeline(OneHotEncoder(), BoostClassifier(seed=None))
+    assert pipeline.fit(X, y).predict(X).tolist() == y
+
+
+def test_untidy_names_keep_their_importance():
+    X = pd.DataFrame({"a": 0, "a ": [1, 2, 3, 4], " ": 0})
+    assert BoostClassifier().fit(X, [0, 0, 1, 1]).feature_importances_.tolist() == [0, 1, 0]
+
+
+def test_messages_name_only_what_an_estimator_takes():
+    X = pd.DataFrame({"a": ["up", "Up", "up", "down"]})
+    with pytest.raises(ValueError, match=r"^depth "):
+        BoostClassifier(depth=0).fit(X, [0, 0, 0, 1])
+    with pytest.raises(ValueError, match=r"only one class, '0'\.$"):
+        BoostClassifier().fit([[1], [2]], [0, 0])
+    with pytest.warns(gdcli.GdcliWarning, match=r"read 'Up' as 'up'\.$"):
+        BoostClassifier().fit(X, [0, 0, 0, 1])

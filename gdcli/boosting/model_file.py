@@ -220,9 +220,6 @@ def _stump(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Stump:
 # Bring a model file of format 1 up to date, with the settings that it was trained under.
 
 
-_READING = {"first_year": 1969, "raw_durations": True, "zero_or_one": False, "na_is_value": False}
-
-
 def migrated(document: Fields) -> Fields:
     """The result is checked as any other file is."""
     if document.get("format_version", int) == 1:
@@ -240,9 +237,6 @@ def _from_format_1(document: Fields) -> Fields:
         document.values
         | {
             "kind": "boosting",
-            "target": _READING | document.child("target").values,
-            "features": [_READING | feature.values for feature in document.children("features")],
-            "table": document.child("table").values | {"matching": "exact"},
             "start": 0,
             "probability": {"scale": 2, "cap": 1, "link": "logistic"},
             "cutoff": None,

@@ -1,8 +1,8 @@
 """From a table file to a dataset: the target, the features, the weights, and what is left out."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -20,139 +20,14 @@ from gdcli.data.table_file import TableFile
 from gdcli.data.text import find_labels
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
 
-
-def choose_columns(
-    file: TableFile, options: BoostOptions, weight: int | None
-) -> tuple[int, list[int]]:
-    dropped = {*file.choose_all(options.drop, "--drop")}
-    named = file.choose_all(options.features, "--features")
-    if options.target:
-        target = file.choose(options.target, "--target")
-    else:
-        columns = range(file.index_width, len(file.names))
-        free = [place for place in columns if place != weight and place not in dropped]
-        headed = (place for place in free if file.names[place].lower() in TARGET_NAMES)
-        target = next(headed, free[-1] if free else 0)
-    if target in (*named, *dropped, weight):
-        raise UsageError(
-            f"'{file.names[target]}' is the target. It cannot be a feature, a weight or dropped.",
-            "Name another with --target.",
-        )
-    if weight in named:
-        raise UsageError(f"'{options.weight}' holds the weights, so it cannot be a feature too.")
-    taken = {target, weight, *dropped}
-    return target, [place for place in named or range(len(file.names)) if place not in taken]
-
-
-def useless_columns(
-    file: TableFile, table: Table, places: Sequence[int], named: bool
-) -> dict[str, str]:
-    """The reason for each. What only looks like an identifier stays if nothing else would."""
-    sure, likely = {}, {}
-    for place in places:
-        column = table.columns[place]
-        heading = file.layout.headings[place] if file.layout.has_header else None
-        if column.missing.all():
-            sure[place] = "empty"
-        elif not named and is_named_identifier(column, heading):
-            sure[place] = "an identifier"
-        elif not named and (reason := looks_like_identifier(column, heading)):
-            likely[place] = reason
-    if len(sure) + len(likely) == len(places):
-        # Numbers can order new rows, which names that never recur cannot.
-        counters = [place for place in likely if isinstance(table.columns[place], NumberColumn)]
-        likely = {
-            place: reason for place, reason in likely.items() if counters and place not in counters
-        }
-    return {file.names[place]: reason for place, reason in sorted((sure | likely).items())}
-
-
-# Whether the target holds classes or a number, and whether it can be learned.
-
-
 MAX_CLASSES = 100
 _FEW_ROWS = 20  # so few may well have a class for every other row
-_MANY_NUMBERED_CLASSES = 12  # more than the months, or any scale of ratings
+_MOST_COUNTED, _MOST_CODES = 12, 10  # classes numbered in a run, as months are, and with gaps
+_MOST_FRACTIONS = 2  # among codes, as in doses of 0.5, 1 and 2
+_NAMES_OF_CLASSES = ("class", "label")
 # For suggesting another target.
 _MOST_LOOKED_AT = 1000  # columns, and the first cells of each
 _FEW_WORDS, _FEW_NUMBERS = 10, 3  # different values
-
-
-def is_measurement(distinct: Floats, rows: int) -> bool:
-    """Whether a target with these different numbers, in so many rows, calls for regression."""
-    seldom_repeats = len(distinct) > max(2, rows / 2)
-    has_fraction = bool((distinct != np.floor(distinct)).any())
-    return _are_too_many(len(distinct), rows) or (seldom_repeats and has_fraction)
-
-
-def checked_target(
-    file: TableFile, column: Column, options: BoostOptions, others: Sequence[str], notify: Notify
-) -> Column:
-    """Classes come with the positive one last. `others` are columns that might be meant instead."""
-    hint = "Name the column to predict with --target"
-    hint += f", such as {listing(others, 5)}." if others else "."
-    subject = f"{file.name}: the target '{column.name}'"
-    if isinstance(column, NumberColumn):
-        if options.positive is not None:
-            raise UsageError(
-                f"--positive names a class, and '{column.name}' looks like a measurement.",
-                f"{hint} If its values are classes, give --task {Task.CLASSIFICATION}.",
-            )
-        return column
-    codes, classes = present_classes(column.codes, column.labels)
-    if len(classes) == 1:
-        raise DataError(f"{subject} has only one class, '{classes[0]}'.", hint)
-    if len(classes) > MAX_CLASSES or (not options.task and _are_too_many(len(classes), len(codes))):
-        if len(classes) <= MAX_CLASSES:
-            hint += f" If they are classes, give --task {Task.CLASSIFICATION}."
-        raise DataError(
-            f"{subject} has {len(classes):,} different values in {len(codes):,} rows, "
-            "which is too many for classes.",
-            hint,
-        )
-    if not options.task and len(classes) > _MANY_NUMBERED_CLASSES and _are_numbers(classes):
-        notify(
-            f"The {len(classes)} values of '{column.name}' count as classes. "
-            f"If it is a quantity, give --task {Task.REGRESSION}."
-        )
-    target = replace(column, codes=codes, labels=classes)
-    return _with_positive_last(target, options.positive)
-
-
-def likely_targets(table: Table, places: Sequence[int]) -> list[str]:
-    """Complete columns of a few values, fewest first."""
-    sizes = {}
-    for place in places[:_MOST_LOOKED_AT]:
-        column = table.columns[place]
-        cells = column.codes if isinstance(column, TextColumn) else column.values
-        most = min(_FEW_WORDS if isinstance(column, TextColumn) else _FEW_NUMBERS, len(cells) // 2)
-        promising = len(np.unique(cells[:_MOST_LOOKED_AT])) <= most and not column.missing.any()
-        if promising and 1 < (size := len(np.unique(cells))) <= most:
-            sizes[column.name] = size
-    return sorted(sizes, key=lambda name: sizes[name])
-
-
-def _are_too_many(classes: int, rows: int) -> bool:
-    return classes > MAX_CLASSES or (rows > _FEW_ROWS and 2 * classes > rows)
-
-
-def _are_numbers(classes: Sequence[str]) -> bool:
-    return all(re.fullmatch(r"[-+]?[0-9.,]+", name) for name in classes)
-
-
-def _with_positive_last(target: TextColumn, positive: str | None) -> TextColumn:
-    classes = target.labels
-    if positive is None and len(classes) == 2 and classes[0] == "+":
-        positive = "+"  # although it sorts first
-    if positive is None:
-        return target
-    place = find_labels([positive.strip()], classes, target.verbatim)[0]
-    if len(classes) > 2 or place < 0:
-        problem = "needs two classes" if len(classes) > 2 else f"'{positive}' is not a class"
-        raise UsageError(f"--positive {problem}.", f"'{target.name}' has {listing(classes)}.")
-    return target if place else replace(target, codes=1 - target.codes, labels=classes[::-1])
-
-
 # So that sums and ratios of weights stay within what a float can hold.
 LEAST_WEIGHT, MOST_WEIGHT = 1e-100, 1e100
 
@@ -176,21 +51,27 @@ def prepare_training(
     file: TableFile, options: BoostOptions, notify: Notify
 ) -> tuple[TableSummary, Dataset]:
     weight = file.choose(options.weight, "--weight") if options.weight else None
-    target, places = choose_columns(file, options, weight)
+    target, places = _choose_columns(file, options, weight)
     readings: dict[int, Reading] = dict.fromkeys((*places, target))
     readings |= {} if weight is None else {weight: AsNumbers()}
     if options.task == Task.REGRESSION:
         readings[target] = AsNumbers()
-    table = read_table(file, readings, notify, target, None if options.task else is_measurement)
-    left_out = useless_columns(file, table, places, named=bool(options.features))
+    table = read_table(
+        file,
+        readings,
+        notify,
+        target,
+        None if options.task else partial(is_measurement, file.names[target]),
+    )
+    left_out = _useless_columns(file, table, places, named=bool(options.features))
     for name, reason in left_out.items():
         back = "" if reason == "empty" else " --features brings it back."
         notify(f"Left out column '{name}': {reason}.{back}")
     places = [place for place in places if file.names[place] not in left_out]
     lines, table = table.lines, _usable_rows(file, table, target, weight, left_out, notify)
     kept_rows = np.searchsorted(lines, table.lines) if len(table.lines) < len(lines) else None
-    others = [] if options.target else likely_targets(table, places)
-    column = checked_target(file, table.columns[target], options, others, notify)
+    others = [] if options.target else _likely_targets(table, places)
+    column = _checked_target(file, table.columns[target], options, others)
     if not places:
         raise DataError(
             f"{file.name} has no column to learn from, only the target '{column.name}'.",
@@ -257,6 +138,122 @@ def prepare_test(file: TableFile, training: TableSummary, data: Dataset, notify:
     census.add(tallies)
     census.report(notify)
     return Dataset(columns, labels, schema.classes, _weights(table, weight), lines=table.lines)
+
+
+def _choose_columns(
+    file: TableFile, options: BoostOptions, weight: int | None
+) -> tuple[int, list[int]]:
+    dropped = {*file.choose_all(options.drop, "--drop")}
+    named = file.choose_all(options.features, "--features")
+    if options.target:
+        target = file.choose(options.target, "--target")
+    else:
+        columns = range(file.index_width, len(file.names))
+        free = [place for place in columns if place != weight and place not in dropped]
+        headed = (place for place in free if file.names[place].lower() in TARGET_NAMES)
+        target = next(headed, free[-1] if free else 0)
+    if target in (*named, *dropped, weight):
+        raise UsageError(
+            f"'{file.names[target]}' is the target. It cannot be a feature, a weight or dropped.",
+            "Name another with --target.",
+        )
+    if weight in named:
+        raise UsageError(f"'{options.weight}' holds the weights, so it cannot be a feature too.")
+    taken = {target, weight, *dropped}
+    return target, [place for place in named or range(len(file.names)) if place not in taken]
+
+
+def _useless_columns(
+    file: TableFile, table: Table, places: Sequence[int], named: bool
+) -> dict[str, str]:
+    """The reason for each. What only looks like an identifier stays if nothing else would."""
+    sure, likely = {}, {}
+    for place in places:
+        column = table.columns[place]
+        heading = file.layout.headings[place] if file.layout.has_header else None
+        if column.missing.all():
+            sure[place] = "empty"
+        elif not named and is_named_identifier(column, heading):
+            sure[place] = "an identifier"
+        elif not named and (reason := looks_like_identifier(column, heading)):
+            likely[place] = reason
+    if len(sure) + len(likely) == len(places):
+        # Numbers can order new rows, which names that never recur cannot.
+        counters = [place for place in likely if isinstance(table.columns[place], NumberColumn)]
+        likely = {
+            place: reason for place, reason in likely.items() if counters and place not in counters
+        }
+    return {file.names[place]: reason for place, reason in sorted((sure | likely).items())}
+
+
+def is_measurement(name: str, distinct: Floats, rows: int) -> bool:
+    """Numbers are classes only if they look like codes or ratings: a few values that repeat."""
+    count, fractions = len(distinct), np.count_nonzero(distinct != np.floor(distinct))
+    if count <= 2:
+        return False
+    if distinct[0] in (-1, 0, 1) and np.array_equal(distinct, distinct[0] + np.arange(count)):
+        most = min(_MOST_COUNTED, rows - 1)  # in a run from the start, one repeat is enough
+    else:
+        most = min(_MOST_CODES, rows // 2)
+    if name.lower() in _NAMES_OF_CLASSES:
+        most = max(most, min(MAX_CLASSES, rows // 2))
+    return bool(count > most or fractions > _MOST_FRACTIONS)
+
+
+def _checked_target(
+    file: TableFile, column: Column, options: BoostOptions, others: Sequence[str]
+) -> Column:
+    """Classes come with the positive one last. `others` are columns that might be meant instead."""
+    hint = "Name the column to predict with --target"
+    hint += f", such as {listing(others, 5)}." if others else "."
+    subject = f"{file.name}: the target '{column.name}'"
+    if isinstance(column, NumberColumn):
+        if options.positive is not None:
+            raise UsageError(
+                f"--positive names a class, and '{column.name}' looks like a measurement.",
+                f"{hint} If its values are classes, give --task {Task.CLASSIFICATION}.",
+            )
+        return column
+    codes, classes = present_classes(column.codes, column.labels)
+    if len(classes) == 1:
+        raise DataError(f"{subject} has only one class, '{classes[0]}'.", hint)
+    seldom_repeats = len(codes) > _FEW_ROWS and 2 * len(classes) > len(codes)
+    if len(classes) > MAX_CLASSES or (seldom_repeats and not options.task):
+        if len(classes) <= MAX_CLASSES:
+            hint += f" If they are classes, give --task {Task.CLASSIFICATION}."
+        raise DataError(
+            f"{subject} has {len(classes):,} different values in {len(codes):,} rows, "
+            "which is too many for classes.",
+            hint,
+        )
+    target = replace(column, codes=codes, labels=classes)
+    return _with_positive_last(target, options.positive)
+
+
+def _likely_targets(table: Table, places: Sequence[int]) -> list[str]:
+    """Complete columns of a few values, fewest first."""
+    sizes = {}
+    for place in places[:_MOST_LOOKED_AT]:
+        column = table.columns[place]
+        cells = column.codes if isinstance(column, TextColumn) else column.values
+        most = min(_FEW_WORDS if isinstance(column, TextColumn) else _FEW_NUMBERS, len(cells) // 2)
+        promising = len(np.unique(cells[:_MOST_LOOKED_AT])) <= most and not column.missing.any()
+        if promising and 1 < (size := len(np.unique(cells))) <= most:
+            sizes[column.name] = size
+    return sorted(sizes, key=lambda name: sizes[name])
+
+
+def _with_positive_last(target: TextColumn, positive: str | None) -> TextColumn:
+    classes = target.labels
+    if positive is None and len(classes) == 2 and classes[0] == "+":
+        positive = "+"  # although it sorts first
+    if positive is None:
+        return target
+    place = find_labels([positive.strip()], classes, target.verbatim)[0]
+    if len(classes) > 2 or place < 0:
+        problem = "needs two classes" if len(classes) > 2 else f"'{positive}' is not a class"
+        raise UsageError(f"--positive {problem}.", f"'{target.name}' has {listing(classes)}.")
+    return target if place else replace(target, codes=1 - target.codes, labels=classes[::-1])
 
 
 def _test_classes(file: TableFile, found: TextColumn, schema: Schema, notify: Notify) -> Integers:

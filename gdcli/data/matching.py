@@ -1,4 +1,4 @@
-"""Find a model's columns in another file, and read them as training did."""
+"""Match a new table to a model: find its columns, recognise their values, and say what is new."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from gdcli.data.columns import Column, Form, Integers, NumberColumn, TextColumn
 from gdcli.data.opening import open_table
-from gdcli.data.options import Expected, ReadOptions, TableSource
+from gdcli.data.options import RULES, Expected, ReadOptions, TableSource
 from gdcli.data.readings import AsText
 from gdcli.data.schema import Feature, Schema
 from gdcli.data.table_file import TableFile
@@ -84,10 +84,8 @@ def _by_position(schema: Schema, file: TableFile, feature: Feature) -> int | Non
     return None
 
 
-# Match a new table's text to the values that a column held in training.
-
-
 UNSEEN = -1
+_LETTERS = ("t", "f", "y", "n")  # which stand for true and false from format 3 on
 
 # What may stand between two words. The hyphen of `temp -5` is a sign, and stays.
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W_])(?:[ _-]*[ _]|-)(?=[^\W_])")
@@ -101,14 +99,17 @@ class Unseen(NamedTuple):
 
 
 class Vocabulary:
-    """A column's trained values. Unless `exact`, `one_year` is `One year`, and `1` is `True`."""
+    """A column's trained values. By today's `rules`, `one_year` is `One year` and `t` is `True`."""
 
     def __init__(
-        self, values: Sequence[str], verbatim: bool, exact: bool = False, is_complete: bool = True
+        self, values: Sequence[str], verbatim: bool, rules: int = RULES, is_complete: bool = True
     ) -> None:
         self.values = tuple(values)
         self.is_complete = is_complete  # format 1 kept only the values that its stumps ask about
-        self._verbatim, self._exact = verbatim, exact or verbatim
+        self._verbatim, self._exact = verbatim, verbatim or rules == 1
+        self._truths = tuple(
+            tuple(w for w in words if rules > 2 or w not in _LETTERS) for words in TRUTHS
+        )
         self._places = {key: place for place, key in enumerate(self._keys(values))}
 
     def find(self, spellings: Sequence[str]) -> Integers:
@@ -148,8 +149,10 @@ class Vocabulary:
         pairs = [(_run_together(key), place) for key, place in self._places.items()]
         claims = Counter(key for key, _ in pairs)
         places = {key: place for key, place in pairs if claims[key] == 1}
-        truths = [(words, places[word]) for words in TRUTHS for word in words if word in places]
-        if len(self.values) == 2 and tuple(words for words, _ in truths) == TRUTHS:
+        truths = [
+            (words, places[word]) for words in self._truths for word in words if word in places
+        ]
+        if len(self.values) == 2 and tuple(words for words, _ in truths) == self._truths:
             return {word: place for words, place in truths for word in words}
         return places
 
@@ -161,9 +164,6 @@ def _run_together(key: str) -> str:
         return " " if (key[gap.start() - 1] + key[gap.end()]).isdigit() else ""
 
     return _BETWEEN_WORDS.sub(replacement, key)
-
-
-# Count what a new table holds that training never saw, since it changes predictions quietly.
 
 
 _OPEN_TO_NEW_CELLS = {
@@ -214,6 +214,8 @@ def matched(
 
 
 class Census:
+    """Counts what a new table holds that training never saw, as it changes predictions quietly."""
+
     def __init__(self, source: str, inputs: Sequence[Input]) -> None:
         self._source, self._inputs = source, inputs
         self._tallies: Sequence[ColumnCensus] = ()

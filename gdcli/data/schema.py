@@ -37,10 +37,6 @@ class Schema:
     rules: int = RULES
 
     @property
-    def exact_values(self) -> bool:
-        return self.rules == 1
-
-    @property
     def votes(self) -> int:
         return vote_count(self.classes)
 

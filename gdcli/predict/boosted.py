@@ -122,9 +122,9 @@ class BoostedPredictor:
             return Input(feature)
         asked = self._scorer.categories(column)
         known = tuple(dict.fromkeys((*asked, *values)))
-        exact = self.schema.exact_values
+        rules = self.schema.rules
         self._asked[column] = asked
-        return Input(feature, Vocabulary(known, feature.verbatim, exact, is_complete=bool(values)))
+        return Input(feature, Vocabulary(known, feature.verbatim, rules, is_complete=bool(values)))
 
     def _columns(self, table: Table) -> list[Column]:
         """One for each feature, as in training. Those that no learner reads are blank."""

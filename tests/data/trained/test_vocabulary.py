@@ -32,5 +32,9 @@ def test_a_spelling_is_the_one_value_that_it_can_be(values, spelling, meant):
 
 def test_exact_matching_ignores_only_what_training_ignores():
     values, spellings = ["One year", "no"], ["One year", "ONE YEAR", "one_year"]
-    assert Vocabulary(values, False, exact=True).find(spellings).tolist() == [0, 0, UNSEEN]
+    assert Vocabulary(values, False, rules=1).find(spellings).tolist() == [0, 0, UNSEEN]
     assert Vocabulary(values, verbatim=True).find(spellings).tolist() == [0, UNSEEN, UNSEEN]
+
+
+def test_a_model_of_format_2_takes_no_letter_for_a_truth():
+    assert Vocabulary(["no", "yes"], False, rules=2).find(["t", "true"]).tolist() == [UNSEEN, 1]
