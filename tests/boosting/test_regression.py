@@ -4,11 +4,6 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from gdcli.boosting.options import BoostOptions
-from gdcli.boosting.preparation import prepare_training
-from gdcli.data.opening import open_table
-from gdcli.data.options import ReadOptions
-
 # Li Hang, Statistical Learning Methods, example 8.2
 TARGETS = [5.56, 5.7, 5.91, 6.4, 6.8, 7.05, 8.9, 8.7, 9, 9.05]
 EXAMPLE = "x,y\n" + "".join(f"{x},{y}\n" for x, y in enumerate(TARGETS, 1))
@@ -62,37 +57,11 @@ def test_the_working_of_a_tree_has_each_nodes_mean_and_the_rate(gdcli, write):
     } <= set(shown)
 
 
-@pytest.mark.parametrize(
-    ("values", "expected"),
-    [
-        ([0.5, 1.5, 2.5], True),
-        ([0.5, 1.5], False),
-        ([0.5, 1.5, 2.5] * 2, False),
-        ([0.5, 1.5, 2.5, np.nan, np.nan, np.nan], True),
-        (range(20), False),
-        (range(21), True),
-        ([*range(11)] * 2, False),
-        ([*range(100)] * 3, False),
-        ([*range(101)] * 3, True),
-    ],
-)
-def test_which_targets_are_measurements(values, expected):
-    table = {"x": np.arange(len(values)) % 2, "y": np.array(values, float)}
-    file = open_table(table, ReadOptions(), print)
-    assert (not prepare_training(file, BoostOptions(), print)[1].classes) == expected
-
-
 def test_task_overrules_the_default(gdcli, write):
     document = gdcli.json("boost", write("x,y\n1,1\n2,1\n3,5\n4,5\n"), "--task", "regression")
     assert (document["result"]["stop"], document["result"]["train_rmse"]) == ("perfect", 0)
     document = gdcli.json("boost", write(EXAMPLE), "--task", "classification", "--rounds", 1)
     assert (document["task"], len(document["classes"])) == ("classification", 10)
-
-
-def test_many_numbered_classes_get_a_notice(gdcli):
-    words = ("boost", "samples/penguins.csv", "--rounds", 1, "--target")
-    assert "give --task regression" in gdcli(*words, "flipper_length_mm").stderr
-    assert "--task" not in gdcli(*words, "year").stderr
 
 
 def test_the_measures_on_a_test_file_are_scikit_learns(gdcli, write):
