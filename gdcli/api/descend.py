@@ -1,34 +1,31 @@
-"""`gdcli.descend`."""
+"""`gdcli.descend`, and the job that it and the command both drive."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
-from gdcli.api.presentation import check_presentation, steps_to_explain
-from gdcli.checks import refusal, split_keywords
+from gdcli.api.presentation import Drawn, Explaining, Plots
 from gdcli.data.options import ReadOptions, TableSource
-from gdcli.descent.experiment import Experiment, Results
-from gdcli.descent.options import Arithmetic, DescentOptions
-from gdcli.descent.problem import read_formula
+from gdcli.descent.experiment import Experiment, Finder, Results
+from gdcli.descent.options import DescentOptions
+from gdcli.descent.problem import Formula, read_formula
+from gdcli.descent.region import split_constraints
 from gdcli.descent.run import Trace
-from gdcli.descent.settings import DEFAULT_TOLERANCE
-from gdcli.descent.start import GivenStarts, merged
+from gdcli.descent.start import merged
 from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
-from gdcli.errors import Notify, UsageError, warn
+from gdcli.errors import Listener, Notify, UsageError
 from gdcli.expression.parser import asks_to_maximize
-from gdcli.fitting.equation import (
-    Equation,
-    needs_an_equation,
-    quality_of,
-    standardized,
-)
+from gdcli.fitting.equation import Equation, needs_an_equation, quality_of, standardized
 from gdcli.fitting.losses import LOSSES
+from gdcli.fitting.options import FitOptions
+from gdcli.options import refusal, split_keywords, takes_keywords
+from gdcli.saving import check_outputs
 from gdcli.views.descend.records import DescentRecords
 from gdcli.views.descend.report import report_blocks, result_lines
 from gdcli.views.descend.verdicts import verdict_message
-from gdcli.views.formats import DEFAULT_PRECISION, Format, Style
+from gdcli.views.formats import Style
 from gdcli.views.output import report_lines
 from gdcli.views.records import as_dict
 
@@ -36,36 +33,12 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from gdcli.api.fit import Fit
-    from gdcli.data.options import TableSource
+
+_BUNDLES = DescentOptions, FitOptions, Explaining, Plots, Style, ReadOptions
 
 
-def descend(
-    expression: str,
-    *,
-    x0: GivenStarts = (),
-    lr: float | str | Iterable[float | str] = "auto",
-    epochs: int | None = None,
-    tol: float = DEFAULT_TOLERANCE,
-    optimizer: str | Iterable[str] = (),
-    beta: float | None = None,
-    beta2: float | None = None,
-    eps: float | None = None,
-    armijo: float | None = None,
-    shrink: float | None = None,
-    batch: int | None = None,
-    shuffle: bool = True,
-    seed: int = 0,
-    maximize: bool = False,
-    dtype: Arithmetic = "float64",
-    data: TableSource | None = None,
-    loss: Literal["squared", "log"] | None = None,
-    standardize: bool = False,
-    fractions: bool = False,
-    explain: bool = False,
-    explain_steps: int | None = None,
-    precision: int = DEFAULT_PRECISION,
-    **reading: Any,
-) -> "Descent":
+@takes_keywords(*_BUNDLES)
+def descend(expression: str, **keywords: Any) -> "Descent":
     """Run gradient descent on an expression, or fit it to the table `data`.
 
     A table is a path, a mapping of columns, or anything that exports an Arrow stream.
@@ -76,64 +49,110 @@ def descend(
     >>> descend("x^2+x-6", x0=1, lr=0.15).epochs[0].next
     {'x': 0.55}
     """
-
     if not isinstance(expression, str):
         raise refusal("descend", "an expression as text, such as 'x^2+x-6'", expression)
-    check_presentation(explain_steps, precision)
-    options = DescentOptions(
-        x0=x0,
-        lr=lr,
-        epochs=epochs,
-        tol=tol,
-        optimizer=optimizer,
-        beta=beta,
-        beta2=beta2,
-        eps=eps,
-        armijo=armijo,
-        shrink=shrink,
-        batch=batch,
-        shuffle=shuffle,
-        seed=seed,
-        maximize=maximize,
-        dtype=dtype,
-        loss=loss,
-        standardize=standardize,
-        fractions=fractions,
-    )
-    (read_options,) = split_keywords(reading, ReadOptions)
-    experiment = set_up(expression, data, options, read_options, warn)
-    experiment.record(steps_to_explain(explain, explain_steps), any_width=True)
-    return Descent(experiment.results(), precision)
+    options, fitting, explaining, plots, style, reading = split_keywords(keywords, *_BUNDLES)
+    return DescendJob(
+        expression, options, fitting, explaining, plots, style, reading, Listener(), is_kept=True
+    ).finish()
 
 
-def set_up(
-    expression: str,
-    data: TableSource | None,
-    options: DescentOptions,
-    reading: ReadOptions,
-    notify: Notify,
-) -> Experiment:
-    """Read the expression and its table. No epoch is run yet."""
-    if (goal := asks_to_maximize(expression)) is False and options.maximize:
+class DescendJob:
+    """Making one checks the options and reads the table. `records` then gives the epochs."""
+
+    def __init__(
+        self,
+        expression: str,
+        options: DescentOptions,
+        fitting: FitOptions,
+        explaining: Explaining,
+        plots: Plots,
+        style: Style,
+        reading: ReadOptions,
+        listener: Listener,
+        is_kept: bool = False,
+    ) -> None:
+        """A result that `is_kept` may later be asked for any epoch, or for its pictures."""
+        self._save, self._plots, self._style, self._listener = fitting.save, plots, style, listener
+        outputs = {"--save": fitting.save, "--save-plot": plots.save_plot}
+        is_file = isinstance(fitting.data, str | os.PathLike)
+        check_outputs(outputs, [str(fitting.data)] * is_file)
+        self.writes_files, self._draws = any(outputs.values()), plots.are_wanted(style)
+        self.drawn = Drawn()
+        if options.fractions and not style.is_report:
+            listener.notify("--fractions is left out: it needs a report, such as --format table.")
+
+        expression, options = _without_instructions(expression, options)
+        options.settings(has_data=fitting.data is not None)  # to refuse a bad one before the wait
+        formula, finder = _formula(expression, options, fitting, reading, listener.notify)
+        if self._draws:
+            from gdcli.views.charts.descend import possible_panels
+
+            plots.check_panels(possible_panels(formula))
+        self._experiment = Experiment(formula, options, listener, finder)
+        explained = explaining.steps(style, listener.notify)
+        if style.is_report or self._draws:  # records go out as they come, and need nothing kept
+            self._experiment.record(explained, any_width=is_kept)
+
+    def records(self) -> DescentRecords:
+        experiment = self._experiment
+        epochs = {label: experiment.epochs(label) for label in experiment.runs}
+        problem = next(iter(experiment.runs.values())).problem
+        return DescentRecords(problem, epochs, experiment.results)
+
+    def finish(self) -> "Descent":
+        """Run the epochs that are left, write the files and draw."""
+        descent = Descent(self._experiment.results(), self._style.precision)
+        if self._save and descent.has_answer:
+            descent.save(self._save)
+        elif self._save:
+            self._listener.notify(f"{self._save} was not written, because the run has no answer.")
+        if self._draws:
+            from gdcli.views.charts.descend import descent_animation
+
+            self._listener.begin("Drawing")
+            animation = descent_animation(descent.results)
+            self.drawn = self._plots.draw(animation, self._style, self._listener.notify)
+        return descent
+
+
+def _without_instructions(expression: str, options: DescentOptions) -> tuple[str, DescentOptions]:
+    """A typed "maximize" or "subject to" stands for its option."""
+    if (climbs := asks_to_maximize(expression)) is False and options.maximize:
         raise UsageError("The expression says to minimize, but --maximize is given.", "Keep one.")
-    options = replace(options, maximize=True) if goal else options
-    options.settings(has_data=data is not None)  # so that a bad option is refused before the wait
-    start = merged(options.starts().values())
-    if options.loss not in (None, *LOSSES):
-        raise refusal("--loss", " or ".join(LOSSES), options.loss)
-    loss = LOSSES.get(options.loss or "")
-    if data is None:
+    function, constraints = split_constraints(expression)
+    return function, replace(
+        options, maximize=climbs or options.maximize, subject_to=(*constraints, *options.subject_to)
+    )
+
+
+def _formula(
+    text: str, options: DescentOptions, fitting: FitOptions, reading: ReadOptions, notify: Notify
+) -> tuple[Formula, Finder | None]:
+    """What is to be descended, and the search for its start if it has one."""
+    start, loss = merged(options.x0), LOSSES.get(fitting.loss or "")
+    if fitting.data is None:
         if loss:
             raise needs_an_equation()
-        return Experiment(read_formula(expression, start), options, notify)
-    from gdcli.data.opening import open_table
-    from gdcli.fitting.binding import bind_formula
+        if fitting.standardize:
+            raise UsageError("--standardize needs --data.")
+        formula = read_formula(text, start)
+    else:
+        from gdcli.data.opening import open_table
+        from gdcli.fitting.binding import bind_formula
+
+        formula = bind_formula(text, start, loss, open_table(fitting.data, reading, notify), notify)
+        formula = standardized(formula) if fitting.standardize else formula
+    formula = formula.within(options.bounds, options.subject_to)
+    if fitting.save:
+        from gdcli.fitting.fit import check_can_be_saved
+
+        check_can_be_saved(formula)
+    if not isinstance(formula, Equation):
+        return formula, None
     from gdcli.fitting.starts import StartFinder
 
-    formula = bind_formula(expression, start, loss, open_table(data, reading, notify), notify)
-    formula = standardized(formula) if options.standardize else formula
-    finder = StartFinder(formula, options.seed) if isinstance(formula, Equation) else None
-    return Experiment(formula, options, notify, finder)
+    return formula, StartFinder(formula, options.seed)
 
 
 # What `gdcli.descend` returns.
@@ -186,7 +205,7 @@ class Epochs(Sequence[NamedEpoch]):
 class Descent:
     """A finished descent. Where several runs were compared, its figures are the best one's."""
 
-    _results: Results
+    results: Results
     _precision: int
 
     @property
@@ -215,7 +234,7 @@ class Descent:
 
     @property
     def epochs(self) -> Epochs:
-        results = self._results
+        results = self.results
         return Epochs(results.traces[results.best], results.problem.formula.variables)
 
     @property
@@ -251,18 +270,18 @@ class Descent:
     def save(self, path: str | os.PathLike[str]) -> None:
         self.fit.save(path)
 
-    def predict(self, table: "TableSource", **options: Any) -> "pa.Table":
+    def predict(self, table: TableSource, **options: Any) -> "pa.Table":
         return self.fit.predict(table, **options)
 
     @property
     def runs(self) -> dict[str, "Descent"]:
         """Each compared run, by its label."""
-        results = self._results
-        return {label: replace(self, _results=results.only(label)) for label in results.outcomes}
+        results = self.results
+        return {label: replace(self, results=results.only(label)) for label in results.outcomes}
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
-        results = self._results
+        results = self.results
         epochs = {
             label: map(trace.epoch, range(len(trace))) for label, trace in results.traces.items()
         }
@@ -270,22 +289,22 @@ class Descent:
 
     def __str__(self) -> str:
         """The report, as the command prints it."""
-        blocks = report_blocks(self._results, self._precision)
-        return "\n".join(report_lines(blocks, Style(Format.TABLE, self._precision)))
+        blocks = report_blocks(self.results, self._precision)
+        return "\n".join(report_lines(blocks, Style(precision=self._precision)))
 
     def __repr__(self) -> str:
-        return "\n".join(result_lines(self._results, self._precision))
+        return "\n".join(result_lines(self.results, self._precision))
 
     def _repr_html_(self) -> str:
         from gdcli.views.charts.descend import descent_animation
         from gdcli.views.notebook import notebook_page
 
-        blocks = report_blocks(self._results, self._precision)
-        return notebook_page(blocks, descent_animation(self._results), self._precision)
+        blocks = report_blocks(self.results, self._precision)
+        return notebook_page(blocks, descent_animation(self.results), self._precision)
 
     @property
     def _outcome(self) -> Diagnosis:
-        return self._results.outcomes[self._results.best]
+        return self.results.outcomes[self.results.best]
 
     def _by_name(self, values: Sequence[float]) -> dict[str, float]:
-        return dict(zip(self._results.problem.formula.variables, values, strict=True))
+        return dict(zip(self.results.problem.formula.variables, values, strict=True))

@@ -6,29 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gdcli.checks import check_count
 from gdcli.errors import Notify, UsageError
 from gdcli.options import OUTPUT, PICTURES, Count, Flag, Kind, Options, OutputFile, Texts, option
 from gdcli.saving import write_file
 from gdcli.views import messages
 from gdcli.views.charts.framing import Framing, Window, panel_named, read_window
 from gdcli.views.document import Block, Illustration
-from gdcli.views.formats import MAX_PRECISION, Format, Style
+from gdcli.views.formats import Format, Style
 
 if TYPE_CHECKING:
     from gdcli.views.charts.picture import Animation, Picture
 
 DEFAULT_EXPLAINED = 3
 _FILE_KINDS = ("png", "svg", "pdf", "gif")
-
-
-def check_presentation(explain_steps: int | None, precision: int) -> None:
-    check_count("--explain-steps", explain_steps, 1)
-    check_count("--precision", precision, 0, MAX_PRECISION)
-
-
-def steps_to_explain(explain: bool, explain_steps: int | None) -> int:
-    return explain_steps or (DEFAULT_EXPLAINED if explain else 0)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
@@ -17,10 +17,7 @@ from gdcli.descent.run import Running, Trace
 from gdcli.descent.start import Start
 from gdcli.descent.verdict import Landmark
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
-from gdcli.errors import Notify
-
-# Is handed a run's epochs and the most that there can be, and passes them on.
-Watcher = Callable[[Iterable[Epoch], int], Iterable[Epoch]]
+from gdcli.errors import Listener
 
 
 class Finder(Protocol):
@@ -74,16 +71,15 @@ class Experiment:
         self,
         formula: Formula,
         options: DescentOptions,
-        notify: Notify,
+        listener: Listener,
         finder: Finder | None = None,
     ) -> None:
         self.formula = formula
         self.runs: dict[str, Running] = {}
-        self.watch: Watcher = lambda epochs, _: epochs
         self._outcomes: dict[str, Diagnosis] = {}
         self._traces: dict[str, Trace] = {}
         self._explained, self._wants_fractions = 0, options.fractions
-        self._finder = finder
+        self._finder, self._listener = finder, listener
         settings, starts = options.settings(has_data=bool(formula.data)), options.starts()
 
         @cache
@@ -92,7 +88,7 @@ class Experiment:
             found = self._finder.values_for(start) if self._finder and may_search else None
             problem = Problem(formula, start, options.seed, dtype, options.maximize, found)
             if not problem.found and problem.starts_stationary:
-                notify(
+                listener.notify(
                     f"The gradient is zero at the start{' ' * bool(where)}{where}, "
                     "so the run cannot move. Try another --x0."
                 )
@@ -109,17 +105,17 @@ class Experiment:
 
     def epochs(self, label: str) -> Iterator[Epoch]:
         run = self.runs[label]
-        epochs = self.watch(run, run.settings.most_epochs)
-        if (trace := self._traces.get(label)) is None:
-            yield from epochs
-        else:
-            for epoch in epochs:
+        self._listener.begin("Descending", run.settings.most_epochs)
+        trace, advance = self._traces.get(label), self._listener.advance
+        for epoch in run:
+            advance()
+            if trace is not None:
                 trace.add(epoch)
-                yield epoch
-            if self._wants_fractions:
-                from gdcli.descent.worksheet import exact_epochs
+            yield epoch
+        if trace is not None and self._wants_fractions:
+            from gdcli.descent.worksheet import exact_epochs
 
-                trace.exact = exact_epochs(run.finished, trace)
+            trace.exact = exact_epochs(run.finished, trace)
         outcome = diagnose(run.finished)
         lower = self._finder.lower_minimum(outcome) if self._finder else None
         self._outcomes[label] = replace(outcome, lower_minimum=lower)

@@ -1,73 +1,171 @@
 """What can be asked of `descend`, named as its options are, and the runs that it stands for."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Literal, TypeVar
+from typing import Any
 
 import numpy as np
 
-from gdcli.checks import refusal
 from gdcli.descent.objective import DType
 from gdcli.descent.rates import Rate, Search, read_rates
+from gdcli.descent.region import Bound, read_bounds
 from gdcli.descent.settings import (
     AVERAGING,
     BACKTRACKING,
+    DEFAULT_EPOCHS,
     DEFAULT_TOLERANCE,
     Method,
     Settings,
     default_constants,
 )
-from gdcli.descent.start import GivenStarts, Start, read_starts
+from gdcli.descent.start import Start, read_number, read_starts
 from gdcli.errors import UsageError
+from gdcli.options import (
+    FITTING,
+    METHOD,
+    OUTPUT,
+    REGION,
+    Choice,
+    Count,
+    Flag,
+    Number,
+    Options,
+    Repeated,
+    Texts,
+    option,
+    seed_option,
+)
 
-T = TypeVar("T")
-
-Arithmetic = Literal["float64", "float32"]
 DTYPES: Mapping[str, DType] = {"float64": np.float64, "float32": np.float32}
 
 
+class _Worked(Number):
+    """It may be typed as arithmetic, as a course sheet writes 1/2 and 10^-6."""
+
+    def read(self, text: str) -> Any:
+        return number if math.isfinite(number := read_number(text)) else super().read(text)
+
+
+class _Starts(Repeated):
+    def check(self, flag: str, value: Any) -> tuple[Start, ...]:
+        is_read = isinstance(value, tuple) and value and isinstance(value[0], Start)
+        return value if is_read else tuple(read_starts(value))
+
+
+class _Bounds(Repeated):
+    def check(self, flag: str, value: Any) -> tuple[Bound, ...]:
+        return read_bounds(value)
+
+
+_DECAY, _SHARE = _Worked(0, below=1), _Worked(above=0, below=1)
+
+
 @dataclass(frozen=True)
-class DescentOptions:
+class DescentOptions(Options):
     """Several starts, rates or optimizers ask for one run of each combination."""
 
-    x0: GivenStarts = ()
-    lr: float | str | Iterable[float | str] = ()
-    optimizer: str | Iterable[str] = ()
-    epochs: int | None = None
-    tol: float = DEFAULT_TOLERANCE
-    beta: float | None = None
-    beta2: float | None = None
-    eps: float | None = None
-    armijo: float | None = None
-    shrink: float | None = None
-    batch: int | None = None
-    shuffle: bool = True
-    seed: int = 0
-    maximize: bool = False
-    dtype: Arithmetic = "float64"
-    loss: str | None = None
-    standardize: bool = False
-    fractions: bool = False
+    x0: tuple[Start, ...] = option(
+        (),
+        _Starts(),
+        METHOD,
+        "A number, a list such as 1,2 or x=1,y=2, or random. Repeat it to compare starts.  "
+        "[default: 1; a curve that is fitted finds its own]",
+        "START",
+    )
+    lr: tuple[str, ...] = option(
+        (),
+        Texts(),
+        METHOD,
+        "Learning rate: a number such as 0.1 or 1/4, a schedule such as 0.3/t, exact or "
+        "backtrack; or several to compare.  [default: auto]",
+        "RATE",
+    )
+    epochs: int | None = option(
+        None, Count(1), METHOD, f"Most epochs.  [default: {DEFAULT_EPOCHS}]"
+    )
+    optimizer: tuple[str, ...] = option(
+        (),
+        Texts(),
+        METHOD,
+        f"{', '.join(Method)}; or several to compare.  "
+        "[default: gd; newton for a fit with no --lr or --batch]",
+        "NAME",
+    )
+    tol: float = option(
+        DEFAULT_TOLERANCE,
+        _Worked(0),
+        METHOD,
+        "Stop at a step shorter than this; 0 never stops early.",
+    )
+    maximize: bool = option(False, Flag(), METHOD, "Climb instead.")
+    beta: float | None = option(
+        None, _DECAY, METHOD, "The momentum, RMSProp's decay or Adam's first beta."
+    )
+    beta2: float | None = option(None, _DECAY, METHOD, "Adam's second beta.")
+    eps: float | None = option(
+        None, _Worked(above=0), METHOD, "Added to the root in Adagrad, RMSProp and Adam."
+    )
+    armijo: float | None = option(
+        None,
+        _SHARE,
+        METHOD,
+        "The share of the promised fall that backtracking asks for.  "
+        f"[default: {BACKTRACKING['armijo']}]",
+    )
+    shrink: float | None = option(
+        None,
+        _SHARE,
+        METHOD,
+        f"What backtracking multiplies a failed rate by.  [default: {BACKTRACKING['shrink']}]",
+    )
+    dtype: str = option(
+        "float64", Choice(DTYPES), METHOD, "float32 is PyTorch's default arithmetic."
+    )
+
+    bounds: tuple[Bound, ...] = option(
+        (),
+        _Bounds(),
+        REGION,
+        "-5:5 for every variable, 0:3,0:2 in order, or k=0: by name.",
+        "RANGES",
+    )
+    subject_to: tuple[str, ...] = option(
+        (),
+        Texts(),
+        REGION,
+        'Constraints with =, <= or >=, such as "x + y = 1, 0 <= x <= 3".',
+        "CONSTRAINTS",
+    )
+
+    batch: int | None = option(None, Count(1), FITTING, "Rows in a mini-batch.  [default: all]")
+    shuffle: bool = option(
+        True,
+        Flag(),
+        FITTING,
+        "Whether mini-batches are shuffled, or taken in the file's order.  [default: shuffle]",
+        flags=("--shuffle/--no-shuffle",),
+    )
+    fractions: bool = option(
+        False, Flag(), OUTPUT, "Show exact steps, while they are rational and readable."
+    )
+    seed: int = seed_option()
 
     def __post_init__(self) -> None:
-        if self.dtype not in DTYPES:
-            raise refusal("--dtype", "float64 or float32", self.dtype)
+        super().__post_init__()
         if self.fractions and self.dtype != "float64":
             raise UsageError("--fractions is exact, so it cannot be used with --dtype float32.")
-        for name in ("x0", "lr", "optimizer"):
-            if isinstance(given := getattr(self, name), Iterator):  # it could be read only once
-                object.__setattr__(self, name, tuple(given))
 
     def starts(self) -> dict[str, Start]:
         """Each by its label. A lone one has none."""
-        starts = read_starts(self.x0)
+        starts = self.x0 or [Start()]
         return {f"x0={start}" if len(starts) > 1 else "": start for start in starts}
 
     def settings(self, has_data: bool) -> dict[str, Settings]:
         """Each by its label. A lone one has none."""
-        if (self.batch or self.standardize) and not has_data:
-            raise UsageError(f"--{'batch' if self.batch else 'standardize'} needs --data.")
+        if self.batch and not has_data:
+            raise UsageError("--batch needs --data.")
         rates = self._rates() or [Search.AUTO]
         is_plain_fit = has_data and rates == [Search.AUTO] and not self.batch
         methods = self._methods() or [Method.NEWTON if is_plain_fit else Method.GD]
@@ -87,21 +185,11 @@ class DescentOptions:
         return runs
 
     def _rates(self) -> list[Rate]:
-        return _distinct(rate for given in _each(self.lr) for rate in read_rates(str(given)))
+        return list(dict.fromkeys(rate for given in self.lr for rate in read_rates(given)))
 
     def _methods(self) -> list[Method]:
-        names = (name for given in _each(self.optimizer) for name in str(given).split(","))
-        return _distinct(Method(name.strip().lower()) for name in names)
-
-
-def _each(given: object) -> Iterable[object]:
-    if given is None:
-        return ()
-    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
-def _distinct(items: Iterable[T]) -> list[T]:
-    return list(dict.fromkeys(items))
+        names = (name for given in self.optimizer for name in given.split(","))
+        return list(dict.fromkeys(Method(name.strip().lower()) for name in names))
 
 
 def _has_no_effect(constant: str, methods: Sequence[Method], rates: Sequence[Rate]) -> UsageError:

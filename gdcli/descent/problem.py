@@ -1,14 +1,16 @@
 """What is to be descended: the expression as it was read, its data and its start."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
 from gdcli.descent.objective import DType, Objective, Point, size_of
+from gdcli.descent.region import Bound, Region, read_constraints, region_of
 from gdcli.descent.start import Start
 from gdcli.descent.verdict import Landmark
 from gdcli.descent.verdict.landmarks import landmark_near
@@ -16,7 +18,7 @@ from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.parser import parse_statement
 from gdcli.expression.rounding import stabilise
 from gdcli.expression.tidy import tidy_gradient
-from gdcli.expression.tree import Node, apply, first_reduction, names_in
+from gdcli.expression.tree import Node, apply, first_reduction, names_in, symbol
 
 MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size
 # A slope is as good as 0 if, over the start's own size, it changes the value by this share.
@@ -33,6 +35,15 @@ class Formula:
     data: Mapping[str, Floats] = field(default_factory=dict)
     source: str = ""
     lines: Integers | None = None  # of each row in the source
+    region: Region = field(default_factory=Region)
+
+    def within(self, bounds: Sequence[Bound], texts: Sequence[str]) -> Self:
+        """A constraint may bring in a variable of its own, though not for a fit."""
+        constraints = read_constraints(texts, [*self.variables, *self.data])
+        known = {name.casefold() for name in self.variables}  # X beside x is a slip
+        added = (n for c in constraints for n in names_in(c.gap) if n.casefold() not in known)
+        variables = self.variables if self.data else names_in(self.tree, *map(symbol, added))
+        return replace(self, variables=variables, region=region_of(variables, bounds, constraints))
 
     def objective(self, dtype: DType, maximize: bool) -> Objective:
         tree = apply("neg", self.tree) if maximize else self.tree
@@ -70,7 +81,9 @@ class Problem:
             raise UsageError(
                 f"The expression has more than the limit of {MAX_VARIABLES:,} variables."
             )
-        self.formula, self.maximize = formula, maximize
+        if not formula.region.is_whole:
+            raise UsageError("No optimizer keeps to --bounds or --subject-to yet.")
+        self.formula, self.region, self.maximize = formula, formula.region, maximize
         self.objective = formula.objective(dtype, maximize)
         point = start.point(formula.variables, seed, self._has_value)
         self.found: Mapping[str, float] = {}

@@ -1,13 +1,10 @@
 """How one run is to descend. Settings that make no sense cannot be made."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from numbers import Real
 from typing import NamedTuple, NoReturn, Self
 
-from gdcli.checks import check_count, refusal
 from gdcli.descent.rates import Constant, Rate, Search
 from gdcli.errors import UsageError, shorten
 
@@ -60,17 +57,6 @@ AVERAGING = {
 ADAPTIVE = (Method.ADAGRAD, Method.RMSPROP, Method.ADAM)
 BACKTRACKING = {"armijo": 1e-4, "shrink": 0.5}
 
-_SHARE = (lambda value: 0 < value < 1, "a number between 0 and 1")
-_DECAY = (lambda value: 0 <= value < 1, "a number from 0 to below 1")
-_RANGES = {
-    "tol": (lambda value: 0 <= value < math.inf, "a finite number of 0 or more"),
-    "beta": _DECAY,
-    "beta2": _DECAY,
-    "eps": (lambda value: 0 < value < math.inf, "a finite number above 0"),
-    "armijo": _SHARE,
-    "shrink": _SHARE,
-}
-
 
 def default_constants(method: Method, rate: Rate) -> Mapping[str, float]:
     if method in AVERAGING:
@@ -90,21 +76,6 @@ class Settings:
     shuffle: bool = True
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "optimizer", Method(self.optimizer))
-        if not isinstance(self.rate, Rate):
-            raise refusal("--lr", "one of the kinds of rate", self.rate)
-        for name in self.constants.keys() - default_constants(self.optimizer, self.rate):
-            raise UsageError(f"--{name} has no effect on {self.optimizer}.")
-        for name, value in {"tol": self.tolerance, **self.constants}.items():
-            allows, allowed = _RANGES[name]
-            if not (isinstance(value, Real) and allows(value)):
-                raise refusal(f"--{name}", allowed, value)
-        check_count("--epochs", self.epochs, least=1)
-        check_count("--batch", self.batch, least=1)
-        check_count("--seed", self.seed, least=0)
-        self._check_combination()
-
-    def _check_combination(self) -> None:
         method, searches = self.optimizer, self.rate in (Search.EXACT, Search.BACKTRACK)
         if searches and method in AVERAGING:
             raise UsageError(

@@ -41,6 +41,10 @@ def read_number(given: object) -> float:
         return math.nan
 
 
+def read_name(text: str) -> str:
+    return unicodedata.normalize("NFKC", text.strip().strip("`"))
+
+
 DEFAULT_START = 1.0
 RANDOM_RANGE = 5
 _RANDOM_TRIES = 50
@@ -121,8 +125,6 @@ def _groups(starts: Sequence[Start]) -> list[list[Start]]:
 
 def _each_start(given: object) -> list[object]:
     """A list of plain numbers is one start, with a number for each variable."""
-    if given is None:
-        return []
     if isinstance(given, str) or _by_name(given) or not isinstance(given, Iterable):
         return [given]
     items = list(given)
@@ -151,7 +153,7 @@ def _typed_start(text: str) -> Start:
     named: dict[str, float] = {}
     for part in _entries(text):
         name, equals, value = part.rpartition("=")
-        name = unicodedata.normalize("NFKC", name.strip().strip("`"))
+        name = read_name(name)
         if not equals:
             listed.append(_number(value))
         elif name in named:

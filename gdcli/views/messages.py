@@ -3,15 +3,12 @@
 import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from typing import Self, TextIO, TypeVar
+from typing import Self, TextIO
 
 from rich.cells import cell_len
 
 from gdcli.errors import ExpressionError, GdcliError, Listener
 from gdcli.views.text import printable
-
-T = TypeVar("T")
 
 _CONTEXT = 35  # characters on each side of a caret
 
@@ -74,15 +71,6 @@ class Progress(Listener):
 
     def advance(self) -> None:
         self._done += 1
-
-    def track(self, items: Iterable[T], label: str, total: int) -> Iterator[T]:
-        self.begin(label, total)
-        return self._counting(items) if self._enabled else iter(items)
-
-    def _counting(self, items: Iterable[T]) -> Iterator[T]:
-        for item in items:
-            self._done += 1
-            yield item
 
     def _show(self) -> None:
         if self._finished.wait(1):

@@ -2,11 +2,12 @@
 
 import dataclasses
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from gdcli import descend
+from gdcli import descend, load
 from gdcli.errors import ExpressionError, GdcliWarning, UsageError
 
 POINTS = "samples/points.csv"
@@ -69,6 +70,12 @@ def test_compared_runs_stand_alone():
 def test_a_table_may_be_a_mapping():
     fit = descend("y = m*x + b", data={"x": [1, 2, 3], "y": np.array([2.0, 5.0, 6.0])})
     assert fit.point == pytest.approx({"b": 1 / 3, "m": 2})
+
+
+def test_it_writes_the_files_that_the_command_writes():
+    fit = descend("y = m*x + b", data=POINTS, save="fit.json", save_plot="fit.svg")
+    assert load("fit.json").parameters == fit.point
+    assert "The fit" in Path("fit.svg").read_text("utf-8")
 
 
 def test_a_fit_has_its_figures():

@@ -9,23 +9,22 @@ import pytest
 from gdcli.descent.experiment import Experiment
 from gdcli.descent.options import DescentOptions
 from gdcli.descent.problem import read_formula
-from gdcli.descent.settings import Settings
 from gdcli.descent.start import Start
-from gdcli.errors import UsageError
+from gdcli.errors import Listener, UsageError
 
 
 @pytest.mark.parametrize(
     ("settings", "words"),
     [
         ({"optimizer": "adamm"}, "no optimizer 'adamm'"),
-        ({"rate": 0.1}, "--lr"),
+        ({"lr": -0.1}, "--lr"),
         ({"epochs": 0}, "--epochs"),
         ({"epochs": 2.5}, "--epochs"),
-        ({"tolerance": math.nan}, "--tol"),
-        ({"tolerance": -1}, "--tol"),
-        ({"constants": {"beta": 0.5}}, "no effect on gd"),
-        ({"optimizer": "adam", "constants": {"beta2": 1}}, "--beta2"),
-        ({"optimizer": "adam", "constants": {"eps": 0}}, "--eps"),
+        ({"tol": math.nan}, "--tol"),
+        ({"tol": -1}, "--tol"),
+        ({"optimizer": "gd", "beta": 0.5}, "no effect on gd"),
+        ({"optimizer": "adam", "beta2": 1}, "--beta2"),
+        ({"optimizer": "adam", "eps": 0}, "--eps"),
         ({"optimizer": "newton", "batch": 4}, "--batch"),
         ({"batch": 0}, "--batch"),
         ({"seed": -1}, "--seed"),
@@ -33,11 +32,11 @@ from gdcli.errors import UsageError
 )
 def test_senseless_settings_cannot_be_made(settings, words):
     with pytest.raises(UsageError, match=words):
-        Settings(**settings)
+        DescentOptions(**settings).settings(has_data=True)
 
 
 def experiment(expression, **options):
-    return Experiment(read_formula(expression, Start()), DescentOptions(**options), print)
+    return Experiment(read_formula(expression, Start()), DescentOptions(**options), Listener())
 
 
 def test_a_run_gives_the_same_epochs_each_time():
