@@ -12,10 +12,9 @@ from gdcli.boosting.options import BoostOptions
 from gdcli.boosting.preparation import TableSummary
 from gdcli.boosting.training import Extras, Training
 from gdcli.data.columns import NumberColumn, TextColumn
-from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
 from gdcli.data.schema import Feature, Schema, feature_of
-from gdcli.data.table import read_table
+from gdcli.data.table import open_table, read_table
 from gdcli.errors import Listener
 
 ROOT = Path(__file__).parents[1]

@@ -10,8 +10,8 @@ from gdcli.boosting.options import BoostOptions
 from gdcli.boosting.preparation import prepare_test, prepare_training
 from gdcli.boosting.training import Extras, Training, TrainingResult
 from gdcli.data.matching import open_like
-from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions, TableSource
+from gdcli.data.table import open_table
 from gdcli.errors import DataError, Listener, UsageError
 from gdcli.options import split_keywords, takes_keywords
 from gdcli.saving import check_outputs, write_file

@@ -138,7 +138,7 @@ def _formula(
             raise UsageError("--standardize needs --data.")
         formula = read_formula(text, start)
     else:
-        from gdcli.data.opening import open_table
+        from gdcli.data.table import open_table
         from gdcli.fitting.binding import bind_formula
 
         formula = bind_formula(text, start, loss, open_table(fitting.data, reading, notify), notify)

@@ -9,7 +9,7 @@ from gdcli.api.saved import Saved
 from gdcli.boosting import model_file
 from gdcli.boosting.model import Ensemble
 from gdcli.boosting.model_file import migrated
-from gdcli.data.saved_file import Fields, read_document
+from gdcli.data.schema import Fields, read_document
 from gdcli.predict.boosted import BoostedPredictor
 from gdcli.predict.options import PredictOptions
 from gdcli.predict.predicted import Predictor

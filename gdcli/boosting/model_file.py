@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from gdcli.boosting.losses import ADABOOST, LOSSES, Loss, usual_loss
 from gdcli.boosting.model import Calibration, ColumnProfile, Ensemble, LineProfile, Link, Term
 from gdcli.boosting.scoring import Scorecard, scorer_for
-from gdcli.data.saved_file import Fields, checked, dump, read_schema, require
-from gdcli.data.schema import Feature, Schema
+from gdcli.data.schema import Feature, Fields, Schema, checked, dump, read_schema, require
 from gdcli.trees.tree import LEAF, MAX_DEPTH, Question, Stump, Tree
 
 # A tree in a model file: a few flat lists, since a model may have 70,000 leaves.

@@ -10,7 +10,7 @@ from gdcli.api.presentation import Explaining, Plots
 from gdcli.cli.options import Command, declared
 from gdcli.cli.pipes import given_or_piped, stream_lines
 from gdcli.data.options import ReadOptions
-from gdcli.data.sources.raw import open_bytes
+from gdcli.data.sources.chunks import open_bytes
 from gdcli.descent.options import DescentOptions
 from gdcli.errors import NO_ANSWER, UsageError, listing
 from gdcli.expression.tokens import MAX_LENGTH

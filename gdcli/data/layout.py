@@ -8,8 +8,8 @@ from functools import cache, cached_property
 from itertools import accumulate, dropwhile, takewhile, zip_longest
 
 from gdcli.data.likeness import Sample, has_figure, is_figure
-from gdcli.data.missing import missing_tokens
 from gdcli.data.options import Expected, ReadOptions
+from gdcli.data.text import missing_tokens
 from gdcli.errors import DataError, shorten
 
 FIRST_LINES = 200  # the layout is decided from this many

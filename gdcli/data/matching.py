@@ -10,10 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from gdcli.data.columns import Column, Form, Integers, NumberColumn, TextColumn
-from gdcli.data.opening import open_table
 from gdcli.data.options import RULES, Expected, ReadOptions, TableSource
 from gdcli.data.readings import AsText
 from gdcli.data.schema import Feature, Schema
+from gdcli.data.table import open_table
 from gdcli.data.table_file import TableFile
 from gdcli.data.text import TRUTHS, label_keys
 from gdcli.errors import DataError, Notify, listing, plural, shorten

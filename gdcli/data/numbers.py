@@ -9,16 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.data.columns import Floats, Integers, Mask
-from gdcli.data.missing import TOKENS, without_missing
 from gdcli.data.options import MARKS
 from gdcli.data.text import (
     LONGEST,
+    TOKENS,
     Shapes,
     commas_to_points,
     matches,
     shape_of,
     starts_and_bytes,
     trim,
+    without_missing,
 )
 
 # These patterns are for shapes, in which every digit is 0.

@@ -12,13 +12,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.batch import is_text, read_stored
-from gdcli.data.cells import Cells, Kind
+from gdcli.data.cells import Cells, Kind, date_column, needs_a_mark, number_column
 from gdcli.data.columns import Column, Form, Integers, NumberColumn, TextColumn
 from gdcli.data.dates import Dates
-from gdcli.data.forms import date_column, needs_a_mark, number_column
 from gdcli.data.numbers import Numbers, read_plain
-from gdcli.data.table_file import Batch, TableFile
+from gdcli.data.table_file import Batch, TableFile, is_text, read_stored
 from gdcli.data.text import as_mask, case_has_meaning, matches, merge_spellings, trim
 from gdcli.errors import DataError, Notify, listing, shorten
 

@@ -16,16 +16,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.batch import is_text, may_hold_words, spelled
-from gdcli.data.cells import MOST_STRAYS
+from gdcli.data.cells import MOST_STRAYS, rough_numbers
 from gdcli.data.columns import Floats, Integers, Mask, NumberColumn
-from gdcli.data.forms import rough_numbers
 from gdcli.data.layout import reach_of
 from gdcli.data.likeness import MOST_COLUMNS, Sample, has_figure
-from gdcli.data.missing import without_missing
 from gdcli.data.readings import AsNumbers, read_if_certain
-from gdcli.data.table_file import Batch, TableFile
-from gdcli.data.text import as_mask, matches, trim
+from gdcli.data.table_file import Batch, TableFile, is_text, may_hold_words, spelled
+from gdcli.data.text import as_mask, matches, trim, without_missing
 from gdcli.data.totals import TOTAL_WORD, Suspect, find_totals
 
 # A row is compared with so many above and below it, so that a stream needs little memory.

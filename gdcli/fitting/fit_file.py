@@ -6,8 +6,7 @@ The equation is text, which goes through the same parser as a typed one and is n
 import math
 from typing import Any
 
-from gdcli.data.saved_file import Fields, checked, dump, read_schema, require
-from gdcli.data.schema import Schema
+from gdcli.data.schema import Fields, Schema, checked, dump, read_schema, require
 from gdcli.descent.problem import MAX_VARIABLES
 from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.parser import parse

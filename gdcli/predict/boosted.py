@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 
 from gdcli.boosting.model import Ensemble, decide
 from gdcli.boosting.scoring import scorer_for
-from gdcli.data.batch import spelled
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.matching import Input, Vocabulary
 from gdcli.data.schema import Feature
 from gdcli.data.table import Table
-from gdcli.data.table_file import Batch
+from gdcli.data.table_file import Batch, spelled
 from gdcli.data.text import trim
 from gdcli.errors import UsageError
 from gdcli.predict.options import PredictOptions

@@ -7,12 +7,11 @@ from typing import Protocol, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.batch import spelled
 from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.data.matching import Input
 from gdcli.data.schema import Schema
 from gdcli.data.table import Table
-from gdcli.data.table_file import Batch, TableFile
+from gdcli.data.table_file import Batch, TableFile, spelled
 from gdcli.errors import Notify, UsageError, listing, shorten
 from gdcli.predict.options import PredictOptions
 from gdcli.predict.stream import TableStream

@@ -50,9 +50,8 @@ def write_parquet(path, copy):
 
 
 def gdcli_read(path):
-    from gdcli.data.opening import open_table
     from gdcli.data.options import ReadOptions
-    from gdcli.data.table import read_table
+    from gdcli.data.table import open_table, read_table
 
     def read():
         file = open_table(path, ReadOptions(), print)

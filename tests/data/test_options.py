@@ -2,8 +2,8 @@ import threading
 
 import pytest
 
-from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
+from gdcli.data.table import open_table
 from gdcli.errors import UsageError
 from tests.support import read
 

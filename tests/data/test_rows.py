@@ -3,11 +3,10 @@ import random
 import pytest
 
 from gdcli.data import rows as row_rules
-from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
 from gdcli.data.readings import AsText
 from gdcli.data.rows import Role, judged_batches
-from gdcli.data.table import read_table
+from gdcli.data.table import open_table, read_table
 from gdcli.errors import DataError
 from tests.support import read
 

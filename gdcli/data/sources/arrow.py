@@ -1,6 +1,11 @@
-"""Tables whose columns have types: Parquet files, and the tables of a Python caller."""
+"""Tables whose columns have types: Parquet files, and the tables of a Python caller.
+
+pandas and DuckDB hand periods and intervals over as bare counts or as structures. They are turned
+into what pandas shows.
+"""
 
 import io
+import json
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
@@ -9,14 +14,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.batch import column_of, text_or_stored
+from gdcli.data.columns import DAY
 from gdcli.data.layout import Layout, check_headings
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.sources.extensions import as_pandas_shows
-from gdcli.data.table_file import Batch, T, TableFile, rows_per_batch
+from gdcli.data.table_file import Batch, T, TableFile, column_of, rows_per_batch, text_or_stored
 from gdcli.errors import DataError, UsageError, plural, shorten
 
 _UNNAMED_INDEX = "__index_level_"
+
+_MONTHS_IN = {"Y": 12, "A": 12, "Q": 3, "M": 1}
+_NUMPY_UNITS = {"D": "D", "H": "h", "T": "m", "min": "m", "S": "s", "L": "ms", "U": "us", "N": "ns"}
+_MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC"
+_DAYS_IN_A_MONTH = 30  # as DuckDB counts them
 
 
 class _ArrowTable(TableFile):
@@ -70,7 +79,7 @@ class _ArrowTable(TableFile):
         with self._refusing_faults():
             columns = [stored[place] for place in self._fields]
             if self.expected.rules >= 3:
-                columns = list(map(as_pandas_shows, columns, self._fields.values()))
+                columns = list(map(_as_pandas_shows, columns, self._fields.values()))
             return Batch(list(map(text_or_stored, columns)), lines)
 
     @contextmanager
@@ -156,3 +165,49 @@ class PythonTable(_ArrowTable):
             columns.append(column)
         self.stored_numbers = {place: found for place, found in stored.items() if found}
         return pa.table(columns, names)
+
+
+def _as_pandas_shows(values: pa.Array, field: pa.Field) -> pa.Array:
+    """A period is its start, a band is text such as (0, 10], and a span of time is a duration."""
+    if pa.types.is_dictionary(values.type):
+        return _as_pandas_shows(values.dictionary, field).take(values.indices)
+    if pa.types.is_interval(values.type):
+        spans = values.to_pylist()
+        return pa.array([span and _microseconds(*span) for span in spans], pa.duration("us"))
+    noted = field.metadata or {}  # where the type is, unless pandas has been imported
+    name = noted.get(b"ARROW:extension:name", b"").decode()
+    details = noted.get(b"ARROW:extension:metadata", b"")
+    if isinstance(values.type, pa.ExtensionType):
+        name, details = values.type.extension_name, values.type.__arrow_ext_serialize__()
+        values = values.storage if name.startswith("pandas.") else values
+    if name == "pandas.period":
+        return _starts(values, json.loads(details)["freq"])
+    return _bands(values, json.loads(details)["closed"]) if name == "pandas.interval" else values
+
+
+def _microseconds(months: int, days: int, nanoseconds: int) -> int:
+    return (months * _DAYS_IN_A_MONTH + days) * DAY * 10**6 + nanoseconds // 1000
+
+
+def _starts(periods: pa.Array, frequency: str) -> pa.Array:
+    """They count from 1970. A frequency such as Q-MAR or W-SUN names where a year or week ends."""
+    unit, _, end = frequency.lstrip("0123456789").partition("-")
+    counts = periods.fill_null(0).to_numpy()
+    if unit in _MONTHS_IN:
+        early = 11 - _MONTHS.split().index(end or "DEC")
+        starts = (counts * _MONTHS_IN[unit] - early).astype("M8[M]")
+    elif unit == "W":
+        last_day = np.busday_offset(np.datetime64("1969-12-28"), 0, "forward", end.title())
+        starts = last_day + 7 * counts - 6
+    elif unit == "B":
+        starts = np.busday_offset(np.datetime64("1970-01-01"), counts)
+    else:
+        starts = counts.astype(f"M8[{_NUMPY_UNITS.get(unit, unit)}]")
+    return pa.array(starts.astype("M8[us]"), mask=np.asarray(periods.is_null()))
+
+
+def _bands(intervals: pa.Array, closed: str) -> pa.Array:
+    opening = "[" if closed in ("left", "both") else "("
+    closing = "]" if closed in ("right", "both") else ")"
+    ends = intervals.to_pylist()
+    return pa.array([e and f"{opening}{e['left']}, {e['right']}{closing}" for e in ends], "string")

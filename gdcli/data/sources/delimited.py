@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from gdcli.data.batch import is_text
 from gdcli.data.columns import Integers
 from gdcli.data.layout import (
     FIRST_LINES,
@@ -28,7 +27,6 @@ from gdcli.data.layout import (
     usual_width,
 )
 from gdcli.data.likeness import is_figure
-from gdcli.data.missing import TOKENS
 from gdcli.data.numbers import read_plain
 from gdcli.data.options import NO_DELIMITER, Expected, ReadOptions
 from gdcli.data.sources.chunks import (
@@ -39,8 +37,8 @@ from gdcli.data.sources.chunks import (
     record_pattern,
     unclosed_quote,
 )
-from gdcli.data.table_file import Batch, T, TableFile
-from gdcli.data.text import PADDING, matches, starts_and_bytes
+from gdcli.data.table_file import Batch, T, TableFile, is_text
+from gdcli.data.text import PADDING, TOKENS, matches, starts_and_bytes
 from gdcli.errors import DataError
 
 DELIMITERS = ("\t", ";", "|", ",", " ")  # the first wins a tie: 1,5;2,5 has decimal commas

@@ -11,10 +11,17 @@ from typing import Any
 import numpy as np
 import python_calamine as calamine
 
-from gdcli.data.batch import column_of, spell, text_or_stored
 from gdcli.data.layout import FIRST_LINES, Line, find_layout, reach_of
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.table_file import Batch, T, TableFile, rows_per_batch
+from gdcli.data.table_file import (
+    Batch,
+    T,
+    TableFile,
+    column_of,
+    rows_per_batch,
+    spell,
+    text_or_stored,
+)
 from gdcli.data.text import PADDING
 from gdcli.errors import DataError, Notify, UsageError, listing, shorten
 

@@ -9,8 +9,7 @@ import pyarrow as pa
 from gdcli.boosting.measures import Scored
 from gdcli.boosting.model import Ensemble
 from gdcli.boosting.training import TrainingResult
-from gdcli.data.batch import spelled
-from gdcli.data.table_file import Batch, TableFile
+from gdcli.data.table_file import Batch, TableFile, spelled
 from gdcli.predict.boosted import Answers
 from gdcli.predict.predicted import make_room
 from gdcli.views.model.predictions import csv_rows

@@ -11,9 +11,8 @@ from pyarrow import parquet
 
 from gdcli.data import table_file
 from gdcli.data.columns import Form
-from gdcli.data.opening import open_table
 from gdcli.data.options import ReadOptions
-from gdcli.data.table import read_table
+from gdcli.data.table import open_table, read_table
 from gdcli.errors import DataError, UsageError
 from tests.support import cells, read, shell
 

@@ -1,7 +1,7 @@
 import pytest
 
-from gdcli.data.opening import open_table
 from gdcli.data.options import Expected, ReadOptions
+from gdcli.data.table import open_table
 from gdcli.errors import DataError
 from tests.support import read
 

@@ -5,10 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from gdcli.data.columns import Form
-from gdcli.data.opening import open_table
 from gdcli.data.options import Expected, ReadOptions
 from gdcli.data.readings import read_as
-from gdcli.data.table import read_table
+from gdcli.data.table import open_table, read_table
 from gdcli.errors import DataError
 from tests.support import cells
 
