@@ -28,14 +28,17 @@ from gdcli.api.model import Model
 from gdcli.api.presentation import Explaining, Plots
 from gdcli.boosting.losses import Task
 from gdcli.boosting.options import BoostOptions, Cutoff
-from gdcli.data.columns import Floats
+from gdcli.data.columns import Floats, NumberColumn
 from gdcli.data.options import ReadOptions
 from gdcli.errors import GdcliError, Listener
 from gdcli.options import split_keywords
+from gdcli.predict.boosted import answer_names, answers
 from gdcli.views.formats import Style
 
 __all__ = ["BoostClassifier", "BoostRegressor"]
 
+_PLAIN_TYPES = {"float64", "int64"}  # a 32-bit 0.7 has to be read as the 0.7 that was written
+_FEW_ROWS = 10_000  # more are worth the reader's threads
 _OPTION = re.compile(r"(?<!\S)--[a-z][a-z0-9-]*")
 
 
@@ -91,9 +94,29 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
     def _answers(self, X: Any, **options: Any) -> pa.Table:
         """Where no learner helps there are no rounds, and every row gets the same answer."""
         check_is_fitted(self)
+        model = self._model.ensemble
+        if columns := self._few_plain_numbers(X):
+            every_class = options.get("probabilities", False)
+            added = answers(model, model.scorer.scores(columns), model.cutoff, every_class)
+            return pa.table(added, answer_names(model, every_class))
         table = self._columns(X, reset=False)
         with _Messages(()).as_value_errors():
             return self._model.predict(table, keep_rows=True, **options)
+
+    def _few_plain_numbers(self, X: Any) -> list[NumberColumn] | None:
+        """They need no reading, which for one row would take longer than all the trees."""
+        kinds = set(X.dtypes) if hasattr(X, "to_numpy") and hasattr(X, "columns") else set()
+        kinds = {X.dtype} if type(X) is np.ndarray and X.ndim == 2 else kinds
+        if not (kinds and set(map(str, kinds)) <= _PLAIN_TYPES and 0 < len(X) <= _FEW_ROWS):
+            return None
+        validate_data(self, X, reset=False, skip_check_array=True)
+        cells, features = np.asarray(X, float).T, self._model.ensemble.schema.features
+        are_numbers = all(
+            f.form and f.form.scale == "number" and not f.form.suffix for f in features
+        )
+        if not are_numbers or len(cells) != len(features) or np.isinf(cells).any():
+            return None
+        return [NumberColumn("", values) for values in cells]
 
     def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
         if hasattr(X, "columns") and hasattr(X, "dtypes"):

@@ -11,7 +11,7 @@ from gdcli.api.model import Model
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.losses import usual_loss
 from gdcli.boosting.model import Ensemble, Term
-from gdcli.boosting.scoring import with_profile
+from gdcli.boosting.profile import with_profile
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.trees.tree import Question, Stump, Tree

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Self
 
 from gdcli.api.saved import Saved
 from gdcli.descent.verdict.diagnosis import Diagnosis
-from gdcli.errors import UsageError
+from gdcli.errors import Notify, UsageError
 from gdcli.expression.printer import to_text
 from gdcli.fitting.fit import FittedEquation, check_can_be_saved
 from gdcli.fitting.fit_file import dump_fit
-from gdcli.predict.fitted import FitPredictor, caveats
+from gdcli.predict.fitted import FitPredictor
 from gdcli.predict.options import PredictOptions
 from gdcli.predict.predicted import Predictor
 from gdcli.views.formats import DEFAULT_PRECISION
@@ -63,11 +63,8 @@ class Fit(Saved):
 
         return FitRecords(self.equation)
 
-    def _predictor(self, options: PredictOptions) -> Predictor:
-        return FitPredictor(self.equation, options)
-
-    def _caveats(self) -> Iterator[str]:
-        return caveats(self.equation)
+    def _predictor(self, options: PredictOptions, notify: Notify) -> Predictor:
+        return FitPredictor(self.equation, options, notify)
 
     def _dump(self) -> str:
         return dump_fit(self.equation)

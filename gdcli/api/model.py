@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from gdcli.api.saved import Saved
 from gdcli.boosting import model_file
 from gdcli.boosting.model import Ensemble
-from gdcli.boosting.model_file import migrated
 from gdcli.data.schema import Fields, read_document
+from gdcli.errors import Notify
 from gdcli.predict.boosted import BoostedPredictor
-from gdcli.predict.options import PredictOptions
+from gdcli.predict.options import PredictOptions, SqlOptions
 from gdcli.predict.predicted import Predictor
 from gdcli.views.formats import DEFAULT_PRECISION
 
@@ -42,11 +42,11 @@ class Model(Saved):
         features = self.ensemble.schema.features
         return {features[c].name: share for c, share in self.ensemble.importance().items()}
 
-    def to_sql(self, table: str = "data") -> str:
+    def to_sql(self, table: str = "data", dialect: str | None = None) -> str:
         """What `gdcli show --format sql` prints."""
         from gdcli.views.model.sql import sql_query
 
-        return sql_query(self.ensemble, table)
+        return sql_query(self.ensemble, SqlOptions(table, dialect))
 
     def blocks(self, precision: int = DEFAULT_PRECISION, brief: bool = False) -> "Iterator[Block]":
         from gdcli.views.model.report import model_blocks
@@ -63,7 +63,7 @@ class Model(Saved):
 
         return model_records(self.ensemble)
 
-    def _predictor(self, options: PredictOptions) -> Predictor:
+    def _predictor(self, options: PredictOptions, notify: Notify) -> Predictor:
         return BoostedPredictor(self.ensemble, options)
 
     def _dump(self) -> str:
@@ -76,7 +76,7 @@ def load(path: str | os.PathLike[str]) -> "Model | Fit":
 
 
 def _build(document: Fields) -> "Model | Fit":
-    document = migrated(document)
+    document = model_file.migrated(document)
     if document.get("kind", str) == model_file.KIND:
         return Model(model_file.read_model(document))
     from gdcli.api.fit import Fit

@@ -2,16 +2,16 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from gdcli.checks import split_keywords
 from gdcli.data.matching import open_like
 from gdcli.data.options import ReadOptions, TableSource
 from gdcli.errors import Notify, warn
+from gdcli.options import split_keywords, takes_keywords
 from gdcli.predict.options import PredictOptions
 from gdcli.predict.predicted import PredictedTable, Predictor
 from gdcli.saving import write_file
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 
 class Saved(ABC):
+    @takes_keywords(PredictOptions, ReadOptions)
     def predict(self, table: TableSource, **options: Any) -> pa.Table:
         """The columns that `gdcli predict` adds. Keywords are named as its options.
 
@@ -36,11 +37,9 @@ class Saved(ABC):
     def apply(
         self, table: TableSource, options: PredictOptions, reading: ReadOptions, notify: Notify
     ) -> PredictedTable:
-        """The predictions as a stream, which is read only as it is written."""
-        predictor = self._predictor(options)
+        """The job that `predict` and the command both drive. Rows are read as they are wanted."""
+        predictor = self._predictor(options, notify)
         file = open_like(predictor.schema, table, reading, notify)
-        for caveat in self._caveats():
-            notify(caveat)
         return PredictedTable(file, predictor, options, notify)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -73,12 +72,8 @@ class Saved(ABC):
     @abstractmethod
     def records(self) -> "Records": ...
 
-    def _caveats(self) -> Iterable[str]:
-        """What one could mistake about the predictions."""
-        return ()
-
     @abstractmethod
-    def _predictor(self, options: PredictOptions) -> Predictor: ...
+    def _predictor(self, options: PredictOptions, notify: Notify) -> Predictor: ...
 
     @abstractmethod
     def _dump(self) -> str: ...

@@ -10,92 +10,13 @@ from numpy.typing import NDArray
 
 from gdcli.boosting.losses import ADABOOST, LOSSES, Loss, usual_loss
 from gdcli.boosting.model import Calibration, ColumnProfile, Ensemble, LineProfile, Link, Term
-from gdcli.boosting.scoring import Scorecard, scorer_for
+from gdcli.boosting.scorecard import Scorecard
 from gdcli.data.schema import Feature, Fields, Schema, checked, dump, read_schema, require
 from gdcli.trees.tree import LEAF, MAX_DEPTH, Question, Stump, Tree
 
-# A tree in a model file: a few flat lists, since a model may have 70,000 leaves.
-
-
-_MAX_LEAF_ROWS = 1 << 40  # so that their sums fit in an integer
-
-
-def tree_fields(tree: Tree, loss: Loss) -> dict[str, Any]:
-    questions = tree.questions
-    leaves = tree.values.tolist()
-    return {
-        "nodes": tree.column.tolist(),
-        "splits": [q.category if q.threshold is None else q.threshold for q in questions],
-        "missing": "".join("a" if q.missing_above else "b" for q in questions),
-        "leaves": list(map(_signs, leaves)) if loss == ADABOOST else tree.values.ravel().tolist(),
-        "rows": tree.sizes.tolist(),
-    }
-
-
-def read_tree(fields: Fields, schema: Schema, loss: Loss) -> Tree:
-    nodes, sizes = fields.items("nodes", int), fields.items("rows", int)
-    splits, sides = fields.get("splits", list), fields.get("missing", str)
-    questions = [node for node, column in enumerate(nodes) if column != LEAF]
-    require(
-        all(LEAF <= column < len(schema.features) for column in nodes),
-        "a tree uses a column that is not in 'features'",
-    )
-    require(
-        len(splits) == len(sides) == len(questions) and set(sides) <= {"a", "b"},
-        "a tree's 'splits' or 'missing' do not match its 'nodes'",
-    )
-    require(all(0 < size < _MAX_LEAF_ROWS for size in sizes), "a leaf's 'rows' is out of range")
-    asked: list[Question | None] = [None] * len(nodes)
-    for node, split, side in zip(questions, splits, sides, strict=True):
-        column, above = nodes[node], side == "a"
-        if split is None:
-            require(above, "a split on missing cells does not have them above")
-            asked[node] = Question(column)
-        elif schema.features[column].form:
-            asked[node] = Question(column, checked(split, float, "splits"), None, above)
-        else:
-            asked[node] = Question(column, None, checked(split, str, "splits"), above)
-    tree = Tree(tuple(asked), _values(fields, schema, loss), np.array(sizes))
-    require(tree.depth <= MAX_DEPTH, f"a tree is deeper than the limit of {MAX_DEPTH}")
-    return tree
-
-
-def _signs(votes: list[int]) -> str:
-    return "".join(["+" if vote > 0 else "-" for vote in votes])
-
-
-def _values(fields: Fields, schema: Schema, loss: Loss) -> NDArray[Any]:
-    if loss != ADABOOST:
-        return np.array(fields.items("leaves", float)).reshape(-1, schema.votes)
-    leaves = fields.items("leaves", str)
-    signs = "".join(leaves)
-    require(
-        set(map(len, leaves)) == {schema.votes} and set(signs) <= {"+", "-"},
-        "a leaf's votes do not match 'classes'",
-    )
-    is_for = np.frombuffer(signs.encode(), np.uint8) == ord("+")
-    return np.where(is_for, 1, -1).astype(np.int8).reshape(-1, schema.votes)
-
-
 KIND = "boosting"
 MAX_SCORE = 1e305  # so that no sum of points overflows
-
-
-def question_fields(question: Question, features: Sequence[Feature]) -> dict[str, Any]:
-    return {
-        "feature": None if question.column is None else features[question.column].name,
-        "threshold": question.threshold,
-        "category": question.category,
-        "missing": "above" if question.missing_above else "below",
-    }
-
-
-def stump_fields(stump: Stump, features: Sequence[Feature]) -> dict[str, Any]:
-    """How a stump appears in a model file and in the rounds of a report."""
-    fields = question_fields(stump.question, features)
-    if len(stump.votes) == 1:
-        return fields | {"polarity": stump.votes[0]}
-    return fields | {"polarity": None, "votes": list(stump.votes)}
+_MAX_LEAF_ROWS = 1 << 40  # so that their sums fit in an integer
 
 
 def dump_model(model: Ensemble) -> str:
@@ -178,7 +99,7 @@ def _check_sizes(model: Ensemble) -> None:
 
 
 def _check_profile(model: Ensemble) -> None:
-    scorer = scorer_for(model)
+    scorer = model.scorer
     cards = scorer.cards if isinstance(scorer, Scorecard) else {}
     lines = {column: len(card.points) for column, card in cards.items()}
     require(
@@ -190,7 +111,7 @@ def _check_profile(model: Ensemble) -> None:
 
 def _term_fields(term: Term, model: Ensemble) -> dict[str, Any]:
     if isinstance(term.learner, Tree):
-        return {"alpha": term.alpha} | tree_fields(term.learner, model.loss)
+        return {"alpha": term.alpha} | _tree_fields(term.learner, model.loss)
     return {"alpha": term.alpha} | stump_fields(term.learner, model.schema.features)
 
 
@@ -198,8 +119,25 @@ def _term(fields: Fields, schema: Schema, loss: Loss, places: Mapping[str, int])
     alpha = fields.get("alpha", float)
     require(alpha > 0, "an 'alpha' is out of range")
     is_tree = "nodes" in fields.values or loss != ADABOOST
-    learner = read_tree(fields, schema, loss) if is_tree else _stump(fields, schema, places)
+    learner = _tree(fields, schema, loss) if is_tree else _stump(fields, schema, places)
     return Term(learner, alpha)
+
+
+def question_fields(question: Question, features: Sequence[Feature]) -> dict[str, Any]:
+    return {
+        "feature": None if question.column is None else features[question.column].name,
+        "threshold": question.threshold,
+        "category": question.category,
+        "missing": "above" if question.missing_above else "below",
+    }
+
+
+def stump_fields(stump: Stump, features: Sequence[Feature]) -> dict[str, Any]:
+    """How a stump appears in a model file and in the rounds of a report."""
+    fields = question_fields(stump.question, features)
+    if len(stump.votes) == 1:
+        return fields | {"polarity": stump.votes[0]}
+    return fields | {"polarity": None, "votes": list(stump.votes)}
 
 
 def _stump(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Stump:
@@ -216,11 +154,66 @@ def _stump(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Stump:
     return Stump(Question(places.get(name or ""), threshold, category, above), votes)
 
 
-# Bring a model file of format 1 up to date, with the settings that it was trained under.
+def _tree_fields(tree: Tree, loss: Loss) -> dict[str, Any]:
+    """A few flat lists, since a model may have 70,000 leaves."""
+    questions = tree.questions
+    leaves = tree.values.tolist()
+    return {
+        "nodes": tree.column.tolist(),
+        "splits": [q.category if q.threshold is None else q.threshold for q in questions],
+        "missing": "".join("a" if q.missing_above else "b" for q in questions),
+        "leaves": list(map(_signs, leaves)) if loss == ADABOOST else tree.values.ravel().tolist(),
+        "rows": tree.sizes.tolist(),
+    }
+
+
+def _tree(fields: Fields, schema: Schema, loss: Loss) -> Tree:
+    nodes, sizes = fields.items("nodes", int), fields.items("rows", int)
+    splits, sides = fields.get("splits", list), fields.get("missing", str)
+    questions = [node for node, column in enumerate(nodes) if column != LEAF]
+    require(
+        all(LEAF <= column < len(schema.features) for column in nodes),
+        "a tree uses a column that is not in 'features'",
+    )
+    require(
+        len(splits) == len(sides) == len(questions) and set(sides) <= {"a", "b"},
+        "a tree's 'splits' or 'missing' do not match its 'nodes'",
+    )
+    require(all(0 < size < _MAX_LEAF_ROWS for size in sizes), "a leaf's 'rows' is out of range")
+    asked: list[Question | None] = [None] * len(nodes)
+    for node, split, side in zip(questions, splits, sides, strict=True):
+        column, above = nodes[node], side == "a"
+        if split is None:
+            require(above, "a split on missing cells does not have them above")
+            asked[node] = Question(column)
+        elif schema.features[column].form:
+            asked[node] = Question(column, checked(split, float, "splits"), None, above)
+        else:
+            asked[node] = Question(column, None, checked(split, str, "splits"), above)
+    tree = Tree(tuple(asked), _values(fields, schema, loss), np.array(sizes))
+    require(tree.depth <= MAX_DEPTH, f"a tree is deeper than the limit of {MAX_DEPTH}")
+    return tree
+
+
+def _signs(votes: list[int]) -> str:
+    return "".join(["+" if vote > 0 else "-" for vote in votes])
+
+
+def _values(fields: Fields, schema: Schema, loss: Loss) -> NDArray[Any]:
+    if loss != ADABOOST:
+        return np.array(fields.items("leaves", float)).reshape(-1, schema.votes)
+    leaves = fields.items("leaves", str)
+    signs = "".join(leaves)
+    require(
+        set(map(len, leaves)) == {schema.votes} and set(signs) <= {"+", "-"},
+        "a leaf's votes do not match 'classes'",
+    )
+    is_for = np.frombuffer(signs.encode(), np.uint8) == ord("+")
+    return np.where(is_for, 1, -1).astype(np.int8).reshape(-1, schema.votes)
 
 
 def migrated(document: Fields) -> Fields:
-    """The result is checked as any other file is."""
+    """An older file, with the settings that it was trained under. It is checked as any other."""
     if document.get("format_version", int) == 1:
         document = _from_format_1(document)
     if document.get("kind", str) != KIND or "loss" in document.values:

@@ -13,9 +13,9 @@ from gdcli.boosting.measures import Evaluation, Evaluator, Scored, evaluate
 from gdcli.boosting.model import Ensemble, Term
 from gdcli.boosting.options import BoostOptions
 from gdcli.boosting.preparation import TableSummary
+from gdcli.boosting.profile import with_profile
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.run import Plan, Run, Stop, TrainingRows, start_run
-from gdcli.boosting.scoring import with_profile
 from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS, Shuffled, inner_fold_count
 from gdcli.boosting.weights import MAX_DIGITS, Weights
 from gdcli.boosting.working import current_weights, open_working

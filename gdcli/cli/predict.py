@@ -1,14 +1,17 @@
 """`gdcli predict`."""
 
+from dataclasses import dataclass
+
 import click
 
 from gdcli.api.model import load
-from gdcli.cli.options import FILE, SHARE, Command, Count, bundled, reader_options, style_options
+from gdcli.cli.options import FILE, Command, declared
 from gdcli.cli.pipes import given_or_piped
 from gdcli.data.options import ReadOptions
 from gdcli.errors import UsageError
-from gdcli.predict.options import MAX_REASONS, PredictOptions
-from gdcli.views.formats import Format, Style
+from gdcli.predict.options import PredictOptions
+from gdcli.views.document import Opening
+from gdcli.views.formats import Format, Style, format_option
 from gdcli.views.messages import Progress, notify
 from gdcli.views.model.predictions import PredictionRecords, prediction_table
 from gdcli.views.output import write_lines, write_report
@@ -22,50 +25,16 @@ Examples:
   cat samples/penguins.csv | gdcli predict model.json --why | head -3
 """
 
-predict_options = bundled(
-    "options",
-    PredictOptions,
-    click.option(
-        "--top",
-        type=Count(1),
-        metavar="N",
-        help="Only the N rows of highest score or value, highest first.",
-    ),
-    click.option(
-        "--reasons",
-        type=Count(1, MAX_REASONS),
-        metavar="N",
-        help="Add the N columns that push most towards each prediction.",
-    ),
-    click.option("--why", is_flag=True, help="Add each column's points, and their sum."),
-    click.option("--probabilities", is_flag=True, help="Add the probability of every class."),
-    click.option(
-        "--cutoff",
-        type=SHARE,
-        metavar="P",
-        help="Predict the positive class from this probability up.",
-    ),
-    click.option(
-        "--interval",
-        type=SHARE,
-        metavar="LEVEL",
-        help="For a fitted equation: add the range of a new observation, such as 0.95.",
-    ),
-    click.option(
-        "--columns",
-        multiple=True,
-        metavar="NAMES",
-        help="Choose and rename the output's columns: id,Survived=prediction.",
-    ),
-)
+
+@dataclass(frozen=True)
+class _Style(Style):
+    format: Format = format_option(Format.CSV)
 
 
 @click.command(cls=Command, epilog=EXAMPLES)
 @click.argument("model_file", type=FILE, metavar="MODEL")
 @click.argument("file", type=FILE, required=False)
-@predict_options
-@style_options(default=Format.CSV)
-@reader_options
+@declared(options=PredictOptions, style=_Style, reading=ReadOptions)
 def predict(
     model_file: str, file: str | None, options: PredictOptions, style: Style, reading: ReadOptions
 ) -> None:
@@ -85,4 +54,5 @@ def predict(
             write_lines(record_lines(PredictionRecords(predicted), style))
             return
         table = prediction_table(predicted)
-    write_report([table], style)
+    title = f"Predictions of {predicted.predictor.schema.target.name}"
+    write_report([Opening(title), table], style)

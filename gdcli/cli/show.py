@@ -2,17 +2,19 @@
 
 import re
 import sys
+from dataclasses import dataclass
 
 import click
 
 from gdcli.api.model import Model, load
+from gdcli.api.presentation import Drawn, Plots
 from gdcli.api.saved import Saved
-from gdcli.cli.options import FILE, Command, style_options
+from gdcli.cli.options import FILE, Command, declared
 from gdcli.cli.pipes import given_or_piped
-from gdcli.cli.plots import Drawn, Plots, plot_options
 from gdcli.errors import UsageError
+from gdcli.predict.options import SqlOptions
 from gdcli.saving import check_outputs
-from gdcli.views.formats import Format, Style
+from gdcli.views.formats import Format, Style, format_option
 from gdcli.views.output import write_lines, write_report
 from gdcli.views.records import record_lines
 from gdcli.views.text import CONTROL
@@ -21,31 +23,30 @@ EXAMPLES = """\b
 Examples:
   gdcli show model.json
   gdcli show model.json --save-plot points.png
-  gdcli show model.json --format sql --table penguins > model.sql
+  gdcli show model.json --format sql --table penguins --dialect sqlite > model.sql
 """
+
+
+@dataclass(frozen=True)
+class _Style(Style):
+    format: Format = format_option(Format.TABLE, tuple(Format))
 
 
 @click.command(
     cls=Command, short_help="Print a saved model for people, or as SQL.", epilog=EXAMPLES
 )
 @click.argument("model_file", type=FILE, required=False, metavar="MODEL")
-@click.option(
-    "--table",
-    default="data",
-    metavar="NAME",
-    help="The table that the SQL reads.",
-    show_default=True,
-)
-@plot_options
-@style_options(extra=[Format.SQL])
-def show(model_file: str | None, table: str, plots: Plots, style: Style) -> None:
+@declared(style=_Style, sql=SqlOptions, plots=Plots)
+def show(model_file: str | None, sql: SqlOptions, plots: Plots, style: Style) -> None:
     """Print MODEL: stumps as a scorecard, trees as rules, or a fitted equation."""
+    if sql.dialect and style.format is not Format.SQL:
+        raise UsageError("--dialect is for --format sql.")
     model_file = given_or_piped(model_file)
     check_outputs({"--save-plot": plots.save_plot}, [model_file])
     model = load(model_file)
     drawn = plots.draw(model.animation(), style) if plots.are_wanted(style) else Drawn()
     if style.format is Format.SQL:
-        write_lines([_sql(model, table)])
+        write_lines([_sql(model, sql)])
     elif style.is_report:
         brief = style.format is Format.TABLE and sys.stdout.isatty() and not style.all_rows
         write_report(drawn.illustrate(model.blocks(style.precision, brief)), style)
@@ -54,11 +55,11 @@ def show(model_file: str | None, table: str, plots: Plots, style: Style) -> None
     drawn.show(style)
 
 
-def _sql(model: Saved, table: str) -> str:
+def _sql(model: Saved, options: SqlOptions) -> str:
     """SQL has no common way to spell a control code, so the query holds it as it is."""
     if not isinstance(model, Model):
         raise UsageError("--format sql is for a boosted model, not a fitted equation.")
-    query = model.to_sql(table)
+    query = model.to_sql(options.table, options.dialect)
     if sys.stdout.isatty() and re.search(f"{CONTROL}|\r", query):
         raise UsageError(
             "A name or value in this model holds a control code, which would act on the terminal.",

@@ -1,16 +1,14 @@
 """What a boosted model says of new rows: the prediction, how sure it is, and why."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.boosting.model import Ensemble, decide
-from gdcli.boosting.scoring import scorer_for
-from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
-from gdcli.data.matching import Input, Vocabulary
+from gdcli.data.columns import Column, Floats, Integers, NumberColumn
+from gdcli.data.matching import Input
 from gdcli.data.schema import Feature
 from gdcli.data.table import Table
 from gdcli.data.table_file import Batch, spelled
@@ -19,13 +17,86 @@ from gdcli.errors import UsageError
 from gdcli.predict.options import PredictOptions
 from gdcli.trees.tree import TIE
 
-# A row's reasons in words, such as `tenure = 2`.
+
+class BoostedPredictor:
+    def __init__(self, model: Ensemble, options: PredictOptions) -> None:
+        _check(model, options)
+        self._model, self._options, self.schema = model, options, model.schema
+        self.inputs: Sequence[Input] = list(model.inputs.values())
+        names = answer_names(model, options.probabilities)
+        names += [f"reason_{number + 1}" for number in range(options.reasons or 0)]
+        if options.why:
+            names += ["base_points", *(f"points_{f.name}" for f, _ in self.inputs), "score"]
+        self.names: Sequence[str] = names
+
+    def ranks(self, table: Table) -> Floats:
+        highest: Floats = self._model.scorer.scores(self._columns(table)).max(axis=1)
+        return highest
+
+    def predict(self, table: Table, cells: Batch) -> list[pa.Array]:
+        model, options, columns = self._model, self._options, self._columns(table)
+        scores, cutoff = model.scorer.scores(columns), options.cutoff or model.cutoff
+        added = answers(model, scores, cutoff, options.probabilities)
+        if not (options.why or options.reasons):
+            return added
+        # With many classes, it is the predicted class's score that is explained.
+        classes = decide(scores, model.total_alpha, model.calibration, cutoff)
+        votes = classes if self.schema.votes > 1 else np.zeros_like(classes)
+        points = model.scorer.points(columns, votes[:, None])[:, :, 0]
+        if options.reasons:
+            features = [feature for feature, _ in self.inputs]
+            pushes = self._pushes(points, classes, votes)
+            added += _reasons(pushes, features, table, cells, options.reasons)
+        if options.why:
+            score = scores[np.arange(len(scores)), votes]
+            added += map(pa.array, (model.scorer.base[votes], *points, score))
+        return added
+
+    def _pushes(self, points: Floats, classes: Integers, votes: Integers) -> Floats:
+        """How far each column moves each row from the average one, towards its prediction."""
+        profile = sorted(self._model.profile, key=lambda column: column.column)
+        averages = np.array([column.average_points for column in profile])
+        changes: Floats = points - averages.reshape(-1, self.schema.votes)[:, votes]
+        if not self._model.loss.has_classes:
+            changes *= np.where(changes.sum(axis=0) >= 0, 1, -1)
+        elif self.schema.votes == 1:
+            changes *= 2 * classes - 1
+        return changes
+
+    def _columns(self, table: Table) -> list[Column]:
+        """One for each feature, as in training. Those that no learner reads are blank."""
+        blank = NumberColumn("", np.broadcast_to(np.nan, len(table.lines)))
+        read = dict(zip(self._model.inputs, table.columns.values(), strict=True))
+        return [read.get(index, blank) for index in range(len(self.schema.features))]
 
 
-def reason_columns(
+def answers(
+    model: Ensemble, scores: Floats, cutoff: float | None, every_class: bool = False
+) -> list[pa.Array]:
+    """The columns that follow from the scores alone: the prediction and its probabilities."""
+    if not model.loss.has_classes:
+        return [pa.array(model.loss.predict(scores)[:, 0])]
+    classes = decide(scores, model.total_alpha, model.calibration, cutoff)
+    shares = model.calibration.probabilities(scores)
+    figures = [shares[np.arange(len(classes)), classes], *shares.T[_listed(model, every_class)]]
+    return [pa.array(model.schema.classes).take(classes), *map(pa.array, figures)]
+
+
+def answer_names(model: Ensemble, every_class: bool = False) -> list[str]:
+    listed = (f"probability_{model.schema.classes[c]}" for c in _listed(model, every_class))
+    return ["prediction", "probability", *listed] if model.loss.has_classes else ["prediction"]
+
+
+def _listed(model: Ensemble, every_class: bool) -> list[int]:
+    """The classes that get a column of probabilities. Of two, the positive one always does."""
+    count = len(model.schema.classes)
+    return list(range(count)) if every_class else [1] * (count == 2)
+
+
+def _reasons(
     pushes: Floats, features: Sequence[Feature], table: Table, batch: Batch, count: int
 ) -> list[pa.Array]:
-    """`pushes` is [feature, row]. Only a push towards the prediction is a reason."""
+    """Such as `tenure = 2`. `pushes` is [feature, row], and only a positive one is a reason."""
     strongest = np.argsort(-pushes, axis=0, kind="stable")[:count]
     rounding = TIE * np.abs(pushes).max(axis=0, initial=0)
     strongest[np.take_along_axis(pushes, strongest, axis=0) <= rounding] = -1
@@ -44,104 +115,10 @@ def reason_columns(
     return columns + [pa.nulls(len(table.lines), pa.string())] * (count - len(columns))
 
 
-class Answers:
-    """The columns that follow from the scores alone: the prediction and its probabilities."""
-
-    def __init__(self, model: Ensemble, every_class: bool = False) -> None:
-        self._model, classes = model, model.schema.classes
-        self._listed = range(len(classes)) if every_class else [1] if len(classes) == 2 else []
-        self.names = ["prediction", "probability"] if classes else ["prediction"]
-        self.names += [f"probability_{classes[code]}" for code in self._listed]
-
-    def classes(self, scores: Floats) -> Integers:
-        model = self._model
-        return decide(scores, model.total_alpha, model.calibration, model.cutoff)
-
-    def columns(self, scores: Floats) -> list[pa.Array]:
-        if not self._model.schema.classes:
-            return [pa.array(self._model.loss.predict(scores)[:, 0])]
-        classes = self.classes(scores)
-        shares = self._model.calibration.probabilities(scores)
-        figures = [shares[np.arange(len(classes)), classes], *shares.T[list(self._listed)]]
-        return [pa.array(self._model.schema.classes).take(classes), *map(pa.array, figures)]
-
-
-class BoostedPredictor:
-    def __init__(self, model: Ensemble, options: PredictOptions) -> None:
-        _check(model, options)
-        self._model = replace(model, cutoff=options.cutoff or model.cutoff)
-        self._scorer, self._why = scorer_for(model), options.why
-        self._answers = Answers(self._model, options.probabilities)
-        self._profile = sorted(model.profile, key=lambda profile: profile.column)
-        self._reasons = options.reasons or 0
-        self._asked: dict[int, tuple[str, ...]] = {}
-        self.schema = model.schema
-        self.inputs: Sequence[Input] = [self._input(p.column, p.values) for p in self._profile]
-        names = [*self._answers.names, *(f"reason_{n + 1}" for n in range(self._reasons))]
-        if options.why:
-            names += ["base_points", *(f"points_{f.name}" for f, _ in self.inputs), "score"]
-        self.names: Sequence[str] = names
-
-    def ranks(self, table: Table) -> Floats:
-        highest: Floats = self._scorer.scores(self._columns(table)).max(axis=1)
-        return highest
-
-    def predict(self, table: Table, cells: Batch) -> list[pa.Array]:
-        columns = self._columns(table)
-        scores = self._scorer.scores(columns)
-        added = self._answers.columns(scores)
-        if not (self._why or self._reasons):
-            return added
-        # With many classes, it is the predicted class's score that is explained.
-        classes = self._answers.classes(scores)
-        votes = classes if self.schema.votes > 1 else np.zeros_like(classes)
-        points = self._scorer.points(columns, votes)
-        if self._reasons:
-            features = [feature for feature, _ in self.inputs]
-            pushes = self._pushes(points, classes, votes)
-            added += reason_columns(pushes, features, table, cells, self._reasons)
-        if self._why:
-            score = scores[np.arange(len(table.lines)), votes]
-            added += map(pa.array, (self._scorer.base[votes], *points, score))
-        return added
-
-    def _pushes(self, points: Floats, classes: Integers, votes: Integers) -> Floats:
-        """How far each column moves each row from the average one, towards its prediction."""
-        averages = np.array([profile.average_points for profile in self._profile])
-        changes: Floats = points - averages.reshape(-1, self.schema.votes)[:, votes]
-        if len(self.schema.classes) == 2:
-            changes *= 2 * classes - 1
-        elif not self.schema.classes:
-            changes *= np.where(changes.sum(axis=0) >= 0, 1, -1)
-        return changes
-
-    def _input(self, column: int, values: Sequence[str]) -> Input:
-        feature = self.schema.features[column]
-        if feature.form:
-            return Input(feature)
-        asked = self._scorer.categories(column)
-        known = tuple(dict.fromkeys((*asked, *values)))
-        rules = self.schema.rules
-        self._asked[column] = asked
-        return Input(feature, Vocabulary(known, feature.verbatim, rules, is_complete=bool(values)))
-
-    def _columns(self, table: Table) -> list[Column]:
-        """One for each feature, as in training. Those that no learner reads are blank."""
-        blank = NumberColumn("", np.broadcast_to(np.nan, len(table.lines)))
-        columns: list[Column] = [blank] * len(self.schema.features)
-        for profile, column in zip(self._profile, table.columns.values(), strict=True):
-            if isinstance(column, TextColumn):
-                # The values that are asked about come first, and all the rest are alike.
-                asked = self._asked[profile.column]
-                column = replace(column, codes=np.minimum(column.codes, len(asked)), labels=asked)
-            columns[profile.column] = column
-        return columns
-
-
 def _check(model: Ensemble, options: PredictOptions) -> None:
     classes = model.schema.classes
     options.refuse("interval", because="is for an equation that gdcli descend fitted")
-    if not classes:
+    if not model.loss.has_classes:
         options.refuse("probabilities", "cutoff", because="needs a model that predicts classes")
     if len(classes) > 2:
         options.refuse("cutoff", because=f"needs two classes, and this model has {len(classes)}")

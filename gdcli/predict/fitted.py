@@ -10,7 +10,7 @@ from gdcli.data.matching import FittedRange, Input
 from gdcli.data.schema import Feature
 from gdcli.data.table import Table
 from gdcli.data.table_file import Batch
-from gdcli.errors import UsageError, listing, shorten
+from gdcli.errors import Notify, UsageError, listing, shorten
 from gdcli.expression.printer import to_text
 from gdcli.fitting.fit import UNIT_NAMES, FittedEquation, plain_unit
 from gdcli.fitting.losses import LogLoss
@@ -20,11 +20,13 @@ _ROUNDING = 1e-12  # of a range that went through --standardize and back
 
 
 class FitPredictor:
-    def __init__(self, fit: FittedEquation, options: PredictOptions) -> None:
+    def __init__(self, fit: FittedEquation, options: PredictOptions, notify: Notify) -> None:
         boosting_only = ("why", "reasons", "probabilities", "cutoff")
         options.refuse(*boosting_only, because="is for a boosted model, not a fitted equation")
         if options.interval and not fit.has_intervals:
             raise _no_intervals(fit)
+        for caveat in caveats(fit):
+            notify(caveat)
         self._fit, self._level = fit, options.interval
         self.schema = fit.schema
         self.inputs: Sequence[Input] = list(map(self._input, fit.schema.features))

@@ -10,7 +10,7 @@ from gdcli.boosting.measures import Scored
 from gdcli.boosting.model import Ensemble
 from gdcli.boosting.training import TrainingResult
 from gdcli.data.table_file import Batch, TableFile, spelled
-from gdcli.predict.boosted import Answers
+from gdcli.predict.boosted import answer_names, answers
 from gdcli.predict.predicted import make_room
 from gdcli.views.model.predictions import csv_rows
 from gdcli.views.records import csv_line
@@ -31,8 +31,8 @@ def prediction_lines(result: TrainingResult, file: TableFile) -> Iterator[str]:
         is_unseen = lines[places] == batch.lines
         if not is_unseen.any():
             return ""
-        answers = [column.chunk(0).take(places[is_unseen]) for column in added.columns]
-        return csv_rows([*map(spelled, batch.take(is_unseen).columns), *answers])
+        beside = [column.chunk(0).take(places[is_unseen]) for column in added.columns]
+        return csv_rows([*map(spelled, batch.take(is_unseen).columns), *beside])
 
     yield csv_line([*make_room(file.names, added.column_names), *added.column_names])
     yield from filter(None, file.scan(write))
@@ -40,6 +40,6 @@ def prediction_lines(result: TrainingResult, file: TableFile) -> Iterator[str]:
 
 def _answers(model: Ensemble, fold: Scored, number: int | None) -> pa.Table:
     """As `predict` would give them, from the model that did not see these rows."""
-    answers = Answers(replace(model, calibration=fold.calibration, cutoff=fold.cutoff))
-    table = pa.table(answers.columns(fold.scores), answers.names)
+    model = replace(model, calibration=fold.calibration)
+    table = pa.table(answers(model, fold.scores, fold.cutoff), answer_names(model))
     return table.append_column("fold", pa.repeat(number, len(table))) if number else table

@@ -8,7 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from gdcli.boosting.model import Ensemble
-from gdcli.boosting.scoring import Card, build_scorecard, line_examples
+from gdcli.boosting.scorecard import Card
 from gdcli.data.columns import DAY, Column, Floats
 from gdcli.errors import plural
 from gdcli.trees.tree import LEAF, Tree
@@ -38,15 +38,13 @@ from gdcli.views.charts.scales import label_number, padded_range, thinned, ticks
 def average_card(model: Ensemble, column: int) -> Card:
     """Points are counted from the average training row's."""
     terms = [(t, alpha) for t, alpha in model.trees if column in t.column]
-    asked = [
-        t.question(node) for t, _ in terms for node in np.flatnonzero(t.column == column).tolist()
-    ]
-    feature = model.schema.features[column]
-    thresholds, categories, examples = line_examples(feature, asked)
-    points = np.zeros((len(examples), model.schema.votes))
+    asked = [question for tree, _ in terms for question in tree.questions]
+    own = [question for question in asked if question.column == column]
+    card = Card.blank(model.schema.features[column], own, model.schema.votes)
+    examples = [card.examples] * (column + 1)
     for tree, alpha in terms:
-        points += alpha * (_expected(tree, column, [examples] * (column + 1)) - tree.node_means[0])
-    return Card(feature, thresholds, categories, points)
+        card.points[:] += alpha * (_expected(tree, column, examples) - tree.node_means[0])
+    return card
 
 
 def _expected(tree: Tree, column: int, examples: Sequence[Column]) -> Floats:
@@ -97,7 +95,7 @@ def model_animation(model: Ensemble) -> Animation:
     """A scorecard grows stump by stump. Trees are shown only as they end."""
     rounds, columns = len(model.terms), list(model.importance())
     commonest = {profile.column: profile.values for profile in model.profile}
-    scorecard_after = cache(lambda n: build_scorecard(replace(model, terms=model.terms[:n])))
+    scorecard_after = cache(model.scorecard)
 
     @cache
     def card(column: int, step: int) -> Card | None:

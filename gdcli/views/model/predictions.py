@@ -14,9 +14,6 @@ from gdcli.views.document import Cell, ReportTable, text_line
 from gdcli.views.records import Record, Records, csv_line, json_line
 from gdcli.views.text import CONTROL, FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, csv_cell
 
-# Many rows as CSV at once, with users' text kept inert as `csv_cell` keeps it.
-
-
 # Cells that `csv_cell` is sure to leave alone. It has the last word on any other.
 _SPECIAL = CONTROL[1:-1] + NEEDS_QUOTES[1:-1]
 _HARMLESS = (
@@ -26,7 +23,7 @@ _HARMLESS_LINES = rf"^(?:{_HARMLESS}(?:,|\r?\n))*$"
 
 
 def csv_rows(columns: Sequence[pa.Array]) -> str:
-    """One line for each row, with no line end after the last."""
+    """One line for each row, with no line end after the last. Users' text is kept inert."""
     return _joined(list(map(_csv_cells, columns)))
 
 

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from gdcli.boosting.losses import ADABOOST, POISSON
 from gdcli.boosting.model import ColumnProfile, Ensemble
-from gdcli.boosting.scoring import Card, build_scorecard
+from gdcli.boosting.scorecard import Card, Scorecard
 from gdcli.data.columns import Floats, Form
 from gdcli.data.schema import Schema
 from gdcli.errors import listing, plural
@@ -27,10 +27,24 @@ from gdcli.views.model.rules import Pairs, condition
 from gdcli.views.records import Record, Records, csv_line, json_line
 from gdcli.views.text import brief, fixed
 
-# What `gdcli show` says of any boosted model, be it a scorecard or trees.
+_TREES_ON_A_SCREEN = 5
+_VALUES_IN_A_TABLE = 3
+_VALUES_IN_A_RECORD = 20
 
 
-def model_facts(model: Ensemble, precision: int) -> Facts:
+def model_blocks(model: Ensemble, precision: int, brief: bool) -> Iterator[Block]:
+    yield _model_facts(model, precision)
+    if model.is_scorecard:
+        yield from _scorecard_blocks(model, precision)
+    else:
+        yield from _tree_blocks(model, precision, _TREES_ON_A_SCREEN if brief else None)
+
+
+def model_records(model: Ensemble) -> Records:
+    return _ScorecardRecords(model) if model.is_scorecard else _LeafRecords(model)
+
+
+def _model_facts(model: Ensemble, precision: int) -> Facts:
     schema = model.schema
     learners = plural(len(model.terms), "stump" if model.is_scorecard else "tree")
     depth = "" if model.is_scorecard else f" of depth {model.depth}"
@@ -44,9 +58,9 @@ def model_facts(model: Ensemble, precision: int) -> Facts:
     return Facts(facts)
 
 
-def decision_rule(model: Ensemble, precision: int) -> str:
+def _decision_rule(model: Ensemble, precision: int) -> str:
     classes = model.schema.classes
-    if not classes:
+    if not model.loss.has_classes:
         logarithm = " logarithm of the" * (model.loss == POISSON)
         return f"The sum is the{logarithm} predicted {model.schema.target.name}."
     if len(classes) > 2:
@@ -58,7 +72,7 @@ def decision_rule(model: Ensemble, precision: int) -> str:
     return f"A sum of {shown} or more means {classes[1]}, and less means {classes[0]}."
 
 
-def model_head(model: Ensemble) -> Record:
+def _model_head(model: Ensemble) -> Record:
     schema = model.schema
     return {
         "task": model.loss.task,
@@ -69,7 +83,7 @@ def model_head(model: Ensemble) -> Record:
     }
 
 
-def points_headers(schema: Schema) -> list[str]:
+def _points_headers(schema: Schema) -> list[str]:
     return ["points"] if schema.votes == 1 else [f"points_{name}" for name in schema.classes]
 
 
@@ -78,14 +92,7 @@ def points_value(figures: Sequence[float]) -> float | Sequence[float] | None:
     return figures[0] if len(figures) == 1 else figures or None
 
 
-# A model of stumps as a scorecard: the points that each range or value adds, and to whom.
-
-
-_VALUES_IN_A_TABLE = 3
-_VALUES_IN_A_RECORD = 20
-
-
-class Entry(NamedTuple):
+class _Entry(NamedTuple):
     """One line of the scorecard. A range includes its low end."""
 
     feature: str | None
@@ -100,11 +107,11 @@ class Entry(NamedTuple):
     other_values: tuple[str, ...] = ()  # that this line stands for, commonest first
 
 
-def entries(model: Ensemble) -> Iterator[Entry]:
+def _entries(model: Ensemble) -> Iterator[_Entry]:
     """The most important column comes first."""
-    scorecard = build_scorecard(model)
+    scorecard = model.scorecard()
     if scorecard.base.any():
-        yield Entry(None, "base", "always", scorecard.base.tolist())
+        yield _Entry(None, "base", "always", scorecard.base.tolist())
     for profile in model.profile:
         found = _card_entries(scorecard.cards[profile.column], profile)
         if not profile.lines:
@@ -114,13 +121,13 @@ def entries(model: Ensemble) -> Iterator[Entry]:
             yield entry._replace(rows=line.rows, means=line.means)
 
 
-def scorecard_blocks(model: Ensemble, precision: int) -> Iterator[Block]:
+def _scorecard_blocks(model: Ensemble, precision: int) -> Iterator[Block]:
     schema, classes = model.schema, model.schema.classes
     headers = ["Column", "when", *(["points"] if schema.votes == 1 else classes)]
-    found = list(entries(model))
+    found = list(_entries(model))
     table: list[list[Cell]] = [[e.feature or "(base)", _named(e), *e.points] for e in found]
     text = (
-        f"Take one line for each column, and add up the points. {decision_rule(model, precision)}"
+        f"Take one line for each column, and add up the points. {_decision_rule(model, precision)}"
     )
     if any(column.lines for column in model.profile):
         headers += ["rows", *_mean_headers(schema)[: schema.votes == 1]]
@@ -129,15 +136,31 @@ def scorecard_blocks(model: Ensemble, precision: int) -> Iterator[Block]:
             cells.append(training_rows if entry.rows is None else entry.rows)
             cells += (entry.means or [math.nan]) if schema.votes == 1 else []
         text += f" {_about_the_rows(schema)}"
-    yield ReportTable.of(headers, table, keys=2)
+
+    def rows_at(rounds: int) -> list[list[Cell]]:
+        pairs = zip(table, _points_after(model, rounds), strict=True)
+        return [[*cells[:2], *points, *cells[2 + len(points) :]] for cells, points in pairs]
+
+    yield ReportTable(headers, len(table), table.__getitem__, keys=2, rows_at=rows_at)
     yield Paragraph(text)
 
 
-class ScorecardRecords(Records):
+def _points_after(model: Ensemble, rounds: int) -> Iterator[list[float]]:
+    """On each line of the finished scorecard, for a page that plays its rounds."""
+    final, so_far = cast(Scorecard, model.scorer), model.scorecard(rounds)
+    if final.base.any():
+        yield so_far.base.tolist()
+    for column in model.importance():
+        lines = final.cards[column]
+        card = so_far.cards.get(column) or Card.blank(lines.feature, (), model.schema.votes)
+        yield from card.points[card.lines_for(lines.examples)].tolist()
+
+
+class _ScorecardRecords(Records):
     key = "scorecard"
 
     def __init__(self, model: Ensemble) -> None:
-        self._model, self._entries = model, list(entries(model))
+        self._model, self._entries = model, list(_entries(model))
 
     def text_lines(self, precision: int) -> Iterator[str]:
         return (
@@ -147,7 +170,7 @@ class ScorecardRecords(Records):
     def csv_lines(self) -> Iterator[str]:
         schema = self._model.schema
         means = [name.replace(" ", "_", 1) for name in _mean_headers(schema)]
-        line = ["feature", "kind", "low", "high", "category", *points_headers(schema)]
+        line = ["feature", "kind", "low", "high", "category", *_points_headers(schema)]
         yield csv_line([*line, "rows", *means, "other_values"])
         for e in self._entries:
             cells = [e.feature, e.kind, e.low, e.high, e.category, *e.points, e.rows]
@@ -163,22 +186,22 @@ class ScorecardRecords(Records):
             yield json_line(record)
 
     def head(self) -> Record:
-        return model_head(self._model)
+        return _model_head(self._model)
 
 
-def _card_entries(card: Card, profile: ColumnProfile) -> Iterator[Entry]:
+def _card_entries(card: Card, profile: ColumnProfile) -> Iterator[_Entry]:
     name, form, points = card.feature.name, card.feature.form, iter(card.points.tolist())
     if form:
         for low, high in zip((None, *card.thresholds), (*card.thresholds, None), strict=True):
-            yield Entry(name, "range", _range(form, low, high), next(points), low, high)
+            yield _Entry(name, "range", _range(form, low, high), next(points), low, high)
     else:
         for category in card.categories:
-            yield Entry(name, "value", f"is {category}", next(points), category=category)
+            yield _Entry(name, "value", f"is {category}", next(points), category=category)
         named = set(card.categories)
         others = tuple(value for value in profile.values if value not in named)
         when = "any other value" if named else "any value"
-        yield Entry(name, "other", when, next(points), other_values=others)
-    yield Entry(name, "missing", "missing", next(points))
+        yield _Entry(name, "other", when, next(points), other_values=others)
+    yield _Entry(name, "missing", "missing", next(points))
 
 
 def _range(form: Form, low: float | None, high: float | None) -> str:
@@ -187,7 +210,7 @@ def _range(form: Form, low: float | None, high: float | None) -> str:
     return " and ".join(limits) or "any value"
 
 
-def _named(entry: Entry) -> str:
+def _named(entry: _Entry) -> str:
     common = listing(entry.other_values, _VALUES_IN_A_TABLE)
     return f"{entry.when} ({common})" if common else entry.when
 
@@ -207,24 +230,21 @@ def _about_the_rows(schema: Schema) -> str:
     return f"{rows}, and the mean is theirs."
 
 
-# Trees as rules: indented for people, and a record for each leaf for programs.
-
-
-class Branch(NamedTuple):
+class _Branch(NamedTuple):
     conditions: tuple[str, ...]  # from the root down
     leaf: int | None  # its place in the tree's values, if the branch ends here
 
 
-def branches(tree: Tree, schema: Schema, pairs: Pairs) -> Iterator[Branch]:
+def _branches(tree: Tree, schema: Schema, pairs: Pairs) -> Iterator[_Branch]:
     """Every node, each followed by all that hang from it."""
     leaves = np.cumsum(tree.column == LEAF) - 1
 
-    def visit(node: int, conditions: tuple[str, ...]) -> Iterator[Branch]:
+    def visit(node: int, conditions: tuple[str, ...]) -> Iterator[_Branch]:
         if tree.column[node] == LEAF:
-            yield Branch(conditions or ("always",), int(leaves[node]))
+            yield _Branch(conditions or ("always",), int(leaves[node]))
             return
         if conditions:
-            yield Branch(conditions, None)
+            yield _Branch(conditions, None)
         question = tree.question(node)
         for above in (False, True) if question.threshold is not None else (True, False):
             side = condition(question, schema, above, pairs)
@@ -234,7 +254,7 @@ def branches(tree: Tree, schema: Schema, pairs: Pairs) -> Iterator[Branch]:
 
 
 def tree_lines(tree: Tree, schema: Schema, precision: int, pairs: Pairs) -> Iterator[str]:
-    for conditions, leaf in branches(tree, schema, pairs):
+    for conditions, leaf in _branches(tree, schema, pairs):
         line = "  " * (len(conditions) - 1) + conditions[-1]
         if leaf is not None:
             output = _output(tree.values[leaf], schema.classes, precision)
@@ -242,14 +262,14 @@ def tree_lines(tree: Tree, schema: Schema, precision: int, pairs: Pairs) -> Iter
         yield line
 
 
-def tree_blocks(model: Ensemble, precision: int, most_trees: int | None) -> Iterator[Block]:
+def _tree_blocks(model: Ensemble, precision: int, most_trees: int | None) -> Iterator[Block]:
     """A column of two values reads `!= N` and not `= Y`, since a new row may hold a third."""
     schema, trees = model.schema, model.trees
     shares = model.importance().items()
     yield ReportTable.of(
         ["Column", "importance"], [[schema.features[c].name, s] for c, s in shares]
     )
-    yield Paragraph(f"{_how_to_add(model, precision)} {decision_rule(model, precision)}")
+    yield Paragraph(f"{_how_to_add(model, precision)} {_decision_rule(model, precision)}")
     for number, (tree, alpha) in enumerate(trees[:most_trees], 1):
         weight = "alpha" if model.loss == ADABOOST else "rate"
         yield Heading(f"Tree {number}, {weight} {fixed(alpha, precision)}")
@@ -258,7 +278,7 @@ def tree_blocks(model: Ensemble, precision: int, most_trees: int | None) -> Iter
         yield Paragraph(f"--all shows the {plural(len(trees) - most_trees, 'other tree')}.")
 
 
-class LeafRecords(Records):
+class _LeafRecords(Records):
     """A row's score is the model's start, plus the points of one leaf of each tree."""
 
     key = "leaves"
@@ -271,7 +291,7 @@ class LeafRecords(Records):
             yield text_line([tree, _rule(conditions), *points], precision)
 
     def csv_lines(self) -> Iterator[str]:
-        yield csv_line(["tree", "rule", *points_headers(self._model.schema), "rows"])
+        yield csv_line(["tree", "rule", *_points_headers(self._model.schema), "rows"])
         for tree, conditions, rows, points in self._leaves():
             yield csv_line([tree, _rule(conditions), *points, rows])
 
@@ -281,7 +301,7 @@ class LeafRecords(Records):
             yield json_line(record | {"rows": rows})
 
     def head(self) -> Record:
-        return model_head(self._model)
+        return _model_head(self._model)
 
     def _leaves(self) -> Iterator[tuple[int, Sequence[str], int, list[float]]]:
         """The start comes first, as tree 0, so that the records alone add up to the score."""
@@ -290,7 +310,7 @@ class LeafRecords(Records):
             yield 0, ("always",), int(trees[0][0].sizes.sum()), list(model.start)
         for number, (tree, alpha) in enumerate(trees, 1):
             points, sizes = (alpha * tree.values).tolist(), tree.sizes.tolist()
-            for conditions, leaf in branches(tree, model.schema, pairs={}):
+            for conditions, leaf in _branches(tree, model.schema, pairs={}):
                 if leaf is not None:
                     yield number, conditions, sizes[leaf], points[leaf]
 
@@ -324,18 +344,3 @@ def _how_to_add(model: Ensemble, precision: int) -> str:
     else:
         sum_up = "Add its alpha to each class that the leaf names, and subtract it from the others."
     return f"Follow each tree to a leaf. {sum_up}"
-
-
-_TREES_ON_A_SCREEN = 5
-
-
-def model_blocks(model: Ensemble, precision: int, brief: bool) -> Iterator[Block]:
-    yield model_facts(model, precision)
-    if model.is_scorecard:
-        yield from scorecard_blocks(model, precision)
-    else:
-        yield from tree_blocks(model, precision, _TREES_ON_A_SCREEN if brief else None)
-
-
-def model_records(model: Ensemble) -> Records:
-    return ScorecardRecords(model) if model.is_scorecard else LeafRecords(model)

@@ -5,9 +5,9 @@ import pytest
 
 import gdcli as library
 from gdcli.boosting.model import Term
-from gdcli.boosting.scoring import Forest
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.schema import Feature, Schema, feature_of
+from gdcli.trees.forest import Forest
 from gdcli.trees.tree import Question, Stump, Tree
 from tests.models import KINDS, NAMES, build_ensemble, save_random_model
 
@@ -72,13 +72,13 @@ def test_a_lines_mean_target_follows_the_weights(classes):
 
 
 def test_the_sample_is_smaller_where_a_row_has_many_points(monkeypatch):
-    sizes, measure = [], Forest.points_for_every_vote
+    sizes, measure = [], Forest.points
 
-    def counted(forest, columns):
+    def counted(forest, columns, votes):
         sizes.append(len(columns[0]))
-        return measure(forest, columns)
+        return measure(forest, columns, votes)
 
-    monkeypatch.setattr(Forest, "points_for_every_vote", counted)
+    monkeypatch.setattr(Forest, "points", counted)
     for classes in (2, 100):
         save_random_model(classes, 4, rounds=4, rows=10_001)
     assert sizes == [10_000, 1_000_000 // (100 * len(NAMES))]
