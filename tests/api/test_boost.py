@@ -87,7 +87,7 @@ def test_no_model_is_a_result_until_the_model_is_asked_for():
         ({"depth": 0}, "--depth needs"),
         ({"thresholds": 3}, "--thresholds needs"),
         ({"auto": True, "fractions": True}, "--fractions needs --lr 1"),
-        ({"target": "x1", "cutoff": 0.2}, "--cutoff needs two classes"),
+        ({"target": "x1", "task": "classification", "cutoff": 0.2}, "--cutoff needs two classes"),
     ],
 )
 def test_bad_keywords(options, words):

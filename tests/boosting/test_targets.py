@@ -24,7 +24,7 @@ TARGETS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*no label")
+@pytest.mark.filterwarnings("ignore:.*empty rows")
 @pytest.mark.parametrize(("name", "values", "are_classes"), TARGETS.values(), ids=TARGETS)
 def test_numbers_are_classes_only_as_codes_or_ratings(name, values, are_classes):
     trained = gdcli.boost({"x": [v + 0.25 for v in values], name: values}, rounds=1)

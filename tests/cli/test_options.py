@@ -194,7 +194,7 @@ def test_a_run_with_no_answer_still_writes_its_report(gdcli):
     [
         ("boost samples/data.csv -o samples/data.csv", "over an input"),
         ("descend y=m*x --data samples/points.csv -o samples/points.csv", "over an input"),
-        ("boost samples/data.csv -o old.json --save old.json", "old.json"),
+        ("boost samples/data.csv -o old.json --save old.json", "name the same file"),
         ("boost samples/data.csv -o old.xlsx", "names no format"),
         ("descend x^2+ -o old.json", "^"),
     ],

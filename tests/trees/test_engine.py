@@ -6,6 +6,7 @@ import pytest
 from gdcli.boosting.adaboost import adaboost, starting_weights
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.gradient_boosting import gradient_boosting
+from gdcli.boosting.losses import SQUARED
 from gdcli.data.columns import NumberColumn
 from gdcli.trees.engine import Engine
 from gdcli.trees.grower import Shape
@@ -83,6 +84,5 @@ def test_a_fold_that_the_grid_misses_learns_only_the_commoner_class(common, dept
     assert [step.train_error for step in found] == [1 / 3]
     with opened(data.columns, compiled, grid) as engine:
         search = engine.slope_search([column.take(rows)], Shape(depth=depth), 5)
-        assert (
-            list(gradient_boosting(search, np.arange(6.0), np.full((6, 1), 2.5), None, 5, 1)) == []
-        )
+        numbers = Dataset([], np.arange(6.0), ())
+        assert list(gradient_boosting(search, SQUARED, numbers, np.full((6, 1), 2.5), 5, 1)) == []
