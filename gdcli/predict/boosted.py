@@ -29,6 +29,9 @@ class BoostedPredictor:
             names += ["base_points", *(f"points_{f.name}" for f, _ in self.inputs), "score"]
         self.names: Sequence[str] = names
 
+    def closing_notices(self) -> Sequence[str]:
+        return ()
+
     def ranks(self, table: Table) -> Floats:
         highest: Floats = self._model.scorer.scores(self._columns(table)).max(axis=1)
         return highest

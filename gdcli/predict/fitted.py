@@ -32,6 +32,9 @@ class FitPredictor:
         self.inputs: Sequence[Input] = list(map(self._input, fit.schema.features))
         self.names: Sequence[str] = ["prediction", *(["lower", "upper"] if self._level else [])]
 
+    def closing_notices(self) -> Sequence[str]:
+        return ()
+
     def ranks(self, table: Table) -> Floats:
         return self._fit.values(_columns(table, self._fit))
 

@@ -46,6 +46,9 @@ class Predictor(Protocol):
     def ranks(self, table: Table) -> Floats:
         """The score or value by which `--top` sorts."""
 
+    def closing_notices(self) -> Iterable[str]:
+        """What it noticed in the rows, once all have been read."""
+
 
 class PredictedTable:
     """Each part is a batch of the input's columns and then the added ones, numbered from 0."""
@@ -63,6 +66,7 @@ class PredictedTable:
             if given != written and not chosen:
                 notify(f"The input's column '{given}' is written as '{written}'.")
         self._stream = TableStream(file, predictor.schema, predictor.inputs, notify)
+        self._notify = notify
 
     def map(self, finish: Callable[[Batch], T]) -> Iterator[T]:
         """`finish` each part of the output, in threads. There is at least one, if only empty.
@@ -73,9 +77,12 @@ class PredictedTable:
             1, NUMBERS_AT_ONCE // (self.predictor.schema.votes + len(self.predictor.names))
         )
         if self._top is None:
-            return self._stream.map(lambda *rows: finish(self._part(*rows)), most_rows)
-        candidates = self._stream.map(self._candidates, most_rows)
-        return map(finish, _highest(candidates, self._top, most_rows))
+            yield from self._stream.map(lambda *rows: finish(self._part(*rows)), most_rows)
+        else:
+            candidates = self._stream.map(self._candidates, most_rows)
+            yield from map(finish, _highest(candidates, self._top, most_rows))
+        for notice in self.predictor.closing_notices():
+            self._notify(f"{self.file.name}: {notice}")
 
     def shown(self, part: Batch) -> list[pa.Array]:
         """A column for each of the headers. The input's cells are text, whatever their source."""
