@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import cache, reduce
+from functools import cache, partial, reduce
 
 from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.parser import parse
@@ -22,6 +22,7 @@ from gdcli.expression.tree import (
 
 _LARGEST = Fraction(10**150)  # two such coefficients multiply without overflow
 _LONGEST_DENOMINATOR = 1000
+_UNROUNDED_RULES = {("/", 0): "1/v", ("/", 1): "-u/v^2", ("^", 0): "v*u^(v-1)"}
 
 
 def chain_rule(outer: Node, node: Node, place: int) -> Node:
@@ -29,27 +30,58 @@ def chain_rule(outer: Node, node: Node, place: int) -> Node:
 
 
 def gradient(
-    root: Node, names: Sequence[str], share: Callable[[Node, Node, int], Node] = chain_rule
+    root: Node,
+    names: Sequence[str],
+    share: Callable[[Node, Node, int], Node] = chain_rule,
+    add: Callable[[Iterable[Node]], Node] | None = None,
 ) -> list[Node]:
     """Backpropagation: from the root down, each node hands its arguments a share of its slope.
 
     `share(slope of the root by node, node, place)` is the part that goes to argument `place`.
     """
-    varying = depending_on(names, root)
+    varying, add = depending_on(names, root), add or total
     shares: dict[Node, list[Node]] = defaultdict(list, {root: [ONE]})
     for node in reversed(walk(root, leaves=REDUCTIONS)):
         if not node.args or node not in varying:
             continue
-        outer = total(reversed(shares.pop(node, [])))
+        outer = add(reversed(shares.pop(node, [])))
         if node.op in REDUCTIONS:
-            for name, inner in zip(names, gradient(node.args[0], names, share), strict=True):
+            for name, inner in zip(names, gradient(node.args[0], names, share, add), strict=True):
                 if inner is not ZERO:
                     shares[symbol(name)].append(times(outer, apply(node.op, inner)))
             continue
         for place, argument in reversed(list(enumerate(node.args))):
             if argument in varying:
                 shares[argument].append(share(outer, node, place))
-    return [total(reversed(shares[symbol(name)])) for name in names]
+    return [add(reversed(shares[symbol(name)])) for name in names]
+
+
+def exact_gradient(root: Node, names: Sequence[str]) -> list[Node]:
+    """The usual gradient joins constants, which rounds them to floats. This one joins none."""
+
+    def share(outer: Node, node: Node, place: int) -> Node:
+        inner = exact_slope(node, place)
+        if ZERO in (outer, inner):
+            return ZERO
+        return inner if outer is ONE else outer if inner is ONE else apply("*", outer, inner)
+
+    def add(terms: Iterable[Node]) -> Node:
+        return reduce(partial(apply, "+"), [term for term in terms if term is not ZERO] or [ZERO])
+
+    return gradient(root, names, share, add)
+
+
+def exact_slope(node: Node, place: int) -> Node:
+    """`slope` would turn 1/1001 into 0.000999..."""
+    u, v = node.args[0], node.args[-1]
+    if (node.op, place) == ("^", 0) and v.op == "number" and _is_whole(v):
+        return ZERO if v is ZERO else apply("*", v, power(u, number(v.value - 1)))
+    rule = _UNROUNDED_RULES.get((node.op, place))
+    return fill_in(rule, node) if rule else slope(node, place)
+
+
+def _is_whole(typed: Node) -> bool:
+    return typed.as_typed.denominator == 1 and typed.value - 1 == typed.as_typed - 1
 
 
 def slope(node: Node, place: int) -> Node:

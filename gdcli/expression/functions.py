@@ -6,7 +6,7 @@ The parser, the derivatives, the printers and each kind of arithmetic all read t
 import math
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,11 +25,17 @@ class Function(NamedTuple):
     array: Callable[..., Any]
     slopes: tuple[str, ...]  # the derivative by each argument, written in `u` and `v`
     kink: Kink | None = None
-    has_edge: bool = False  # its value or slope is infinite somewhere, as ln is at 0
+    domain: tuple[float, float] | None = None  # if it has no value for some numbers
+    span: tuple[float, float] | None = None  # of its values, if they have a limit
     is_exact: bool = False  # `scalar` rounds nothing, and takes any type of number
     # Its value from mpmath or SymPy, the first argument, if they have none of the same name.
     from_library: Callable[[Any, Any], Any] | None = None
     spelling: str = ""  # how a function that users cannot type is printed
+
+    @property
+    def has_edge(self) -> bool:
+        """Whether its value or slope is infinite somewhere, as ln is at 0."""
+        return bool(self.domain) or self.kink is Kink.CUSP
 
 
 def in_library(library: Any, name: str, u: Any) -> Any:
@@ -83,46 +89,54 @@ def _array_erf(function: Callable[[float], float], sign: int, u: Any) -> Any:
     return (known + sign * 2 / math.sqrt(math.pi) * width * height).astype(np.result_type(u, 0.0))
 
 
+_UNIT, _POSITIVE, _FROM_ONE = (-1, 1), (0, math.inf), (1, math.inf)
+
 FUNCTIONS = {
     "sin": Function(math.sin, np.sin, ("cos(u)",)),
     "cos": Function(math.cos, np.cos, ("-sin(u)",)),
     "tan": Function(math.tan, np.tan, ("1/cos(u)^2",)),
-    "asin": Function(math.asin, np.arcsin, ("1/sqrt(1-u^2)",), has_edge=True),
-    "acos": Function(math.acos, np.arccos, ("-1/sqrt(1-u^2)",), has_edge=True),
+    "asin": Function(math.asin, np.arcsin, ("1/sqrt(1-u^2)",), domain=_UNIT),
+    "acos": Function(math.acos, np.arccos, ("-1/sqrt(1-u^2)",), domain=_UNIT),
     "atan": Function(math.atan, np.arctan, ("1/(1+u^2)",)),
     "sinh": Function(math.sinh, np.sinh, ("cosh(u)",)),
-    "cosh": Function(math.cosh, np.cosh, ("sinh(u)",)),
-    "tanh": Function(math.tanh, np.tanh, ("1/cosh(u)^2",)),
+    "cosh": Function(math.cosh, np.cosh, ("sinh(u)",), span=_FROM_ONE),
+    "tanh": Function(math.tanh, np.tanh, ("1/cosh(u)^2",), span=_UNIT),
     "asinh": Function(math.asinh, np.arcsinh, ("1/sqrt(u^2+1)",)),
-    "acosh": Function(math.acosh, np.arccosh, ("1/sqrt(u^2-1)",), has_edge=True),
-    "atanh": Function(math.atanh, np.arctanh, ("1/(1-u^2)",), has_edge=True),
+    "acosh": Function(math.acosh, np.arccosh, ("1/sqrt(u^2-1)",), domain=_FROM_ONE),
+    "atanh": Function(math.atanh, np.arctanh, ("1/(1-u^2)",), domain=_UNIT),
     "exp": Function(math.exp, np.exp, ("exp(u)",)),
-    "ln": Function(math.log, np.log, ("1/u",), has_edge=True),
+    "ln": Function(math.log, np.log, ("1/u",), domain=_POSITIVE),
     "log2": Function(
-        math.log2, np.log2, ("1/(u*ln(2))",), has_edge=True, from_library=lambda m, u: m.log(u, 2)
+        math.log2,
+        np.log2,
+        ("1/(u*ln(2))",),
+        domain=_POSITIVE,
+        from_library=lambda m, u: m.log(u, 2),
     ),
     "log10": Function(
         math.log10,
         np.log10,
         ("1/(u*ln(10))",),
-        has_edge=True,
+        domain=_POSITIVE,
         from_library=lambda m, u: m.log(u, 10),
     ),
-    "sqrt": Function(math.sqrt, np.sqrt, ("1/(2*sqrt(u))",), Kink.CUSP, has_edge=True),
+    "sqrt": Function(math.sqrt, np.sqrt, ("1/(2*sqrt(u))",), Kink.CUSP, domain=_POSITIVE),
     "cbrt": Function(
         math.cbrt,
         np.cbrt,
         ("1/(3*cbrt(u)^2)",),
         Kink.CUSP,
-        has_edge=True,
         from_library=lambda m, u: m.sign(u) * m.cbrt(abs(u)),
     ),
-    "erf": Function(math.erf, lambda u: _array_erf(math.erf, 1, u), ("2*exp(-u^2)/sqrt(pi)",)),
-    "erfc": Function(math.erfc, lambda u: _array_erf(math.erfc, -1, u), ("-2*exp(-u^2)/sqrt(pi)",)),
+    "erf": Function(
+        math.erf, partial(_array_erf, math.erf, 1), ("2*exp(-u^2)/sqrt(pi)",), span=_UNIT
+    ),
+    "erfc": Function(math.erfc, partial(_array_erf, math.erfc, -1), ("-2*exp(-u^2)/sqrt(pi)",)),
     "sigmoid": Function(
         lambda u: 1 / (1 + math.exp(-u)),
         lambda u: 1 / (1 + np.exp(-u)),
         ("sigmoid(u)*sigmoid(-u)",),
+        span=(0, 1),
         from_library=lambda m, u: 1 / (1 + m.exp(-u)),
     ),
     "abs": Function(abs, np.abs, ("sign(u)",), Kink.CORNER, is_exact=True),

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from gdcli.errors import ExpressionError, shorten
 from gdcli.expression.tokens import CLOSERS, NO_MATRICES, Cursor, Token
-from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, number, symbol
+from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, symbol, typed_number
 from gdcli.expression.words import FOR_MATRICES, TAKE_SEVERAL, WORD, Known, call, function_named
 
 MAX_DEPTH = 100
@@ -158,7 +158,9 @@ class Parser(Cursor):
         if token := self.take("number"):
             if math.isinf(float(token.text)):
                 self.refuse("This number is too large.", "The limit is about 1e308.", token)
-            return number(float(token.text))
+            if not float(token.text) and re.match("[0.]*[1-9]", token.text):
+                self.refuse("This number is too small.", "The limit is about 1e-323.", token)
+            return typed_number(token.text)
         if token := self.take("name"):
             self.refuse_undefined_call(token)
             return symbol(token.text)

@@ -1,9 +1,12 @@
-"""Expressions and linear systems in fractions."""
+"""Expressions, polynomials and linear systems in fractions."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,6 +17,12 @@ from gdcli.expression.tree import OPERATORS, Node, walk
 READABLE = 10**8  # a fraction can be read while both its numbers are below this
 _SIMPLE = 10**6  # the largest denominator that a float can vouch for
 _MOST_BITS = 1000  # in a power, which keeps it within the range of floats
+_MOST_PRODUCT_BITS = 100_000  # in any result, since repeated squaring would never end
+_MOST_TERMS, _MOST_PRODUCTS = 1000, 10_000  # of a polynomial, and of terms in multiplying it out
+
+Monomial = frozenset[tuple[Node, int]]  # bases with their exponents
+Polynomial = dict[Monomial, Fraction]
+CONSTANT: Monomial = frozenset()
 
 
 class NotRationalError(ArithmeticError):
@@ -52,6 +61,63 @@ def evaluate_exactly(outputs: Sequence[Node], values: Mapping[str, Any], rows: i
     return [known[node] for node in outputs]
 
 
+def rational_constants(nodes: Sequence[Node]) -> dict[Node, Fraction]:
+    """The exact value of each part that is a fraction. `nodes` lists arguments first."""
+    known: dict[Node, Fraction] = {}
+    for node in nodes:
+        if node.op == "number":
+            known[node] = node.as_typed
+        elif node.args and all(argument in known for argument in node.args):
+            with suppress(ArithmeticError):
+                known[node] = _apply(node.op, *(known[argument] for argument in node.args))
+    return known
+
+
+def multiplied_out(root: Node) -> Polynomial | None:
+    """None if it is too long. Whatever is no sum, product or whole power is a base, as a name is.
+
+    A term that cancels is kept, with a coefficient of 0, since its base may limit the domain.
+    """
+    nodes = walk(root)
+    constants, allowance = rational_constants(nodes), _MOST_PRODUCTS
+    known: dict[Node, Polynomial] = {node: {CONSTANT: c} for node, c in constants.items()}
+    for node in (node for node in nodes if node not in constants):
+        parts = [known[argument] for argument in node.args]
+        last = constants.get(node.args[-1]) if node.args else None
+        result, factors = {frozenset({(node, 1)}): Fraction(1)}, []
+        if node.op in ("+", "-", "neg"):
+            result = {} if node.op == "neg" else dict(parts[0])
+            for term, c in parts[-1].items():
+                result[term] = result.get(term, 0) + (c if node.op == "+" else -c)
+        elif node.op == "*":
+            result, *factors = parts
+        elif node.op == "/" and last:
+            result, factors = parts[0], [{CONSTANT: 1 / last}]
+        elif node.op == "^" and last and last % 1 == 0 and 0 < last < _MOST_TERMS:
+            result, *factors = parts[:1] * int(last)
+        for factor in factors:
+            if (allowance := allowance - len(result) * len(factor)) < 0:
+                return None
+            result = _product(result, factor)
+        if len(result) > _MOST_TERMS or (factors and any(map(_is_too_long, result.values()))):
+            return None
+        known[node] = result
+    return known[root]
+
+
+def _product(first: Polynomial, second: Polynomial) -> Polynomial:
+    result: Polynomial = {}
+    for (left, a), (right, b) in product(first.items(), second.items()):
+        both = left and right and frozenset((Counter(dict(left)) + Counter(dict(right))).items())
+        term = both or left or right
+        result[term] = result.get(term, 0) + a * b
+    return result
+
+
+def _is_too_long(number: Fraction) -> bool:
+    return number.numerator.bit_length() + number.denominator.bit_length() > _MOST_PRODUCT_BITS
+
+
 def solve_exactly(matrix: Any, right: Sequence[Any]) -> list[Any]:
     """Gauss-Jordan elimination."""
     rows = [[*map(Fraction, row), value] for row, value in zip(matrix, right, strict=True)]
@@ -71,4 +137,7 @@ def _apply(op: str, *arguments: Fraction) -> Fraction:
             raise NotRationalError
     elif op in FUNCTIONS and not FUNCTIONS[op].is_exact:
         raise NotRationalError
-    return Fraction((OPERATORS.get(op) or FUNCTIONS[op].scalar)(*arguments))
+    result = Fraction((OPERATORS.get(op) or FUNCTIONS[op].scalar)(*arguments))
+    if _is_too_long(result):
+        raise NotRationalError
+    return result

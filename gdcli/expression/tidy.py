@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import reduce
 
-from gdcli.expression.derivative import fill_in, gradient, negative, slope
+from gdcli.expression.derivative import exact_slope, gradient, negative
 from gdcli.expression.printer import to_text
 from gdcli.expression.tree import (
     CONSTANTS,
@@ -33,8 +33,6 @@ _MOST_TERMS = 32
 _LONGEST_TEXT = 2000
 # Brackets show where a derivative came from, so they go only where that saves a real share.
 _COST_OF_MULTIPLYING_OUT = 1.2
-# `slope` folds numbers into floats as it goes, which would turn 1/1001 into 0.000999...
-_UNROUNDED_RULES = {("/", 0): "1/v", ("/", 1): "-u/v^2", ("^", 0): "v*u^(v-1)"}
 _HALF = Fraction(1, 2)
 _LARGEST_FOLDED_POWER = 64  # 2^3 becomes 8, but 1.001^5000 stays as it is
 _PLAIN_DENOMINATOR = 100  # 2*x/3 is plain, but 500*x/4157 was typed as x/8.314
@@ -247,8 +245,7 @@ def _outer_slope(node: Node, place: int, typed: list[Node], writer: TermWriter) 
         is_new_sum = _is_sum(part) and part not in typed
         return writer.sum(_collected(as_terms(part))) if is_new_sum else part
 
-    rule = _UNROUNDED_RULES.get((node.op, place))
-    return as_product(rewrite(fill_in(rule, node) if rule else slope(node, place), tidied))
+    return as_product(rewrite(exact_slope(node, place), tidied))
 
 
 def _is_mirrored(argument: Node, typed: list[Node]) -> bool:

@@ -9,6 +9,8 @@ import operator
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 CONSTANTS = {"pi": math.pi, "e": math.e}
@@ -30,7 +32,12 @@ class Node:
     op: str
     args: tuple["Node", ...] = ()
     value: float = 0.0
-    name: str = ""
+    name: str = ""  # of a number, its digits, if more were typed than a float holds
+
+    @property
+    def as_typed(self) -> Fraction:
+        """A number's exact value: 1/10 for 0.1, which no float is."""
+        return Fraction(Decimal(self.name or repr(self.value)))
 
     def __reduce__(self) -> tuple[Callable[..., "Node"], tuple[list["_Row"]]]:
         """Pickle and copy a tree as a flat list, which comes back as the shared nodes."""
@@ -63,6 +70,12 @@ def apply(op: str, *args: Node) -> Node:
 
 def number(value: float) -> Node:
     return _node("number", value=value + 0.0)  # integers become floats, and -0.0 becomes 0.0
+
+
+def typed_number(digits: str) -> Node:
+    value = float(digits)
+    is_held = not value or Decimal(digits) == Decimal(repr(value))
+    return _node("number", value=value, name="" if is_held else digits)
 
 
 def symbol(name: str) -> Node:
