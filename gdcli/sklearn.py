@@ -97,7 +97,7 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
         model = self._model.ensemble
         if columns := self._few_plain_numbers(X):
             every_class = options.get("probabilities", False)
-            added = answers(model, model.scorer.scores(columns), model.cutoff, every_class)
+            added = answers(model, model.scores(columns), model.cutoff, every_class)
             return pa.table(added, answer_names(model, every_class))
         table = self._columns(X, reset=False)
         with _Messages(()).as_value_errors():

@@ -4,23 +4,27 @@ Scores are [row, vote]: two classes share one vote, and more classes have one ea
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from gdcli.boosting.adaboost import winners
 from gdcli.boosting.losses import Loss, softmax
-from gdcli.boosting.scorecard import Scorecard
-from gdcli.data.columns import Floats, Integers
-from gdcli.data.matching import Input, Vocabulary
+from gdcli.boosting.scorecard import Linear, Scorecard
+from gdcli.data.columns import Column, Floats, Integers
+from gdcli.data.matching import FittedRange, Input, Vocabulary
 from gdcli.data.schema import Schema
 from gdcli.parallel import computed_once
 from gdcli.trees.forest import Forest
-from gdcli.trees.tree import TIE, Stump, Tree
+from gdcli.trees.tree import TIE, Question, Stump, Tree
 
 Link = Literal["softmax", "logistic"]
+
+_ROWS_IN_A_BAND, _MOST_BANDS = 60, 12  # so many errors give their mean size to about a tenth
+_MOST_RATIOS = 199  # enough for a level of 0.99
+_LEAST_SIZE = 0.01  # of the mean error, for a band that happened to have none
 
 
 class Term(NamedTuple):
@@ -47,6 +51,95 @@ class ColumnProfile:
     average_points: tuple[float, ...] = ()  # for each vote
     values: tuple[str, ...] = ()  # of a text column, commonest first
     lines: tuple[LineProfile, ...] = ()  # if the model is a scorecard
+    span: tuple[float, ...] = ()  # of a column of dates, the first and the last
+
+
+class Driver(NamedTuple):
+    """The question about a column that best divides the target, on the training rows."""
+
+    question: Question
+    label: int | None  # the class whose shares these are. A number has means in their place
+    above: float
+    below: float
+
+
+class UnseenFigures(NamedTuple):
+    """How the model did on rows that it was not trained on. Measures are named as in `MEASURES`."""
+
+    rows: str  # such as "80 other patients"
+    measures: Mapping[str, float]  # with "error" for classes, and "rmse" for a number
+    guessing: Mapping[str, float]  # some of the same, for always giving one answer
+    top_tenth: float | None = None  # the share of the positive rows that rank there
+
+
+MEASURES = {
+    "error": "error",
+    "balanced_accuracy": "balanced accuracy",
+    "auc": "AUC",
+    "average_precision": "average precision",
+    "log_loss": "log loss",
+    "rmse": "RMSE",
+    "r_squared": "R²",
+    "mae": "MAE",
+}
+
+
+class Fingerprint(NamedTuple):
+    """Enough to know the training table again, and too little to tell what it held."""
+
+    lines: tuple[int, ...] = ()  # where a few training rows start in it
+    checksum: int = 0  # of their cells
+
+
+class Residuals(NamedTuple):
+    """How far a number was from its prediction, on rows that the model had not seen.
+
+    This is conformal prediction with scaled errors (Lei and others, 2018). Errors often grow with
+    the prediction, so each is divided by the usual size there. The ratios keep their signs, so
+    that a skewed target gets a lopsided interval.
+    """
+
+    predictions: tuple[float, ...]  # rising
+    sizes: tuple[float, ...]  # the mean absolute error around each
+    ratios: tuple[float, ...]  # rising. A new one is as likely to fall in any gap, or at either end
+
+    @classmethod
+    def of(cls, predicted: Floats, truths: Floats, weights: Floats | None = None) -> Self:
+        errors, shares = truths - predicted, np.ones(len(truths)) if weights is None else weights
+        shares = shares / shares.mean()
+        count = min(max(len(errors) // _ROWS_IN_A_BAND, 1), _MOST_BANDS)
+        edges = np.quantile(predicted, np.arange(1, count) / count)
+        _, bands = np.unique(np.searchsorted(edges, predicted), return_inverse=True)
+        centres, sizes = (
+            np.bincount(bands, values * shares) / np.bincount(bands, shares)
+            for values in (predicted, np.abs(errors))
+        )
+        sizes = np.maximum(sizes, _LEAST_SIZE * sizes.mean() or 1)
+        if len(sizes) > 1 and sizes[-1] > sizes[0] and predicted.max() > centres[-1]:
+            # A long tail lies far beyond the last centre, and its errors go on growing.
+            growth = (sizes[-1] - sizes[0]) / (centres[-1] - centres[0])
+            sizes = np.append(sizes, sizes[-1] + growth * (predicted.max() - centres[-1]))
+            centres = np.append(centres, predicted.max())
+        ratios = errors / np.interp(predicted, centres, sizes)
+        order = np.argsort(ratios)
+        ranks = np.cumsum(shares[order]) + (1 - shares[order]) / 2
+        levels = _even_levels(min(len(ratios), _MOST_RATIOS))
+        kept = np.interp(levels, ranks / (len(ratios) + 1), ratios[order])
+        return cls(tuple(centres.tolist()), tuple(sizes.tolist()), tuple(kept.tolist()))
+
+    @property
+    def highest_level(self) -> float:
+        return (len(self.ratios) - 1) / (len(self.ratios) + 1)
+
+    def bounds(self, predicted: Floats, level: float) -> Floats:
+        """[lower or upper, row]."""
+        tails = (1 - level) / 2, (1 + level) / 2
+        ends = np.interp(tails, _even_levels(len(self.ratios)), self.ratios)
+        return predicted + np.outer(ends, np.interp(predicted, self.predictions, self.sizes))
+
+
+def _even_levels(count: int) -> Floats:
+    return np.arange(1, count + 1) / (count + 1)
 
 
 @dataclass(frozen=True)
@@ -84,39 +177,102 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Ensemble:
-    """What is saved of a model. `gdcli.Model` adds the tables, files and reports around it."""
+    """A row's score is `start`, plus the `linear` points of its cells, plus the `terms`.
+
+    This is what is saved. `gdcli.Model` adds the tables, files and reports around it.
+    """
 
     schema: Schema
     terms: tuple[Term, ...]
     loss: Loss
-    start: tuple[float, ...]  # for each vote, the score before the first term
+    start: tuple[float, ...]  # for each vote
     calibration: Calibration = field(default_factory=Calibration)
     cutoff: float | None = None  # the least probability that makes a row positive
+    linear: Linear = field(default_factory=dict)
+    least: float | None = None  # no number is predicted lower
+    residuals: Residuals | None = None
+    unseen: UnseenFigures | None = None
+    # `with_profile` measures these.
     profile: Sequence[ColumnProfile] = ()  # the most important column comes first
+    drivers: Sequence[Driver] = ()
+    fingerprint: Fingerprint = field(default_factory=Fingerprint)
+
+    def scores(self, columns: Sequence[Column]) -> Floats:
+        """`columns` has one for each feature."""
+        scores = self.scorecard.scores(columns)
+        if self._forest:
+            self._forest.add(scores, columns)
+        return scores
+
+    def numbers(self, scores: Floats) -> Floats:
+        """The predictions, if the target is a number."""
+        predicted = self.loss.predict(scores)[:, 0]
+        return predicted if self.least is None else np.maximum(predicted, self.least)
+
+    def points(self, columns: Sequence[Column], votes: Integers) -> Floats:
+        """[column in use, row, choice], for the `votes` that each row chooses.
+
+        With `base`, they add up to the scores.
+        """
+        points, used = np.zeros((len(self.columns), *votes.shape)), self.columns
+        for index, card in self.scorecard.cards.items():
+            own = card.points_for(columns[index])
+            points[used.index(index)] = np.take_along_axis(own, votes, axis=1)
+        if forest := self._forest:
+            points[np.searchsorted(used, forest.columns)] += forest.points(columns, votes)
+        return points
+
+    @property
+    def base(self) -> Floats:
+        """For each vote, the points that no column earns."""
+        return self.scorecard.base + (self._forest.base if self._forest else 0)
 
     @computed_once
-    def scorer(self) -> Scorecard | Forest:
-        """The terms in a form that scores rows quickly, and splits a score among the columns."""
-        if self.is_scorecard:
-            return self.scorecard()
-        return Forest(self.trees, np.array(self.start, float), len(self.schema.features))
+    def scorecard(self) -> Scorecard:
+        """The whole of a model of stumps. Of one with trees, all but those."""
+        return self.scorecard_after(len(self.terms))
 
-    def scorecard(self, rounds: int | None = None) -> Scorecard:
-        """Of a model of stumps, or of its first `rounds`."""
-        return Scorecard.of(self.terms[:rounds], np.array(self.start, float), self.schema.features)
+    def scorecard_after(self, rounds: int) -> Scorecard:
+        stumps = self.terms[:rounds] if self.is_scorecard else ()
+        return Scorecard.of(self.start, self.linear, stumps, self.schema.features)
+
+    @computed_once
+    def _forest(self) -> Forest | None:
+        return None if self.is_scorecard else Forest(self.trees, len(self.schema.features))
+
+    @computed_once
+    def columns(self) -> list[int]:
+        """The features in use, in order."""
+        asked = {q.column or 0 for learner, _ in self.terms for q in learner.questions}
+        return sorted({*asked, *self.linear})
+
+    @computed_once
+    def sources(self) -> list[int]:
+        """The features that are read from a new table: those in use, or the dates behind them."""
+        features = self.schema.features
+        return sorted(
+            {self.schema.source_of(features[c]) if features[c].part else c for c in self.columns}
+        )
 
     @computed_once
     def inputs(self) -> dict[int, Input]:
-        """The columns in use, in order, and the values that those of text may have."""
-        schema, asked = self.schema, self.scorer.categories
-        inputs = {index: Input(schema.features[index]) for index in self.scorer.columns}
-        for index, (feature, _) in inputs.items():
-            if not feature.form:
-                seen = next(column.values for column in self.profile if column.column == index)
-                known = tuple(dict.fromkeys((*asked.get(index, ()), *seen)))
-                vocabulary = Vocabulary(known, feature.verbatim, schema.rules, bool(seen))
-                inputs[index] = Input(feature, vocabulary)
+        """The `sources`, and what they held in training."""
+        schema, profiles = self.schema, {column.column: column for column in self.profile}
+        inputs = {}
+        for index in self.sources:
+            feature, profile = schema.features[index], profiles.get(index, ColumnProfile(index, 0))
+            if feature.form:
+                inputs[index] = Input(feature, FittedRange(*profile.span) if profile.span else None)
+                continue
+            known = tuple(dict.fromkeys((*self._categories(index), *profile.values)))
+            seen = Vocabulary(known, feature.verbatim, schema.rules, bool(profile.values))
+            inputs[index] = Input(feature, seen)
         return inputs
+
+    def _categories(self, index: int) -> tuple[str, ...]:
+        card = self.scorecard.cards.get(index)
+        asked = self._forest.categories.get(index, ()) if self._forest else ()
+        return (*asked, *(card.categories if card else ()))
 
     @computed_once
     def total_alpha(self) -> float:

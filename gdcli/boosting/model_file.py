@@ -1,5 +1,6 @@
 """A boosted model as JSON, and back. The format is described in docs/model-file.md."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -8,9 +9,22 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from gdcli.boosting.calendar import parts_of
 from gdcli.boosting.losses import ADABOOST, LOSSES, Loss, usual_loss
-from gdcli.boosting.model import Calibration, ColumnProfile, Ensemble, LineProfile, Link, Term
-from gdcli.boosting.scorecard import Scorecard
+from gdcli.boosting.model import (
+    MEASURES,
+    Calibration,
+    ColumnProfile,
+    Driver,
+    Ensemble,
+    Fingerprint,
+    LineProfile,
+    Link,
+    Residuals,
+    Term,
+    UnseenFigures,
+)
+from gdcli.boosting.scorecard import Levels, Points, Slope
 from gdcli.data.schema import Feature, Fields, Schema, checked, dump, read_schema, require
 from gdcli.trees.tree import LEAF, MAX_DEPTH, Question, Stump, Tree
 
@@ -26,7 +40,13 @@ def dump_model(model: Ensemble) -> str:
         "start": model.start,
         "probability": asdict(model.calibration),
         "cutoff": model.cutoff,
+        "least": model.least,
+        "unseen": model.unseen and model.unseen._asdict(),
+        "residuals": model.residuals and model.residuals._asdict(),
+        "fingerprint": model.fingerprint._asdict(),
+        "drivers": [_driver_fields(driver, features) for driver in model.drivers],
         "profile": [_profile_fields(column, features) for column in model.profile],
+        "linear": [{"feature": features[c].name} | x._asdict() for c, x in model.linear.items()],
         "rounds": [_term_fields(term, model) for term in model.terms],
     }
     return dump(KIND, model.schema, fields)
@@ -39,11 +59,19 @@ def read_model(document: Fields) -> Ensemble:
     require(loss.has_classes == bool(schema.classes), "'loss' does not match 'classes'")
     require(len(start) == schema.votes, "'start' does not match 'classes'")
     terms = tuple(_term(fields, schema, loss, places) for fields in document.children("rounds"))
-    require(terms and places, "it has no rounds or no features")
-    require(len({type(term.learner) for term in terms}) == 1, "it mixes stumps and trees")
+    linear = dict(_linear(fields, schema, places) for fields in document.children("linear"))
+    require((terms or linear) and places, "it has no rounds or no features")
+    require(len({type(term.learner) for term in terms}) <= 1, "it mixes stumps and trees")
+    for feature in schema.features:
+        is_valid = not feature.part or (
+            feature.part in parts_of(schema.features[schema.source_of(feature)])
+            and (feature.part == "hour") == bool(feature.form)
+        )
+        require(is_valid, "a 'part' is not that of a date")
     cutoff = document.optional("cutoff", float)
     require(cutoff is None or (0 < cutoff < 1 and len(schema.classes) == 2), "'cutoff' is wrong")
     profile = [_profile(fields, schema, places) for fields in document.children("profile")]
+    fingerprint = document.child("fingerprint")
     model = Ensemble(
         schema,
         terms,
@@ -51,7 +79,13 @@ def read_model(document: Fields) -> Ensemble:
         start,
         _calibration(document.child("probability")),
         cutoff,
+        linear,
+        document.optional("least", float),
+        _residuals(document.child("residuals")) if document.optional("residuals", dict) else None,
+        _unseen(document.child("unseen"), loss) if document.optional("unseen", dict) else None,
         tuple(sorted(profile, key=lambda column: (-column.importance, column.column))),
+        tuple(_driver(fields, schema, places) for fields in document.children("drivers")),
+        Fingerprint(fingerprint.items("lines", int), fingerprint.get("checksum", int)),
     )
     _check_sizes(model)
     _check_profile(model)
@@ -64,6 +98,54 @@ def _calibration(fields: Fields) -> Calibration:
     return Calibration(scale, cap, fields.choice("link", get_args(Link)))
 
 
+def _linear(
+    fields: Fields, schema: Schema, places: Mapping[str, int]
+) -> tuple[int, Slope | Levels]:
+    def points(of: Fields, key: str) -> Points:
+        found = of.items(key, float)
+        require(len(found) == schema.votes, "'linear' does not match 'classes'")
+        return found
+
+    column, missing = places[fields.choice("feature", list(places))], points(fields, "missing")
+    if schema.features[column].form:
+        low, high = fields.get("low", float), fields.get("high", float)
+        require(0 <= high - low < math.inf, "a 'low' does not match its 'high'")
+        return column, Slope(low, high, points(fields, "rise"), missing)
+    levels = fields.child("points")
+    named = {checked(value, str, "points"): points(levels, value) for value in levels.values}
+    return column, Levels(named, missing)
+
+
+def _residuals(fields: Fields) -> Residuals:
+    found = Residuals(*(fields.items(key, float) for key in Residuals._fields))
+    rise = all(list(values) == sorted(values) for values in (found.predictions, found.ratios))
+    is_whole = found.ratios and len(found.predictions) == len(found.sizes) > 0
+    require(rise and is_whole and min(found.sizes) > 0, "'residuals' is wrong")
+    return found
+
+
+def _unseen(fields: Fields, loss: Loss) -> UnseenFigures:
+    measures, guessing = (
+        {name: figures.get(name, float) for name in MEASURES if name in figures.values}
+        for figures in (fields.child("measures"), fields.child("guessing"))
+    )
+    require(loss.measure.lower() in measures.keys() & guessing.keys(), "'unseen' has no error")
+    top_tenth = fields.optional("top_tenth", float)
+    return UnseenFigures(fields.get("rows", str), measures, guessing, top_tenth)
+
+
+def _driver_fields(driver: Driver, features: Sequence[Feature]) -> dict[str, Any]:
+    figures = {"class": driver.label, "above": driver.above, "below": driver.below}
+    return question_fields(driver.question, features) | figures
+
+
+def _driver(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Driver:
+    label = fields.optional("class", int)
+    require(label in (range(len(schema.classes)) or [None]), "a driver's 'class' is wrong")
+    question = _question(fields, schema, places)
+    return Driver(question, label, fields.get("above", float), fields.get("below", float))
+
+
 def _profile_fields(column: ColumnProfile, features: Sequence[Feature]) -> dict[str, Any]:
     return {
         "feature": features[column.column].name,
@@ -72,7 +154,7 @@ def _profile_fields(column: ColumnProfile, features: Sequence[Feature]) -> dict[
         "values": column.values,
         "rows": [line.rows for line in column.lines],
         "means": [line.means for line in column.lines],
-    }
+    } | ({"span": column.span} if column.span else {})
 
 
 def _profile(fields: Fields, schema: Schema, places: Mapping[str, int]) -> ColumnProfile:
@@ -87,7 +169,9 @@ def _profile(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Colum
     )
     importance, values = fields.get("importance", float), fields.items("values", str)
     lines = tuple(map(LineProfile, rows, means))
-    return ColumnProfile(places[name], importance, average, values, lines)
+    span = fields.items("span", float) if "span" in fields.values else ()
+    require(len(span) in (0, 2), "a 'span' is wrong")
+    return ColumnProfile(places[name], importance, average, values, lines, span)
 
 
 def _check_sizes(model: Ensemble) -> None:
@@ -95,15 +179,17 @@ def _check_sizes(model: Ensemble) -> None:
         alpha * (float(abs(learner.values).max()) if isinstance(learner, Tree) else 1)
         for learner, alpha in model.terms
     )
+    for part in model.linear.values():
+        lines = [part.rise] if isinstance(part, Slope) else part.points.values()
+        largest += float(np.abs([*lines, part.missing]).max())
     require(largest * max(model.calibration.scale, 1) < MAX_SCORE, "its scores are out of range")
 
 
 def _check_profile(model: Ensemble) -> None:
-    scorer = model.scorer
-    cards = scorer.cards if isinstance(scorer, Scorecard) else {}
+    cards = model.scorecard.cards if model.is_scorecard else {}
     lines = {column: len(card.points) for column, card in cards.items()}
     require(
-        sorted(column.column for column in model.profile) == scorer.columns
+        sorted(column.column for column in model.profile) == model.columns
         and all(len(c.lines) in (0, lines.get(c.column)) for c in model.profile),
         "'profile' does not match 'rounds'",
     )
@@ -144,6 +230,10 @@ def _stump(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Stump:
     votes = (fields.get("polarity", int),) if schema.votes == 1 else fields.items("votes", int)
     require(len(votes) == schema.votes, "'votes' does not match 'classes'")
     require(all(abs(vote) == 1 for vote in votes), "a vote is not 1 or -1")
+    return Stump(_question(fields, schema, places), votes)
+
+
+def _question(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Question:
     name = fields.optional("feature", str)
     threshold, category = fields.optional("threshold", float), fields.optional("category", str)
     require(name is None or name in places, "a round uses a column that is not in 'features'")
@@ -151,7 +241,7 @@ def _stump(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Stump:
     require(threshold is None or kind == "number", "a 'threshold' is not on a number column")
     require(category is None or kind == "text", "a 'category' is not on a text column")
     above = fields.choice("missing", ("above", "below")) == "above"
-    return Stump(Question(places.get(name or ""), threshold, category, above), votes)
+    return Question(places.get(name or ""), threshold, category, above)
 
 
 def _tree_fields(tree: Tree, loss: Loss) -> dict[str, Any]:
@@ -221,7 +311,9 @@ def migrated(document: Fields) -> Fields:
     # Before format 3 there were only the articles' losses, and all votes had one start.
     schema = read_schema(document)
     start = [document.get("start", float)] * schema.votes
-    return Fields(document.values | {"loss": usual_loss(schema.classes).name, "start": start})
+    added = {"loss": usual_loss(schema.classes).name, "start": start, "linear": [], "drivers": []}
+    unknown = dict.fromkeys(("least", "unseen", "residuals"))
+    return Fields(document.values | added | unknown | {"fingerprint": {"lines": [], "checksum": 0}})
 
 
 def _from_format_1(document: Fields) -> Fields:

@@ -1,17 +1,22 @@
 """Measure what each column of a model does on the training rows."""
 
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from gdcli.boosting.calendar import parts_of, span_of
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.model import ColumnProfile, Ensemble, LineProfile
+from gdcli.boosting.model import ColumnProfile, Driver, Ensemble, Fingerprint, LineProfile
 from gdcli.boosting.scorecard import Card
-from gdcli.data.columns import Column, Floats, Integers, TextColumn
+from gdcli.data.columns import Column, Floats, Integers, Mask, TextColumn
 from gdcli.parallel import computed_once, in_parallel
+from gdcli.trees.tree import Question
+
+T = TypeVar("T")
 
 # Following every row through every tree would take as long as training. A sample of this size
 # measures an importance to about a hundredth of itself. Many columns and classes make it smaller.
@@ -20,26 +25,33 @@ _FEWEST_SAMPLED_ROWS = 1000
 _SAMPLED_POINTS = 1_000_000
 _ROWS_WORTH_THREADS = 50_000
 
-_Values = Mapping[int, tuple[str, ...]]  # of each column, commonest first
+_DRIVERS = 3
+_ROWS_FOR_DRIVERS = 50_000  # they give a share to about half a point
+_GROUPS = 10  # a driver asks about one of the commonest values, or cuts at a decile
+_LEAST_SIDE = 0.03  # of the rows: a smaller group is no main driver, however it differs
+_FINGERPRINTED_ROWS = 24
 
 
 def with_profile(model: Ensemble, data: Dataset, threads: int = 1) -> Ensemble:
-    """`data` is the training rows. Trees keep a sample of them, to be measured if anyone asks."""
-    columns, classes = data.columns, len(data.classes)
-    weights = None if data.weights is None else data.weights / data.weights.max()  # to stay finite
-    used = {question.column or 0 for learner, _ in model.terms for question in learner.questions}
-    values = {index: _values_by_frequency(columns[index]) for index in used}
-    if not model.is_scorecard:
-        rows, weights = _sample(len(data), len(used) * data.votes, weights)
-        sample = [column.take(rows) for column in columns]
-        return replace(model, profile=_Later(partial(_of_trees, model, sample, weights, values)))
-    cards = model.scorecard().cards
-    effects = in_parallel(
-        lambda index: _card_effect(cards[index], columns[index], data.labels, weights, classes),
-        cards,
-        threads if len(data) >= _ROWS_WORTH_THREADS else 1,
-    )
-    return replace(model, profile=_ranked(dict(zip(cards, effects, strict=True)), values))
+    """`data` is the training rows. A sample of them is kept, to be measured if anyone asks."""
+    if data.weights is not None:
+        data = replace(data, weights=data.weights / data.weights.max())  # so that sums are finite
+    blank = {index: _blank_profile(model, index, data.columns[index]) for index in model.columns}
+    profile: Sequence[ColumnProfile]
+    if model.is_scorecard:
+        cards = model.scorecard.cards
+        effects = in_parallel(
+            lambda index: _card_effect(cards[index], data.columns[index], data),
+            cards,
+            threads if len(data) >= _ROWS_WORTH_THREADS else 1,
+        )
+        profile = _ranked(dict(zip(cards, effects, strict=True)), blank)
+    else:
+        rows = max(_SAMPLED_POINTS // (len(blank) * data.votes), _FEWEST_SAMPLED_ROWS)
+        sample = _sample(data, min(rows, _MOST_SAMPLED_ROWS))
+        profile = _Later(partial(_of_trees, model, sample, blank))
+    drivers = _Later(partial(_drivers, profile, _sample(data, _ROWS_FOR_DRIVERS)))
+    return replace(model, profile=profile, drivers=drivers, fingerprint=_fingerprint(model, data))
 
 
 class _Effect(NamedTuple):
@@ -50,42 +62,51 @@ class _Effect(NamedTuple):
     lines: tuple[LineProfile, ...] = ()
 
 
-class _Later(Sequence[ColumnProfile]):
-    """A profile that is measured when it is first read. A pickle of it holds no rows."""
+class _Later(Sequence[T]):
+    """Figures that are measured when they are first read. A pickle of them holds no rows."""
 
-    def __init__(self, measure: Callable[[], tuple[ColumnProfile, ...]]) -> None:
+    def __init__(self, measure: Callable[[], tuple[T, ...]]) -> None:
         self._measure = measure
 
     @computed_once
-    def _columns(self) -> tuple[ColumnProfile, ...]:
+    def _items(self) -> tuple[T, ...]:
         return self._measure()
 
     def __getitem__(self, place: Any) -> Any:
-        return self._columns[place]
+        return self._items[place]
 
     def __len__(self) -> int:
-        return len(self._columns)
+        return len(self._items)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and self._columns == tuple(other)
+        return isinstance(other, Sequence) and self._items == tuple(other)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, (self._columns,)
+        return tuple, (self._items,)
 
 
-def _ranked(effects: Mapping[int, _Effect], values: _Values) -> tuple[ColumnProfile, ...]:
+def _blank_profile(model: Ensemble, index: int, column: Column) -> ColumnProfile:
+    is_dated = parts_of(model.schema.features[index]) and not column.missing.all()
+    span = span_of(column) if is_dated else ()
+    return ColumnProfile(index, 0, values=_values_by_frequency(column), span=span)
+
+
+def _ranked(
+    effects: Mapping[int, _Effect], blank: Mapping[int, ColumnProfile]
+) -> tuple[ColumnProfile, ...]:
     sizes = {index: float(effect.deviation.mean()) for index, effect in effects.items()}
     total = sum(sizes.values()) or 1.0
     profile = (
-        ColumnProfile(index, sizes[index] / total, tuple(mean.tolist()), values[index], lines)
-        for index, (mean, _, lines) in effects.items()
+        replace(
+            blank[c], importance=sizes[c] / total, average_points=tuple(mean.tolist()), lines=lines
+        )
+        for c, (mean, _, lines) in effects.items()
     )
     return tuple(sorted(profile, key=lambda column: (-column.importance, column.column)))
 
 
-def _card_effect(
-    card: Card, column: Column, targets: Integers | Floats, weights: Floats | None, classes: int
-) -> _Effect:
+def _card_effect(card: Card, column: Column, data: Dataset) -> _Effect:
+    targets, weights, classes = data.labels, data.weights, len(data.classes)
     lines, count = card.lines_for(column), len(card.points)
     if classes:
         cells = lines * np.int32(classes) + targets
@@ -101,25 +122,27 @@ def _card_effect(
         LineProfile(size, tuple((total / mass).tolist()) if mass else ())
         for size, total, mass in zip(rows.tolist(), sums, masses, strict=True)
     )
+    if card.slope:
+        return _Effect(*_mean_and_deviation(card.points_for(column), weights), profiles)
     return _Effect(*_mean_and_deviation(card.points, masses), profiles)
 
 
-def _sample(rows: int, points: int, weights: Floats | None) -> tuple[Integers, Floats | None]:
-    """Some rows and their weights, where each has so many `points`."""
-    most = max(_FEWEST_SAMPLED_ROWS, min(_MOST_SAMPLED_ROWS, _SAMPLED_POINTS // points))
-    if rows <= most:
-        return np.arange(rows), weights
+def _sample(data: Dataset, most: int) -> Dataset:
+    if len(data) <= most:
+        return data
     # Drawn by weight, so that a few heavy rows are not missed.
-    chances = None if weights is None else weights / weights.sum()
-    return np.sort(np.random.default_rng(0).choice(rows, most, chances is not None, chances)), None
+    chances = None if data.weights is None else data.weights / data.weights.sum()
+    rows = np.random.default_rng(0).choice(len(data), most, chances is not None, chances)
+    return replace(data.take(np.sort(rows)), weights=None)
 
 
 def _of_trees(
-    model: Ensemble, columns: Sequence[Column], weights: Floats | None, values: _Values
+    model: Ensemble, data: Dataset, blank: Mapping[int, ColumnProfile]
 ) -> tuple[ColumnProfile, ...]:
-    every_vote = np.tile(np.arange(model.schema.votes), (len(columns[0]), 1))
-    points = zip(model.scorer.columns, model.scorer.points(columns, every_vote), strict=True)
-    return _ranked({c: _Effect(*_mean_and_deviation(own, weights)) for c, own in points}, values)
+    every_vote = np.tile(np.arange(data.votes), (len(data), 1))
+    points = zip(model.columns, model.points(data.columns, every_vote), strict=True)
+    effects = {c: _Effect(*_mean_and_deviation(own, data.weights)) for c, own in points}
+    return _ranked(effects, blank)
 
 
 def _mean_and_deviation(points: Floats, weights: Integers | Floats | None) -> tuple[Floats, Floats]:
@@ -136,3 +159,57 @@ def _values_by_frequency(column: Column) -> tuple[str, ...]:
     counts = column.counts()
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     return tuple(column.labels[code] for code in order.tolist())
+
+
+def _drivers(profile: Sequence[ColumnProfile], data: Dataset) -> tuple[Driver, ...]:
+    found = (max(_divisions(column, data), default=None) for column in profile[:_DRIVERS])
+    return tuple(best[-1] for best in found if best)
+
+
+def _divisions(profile: ColumnProfile, data: Dataset) -> Iterator[tuple[float, int, Driver]]:
+    """Each with its merit, the root of the variance between its sides. The first wins a tie."""
+    index, column = profile.column, data.columns[profile.column]
+    questions = [Question(index, None, value, False) for value in profile.values[:_GROUPS]]
+    if not isinstance(column, TextColumn) and not column.missing.all():
+        deciles = np.nanquantile(column.values, np.arange(1, _GROUPS) / _GROUPS, method="higher")
+        ends = [*deciles, np.nanmax(column.values)]  # the last is for a rare flag
+        questions += [Question(index, cut, None, False) for cut in np.unique(ends).tolist()]
+    for place, question in enumerate([*questions, Question(index)]):
+        is_above = question.above(data.columns)
+        if _LEAST_SIDE <= (share := data.share(is_above)) <= 1 - _LEAST_SIDE:
+            above, below = _mean_target(data, is_above), _mean_target(data, ~is_above)
+            best = 1 if len(above) == 2 else int(np.abs(above - below).argmax())
+            ours, others = float(above[best]), float(below[best])
+            merit = abs(ours - others) * (share * (1 - share)) ** 0.5
+            if merit:
+                yield merit, -place, Driver(question, best if data.classes else None, ours, others)
+
+
+def _mean_target(data: Dataset, rows: Mask) -> Floats:
+    """Each class's share of the rows, or the one mean of a number."""
+    weights = data.row_weights[rows] / data.row_weights[rows].sum()
+    if data.classes:
+        return np.bincount(data.labels[rows], weights, len(data.classes)).astype(float)
+    return np.array([weights @ data.labels[rows]])
+
+
+def _fingerprint(model: Ensemble, data: Dataset) -> Fingerprint:
+    if data.lines is None:
+        return Fingerprint()
+    rows = np.unique(np.linspace(0, len(data) - 1, _FINGERPRINTED_ROWS).astype(int))
+    columns = [data.columns[index] for index in model.sources]
+    return Fingerprint(tuple(data.lines[rows].tolist()), checksum(columns, data.lines, rows))
+
+
+def checksum(columns: Sequence[Column], lines: Integers, rows: Integers) -> int:
+    """It is a sum over the rows, so that a table can be checked a part at a time."""
+    cells = [lines[rows].tolist(), *(spelled_cells(column.take(rows)) for column in columns)]
+    return sum(zlib.crc32(ascii(row).encode()) for row in zip(*cells, strict=True))
+
+
+def spelled_cells(column: Column) -> list[str]:
+    """A gap, or a value that training never saw, is empty or NaN."""
+    if isinstance(column, TextColumn):
+        labels = (*column.labels, "")
+        return [labels[code] for code in column.codes.tolist()]
+    return [f"{value:.12g}" for value in column.values.tolist()]

@@ -1,9 +1,13 @@
-"""Stumps add up, so their sum is a table of points for each range or value of each column."""
+"""The part of a model in which each column adds points whatever the other columns hold.
+
+Stumps add up to a table of points for each range or value of each column. So does a linear model,
+if a number's points may rise evenly along its range.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +18,33 @@ from gdcli.trees.tree import Question, Stump, Tree
 
 # For so many rows and so few thresholds, comparing with each is quicker than a binary search.
 _MANY_ROWS, _FEW_THRESHOLDS = 500, 64
+
+
+Points = tuple[float, ...]  # for each vote
+
+
+class Slope(NamedTuple):
+    """A linear model's use of numbers: no points up to `low`, and `rise` from `high` on."""
+
+    low: float
+    high: float
+    rise: Points
+    missing: Points
+
+    def climbed(self, values: Floats) -> Floats:
+        """The points of each value, with none for a missing one."""
+        above_low = np.fmax(np.minimum(values, self.high) - self.low, 0)
+        return np.outer(above_low / (self.high - self.low or 1), self.rise)
+
+
+class Levels(NamedTuple):
+    """A linear model's use of text. Any other value gets no points."""
+
+    points: Mapping[str, Points]
+    missing: Points
+
+
+Linear = Mapping[int, Slope | Levels]  # by column
 
 
 @dataclass(frozen=True)
@@ -28,14 +59,26 @@ class Card:
     thresholds: tuple[float, ...]
     categories: tuple[str, ...]
     points: Floats  # [line, vote]
+    slope: Slope | None = None  # its points are added to those of the line
 
     @classmethod
-    def blank(cls, feature: Feature, questions: Sequence[Question], votes: int) -> Self:
-        """With the lines that these questions tell apart, and no points yet."""
+    def of(
+        cls,
+        feature: Feature,
+        questions: Sequence[Question],
+        votes: int,
+        linear: Slope | Levels | None = None,
+    ) -> Self:
+        """With the lines that these questions tell apart, and so far only the `linear` points."""
+        levels = linear.points if isinstance(linear, Levels) else {}
         thresholds = sorted({q.threshold for q in questions if q.threshold is not None})
-        categories = sorted({q.category for q in questions if q.category is not None})
+        categories = sorted({q.category for q in questions if q.category is not None} | {*levels})
         points = np.zeros((len(thresholds) + len(categories) + 2, votes))
-        return cls(feature, tuple(thresholds), tuple(categories), points)
+        for line, category in enumerate(categories):
+            points[line] = levels.get(category, 0)
+        points[-1] = linear.missing if linear else 0
+        slope = linear if isinstance(linear, Slope) else None
+        return cls(feature, tuple(thresholds), tuple(categories), points, slope)
 
     @property
     def examples(self) -> Column:
@@ -58,51 +101,46 @@ class Card:
         lines[column.missing] = len(self.points) - 1
         return lines
 
+    def points_for(self, column: Column) -> Floats:
+        """[row, vote]."""
+        points = self.points.take(self.lines_for(column), axis=0)
+        if self.slope and isinstance(column, NumberColumn):
+            points += self.slope.climbed(column.values)
+        return points
+
 
 @dataclass(frozen=True)
 class Scorecard:
-    """It answers as a `Forest` does."""
-
     base: Floats  # for each vote: the model's start, and the stumps that ask nothing
     cards: dict[int, Card]  # by column, for those in use
 
     @classmethod
     def of(
-        cls, terms: Sequence[tuple[Stump | Tree, float]], start: Floats, features: Sequence[Feature]
+        cls,
+        start: Points,
+        linear: Linear,
+        stumps: Sequence[tuple[Stump | Tree, float]],
+        features: Sequence[Feature],
     ) -> Self:
         """Each line's example is scored by the very learners that training used."""
-        by_column = defaultdict(list)
-        for learner, alpha in terms:
+        base, by_column = np.array(start, float), defaultdict(list)
+        for learner, alpha in stumps:
             if learner.questions:
                 by_column[learner.questions[0].column or 0].append((learner, alpha))
             else:
-                start = start + alpha * learner.predict([NumberColumn("", np.zeros(1))])[0]
+                base += alpha * learner.predict([NumberColumn("", np.zeros(1))])[0]
         cards = {}
-        for index, own in sorted(by_column.items()):
+        for index in sorted({*by_column, *linear}):
+            own = by_column[index]
             questions = [learner.questions[0] for learner, _ in own]
-            card = Card.blank(features[index], questions, len(start))
+            card = cards[index] = Card.of(features[index], questions, len(base), linear.get(index))
             columns = [card.examples] * (index + 1)
-            points = np.sum([alpha * learner.predict(columns) for learner, alpha in own], axis=0)
-            cards[index] = replace(card, points=points)
-        return cls(start, cards)
-
-    @property
-    def columns(self) -> list[int]:
-        return list(self.cards)
-
-    @property
-    def categories(self) -> dict[int, tuple[str, ...]]:
-        return {index: card.categories for index, card in self.cards.items() if card.categories}
+            card.points[:] += np.sum([alpha * stump.predict(columns) for stump, alpha in own], 0)
+        return cls(base, cards)
 
     def scores(self, columns: Sequence[Column]) -> Floats:
+        """[row, vote]."""
         scores = np.tile(self.base, (len(columns[0]), 1))
-        for card, lines in self._lines(columns):
-            scores += card.points.take(lines, axis=0)
+        for index, card in self.cards.items():
+            scores += card.points_for(columns[index])
         return scores
-
-    def points(self, columns: Sequence[Column], votes: Integers) -> Floats:
-        points = [card.points[lines[:, None], votes] for card, lines in self._lines(columns)]
-        return np.reshape(points, (len(self.cards), *votes.shape))
-
-    def _lines(self, columns: Sequence[Column]) -> Iterator[tuple[Card, Integers]]:
-        return ((card, card.lines_for(columns[index])) for index, card in self.cards.items())

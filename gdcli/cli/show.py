@@ -48,8 +48,8 @@ def show(model_file: str | None, sql: SqlOptions, plots: Plots, style: Style) ->
     if style.format is Format.SQL:
         write_lines([_sql(model, sql)])
     elif style.is_report:
-        brief = style.format is Format.TABLE and sys.stdout.isatty() and not style.all_rows
-        write_report(drawn.illustrate(model.blocks(style.precision, brief)), style)
+        blocks = model.blocks(style.precision, brief=not style.all_rows)
+        write_report(drawn.illustrate(blocks), style)
     else:
         write_lines(record_lines(model.records(), style))
     drawn.show(style)

@@ -33,6 +33,7 @@ class Feature:
     verbatim: bool = False
     missing: int = 0  # cells, in training
     kept_words: tuple[str, ...] = ()
+    part: str = ""  # such as weekday, if it is only that part of the date at its position
 
     @property
     def kind(self) -> str:
@@ -53,6 +54,10 @@ class Schema:
     @property
     def votes(self) -> int:
         return vote_count(self.classes)
+
+    def source_of(self, feature: Feature) -> int:
+        """The place among the features of the column that it is read from."""
+        return [each.position for each in self.features].index(feature.position)
 
 
 def vote_count(classes: Sequence[str]) -> int:
@@ -183,7 +188,7 @@ def read_schema(document: Fields) -> Schema:
     require(len(set(schema.classes)) == len(schema.classes) != 1, "'classes' is wrong")
     columns = {schema.target, *schema.features}  # an equation may have a column on both sides
     positions = {column.position for column in columns if 1 <= column.position <= schema.width}
-    require(len(positions) == len(columns), "a 'position' is wrong")
+    require(len(positions) == sum(not column.part for column in columns), "a 'position' is wrong")
     is_repeated = len(set(schema.features)) < len(schema.features)
     require(len({c.name for c in columns}) == len(columns) and not is_repeated, "a 'name' repeats")
     return schema
@@ -217,15 +222,17 @@ def _feature_fields(feature: Feature) -> dict[str, Any]:
     fields = {"name": feature.name, "position": feature.position, "kind": feature.kind}
     as_text = {"verbatim": feature.verbatim, "kept_words": feature.kept_words}
     details = asdict(feature.form) if feature.form else as_text
-    return fields | details | {"missing": feature.missing}
+    part = {"part": feature.part} if feature.part else {}
+    return fields | details | {"missing": feature.missing} | part
 
 
 def _feature(fields: Fields) -> Feature:
     name, position = fields.get("name", str), fields.get("position", int)
     missing = fields.get("missing", int)
+    part = fields.get("part", str) if "part" in fields.values else ""
     if fields.choice("kind", ("number", "text")) == "text":
         verbatim, kept_words = fields.get("verbatim", bool), fields.items("kept_words", str)
-        return Feature(name, position, None, verbatim, missing, kept_words)
+        return Feature(name, position, None, verbatim, missing, kept_words, part)
     form = Form(
         fields.choice("scale", get_args(Scale)),
         fields.get("prefix", str),
@@ -237,4 +244,4 @@ def _feature(fields: Fields) -> Feature:
         fields.get("zero_or_one", bool),
     )
     require(1 <= form.first_year <= MAXYEAR, "'first_year' is out of range")
-    return Feature(name, position, form, missing=missing)
+    return Feature(name, position, form, missing=missing, part=part)

@@ -1,19 +1,21 @@
 """What a boosted model says of new rows: the prediction, how sure it is, and why."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gdcli.boosting.calendar import part_of
+from gdcli.boosting.losses import Poisson
 from gdcli.boosting.model import Ensemble, decide
+from gdcli.boosting.profile import checksum, spelled_cells
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn
 from gdcli.data.matching import Input
-from gdcli.data.schema import Feature
 from gdcli.data.table import Table
 from gdcli.data.table_file import Batch, spelled
 from gdcli.data.text import trim
-from gdcli.errors import UsageError
+from gdcli.errors import UsageError, listing, plural
 from gdcli.predict.options import PredictOptions
 from gdcli.trees.tree import TIE
 
@@ -23,54 +25,118 @@ class BoostedPredictor:
         _check(model, options)
         self._model, self._options, self.schema = model, options, model.schema
         self.inputs: Sequence[Input] = list(model.inputs.values())
+        self._used = [model.schema.features[index] for index in model.columns]
         names = answer_names(model, options.probabilities)
+        names += ["lower", "upper"] if options.interval else []
         names += [f"reason_{number + 1}" for number in range(options.reasons or 0)]
         if options.why:
-            names += ["base_points", *(f"points_{f.name}" for f, _ in self.inputs), "score"]
+            names += ["base_points", *(f"points_{f.name}" for f in self._used), "score"]
         self.names: Sequence[str] = names
-
-    def closing_notices(self) -> Sequence[str]:
-        return ()
+        # For each part of the table: its rows, its checksum, and each input's gaps.
+        self._tallies: list[list[int]] = []
+        self._is_as_wide_as_training = False
 
     def ranks(self, table: Table) -> Floats:
-        highest: Floats = self._model.scorer.scores(self._columns(table)).max(axis=1)
+        self._tally(table)
+        highest: Floats = self._model.scores(self._columns(table)).max(axis=1)
         return highest
 
     def predict(self, table: Table, cells: Batch) -> list[pa.Array]:
         model, options, columns = self._model, self._options, self._columns(table)
-        scores, cutoff = model.scorer.scores(columns), options.cutoff or model.cutoff
+        self._is_as_wide_as_training = len(cells.columns) == self.schema.width
+        if not options.top:  # or else `ranks` has had these rows
+            self._tally(table)
+        scores, cutoff = model.scores(columns), options.cutoff or model.cutoff
         added = answers(model, scores, cutoff, options.probabilities)
+        if options.interval:
+            added += map(pa.array, _bounds(model, scores, options.interval))
         if not (options.why or options.reasons):
             return added
         # With many classes, it is the predicted class's score that is explained.
         classes = decide(scores, model.total_alpha, model.calibration, cutoff)
         votes = classes if self.schema.votes > 1 else np.zeros_like(classes)
-        points = model.scorer.points(columns, votes[:, None])[:, :, 0]
+        points = model.points(columns, votes[:, None])[:, :, 0]
         if options.reasons:
-            features = [feature for feature, _ in self.inputs]
-            pushes = self._pushes(points, classes, votes)
-            added += _reasons(pushes, features, table, cells, options.reasons)
+            pushes = self._pushes(points, columns, classes, votes)
+            added += self._reasons(
+                pushes, columns, dict(zip(model.sources, table.columns, strict=True)), cells
+            )
         if options.why:
             score = scores[np.arange(len(scores)), votes]
-            added += map(pa.array, (model.scorer.base[votes], *points, score))
+            added += map(pa.array, (model.base[votes], *points, score))
         return added
 
-    def _pushes(self, points: Floats, classes: Integers, votes: Integers) -> Floats:
-        """How far each column moves each row from the average one, towards its prediction."""
+    def closing_notices(self) -> Iterator[str]:
+        rows, total, *gaps = np.sum(self._tallies, axis=0).tolist()
+        if self._is_as_wide_as_training and 0 < total == self._model.fingerprint.checksum:
+            yield "the model was trained on these rows, so it will do less well on new ones."
+        guessed = [
+            f"'{feature.name}' ({plural(count, 'cell')})"
+            for (feature, _), count in zip(self.inputs, gaps, strict=True)
+            if 0 < count < rows and not feature.missing  # a wholly empty one has its own notice
+        ]
+        if guessed:
+            yield f"training saw no gaps in {listing(guessed)}, so their effect is a guess."
+
+    def _tally(self, table: Table) -> None:
+        columns = list(table.columns.values())
+        marked = np.flatnonzero(np.isin(table.lines, self._model.fingerprint.lines))
+        gaps = (int(np.count_nonzero(column.missing)) for column in columns)
+        self._tallies.append([len(table.lines), checksum(columns, table.lines, marked), *gaps])
+
+    def _columns(self, table: Table) -> list[Column]:
+        """One for each feature, as in training. Those that the model does not use are blank."""
+        blank = NumberColumn("", np.broadcast_to(np.nan, len(table.lines)))
+        read = dict(zip(self._model.sources, table.columns.values(), strict=True))
+        for index, feature in zip(self._model.columns, self._used, strict=True):
+            if feature.part:
+                read[index] = part_of(read[self.schema.source_of(feature)], feature.part)
+        return [read.get(index, blank) for index in range(len(self.schema.features))]
+
+    def _pushes(
+        self, points: Floats, columns: Sequence[Column], classes: Integers, votes: Integers
+    ) -> Floats:
+        """[column in use, row]: how far it moves the row from the average one.
+
+        That is towards the row's prediction or, in a ranking, towards the top.
+        """
         profile = sorted(self._model.profile, key=lambda column: column.column)
         averages = np.array([column.average_points for column in profile])
         changes: Floats = points - averages.reshape(-1, self.schema.votes)[:, votes]
-        if not self._model.loss.has_classes:
-            changes *= np.where(changes.sum(axis=0) >= 0, 1, -1)
-        elif self.schema.votes == 1:
-            changes *= 2 * classes - 1
+        if self.schema.votes == 1 and not self._options.top:
+            is_upwards = classes == 1 if self.schema.classes else changes.sum(axis=0) >= 0
+            changes *= np.where(is_upwards, 1, -1)
+        for own, index, feature in zip(changes, self._model.columns, self._used, strict=True):
+            if not feature.missing:  # the points of a gap then rest on no evidence
+                own[columns[index].missing] = 0
         return changes
 
-    def _columns(self, table: Table) -> list[Column]:
-        """One for each feature, as in training. Those that no learner reads are blank."""
-        blank = NumberColumn("", np.broadcast_to(np.nan, len(table.lines)))
-        read = dict(zip(self._model.inputs, table.columns.values(), strict=True))
-        return [read.get(index, blank) for index in range(len(self.schema.features))]
+    def _reasons(
+        self, pushes: Floats, columns: Sequence[Column], places: dict[int, int], batch: Batch
+    ) -> list[pa.Array]:
+        """Such as `tenure = 2`, with the cell as it was written. Only a positive push is one."""
+        count = self._options.reasons or 0
+        strongest = np.argsort(-pushes, axis=0, kind="stable")[:count]
+        rounding = TIE * np.abs(pushes).max(axis=0, initial=0)
+        strongest[np.take_along_axis(pushes, strongest, axis=0) <= rounding] = -1
+        # Each reason is spelled among those of its feature, and then put back in its place.
+        texts, spelled_at, done = [], np.zeros(strongest.shape, np.int64), 0
+        for number, (index, feature) in enumerate(
+            zip(self._model.columns, self._used, strict=True)
+        ):
+            ranks, chosen = np.nonzero(strongest == number)
+            column = columns[index].take(chosen)
+            if feature.part:
+                cells = pa.array(spelled_cells(column), pa.string())
+            else:
+                cells = trim(spelled(batch.columns[places[index]].take(chosen)))
+            stated = pc.binary_join_element_wise(feature.name, cells, " = ")
+            texts.append(pc.if_else(column.missing, f"{feature.name} is missing", stated))
+            spelled_at[ranks, chosen] = np.arange(done, done := done + len(chosen))
+        reasons = pa.concat_arrays([*texts, pa.array([], pa.string())])
+        ranked = zip(spelled_at, strongest < 0, strict=True)
+        added = [reasons.take(pa.array(at, mask=is_none)) for at, is_none in ranked]
+        return added + [pa.nulls(len(batch.lines), pa.string())] * (count - len(added))
 
 
 def answers(
@@ -78,7 +144,7 @@ def answers(
 ) -> list[pa.Array]:
     """The columns that follow from the scores alone: the prediction and its probabilities."""
     if not model.loss.has_classes:
-        return [pa.array(model.loss.predict(scores)[:, 0])]
+        return [pa.array(model.numbers(scores))]
     classes = decide(scores, model.total_alpha, model.calibration, cutoff)
     shares = model.calibration.probabilities(scores)
     figures = [shares[np.arange(len(classes)), classes], *shares.T[_listed(model, every_class)]]
@@ -96,31 +162,23 @@ def _listed(model: Ensemble, every_class: bool) -> list[int]:
     return list(range(count)) if every_class else [1] * (count == 2)
 
 
-def _reasons(
-    pushes: Floats, features: Sequence[Feature], table: Table, batch: Batch, count: int
-) -> list[pa.Array]:
-    """Such as `tenure = 2`. `pushes` is [feature, row], and only a positive one is a reason."""
-    strongest = np.argsort(-pushes, axis=0, kind="stable")[:count]
-    rounding = TIE * np.abs(pushes).max(axis=0, initial=0)
-    strongest[np.take_along_axis(pushes, strongest, axis=0) <= rounding] = -1
-    # Each reason is spelled among those of its feature, and then put back in its place.
-    texts, spelled_at, done = [], np.zeros(strongest.shape, np.int64), 0
-    for index, (feature, place) in enumerate(zip(features, table.columns, strict=True)):
-        ranks, chosen = np.nonzero(strongest == index)
-        cells = trim(spelled(batch.columns[place].take(chosen)))
-        stated = pc.binary_join_element_wise(feature.name, cells, " = ")
-        missing = table.columns[place].take(chosen).missing
-        texts.append(pc.if_else(missing, f"{feature.name} is missing", stated))
-        spelled_at[ranks, chosen] = np.arange(done, done := done + len(chosen))
-    reasons = pa.concat_arrays([*texts, pa.array([], pa.string())])
-    places = zip(spelled_at, strongest < 0, strict=True)
-    columns = [reasons.take(pa.array(at, mask=is_none)) for at, is_none in places]
-    return columns + [pa.nulls(len(table.lines), pa.string())] * (count - len(columns))
+def _bounds(model: Ensemble, scores: Floats, level: float) -> Floats:
+    assert model.residuals
+    bounds = model.residuals.bounds(model.numbers(scores), level)
+    least = 0 if model.least is None and isinstance(model.loss, Poisson) else model.least
+    return bounds if least is None else np.maximum(bounds, least)
 
 
 def _check(model: Ensemble, options: PredictOptions) -> None:
     classes = model.schema.classes
-    options.refuse("interval", because="is for an equation that gdcli descend fitted")
+    if classes:
+        options.refuse("interval", because="needs a model that predicts a number")
+    elif not model.residuals:
+        options.refuse("interval", because="needs a model that was trained with --auto or --cv")
+    elif (options.interval or 0) > (most := model.residuals.highest_level):
+        raise UsageError(
+            f"The errors that this model kept allow --interval up to {int(1000 * most) / 1000}."
+        )
     if not model.loss.has_classes:
         options.refuse("probabilities", "cutoff", because="needs a model that predicts classes")
     if len(classes) > 2:

@@ -28,7 +28,7 @@ class PredictOptions(Options):
         None,
         Count(1, MAX_REASONS),
         PREDICTIONS,
-        "Add the N columns that push most towards each prediction.",
+        "Add the N columns that push most towards each prediction, or to the --top.",
     )
     why: bool = option(False, Flag(), PREDICTIONS, "Add each column's points, and their sum.")
     probabilities: bool = option(False, Flag(), PREDICTIONS, "Add the probability of every class.")
@@ -39,7 +39,7 @@ class PredictOptions(Options):
         None,
         SHARE,
         PREDICTIONS,
-        "For a fitted equation: add the range of a new observation, such as 0.95.",
+        "For a number: add the range of a new observation, such as 0.95.",
         "LEVEL",
     )
     columns: tuple[str, ...] = option(

@@ -19,8 +19,8 @@ _WALKERS = 1 << 15  # rows times trees at once, so that their nodes stay in the 
 class Forest:
     """Each tree comes with its alpha. Rows are given as a column for each of `width` features."""
 
-    def __init__(self, trees: Sequence[tuple[Tree, float]], start: Floats, width: int) -> None:
-        self._trees, self._start, self._steps_taken = trees, start, 0
+    def __init__(self, trees: Sequence[tuple[Tree, float]], width: int) -> None:
+        self._trees, self._steps_taken = trees, 0
         self._depth = max(tree.depth for tree, _ in trees)
         asked = np.concatenate([tree.column for tree, _ in trees])
         self.columns: list[int] = np.unique(asked[asked != LEAF]).tolist()
@@ -34,19 +34,19 @@ class Forest:
         self._below = below.astype(np.intp) + self._roots.repeat(sizes)
         self._place = np.searchsorted(self.columns, column)  # among the columns in use
         self._missing_above = missing_above > 0
-        self._gains = np.zeros((len(asked), len(start)))  # [node, vote], for the leaves
-        self._gains[asked == LEAF] = np.concatenate([alpha * tree.values for tree, alpha in trees])
+        gains = np.concatenate([alpha * tree.values for tree, alpha in trees])
+        self._gains = np.zeros((len(asked), gains.shape[1]))  # [node, vote], for the leaves
+        self._gains[asked == LEAF] = gains
 
     @computed_once
     def base(self) -> Floats:
         """For each vote, the points that no column earns."""
-        base: Floats = self._start + self._means[self._roots].sum(axis=0)
+        base: Floats = self._means[self._roots].sum(axis=0)
         return base
 
-    def scores(self, columns: Sequence[Column]) -> Floats:
-        """[row, vote]. Trees are added in order, so that no row's score depends on the others."""
+    def add(self, scores: Floats, columns: Sequence[Column]) -> None:
+        """Trees are added in order, so that no row's score depends on the other rows."""
         cells = self._cells(columns)
-        scores = np.tile(self._start, (len(cells), 1))
         self._steps_taken += len(cells) * len(self._roots) * self._depth
         if self._steps_taken > STEPS_WORTH_COMPILING:
             with suppress(ImportError, OSError):  # Numba only saves time
@@ -54,13 +54,12 @@ class Forest:
 
                 questions = self._place, self._low, self._high, self._missing_above, self._below
                 add_forest(cells, self._roots, self._depth, *questions, self._gains, scores)
-                return scores
+                return
         for rows in self._blocks(len(cells)):
             *_, leaves = self._walk(cells[rows])
             gains = self._gains.take(leaves, axis=0)
-            gains[0] += self._start
+            gains[0] += scores[rows]
             scores[rows] = np.add.accumulate(gains)[-1]
-        return scores
 
     def points(self, columns: Sequence[Column], votes: Integers) -> Floats:
         """[column in use, row, choice], for the `votes` that each row chooses.

@@ -60,7 +60,7 @@ class Style(Options):
         False,
         Flag(),
         OUTPUT,
-        "Show every row of a long table on a terminal.",
+        "Show every row of a long table or model.",
         flags=("--all",),
         is_keyword=False,
     )

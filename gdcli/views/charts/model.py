@@ -9,8 +9,7 @@ import numpy as np
 
 from gdcli.boosting.model import Ensemble
 from gdcli.boosting.scorecard import Card
-from gdcli.data.columns import DAY, Column, Floats
-from gdcli.errors import plural
+from gdcli.data.columns import DAY, Column, Floats, Form, NumberColumn
 from gdcli.trees.tree import LEAF, Tree
 from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import (
@@ -28,6 +27,7 @@ from gdcli.views.charts.picture import (
     zero_line,
 )
 from gdcli.views.charts.scales import label_number, padded_range, thinned, ticks_for
+from gdcli.views.model.rules import model_summary
 
 # What a model of trees adds for each value of one column, on average over the other columns.
 #
@@ -36,11 +36,11 @@ from gdcli.views.charts.scales import label_number, padded_range, thinned, ticks
 
 
 def average_card(model: Ensemble, column: int) -> Card:
-    """Points are counted from the average training row's."""
+    """The trees' points are counted from the average training row's."""
     terms = [(t, alpha) for t, alpha in model.trees if column in t.column]
     asked = [question for tree, _ in terms for question in tree.questions]
     own = [question for question in asked if question.column == column]
-    card = Card.blank(model.schema.features[column], own, model.schema.votes)
+    card = Card.of(model.schema.features[column], own, model.schema.votes, model.linear.get(column))
     examples = [card.examples] * (column + 1)
     for tree, alpha in terms:
         card.points[:] += alpha * (_expected(tree, column, examples) - tree.node_means[0])
@@ -95,7 +95,7 @@ def model_animation(model: Ensemble) -> Animation:
     """A scorecard grows stump by stump. Trees are shown only as they end."""
     rounds, columns = len(model.terms), list(model.importance())
     commonest = {profile.column: profile.values for profile in model.profile}
-    scorecard_after = cache(model.scorecard)
+    scorecard_after = cache(model.scorecard_after)
 
     @cache
     def card(column: int, step: int) -> Card | None:
@@ -108,7 +108,7 @@ def model_animation(model: Ensemble) -> Animation:
     def cards(chosen: Sequence[int], window: Window) -> list[Panel]:
         """On one scale, so that a column that matters little looks it."""
         finals = {column: final for column in chosen if (final := card(column, rounds))}
-        y_range = padded_range([0], *(final.points for final in finals.values()), margin=0.1)
+        y_range = padded_range([0], *map(_every_point, finals.values()), margin=0.1)
         return [
             replace(
                 _card_panel(model, final, partial(card, column), commonest[column], window),
@@ -124,10 +124,7 @@ def model_animation(model: Ensemble) -> Animation:
         )
     singles = {model.schema.features[column].name: partial(cards, [column]) for column in columns}
     usual = ["points"] if model.is_scorecard and columns else ["importance", "points"]
-    ending = (
-        plural(rounds, "stump" if model.is_scorecard else "tree")
-        + f" on {plural(len(columns), 'column')}"
-    )
+    ending = model_summary(model)
     steps = (1 + thinned(rounds)).tolist() if model.is_scorecard and rounds else [rounds]
     title = f"Points for {model.schema.target.name}"
     return Animation(title, Timeline("round", steps, ending), panels, usual, usual, singles)
@@ -143,8 +140,8 @@ def _card_panel(
     """The axes come from the `final` card, so that they hold still in an animation."""
     feature, classes = final.feature, model.schema.classes
     values = _named_values(final, common)
-    if final.thresholds:
-        limits = window.x or _around(final)
+    if corners := _corners(final):
+        limits = window.x or _around(corners, feature.form)
         ticks = ticks_for(feature.form, limits)
     else:
         names = [*values, "(other)" if values else "(present)", *["(missing)"] * feature.missing]
@@ -155,9 +152,8 @@ def _card_panel(
             return []
         votes = range(card.points.shape[1])
         labels = classes if len(classes) > 2 else [""]
-        if final.thresholds:
-            x = np.repeat(np.clip([limits[0], *card.thresholds, limits[1]], *limits), 2)[1:-1]
-            points = np.repeat(card.points[:-1], 2, axis=0)
+        if corners:
+            x, points = _outline(card, limits)
             layers: list[Layer] = [Series(x, points[:, n], "steps", n, labels[n]) for n in votes]
             missing = ", ".join(label_number(p, 3) for p in card.points[-1])
             return layers + [Caption(f"if missing: {missing}")] * feature.missing
@@ -185,11 +181,29 @@ def _named_values(card: Card, common: Sequence[str]) -> list[str]:
     return sorted(list(dict.fromkeys([*telling, *common]))[:_MOST_VALUES])
 
 
-def _around(card: Card) -> Range:
+def _corners(card: Card) -> list[float]:
+    """Where the points of a column of numbers jump or bend."""
+    return sorted({*card.thresholds, *((card.slope.low, card.slope.high) if card.slope else ())})
+
+
+def _outline(card: Card, limits: Range) -> tuple[Floats, Floats]:
+    """Each corner comes twice, with the points just below it and on it."""
+    x = np.repeat(np.clip([limits[0], *_corners(card), limits[1]], *limits), 2)[1:-1]
+    cells = np.where(np.arange(len(x)) % 2, np.nextafter(x, -np.inf), x)
+    return x, card.points_for(NumberColumn("", cells))
+
+
+def _every_point(card: Card) -> Floats:
+    if not card.slope:
+        return card.points
+    return np.vstack([card.points[-1:], _outline(card, (-np.inf, np.inf))[1]])
+
+
+def _around(corners: Sequence[float], form: Form | None) -> Range:
     """A model keeps no column's range. Beside a lone threshold, its last digit is the guide."""
-    first, form = card.thresholds[0], card.feature.form
-    if len(card.thresholds) > 1:
-        return padded_range(card.thresholds, margin=0.1)
+    first = corners[0]
+    if len(corners) > 1:
+        return padded_range(corners, margin=0.1)
     last_digit = 10.0 ** int(Decimal(repr(first)).normalize().as_tuple().exponent)
     room = min(20 * last_digit, abs(first) or 1)
     if form and form.scale != "number":

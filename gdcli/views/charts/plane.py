@@ -174,7 +174,7 @@ class RunningScores:
 
     def __init__(self, ensemble: Ensemble, columns: Sequence[Column]) -> None:
         self._ensemble, self._columns = ensemble, columns
-        self._start = np.tile(ensemble.start, (len(columns[0]), 1))
+        self._start = ensemble.scorecard_after(0).scores(columns)
         self._rounds, self._scores = 0, self._start
 
     def after(self, rounds: int) -> Floats:

@@ -1,14 +1,15 @@
 """`gdcli show` for a boosted model: a scorecard where it is one, and otherwise its trees."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, cast
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.boosting.losses import ADABOOST, POISSON
-from gdcli.boosting.model import ColumnProfile, Ensemble
-from gdcli.boosting.scorecard import Card, Scorecard
+from gdcli.boosting.losses import ADABOOST, Poisson
+from gdcli.boosting.model import MEASURES, ColumnProfile, Ensemble
+from gdcli.boosting.scorecard import Card
 from gdcli.data.columns import Floats, Form
 from gdcli.data.schema import Schema
 from gdcli.errors import listing, plural
@@ -18,26 +19,26 @@ from gdcli.views.document import (
     Cell,
     Facts,
     Heading,
+    Opening,
     Paragraph,
     Preformatted,
     ReportTable,
     text_line,
 )
-from gdcli.views.model.rules import Pairs, condition
+from gdcli.views.model.rules import Pairs, condition, findings, model_summary
 from gdcli.views.records import Record, Records, csv_line, json_line
 from gdcli.views.text import brief, fixed
 
-_TREES_ON_A_SCREEN = 5
+# A brief report has only the first columns and trees that fit in so many lines.
+_LINES_OF_POINTS, _LINES_OF_TREES = 200, 80
 _VALUES_IN_A_TABLE = 3
 _VALUES_IN_A_RECORD = 20
 
 
 def model_blocks(model: Ensemble, precision: int, brief: bool) -> Iterator[Block]:
+    yield Opening(findings=findings(model))
     yield _model_facts(model, precision)
-    if model.is_scorecard:
-        yield from _scorecard_blocks(model, precision)
-    else:
-        yield from _tree_blocks(model, precision, _TREES_ON_A_SCREEN if brief else None)
+    yield from (_scorecard_blocks if model.is_scorecard else _tree_blocks)(model, precision, brief)
 
 
 def model_records(model: Ensemble) -> Records:
@@ -46,23 +47,33 @@ def model_records(model: Ensemble) -> Records:
 
 def _model_facts(model: Ensemble, precision: int) -> Facts:
     schema = model.schema
-    learners = plural(len(model.terms), "stump" if model.is_scorecard else "tree")
-    depth = "" if model.is_scorecard else f" of depth {model.depth}"
     facts = [
         ("Target", f"{schema.target.name}: {listing(schema.classes) or 'a number'}"),
-        ("Model", f"{learners}{depth} on {plural(len(model.profile), 'column')}"),
+        ("Model", model_summary(model)),
     ]
     if model.cutoff is not None:
         cutoff = brief(model.cutoff, precision)
         facts.append(("Cutoff", f"{schema.classes[1]} from a probability of {cutoff} up"))
+    if unseen := model.unseen:
+        facts.append(("Tested on", unseen.rows))
+        for name, value in unseen.measures.items():
+            text = fixed(value, precision)
+            if name in unseen.guessing:
+                text += f", against {fixed(unseen.guessing[name], precision)} for guessing"
+            facts.append((f"Test {MEASURES[name]}", text))
     return Facts(facts)
+
+
+def _how_many_fit(sizes: Iterable[int], lines: int) -> int:
+    return sum(total <= lines for total in accumulate(sizes))
 
 
 def _decision_rule(model: Ensemble, precision: int) -> str:
     classes = model.schema.classes
     if not model.loss.has_classes:
-        logarithm = " logarithm of the" * (model.loss == POISSON)
-        return f"The sum is the{logarithm} predicted {model.schema.target.name}."
+        logarithm = " logarithm of the" * isinstance(model.loss, Poisson)
+        floor = "" if model.least is None else f", which is never put below {model.least:g}"
+        return f"The sum is the{logarithm} predicted {model.schema.target.name}{floor}."
     if len(classes) > 2:
         return "The class with the highest sum wins."
     least = model.calibration.least_positive_score(model.cutoff)
@@ -79,6 +90,9 @@ def _model_head(model: Ensemble) -> Record:
         "target": schema.target.name,
         "classes": schema.classes,
         "cutoff": model.cutoff,
+        "loss": model.loss.name,
+        "least": model.least,
+        "unseen": model.unseen and model.unseen._asdict(),
         "importance": {schema.features[c].name: share for c, share in model.importance().items()},
     }
 
@@ -96,7 +110,7 @@ class _Entry(NamedTuple):
     """One line of the scorecard. A range includes its low end."""
 
     feature: str | None
-    kind: str  # base, range, value, other or missing
+    kind: str  # base, range, value, other, missing or slope
     when: str
     points: list[float]
     low: float | None = None
@@ -107,60 +121,62 @@ class _Entry(NamedTuple):
     other_values: tuple[str, ...] = ()  # that this line stands for, commonest first
 
 
-def _entries(model: Ensemble) -> Iterator[_Entry]:
-    """The most important column comes first."""
-    scorecard = model.scorecard()
-    if scorecard.base.any():
-        yield _Entry(None, "base", "always", scorecard.base.tolist())
-    for profile in model.profile:
-        found = _card_entries(scorecard.cards[profile.column], profile)
-        if not profile.lines:
-            yield from found
-            continue
-        for entry, line in zip(found, profile.lines, strict=True):
+def _entries(
+    model: Ensemble, profiles: Sequence[ColumnProfile], rounds: int | None = None
+) -> Iterator[_Entry]:
+    """The lines of the finished scorecard for these columns, with the points after `rounds`."""
+    final = model.scorecard
+    so_far = final if rounds is None else model.scorecard_after(rounds)
+    if final.base.any():
+        yield _Entry(None, "base", "always", so_far.base.tolist())
+    for profile in profiles:
+        card = final.cards[profile.column]
+        earlier = so_far.cards.get(profile.column) or Card.of(card.feature, (), len(final.base))
+        points = earlier.points[earlier.lines_for(card.examples)].tolist()
+        found = _card_entries(card, iter(points), profile)
+        for line, entry in zip(profile.lines, found, strict=False):
             yield entry._replace(rows=line.rows, means=line.means)
+        yield from found
 
 
-def _scorecard_blocks(model: Ensemble, precision: int) -> Iterator[Block]:
-    schema, classes = model.schema, model.schema.classes
-    headers = ["Column", "when", *(["points"] if schema.votes == 1 else classes)]
-    found = list(_entries(model))
-    table: list[list[Cell]] = [[e.feature or "(base)", _named(e), *e.points] for e in found]
-    text = (
-        f"Take one line for each column, and add up the points. {_decision_rule(model, precision)}"
-    )
-    if any(column.lines for column in model.profile):
+def _scorecard_blocks(model: Ensemble, precision: int, brief: bool) -> Iterator[Block]:
+    """Beside trees, the scorecard is just the linear part."""
+    schema, cards = model.schema, model.scorecard.cards
+    profiles = [profile for profile in model.profile if profile.column in cards]
+    if brief:
+        sizes = (len(cards[profile.column].points) for profile in profiles)
+        del profiles[_how_many_fit(sizes, _LINES_OF_POINTS) :]
+    headers = ["Column", "when", *(["points"] if schema.votes == 1 else schema.classes)]
+    text = "Take one line for each column, and add up the points."
+    if any(card.slope for card in cards.values()):
+        text += " A rising line is extra: its points grow evenly over its range, from none to all."
+    if model.is_scorecard:
+        text += f" {_decision_rule(model, precision)}"
+    if training_rows := sum(line.rows for first in profiles[:1] for line in first.lines):
         headers += ["rows", *_mean_headers(schema)[: schema.votes == 1]]
-        training_rows = sum(line.rows for line in model.profile[0].lines)
-        for cells, entry in zip(table, found, strict=True):
-            cells.append(training_rows if entry.rows is None else entry.rows)
-            cells += (entry.means or [math.nan]) if schema.votes == 1 else []
         text += f" {_about_the_rows(schema)}"
 
-    def rows_at(rounds: int) -> list[list[Cell]]:
-        pairs = zip(table, _points_after(model, rounds), strict=True)
-        return [[*cells[:2], *points, *cells[2 + len(points) :]] for cells, points in pairs]
+    def rows_at(rounds: int | None) -> list[list[Cell]]:
+        rows = []
+        for e in _entries(model, profiles, rounds):
+            cells: list[Cell] = [e.feature or "(base)", _named(e), *e.points]
+            cells += [training_rows if e.rows is None else e.rows, *(e.means or [math.nan])]
+            if model.is_scorecard or any(e.points):
+                rows.append(cells[: len(headers)])
+        return rows
 
+    table = rows_at(None)
     yield ReportTable(headers, len(table), table.__getitem__, keys=2, rows_at=rows_at)
     yield Paragraph(text)
-
-
-def _points_after(model: Ensemble, rounds: int) -> Iterator[list[float]]:
-    """On each line of the finished scorecard, for a page that plays its rounds."""
-    final, so_far = cast(Scorecard, model.scorer), model.scorecard(rounds)
-    if final.base.any():
-        yield so_far.base.tolist()
-    for column in model.importance():
-        lines = final.cards[column]
-        card = so_far.cards.get(column) or Card.blank(lines.feature, (), model.schema.votes)
-        yield from card.points[card.lines_for(lines.examples)].tolist()
+    if others := len(cards) - len(profiles):
+        yield Paragraph(f"--all shows the points of {plural(others, 'more column')}.")
 
 
 class _ScorecardRecords(Records):
     key = "scorecard"
 
     def __init__(self, model: Ensemble) -> None:
-        self._model, self._entries = model, list(_entries(model))
+        self._model, self._entries = model, list(_entries(model, model.profile))
 
     def text_lines(self, precision: int) -> Iterator[str]:
         return (
@@ -189,8 +205,10 @@ class _ScorecardRecords(Records):
         return _model_head(self._model)
 
 
-def _card_entries(card: Card, profile: ColumnProfile) -> Iterator[_Entry]:
-    name, form, points = card.feature.name, card.feature.form, iter(card.points.tolist())
+def _card_entries(
+    card: Card, points: Iterator[list[float]], profile: ColumnProfile
+) -> Iterator[_Entry]:
+    name, form = card.feature.name, card.feature.form
     if form:
         for low, high in zip((None, *card.thresholds), (*card.thresholds, None), strict=True):
             yield _Entry(name, "range", _range(form, low, high), next(points), low, high)
@@ -202,6 +220,9 @@ def _card_entries(card: Card, profile: ColumnProfile) -> Iterator[_Entry]:
         when = "any other value" if named else "any value"
         yield _Entry(name, "other", when, next(points), other_values=others)
     yield _Entry(name, "missing", "missing", next(points))
+    if form and (slope := card.slope) and slope.low < slope.high:
+        when = f"rising from {form.spell(slope.low)} to {form.spell(slope.high)}"
+        yield _Entry(name, "slope", when, list(slope.rise), slope.low, slope.high)
 
 
 def _range(form: Form, low: float | None, high: float | None) -> str:
@@ -262,24 +283,29 @@ def tree_lines(tree: Tree, schema: Schema, precision: int, pairs: Pairs) -> Iter
         yield line
 
 
-def _tree_blocks(model: Ensemble, precision: int, most_trees: int | None) -> Iterator[Block]:
+def _tree_blocks(model: Ensemble, precision: int, brief: bool) -> Iterator[Block]:
     """A column of two values reads `!= N` and not `= Y`, since a new row may hold a third."""
     schema, trees = model.schema, model.trees
     shares = model.importance().items()
     yield ReportTable.of(
         ["Column", "importance"], [[schema.features[c].name, s] for c, s in shares]
     )
+    if model.linear:
+        yield Heading("The linear part")
+        yield from _scorecard_blocks(model, precision, brief)
     yield Paragraph(f"{_how_to_add(model, precision)} {_decision_rule(model, precision)}")
-    for number, (tree, alpha) in enumerate(trees[:most_trees], 1):
+    sizes = (len(tree.nodes) + 1 for tree, _ in trees)
+    shown = _how_many_fit(sizes, _LINES_OF_TREES) if brief else len(trees)
+    for number, (tree, alpha) in enumerate(trees[:shown], 1):
         weight = "alpha" if model.loss == ADABOOST else "rate"
         yield Heading(f"Tree {number}, {weight} {fixed(alpha, precision)}")
         yield Preformatted(list(tree_lines(tree, schema, precision, pairs={})))
-    if most_trees and len(trees) > most_trees:
-        yield Paragraph(f"--all shows the {plural(len(trees) - most_trees, 'other tree')}.")
+    if others := len(trees) - shown:
+        yield Paragraph(f"--all shows the {plural(others, 'other tree' if shown else 'tree')}.")
 
 
 class _LeafRecords(Records):
-    """A row's score is the model's start, plus the points of one leaf of each tree."""
+    """A row's score is the model's start and linear points, plus those of a leaf of each tree."""
 
     key = "leaves"
 
@@ -303,11 +329,14 @@ class _LeafRecords(Records):
     def head(self) -> Record:
         return _model_head(self._model)
 
-    def _leaves(self) -> Iterator[tuple[int, Sequence[str], int, list[float]]]:
-        """The start comes first, as tree 0, so that the records alone add up to the score."""
+    def _leaves(self) -> Iterator[tuple[int, Sequence[str], int | None, list[float]]]:
+        """What is no tree comes first, as tree 0, so that the records alone add up to the score."""
         model, trees = self._model, self._model.trees
         if any(model.start):
             yield 0, ("always",), int(trees[0][0].sizes.sum()), list(model.start)
+        for e in _entries(model, [c for c in model.profile if c.column in model.linear]):
+            if e.feature and any(e.points):
+                yield 0, (f"{e.feature} {e.when}",), None, e.points
         for number, (tree, alpha) in enumerate(trees, 1):
             points, sizes = (alpha * tree.values).tolist(), tree.sizes.tolist()
             for conditions, leaf in _branches(tree, model.schema, pairs={}):
@@ -337,10 +366,11 @@ def _steps(values: Sequence[float], classes: Sequence[str], precision: int) -> s
 def _how_to_add(model: Ensemble, precision: int) -> str:
     classes = model.schema.classes
     if model.loss != ADABOOST:
-        start = _steps(model.start, classes, precision)
+        start = "that sum" if model.linear else _steps(model.start, classes, precision)
         return f"Start from {start}. Follow each tree to a leaf, and add its value times the rate."
     if len(classes) == 2:
         sum_up = f"Add its alpha if the leaf says {classes[1]}, and subtract it otherwise."
     else:
         sum_up = "Add its alpha to each class that the leaf names, and subtract it from the others."
-    return f"Follow each tree to a leaf. {sum_up}"
+    start = f"Start from {_steps(model.start, classes, precision)}. " * any(model.start)
+    return f"{start}Follow each tree to a leaf. {sum_up}"

@@ -1,10 +1,11 @@
-"""Weak learners in words."""
+"""A model and its weak learners in words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 
+from gdcli.boosting.model import Driver, Ensemble, UnseenFigures
 from gdcli.data.schema import Schema
-from gdcli.errors import listing
+from gdcli.errors import listing, plural
 from gdcli.trees.tree import Question, Stump, Tree
 from gdcli.views.formats import DEFAULT_PRECISION
 from gdcli.views.text import brief
@@ -12,6 +13,65 @@ from gdcli.views.text import brief
 Pairs = Mapping[int, Sequence[str]]  # the values of each text column that has just two
 _NO_PAIRS: Pairs = MappingProxyType({})
 _MOST_CLASSES_NAMED = 13
+_AMOUNT_DIGITS = 4
+_SMALL_SHARE = 0.05
+
+
+def model_summary(model: Ensemble) -> str:
+    learners = plural(len(model.terms), "stump" if model.is_scorecard else "tree")
+    learners += "" if model.is_scorecard else f" of depth {model.depth}"
+    if model.linear:
+        learners = f"a linear part and {learners}" if model.terms else "a linear model"
+    return f"{learners} on {plural(len(model.columns), 'column')}"
+
+
+def findings(model: Ensemble) -> list[str]:
+    """For the top of a page: how good the model is, and what goes with the target."""
+    untested = "The model was not tested on new rows. Train with --cv 5 to see how good it is."
+    quality = _quality(model.unseen, model.schema) if model.unseen else [untested]
+    return [*quality, *(_driver(driver, model.schema) for driver in model.drivers)]
+
+
+def _quality(unseen: UnseenFigures, schema: Schema) -> Iterator[str]:
+    measures, guessing, target = unseen.measures, unseen.guessing, schema.target.name
+    if schema.classes:
+        ours, guessed = (_percent(1 - figures["error"]) for figures in (measures, guessing))
+        yield (
+            f"On {unseen.rows}, the model gets '{target}' right {ours} of the time. "
+            f"Always guessing the commonest class gets {guessed}."
+        )
+    else:
+        ours, guessed = (_amount(figures["rmse"], schema) for figures in (measures, guessing))
+        yield (
+            f"On {unseen.rows}, the model's '{target}' is typically off by {ours} (RMSE). "
+            f"Always guessing the mean is off by {guessed}."
+        )
+    if unseen.top_tenth is not None:
+        yield (
+            f"The tenth that it ranks highest holds {_percent(unseen.top_tenth)} of those with "
+            f"{target} = {schema.classes[-1]}. A tenth picked at random would hold 10%."
+        )
+
+
+def _driver(driver: Driver, schema: Schema) -> str:
+    """These rates are the rows' own, so they show what goes together and prove no cause."""
+    target, figures = schema.target.name, (driver.above, driver.below)
+    where = f"Of the training rows where {condition(driver.question, schema)}"
+    if driver.label is None:
+        above, below = (_amount(mean, schema) for mean in figures)
+        return f"{where}, the mean {target} is {above}, against {below} for the rest."
+    (above, below), label = map(_percent, figures), schema.classes[driver.label]
+    return f"{where}, {above} have {target} = {label}, against {below} of the rest."
+
+
+def _percent(share: float) -> str:
+    """Near either end, whole numbers would make 0.4% into none and 99.6% into all."""
+    return f"{share:.1%}" if 0 < min(share, 1 - share) < _SMALL_SHARE else f"{share:.0%}"
+
+
+def _amount(value: float, schema: Schema) -> str:
+    form, rounded = schema.target.form, float(f"{value:.{_AMOUNT_DIGITS}g}")
+    return form.spell(rounded) if form and form.scale == "number" else f"{rounded:g}"
 
 
 def describe(

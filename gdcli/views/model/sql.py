@@ -4,9 +4,9 @@ import csv
 import math
 from collections.abc import Iterator, Mapping, Sequence
 
-from gdcli.boosting.losses import POISSON
+from gdcli.boosting.losses import Poisson
 from gdcli.boosting.model import Calibration, Ensemble
-from gdcli.boosting.scorecard import Card, Scorecard
+from gdcli.boosting.scorecard import Card, Slope
 from gdcli.data.matching import Vocabulary
 from gdcli.errors import DataError, UsageError
 from gdcli.predict.boosted import answer_names
@@ -16,6 +16,8 @@ from gdcli.views.model.sql_cells import (
     DIALECTS,
     NEXT_BRANCH,
     ROW,
+    Converted,
+    DatePart,
     InputColumn,
     case,
     name,
@@ -41,27 +43,38 @@ class _Query:
     def __init__(self, model: Ensemble, options: SqlOptions) -> None:
         self._model, self._table = model, _table_name(options.table)
         self._dialect = dialect = DIALECTS[options.dialect]
-        self._columns = {
+        schema = model.schema
+        self._read = {
             index: InputColumn(
-                model.schema, feature, seen if isinstance(seen, Vocabulary) else None, dialect
+                schema, feature, seen if isinstance(seen, Vocabulary) else None, dialect
             )
             for index, (feature, seen) in model.inputs.items()
         }
+        used = {index: schema.features[index] for index in model.columns}
+        self._parts = {
+            index: DatePart(feature, self._read[schema.source_of(feature)])
+            for index, feature in used.items()
+            if feature.part
+        }
+        self._columns: dict[int, Converted] = {**self._read, **self._parts}
 
     def __str__(self) -> str:
         model, sums = self._model, self._sums()
         names = [f"{_SCORE}_{n + 1}" for n in range(len(sums))] if len(sums) > 1 else [_SCORE]
         steps = {
-            "gdcli_cells": {column.alias: column.conversion() for column in self._columns.values()},
+            "gdcli_cells": {column.alias: column.conversion() for column in self._read.values()},
+            "gdcli_calendar": {part.alias: part.conversion() for part in self._parts.values()},
             "gdcli_scores": dict(zip(names, sums, strict=True)),
         }
+        if not self._parts:
+            del steps["gdcli_calendar"]
         if len(sums) > 1:
             steps["gdcli_best"] = {_BEST: _greatest(names)}
             answers = self._of_many_classes(names)
         elif model.loss.has_classes:
             answers = self._of_two_classes()
         else:
-            answers = [self._exp(_SCORE) if model.loss == POISSON else _SCORE]
+            answers = [self._of_a_number()]
         *sources, last = self._table, *steps
         # MATERIALIZED keeps a database from computing a column again wherever it is named.
         definitions = ", ".join(
@@ -85,22 +98,29 @@ class _Query:
 
     def _sums(self) -> list[str]:
         """For each vote, a CASE for each column of a scorecard, or for each tree."""
-        model, scorer = self._model, self._model.scorer
-        if isinstance(scorer, Scorecard):
-            starts = scorer.base.tolist()
-            terms = [self._card(card, self._columns[c]) for c, card in scorer.cards.items()]
-        else:
-            starts, terms = list(model.start), [self._tree(*term) for term in model.trees]
-        by_vote = zip(map(self._double, starts), *terms, strict=True)
+        scorecard = self._model.scorecard
+        terms = [self._card(card, self._columns[c]) for c, card in scorecard.cards.items()]
+        if not self._model.is_scorecard:
+            terms += [self._tree(*term) for term in self._model.trees]
+        by_vote = zip(map(self._double, scorecard.base.tolist()), *terms, strict=True)
         return [_total(own, _NEXT_TERM) for own in by_vote]
 
-    def _card(self, card: Card, column: InputColumn) -> Iterator[str]:
+    def _card(self, card: Card, column: Converted) -> Iterator[str]:
         tests = [column.compares("<", threshold) for threshold in card.thresholds]
         tests += map(column.equals, card.categories)
-        for of_vote in card.points.T.tolist():
+        for vote, of_vote in enumerate(card.points.T.tolist()):
             *points, otherwise, if_missing = map(self._double, of_vote)
             branches = [(column.is_missing, if_missing), *zip(tests, points, strict=True)]
-            yield case(branches, otherwise, NEXT_BRANCH)
+            lines = case(branches, otherwise, NEXT_BRANCH)
+            yield f"({lines} + {self._slope(card.slope, column, vote)})" if card.slope else lines
+
+    def _slope(self, slope: Slope, column: Converted, vote: int) -> str:
+        value, low, rise = column.as_number, number(slope.low), self._double(slope.rise[vote])
+        if slope.low == slope.high:
+            return "0"
+        between = f"({value} - {low}) / {number(slope.high - slope.low)} * {rise}"
+        branches = [(f"{value} >= {number(slope.high)}", rise), (f"{value} > {low}", between)]
+        return case(branches, "0", NEXT_BRANCH)
 
     def _tree(self, tree: Tree, alpha: float) -> Iterator[str]:
         """Built from the leaves up. A question that changes nothing for a vote is left out."""
@@ -124,6 +144,12 @@ class _Query:
         else:
             return column.is_missing
         return f"{test} OR {column.is_missing}" if question.missing_above else test
+
+    def _of_a_number(self) -> str:
+        least = self._model.least
+        value = self._exp(_SCORE) if isinstance(self._model.loss, Poisson) else _SCORE
+        floor = [] if least is None else [(f"{value} < {number(least)}", self._double(least))]
+        return case(floor, value)
 
     def _of_two_classes(self) -> list[str]:
         model = self._model

@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.columns import Form
+from gdcli.boosting.calendar import MONTHS, WEEKDAYS
+from gdcli.data.columns import DAY, Form
 from gdcli.data.matching import Vocabulary, open_like, reading_for
 from gdcli.data.options import ReadOptions
 from gdcli.data.readings import read_as
@@ -30,6 +31,7 @@ _PADDING = "' \t\xa0'"
 _DIGITS = "'0123456789'"
 _GAPS = " _-"  # between words
 _ANY_DAY = "1970-01-01 "  # before a time of day, which makes it a moment like any other
+_DAY_OF_1970 = 719_469  # its first, where 1 March of the year 0 is day 1
 _ISO_MOMENT = r"^\d{4}-\d\d-\d\d([ T]\d\d?:\d\d(:\d\d(\.\d+)?)?)?"
 _ZONE = r" ?(Z|UTC|[-+]\d\d(:?\d\d)?)"
 
@@ -106,15 +108,63 @@ def case(branches: Sequence[tuple[str, str]], otherwise: str, gap: str = " ") ->
     return f"CASE{whens}{gap}ELSE {otherwise} END"
 
 
-class InputColumn:
-    """One column of the table: the `conversion` that gives it an `alias`, and tests of that."""
+class Converted:
+    """A feature under its `alias`, and tests of that."""
+
+    def __init__(self, feature: Feature) -> None:
+        self._feature = feature
+        words = "".join(c if c.isascii() and c.isalnum() else "_" for c in feature.name[:40])
+        self.alias = f"gdcli_{feature.position}_{words.lower()}"
+        self.is_missing = f"{self.alias} IS NULL"
+
+    @property
+    def as_number(self) -> str:
+        """A moment is its seconds since 1970."""
+        form = self._feature.form
+        if form is None or form.scale == "number":
+            return self.alias
+        seconds = f"{_days(self.alias)} * {_FROM_TEXT.format(text=DAY)}"
+        if form.scale != "date":
+            hours, minutes = _digits_at(self.alias, 12), _digits_at(self.alias, 15)
+            rest = _FROM_TEXT.format(text=f"SUBSTR({self.alias}, 18)")
+            seconds += f" + 3600 * {hours} + 60 * {minutes} + {rest}"
+        return f"({seconds})"
+
+    def compares(self, sign: str, threshold: float) -> str:
+        form = self._feature.form
+        if form is None or form.scale == "number":
+            return f"{self.alias} {sign} {number(threshold)}"
+        moment = _ANY_DAY * (form.scale == "time") + form.spell(threshold)
+        return f"{self.alias} {sign} {string(moment.rstrip('0') if '.' in moment else moment)}"
+
+    def equals(self, value: str) -> str:
+        return f"{self.alias} = {string(value)}"
+
+
+class DatePart(Converted):
+    def __init__(self, feature: Feature, dates: Converted) -> None:
+        super().__init__(feature)
+        self._moment = dates.alias
+
+    def conversion(self) -> str:
+        if self._feature.part == "hour":
+            return _digits_at(self._moment, 12)
+        if self._feature.part == "weekday":  # a remainder is negative before 1970
+            place, words = f"({_days(self._moment)} % 7 + 7) % 7", list(WEEKDAYS)
+        else:
+            place, words = f"{_digits_at(self._moment, 6)} - 1", list(MONTHS)
+        whens = " ".join(f"WHEN {count} THEN '{word}'" for count, word in enumerate(words))
+        return f"CASE {place}{NEXT_BRANCH}{whens} END"
+
+
+class InputColumn(Converted):
+    """One column of the table."""
 
     def __init__(
         self, schema: Schema, feature: Feature, seen: Vocabulary | None, dialect: Dialect
     ) -> None:
-        self._schema, self._feature, self._seen, self._dialect = schema, feature, seen, dialect
-        words = "".join(c if c.isascii() and c.isalnum() else "_" for c in feature.name[:40])
-        self.alias = f"gdcli_{feature.position}_{words.lower()}"
+        super().__init__(feature)
+        self._schema, self._seen, self._dialect = schema, seen, dialect
         self._cell = f"{ROW}.{name(feature.name)}"
         self._text = f"TRIM(CAST({self._cell} AS VARCHAR), {_PADDING})"
         self._folds = _Folds.of(seen) if seen else _Folds()
@@ -133,17 +183,6 @@ class InputColumn:
                 if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", token):
                     value = f"NULLIF({value}, {number(float(token))})"
         return value
-
-    @property
-    def is_missing(self) -> str:
-        return f"{self.alias} IS NULL"
-
-    def compares(self, sign: str, threshold: float) -> str:
-        form = self._feature.form
-        if form is None or form.scale == "number":
-            return f"{self.alias} {sign} {number(threshold)}"
-        moment = _ANY_DAY * (form.scale == "time") + form.spell(threshold)
-        return f"{self.alias} {sign} {string(moment.rstrip('0') if '.' in moment else moment)}"
 
     def equals(self, value: str) -> str:
         if value not in self._spellings:
@@ -284,6 +323,27 @@ def _year_first(text: str, order: str | None) -> str:
         fits = f"{_replaced(dashed, [('.', '-')])} LIKE {shape} AND TRIM({year}, {_DIGITS}) = ''"
         branches.append((fits, f"{year} || '-' || {month} || '-' || {day} || {rest}"))
     return case(branches, dashed)
+
+
+def _days(moment: str) -> str:
+    """Since 1970, by arithmetic, since the databases share no function of dates.
+
+    Years are counted from March, so that a leap day comes last.
+    """
+
+    def whole(dividend: str, divisor: int) -> str:  # DuckDB's own division keeps the fraction
+        return f"({dividend} - {dividend} % {divisor}) / {divisor}"
+
+    month = _digits_at(moment, 6)
+    year = f"({_digits_at(moment, 1, 4)} - {case([(f'{month} < 3', '1')], '0')})"
+    leap_days = f"{whole(year, 4)} - {whole(year, 100)} + {whole(year, 400)}"
+    earlier_months = whole(f"(153 * (({month} + 9) % 12) + 2)", 5)
+    day = _digits_at(moment, 9)
+    return f"(365 * {year} + {leap_days} + {earlier_months} + {day} - {_DAY_OF_1970})"
+
+
+def _digits_at(text: str, start: int, width: int = 2) -> str:
+    return f"CAST(SUBSTR({text}, {start}, {width}) AS INTEGER)"
 
 
 def _is_plain(text: str) -> str:

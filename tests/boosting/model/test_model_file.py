@@ -30,7 +30,7 @@ def test_a_leaf_takes_a_few_dozen_bytes():
     save_random_model(26, 8, rounds=30)
     rounds = json.loads(Path("model.json").read_text())["rounds"]
     assert len(json.dumps(rounds)) / sum(len(tree["leaves"]) for tree in rounds) < 70
-    assert Path("model.json").read_text().count("\n") < len(rounds) + 30
+    assert Path("model.json").read_text().count("\n") < len(rounds) + 40
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_reasons_are_the_strongest_pushes_away_from_the_average_row(predict, kin
 @pytest.mark.parametrize("kind", ["stumps", "many-class trees", "regression trees"])
 def test_top_rows_are_the_first_of_a_stable_sort(predict, monkeypatch, kind, count):
     save_random_model(*KINDS[kind], rounds=4)
-    flags = ("model.json", "rows.csv", "--why", "--reasons", 1)
+    flags = ("model.json", "rows.csv", "--why")
     ranked = sorted(predict(*flags), key=lambda row: -float(row["score"]))
     monkeypatch.setattr(predicted, "NUMBERS_AT_ONCE", 100)
     assert predict(*flags, "--top", count) == ranked[:count]
@@ -164,7 +164,8 @@ def test_an_old_prediction_column_gives_way(gdcli, predict, model_of, write):
         (2, ("--columns", "reason_1"), "--reasons N adds"),
         (2, ("--columns", "prediction=Survived"), "The new name comes first"),
         (2, ("--columns", "size,size=prediction"), "twice"),
-        (2, ("--interval", 0.9), "equation"),
+        (2, ("--interval", 0.9), "predicts a number"),
+        (0, ("--interval", 0.9), "--auto or --cv"),
         (4, ("--cutoff", 0.2), "two classes"),
         (0, ("--cutoff", 0.2), "predicts classes"),
         (0, ("--probabilities",), "predicts classes"),

@@ -156,7 +156,10 @@ def test_a_value_from_training_is_never_taken_for_a_total_or_a_note(predict, mod
 def test_an_empty_row_is_predicted_and_counted(gdcli, model_of, write):
     result = gdcli("predict", model_of(PAY), write("age,pay\n20,5\n,\n"), "--columns", "prediction")
     assert result.stdout == "prediction\na\nb\n"
-    assert result.stderr == "Note: table.csv: took every value as missing in 1 empty row.\n"
+    assert result.stderr.splitlines() == [
+        "Note: table.csv: took every value as missing in 1 empty row.",
+        "Note: table.csv: training saw no gaps in 'age' (1 cell), so their effect is a guess.",
+    ]
 
 
 SURPRISES = "plan,n,y\nOne year,,a\ntrial,,a\n,,a\nmonth to month,,B\nweekly,,a\ntrial,,a\n"
@@ -172,8 +175,9 @@ def test_unseen_values_and_empty_columns_are_named(
 ):
     monkeypatch.setattr(predicted, "NUMBERS_AT_ONCE", numbers_at_once)
     model = model_of(PLANS + "One year,7,b\n")
-    assert gdcli("predict", model, write(SURPRISES)).stderr.splitlines() == NOTICES
-    assert gdcli("predict", model, write("plan,n\nTwo year,\n,1\n")).stderr == ""
+    gap = "Note: table.csv: training saw no gaps in 'plan' (1 cell), so their effect is a guess."
+    assert gdcli("predict", model, write(SURPRISES)).stderr.splitlines() == [*NOTICES, gap]
+    assert gdcli("predict", model, write("plan,n\nTwo year,1\n")).stderr == ""
 
 
 def test_a_test_file_is_read_by_the_same_rules(gdcli, write):

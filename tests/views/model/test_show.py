@@ -101,11 +101,22 @@ def test_a_leaf_names_the_classes_that_it_votes_for(gdcli, write):
     document = json.loads(Path("model.json").read_text())
     nodes = {"nodes": [1, -1, -1], "splits": [None], "missing": "a", "rows": [2, 3]}
     document["rounds"].append(nodes | {"alpha": 1, "leaves": ["----", "+-+-"]})
-    assert gdcli("show", write(json.dumps(document), "model.json")).stdout.splitlines()[-2:] == [
+    assert gdcli("show", write(json.dumps(document), "model.json"), "--all").stdout.splitlines()[
+        -2:
+    ] == [
         '  a"b; -- is missing → no, maybe (3 rows)',
         '  a"b; -- is not missing → no class (2 rows)',
     ]
-    assert str(library.load("model.json")).endswith("--all shows the 8 other trees.")
+
+
+@pytest.mark.parametrize("flags", [(), ("--format", "markdown")])
+def test_a_long_model_is_cut_short_unless_all_is_asked_for(gdcli, flags):
+    save_random_model(0, 4, rounds=200)
+    short, whole = (gdcli("show", "model.json", *flags, *more).stdout for more in ((), ["--all"]))
+    assert len(short.splitlines()) < 130
+    assert whole.count("Tree ") == 200
+    assert f"shows the {200 - short.count('Tree ')} other trees." in short
+    assert str(library.load("model.json")) + "\n" == gdcli("show", "model.json").stdout
 
 
 def test_a_leaf_of_two_classes_names_the_one_that_it_predicts(gdcli, model_of):
