@@ -70,7 +70,9 @@ class BoostJob:
         explained = explaining.steps(style, listener.notify)
 
         file = open_table(source, reading, listener.notify)
-        table, data = prepare_training(file, options, listener.notify)
+        extras = Extras(explained, is_kept or self._draws, is_kept or bool(options.save))
+        may_divide = extras.probabilities or options.asks_for_folds
+        table, data = prepare_training(file, options, listener.notify, may_divide)
         test = None
         if options.test is not None:
             file = open_like(table.schema, options.test, reading, listener.notify)
@@ -78,7 +80,6 @@ class BoostJob:
         # Only if it will be read again, since a table from a pipe is held in memory.
         self._unseen_file = file if options.save_predictions else None
 
-        extras = Extras(explained, is_kept or self._draws, is_kept or bool(options.save))
         self.training = Training(table, data, test, options, extras, listener, reading.threads)
         if self._draws:
             from gdcli.views.charts.boost import possible_panels

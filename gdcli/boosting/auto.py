@@ -47,11 +47,11 @@ def cross_validate(folds: Folds, options: BoostOptions) -> list[Scored]:
     """Each fold chooses for itself, since the folds that make a choice would flatter it."""
     count, found = options.cv or 0, []
     for number, division in enumerate(folds.splitter.divisions(folds.rows.data, count), 1):
-        train, stage = folds.rows.take(division.train), f"Fold {number} of {count}"
+        train, stage = folds.rows.part(division.train), f"Fold {number} of {count}"
         choice = choose(replace(folds, rows=train), options, f"{stage}: trying")
         folds.listener.begin(stage, choice.plan.most_rounds)
         (scored,) = folds.run([folds.start(division, choice.plan)])
-        found.append(calibrated(scored, len(train.data), choice.folds, options.cutoff))
+        found.append(calibrated(scored, train.data.size, choice.folds, options.cutoff))
     return found
 
 
@@ -69,7 +69,7 @@ def candidate_plans(options: BoostOptions, classes: tuple[str, ...]) -> list[Pla
 
 def _best_rounds(folds: Folds, plan: Plan, stage: str) -> tuple[Candidate, list[Scored]]:
     """The folds go forward together, so that they can all stop once rounds no longer help."""
-    divisions = folds.splitter.inner_divisions(folds.rows.data)
+    divisions = list(folds.splitter.inner_divisions(folds.rows.data))
     folds.listener.begin(f"{stage} depth {plan.depth}", len(divisions) * plan.most_rounds)
     started = [folds.start(division, plan) for division in divisions]
     best: tuple[Candidate, list[Scored]] | None = None

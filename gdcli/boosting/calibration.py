@@ -9,16 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.boosting.losses import ADABOOST
+from gdcli.boosting.linear import Regression
+from gdcli.boosting.losses import ADABOOST, LOG
 from gdcli.boosting.measures import Ranking, Scored, joint_weights
 from gdcli.boosting.model import Calibration
 from gdcli.boosting.options import Cutoff
 from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS
 from gdcli.data.columns import Floats, Integers
+from gdcli.trees.tree import TIE
 
 _LEAST_LOG_ODDS = 1e-6  # of the surest row, when scores say nothing: the scale must stay above 0
 _TOLERANCE = 1e-6  # of the scale, relative
 _MOST_STEPS = 100
+_RARE_SHARE = 0.2
+_REAL_GAIN = 2  # in the log likelihood: chance gives one more number less, 19 times in 20
+_LEAST_SLOPE = 0.01  # in log odds for each standard deviation of the scores
 
 
 class Pooled(NamedTuple):
@@ -27,11 +32,21 @@ class Pooled(NamedTuple):
     scores: Floats
     labels: Integers
     weights: Floats
+    cases: int
+
+    @property
+    def doubt(self) -> float:
+        """The part of each target that is spread over all the classes, as Platt smooths them.
+
+        Without it, rows that are all right would send the scale to infinity.
+        """
+        return 2 / (self.cases + 2)
 
 
 class ScaleFit(NamedTuple):
     scale: float
     loss: float
+    shift: float = 0.0  # added to each score first
 
 
 def calibrated(
@@ -40,36 +55,38 @@ def calibrated(
     """`model`, with probabilities and a cutoff that suit `folds`. Regression needs neither."""
     if not model.loss.has_classes:
         return model
+    shift = 0.0
     if model.loss != ADABOOST:
         calibration = Calibration(scale=1)  # its scores are log odds already
     elif train_rows < FEWEST_ROWS_FOR_FOLDS:
         calibration = Calibration(cap=(train_rows + 1) / (train_rows + 2))
     else:
-        calibration = Calibration(fit_scale(pooled(folds, model.total_alpha)).scale)
-    if cutoff == "auto":
-        cutoff = _balanced_cutoff(pooled(folds, model.total_alpha), calibration)
-    return replace(model, calibration=calibration, cutoff=cutoff)
+        held_out = pooled(folds, model.total_alpha)
+        scale, _, shift = _with_shift(held_out, fit_scale(held_out))
+        calibration = Calibration(scale)
+    if isinstance(cutoff, str):
+        scores, labels, weights, _ = pooled(folds, model.total_alpha)
+        probabilities = calibration.probabilities(scores + shift)[:, 1]
+        cutoff = _aimed_cutoff(Ranking.of(probabilities, labels == 1, weights), cutoff)
+    scores = model.scores + (shift - model.shift)
+    return replace(model, scores=scores, shift=shift, calibration=calibration, cutoff=cutoff)
 
 
 def pooled(folds: Sequence[Scored], total_alpha: float) -> Pooled:
-    """Each fold's scores are stretched to the total alpha of the model that they stand for.
-
-    Otherwise one fold that found a perfect learner, with its huge alpha, would outweigh the rest.
-    """
     return Pooled(
-        np.concatenate([fold.scores / (fold.total_alpha or 1) * total_alpha for fold in folds]),
+        np.concatenate([fold.stretched(total_alpha) for fold in folds]),
         np.concatenate([fold.rows.labels for fold in folds]),
         joint_weights(folds),
+        sum(fold.rows.size for fold in folds),
     )
 
 
 def fit_scale(held_out: Pooled) -> ScaleFit:
     """The `a` for which softmax(a × score) has the least log loss.
 
-    The targets are smoothed as Platt's are, or rows that are all right would send it to infinity.
     The loss is convex in `a`, so Newton's method finds it, kept inside a shrinking bracket.
     """
-    scores, labels, weights = held_out
+    (scores, labels, weights, _), doubt = held_out, held_out.doubt
     if scores.shape[1] == 1:  # the logistic function is the softmax of 0 and the score
         scores = np.hstack([np.zeros_like(scores), scores])
     rows = len(scores)
@@ -77,7 +94,6 @@ def fit_scale(held_out: Pooled) -> ScaleFit:
     widest = float(-gaps.min()) or 1.0
     gaps /= widest
     shares = weights / weights.sum()
-    doubt = 2 / (rows + 2)  # the part of each target that is spread over all the classes
     target = shares @ ((1 - doubt) * gaps[labels, np.arange(rows)] + doubt * gaps.mean(axis=0))
 
     scale, low, high = 1.0, _LEAST_LOG_ODDS, np.inf
@@ -97,13 +113,39 @@ def fit_scale(held_out: Pooled) -> ScaleFit:
     return ScaleFit(float(scale / widest), float(shares @ np.log(sums) - scale * target))
 
 
-def _balanced_cutoff(held_out: Pooled, calibration: Calibration) -> float:
-    """The best balanced accuracy, at a probability with no more digits than it needs."""
-    probabilities = calibration.probabilities(held_out.scores)[:, 1]
-    ranking = Ranking.of(probabilities, held_out.labels == 1, held_out.weights)
-    if ranking is None or ranking.best_step + 1 == len(ranking.scores):
+def _with_shift(held_out: Pooled, plain: ScaleFit) -> ScaleFit:
+    """A score of 0 is seldom even odds where one of two classes is rare.
+
+    With a scale alone, that class's probabilities would add up to more rows than it has.
+    """
+    scores, labels, weights, cases = held_out
+    share = np.average(labels == 1, weights=weights)
+    if scores.shape[1] > 1 or not 0 < min(share, 1 - share) < _RARE_SHARE:
+        return plain
+    y = ((1 - held_out.doubt) * labels + held_out.doubt / 2)[:, None]
+    unit = np.abs(scores).max() or 1.0
+    x = np.hstack([np.ones_like(scores), scores / unit])
+    line = Regression(x, y, weights, LOG).fit(np.array([[np.log(share / (1 - share))], [0]]))
+    if line[1, 0] < (least := _LEAST_SLOPE / (x[:, 1].std() or 1)):  # the scores say nothing
+        middle = np.average(x[:, 1], weights=weights)
+        line = np.array([[np.log(share / (1 - share)) - least * middle], [least]])
+    loss = float(np.average(LOG.costs(y, x @ line), weights=weights))
+    if cases * (plain.loss - loss) < _REAL_GAIN:
+        return plain
+    intercept, slope = line[:, 0]
+    return ScaleFit(float(slope / unit), loss, float(intercept / slope * unit))
+
+
+def _aimed_cutoff(ranking: Ranking | None, aim: str) -> float:
+    """The probability that meets the aim, or comes nearest, with no more digits than it needs."""
+    if ranking is None:
+        return 0.5
+    measure, _, figure = aim.partition("=")
+    if measure == "recall":
+        step = int(np.argmax(ranking.recalls >= float(figure) - TIE))
+    elif measure == "precision":
+        wanted = min(float(figure), ranking.precisions.max())
+        step = int(np.flatnonzero(ranking.precisions >= wanted - TIE)[-1])
+    elif (step := ranking.best_step) + 1 == len(ranking.scores):
         return 0.5  # no cutoff does better than giving every row the same class
-    least_positive, most_negative = ranking.scores[ranking.best_step :][:2].tolist()
-    middle = (least_positive + most_negative) / 2
-    rounded = (float(f"{middle:.{digits}g}") for digits in range(2, 18))
-    return next((p for p in rounded if most_negative < p < least_positive), least_positive)
+    return ranking.cutoff_under(step)

@@ -22,9 +22,17 @@ class Dataset:
     weights: Floats | None = None
     kept_rows: Integers | None = None  # their places in the table, if others were left out
     lines: Integers | None = None  # where each row starts in its file
+    groups: Integers | None = None  # rows with the same number are held out together
+    times: Floats | None = None  # held-out rows are later than the others
+    are_counts: bool = False  # each row stands for as many cases as its weight
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def size(self) -> int:
+        """How many cases there are to learn from."""
+        return int(self.total_weight) if self.are_counts else len(self)
 
     @property
     def votes(self) -> int:
@@ -53,11 +61,10 @@ class Dataset:
     def take(self, rows: Mask | Integers) -> Self:
         if rows.dtype == bool:  # once, or NumPy would look for the rows again in every column
             return self.take(np.flatnonzero(rows))
-        columns = [column.take(rows) for column in self.columns]
-        weights = None if self.weights is None else self.weights[rows]
-        kept_rows = self.row_numbers[rows] - 1
-        lines = None if self.lines is None else self.lines[rows]
-        return type(self)(columns, self.labels[rows], self.classes, weights, kept_rows, lines)
+        of_rows = {name: value for name, value in vars(self).items() if type(value) is np.ndarray}
+        taken: dict[str, Any] = {name: value[rows] for name, value in of_rows.items()}
+        taken["kept_rows"] = self.row_numbers[rows] - 1
+        return replace(self, columns=[column.take(rows) for column in self.columns], **taken)
 
     def without_absent_classes(self) -> Self:
         """A class whose only rows are held out must not get a vote."""

@@ -14,7 +14,13 @@ from gdcli.boosting.losses import ADABOOST
 from gdcli.boosting.measures import Evaluator, Scored
 from gdcli.boosting.options import Cutoff
 from gdcli.boosting.run import Plan, Run, TrainingRows, start_run
-from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS, LARGE_TABLE, Division, Splitter
+from gdcli.boosting.splitters import (
+    FEWEST_ROWS_FOR_FOLDS,
+    LARGE_TABLE,
+    Division,
+    Splitter,
+    inner_fold_count,
+)
 from gdcli.errors import Listener
 
 _ROWS_WORTH_A_THREAD = 2000  # with fewer, a round is mostly Python, which one thread runs at a time
@@ -44,24 +50,24 @@ class Folds:
         divisions = self.splitter.divisions(data, count)
         folds = self.run(self.start(division, plan, with_curve=True) for division in divisions)
         return [
-            calibrated(fold, len(data) - len(fold.rows), folds[:at] + folds[at + 1 :], cutoff)
+            calibrated(fold, data.size - fold.rows.size, folds[:at] + folds[at + 1 :], cutoff)
             for at, fold in enumerate(folds)
         ]
 
     def for_probabilities(self, plan: Plan, cutoff: Cutoff) -> list[Scored]:
         """As many as it takes to choose the cutoff, and to scale AdaBoost's probabilities."""
         data = self.rows.data
-        if cutoff == "auto":
+        if isinstance(cutoff, str):
             divisions = self.splitter.inner_divisions(data)
-        elif plan.loss == ADABOOST and len(data) >= FEWEST_ROWS_FOR_FOLDS:
+        elif plan.loss == ADABOOST and data.size >= FEWEST_ROWS_FOR_FOLDS:
             divisions = self.splitter.scale_divisions(data)
         else:
             return []
-        self.listener.begin("Fitting the probabilities", len(divisions) * plan.most_rounds)
+        self.listener.begin("Fitting the probabilities", inner_fold_count(data) * plan.most_rounds)
         return self.run(self.start(division, plan) for division in divisions)
 
     def start(self, division: Division, plan: Plan, with_curve: bool = False) -> Fold:
-        train, held_out = self.rows.take(division.train), self.rows.data.take(division.held_out)
+        train, held_out = self.rows.part(division.train), division.held_out
         run = start_run(replace(train, threads=1) if self._side_by_side else train, plan)
         scorer = self.rows.engine.held_out(held_out.columns)
         return Fold(run, Evaluator(run, held_out, scorer), with_curve)

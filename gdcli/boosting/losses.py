@@ -89,6 +89,10 @@ class GradientLoss(Loss):
         return predicted - y, self.curvatures(predicted)
 
     @abstractmethod
+    def costs(self, y: Floats, scores: Floats) -> Floats:
+        """The loss of each row. A perfect prediction costs 0."""
+
+    @abstractmethod
     def curvatures(self, predicted: Floats) -> Floats | None: ...
 
     @abstractmethod
@@ -102,6 +106,9 @@ class Squared(GradientLoss):
 
     def start(self, data: Dataset, given: float | None = None) -> Floats:
         return np.array([mean(data.labels, data.weights) if given is None else given])
+
+    def costs(self, y: Floats, scores: Floats) -> Floats:
+        return (y - scores)[:, 0] ** 2 / 2
 
     def curvatures(self, predicted: Floats) -> None:
         return None
@@ -132,6 +139,13 @@ class Log(GradientLoss):
         voted_on = np.arange(len(data.classes))[-data.votes :]
         return np.where(data.labels[:, None] == voted_on, 1.0, 0.0)
 
+    def costs(self, y: Floats, scores: Floats) -> Floats:
+        every_class = [*scores.T, np.zeros(len(scores))] if y.shape[1] == 1 else [*scores.T]
+        highest = reduce(np.maximum, every_class)
+        total = sum(np.exp(score - highest) for score in every_class)
+        costs: Floats = highest + np.log(total) - np.einsum("rv,rv->r", y, scores)
+        return costs
+
     def curvatures(self, predicted: Floats) -> Floats:
         return predicted * (1 - predicted)
 
@@ -152,6 +166,11 @@ class Poisson(GradientLoss):
 
     def predict(self, scores: Floats) -> Floats:
         return np.exp(np.minimum(scores, _LARGEST_POWER))
+
+    def costs(self, y: Floats, scores: Floats) -> Floats:
+        perfect = np.log(np.where(y > 0, y, 1))
+        costs: Floats = self.predict(scores) - y - y * (scores - perfect)
+        return costs[:, 0]
 
     def curvatures(self, predicted: Floats) -> Floats:
         return predicted

@@ -4,23 +4,32 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset, root_mean_square
-from gdcli.boosting.losses import Loss
+from gdcli.boosting.losses import ADABOOST, LOG, Loss
 from gdcli.boosting.model import Calibration, decide
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.run import Run
-from gdcli.data.columns import Floats, Integers, Mask
+from gdcli.data.columns import Column, Floats, Integers, Mask
 from gdcli.trees.engine import HeldOut
-from gdcli.trees.tree import TIE
+from gdcli.trees.tree import TIE, as_numbers
 
 _LEAST_PROBABILITY = float(np.finfo(float).eps)  # keeps the loss of a sure mistake finite
 _CLEARLY_BEHIND = 1e-6  # of the total alpha: far more than a tie allows
 _RARE_SHARE = 1 / 3  # of two classes, the other is then at least twice as common
 _USEFUL_AUC = 0.6
+_TABLED_RECALLS = (0.25, 0.5, 0.7, 0.8, 0.9, 0.95)
+_GIVEN_AWAY = 0.15  # of the errors that a column of noise would leave
+
+
+class CutoffLine(NamedTuple):
+    cutoff: float
+    flagged: float  # rows, or their weight
+    recall: float
+    precision: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +53,18 @@ class Ranking:
         return cls(-steps, hits, false_alarms)
 
     @property
+    def recalls(self) -> Floats:
+        recalls: Floats = self.hits / self.hits[-1]
+        return recalls
+
+    @property
+    def precisions(self) -> Floats:
+        return self.hits / (self.hits + self.false_alarms)
+
+    @property
     def roc_curve(self) -> tuple[Floats, Floats]:
         """The shares of the negative and of the positive rows so far, from (0, 0) to (1, 1)."""
-        return (
-            np.append(0, self.false_alarms / self.false_alarms[-1]),
-            np.append(0, self.hits / self.hits[-1]),
-        )
+        return np.append(0, self.false_alarms / self.false_alarms[-1]), np.append(0, self.recalls)
 
     @property
     def auc(self) -> float:
@@ -60,18 +75,40 @@ class Ranking:
     @property
     def average_precision(self) -> float:
         """The precision at each step, weighted by the share of the positive rows that it adds."""
-        precision = self.hits / (self.hits + self.false_alarms)
-        return float(np.diff(self.roc_curve[1]) @ precision)
+        return float(np.diff(self.recalls, prepend=0) @ self.precisions)
 
     @property
     def positive_share(self) -> float:
-        return float(self.hits[-1] / (self.hits[-1] + self.false_alarms[-1]))
+        return float(self.precisions[-1])
 
     @property
     def best_step(self) -> int:
         """Calling this step and those above it positive gives the best balanced accuracy."""
         false_alarms, hits = self.roc_curve
         return int((hits - false_alarms)[1:].argmax())
+
+    def cutoff_under(self, step: int) -> float:
+        """Where the scores are probabilities: a short number between this step and the next."""
+        above, below = np.append(self.scores, 0)[step : step + 2].tolist()
+        rounded = (float(f"{(above + below) / 2:.{digits}g}") for digits in range(2, 18))
+        return next((cutoff for cutoff in rounded if below < cutoff < above), above)
+
+    def cutoff_table(self, chosen: float | None) -> list[CutoffLine]:
+        """Where the scores are probabilities: what each of a few cutoffs would flag and find."""
+        steps = np.searchsorted(self.recalls, np.array(_TABLED_RECALLS) - TIE)
+        cutoffs = {int(step): self.cutoff_under(step) for step in steps}
+        if chosen and (flagged := int(np.count_nonzero(self.scores >= chosen))):
+            cutoffs[flagged - 1] = chosen
+        figures = np.array([self.hits + self.false_alarms, self.recalls, self.precisions]).T
+        return [CutoffLine(cutoffs[step], *figures[step].tolist()) for step in sorted(cutoffs)]
+
+
+def gives_class_away(column: Column, labels: Integers) -> bool:
+    """Whether rows that are neighbours in this column nearly always share their class."""
+    shuffled = np.random.default_rng(0).permutation(len(labels))  # or ties would keep their order
+    in_order = labels[shuffled[np.argsort(as_numbers(column)[shuffled], kind="stable")]]
+    by_chance = 1 - np.square(np.bincount(labels) / len(labels)).sum()
+    return bool(np.mean(in_order[1:] != in_order[:-1]) < _GIVEN_AWAY * by_chance)
 
 
 def log_loss(probabilities: Floats, labels: Integers, weights: Floats) -> float:
@@ -93,11 +130,32 @@ class Scored:
     curve: tuple[float, ...] = ()  # the error after each round, where it was asked for
     calibration: Calibration = field(default_factory=Calibration)
     cutoff: float | None = None
+    shift: float = 0.0  # what calibrating has added to the scores
 
     @classmethod
     def of_training(cls, run: Run, total_alpha: float) -> Self:
         rows = replace(run.data, columns=[])
         return cls(rows, run.plan.loss, run.scores, total_alpha, run.data.best_guess)
+
+    def stretched(self, total_alpha: float) -> Floats:
+        """The scores before any shift, as they stand for a model with that total alpha.
+
+        Otherwise a fold that found a perfect learner, with its huge alpha, would outweigh the rest.
+        """
+        if self.loss != ADABOOST or total_alpha == self.total_alpha:
+            return self.scores - self.shift
+        return (self.scores - self.shift) / (self.total_alpha or 1) * total_alpha
+
+    def judged_like(self, model: "Scored") -> Self:
+        """With the probabilities and the cutoff that were fitted for `model`."""
+        scores = self.stretched(model.total_alpha) + model.shift
+        return replace(
+            self,
+            scores=scores,
+            shift=model.shift,
+            calibration=model.calibration,
+            cutoff=model.cutoff,
+        )
 
     @property
     def error(self) -> float:
@@ -161,12 +219,19 @@ def padded_curves(folds: Sequence[Scored]) -> list[tuple[float, ...]]:
 class Evaluation:
     """On one set of rows, or on several folds."""
 
-    rows: int
-    is_weighted: bool
+    parts: tuple[Dataset, ...]  # the rows of each fold, without their columns
     error: float  # the share of the rows that is wrong, or the RMSE
     baseline: float  # the error of always guessing the commonest class in training, or the mean
     curve: tuple[float, ...]  # the error after each round, before any cutoff
     fold_errors: tuple[float, ...]
+
+    @property
+    def rows(self) -> int:
+        return sum(part.size for part in self.parts)
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.parts[0].weights is not None
 
     @property
     def beats_guessing(self) -> bool:
@@ -205,6 +270,12 @@ class ClassEvaluation(Evaluation):
     def class_shares(self) -> Floats:
         return _ratio(self.confusion[:-1].sum(axis=1), self.confusion.sum())
 
+    def cutoff_table(self, chosen: float | None) -> list[CutoffLine]:
+        if not self.ranking:
+            return []
+        probabilities = LOG.predict(self.ranking.scores[:, None])[:, 0]
+        return replace(self.ranking, scores=probabilities).cutoff_table(chosen)
+
     @property
     def never_predicted(self) -> list[int]:
         """Of the classes that have rows."""
@@ -241,8 +312,7 @@ def _evaluate_classes(folds: Sequence[Scored], with_probabilities: bool) -> Clas
     pairs = [(fold.rows, _predicted_classes(fold)) for fold in folds]
     errors = [rows.share(predicted != rows.labels) for rows, predicted in pairs]
     return ClassEvaluation(
-        sum(len(fold.rows) for fold in folds),
-        folds[0].rows.weights is not None,
+        tuple(fold.rows for fold in folds),
         fmean(errors),
         fmean(fold.rows.share(fold.rows.labels != fold.guess) for fold in folds),
         tuple(map(fmean, zip(*padded_curves(folds), strict=True))),
@@ -297,8 +367,7 @@ def _evaluate_numbers(folds: Sequence[Scored]) -> NumberEvaluation:
     spread = root_mean_square(targets - shares @ targets, weights)
     unexplained = rmse / spread if spread and np.ptp(targets) else math.nan
     return NumberEvaluation(
-        len(targets),
-        folds[0].rows.weights is not None,
+        tuple(fold.rows for fold in folds),
         rmse,
         root_mean_square(targets - np.repeat([fold.guess for fold in folds], sizes), weights),
         tuple(root_mean_square(row, fold_shares) for row in np.transpose(padded_curves(folds))),

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.gradient_boosting import OVERSHOOTING_RATE
@@ -38,9 +38,10 @@ from gdcli.trees.tree import MAX_DEPTH
 
 MAX_GRID = 100_000
 MAX_RATE = 1e250  # alphas must still add up to a finite score
+_AIM = Number(most=1, above=0)
 _NOT_CSV = (".xlsx", ".xls", ".ods", ".parquet", ".arff", ".gz")  # kinds that gdcli only reads
 
-Cutoff = float | Literal["auto"] | None
+Cutoff = float | str | None  # a probability, or an aim: auto, recall=0.8 or precision=0.5
 
 
 class _Thresholds(Kind):
@@ -54,10 +55,17 @@ class _Thresholds(Kind):
 
 class _Cutoff(Kind):
     def read(self, text: str) -> Any:
-        return "auto" if text.strip().lower() == "auto" else SHARE.read(text)
+        return SHARE.read(text)
 
     def check(self, flag: str, value: Any) -> Cutoff:
-        return "auto" if value == "auto" else SHARE.check(flag, value)
+        if not isinstance(value, str):
+            return SHARE.check(flag, value)
+        measure, equals, figure = (part.strip() for part in value.lower().partition("="))
+        if measure in ("recall", "precision"):
+            return f"{measure}={_AIM.check(f'{flag} {measure}=', _AIM.read(figure))}"
+        if measure != "auto" or equals:
+            raise refusal(flag, "a probability such as 0.3, auto, recall=P or precision=P", value)
+        return measure
 
 
 @dataclass(frozen=True)
@@ -141,6 +149,13 @@ class BoostOptions(Options):
         None, SHARE, TESTING, "Measure it on a share of the rows.", "SHARE"
     )
     cv: int | None = option(None, Count(2), TESTING, "Measure it by cross-validation in N folds.")
+    group: str | None = option(
+        None, Text(), TESTING, "Hold out whole groups, such as patients.", "COLUMN"
+    )
+    time: str | None = option(None, Text(), TESTING, "Hold out the later rows.", "COLUMN")
+    shuffle: bool = option(
+        False, Flag(), TESTING, "Hold out rows at random, even if they have groups or dates."
+    )
     save_predictions: Path | None = option(
         None, OutputFile(), TESTING, "Write the unseen rows and their predictions, as CSV."
     )
@@ -148,8 +163,8 @@ class BoostOptions(Options):
         None,
         _Cutoff(),
         PREDICTIONS,
-        "Positive from this probability up. auto helps to find a rare class.",
-        "P|auto",
+        "Positive from this probability up. Or aim: auto, recall=0.8, precision=0.5.",
+        "P|AIM",
     )
 
     save: Path | None = option(None, OutputFile(), OUTPUT, "Write the model, as JSON.")
@@ -176,12 +191,18 @@ class BoostOptions(Options):
             raise UsageError(
                 "--test, --holdout and --cv each set the unseen rows. Give one of them."
             )
+        if self.shuffle and (flag := self._given("group", "time")):
+            raise UsageError(f"--shuffle and {flag} each say how rows are held out. Give one.")
         if self.save_predictions:
             self._check_predictions_file(self.save_predictions)
 
     @property
     def has_unseen_rows(self) -> bool:
         return self.test is not None or bool(self.holdout or self.cv)
+
+    @property
+    def asks_for_folds(self) -> bool:
+        return self.has_unseen_rows or self.auto or bool(self.cutoff)
 
     @property
     def threshold_grid(self) -> Grid:
@@ -196,8 +217,8 @@ class BoostOptions(Options):
         """The options that suit only some targets and tables."""
         loss = self.plan(data.classes).loss
         loss.check(data, target)
-        if self.cv and self.cv > len(data):
-            message = f"--cv {self.cv} needs at least that many rows, and there are {len(data):,}."
+        if self.cv and self.cv > data.size:
+            message = f"--cv {self.cv} needs at least that many rows, and there are {data.size:,}."
             raise UsageError(message)
         if not loss.has_classes and (flag := self._given("cutoff", "fractions", "show_weights")):
             raise UsageError(

@@ -1,11 +1,13 @@
 """From a table file to a dataset: the target, the features, the weights, and what is left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
 
+from gdcli.boosting import new_rows
 from gdcli.boosting.dataset import Dataset, present_classes
 from gdcli.boosting.losses import Task
 from gdcli.boosting.options import BoostOptions
@@ -13,7 +15,7 @@ from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, Tex
 from gdcli.data.identifiers import is_named_identifier, looks_like_identifier
 from gdcli.data.likeness import TARGET_NAMES
 from gdcli.data.matching import Census, Input, Vocabulary, find_columns, matched, reading_for
-from gdcli.data.readings import AsNumbers, Reading
+from gdcli.data.readings import AsNumbers, AsText, Reading
 from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.data.table import Table, read_table
 from gdcli.data.table_file import TableFile
@@ -45,15 +47,22 @@ class TableSummary:
     weight: Feature | None
     left_out: dict[str, str]  # what, and why
     other_targets: Sequence[str]  # likely ones, if the target was not named
+    structure: new_rows.Structure = field(default_factory=new_rows.Structure)
 
 
 def prepare_training(
-    file: TableFile, options: BoostOptions, notify: Notify
+    file: TableFile, options: BoostOptions, notify: Notify, may_divide: bool = True
 ) -> tuple[TableSummary, Dataset]:
-    weight = file.choose(options.weight, "--weight") if options.weight else None
-    target, places = _choose_columns(file, options, weight)
-    readings: dict[int, Reading] = dict.fromkeys((*places, target))
+    """Unless training `may_divide` the rows, columns that are no features need not be read."""
+    roles = {"--weight": options.weight, "--group": options.group, "--time": options.time}
+    weight, group, time = (
+        file.choose(name, flag) if name else None for flag, name in roles.items()
+    )
+    target, places = _choose_columns(file, options, weight, group, time)
+    named = [place for place in (group, time) if place is not None]
+    readings: dict[int, Reading] = dict.fromkeys((*places, *named, target))
     readings |= {} if weight is None else {weight: AsNumbers()}
+    readings |= {} if group is None else {group: AsText()}
     if options.task == Task.REGRESSION:
         readings[target] = AsNumbers()
     table = read_table(
@@ -64,14 +73,23 @@ def prepare_training(
         None if options.task else partial(is_measurement, file.names[target]),
     )
     left_out = _useless_columns(file, table, places, named=bool(options.features))
+    if not (named or options.shuffle):
+        table = _with_unused_columns(file, table) if may_divide else table
+        others = {p: column for p, column in table.columns.items() if p not in (target, weight)}
+        unasked = {p: c for p, c in others.items() if not (options.features and p in places)}
+        group, time = new_rows.find_group(unasked), new_rows.find_time(others)
+    structure = new_rows.Structure(*(None if p is None else file.names[p] for p in (group, time)))
+    # Under a heading such as id, new rows may well share the groups, so the column stays.
+    if structure.members and group in places and len(places) > len(left_out) + 1:
+        left_out.setdefault(file.names[group], f"it names {structure.members}")
     for name, reason in left_out.items():
         back = "" if reason == "empty" else " --features brings it back."
         notify(f"Left out column '{name}': {reason}.{back}")
     places = [place for place in places if file.names[place] not in left_out]
     lines, table = table.lines, _usable_rows(file, table, target, weight, left_out, notify)
     kept_rows = np.searchsorted(lines, table.lines) if len(table.lines) < len(lines) else None
-    others = [] if options.target else _likely_targets(table, places)
-    column = _checked_target(file, table.columns[target], options, others)
+    likely_targets = [] if options.target else _likely_targets(table, places)
+    column = _checked_target(file, table.columns[target], options, likely_targets)
     if not places:
         raise DataError(
             f"{file.name} has no column to learn from, only the target '{column.name}'.",
@@ -83,6 +101,12 @@ def prepare_training(
     else:
         data = Dataset(columns, column.values, ())
     data = replace(data, weights=_weights(table, weight), kept_rows=kept_rows, lines=table.lines)
+    data = replace(
+        data,
+        groups=None if group is None else new_rows.groups_of(table.columns[group]),
+        times=None if time is None else new_rows.times_of(table.columns[time], file.name),
+        are_counts=group is None and time is None and new_rows.are_counts(data),
+    )
     schema = Schema(
         feature_of(column, target),
         data.classes,
@@ -106,7 +130,8 @@ def prepare_training(
         },
         weight_column,
         left_out,
-        others,
+        likely_targets,
+        structure,
     )
     return summary, data
 
@@ -141,7 +166,7 @@ def prepare_test(file: TableFile, training: TableSummary, data: Dataset, notify:
 
 
 def _choose_columns(
-    file: TableFile, options: BoostOptions, weight: int | None
+    file: TableFile, options: BoostOptions, weight: int | None, group: int | None, time: int | None
 ) -> tuple[int, list[int]]:
     dropped = {*file.choose_all(options.drop, "--drop")}
     named = file.choose_all(options.features, "--features")
@@ -149,18 +174,30 @@ def _choose_columns(
         target = file.choose(options.target, "--target")
     else:
         columns = range(file.index_width, len(file.names))
-        free = [place for place in columns if place != weight and place not in dropped]
+        free = [place for place in columns if place not in (weight, group, time, *dropped)]
         headed = (place for place in free if file.names[place].lower() in TARGET_NAMES)
         target = next(headed, free[-1] if free else 0)
-    if target in (*named, *dropped, weight):
+    if target in (*named, *dropped, weight, group, time):
         raise UsageError(
-            f"'{file.names[target]}' is the target. It cannot be a feature, a weight or dropped.",
+            f"'{file.names[target]}' is the target, so no other option can name it.",
             "Name another with --target.",
         )
-    if weight in named:
-        raise UsageError(f"'{options.weight}' holds the weights, so it cannot be a feature too.")
-    taken = {target, weight, *dropped}
+    for place, role in ((weight, "weights"), (group, "groups")):
+        if place is not None and place in named:
+            raise UsageError(f"'{file.names[place]}' holds the {role}, so it cannot be a feature.")
+    taken = {target, weight, group, *dropped}
     return target, [place for place in named or range(len(file.names)) if place not in taken]
+
+
+def _with_unused_columns(file: TableFile, table: Table) -> Table:
+    """Those that may hold groups or dates, since dropping such a column unties no rows."""
+    for place, name in enumerate(file.names):
+        is_name = new_rows.may_hold_groups(name)
+        if place not in table.columns and (is_name or new_rows.may_hold_dates(name)):
+            with suppress(DataError):  # it may have been dropped because it cannot be read
+                more = read_table(file, {place: AsText() if is_name else None}, lambda _: None)
+                table = replace(table, columns=table.columns | more.columns)
+    return table
 
 
 def _useless_columns(

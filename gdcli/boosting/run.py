@@ -13,7 +13,7 @@ from gdcli.boosting.gradient_boosting import gradient_boosting
 from gdcli.boosting.losses import ADABOOST, GradientLoss, Loss
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.weights import Weights
-from gdcli.data.columns import Floats, Mask
+from gdcli.data.columns import Floats
 from gdcli.trees.engine import Engine
 from gdcli.trees.grower import Shape, SlopeSearch
 from gdcli.trees.stumps import StumpSearch
@@ -52,8 +52,8 @@ class TrainingRows:
     data: Dataset
     threads: int = 1
 
-    def take(self, rows: Mask) -> Self:
-        return replace(self, data=self.data.take(rows).without_absent_classes())
+    def part(self, data: Dataset) -> Self:
+        return replace(self, data=data.without_absent_classes())
 
 
 @dataclass(eq=False)

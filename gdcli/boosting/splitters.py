@@ -1,17 +1,19 @@
-"""Which rows are kept out of training. Every division of a table is made by one `Splitter`."""
+"""Which rows are kept out of training. Every division of a table is made by one `Splitter`.
+
+A score holds on new rows only if the held-out rows are new in the same way: other patients, or
+later days. `new_rows.py` chooses the splitter that suits a table.
+"""
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.data.columns import Integers, Mask
-from gdcli.errors import UsageError
+from gdcli.data.columns import Floats, Integers, Mask
 
 INNER_FOLDS = 5
 FEWEST_ROWS_FOR_FOLDS = 30  # folds of a smaller table tell nothing
@@ -19,70 +21,156 @@ FEWEST_ROWS_FOR_FOLDS = 30  # folds of a smaller table tell nothing
 _ENOUGH_ROWS, _ENOUGH_RARE_ROWS = 10_000, 500
 LARGE_TABLE = INNER_FOLDS * _ENOUGH_ROWS  # one fold is enough
 _MOST_SAMPLED_ROWS = 250_000
+_GROUPS_PER_NEWCOMER = 3  # where groups last through time, one of so many stands in for a new one
 
 
 class Division(NamedTuple):
-    train: Mask
-    held_out: Mask
-
-
-class Splitter(ABC):
-    @abstractmethod
-    def holdout(self, data: Dataset, share: float) -> Mask:
-        """The rows of `--holdout`."""
-
-    @abstractmethod
-    def fold_numbers(self, data: Dataset, folds: int) -> Integers:
-        """The fold of each row."""
-
-    def divisions(self, data: Dataset, folds: int) -> Iterator[Division]:
-        """Each fold in turn is held out."""
-        numbers = self.fold_numbers(data, folds)
-        return (Division(numbers != fold, numbers == fold) for fold in range(folds))
-
-    def inner_divisions(self, data: Dataset) -> list[Division]:
-        """Of the training rows, for the choices that training makes itself."""
-        folds = self.divisions(data, min(INNER_FOLDS, len(data)))
-        return list(islice(folds, inner_fold_count(data)))
-
-    def scale_divisions(self, data: Dataset) -> list[Division]:
-        """Enough to fit the scale of the probabilities: on a large table, one fold of a sample."""
-        if len(data) < LARGE_TABLE:
-            return self.inner_divisions(data)
-        numbers = self.fold_numbers(data, INNER_FOLDS * math.ceil(len(data) / _MOST_SAMPLED_ROWS))
-        return [Division((numbers > 0) & (numbers < INNER_FOLDS), numbers == 0)]
+    train: Dataset
+    held_out: Dataset
 
 
 @dataclass(frozen=True)
-class Shuffled(Splitter):
-    """Rows are drawn at random, with the same share of each class."""
-
+class Splitter(ABC):
+    kind: ClassVar[str]
     seed: int = 0
 
-    def holdout(self, data: Dataset, share: float) -> Mask:
+    @abstractmethod
+    def most_folds(self, data: Dataset) -> int: ...
+
+    @abstractmethod
+    def holdout(self, data: Dataset, share: float) -> Division:
+        """The rows of `--holdout`."""
+
+    @abstractmethod
+    def divisions(self, data: Dataset, folds: int, wanted: int | None = None) -> Iterator[Division]:
+        """Each fold in turn is held out, or only so many as are `wanted`."""
+
+    def inner_divisions(self, data: Dataset) -> Iterator[Division]:
+        """Of the training rows, for the choices that training makes itself."""
+        return self._inner(data, inner_fold_count(data))
+
+    def scale_divisions(self, data: Dataset) -> Iterator[Division]:
+        """Enough to fit the scale of the probabilities: on a large table, one fold of a sample."""
+        if len(data) < LARGE_TABLE:
+            return self.inner_divisions(data)
+        if len(data) > _MOST_SAMPLED_ROWS:
+            data = data.take(np.sort(self._random().permutation(len(data))[:_MOST_SAMPLED_ROWS]))
+        return self._inner(data, 1)
+
+    def _inner(self, data: Dataset, wanted: int) -> Iterator[Division]:
+        if (most := self.most_folds(data)) < 2:  # as in an early fold that has only one day
+            return Shuffled(self.seed).divisions(replace(data, groups=None), INNER_FOLDS, wanted)
+        folds = min(INNER_FOLDS, most)
+        return self.divisions(data, folds, min(wanted, folds))
+
+    def _random(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed)
+
+
+class Shuffled(Splitter):
+    """Rows, or whole groups of them, are drawn at random, with the same share of each class."""
+
+    kind = "shuffle"
+
+    def most_folds(self, data: Dataset) -> int:
+        return len(_units(data)[1])
+
+    def holdout(self, data: Dataset, share: float) -> Division:
         """Never a class's last row."""
-        sizes = np.bincount(_strata(data))
+        unit_of_row, strata = _units(data)
+        sizes = np.bincount(strata)
         counts = np.floor(sizes * share).astype(int)
         spare = np.flatnonzero(counts + 1 < sizes)
         by_remainder = spare[np.argsort((counts - sizes * share)[spare], kind="stable")]
-        counts[by_remainder[: max(0, round(len(data) * share) - counts.sum())]] += 1
-        if not counts.any():
-            message = f"--holdout {share:g} of {len(data):,} rows leaves no row to test on."
-            raise UsageError(message, "Give a larger share.")
-        rank_in_class = np.arange(len(data)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        held_out = np.zeros(len(data), bool)
-        held_out[self._order(data)] = rank_in_class < np.repeat(counts, sizes)
-        return held_out
+        counts[by_remainder[: max(0, round(len(strata) * share) - counts.sum())]] += 1
+        rank_in_class = np.arange(len(strata)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        held_out = np.zeros(len(strata), bool)
+        held_out[self._order(strata)] = rank_in_class < np.repeat(counts, sizes)
+        return _parted(data, held_out[unit_of_row])
+
+    def divisions(self, data: Dataset, folds: int, wanted: int | None = None) -> Iterator[Division]:
+        numbers = self.fold_numbers(data, folds)
+        return (_parted(data, numbers == fold) for fold in range(wanted or folds))
 
     def fold_numbers(self, data: Dataset, folds: int) -> Integers:
         """Deal each class out over the folds, like cards."""
-        numbers = np.empty(len(data), int)
-        numbers[self._order(data)] = np.arange(len(data)) % folds
-        return numbers
+        unit_of_row, strata = _units(data)
+        numbers = np.empty(len(strata), int)
+        numbers[self._order(strata)] = np.arange(len(strata)) % folds
+        return numbers[unit_of_row]
 
-    def _order(self, data: Dataset) -> Integers:
-        shuffled = np.random.default_rng(self.seed).permutation(len(data))
-        return shuffled[np.argsort(_strata(data)[shuffled], kind="stable")]
+    def _order(self, strata: Integers) -> Integers:
+        shuffled = self._random().permutation(len(strata))
+        return shuffled[np.argsort(strata[shuffled], kind="stable")]
+
+
+class Counted(Splitter):
+    """Each row counts some cases, and the cases are drawn at random, as if they were written out.
+
+    Holding out a whole row would leave only the opposite answer in its cell.
+    """
+
+    kind = "counts"
+
+    def most_folds(self, data: Dataset) -> int:
+        return data.size
+
+    def holdout(self, data: Dataset, share: float) -> Division:
+        return self._thinned(data, self._dealt(data, np.array([share, 1 - share]))[0])
+
+    def divisions(self, data: Dataset, folds: int, wanted: int | None = None) -> Iterator[Division]:
+        dealt = self._dealt(data, np.full(folds, 1 / folds))
+        return (self._thinned(data, counts) for counts in dealt[:wanted])
+
+    def _dealt(self, data: Dataset, shares: Floats) -> Integers:
+        """[part, row]. The parts' sizes are fixed, so that none is left empty by chance."""
+        left, random, parts = data.row_weights.astype(np.int64), self._random(), []
+        for size in np.diff(np.rint(np.cumsum(shares) * data.size), prepend=0):
+            parts.append(random.multivariate_hypergeometric(left, int(size)))
+            left = left - parts[-1]
+        return np.array(parts)
+
+    @staticmethod
+    def _thinned(data: Dataset, held_out: Integers) -> Division:
+        parts = data.row_weights - held_out, held_out.astype(float)
+        return Division(*(replace(data, weights=counts).take(counts > 0) for counts in parts))
+
+
+class InTimeOrder(Splitter):
+    """Held-out rows are later than every training row. Rows of one time stay together."""
+
+    kind = "time"
+
+    def most_folds(self, data: Dataset) -> int:
+        return len(_moments(data)[1]) - 1
+
+    def holdout(self, data: Dataset, share: float) -> Division:
+        moment_of_row, rows_so_far = _moments(data)
+        last = np.abs(rows_so_far[:-1] - (1 - share) * len(data)).argmin()
+        return self._divided(data, moment_of_row <= last, moment_of_row > last)
+
+    def divisions(self, data: Dataset, folds: int, wanted: int | None = None) -> Iterator[Division]:
+        """The time is cut into one more stretch than there are folds, of about equal rows."""
+        moment_of_row, rows_so_far = _moments(data)
+        ends = np.searchsorted(rows_so_far, np.arange(1, folds + 1) * len(data) / (folds + 1))
+        # However many rows share a time, each stretch gets one time of its own at least.
+        places, spare = np.arange(folds), len(rows_so_far) - folds - 1
+        ends = np.maximum.accumulate(np.clip(ends - places, 0, spare)) + places
+        stretch = np.searchsorted(ends, moment_of_row)
+        for fold in range(folds - (wanted or folds), folds):
+            yield self._divided(data, stretch <= fold, stretch == fold + 1)
+
+    def _divided(self, data: Dataset, earlier: Mask, later: Mask) -> Division:
+        if data.groups is not None:
+            # Only those groups are tested that training lacks. A few are taken from it for that.
+            lasting = self._random().permutation(
+                np.intersect1d(data.groups[earlier], data.groups[later])
+            )
+            is_taken = np.isin(data.groups, lasting[::_GROUPS_PER_NEWCOMER])
+            if (earlier & ~is_taken).any():
+                earlier = earlier & ~is_taken
+                later = later & ~np.isin(data.groups, data.groups[earlier])
+        return Division(data.take(earlier), data.take(later))
 
 
 def inner_fold_count(data: Dataset) -> int:
@@ -92,5 +180,21 @@ def inner_fold_count(data: Dataset) -> int:
     return math.ceil(INNER_FOLDS * min(share, 1))
 
 
-def _strata(data: Dataset) -> Integers:
-    return data.labels if data.classes else np.zeros(len(data), int)
+def _parted(data: Dataset, held_out: Mask) -> Division:
+    return Division(data.take(~held_out), data.take(held_out))
+
+
+def _units(data: Dataset) -> tuple[Integers, Integers]:
+    """A unit is a group, or else a row. Returns each row's unit, and each unit's first class."""
+    strata = data.labels if data.classes else np.zeros(len(data), int)
+    if data.groups is None:
+        return np.arange(len(data)), strata
+    _, first_rows, unit_of_row = np.unique(data.groups, return_index=True, return_inverse=True)
+    return unit_of_row, strata[first_rows]
+
+
+def _moments(data: Dataset) -> tuple[Integers, Integers]:
+    """Each row's place among the different times, and how many rows there are up to each."""
+    assert data.times is not None
+    _, moment_of_row, sizes = np.unique(data.times, return_inverse=True, return_counts=True)
+    return moment_of_row, sizes.cumsum()

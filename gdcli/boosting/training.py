@@ -11,17 +11,24 @@ from gdcli.boosting.folds import Folds
 from gdcli.boosting.losses import ADABOOST
 from gdcli.boosting.measures import Evaluation, Evaluator, Scored, evaluate
 from gdcli.boosting.model import Ensemble, Term
+from gdcli.boosting.new_rows import Structure, choose_splitter, rows_also_in
 from gdcli.boosting.options import BoostOptions
 from gdcli.boosting.preparation import TableSummary
 from gdcli.boosting.profile import with_profile
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.run import Plan, Run, Stop, TrainingRows, start_run
-from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS, Shuffled, inner_fold_count
+from gdcli.boosting.splitters import (
+    FEWEST_ROWS_FOR_FOLDS,
+    Division,
+    Shuffled,
+    Splitter,
+    inner_fold_count,
+)
 from gdcli.boosting.weights import MAX_DIGITS, Weights
 from gdcli.boosting.working import current_weights, open_working
 from gdcli.data.columns import Integers, sample_rows
 from gdcli.data.schema import Schema
-from gdcli.errors import Listener, UsageError
+from gdcli.errors import Listener, UsageError, plural
 from gdcli.parallel import available_cores
 from gdcli.trees.candidates import require_a_split
 from gdcli.trees.engine import Engine
@@ -48,6 +55,9 @@ class TrainingResult:
     ensemble: Ensemble
     seen: Evaluation  # how it does on the training rows
     unseen: Evaluation | None
+    out_of_fold: Evaluation | None  # on the folds by which --auto or --cutoff chose
+    splitter: Splitter | None  # if any rows were held out
+    repeated_rows: int  # of --test, that training also had
     held_out: tuple[Scored, ...]  # the unseen rows and their scores, fold by fold
     sample: Dataset  # some of the training rows, or all of a small table
     row_numbers: Integers  # of the training rows
@@ -59,10 +69,32 @@ class TrainingResult:
 
     @property
     def train_error(self) -> float | None:
-        """It is the last round's, unless a cutoff changes it."""
+        """It is the last round's, unless a cutoff or a shift changes it."""
         if not self.rounds:
             return None
-        return self.seen.error if self.ensemble.cutoff else self.rounds[-1].train_error
+        return (
+            self.seen.error if self.ensemble.cutoff or self.shift else self.rounds[-1].train_error
+        )
+
+    @property
+    def shift(self) -> float:
+        """What AdaBoost's scores gain, so that the probabilities of a rare class match its rate."""
+        return self.ensemble.start[0] if self.plan.loss == ADABOOST else 0.0
+
+    @property
+    def checked(self) -> Evaluation | None:
+        """The best evidence on new rows."""
+        return self.unseen or self.out_of_fold
+
+    @property
+    def checked_rows(self) -> str:
+        """What that evidence is, in words."""
+        assert self.checked
+        rows = plural(self.checked.rows, "test row")
+        if self.repeated_rows:
+            return f"{rows}, {self.repeated_rows:,} of which training also had"
+        is_divided = self.options.holdout or self.options.cv or not self.unseen
+        return (self.table.structure if is_divided else Structure()).in_words(self.checked.parts)
 
 
 class Training:
@@ -81,16 +113,19 @@ class Training:
         """Any refusal comes now, before a line is written."""
         options.check_for(data, table.schema.target.name)
         self.plan = options.plan(data.classes)  # until --auto has chosen
-        self._splitter = Shuffled(options.seed)
+        self.table, self.options, self._extras = table, options, extras
+        self._splitter, self._repeated_rows = None, 0
+        if self._divides(data):
+            self._splitter, data = choose_splitter(data, table.structure, options, listener.notify)
         if test:
             self.plan.loss.check(test, table.schema.target.name)
-        if options.holdout:
-            held_out = self._splitter.holdout(data, options.holdout)
-            data, test = data.take(~held_out), data.take(held_out)
+            self._repeated_rows = rows_also_in(data, test)
+        elif options.holdout and self._splitter:
+            data, test = _checked(self._splitter.holdout(data, options.holdout), options.holdout)
         if (grid := options.threshold_grid) is not None:
             require_a_split(data.columns, grid)  # a fold alone may lack one, and learns nothing
-        self.table, self.options, self.row_numbers = table, options, data.row_numbers
-        self._data, self._test, self._extras, self._listener = data, test, extras, listener
+        self.row_numbers = data.row_numbers
+        self._data, self._test, self._listener = data, test, listener
         self._threads = threads or available_cores()
         self._rounds: list[Round] = []
         self._result: TrainingResult | None = None
@@ -116,7 +151,7 @@ class Training:
         data, options, listener = self._data, self.options, self._listener
         with Engine(options.threshold_grid, self._threads, listener.notify, self._runs) as engine:
             rows = TrainingRows(engine, data, self._threads)
-            folds = Folds(rows, self._splitter, listener)
+            folds = Folds(rows, self._splitter or Shuffled(), listener)
             choice, held_out = self._choose(folds)
             self.plan = choice.plan
             run = start_run(rows, self.plan, options.fractions)
@@ -126,23 +161,23 @@ class Training:
             yield from self._reported(run, evaluator, unseen)
 
             assert run.stop
-            stop, start = run.stop, tuple(run.start.tolist())
+            stop, start, inner = run.stop, run.start, choice.folds
             seen = Scored.of_training(run, sum(found.alpha for found in self._rounds))
             del run  # its search is as large as the table, and the folds need the room
             if self._needs_probabilities and self._rounds:
                 plan = replace(self.plan, rounds=len(self._rounds))
-                scored = choice.folds or held_out or folds.for_probabilities(plan, options.cutoff)
-                seen = calibrated(seen, len(data), scored, options.cutoff)
+                inner = inner or (() if held_out else folds.for_probabilities(plan, options.cutoff))
+                seen = calibrated(seen, data.size, inner or held_out, options.cutoff)
 
         if evaluator:
-            held_out = [
-                replace(evaluator.scored(), calibration=seen.calibration, cutoff=seen.cutoff)
-            ]
+            held_out = [evaluator.scored().judged_like(seen)]
             unseen = evaluate(held_out)
         terms = tuple(Term(found.learner, found.alpha) for found in self._rounds)
+        shifted = tuple((start + seen.shift).tolist())
         model = Ensemble(
-            self.table.schema, terms, self.plan.loss, start, seen.calibration, seen.cutoff
+            self.table.schema, terms, self.plan.loss, shifted, seen.calibration, seen.cutoff
         )
+        has_chosen = inner and (options.auto or isinstance(options.cutoff, str))
         self._result = TrainingResult(
             self.table,
             replace(options, test=None, save_predictions=None),
@@ -153,6 +188,9 @@ class Training:
             with_profile(model, data, self._threads),
             evaluate([seen], is_unseen=False),
             unseen,
+            evaluate([fold.judged_like(seen) for fold in inner]) if has_chosen else None,
+            self._splitter,
+            self._repeated_rows,
             tuple(held_out),
             data.take(sample_rows(len(data))),
             self.row_numbers,
@@ -163,6 +201,13 @@ class Training:
     def _needs_probabilities(self) -> bool:
         is_wanted = self._extras.probabilities or self.options.has_unseen_rows
         return self.plan.loss.has_classes and (is_wanted or bool(self.options.cutoff))
+
+    def _divides(self, data: Dataset) -> bool:
+        options, is_large = self.options, data.size >= FEWEST_ROWS_FOR_FOLDS
+        if options.holdout or options.cv or isinstance(options.cutoff, str):
+            return True
+        is_scaled = self._needs_probabilities and self.plan.loss == ADABOOST
+        return is_large and (options.auto or is_scaled)
 
     @property
     def _runs(self) -> int:
@@ -175,7 +220,7 @@ class Training:
     def _choose(self, folds: Folds) -> tuple[auto.Choice, Sequence[Scored]]:
         """The plan, and the rows of `--cv` as its folds score them."""
         options = self.options
-        if options.auto and len(self._data) >= FEWEST_ROWS_FOR_FOLDS:
+        if options.auto and self._data.size >= FEWEST_ROWS_FOR_FOLDS:
             choice = auto.choose(folds, options)
             return choice, auto.cross_validate(folds, options) if options.cv else ()
         if options.auto:
@@ -222,3 +267,14 @@ class Training:
         if self.options.show_weights:
             found = replace(found, weights=current_weights(weights))
         return found
+
+
+def _checked(division: Division, share: float) -> Division:
+    train, held_out = division
+    if not len(held_out):
+        message = f"--holdout {share:g} of {len(train):,} rows leaves no row to test on."
+        raise UsageError(message, "Give a larger share.")
+    if not len(train) or (train.classes and (train.labels == train.labels[0]).all()):
+        message = f"--holdout {share:g} leaves fewer than two different answers to train on."
+        raise UsageError(message, "Give a smaller share, or --shuffle.")
+    return division

@@ -38,7 +38,7 @@ def test_the_scale_has_the_least_smoothed_loss(classes, size):
         return -np.average((targets * logs).sum(axis=1), weights=weights)
 
     given = scores[:, 1:] - scores[:, :1] if classes == 2 else scores
-    fit = fit_scale(Pooled(given * size, labels, weights))
+    fit = fit_scale(Pooled(given * size, labels, weights, rows))
     scale = fit.scale * size
     assert fit.loss == pytest.approx(loss(scale))
     assert loss(scale) < min(loss(0.999 * scale), loss(1.001 * scale))
@@ -150,7 +150,7 @@ def test_the_scale_is_fitted_only_when_probabilities_are_wanted(gdcli, monkeypat
 )
 def test_a_large_table_runs_fewer_folds(rows, positives, inner, thrifty):
     data = Dataset([], (np.arange(rows) < positives).astype(np.int8), ("no", "yes"))
-    assert [part.held_out.sum() for part in divisions.Shuffled().inner_divisions(data)] == inner
-    parts = divisions.Shuffled().scale_divisions(data)
-    assert [(part.train.sum(), part.held_out.sum()) for part in parts] == thrifty
-    assert not any((part.train & part.held_out).any() for part in parts)
+    assert [len(part.held_out) for part in divisions.Shuffled().inner_divisions(data)] == inner
+    parts = list(divisions.Shuffled().scale_divisions(data))
+    assert [(len(part.train), len(part.held_out)) for part in parts] == thrifty
+    assert not any(np.isin(seen.row_numbers, unseen.row_numbers).any() for seen, unseen in parts)

@@ -44,7 +44,8 @@ def by_hand(gdcli, write):
 @pytest.mark.parametrize("flags", [("--rounds", 15), ("--grid", 7)])
 def test_a_holdout_is_as_blind_as_a_second_file(gdcli, species, by_hand, flags):
     ours = gdcli.json(*PENGUINS, "--holdout", 0.3, "--seed", 4, *flags)
-    theirs = by_hand(Shuffled(4).holdout(species, 0.3), "--seed", 4, *flags)
+    held_out = np.isin(species.row_numbers, Shuffled(4).holdout(species, 0.3).held_out.row_numbers)
+    theirs = by_hand(held_out, "--seed", 4, *flags)
     assert ours["result"] == theirs["result"]
     assert [r | {"rule": ""} for r in ours["rounds"]] == [
         r | {"rule": ""} for r in theirs["rounds"]
@@ -85,7 +86,7 @@ def test_the_seed_deals_other_folds(species):
 
 
 def test_splits_are_stratified(species):
-    assert np.bincount(species.labels[Shuffled(0).holdout(species, 0.25)]).tolist() == [38, 17, 31]
+    assert np.bincount(Shuffled(0).holdout(species, 0.25).held_out.labels).tolist() == [38, 17, 31]
     for fold in range(4):
         assert np.bincount(
             species.labels[Shuffled(0).fold_numbers(species, 4) == fold]
@@ -150,7 +151,7 @@ def test_a_model_that_lacks_a_class_ranks_it_last():
     column = NumberColumn("x", np.array([1.0, 2, 3]))
     test = Dataset([column], np.arange(3), ("a", "b", "c"))
     with Engine(None, 1, print) as engine:
-        run = start_run(TrainingRows(engine, test).take(np.array([0, 2])), Plan())
+        run = start_run(TrainingRows(engine, test).part(test.take(np.array([0, 2]))), Plan())
     evaluator = Evaluator(run, test)
     evaluator.add(Round(1, Stump(Question(0, 2.5), (1,)), 0.5, 0, perfect=False))
     scores = evaluator.scored().scores

@@ -40,14 +40,25 @@ def result_record(result: TrainingResult) -> Record:
         record["train_r_squared"] = seen.r_squared
     if result.options.cutoff:
         record["cutoff"] = result.ensemble.cutoff
-    if result.candidates:
+    if result.shift:
+        record["start"] = result.shift
+    if result.splitter:
+        structure = vars(result.table.structure)
+        kind = "group" if structure["group"] and not structure["time"] else result.splitter.kind
+        record["division"] = {"kind": kind, **structure}
+    if isinstance(result.checked, ClassEvaluation) and result.checked.ranking:
+        lines = result.checked.cutoff_table(result.ensemble.cutoff)
+        record["cutoffs"] = [line._asdict() for line in lines]
+    if result.candidates and (folds := result.out_of_fold):
         tried = [_plan_fields(c.plan) | {"loss": c.loss} for c in result.candidates]
         record["auto"] = _plan_fields(result.plan) | {"candidates": tried}
+        record["auto"] |= {loss: folds.error, f"baseline_{loss}": folds.baseline}
     if result.options.show_weights:
         record["weight_rows"] = result.row_numbers.tolist()
     if unseen:
         record |= {
             "test_rows": unseen.rows,
+            "test_rows_in_training": result.repeated_rows,
             "test_weighted": unseen.is_weighted,
             f"test_baseline_{loss}": unseen.baseline,
             f"fold_{loss}s": unseen.fold_errors or None,

@@ -5,7 +5,8 @@ from statistics import stdev
 
 from gdcli.boosting.auto import MOST_ROUNDS
 from gdcli.boosting.losses import ADABOOST, SQUARED
-from gdcli.boosting.measures import ClassEvaluation, Evaluation, NumberEvaluation
+from gdcli.boosting.measures import ClassEvaluation, Evaluation, NumberEvaluation, gives_class_away
+from gdcli.boosting.new_rows import Structure
 from gdcli.boosting.preparation import TableSummary
 from gdcli.boosting.run import Plan, Stop
 from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS
@@ -27,7 +28,7 @@ def guess_of(result: TrainingResult) -> str:
 
 
 def measure_facts(result: TrainingResult, precision: int) -> list[Fact]:
-    seen, unseen = result.seen, result.unseen
+    seen, unseen = result.seen, result.checked
     loss = result.plan.loss.measure
 
     def beside_guessing(found: float, evaluation: Evaluation) -> str:
@@ -37,9 +38,10 @@ def measure_facts(result: TrainingResult, precision: int) -> list[Fact]:
     assert result.train_error is not None
     facts = _labelled([(f"Train {loss}", beside_guessing(result.train_error, seen))], seen)
     if unseen:
+        label = "Test" if result.unseen else "Out-of-fold"
         tested = f"{beside_guessing(unseen.error, unseen)} ({_source(result, unseen, precision)})"
-        more = _more_facts(unseen, result, precision)
-        facts += _labelled([(f"Test {loss}", tested), *more], unseen)
+        more = _more_facts(unseen, label, result, precision)
+        facts += _labelled([(f"{label} {loss}", tested), *more], unseen)
     return _cutoff_facts(result) + facts
 
 
@@ -57,8 +59,21 @@ def confusion_blocks(result: TrainingResult) -> Iterator[Block]:
     if counts[-1].any():
         rows.append(["(new class)", *counts[-1].tolist(), 0.0, float("nan")])
     by_weight = ", by weight" * unseen.is_weighted
-    yield Heading(f"Unseen rows{by_weight}: actual class down, predicted class across")
+    which = "Test" if result.repeated_rows else "Unseen"
+    yield Heading(f"{which} rows{by_weight}: actual class down, predicted class across")
     yield ReportTable.of(["Actual", *classes, "recall", "precision"], rows)
+
+
+def _cutoff_blocks(result: TrainingResult) -> Iterator[Block]:
+    checked, chosen = result.checked, result.ensemble.cutoff
+    if isinstance(checked, ClassEvaluation) and chosen and (lines := checked.cutoff_table(chosen)):
+        rows: list[list[Cell]] = [
+            [f"{cutoff:g}", flagged if checked.is_weighted else int(flagged), *measures]
+            for cutoff, flagged, *measures in lines
+        ]
+        yield Heading(f"Other cutoffs, on {result.checked_rows}")
+        headers = ["Cutoff", "rows flagged", "recall", "precision"]
+        yield ReportTable.of(headers, rows, right_aligned=["Cutoff"])
 
 
 def _labelled(facts: list[Fact], evaluation: Evaluation) -> list[Fact]:
@@ -67,19 +82,23 @@ def _labelled(facts: list[Fact], evaluation: Evaluation) -> list[Fact]:
 
 def _source(result: TrainingResult, unseen: Evaluation, precision: int) -> str:
     if not (folds := unseen.fold_errors):
-        return f"on {plural(unseen.rows, 'unseen row')}"
+        return f"on {result.checked_rows}"
     source = f"{'mean of' if result.schema.classes else 'over'} {len(folds)} folds"
-    if result.candidates:
+    if result.table.structure != Structure():
+        source += f", on {result.checked_rows}"
+    if result.candidates and result.unseen:
         source += ", each with its own choice"
     elif len(unseen.curve) > len(result.rounds):
         source += ", each at its own last round"
     return f"{source}; standard deviation {fixed(stdev(folds), precision)}"
 
 
-def _more_facts(unseen: Evaluation, result: TrainingResult, precision: int) -> Iterator[Fact]:
+def _more_facts(
+    unseen: Evaluation, label: str, result: TrainingResult, precision: int
+) -> Iterator[Fact]:
     if isinstance(unseen, NumberEvaluation):
-        yield "Test R²", fixed(unseen.r_squared, precision)
-        yield "Test MAE", fixed(unseen.mean_absolute_error, precision)
+        yield f"{label} R²", fixed(unseen.r_squared, precision)
+        yield f"{label} MAE", fixed(unseen.mean_absolute_error, precision)
         return
     assert isinstance(unseen, ClassEvaluation)
 
@@ -96,11 +115,17 @@ def _more_facts(unseen: Evaluation, result: TrainingResult, precision: int) -> I
 
 
 def _cutoff_facts(result: TrainingResult) -> list[Fact]:
-    if (cutoff := result.ensemble.cutoff) is None:
-        return []
-    chosen = ", chosen for balanced accuracy" * (result.options.cutoff == "auto")
-    meaning = f"{result.schema.classes[1]} from this probability up"
-    return [("Cutoff", f"{cutoff}{chosen}: {meaning} (the table of rounds uses 0.5)")]
+    facts = []
+    if result.shift:
+        why = "so that the probabilities match the rate of the rare class"
+        facts.append(("Shift", f"{result.shift:+.4g} on every score after the last round, {why}"))
+    if (cutoff := result.ensemble.cutoff) is not None:
+        aim = result.options.cutoff
+        aim = "balanced accuracy" if aim == "auto" else aim
+        chosen = f", chosen for {aim}" * isinstance(aim, str)
+        meaning = f"{result.schema.classes[1]} from this probability up"
+        facts.append(("Cutoff", f"{cutoff}{chosen}: {meaning} (the table of rounds uses 0.5)"))
+    return facts
 
 
 def conclusion(result: TrainingResult) -> Conclusion:
@@ -109,7 +134,8 @@ def conclusion(result: TrainingResult) -> Conclusion:
         return Conclusion("", _no_model(result), is_good=False)
     faults = _faults(result)
     advice = _remedy(result) if faults else _more_rounds(result) or _better_model(result)
-    message = " ".join(filter(None, [_choice(result) or _ending(result), *faults, advice]))
+    ending = _choice(result) or _ending(result)
+    message = " ".join(filter(None, [ending, _giveaway(result), *faults, advice]))
     label = result.stop if result.stop in (Stop.FITTED, Stop.PERFECT) else ""
     return Conclusion(label, message, is_good=not faults)
 
@@ -164,16 +190,33 @@ def _choice(result: TrainingResult) -> str:
     return f"--auto chose {learners}{depth}, at rate {plan.rate:g}.{ending}"
 
 
+def _giveaway(result: TrainingResult) -> str:
+    sample = result.sample
+    is_small = len(sample) < FEWEST_ROWS_FOR_FOLDS or len(sample.columns) == 1
+    if is_small or not sample.classes or result.stop is Stop.PERFECT:
+        return ""
+    for place in list(result.ensemble.importance())[:1]:
+        if gives_class_away(column := sample.columns[place], sample.labels):
+            return (
+                f"'{column.name}' nearly gives the class away on its own. If it is known only "
+                "afterwards, leave it out with --drop."
+            )
+    return ""
+
+
 def _faults(result: TrainingResult) -> list[str]:
-    measured, classes = result.unseen or result.seen, result.schema.classes
-    where = f"On the {'unseen' if result.unseen else 'training'} rows it"
+    measured, classes = result.checked or result.seen, result.schema.classes
+    which = "test" if result.repeated_rows else "unseen" if result.checked else "training"
+    where = f"On the {which} rows it"
     faults = []
     if not measured.beats_guessing:
         faults.append(f"does no better than always guessing {guess_of(result)}")
     if isinstance(measured, ClassEvaluation):
         if never := measured.never_predicted:
             faults.append(f"never predicts {listing([classes[code] for code in never], 5)}")
-        elif (rare := measured.neglected_class) is not None:
+        elif missed := _missed_aim(result, measured):
+            faults.append(missed)
+        elif (rare := measured.neglected_class) is not None and not _has_aim(result):
             if measured.is_weighted:
                 found = f"{measured.recall[rare]:.0%}, by weight, of the rows"
             else:
@@ -183,10 +226,24 @@ def _faults(result: TrainingResult) -> list[str]:
     return [f"{where} {', and '.join(faults)}."] if faults else []
 
 
+def _has_aim(result: TrainingResult) -> bool:
+    return "=" in str(result.options.cutoff)
+
+
+def _missed_aim(result: TrainingResult, measured: ClassEvaluation) -> str:
+    measure, _, figure = str(result.options.cutoff).partition("=")
+    if measure != "precision" or not measured.ranking:
+        return ""
+    best = measured.ranking.precisions.max()
+    return f"has a precision of {best:.0%} at best, whatever the cutoff" * bool(
+        best < float(figure)
+    )
+
+
 def _remedy(result: TrainingResult) -> str:
-    measured, options = result.unseen or result.seen, result.options
+    measured, options = result.checked or result.seen, result.options
     can_cut = isinstance(measured, ClassEvaluation) and measured.would_gain_by_cutoff
-    if can_cut and options.cutoff != "auto":
+    if can_cut and not isinstance(options.cutoff, str):
         return "Try --cutoff auto, which gives the two classes an equal say."
     if _is_still_improving(result):
         return _more_rounds(result)
@@ -230,11 +287,12 @@ def _better_model(result: TrainingResult) -> str:
 
 
 def training_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
-    yield _data_facts(result.table, result.seen.rows, precision)
+    yield _data_facts(result, precision)
     yield from _choice_blocks(result)
     if result.rounds:
         yield from _round_blocks(result, precision)
         yield from confusion_blocks(result)
+        yield from _cutoff_blocks(result)
         yield from _importance_blocks(result)
         yield Facts(measure_facts(result, precision))
     yield conclusion(result)
@@ -260,11 +318,12 @@ def _round_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
     yield from working.final_model(result, precision)
 
 
-def _data_facts(table: TableSummary, train_rows: int, precision: int) -> Facts:
-    schema = table.schema
+def _data_facts(result: TrainingResult, precision: int) -> Facts:
+    table, schema = result.table, result.schema
     rows = f"{table.name}: {plural(table.rows, 'row')}" + ", no header" * (not schema.has_header)
-    if held_out := table.rows - train_rows:
-        rows += f"; {train_rows:,} to train on and {held_out:,} held out"
+    if result.options.holdout and result.unseen:
+        cases = " cases" * result.sample.are_counts
+        rows += f"; {result.seen.rows:,}{cases} to train on and {result.unseen.rows:,} held out"
     items = [("Data", rows)]
     for label, kind in (("Numbers", "number"), ("Text", "text")):
         features = [feature for feature in schema.features if feature.kind == kind]

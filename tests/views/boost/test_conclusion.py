@@ -43,13 +43,13 @@ CUT = "Try --cutoff auto, which gives the two classes an equal say."
         (
             CLEAN,
             {"test": FLIPPED},
-            "On the unseen rows it does no better than always guessing b. "
+            "On the test rows it does no better than always guessing b. "
             "Try --auto, which chooses the depth and the rounds.",
         ),
         (
             CLEAN,
             {"test": FLIPPED, "auto": True, "depth": 1, "rounds": 30},
-            "On the unseen rows it does no better than always guessing b. "
+            "On the test rows it does no better than always guessing b. "
             "Check --target: these columns may say nothing about it.",
         ),
         (
@@ -112,7 +112,7 @@ def test_weighted_figures_are_labelled(names):
     trained = gdcli.boost(table(*rows, names="xwy"), weight="w", test=table(*rows, names=names))
     report, result, weighted = str(trained), trained.to_dict()["result"], "w" in names
     assert "Train error, weighted" in report
-    for label in ("Test error, weighted", "AUC, weighted", "Unseen rows, by weight"):
+    for label in ("Test error, weighted", "AUC, weighted", "Test rows, by weight"):
         assert (label in report) == weighted
     assert (result["weighted"], result["test_weighted"]) == (True, weighted)
     assert result["auc"] == pytest.approx(9 / 14 if weighted else 5 / 6)
