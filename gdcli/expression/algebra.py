@@ -1,4 +1,4 @@
-"""The article's algebra for a polynomial: its factors, roots and turning points.
+"""The article's algebra for a polynomial: its factors, roots and critical points.
 
 Each part is exact, or it is an Omission that says why it was left out. SymPy does the algebra,
 and never gets text. It cannot be interrupted, so it is given only what it finishes in seconds.
@@ -10,13 +10,14 @@ from collections.abc import Callable, Sequence
 from enum import Enum
 from fractions import Fraction
 from functools import reduce
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NamedTuple, TypeVar
 
 import sympy
 
 from gdcli.expression.functions import FUNCTIONS, in_library
 from gdcli.expression.program import evaluate
+from gdcli.expression.rational import as_fraction
 from gdcli.expression.tidy import (
     LONGEST_INTEGER,
     Product,
@@ -35,6 +36,8 @@ _MAX_DIGITS = 60
 # Factoring is far slower with several variables, or with irrational constants such as sqrt(2).
 _MAX_HARD_DEGREE = 8
 _MAX_MIXED_DEGREE = 3  # with constants of two kinds, such as sqrt(2) and pi
+_MAX_SOLVED_VARIABLES, _MAX_SOLUTIONS = 3, 27  # for critical points, counting complex ones
+_MAX_SOLVED_SIZE = 400  # that count × the terms × the root of the digits in a coefficient
 _MAX_IRRATIONALS = 3  # as `_weight` counts them
 _MAX_OPERATIONS = 20  # in one constant
 _LARGEST_CONSTANT_POWER = 200
@@ -52,6 +55,7 @@ class Omission(Enum):
     )
     TOO_SLOW = "they would take too long to work out"
     NOT_EXACT = "they could not be worked out exactly"
+    NOT_APART = "the gradient has a whole curve of zeros, real or complex"
 
 
 class _GiveUpError(Exception):
@@ -67,19 +71,23 @@ class Real(NamedTuple):
 class Stationary(NamedTuple):
     point: tuple[Real, ...]
     value: Real
-    kind: str  # minimum, maximum or saddle
-    is_global: bool
+    kind: str  # minimum, maximum, saddle or inconclusive; on a boundary, edge or corner
+    is_global: bool | None = None  # None if that is not known
+    minors: tuple[Real, ...] = ()  # the Hessian's leading ones, for the second-derivative test
 
 
 class Analysis(NamedTuple):
     derivatives: list[Node] | Omission  # multiplied out
     factors: Node | Omission | None  # None if it does not factor
     roots: list[Real] | Omission | None  # None for several variables
-    stationary: list[Stationary] | Omission | None  # None if there is no method for them
+    stationary: list[Stationary] | Omission  # in the order of their coordinates
+    boundary: list[Stationary] | Omission  # the candidates there, of an interval or a rectangle
 
 
-def analyse(root: Node, names: Sequence[str]) -> Analysis | Omission | None:
-    """None if `root` is no polynomial."""
+def analyse(
+    root: Node, names: Sequence[str], ranges: Sequence[tuple[float, float]] = ()
+) -> Analysis | Omission | None:
+    """None if `root` is no polynomial. Critical points outside the `ranges` are left out."""
     poly = _attempt(lambda: _as_polynomial(root, names))
     if poly is None or isinstance(poly, Omission):
         return poly
@@ -90,7 +98,8 @@ def analyse(root: Node, names: Sequence[str]) -> Analysis | Omission | None:
         _attempt(lambda: [_polynomial_tree(poly.diff(x), names, writer) for x in poly.gens]),
         _attempt(lambda: _factored(poly, names, writer)),
         _attempt(lambda: [_real(root.x) for root in _real_roots(poly)]) if is_curve else None,
-        _attempt(lambda: _turning_points(poly) if is_curve else _flat_point(poly)),
+        _attempt(lambda: _within(ranges, (_turning_points if is_curve else _flat_points)(poly))),
+        _attempt(lambda: _within(ranges, _on_the_boundary(poly, ranges))),
     )
 
 
@@ -131,25 +140,95 @@ def _turning_points(poly: Any) -> list[Stationary]:
         rising ^= turns
         is_global = kind == ("minimum" if ends_rising else "maximum") and not is_odd
         is_global = is_global and _agree(height, extreme)
-        points.append(Stationary((_real(root.x),), _real(height), kind, is_global))
+        bend = _real(_height_at(poly.diff().diff(), root))
+        points.append(Stationary((_real(root.x),), _real(height), kind, is_global, (bend,)))
     return points
 
 
-def _flat_point(poly: Any) -> list[Stationary] | None:
-    """With several variables, only a quadratic's gradient is a linear system."""
-    if poly.total_degree() != 2:
-        return None
-    hessian = sympy.hessian(poly.as_expr(), poly.gens)
-    minors = [_sign(hessian[:size, :size].det()) for size in range(1, len(poly.gens) + 1)]
-    if not minors[-1]:
-        return None
-    solution = hessian.solve(sympy.Matrix([-poly.coeff_monomial(x) for x in poly.gens]))
-    point = [sympy.expand(sympy.radsimp(x)) for x in solution]
-    kind = "saddle"  # unless Sylvester's criterion shows a bowl, one way up or the other
-    if all(minor == minors[0] ** size for size, minor in enumerate(minors, 1)):
-        kind = "minimum" if minors[0] > 0 else "maximum"
-    height = _real(sympy.expand(poly.as_expr(*point)))
-    return [Stationary(tuple(map(_real, point)), height, kind, kind != "saddle")]
+def _flat_points(poly: Any) -> list[Stationary]:
+    """With several variables. Descartes' rule of signs counts the curvatures of each sign."""
+    points, hessian = _zeros_of_the_gradient(poly), sympy.hessian(poly.as_expr(), poly.gens)
+    minors = [hessian[:size, :size].det("berkowitz") for size in range(1, len(poly.gens) + 1)]
+    characteristic, found = hessian.charpoly().all_coeffs(), []
+    for point in points:
+        signs = [_sign(_value_at(sympy.Poly(c, *poly.gens), point)) for c in characteristic]
+        up, down = (
+            sum(
+                a != b
+                for a, b in pairwise(filter(None, (s * side**n for n, s in enumerate(signs))))
+            )
+            for side in (1, -1)
+        )
+        kind = "saddle" if up and down else "minimum" if up else "maximum"
+        kind = kind if kind == "saddle" or signs[-1] else "inconclusive"
+        is_global = kind != "saddle" if poly.total_degree() == 2 else None
+        value, *tests = (
+            _real(_value_at(sympy.Poly(p, *poly.gens), point)) for p in (poly, *minors)
+        )
+        found.append(Stationary(tuple(map(_real, point)), value, kind, is_global, tuple(tests)))
+    return found
+
+
+def _zeros_of_the_gradient(poly: Any) -> list[tuple[Any, ...]]:
+    """Elimination leaves an equation in each variable alone, and their roots are then paired."""
+    slopes, variables = [poly.diff(x) for x in poly.gens], poly.gens
+    if poly.total_degree() <= 2:
+        solutions = sympy.linsolve([slope.as_expr() for slope in slopes], variables)
+        if solutions.free_symbols:
+            raise _GiveUpError(Omission.NOT_APART)
+        return [tuple(sympy.expand(sympy.radsimp(x)) for x in point) for point in solutions]
+    count = math.prod(max(slope.total_degree(), 1) for slope in slopes)
+    digits = len(str(poly.clear_denoms()[1].max_norm()))
+    if (
+        len(variables) > _MAX_SOLVED_VARIABLES
+        or count > _MAX_SOLUTIONS
+        or count * poly.length() * math.sqrt(digits) > _MAX_SOLVED_SIZE
+    ):
+        raise _GiveUpError(Omission.TOO_SLOW)
+    coordinates = []
+    for last in variables:
+        order = [*(x for x in variables if x != last), last]
+        basis = sympy.groebner(
+            [slope.as_expr() for slope in slopes], *order, order="grevlex", field=True
+        )
+        if basis.exprs == [1]:
+            return []
+        if not basis.is_zero_dimensional:
+            raise _GiveUpError(Omission.NOT_APART)
+        alone = next(p for p in basis.fglm("lex").exprs if p.free_symbols == {last})
+        coordinates.append([root.x for root in _real_roots(sympy.Poly(alone, last))])
+    return [
+        point
+        for point in product(*coordinates)
+        if all(_value_at(slope, [*map(_decimal, point)]).is_zero for slope in slopes)
+    ]
+
+
+def _on_the_boundary(poly: Any, ranges: Sequence[tuple[float, float]]) -> list[Stationary]:
+    """The corners, and the points of each edge at which the slope along it is zero."""
+    if len(ranges) not in (1, 2) or not all(
+        -math.inf < low <= high < math.inf for low, high in ranges
+    ):
+        return []
+    ends = [[sympy.Rational(as_fraction(end)) for end in pair] for pair in ranges]
+    kinds = dict.fromkeys(product(*ends), "corner")
+    for held, free in ((0, 1), (1, 0)) if len(ranges) == 2 else ():
+        for end in ends[held]:
+            slope = poly.diff(poly.gens[free]).eval(poly.gens[held], end)
+            for root in () if slope.is_ground else _real_roots(slope):
+                kinds.setdefault((root.x, end) if held else (end, root.x), "edge")
+    return [
+        Stationary(tuple(map(_real, point)), _real(_value_at(poly, point)), kind)
+        for point, kind in kinds.items()
+    ]
+
+
+def _within(ranges: Sequence[tuple[float, float]], points: list[Stationary]) -> list[Stationary]:
+    return [
+        each
+        for each in points
+        if all(low <= x.value <= high for x, (low, high) in zip(each.point, ranges, strict=False))
+    ]
 
 
 def _real(value: Any) -> Real:
@@ -186,8 +265,11 @@ def _real_roots(poly: Any) -> list[_Root]:
 
 def _height_at(poly: Any, root: _Root) -> Any:
     """The root's factor is zero there, so the remainder by it will do, and is often a constant."""
-    remainder = poly.rem(root.factor)
-    terms = [coefficient * root.x**power for (power,), coefficient in remainder.terms()]
+    return _value_at(poly.rem(root.factor), [root.x])
+
+
+def _value_at(poly: Any, point: Sequence[Any]) -> Any:
+    terms = [c * sympy.prod(map(operator.pow, point, powers)) for powers, c in poly.terms()]
     height = sympy.expand(sum(terms))
     if not height.has(sympy.Float):
         return height

@@ -17,13 +17,13 @@ from numpy.typing import NDArray
 
 from gdcli.expression.derivative import exact_gradient
 from gdcli.expression.functions import FUNCTIONS, Kink
-from gdcli.expression.rational import rational_constants
+from gdcli.expression.rational import rational_constants, rounded_down
 from gdcli.expression.tree import Node, symbol, walk
 
 Interval = NDArray[np.float64]
 
 _OUTWARD = np.array([[-math.inf], [math.inf]])
-_SIDES = np.sign(_OUTWARD)
+SIDES = np.sign(_OUTWARD)
 _LARGEST, _SMALLEST = np.finfo(float).max, math.ulp(0)
 # + - * / are correctly rounded. NumPy's functions may be off by 4 units in the last place.
 _MARGIN = 2.0**-48  # 16 such units or more
@@ -83,10 +83,7 @@ class Enclosure:
 
 def around(value: Fraction) -> Interval:
     """The nearest floats on each side."""
-    nearest = float(max(-Fraction(_LARGEST), min(value, Fraction(_LARGEST))))
-    low = nearest if nearest <= value else math.nextafter(nearest, -math.inf)
-    high = nearest if nearest >= value else math.nextafter(nearest, math.inf)
-    return np.array([[low], [high]])
+    return np.array([[rounded_down(value)], [0 - rounded_down(-value)]])
 
 
 def add(u: Interval, v: Interval) -> Interval:
@@ -146,7 +143,7 @@ def _power(u: Interval, v: Interval) -> Interval:
     ends = np.where(u[1] >= 0, of_sizes(np.abs(np.maximum(u, 0))), math.nan)
     may_be_whole = (u[0] < 0) & (np.floor(v[1]) >= v[0])
     if may_be_whole.any():
-        either_sign = _SIDES * of_sizes(_abs(u))[1]
+        either_sign = SIDES * of_sizes(_abs(u))[1]
         ends = _union(ends, np.where(may_be_whole, either_sign, math.nan))
     return np.where((u[1] == 0) & (v[1] < 0) & ~may_be_whole, math.nan, ends)  # 1/0
 
@@ -172,7 +169,7 @@ def _wave(function: Callable[[Any], Any], crest: float, u: Interval) -> Interval
     heights = function(u)
     ends = _widened(np.array([heights.min(axis=0), heights.max(axis=0)]))
     meets = _meets(u, np.array([[crest + 1 / 2], [crest]]), 2 * math.pi)
-    return np.where(meets, _SIDES, np.minimum(np.maximum(ends, -1), 1))
+    return np.where(meets, SIDES, np.minimum(np.maximum(ends, -1), 1))
 
 
 def _tan(u: Interval) -> Interval:
@@ -182,7 +179,7 @@ def _tan(u: Interval) -> Interval:
 def _meets(u: Interval, phase: Any, period: float) -> Any:
     """Whether `u` may hold (phase + a whole number) × period."""
     turns = u / period
-    first, last = turns + _SIDES * _MARGIN * (np.abs(turns) + 1)
+    first, last = turns + SIDES * _MARGIN * (np.abs(turns) + 1)
     return np.floor(last - phase) >= first - phase
 
 
@@ -200,7 +197,7 @@ def _widened(ends: Interval, margin: float = _MARGIN) -> Interval:
     sizes = np.minimum(np.abs(ends), _LARGEST)
     inward = np.copysign(sizes, ends)  # an overflow shows only that the value is very large
     ends = np.where(ends == -_OUTWARD, inward, ends)
-    return np.asarray(ends + _SIDES * (sizes * margin + np.minimum(sizes, _UNDERFLOW)))
+    return np.asarray(ends + SIDES * (sizes * margin + np.minimum(sizes, _UNDERFLOW)))
 
 
 def _hull(corners: Interval) -> Interval:

@@ -1,6 +1,7 @@
 """Expressions, polynomials and linear systems in fractions."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -19,6 +20,7 @@ _SIMPLE = 10**6  # the largest denominator that a float can vouch for
 _MOST_BITS = 1000  # in a power, which keeps it within the range of floats
 _MOST_PRODUCT_BITS = 100_000  # in any result, since repeated squaring would never end
 _MOST_TERMS, _MOST_PRODUCTS = 1000, 10_000  # of a polynomial, and of terms in multiplying it out
+_LARGEST = Fraction(sys.float_info.max)
 
 Monomial = frozenset[tuple[Node, int]]  # bases with their exponents
 Polynomial = dict[Monomial, Fraction]
@@ -40,6 +42,12 @@ def as_fraction(number: float) -> Fraction:
     simple = Fraction(number).limit_denominator(_SIMPLE)
     is_it = abs(simple - number) <= 2 * math.ulp(number)
     return simple if is_it else Fraction(repr(float(number)))
+
+
+def rounded_down(number: Fraction) -> float:
+    """The greatest float that is not above it."""
+    nearest = float(max(-_LARGEST, min(number, _LARGEST)))
+    return nearest if nearest <= number else math.nextafter(nearest, -math.inf)
 
 
 def evaluate_exactly(outputs: Sequence[Node], values: Mapping[str, Any], rows: int) -> list[Any]:

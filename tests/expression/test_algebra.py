@@ -63,7 +63,38 @@ def test_roots_are_exact(text, roots):
 
 
 def test_a_valley_has_no_single_flat_point():
-    assert analysed("x^2+(y-z)^2").stationary is None
+    assert analysed("x^2+(y-z)^2").stationary is Omission.NOT_APART
+
+
+@pytest.mark.parametrize(
+    ("text", "points"),
+    [
+        ("x^4+y^4-4xy+1", [(-1, -1, "minimum"), (0, 0, "saddle"), (1, 1, "minimum")]),
+        ("xy(12-x-y)", [(0, 0, "saddle"), (0, 12, "saddle"), (4, 4, "maximum"), (12, 0, "saddle")]),
+        ("x^4+y^4", [(0, 0, "inconclusive")]),
+        ("x^3-3x+y^2+z^2", [(-1, 0, 0, "saddle"), (1, 0, 0, "minimum")]),
+        ("x^3+y", []),
+    ],
+)
+def test_critical_points_in_several_variables(text, points):
+    found = analysed(text).stationary
+    assert [(*(x.value for x in each.point), each.kind) for each in found] == points
+
+
+def test_critical_points_without_a_closed_form():
+    found = analysed("(x^2+y-11)^2+(x+y^2-7)^2").stationary  # Himmelblau's
+    assert [each.value.value for each in found if each.kind == "minimum"] == [0] * 4
+    (top,) = (each for each in found if each.kind == "maximum")
+    assert [x.value for x in top.point] == pytest.approx([-0.270845, -0.923039], abs=1e-6)
+    assert len(found) == 9
+
+
+def test_the_candidates_on_a_rectangle():
+    analysis = analyse(parse("x^2-2xy+2y"), ["x", "y"], [(0, 3), (0, 2)])
+    found = [*analysis.stationary, *analysis.boundary]
+    values = {tuple(x.value for x in each.point): each.value.value for each in found}
+    assert values == {(1, 1): 1, (0, 0): 0, (0, 2): 4, (3, 0): 9, (3, 2): 1, (2, 2): 0}
+    assert [x.value for x in found[0].minors] == [2, -4]
 
 
 def test_roots_that_floats_cannot_tell_apart():

@@ -50,7 +50,7 @@ def report_blocks(results: Results, precision: int) -> Iterator[Block]:
     yield problem_facts(results, precision)
     yield from scaling_blocks(results.problem.formula)
     if results.explained:
-        from gdcli.views.descend.formulas import algebra_blocks
+        from gdcli.views.descend.lowest import algebra_blocks
         from gdcli.views.descend.working import working_blocks
 
         yield from algebra_blocks(results.problem, precision)

@@ -1,0 +1,199 @@
+"""The working for the lowest point: a polynomial's algebra, and how the proof went."""
+
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from gdcli.descent.problem import Problem
+from gdcli.descent.region import as_bound
+from gdcli.expression.algebra import Analysis, Omission, Real, Stationary, analyse
+from gdcli.expression.tree import Node
+from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, slope_name
+from gdcli.views.document import Block, Cell, Formulas, Heading, Maths, Paragraph, ReportTable
+from gdcli.views.maths import as_on_paper, joined, maths, name, number, tree
+from gdcli.views.records import Record
+
+_WHAT_A_ROOT_IS = "A root is where the function is zero, which need not be where it is least."
+_TESTS = {  # by the number of variables: the leading minors' names, and the rule
+    1: (
+        ["f''"],
+        "a minimum has f'' > 0, and a maximum f'' < 0. At 0, the slope on each side decides.",
+    ),
+    2: (
+        ["f_xx", "D"],
+        "with D = f_xx f_yy - f_xy², a saddle has D < 0. "
+        "If D > 0, a minimum has f_xx > 0, and a maximum f_xx < 0.",
+    ),
+    3: (
+        ["D1", "D2", "D3"],
+        "the Hessian's leading minors are all positive at a minimum, and go -, +, - at a maximum.",
+    ),
+}
+_MOST_ROUNDS = 12  # in the table of a proof
+
+
+def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:
+    variables, derivatives, analysis = (
+        problem.formula.variables,
+        problem.derivatives,
+        _analysis(problem),
+    )
+    if isinstance(analysis, Analysis) and isinstance(analysis.derivatives, list):
+        derivatives = analysis.derivatives
+    yield Heading("The derivative" if len(variables) == 1 else "The gradient")
+    shown = enumerate(derivatives[:MOST_SHOWN_VARIABLES])
+    yield Formulas(
+        [maths("{} = {}", slope_name(variables, i), as_on_paper(slope)) for i, slope in shown]
+    )
+    if len(variables) > MOST_SHOWN_VARIABLES:
+        yield Paragraph(f"The working shows the first {MOST_SHOWN_VARIABLES} variables.")
+    if isinstance(analysis, Omission):
+        yield _left_out("Factors and roots", analysis)
+    elif analysis:
+        yield from _factors_and_roots(analysis, variables, precision)
+        if _is_a_box(problem):
+            yield from _critical_points(analysis, derivatives, problem, precision)
+            yield from _candidates(analysis, problem)
+
+
+def algebra_record(problem: Problem) -> Record:
+    """Null where the report has none."""
+    analysis, record = _analysis(problem), dict.fromkeys(("critical_points", "boundary_points"))
+    if isinstance(analysis, Analysis) and _is_a_box(problem):
+        for key, points in zip(record, (analysis.stationary, analysis.boundary), strict=True):
+            record[key] = (
+                None
+                if isinstance(points, Omission)
+                else [
+                    {
+                        "point": {
+                            v: x.value
+                            for v, x in zip(problem.formula.variables, each.point, strict=True)
+                        },
+                        "value": each.value.value,
+                        "kind": each.kind,
+                    }
+                    for each in points
+                ]
+            )
+    return record
+
+
+def _analysis(problem: Problem) -> Analysis | Omission | None:
+    formula, region = problem.formula, problem.region
+    ranges = [] if region.is_whole else list(zip(region.lows, region.highs, strict=True))
+    return None if formula.data else analyse(formula.tree, formula.variables, ranges)
+
+
+def _is_a_box(problem: Problem) -> bool:
+    return all(map(as_bound, problem.region.constraints))
+
+
+def _left_out(parts: str, omission: Omission) -> Paragraph:
+    return Paragraph(f"{parts} are left out: {omission.value}.")
+
+
+def _factors_and_roots(
+    analysis: Analysis, variables: Sequence[str], precision: int
+) -> Iterator[Block]:
+    if isinstance(analysis.factors, Omission):
+        yield _left_out("The factors", analysis.factors)
+    elif analysis.factors:
+        yield Heading("The factors")
+        yield Formulas([maths("{} = {}", function_name(variables), as_on_paper(analysis.factors))])
+    if analysis.roots is None:
+        return
+    yield Heading("The roots")
+    if isinstance(analysis.roots, Omission):
+        yield _left_out("The roots", analysis.roots)
+    elif analysis.roots:
+        yield Paragraph(_WHAT_A_ROOT_IS)
+        yield Formulas([_equals(name(variables[0]), root, precision) for root in analysis.roots])
+    else:
+        yield Paragraph("There is no real root: the curve never crosses zero.")
+
+
+def _critical_points(
+    analysis: Analysis, derivatives: Sequence[Node], problem: Problem, precision: int
+) -> Iterator[Block]:
+    variables, goal = problem.formula.variables, "maximum" if problem.maximize else "minimum"
+    points, is_whole = analysis.stationary, problem.region.is_whole
+    yield Heading(f"The exact {goal}")
+    if isinstance(points, Omission):
+        yield _left_out("The critical points", points)
+        return
+    slope = "derivative" if len(variables) == 1 else "gradient"
+    if points:
+        yield Paragraph(f"Where the {slope} is zero{' within the bounds' * (not is_whole)}:")
+        slopes = [as_on_paper(slope) for slope in derivatives]
+        if len(variables) > 1:
+            slopes = [maths("{} = {}", slope_name(variables, i), s) for i, s in enumerate(slopes)]
+        lines = (_critical_line(point, variables, is_whole, precision) for point in points)
+        yield Formulas([*(maths("{} = 0", slope) for slope in slopes), *lines])
+        yield from _second_derivative_test(points, variables)
+    goals = [point for point in points if point.kind in (goal, "inconclusive")]
+    if not is_whole:
+        yield from [Paragraph(f"The {slope} is nowhere zero within the bounds.")] * (not points)
+    elif not goals:
+        yield Paragraph(f"The function has no {goal}.")
+    elif all(point.is_global is False for point in goals):
+        yield Paragraph(
+            f"There is no global {goal}: far enough out, the function passes any value."
+        )
+
+
+def _critical_line(
+    point: Stationary, variables: Sequence[str], is_whole: bool, precision: int
+) -> Maths:
+    where = [_equals(name(v), x, precision) for v, x in zip(variables, point.point, strict=True)]
+    kind = {"saddle": "saddle point", "inconclusive": "the test is inconclusive"}.get(
+        point.kind, f"{'global' if point.is_global and is_whole else 'local'} {point.kind}"
+    )
+    return joined(",  ", [*where, _equals(maths("f"), point.value, precision), maths(kind)])
+
+
+def _second_derivative_test(points: list[Stationary], variables: Sequence[str]) -> Iterator[Block]:
+    is_plain = len(variables) == len(points) == 1 and points[0].is_global  # as in the article
+    if len(variables) in _TESTS and not is_plain:
+        minors, rule = _TESTS[len(variables)]
+        if len(variables) == 2 and list(variables) != ["x", "y"]:
+            rule += f" Here x stands for {variables[0]}, and y for {variables[1]}."
+        yield Paragraph(f"The second-derivative test: {rule}")
+        rows: list[list[Cell]] = [
+            [*(x.value for x in (*point.point, *point.minors)), point.kind] for point in points
+        ]
+        yield ReportTable.of([*variables, *minors, "kind"], rows, len(variables))
+
+
+def _candidates(analysis: Analysis, problem: Problem) -> Iterator[Block]:
+    """The closed interval method, and its like for a rectangle."""
+    inside, boundary, variables = analysis.stationary, analysis.boundary, problem.formula.variables
+    if isinstance(inside, Omission) or isinstance(boundary, Omission) or not boundary:
+        return
+    is_interval, found = len(variables) == 1, {each.point: each for each in (*inside, *boundary)}
+    places = {"corner": "end" if is_interval else "corner", "edge": "edge"}
+    values = [each.value.value for each in found.values()]
+    extremes = {max(values): "greatest", min(values): "least"}
+    yield Heading("The candidates")
+    yield Paragraph(
+        "The least and the greatest value are each at a critical point, "
+        + ("or at an end." if is_interval else "at a corner, or where an edge is level.")
+    )
+    rows: list[list[Cell]] = [
+        [
+            places.get(each.kind, "inside"),
+            *(x.value for x in each.point),
+            value,
+            extremes.get(value, ""),
+        ]
+        for each, value in zip(found.values(), values, strict=True)
+    ]
+    yield ReportTable.of(["Where", *variables, "f", "value"], rows)
+
+
+def _equals(left: Maths, value: Real, precision: int) -> Maths:
+    decimal = number(value.value, precision)
+    sign = "=" if math.isfinite(value.value) and Fraction(decimal.text) == value.fraction else "≈"
+    if value.form is None or tree(value.form).text == decimal.text:
+        return maths(f"{{}} {sign} {{}}", left, decimal)
+    return maths(f"{{}} = {{}} {sign} {{}}", left, tree(value.form), decimal)
