@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from gdcli.api.presentation import Drawn, Explaining, Plots
 from gdcli.data.options import ReadOptions, TableSource
+from gdcli.descent.constraints import split_constraints
 from gdcli.descent.experiment import Experiment, Finder, Results
 from gdcli.descent.options import DescentOptions
 from gdcli.descent.problem import Formula, read_formula
-from gdcli.descent.region import split_constraints
 from gdcli.descent.run import Trace
 from gdcli.descent.start import merged
 from gdcli.descent.verdict import Verdict
@@ -22,12 +22,13 @@ from gdcli.fitting.losses import LOSSES
 from gdcli.fitting.options import FitOptions
 from gdcli.options import refusal, split_keywords, takes_keywords
 from gdcli.saving import check_outputs
+from gdcli.views.descend.constraints import constraint_records
 from gdcli.views.descend.records import DescentRecords
 from gdcli.views.descend.report import report_blocks, result_lines
 from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.formats import Style
 from gdcli.views.output import report_lines
-from gdcli.views.records import as_dict
+from gdcli.views.records import Record, as_dict
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -231,6 +232,11 @@ class Descent:
     def has_answer(self) -> bool:
         """Whether the command would exit with 0."""
         return self._outcome.has_answer
+
+    @property
+    def constraints(self) -> list[Record]:
+        """For each of `subject_to`: its `text`, whether it `is_active`, and its `multiplier`."""
+        return constraint_records(self._outcome)
 
     @property
     def epochs(self) -> Epochs:

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdcli.descent.gradient_descent import Move
-from gdcli.descent.objective import DType, Objective, Point
-from gdcli.descent.searches import Line, LineSearch, step_as
+from gdcli.descent.objective import Objective, Point
+from gdcli.descent.problem import Problem
+from gdcli.descent.region import Region
+from gdcli.descent.searches import Line, LineSearch
 
 # From a point and its gradient: the direction to step against, and the figures behind it.
 Direction = Callable[[Point, Point], tuple[Point, object]]
@@ -24,6 +26,8 @@ class Safeguard(StrEnum):
     STAYED = "stayed"
     RESTARTED = "restarted"
     SKIPPED = "skipped"
+    PROJECTED = "projected"
+    EDGE = "edge"
 
 
 def steepest(point: Point, gradient: Point) -> tuple[Point, None]:
@@ -31,33 +35,44 @@ def steepest(point: Point, gradient: Point) -> tuple[Point, None]:
     return gradient, None
 
 
+@dataclass
 class AtSetRate:
     """The rate is known beforehand, from the epoch's number."""
 
-    def __init__(
-        self, objective: Objective, direction: Direction, rate_at: Callable[[int], float]
-    ) -> None:
-        self._objective, self._direction, self._rate_at = objective, direction, rate_at
-        self._rounds = objective.dtype is np.float32
+    problem: Problem
+    direction: Direction
+    rate_at: Callable[[int], float]
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
-        rate = self._rate_at(number)
-        direction, state = self._direction(point, gradient)
-        landing = step_as(self._objective, point, rate, direction) if self._rounds else ()
-        return Move(rate, direction, state, None, landing)
+        rate = self.rate_at(number)
+        return self.problem.move(point, rate, *self.direction(point, gradient))
 
 
+@dataclass
 class AtSearchedRate:
     """The rate is found by trying the function along the direction."""
 
-    def __init__(self, objective: Objective, direction: Direction, search: LineSearch) -> None:
-        self._objective, self._direction, self._search = objective, direction, search
+    problem: Problem
+    direction: Direction
+    search: LineSearch
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
-        direction, state = self._direction(point, gradient)
-        line = Line(self._objective, point, value, gradient, direction)
-        rate, search = self._search(line)
-        return Move(rate, direction, state, search, line.at(rate))
+        direction, state = self.direction(point, gradient)
+        rate, search = self.search(Line(self.problem, point, value, gradient, direction))
+        return self.problem.move(point, rate, direction, state, search)
+
+
+@dataclass
+class AlongSides:
+    """A direction that learns the curvature must not learn from slopes that it cannot follow."""
+
+    region: Region
+    direction: Direction
+
+    def __call__(self, point: Point, gradient: Point) -> tuple[Point, None]:
+        direction, _ = self.direction(point, self.region.along_sides(point, gradient))
+        parts = zip(direction, gradient, self.region.along_sides(point, gradient), strict=True)
+        return self.region.along_sides(point, [d * (g == kept) for d, g, kept in parts]), None
 
 
 # Directions made of the gradients g so far. Each follows `torch.optim` step for step.
@@ -90,12 +105,12 @@ class Moments(NamedTuple):
 class Momentum:
     """Polyak (1964), "Some methods of speeding up the convergence of iteration methods"."""
 
-    dtype: DType
+    objective: Objective
     beta: float
     m: Vector = 0
 
     def __call__(self, point: Point, gradient: Point) -> tuple[Point, Velocity]:
-        g, m_before = np.array(gradient, self.dtype), self.m
+        g, m_before = np.array(gradient, self.objective.dtype), self.m
         self.m = self.beta * m_before + g
         return self.m.tolist(), Velocity(m_before, self.m)
 
@@ -107,12 +122,12 @@ class Nesterov:
     That form is from Bengio and others (2013), "Advances in optimizing recurrent networks".
     """
 
-    dtype: DType
+    objective: Objective
     beta: float
     m: Vector = 0
 
     def __call__(self, point: Point, gradient: Point) -> tuple[Point, Velocity]:
-        g, m_before = np.array(gradient, self.dtype), self.m
+        g, m_before = np.array(gradient, self.objective.dtype), self.m
         self.m = self.beta * m_before + g
         return (g + self.beta * self.m).tolist(), Velocity(m_before, self.m)
 
@@ -121,12 +136,12 @@ class Nesterov:
 class Adagrad:
     """Duchi, Hazan and Singer (2011), "Adaptive subgradient methods for online learning"."""
 
-    dtype: DType
+    objective: Objective
     eps: float
     v: Vector = 0
 
     def __call__(self, point: Point, gradient: Point) -> tuple[Point, Squares]:
-        g, v_before = np.array(gradient, self.dtype), self.v
+        g, v_before = np.array(gradient, self.objective.dtype), self.v
         self.v = v_before + g * g
         return (g / (np.sqrt(self.v) + self.eps)).tolist(), Squares(v_before, self.v)
 
@@ -135,13 +150,13 @@ class Adagrad:
 class RMSProp:
     """Tieleman and Hinton (2012), "Neural networks for machine learning", lecture 6."""
 
-    dtype: DType
+    objective: Objective
     beta: float
     eps: float
     v: Vector = 0
 
     def __call__(self, point: Point, gradient: Point) -> tuple[Point, Squares]:
-        g, v_before = np.array(gradient, self.dtype), self.v
+        g, v_before = np.array(gradient, self.objective.dtype), self.v
         self.v = self.beta * v_before + (1 - self.beta) * g * g
         return (g / (np.sqrt(self.v) + self.eps)).tolist(), Squares(v_before, self.v)
 
@@ -150,7 +165,7 @@ class RMSProp:
 class Adam:
     """Kingma and Ba (2015), "Adam: a method for stochastic optimization"."""
 
-    dtype: DType
+    objective: Objective
     beta: float
     beta2: float
     eps: float
@@ -159,7 +174,7 @@ class Adam:
     v: Vector = 0
 
     def __call__(self, point: Point, gradient: Point) -> tuple[Point, Moments]:
-        g, m_before, v_before = np.array(gradient, self.dtype), self.m, self.v
+        g, m_before, v_before = np.array(gradient, self.objective.dtype), self.m, self.v
         self.t += 1
         self.m = self.beta * m_before + (1 - self.beta) * g
         self.v = self.beta2 * v_before + (1 - self.beta2) * g * g
@@ -195,12 +210,12 @@ class Estimate(NamedTuple):
 class FletcherReeves:
     """Fletcher and Reeves (1964), "Function minimization by conjugate gradients"."""
 
-    dtype: DType
+    objective: Objective
     d: Vector = None
     squared: float = 0
 
     def __call__(self, point: Point, gradient: Point) -> tuple[Point, Conjugation | None]:
-        g, d_before, squared_before = np.array(gradient, self.dtype), self.d, self.squared
+        g, d_before, squared_before = np.array(gradient, self.objective.dtype), self.d, self.squared
         self.d, self.squared = g, np.dot(g, g)
         if not squared_before:
             return gradient, None
@@ -216,15 +231,15 @@ class FletcherReeves:
 class BFGS:
     """Broyden, Fletcher, Goldfarb and Shanno (each 1970), from the identity."""
 
-    dtype: DType
+    objective: Objective
     x: Vector = None
     g: Vector = None
     inverse: SquareArray = None
 
     def __call__(self, point: Point, gradient: Point) -> tuple[Point, Estimate]:
-        x, g = np.array(point, self.dtype), np.array(gradient, self.dtype)
+        x, g = np.array(point, self.objective.dtype), np.array(gradient, self.objective.dtype)
         if self.inverse is None:
-            state = Estimate(np.eye(len(x), dtype=self.dtype))
+            state = Estimate(np.eye(len(x), dtype=self.objective.dtype))
         else:
             s, y = x - self.x, g - self.g
             safeguard = None if s @ y > 0 or not s.any() else Safeguard.SKIPPED

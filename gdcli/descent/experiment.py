@@ -2,22 +2,25 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import product
+from itertools import islice, product
 from typing import Protocol
 
 import numpy as np
 
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.options import DTYPES, DescentOptions
-from gdcli.descent.problem import Formula, Problem
+from gdcli.descent.problem import Formula, Problem, pose
 from gdcli.descent.run import Running, Trace
-from gdcli.descent.start import Start
-from gdcli.descent.verdict import Landmark
-from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
+from gdcli.descent.start import Start, points_around
+from gdcli.descent.verdict import Landmark, Verdict
+from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose, near_radius
+from gdcli.descent.verdict.landmarks import landmark_near, look_downhill
 from gdcli.errors import Listener
+
+_STARTS_TRIED = 5  # in place of a default start, each by a careful descent
 
 
 class Finder(Protocol):
@@ -86,8 +89,10 @@ class Experiment:
         def problem_from(where: str, may_search: bool) -> Problem:
             start, dtype = starts[where], DTYPES[options.dtype]
             found = self._finder.values_for(start) if self._finder and may_search else None
-            problem = Problem(formula, start, options.seed, dtype, options.maximize, found)
-            if not problem.found and problem.starts_stationary:
+            problem = pose(formula, start, options.seed, dtype, options.maximize, found)
+            if not problem.found:
+                problem = _with_a_useful_start(problem, start.leaves_open(formula.variables))
+            if not problem.found and formula.region.is_whole and problem.starts_stationary:
                 listener.notify(
                     f"The gradient is zero at the start{' ' * bool(where)}{where}, "
                     "so the run cannot move. Try another --x0."
@@ -95,6 +100,7 @@ class Experiment:
             return problem
 
         for how, where in product(settings, starts):
+            settings[how].check_within(formula.region)
             problem = problem_from(where, bool(self._finder) and settings[how].is_damped_newton)
             self.runs[f"{how} {where}".strip()] = Running(problem, settings[how])
 
@@ -125,3 +131,31 @@ class Experiment:
             if label not in self._outcomes:
                 deque(self.epochs(label), maxlen=0)
         return Results(self._outcomes, self._traces, self._explained)
+
+
+def _with_a_useful_start(problem: Problem, untyped: Sequence[str]) -> Problem:
+    """Give the variables that --x0 left open other starts, if no run could leave this one."""
+    start = problem.start
+    if not (untyped and problem.starts_inside) or _is_of_use(problem):
+        return problem
+    is_open = np.isin(problem.formula.variables, untyped)
+    points = (np.where(is_open, point, start).tolist() for point in points_around(start))
+    others = (replace(problem, start=problem.place(point)) for point in points)
+    useful = list(islice(filter(_is_of_use, others), _STARTS_TRIED))
+    leads_down = (o for o in useful if look_downhill(o, o.start).kind is Verdict.MINIMUM)
+    best = next(leads_down, useful[0]) if useful else None
+    return (
+        replace(best, asked_start=problem.asked_start or start, is_replaced=True)
+        if best
+        else problem
+    )
+
+
+def _is_of_use(problem: Problem) -> bool:
+    """A run can leave its start, or has no need to."""
+    if problem.has_slope(problem.start) and not problem.starts_stationary:
+        return True
+    if not math.isfinite(problem.objective.value(problem.start) + sum(problem.start)):
+        return False
+    landmark = landmark_near(problem, problem.start, near_radius(problem.start, 0))
+    return landmark is not None and landmark.kind is Verdict.MINIMUM

@@ -1,7 +1,7 @@
 """Gradient descent, as in the article: step against the slope until the steps become short.
 
 Every method runs through this loop. The article's method uses the gradient itself, and one rate.
-The others choose another direction (`optimizers/`), or a new rate each epoch (`rates/`).
+The others choose another direction (`directions.py`), or a new rate each epoch (`searches.py`).
 The derivative comes from `expression/derivative.py`.
 """
 
@@ -41,7 +41,7 @@ def descend(
         epoch = Epoch(number, point, value, gradient, following, error, move)
         yield epoch
 
-        # In the article a short step always ends the run. For other methods, see `stopping.py`.
+        # In the article a short step always ends the run. For other methods, see `run.py`.
         if not isfinite(error) or (error < tolerance and may_stop(epoch)):
             return
         point = following
@@ -65,6 +65,7 @@ class Move(NamedTuple):
     state: object = None  # the optimizer's own figures, such as Adam's two means
     search: object = None  # how the rate was found, if it was searched for
     landing: Point = ()  # given by a move that has already tried its step, or is made of many
+    beyond: Point = ()  # where it would have landed, had it not been projected onto the region
 
 
 class Optimizer(Protocol):

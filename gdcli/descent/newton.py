@@ -1,17 +1,22 @@
 """Newton's method as the books print it: the true Hessian, no damping, and free to fail."""
 
 import math
+import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.directions import Safeguard, SquareArray, updated_inverse
-from gdcli.descent.gradient_descent import Move, NoStepError
+from gdcli.descent.gradient_descent import Epoch, Move, NoStepError, Optimizer, descend
 from gdcli.descent.objective import Objective, Point, size_of
+from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import Quadratic, norm
 from gdcli.descent.redundancy import even_axes
+from gdcli.descent.region import Wall
 from gdcli.descent.searches import weak_wolfe
 from gdcli.expression.rational import solve_exactly
 
@@ -86,19 +91,26 @@ class LinearPartSolved:
     safeguard = Safeguard.LINEAR
 
 
+class AlongEdge:
+    """The step kept to the walls that hold the point, or was stopped by one."""
+
+    safeguard = Safeguard.EDGE
+
+
 class DampedNewton:
     """Step to the bottom of the local parabola, within the radius where it has proved true."""
 
-    def __init__(self, objective: Objective) -> None:
-        self._objective = objective
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
         # Scales never shrink, so a variable whose effect fades is not sent off to infinity.
         self._scale: Floats | float = 0.0
         # The radius, kept as a step, so that it means the same when the scales change.
         self._reach: Floats | float = 0.0
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
-        objective, may_guess = self._objective, number == 1
-        model = objective.quadratic(point, self._scale)
+        problem, objective, may_guess = self._problem, self._problem.objective, number == 1
+        face = problem.region.face(point, gradient)
+        model = face.restrict(objective.quadratic(point, self._scale), point)
         self._scale = model.scale
         radius = norm(model.scale * self._reach) or _first_radius(model, point)
         radius = min(radius, _LARGEST_RADIUS)
@@ -106,14 +118,21 @@ class DampedNewton:
         while radius > 0:
             along_axes, damping = model.downhill(radius)
             step, promised = model.unscale(along_axes), model.gain(along_axes)
-            following = (point + step).astype(objective.dtype).tolist()
+            free = (point + step).astype(objective.dtype).tolist()
+            following = self._landing(free, face.held, model.scale)
             gained, length = value - objective.value(following), norm(along_axes)
             move = Move(1.0, (-step).tolist(), Damped(model, damping), landing=following)
-            if abs(promised) <= rounding or following == list(point):
+            if face.held or following != free:
+                move = Move(
+                    1.0, np.subtract(point, following).tolist(), AlongEdge(), None, following
+                )
+            if abs(promised) <= rounding or free == list(point):
                 self._reach = _DYING_AWAY * step
                 if gained >= 0 and following != list(point):
                     return move
                 break
+            if following != free:
+                promised = model.gain(model.axes.T @ (model.scale * np.subtract(following, point)))
             leaps = (np.abs(step) > _LEAP * np.maximum(np.abs(point), 1)).any()
             enough = (_PROVEN if leaps else _ACCEPTABLE) * promised
             if gained >= enough > 0 and not objective.jumps_a_pole(point, following):
@@ -121,13 +140,26 @@ class DampedNewton:
                 self._reach = step * (max(radius / length, _RADIUS_FACTOR) if grows else 1)
                 return move
             guess, may_guess = objective.first_guess(point) if may_guess else None, False
-            if guess and objective.value(guess) < value / 2:
+            if guess and objective.value(guess := problem.place(guess)) < value / 2:
                 self._scale = 0.0
                 direction = np.subtract(point, guess).tolist()
                 return Move(1.0, direction, LinearPartSolved(), landing=guess)
             radius = min(length, radius) / _RADIUS_FACTOR if math.isfinite(length) else 0
         self._scale = self._reach = 0.0  # old scales may be hiding a way on, so start afresh
         return Move(1.0, [0.0] * len(point), Damped(model, math.inf), landing=point)
+
+    def _landing(self, target: Point, held: list[Wall], scale: Floats) -> Point:
+        """A side of the box where the slope is infinite is no place to stop, unless it holds."""
+        problem = self._problem
+        on_side = problem.place(target, held, scale)
+        if (inside := problem.off_the_sides(on_side)) is on_side:
+            return on_side
+        moves = np.subtract(inside, on_side)
+        is_held = (
+            problem.has_slope(inside)
+            and (moves * problem.objective.evaluate(*inside)[1:] >= 0).all()
+        )
+        return inside if is_held else [math.nan] * len(target)
 
 
 def _first_radius(model: Quadratic, point: Point) -> float:
@@ -144,6 +176,46 @@ def _first_radius(model: Quadratic, point: Point) -> float:
 _FIRST_STEP = 0.1  # as a share of the start's size
 _MOST_TRIALS = 64  # halvings enough to use up a float's digits
 _EASING = "0.9"  # the usual share
+_NUDGE = 1e-7
+
+
+def careful(problem: Problem, across_corners: bool) -> Optimizer:
+    """A method that only goes downhill, and finds its own steps."""
+    if not (across_corners or problem.region.has_corners):
+        return DampedNewton(problem)
+    return AcrossCorners(problem.objective) if problem.region.is_whole else BehindFence(problem)
+
+
+def nudged(point: Point, dust: float = 0) -> Point:
+    """Exactly on a corner, every first step may go up. Up to `dust` is as good as 0."""
+    nudge = _NUDGE * np.random.default_rng(0).standard_normal(len(point))
+    return list(map(float, point + nudge * np.where(np.abs(point) > dust, np.abs(point), 1)))
+
+
+class BehindFence:
+    """With corners anyway, the region's walls may as well be more of them."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._epochs: Iterator[Epoch] = iter(())
+
+    def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
+        following = self._lower_than(value)
+        if not following:  # begin again, with a fence that suits this place
+            fenced = self._problem.fenced(point).objective
+            self._epochs = descend(fenced, AcrossCorners(fenced), nudged(point), sys.maxsize, 0)
+            following = self._lower_than(value) or point
+        return Move(1.0, np.subtract(point, following).tolist(), landing=following)
+
+    def _lower_than(self, value: float) -> Point | None:
+        problem = self._problem
+        for epoch in islice(self._epochs, _MOST_TRIALS):
+            following = problem.off_the_sides(problem.unfenced(epoch.next))
+            if problem.objective.value(following) < value and problem.has_slope(following):
+                return following
+            if not epoch.error:
+                break
+        return None
 
 
 class AcrossCorners:

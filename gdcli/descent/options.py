@@ -8,11 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gdcli.descent.objective import DType
-from gdcli.descent.rates import Rate, Search, read_rates
-from gdcli.descent.region import Bound, read_bounds
-from gdcli.descent.settings import (
-    AVERAGING,
+from gdcli.descent.constraints import Bound, read_bounds
+from gdcli.descent.methods import (
     BACKTRACKING,
     DEFAULT_EPOCHS,
     DEFAULT_TOLERANCE,
@@ -20,6 +17,8 @@ from gdcli.descent.settings import (
     Settings,
     default_constants,
 )
+from gdcli.descent.objective import DType
+from gdcli.descent.rates import Rate, Search, read_rates
 from gdcli.descent.start import Start, read_number, read_starts
 from gdcli.errors import UsageError
 from gdcli.options import (
@@ -83,14 +82,17 @@ class DescentOptions(Options):
         "RATE",
     )
     epochs: int | None = option(
-        None, Count(1), METHOD, f"Most epochs.  [default: {DEFAULT_EPOCHS}]"
+        None,
+        Count(0),
+        METHOD,
+        f"Most epochs; 0 shows the start alone.  [default: {DEFAULT_EPOCHS}]",
     )
     optimizer: tuple[str, ...] = option(
         (),
         Texts(),
         METHOD,
         f"{', '.join(Method)}; or several to compare.  "
-        "[default: gd; newton for a fit with no --lr or --batch]",
+        "[default: gd; newton for a fit or a region with no --lr or --batch]",
         "NAME",
     )
     tol: float = option(
@@ -99,6 +101,9 @@ class DescentOptions(Options):
         METHOD,
         "Stop at a step shorter than this; 0 never stops early.",
     )
+    gtol: float | None = option(
+        None, _Worked(above=0), METHOD, "Stop at a gradient shorter than this, in place of --tol."
+    )
     maximize: bool = option(False, Flag(), METHOD, "Climb instead.")
     beta: float | None = option(
         None, _DECAY, METHOD, "The momentum, RMSProp's decay or Adam's first beta."
@@ -106,6 +111,9 @@ class DescentOptions(Options):
     beta2: float | None = option(None, _DECAY, METHOD, "Adam's second beta.")
     eps: float | None = option(
         None, _Worked(above=0), METHOD, "Added to the root in Adagrad, RMSProp and Adam."
+    )
+    first_rate: float | None = option(
+        None, _Worked(above=0), METHOD, "The rate that backtracking begins at.  [default: 1]"
     )
     armijo: float | None = option(
         None,
@@ -156,6 +164,8 @@ class DescentOptions(Options):
         super().__post_init__()
         if self.fractions and self.dtype != "float64":
             raise UsageError("--fractions is exact, so it cannot be used with --dtype float32.")
+        if self.gtol and self.tol != DEFAULT_TOLERANCE:
+            raise UsageError("--gtol takes the place of --tol.", "Give one of them.")
 
     def starts(self) -> dict[str, Start]:
         """Each by its label. A lone one has none."""
@@ -167,9 +177,12 @@ class DescentOptions(Options):
         if self.batch and not has_data:
             raise UsageError("--batch needs --data.")
         rates = self._rates() or [Search.AUTO]
-        is_plain_fit = has_data and rates == [Search.AUTO] and not self.batch
-        methods = self._methods() or [Method.NEWTON if is_plain_fit else Method.GD]
-        given = {name: getattr(self, name) for name in ("beta", "beta2", "eps", "armijo", "shrink")}
+        wants_an_answer = (
+            has_data or self.bounds or self.subject_to
+        )  # more than the article's steps
+        suits_newton = wants_an_answer and rates == [Search.AUTO] and not self.batch
+        methods = self._methods() or [Method.NEWTON if suits_newton else Method.GD]
+        given = {name: getattr(self, name) for name in ("beta", "beta2", "eps", *BACKTRACKING)}
         constants = {name: value for name, value in given.items() if value is not None}
         runs = {}
         for method, rate in product(methods, rates):
@@ -177,7 +190,15 @@ class DescentOptions(Options):
             usable = default_constants(method, rate)
             own = {name: value for name, value in constants.items() if name in usable}
             runs[" ".join(label)] = Settings(
-                method, rate, self.epochs, self.tol, own, self.batch, self.seed, self.shuffle
+                method,
+                rate,
+                self.epochs,
+                self.tol,
+                own,
+                self.batch,
+                self.seed,
+                self.shuffle,
+                self.gtol,
             )
         for name in constants:
             if not any(name in settings.constants for settings in runs.values()):
@@ -195,10 +216,11 @@ class DescentOptions(Options):
 def _has_no_effect(constant: str, methods: Sequence[Method], rates: Sequence[Rate]) -> UsageError:
     if constant == "beta" and Search.BACKTRACK in rates:  # as some books call it
         return UsageError("--beta has no effect on backtracking.", "Its factor is --shrink.")
-    users = (method for method, defaults in AVERAGING.items() if constant in defaults.constants)
+    users = (method for method in Method if constant in method.recipe.constants)
     if constant in BACKTRACKING:
         return UsageError(
-            f"--{constant} has no effect without backtracking.", "Add --lr backtrack."
+            f"--{constant.replace('_', '-')} has no effect without backtracking.",
+            "Add --lr backtrack.",
         )
     return UsageError(
         f"--{constant} has no effect on {' or '.join(methods)}.",

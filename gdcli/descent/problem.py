@@ -1,29 +1,42 @@
 """What is to be descended: the expression as it was read, its data and its start."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
+from gdcli.descent.constraints import Bound, read_constraints, region_of
+from gdcli.descent.gradient_descent import Move, NoStepError, step
 from gdcli.descent.objective import DType, Objective, Point, size_of
-from gdcli.descent.region import Bound, Region, read_constraints, region_of
-from gdcli.descent.start import Start
-from gdcli.descent.verdict import Landmark
-from gdcli.descent.verdict.landmarks import landmark_near
+from gdcli.descent.quadratic import norm
+from gdcli.descent.region import Constraint, Region, Wall, hair
+from gdcli.descent.start import Start, points_around
 from gdcli.errors import ExpressionError, UsageError
+from gdcli.expression.derivative import total
 from gdcli.expression.parser import parse_statement
 from gdcli.expression.rounding import stabilise
 from gdcli.expression.tidy import tidy_gradient
-from gdcli.expression.tree import Node, apply, first_reduction, names_in, symbol
+from gdcli.expression.tree import (
+    ZERO,
+    Node,
+    apply,
+    first_reduction,
+    names_in,
+    number,
+    rewrite,
+    symbol,
+)
 
 MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size
 # A slope is as good as 0 if, over the start's own size, it changes the value by this share.
 _NO_SLOPE = 1e-13
-_NEAR_LOSS = 1e-3  # the share of the loss's scale that a run near a landmark may still be off by
+_DUST = 1e-9  # a share of a point's size, and of its value
+_BALANCED = 1e-6  # the share of a gradient that multipliers may leave unexplained
+_FENCE = 10  # how many times steeper than the function a penalty is
 
 
 @dataclass(frozen=True)
@@ -64,38 +77,144 @@ def read_formula(text: str, start: Start) -> Formula:
     return Formula(tree, variables)
 
 
-class Problem:
-    """`objective` is always minimised: to climb, it is the formula negated."""
+class Multiplier(NamedTuple):
+    constraint: Constraint
+    is_active: bool
+    value: float  # λ in ∇f = Σ λ ∇(left - right). NaN if no multipliers make that hold
+    force: float  # the same as μ, which for an inequality is never negative
 
-    def __init__(
-        self,
-        formula: Formula,
-        start: Start,
-        seed: int = 0,
-        dtype: DType = np.float64,
-        maximize: bool = False,
-        found: Mapping[str, float] | None = None,
-    ) -> None:
-        """`found` has starts for variables that `start` leaves open."""
-        if len(formula.variables) > MAX_VARIABLES:
-            raise UsageError(
-                f"The expression has more than the limit of {MAX_VARIABLES:,} variables."
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`objective` is always minimised: to climb, it is the formula negated.
+
+    Every point that a method tries is made by `place`, so none can leave the region.
+    """
+
+    formula: Formula
+    objective: Objective
+    start: Point
+    region: Region
+    maximize: bool = False
+    found: Mapping[str, float] = field(default_factory=dict)  # the part of the start, by a search
+    asked_start: Point = ()  # if the run starts elsewhere
+    is_replaced: bool = False  # that was a default start of no use, and not just outside
+
+    def place(
+        self, target: Point, held: Collection[Wall] = (), scale: Floats | float = 1.0
+    ) -> Point:
+        """The nearest allowed point, in the objective's arithmetic. NaNs if none is found."""
+        if self.objective.dtype is np.float32:
+            target = np.array(target, np.float32).tolist()
+        return self.region.project(target, held, scale)
+
+    def step(self, point: Point, rate: float, direction: Point) -> Point:
+        """The article's step, projected onto the region."""
+        return self.place(self._free_step(point, rate, direction))
+
+    def move(
+        self, point: Point, rate: float, direction: Point, state: object, search: object = None
+    ) -> Move:
+        free = self._free_step(point, rate, direction)
+        landing = self.place(free)
+        if self.region.is_whole or landing == free or not math.isfinite(sum(free)):
+            return Move(rate, direction, state, search, free)
+        if math.isnan(sum(landing)):
+            raise NoStepError("The step leaves the region, and no way back into it was found.")
+        return Move(rate, direction, state, search, landing, beyond=free)
+
+    def _free_step(self, point: Point, rate: float, direction: Point) -> Point:
+        if self.objective.dtype is not np.float32:
+            return step(point, rate, direction)
+        # One float32 factor makes NumPy round each operation to float32.
+        return list(map(float, step(point, cast(float, np.float32(rate)), direction)))
+
+    def has_slope(self, point: Point) -> bool:
+        """Whether the value and the gradient are finite."""
+        return all(map(math.isfinite, (*point, *self.objective.evaluate(*point))))
+
+    def off_the_sides(self, point: Point) -> Point:
+        """A hair inside the box, if the slope has no value on it, as that of √x has none at 0."""
+        if self.region.is_whole or self.has_slope(point):
+            return point
+        ranges = zip(point, self.region.lows, self.region.highs, strict=True)
+        return [x + ((x == low) - (x == high)) * hair(x) for x, low, high in ranges]
+
+    def without_dust(self, point: Point) -> tuple[float, ...]:
+        """A lasso's zeros as 0, and a point at a side of the box as on it.
+
+        Floats only ever close in on a corner, and leave 1e-17 or 1e-320. A parameter that is tiny
+        because its column is huge changes the loss, and so is kept.
+        """
+        objective, swept = self.objective, list(point)
+        corners = [(wall.side.place, wall.side.limit) for wall in self.region.walls if wall.side]
+        if objective.rows and objective.has_corners:
+            corners += [(place, 0.0) for place in range(len(point))]
+        reach = _DUST * size_of(point)
+        for place, corner in corners:
+            if 0 < abs(swept[place] - corner) < reach:
+                value, trial = objective.value(point), [*swept[:place], corner, *swept[place + 1 :]]
+                if objective.value(trial) <= value + _DUST * abs(value) and self.region.allows(
+                    trial
+                ):
+                    swept = trial
+        return tuple(swept)
+
+    @np.errstate(all="ignore")
+    def multipliers(self, point: Point, is_stationary: bool) -> list[Multiplier]:
+        """One for each wall, of the function as it was typed."""
+        gradient = np.array(self.precise.evaluate(*point)[1:])
+        face = self.region.face(point, np.nan_to_num(gradient).tolist())
+        holds = is_stationary or norm(face.rest) <= _BALANCED * norm(gradient)
+        holds = holds and bool(np.isfinite(gradient).all())
+        found = []
+        for wall in self.region.walls:
+            is_active = wall in face.forces
+            force = face.forces.get(wall, 0.0) if holds or not is_active else math.nan
+            value = force * wall.sign * (1 if self.maximize else -1) + 0.0
+            found.append(Multiplier(wall.constraint, is_active, value, force))
+        return found
+
+    def fenced(self, point: Point) -> "Problem":
+        """One without a region, whose minima near `point` are this one's: an exact penalty.
+
+        The function is mirrored in the sides of the box, since it may have no value beyond them.
+        """
+        objective, region = self.objective, self.region
+        if region.is_whole:
+            return self
+        slope = norm(np.nan_to_num(objective.evaluate(*point)[1:], posinf=0, neginf=0)) or 1.0
+        forces = region.face(point, np.nan_to_num(objective.evaluate(*point)[1:]).tolist()).forces
+        penalties = []
+        for wall in (wall for wall in region.walls if not wall.side):
+            force = slope / (norm(np.nan_to_num(wall.normal(point))) or 1)
+            weight = number(wall.sign * _FENCE * max(force, abs(forces.get(wall, 0))))
+            excess = apply("*", weight, wall.constraint.gap)
+            penalties.append(
+                apply("abs", excess) if wall.is_equality else apply("max", excess, ZERO)
             )
-        if not formula.region.is_whole:
-            raise UsageError("No optimizer keeps to --bounds or --subject-to yet.")
-        self.formula, self.region, self.maximize = formula, formula.region, maximize
-        self.objective = formula.objective(dtype, maximize)
-        point = start.point(formula.variables, seed, self._has_value)
-        self.found: Mapping[str, float] = {}
-        if found:
-            better = [*map(found.get, formula.variables, point)]
-            if self._has_value(better):  # it may not, in float32 or on a row that was not sampled
-                point, self.found = better, found
-        self.start: Point = np.array(point, dtype).tolist()
-        if not all(map(math.isfinite, self.start)):
-            raise UsageError("--x0 is too large for float32.")
-        # The stop rule and the verdict ask about the same last point.
-        self._last_found: tuple[Point, float, Landmark] | None = None
+        mirrors = dict(self._mirrors())
+        tree = rewrite(total([objective.tree, *penalties]), lambda node: mirrors.get(node, node))
+        fenced = Objective(tree, objective.variables, self.formula.data)
+        return Problem(self.formula, fenced, point, Region())
+
+    def _mirrors(self) -> Iterator[tuple[Node, Node]]:
+        region = self.region
+        for name, low, high in zip(self.formula.variables, region.lows, region.highs, strict=True):
+            inside = symbol(name)
+            for pick, limit in (("max", low), ("min", high)):
+                if math.isfinite(limit):
+                    inside = apply(pick, inside, apply("-", number(2 * limit), inside))
+            if math.isfinite(high - low):  # from far out, one image lies beyond the other side
+                inside = apply("max", inside, number(low))
+            yield symbol(name), inside
+
+    def unfenced(self, point: Point) -> Point:
+        """The allowed point that a point of the `fenced` problem stands for."""
+        if self.region.is_whole:
+            return point
+        inside = np.maximum(point, 2 * np.array(self.region.lows) - point)
+        return self.place(np.minimum(inside, 2 * np.array(self.region.highs) - inside).tolist())
 
     @cached_property
     def precise(self) -> Objective:
@@ -104,39 +223,65 @@ class Problem:
             return self.objective
         return self.formula.objective(np.float64, self.maximize)
 
+    @property
+    def in_float64(self) -> "Problem":
+        return self if self.precise is self.objective else replace(self, objective=self.precise)
+
     @cached_property
     def derivatives(self) -> list[Node]:
         return tidy_gradient(stabilise(self.formula.tree), self.formula.variables)
 
+    @cached_property
+    def starts_inside(self) -> bool:
+        """False if no point of the region was found."""
+        return self.region.allows(self.start)
+
     @property
     def starts_stationary(self) -> bool:
-        """Up to rounding, as sin(x) is at pi/2."""
-        value, *slopes = self.precise.evaluate(*self.start)
-        change = math.hypot(*slopes) * size_of(self.start)
-        if not (math.isfinite(value) and change <= _NO_SLOPE * max(1, abs(value))):
+        """Up to rounding, as sin(x) is at pi/2. A slope that the walls balance counts as none."""
+        value, *gradient = self.precise.evaluate(*self.start)
+        if not all(map(math.isfinite, (value, *gradient))):
+            return False
+        slopes = self.region.face(self.start, gradient).rest
+        if not norm(slopes) * size_of(self.start) <= _NO_SLOPE * max(1, abs(value)):
             return False
         # The slope that is left is what rounding the start itself would give.
         curvatures = np.nan_to_num(np.abs(self.precise.hessian(self.start)))
-        return bool((np.abs(slopes) <= curvatures @ np.spacing(np.abs(self.start))).all())
-
-    def landmark_near(self, point: Point, radius: float) -> Landmark | None:
-        if self._last_found and self._last_found[0] == point and self._last_found[1] <= radius:
-            return self._last_found[2]
-        found = landmark_near(self.precise, point, radius, self.rounding(point))
-        if found and self.formula.data and not self._has_a_like_loss(point, found):
-            found = None
-        self._last_found = (point, radius, found) if found else None
-        return found
+        noise = curvatures @ np.spacing(np.abs(self.start)) + _NO_SLOPE * np.abs(slopes - gradient)
+        return bool((np.abs(slopes) <= noise).all())
 
     def rounding(self, point: Point) -> float:
         """How far the run's own arithmetic may have moved the value."""
         return self.objective.coarseness * self.precise.rounding(point)
 
-    def _has_a_like_loss(self, point: Point, landmark: Landmark) -> bool:
-        """Parameters have the data's units, so a distance of 0.001 may be the whole way."""
-        scale = max(abs(landmark.value), self.precise.value_without_a_fit) or math.inf
-        excess = abs(self.precise.value(point) - landmark.value)
-        return excess <= _NEAR_LOSS * scale + self.rounding(point)
 
-    def _has_value(self, point: Point) -> bool:
-        return math.isfinite(sum(self.objective.evaluate(*point)))
+@np.errstate(all="ignore")  # a start may have no value, and the verdict says so
+def pose(
+    formula: Formula,
+    start: Start,
+    seed: int = 0,
+    dtype: DType = np.float64,
+    maximize: bool = False,
+    found: Mapping[str, float] | None = None,
+) -> Problem:
+    """Move the start into the region. `found` has starts for variables that `start` leaves open."""
+    if len(formula.variables) > MAX_VARIABLES:
+        raise UsageError(f"The expression has more than the limit of {MAX_VARIABLES:,} variables.")
+    problem = Problem(formula, formula.objective(dtype, maximize), (), formula.region, maximize)
+    point = start.point(formula.variables, seed, lambda p: problem.has_slope(problem.place(p)))
+    better = [*map((found or {}).get, formula.variables, point)]
+    if found and problem.has_slope(better):  # it may not, in float32 or on a row not sampled
+        point, problem = better, replace(problem, found=found)
+    point = np.array(point, dtype).tolist()
+    if not all(map(math.isfinite, point)):
+        raise UsageError("--x0 is too large for float32.")
+    if formula.region.allows(point):
+        return replace(problem, start=formula.region.clip(point))
+    # From the centre of a circle no point of it is the nearest, so others near by are tried too.
+    inside = filter(formula.region.allows, map(problem.place, [point, *points_around(point)]))
+    moved = next(inside, None)
+    if moved and not math.isfinite(problem.objective.value(moved)):
+        moved = next(filter(problem.has_slope, inside), moved)
+    return (
+        replace(problem, start=moved, asked_start=point) if moved else replace(problem, start=point)
+    )

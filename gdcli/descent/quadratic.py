@@ -49,6 +49,24 @@ class Quadratic:
         resolved = sizes > _SINGULAR_NOISE * len(scale) * EPSILON * sizes[0]
         return cls(scale, right.T, sizes**2, sizes * (left.T @ residuals) * resolved, resolved)
 
+    def restricted(self, is_free: Mask, normals: Floats, bend: Floats) -> Self:
+        """With `bend` added, for moves of the free variables at right angles to the `normals`."""
+        across = np.nan_to_num(normals / self.scale, posinf=0, neginf=0)[:, is_free]
+        across /= _usable(np.hypot.reduce(across, axis=1, initial=0))[:, None]
+        _, sizes, directions = np.linalg.svd(across)
+        rank = int((sizes > _SINGULAR_NOISE * len(is_free) * EPSILON).sum())
+        basis = np.eye(len(is_free))[:, is_free] @ directions[rank:].T
+        parts = self.axes * self.curvatures @ self.axes.T, bend / self.scale / self.scale[:, None]
+        curvatures, turn = np.linalg.eigh(basis.T @ sum(parts) @ basis)
+        noise = _CURVATURE_NOISE * len(is_free) * EPSILON
+        resolved = np.abs(curvatures) > noise * np.abs(parts)[:, is_free][:, :, is_free].max(
+            initial=0
+        )
+        axes, gradient = basis @ turn, self.axes @ self.slopes
+        slopes = axes.T @ gradient
+        slopes *= resolved | (np.abs(slopes) > noise * norm(gradient[is_free]))
+        return type(self)(self.scale, axes, curvatures, slopes, resolved)
+
     @property
     def is_bowl(self) -> bool:
         return bool((self.resolved & (self.curvatures > 0)).all())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.objective import Objective, Point, is_whole, size_of
+from gdcli.descent.objective import Objective, Point, is_whole
 from gdcli.descent.quadratic import Quadratic, triangle
 from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import CORNERED, FUNCTIONS
@@ -17,7 +17,6 @@ _SPARE_GROUPS = 8  # of rows, beyond one for each parameter
 # A column's distance from 0, as a multiple of its spread.
 _OFF_CENTRE = 10
 _FAR_FROM_ZERO = 1e4
-_DUST = 1e-9  # a share of a point's size, and of its loss
 
 
 def best_rank(objective: Objective) -> int:
@@ -71,21 +70,6 @@ def per_row(objective: Objective, part: Node, point: Point) -> Floats:
     """The value of a part of the objective on each row."""
     values = dict(zip(objective.variables, np.array(point, float), strict=True)) | objective.data
     return np.broadcast_to(evaluate(part, values, objective.rows), objective.rows)
-
-
-def without_dust(objective: Objective, point: Point) -> tuple[float, ...]:
-    """A lasso's zeros as 0. Floats only ever close in on a corner, and leave 1e-17 or 1e-320.
-
-    A parameter that is tiny because its column is huge changes the loss, and so is kept.
-    """
-    swept = list(point)
-    if objective.rows and objective.has_corners:
-        value = objective.value(point)
-        for place in np.flatnonzero(np.abs(point) < _DUST * size_of(point)).tolist():
-            swept[place] = 0.0
-            if not abs(objective.value(swept) - value) <= _DUST * abs(value):
-                swept[place] = point[place]
-    return tuple(swept)
 
 
 def _spanned_by(blocks: list[Floats], size: int, rows: int) -> Quadratic:

@@ -14,10 +14,12 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.directions import Safeguard
 from gdcli.descent.gradient_descent import Epoch, Move, NoStepError, descend
-from gdcli.descent.methods import make_optimizer
+from gdcli.descent.methods import Method, Settings, make_optimizer
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Problem
-from gdcli.descent.settings import Method, Settings
+from gdcli.descent.quadratic import norm
+from gdcli.descent.verdict import Landmark
+from gdcli.descent.verdict.landmarks import landmark_near
 
 # Whether a short step ends a run.
 #
@@ -35,10 +37,14 @@ class StopRule:
     def __init__(self, problem: Problem, settings: Settings, recent: Sequence[Epoch]) -> None:
         self._problem, self._settings, self._recent = problem, settings, recent
         self._failed_checks = self._checks_to_skip = 0
+        self.landmark: Landmark | None = None  # that ended the run
 
     def __call__(self, epoch: Epoch) -> bool:
         is_stuck = epoch.error == 0 and len(self._recent) > 1 and self._recent[-2].error == 0
-        if self._settings.is_the_articles or is_stuck:
+        is_pinned = (
+            epoch.move.beyond and self._settings.optimizer.recipe.usual_rate
+        )  # until it turns
+        if self._settings.is_the_articles or (is_stuck and not is_pinned):
             return True
         return not self._is_gaining_digits(epoch) and self._is_stationary(epoch)
 
@@ -55,13 +61,15 @@ class StopRule:
 
     def _is_stationary(self, epoch: Epoch) -> bool:
         """Each check costs a Hessian, so a long crawl is checked ever less often."""
-        if self._checks_to_skip and epoch.error:
+        if self._checks_to_skip and (epoch.error or epoch.move.beyond):
             self._checks_to_skip -= 1
             return False
-        if self._problem.landmark_near(epoch.next, self._settings.tolerance):
+        self.landmark = landmark_near(self._problem, epoch.next, self._settings.tolerance)
+        if self.landmark:
             return True
         self._failed_checks += 1
-        patience = _KINKED_PATIENCE if self._problem.objective.is_kinked else _SMOOTH_PATIENCE
+        is_smooth = self._problem.region.is_whole and not self._problem.objective.is_kinked
+        patience = _SMOOTH_PATIENCE if is_smooth else _KINKED_PATIENCE
         self._checks_to_skip = self._failed_checks**2 // patience
         return False
 
@@ -80,6 +88,7 @@ class Run:
     settings: Settings
     recent: tuple[Epoch, ...]  # the last epochs, in terms of the objective, which is minimised
     obstacle: str | None = None  # why the method could take no further step
+    landmark: Landmark | None = None  # if the run stopped because it had found one
 
     @property
     def epochs(self) -> int:
@@ -88,6 +97,18 @@ class Run:
     @property
     def end(self) -> Point:
         return self.recent[-1].next if self.recent else self.problem.start
+
+    @property
+    def meets_gtol(self) -> bool:
+        if not self.settings.gtol:
+            return False
+        gradient = self.problem.objective.evaluate(*self.end)[1:]
+        return _open_slope(self.problem, self.end, gradient) < self.settings.gtol
+
+
+def _open_slope(problem: Problem, point: Point, gradient: Point) -> float:
+    """The gradient's length, without what the region's walls balance."""
+    return norm(problem.region.face(point, gradient).rest)
 
 
 class Running:
@@ -110,21 +131,23 @@ class Running:
         kept = min(_RECENT_EPOCHS, _RECENT_NUMBERS // len(problem.start))
         recent: deque[Epoch] = deque(maxlen=kept)
         is_wide = len(problem.start) > _MANY_VARIABLES
+        rule, optimizer = StopRule(problem, settings, recent), make_optimizer(problem, settings)
+        most = settings.most_epochs * problem.starts_inside
         epochs = descend(
-            problem.objective,
-            make_optimizer(problem.objective, settings),
-            problem.start,
-            settings.most_epochs,
-            settings.tolerance,
-            StopRule(problem, settings, recent),
+            problem.objective, optimizer, problem.start, most, settings.shortest_step, rule
         )
         try:
             for epoch in epochs:
+                if (
+                    settings.gtol
+                    and _open_slope(problem, epoch.point, epoch.gradient) < settings.gtol
+                ):
+                    break
                 recent.append(_unexplained(epoch) if is_wide else epoch)
                 yield negated(epoch) if problem.maximize else epoch
         except NoStepError as error:
             obstacle = error.when_climbing if problem.maximize else str(error)
-        self.finished = Run(problem, settings, tuple(recent), obstacle)
+        self.finished = Run(problem, settings, tuple(recent), obstacle, rule.landmark)
 
 
 def finish(problem: Problem, settings: Settings) -> Run:
@@ -165,7 +188,8 @@ class Trace:
     def add(self, epoch: Epoch) -> None:
         if epoch.number <= self._explained:
             self.first.append(epoch)
-        if safeguard := getattr(epoch.move.state, "safeguard", None):
+        projected = Safeguard.PROJECTED if epoch.move.beyond else None
+        if safeguard := getattr(epoch.move.state, "safeguard", projected):
             self.safeguards[epoch.number] = safeguard
         slope = epoch.gradient[0] if self.width == 1 else hypot(*epoch.gradient)
         self._numbers.extend((epoch.value, slope, epoch.error, epoch.move.rate))

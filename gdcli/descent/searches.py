@@ -3,24 +3,36 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdcli.descent.gradient_descent import Move, NoStepError, step
+from gdcli.descent.gradient_descent import NoStepError
 from gdcli.descent.objective import Objective, Point, size_of
+from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import EPSILON
 
 
 class Line(NamedTuple):
-    objective: Objective
+    problem: Problem
     point: Point
     value: float
     gradient: Point
     direction: Point
 
     def at(self, rate: float) -> Point:
-        return step_as(self.objective, self.point, rate, self.direction)
+        return self.problem.step(self.point, rate, self.direction)
+
+    @property
+    def objective(self) -> Objective:
+        return self.problem.objective
+
+    def promise(self, rate: float, following: Point) -> float:
+        """The fall that the slope promises for a step, which a wall may have cut short."""
+        if self.problem.region.is_whole:
+            return rate * self.fall
+        moves = zip(self.gradient, self.point, following, strict=True)
+        return max(sum(g * (x - after) for g, x, after in moves), 0)
 
     @property
     def fall(self) -> float:
@@ -41,18 +53,6 @@ class Line(NamedTuple):
 
 # Gives the rate to step at, and the figures that show how it was found.
 LineSearch = Callable[[Line], tuple[float, object]]
-
-
-def step_as(objective: Objective, point: Point, rate: float, direction: Point) -> Point:
-    """The article's step, in the objective's arithmetic."""
-    if objective.dtype is not np.float32:
-        return step(point, rate, direction)
-    # One float32 factor makes NumPy round each operation to float32.
-    return list(map(float, step(point, cast(float, np.float32(rate)), direction)))
-
-
-def landing(point: Point, move: Move) -> Point:
-    return move.landing or step(point, move.rate, move.direction)
 
 
 _WOLFE_FALL = "1e-4"  # of what the slope promises
@@ -91,7 +91,7 @@ def weak_wolfe(
     return short, False
 
 
-# `--lr backtrack`: from 1 each epoch, shrink the rate until the value falls enough.
+# `--lr backtrack`: from the same rate each epoch, shrink the rate until the value falls enough.
 #
 # Armijo (1966), "Minimization of functions having Lipschitz continuous first partial derivatives".
 
@@ -115,14 +115,15 @@ class Attempts(NamedTuple):
 class Backtracking:
     armijo: float
     shrink: float
+    first_rate: float
 
     def __call__(self, line: Line) -> tuple[float, Attempts]:
         line.require_downhill()
-        rate, fall = self.shrink**0, line.fall  # 1, as the same kind of number
+        rate = self.first_rate
         kept: list[Attempt] = []
         for tried in range(1, _MOST_TRIALS + 1):
-            value = line.objective.value(line.at(rate))
-            bound = line.value - self.armijo * rate * fall
+            value = line.objective.value(following := line.at(rate))
+            bound = line.value - self.armijo * line.promise(rate, following)
             kept[_KEPT_TRIALS:] = [Attempt(rate, value, bound)]
             if value <= bound:
                 return rate, Attempts(kept, tried)
@@ -185,7 +186,10 @@ def _falls_enough(line: Line, rate: float) -> bool:
     if reached == line.value:  # the fall is lost in rounding, so ask the slope instead
         slopes: Point = objective.evaluate(*following)[1:]
         return bool(np.dot(line.gradient, slopes) >= 0)
-    enough = reached <= line.value - _ENOUGH * rate * size * size
+    if line.problem.region.is_whole:  # in this order, the gradient's square cannot overflow
+        enough = reached <= line.value - _ENOUGH * rate * size * size
+    else:
+        enough = reached <= line.value - _ENOUGH * line.promise(rate, following)
     return enough and not objective.jumps_a_pole(line.point, following)
 
 
@@ -223,7 +227,8 @@ class ExactSearch:
 
     def __call__(self, line: Line) -> tuple[float, SlopeVanishes]:
         line.require_downhill()
-        if not (length := math.hypot(*line.direction)):
+        open_part = line.problem.region.along_sides(line.point, line.direction)
+        if not (length := math.hypot(*open_part)):
             return 0.0, SlopeVanishes()
         first_stride = _FIRST_STRIDE * size_of(line.point) / length
         stride = min(_NEXT_STRIDE * self._rate or first_stride, _FAR)
@@ -234,12 +239,12 @@ class ExactSearch:
 class _Walk:
     def __init__(self, line: Line, length: float) -> None:
         self._line, self._length = line, length
-        self._heading = -np.divide(line.direction, length)
         self._coarseness = line.objective.coarseness
+        self._has_corners = line.objective.has_corners or not line.problem.region.is_whole
 
     def first_minimum(self, stride: float) -> float:
         line = self._line
-        low = Probe(0.0, line.value, float(self._heading @ line.gradient))
+        low = Probe(0.0, line.value, self._slope(line.point, line.gradient))
         for _ in range(_MOST_PROBES):
             stride = min(stride, _LONGEST_STRIDE * size_of(line.at(low.rate)) / self._length)
             high = self._probe(low.rate + stride)
@@ -269,11 +274,16 @@ class _Walk:
         if not all(map(math.isfinite, place)):
             return Probe(rate, math.nan, math.nan)
         value, *gradient = self._line.objective.evaluate(*place)
-        return Probe(rate, value, float(self._heading @ gradient))
+        return Probe(rate, value, self._slope(place, gradient))
+
+    def _slope(self, place: Point, gradient: Point) -> float:
+        """The path bends at each side of the box that it meets, and goes on along it."""
+        direction = self._line.problem.region.along_sides(place, self._line.direction)
+        return float(-np.divide(direction, self._length) @ gradient)
 
     def _has_turned(self, probe: Probe) -> bool:
         """Only past a corner is ground truly level. Elsewhere the slope has underflowed."""
-        return probe.slope > 0 or (probe.slope == 0 and self._line.objective.has_corners)
+        return probe.slope > 0 or (probe.slope == 0 and self._has_corners)
 
     def _may_cross(self, low: Probe, high: Probe, is_finest: bool) -> bool:
         """Whether the two ends agree with a parabola, so that nothing lies unseen between them."""
@@ -298,7 +308,7 @@ class _Walk:
         while (width := high.rate - low.rate) > 2 * resolution > 0:
             share = 0.5 if is_slow or not high.slope else low.slope / (low.slope - high.slope)
             middle = self._probe(low.rate + min(max(share * width, resolution), width - resolution))
-            if middle.slope == 0 and not self._line.objective.has_corners:
+            if middle.slope == 0 and not self._has_corners:
                 return middle
             low, high = (middle, high) if middle.slope < 0 else (low, middle)
             is_slow = not is_slow and high.rate - low.rate > width / 2

@@ -48,6 +48,8 @@ def read_name(text: str) -> str:
 DEFAULT_START = 1.0
 RANDOM_RANGE = 5
 _RANDOM_TRIES = 50
+_MULTIPLES = (0.5, 2, -1, 0.1, 10, -10, 0.01, 100)
+_WIDEST_DRAW = 1e4
 
 GivenStart = float | str | Iterable[float] | Mapping[str, float | str]
 GivenStarts = GivenStart | Iterable[GivenStart]
@@ -93,6 +95,15 @@ class Start:
                 "To compare starts, give each by itself.",
             )
         return list(self.listed) * (len(variables) // len(self.listed))
+
+
+def points_around(point: Sequence[float]) -> list[list[float]]:
+    """Others to try in its place: round multiples, and then ever wider random ones."""
+    centre = np.array(point) + np.equal(point, 0)
+    draws = np.random.default_rng(0).uniform(-1, 1, (_RANDOM_TRIES, len(point)))
+    draws *= np.geomspace(1, _WIDEST_DRAW, _RANDOM_TRIES)[:, None]
+    multiples = np.outer(_MULTIPLES, centre)
+    return np.vstack([multiples, (centre + draws).round(2), np.abs(draws).round(2)]).tolist()  # type: ignore[no-any-return]
 
 
 def read_starts(given: GivenStarts) -> list[Start]:

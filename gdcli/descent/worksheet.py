@@ -22,7 +22,6 @@ from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Search
 from gdcli.descent.run import Run, Trace, negated
 from gdcli.descent.searches import Backtracking, ExactSearch, Line, SlopeVanishes
-from gdcli.descent.settings import ADAPTIVE
 from gdcli.expression.derivative import gradient, plus, times
 from gdcli.expression.program import evaluate
 from gdcli.expression.rational import (
@@ -229,21 +228,29 @@ def exact_epochs(run: Run, trace: Trace) -> list[Epoch]:
 
 
 def _replayed(run: Run, trace: Trace) -> Iterator[Epoch]:
-    if run.settings.optimizer in ADAPTIVE:  # their square roots are no fractions
+    if run.settings.optimizer.recipe.is_adaptive:  # their square roots are no fractions
         raise NotRationalError
     objective, rates = cast(Objective, RationalObjective(run.problem)), trace.rates
+    region = run.problem.region
+    lows, highs = (
+        tuple(_exact(x) if math.isfinite(x) else x for x in ends)
+        for ends in (region.lows, region.highs)
+    )
+    problem = replace(
+        run.problem, objective=objective, region=replace(region, lows=lows, highs=highs)
+    )
     constants = {name: _exact(value) for name, value in run.settings.all_constants.items()}
     settings = replace(run.settings, constants=constants)
 
     def pace(direction: Direction) -> Optimizer:
         if settings.search is Search.BACKTRACK:
-            return AtSearchedRate(objective, direction, Backtracking(**constants))
+            return AtSearchedRate(problem, direction, Backtracking(**constants))
         if settings.search is Search.EXACT:
-            return AtSearchedRate(objective, direction, lambda line: _exact_rate(run, line))
-        return AtSetRate(objective, direction, lambda number: _exact(rates.item(number - 1)))
+            return AtSearchedRate(problem, direction, lambda line: _exact_rate(run, line))
+        return AtSetRate(problem, direction, lambda number: _exact(rates.item(number - 1)))
 
     start = list(map(_exact, run.problem.start))
-    optimizer = assemble(objective, settings, pace)
+    optimizer = assemble(problem, settings, pace)
     return descend(objective, optimizer, start, min(len(trace), MOST_EPOCHS), tolerance=0)
 
 
@@ -252,9 +259,7 @@ def _exact_rate(run: Run, line: Line) -> tuple[Any, SlopeVanishes]:
     if not any(line.direction):
         return Fraction(0), SlopeVanishes()
     point, gradient, direction = ([*map(float, v)] for v in (line.point, *line[-2:]))
-    near, _ = ExactSearch()(
-        Line(run.problem.objective, point, float(line.value), gradient, direction)
-    )
+    near, _ = ExactSearch()(Line(run.problem, point, float(line.value), gradient, direction))
     d = np.array(line.direction, object)
     curvature = d @ line.objective.hessian(line.point) @ d
     on_a_parabola = [line.fall / curvature] if curvature else []

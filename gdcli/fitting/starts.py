@@ -13,9 +13,9 @@ from itertools import combinations
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
-from gdcli.descent.problem import Problem
+from gdcli.descent.methods import Method, Settings
+from gdcli.descent.problem import pose
 from gdcli.descent.run import finish
-from gdcli.descent.settings import Method, Settings
 from gdcli.descent.start import Start
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
@@ -73,7 +73,7 @@ class StartFinder:
         enough = _CLEARLY_LOWER * reached - _EXACT_FIT * problem.precise.value_without_a_fit
         if not problem.precise.value(list(self._best.values())) < enough:
             return None
-        afresh = Problem(self._equation, Start(named=self._rounded(self._best, {})))
+        afresh = pose(self._equation, Start(named=self._rounded(self._best, {})))
         trial = diagnose(finish(afresh, Settings(Method.NEWTON)))
         return trial.landmark if trial.verdict is Verdict.MINIMUM and trial.value < enough else None
 

@@ -18,7 +18,7 @@ def test_the_python_listing_byte_for_byte(gdcli):
     rows = enumerate(zip(POINTS.split(), ERRORS.split(), strict=True), 1)
     result = gdcli(*ARTICLE, "--epochs", 10, "--format", "text")
     assert result.stdout == "".join(f"Epoch: {n}\t x: {x}\terror {e}\n" for n, (x, e) in rows)
-    assert "out of epochs" in result.stderr
+    assert "Result: done. The run stopped after 10 epochs, as asked." in result.stderr
 
 
 def test_the_pytorch_listing(gdcli):

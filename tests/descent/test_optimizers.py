@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from gdcli.descent.settings import Method
+from gdcli.descent.methods import Method
 
 ROSENBROCK = ("descend", "(1-x)^2+100(y-x^2)^2", "--x0", "-1.2,1")
 

@@ -18,7 +18,7 @@ from gdcli.errors import Listener, UsageError
     [
         ({"optimizer": "adamm"}, "no optimizer 'adamm'"),
         ({"lr": -0.1}, "--lr"),
-        ({"epochs": 0}, "--epochs"),
+        ({"epochs": -1}, "--epochs"),
         ({"epochs": 2.5}, "--epochs"),
         ({"tol": math.nan}, "--tol"),
         ({"tol": -1}, "--tol"),

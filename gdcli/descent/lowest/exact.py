@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.descent.objective import Point, size_of
-from gdcli.descent.region import Region, as_bound
+from gdcli.descent.region import Region
 from gdcli.expression.rational import Polynomial, as_fraction, multiplied_out, rounded_down
 from gdcli.expression.tree import Node
 
@@ -74,7 +74,7 @@ class Curve(Survey):
 
 def settle(tree: Node, variables: Sequence[str], region: Region) -> Survey | None:
     """None for any other function."""
-    if len(variables) > _MOST_VARIABLES or not all(map(as_bound, region.constraints)):
+    if len(variables) > _MOST_VARIABLES or not region.is_box:
         return None
     polynomial = multiplied_out(tree) or {}
     if any(base.op != "name" for term in polynomial for base, _ in term):

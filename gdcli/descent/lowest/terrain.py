@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats, Mask
-from gdcli.descent.region import Region, as_bound
+from gdcli.descent.region import Region
 from gdcli.expression.intervals import SIDES, Enclosure, Interval, add, multiply, subtract
 from gdcli.expression.tree import ZERO, Node, apply, depending_on
 
@@ -53,7 +53,7 @@ class Terrain:
         self.tree, constant = _without_constant(tree, variables)
         self.function = Enclosure(self.tree, variables)
         self.constant = Enclosure(constant, []).at(np.empty((0, 1)))
-        self.constraints = [each for each in region.constraints if not as_bound(each)]
+        self.constraints = [wall.constraint for wall in region.walls if not wall.side]
         self._gaps = [Enclosure(each.gap, variables) for each in self.constraints]
         allowed = np.reshape([_ALLOWED[each.relation] for each in self.constraints], (-1, 2, 1))
         self._least_gaps, self._most_gaps = allowed.swapaxes(0, 1)

@@ -16,6 +16,7 @@ class Verdict(StrEnum):
     DIVERGED = "diverged"
     UNBOUNDED = "unbounded"
     UNDEFINED = "undefined"
+    INFEASIBLE = "infeasible"
 
     @property
     def mirrored(self) -> "Verdict":

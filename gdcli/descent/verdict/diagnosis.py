@@ -5,26 +5,26 @@ with it up to rounding. Other settings are suggested only after they have been r
 """
 
 import math
+import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 
 import numpy as np
 
-from gdcli.descent.objective import Point, size_of
-from gdcli.descent.redundancy import without_dust
-from gdcli.descent.run import Run, finish
-from gdcli.descent.settings import (
-    ADAPTIVE,
-    AVERAGING,
+from gdcli.data.columns import Floats
+from gdcli.descent.methods import (
     DEFAULT_EPOCHS,
     DEFAULT_TOLERANCE,
     Method,
     Settings,
 )
+from gdcli.descent.objective import Point, size_of
+from gdcli.descent.problem import Multiplier
+from gdcli.descent.run import Run, finish
 from gdcli.descent.verdict import Landmark, Verdict
-from gdcli.descent.verdict.landmarks import look_downhill, separates_classes
+from gdcli.descent.verdict.landmarks import landmark_near, look_downhill, separates_classes
 from gdcli.expression.rounding import Fault
 
 # A run that stops on a step of `tol` is still several such steps short of its minimum.
@@ -60,6 +60,35 @@ class Diagnosis:
         return _is_an_answer(self, self.goal)
 
     @property
+    def did_as_asked(self) -> bool:
+        """Whether it was still on its way at the point where it was told to stop."""
+        asked, heads_for_a_landmark = self.run.settings.epochs, bool(self.landmark)
+        if self.verdict is not Verdict.LIMIT:
+            return asked == 0 and heads_for_a_landmark
+        return asked == self.run.epochs or (self.run.meets_gtol and heads_for_a_landmark)
+
+    @cached_property
+    def multipliers(self) -> list[Multiplier]:
+        """At the landmark that the run reached, or else at its end."""
+        problem, landmark = self.run.problem, self.landmark
+        if problem.region.is_whole or self.point is None:
+            return [
+                Multiplier(w.constraint, False, math.nan, math.nan) for w in problem.region.walls
+            ]
+        if landmark and landmark.kind is self.verdict:
+            return problem.multipliers(landmark.point, is_stationary=landmark.is_curved)
+        return problem.multipliers(self.point, is_stationary=False)
+
+    @cached_property
+    def derivatives(self) -> tuple[Floats, Floats]:
+        """The gradient and the Hessian where the run ended."""
+        objective, end = self.run.problem.objective, self.run.end
+        sign = -1 if self.run.problem.maximize else 1
+        return sign * np.array(objective.evaluate(*end)[1:]) + 0.0, sign * objective.hessian(
+            end
+        ) + 0.0
+
+    @property
     def ends_with_value(self) -> bool:
         """Whether the function has a value where the last step landed."""
         return math.isfinite(_end_value(self.run))
@@ -67,20 +96,28 @@ class Diagnosis:
 
 @np.errstate(all="ignore")  # runs overflow on purpose, and the verdict says so
 def diagnose(run: Run) -> Diagnosis:
-    found = _examine(run, partial(look_downhill, run.problem.precise))
+    if not run.problem.starts_inside:
+        return _without_a_start(run)
+    found = _examine(run, partial(look_downhill, run.problem))
     if not _is_an_answer(found, Verdict.MINIMUM):
         found = _with_remedies(found)
     if found.point:
-        found = replace(found, point=without_dust(run.problem.precise, found.point))
+        found = replace(found, point=run.problem.in_float64.without_dust(found.point))
     if not run.problem.maximize:
         return found
     landmark = found.landmark and found.landmark.mirrored
     return replace(found, verdict=found.verdict.mirrored, value=0 - found.value, landmark=landmark)
 
 
+def _without_a_start(run: Run) -> Diagnosis:
+    """No point of the region was found. That alone does not show that it has none."""
+    region = run.problem.region
+    is_empty = any(map(operator.gt, region.lows, region.highs))
+    return Diagnosis(run, Verdict.INFEASIBLE if is_empty else Verdict.STALLED, None, math.nan)
+
+
 def _is_an_answer(found: Diagnosis, goal: Verdict) -> bool:
-    did_as_asked = found.verdict is Verdict.LIMIT and found.run.settings.epochs is not None
-    return found.verdict is goal or did_as_asked
+    return found.verdict is goal or found.did_as_asked
 
 
 def _examine(run: Run, look_downhill: LookDownhill) -> Diagnosis:
@@ -95,7 +132,8 @@ def _examine(run: Run, look_downhill: LookDownhill) -> Diagnosis:
     if may_overshoot and _is_rising(run, value, rounding):
         return _from_the_start(replace(found, verdict=Verdict.DIVERGED), look_downhill)
     has_slope = all(map(math.isfinite, problem.objective.evaluate(*end)))  # not on a cone's tip
-    if near := problem.landmark_near(end, _near_radius(end, has_slope * run.settings.tolerance)):
+    radius = near_radius(end, has_slope * run.settings.tolerance)
+    if near := (has_slope and run.landmark) or landmark_near(problem, end, radius):
         return replace(found, verdict=near.kind, landmark=near)
     if not has_slope:
         return _examine_breakdown(run, value, look_downhill)
@@ -109,6 +147,8 @@ def _examine(run: Run, look_downhill: LookDownhill) -> Diagnosis:
         found = replace(found, landmark=ahead)
     if _minimum(ahead) and problem.precise.is_as_good(end, ahead.point):
         return replace(found, verdict=Verdict.MINIMUM)
+    if run.settings.epochs == 0 or (run.meets_gtol and _minimum(ahead)):
+        return found
     if _has_stalled(run):
         is_endless = found.bottomless and not may_overshoot
         return replace(found, verdict=Verdict.UNBOUNDED if is_endless else Verdict.STALLED)
@@ -161,7 +201,7 @@ def _minimum(landmark: Landmark | None) -> Landmark | None:
     return landmark if landmark and landmark.kind is Verdict.MINIMUM else None
 
 
-def _near_radius(point: Point, tolerance: float) -> float:
+def near_radius(point: Point, tolerance: float) -> float:
     least, widest = (share * size_of(point) for share in _NEAR_SHARES)
     return max(tolerance, min(_NEAR_STEPS * tolerance, widest), least)
 
@@ -171,7 +211,7 @@ def _newtons_target(run: Run) -> Landmark | None:
     if run.settings.optimizer is not Method.NEWTON or run.settings.only_descends or not run.recent:
         return None
     last = run.recent[-1]
-    found = run.problem.landmark_near(run.end, _NEAR_STEPS * last.error / min(last.move.rate, 1))
+    found = landmark_near(run.problem, run.end, _NEAR_STEPS * last.error / min(last.move.rate, 1))
     gaps = [math.dist(point, found.point) for point in (last.point, last.next)] if found else []
     return found if gaps and gaps[1] <= gaps[0] else None
 
@@ -221,7 +261,7 @@ def _has_stalled(run: Run) -> bool:
     """One short step stops the article's method, but momentum takes one at every turn."""
     settings = run.settings
     last = run.recent[-1 if settings.is_the_articles else -_STREAK :]
-    is_short = all(epoch.error < settings.tolerance or epoch.error == 0 for epoch in last)
+    is_short = all(epoch.error < settings.shortest_step or epoch.error == 0 for epoch in last)
     return is_short or run.epochs < settings.most_epochs
 
 
@@ -244,7 +284,7 @@ def _with_remedies(found: Diagnosis) -> Diagnosis:
     ahead = found.landmark or Landmark(Verdict.STALLED, tuple(found.run.end), found.value)
     too_fast = found.verdict in _TOO_FAST
     if not (_minimum(ahead) or too_fast or failed.only_descends):
-        ahead = look_downhill(problem.precise, problem.start)
+        ahead = look_downhill(problem, problem.start)
     if not (_minimum(ahead) or found.verdict in (Verdict.DIVERGED, Verdict.CYCLE)):
         return found
     cost = objective.cost + (_BATCH_COST * objective.rows / failed.batch if failed.batch else 0)
@@ -282,9 +322,7 @@ def _rates(run: Run, minimum: Landmark | None, too_fast: bool) -> Iterator[float
     rate, method = run.settings.fixed_rate, run.settings.optimizer
     if not rate or method is Method.NEWTON:
         return
-    if method in ADAPTIVE:
-        guess = AVERAGING[method].rate
-    else:
+    if not (guess := method.recipe.usual_rate if method.recipe.is_adaptive else None):
         points = [run.problem.start, *([minimum.point] if minimum else [])]
         hessians = np.abs([run.problem.precise.hessian(point) for point in points])
         guess = 1 / np.nanmax(hessians.sum(axis=2), initial=0)  # bounds the largest eigenvalue

@@ -3,6 +3,9 @@
 That nothing changes around a point proves nothing, because rounding can hide a slope. So a landmark
 must pass a test. The second-derivative test, here, settles most points in plain floats. Corners,
 flat bottoms and valleys go on to the ring test in `closeup`.
+
+On the edge of a region the test is made along the walls that push, and the function must rise
+away from each of them. Where that does not settle it, the ring test is made behind a fence.
 """
 
 import math
@@ -11,10 +14,13 @@ from collections.abc import Callable
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.methods import careful_descent
+from gdcli.descent.gradient_descent import descend
+from gdcli.descent.newton import careful, nudged
 from gdcli.descent.objective import Objective, Point, size_of
+from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import EPSILON, Quadratic, norm
-from gdcli.descent.redundancy import best_rank, per_row, without_dust
+from gdcli.descent.redundancy import best_rank, per_row
+from gdcli.descent.region import Face
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.closeup import NEAR_OVERFLOW, follow_the_fall, ring_test
 from gdcli.expression.derivative import gradient
@@ -28,17 +34,17 @@ _MISFIT = 2  # the factor by which a probe's rise may differ from the parabola's
 _LEVEL_REACH = 0.25  # of the point's size: how far off a landmark of the same value may be
 _SLIDE_WORK, _SLIDE_STEPS = 2e7, (40, 300)  # in the units of Objective.cost; fewest and most
 _SLIDE_MISS = 1e-4  # of the point's size: how close floats get to the bottom
-_NUDGE = 1e-7  # exactly on a corner, every first step may go up
+_OVERFLOW_STEPS = 700  # enough for a trust radius to grow across the whole range of floats
+_NEAR_LOSS = 1e-3  # the share of the loss's scale that a run near a landmark may still be off by
 _CERTAIN = 20  # log-odds beyond which a probability is 0 or 1 to eight digits
 _SPENT = 1e-9  # of the loss at even odds: a gain that is not worth having
 
 
 @np.errstate(all="ignore")
-def landmark_near(
-    objective: Objective, point: Point, radius: float, rounding: float = 0
-) -> Landmark | None:
-    """Within `radius`, or so level with the point that the run's `rounding` hides the way."""
-    value, slack = objective.value(point), max(rounding, objective.rounding(point))
+def landmark_near(run_problem: Problem, point: Point, radius: float) -> Landmark | None:
+    """Within `radius`, or so level with the point that the run's rounding hides the way."""
+    problem, objective = run_problem.in_float64, run_problem.precise
+    value, slack = objective.value(point), run_problem.rounding(point)
 
     def is_near(other: Point) -> bool:
         if (distance := math.dist(other, point)) <= radius:
@@ -46,93 +52,180 @@ def landmark_near(
         is_in_reach = objective.rows or distance <= _LEVEL_REACH * size_of(point)
         return bool(is_in_reach) and abs(objective.value(other) - value) <= slack
 
-    if found := _curved_landmark(objective, point, is_near):
-        return found
-    if objective.is_kinked or not objective.rows:
-        found = ring_test(objective, point, is_near)
-    return found and found._replace(point=without_dust(objective, found.point))
+    found = _by_curvature(problem, point, radius, is_near) or _by_ring(problem, point, is_near)
+    if found and objective.rows:
+        # Parameters have the data's units, so a distance of 0.001 may be the whole way.
+        scale = max(abs(found.value), objective.value_without_a_fit) or math.inf
+        return found if abs(value - found.value) <= _NEAR_LOSS * scale + slack else None
+    return found
 
 
-def look_downhill(objective: Objective, point: Point) -> Landmark:
+def _by_curvature(
+    problem: Problem, point: Point, radius: float, is_near: Callable[[Point], bool]
+) -> Landmark | None:
+    objective, region = problem.objective, problem.region
+    if region.is_whole:
+        return _curved_landmark(objective, region.face(point, point), point, is_near)
+    for reach in (0, radius):  # on the walls that it touches, or on those that it is near
+        start = problem.off_the_sides(point)
+        if not problem.has_slope(start):
+            return None
+        face = region.face(start, objective.evaluate(*start)[1:], reach)
+        if face.held and (objective.has_corners or region.has_corners):
+            return None
+        start = problem.off_the_sides(_onto(face, start))
+        found = _curved_landmark(objective, face, start, is_near) if is_near(start) else None
+        if found and (found := _between_walls(problem, face, found)):
+            return found
+    return None
+
+
+def _onto(face: Face, point: Point) -> Point:
+    limits = {wall.side.place: wall.side.limit for wall in face.held if wall.side}
+    return face.place([limits.get(place, x) for place, x in enumerate(point)])
+
+
+def _between_walls(problem: Problem, face: Face, found: Landmark) -> Landmark | None:
+    """What a landmark along a face is, when the other ways into the region are open too."""
+    objective, point = problem.objective, problem.off_the_sides(found.point)
+    if not (problem.region.allows(point) and problem.has_slope(point)):
+        return None
+    gradient = np.array(objective.evaluate(*point)[1:])
+    touched = problem.region.face(point, gradient.tolist()).forces
+    if found.kind is Verdict.SADDLE and touched.keys() - face.held:
+        return None  # the way down may be shut, as that of x*y is at 0 for x, y >= 0
+    normals = np.reshape([wall.normal(point) for wall in face.held], (-1, len(point)))
+    normals /= np.hypot.reduce(normals, axis=1, initial=0)[:, None]
+    if not np.isfinite(normals).all() or np.linalg.matrix_rank(normals) < len(normals):
+        return None  # a constraint says nothing of the shape where its gradient vanishes
+    value, visible = objective.value(point), _CLEAR * objective.rounding(point)
+    for wall, inward in zip(face.held, -np.linalg.pinv(normals).T, strict=True):
+        if wall.is_equality:
+            continue
+        way = inward / norm(inward)  # away from this wall, and along all the others
+        reach = max(2 * visible / (gradient @ way), _LEAST_REACH * np.abs(way) @ np.abs(point))
+        is_close = gradient @ way > 0 and reach < _SLIDE_MISS * size_of(point)
+        if not (is_close and objective.value((point + reach * way).tolist()) > value + visible):
+            return None
+        if found.kind is Verdict.MAXIMUM:
+            found = found._replace(kind=Verdict.SADDLE)
+    point = problem.without_dust(problem.region.clip(point))
+    if any(wall.side and wall.excess(point) for wall in face.held):
+        return None  # it has no value on the side itself, as ln(x) has none at 0
+    return found._replace(point=point, value=objective.clean_value(point))
+
+
+def _by_ring(problem: Problem, point: Point, is_near: Callable[[Point], bool]) -> Landmark | None:
+    objective, region = problem.objective, problem.region
+    if objective.rows and not (objective.is_kinked or region.has_corners):
+        return None
+    found = ring_test(problem.fenced(point).objective, point, is_near)
+    if not found or region.is_whole:
+        return found and found._replace(point=problem.without_dust(found.point))
+    inside = problem.without_dust(problem.unfenced(found.point))
+    if not is_near(inside) or not (region.is_box or _is_beside(inside, found.point)):
+        return None  # the fence was too low
+    if found.kind is not Verdict.MINIMUM and region.face(inside, inside).forces:
+        return None  # the way up may be the fence itself
+    return found._replace(point=inside, value=objective.clean_value(inside))
+
+
+def _is_beside(point: Point, other: Point) -> bool:
+    return math.dist(point, other) <= _LEAST_REACH * size_of(point)
+
+
+@np.errstate(all="ignore")
+def look_downhill(run_problem: Problem, point: Point) -> Landmark:
     """Where careful descent leads."""
-    end = _slide(objective, point)
+    problem, objective = run_problem.in_float64, run_problem.precise
+    end = _slide(problem, point)
     value = objective.value(end)
     if value < NEAR_OVERFLOW:
         return Landmark(Verdict.UNBOUNDED, tuple(end), value)
-    found = _landmark_at(objective, end)
+    found = _landmark_at(problem, end)
     may_fall_on = math.isfinite(value) and not (objective.rows and value >= 0)  # a loss stops at 0
-    if may_fall_on and not found and (bottom := follow_the_fall(objective, end)):
-        found = (
-            bottom if bottom.kind is Verdict.UNBOUNDED else _landmark_at(objective, bottom.point)
-        )
+    if may_fall_on and not found and problem.region.is_box:  # a fall may run through other fences
+        found = follow_the_fall(problem.fenced(end).objective, end)
+        if found and found.kind is not Verdict.UNBOUNDED:
+            found = _landmark_at(problem, problem.unfenced(found.point))
     return found or Landmark(Verdict.STALLED, tuple(end), value)
 
 
-def _slide(objective: Objective, point: Point) -> Point:
+def _slide(problem: Problem, point: Point) -> Point:
     """Go down in floats until nothing more is gained, on a budget that keeps large fits quick."""
+    objective, region = problem.objective, problem.region
     steps = int(np.clip(_SLIDE_WORK / (5 * objective.cost + 4 * len(point) ** 2), *_SLIDE_STEPS))
-    start: Point = without_dust(objective, point)
-    if objective.is_kinked:
+    start = problem.off_the_sides(problem.without_dust(point))
+    across_corners = objective.is_kinked if region.is_whole else objective.needs_corner_steps
+    if across_corners:
         steps *= len(point) + 1  # BFGS learns the curvature one direction at a time
-        nudge = _NUDGE * np.random.default_rng(0).standard_normal(len(point))
-        dust = 0 if objective.rows else EPSILON * max(map(abs, point))  # as good as 0
-        start = (start + nudge * np.where(np.abs(start) > dust, np.abs(start), 1)).tolist()
-    for epoch in careful_descent(objective, start, steps, across_corners=objective.is_kinked):
+    elif not (region.is_box or objective.rows):
+        steps = _OVERFLOW_STEPS
+    if across_corners and region.is_whole:
+        start = nudged(start, dust=0 if objective.rows else EPSILON * max(map(abs, point)))
+    for epoch in descend(objective, careful(problem, across_corners), start, steps, tolerance=0):
         if not 0 < epoch.error < math.inf:
             break
         point = epoch.next
     return point
 
 
-def _landmark_at(objective: Objective, point: Point) -> Landmark | None:
-    return landmark_near(objective, point, _SLIDE_MISS * size_of(point))
+def _landmark_at(problem: Problem, point: Point) -> Landmark | None:
+    return landmark_near(problem, point, _SLIDE_MISS * size_of(point))
 
 
 def _curved_landmark(
-    objective: Objective, point: Point, is_near: Callable[[Point], bool]
+    objective: Objective, face: Face, point: Point, is_near: Callable[[Point], bool]
 ) -> Landmark | None:
     """Newton's method finds where the gradient vanishes, and the function must bear it out."""
     centre, lengths = np.array(point), list[float]()
     for _ in range(_NEWTON_STEPS):
-        model = objective.curvature(centre.tolist())
+        face = face.at(centre.tolist(), objective)
+        model = face.restrict(objective.curvature(centre.tolist()), centre.tolist())
         along_axes = model.to_stationary()
-        last, centre = centre, centre + model.unscale(along_axes)
+        last, centre = centre, np.array(face.place((centre + model.unscale(along_axes)).tolist()))
         lengths.append(norm(along_axes))
         if not (math.isfinite(lengths[-1]) and is_near(centre.tolist())):
             return None
         if lengths[-1] <= _CONVERGED * lengths[0] + EPSILON * norm(model.scale * centre):
             break
     is_proved = model.is_bowl and objective.is_parabola_between(last.tolist(), centre.tolist())
-    if not (is_proved or _follows_parabola(objective, centre, model, lengths[-1])):
+    if not (is_proved or _follows_parabola(objective, face, centre, model, lengths[-1])):
         return None
     if not model.resolved.all():  # a level direction may be a tail that floats have lost
         is_perfect = objective.clean_value([*centre]) == objective.least_value
-        if not (objective.rows and (is_perfect or model.resolved.sum() >= best_rank(objective))):
+        rank = model.resolved.sum() + len(face.held)
+        if not (objective.rows and (is_perfect or rank >= best_rank(objective))):
             return None
     rises = model.curvatures[model.resolved] > 0
     kind = Verdict.MINIMUM if rises.all() else Verdict.SADDLE if rises.any() else Verdict.MAXIMUM
     # A coordinate that is smaller than the doubt about it is only rounding error.
     doubt = np.abs(model.axes) @ np.abs(along_axes) + EPSILON * norm(model.scale * centre)
-    place = np.where(np.abs(centre) <= doubt / model.scale + np.finfo(float).tiny, 0, centre)
+    is_dust = np.abs(centre) <= doubt / model.scale + np.finfo(float).tiny
+    place = np.where(is_dust & model.axes.any(axis=1), 0, centre)
     return Landmark(kind, tuple(place.tolist()), objective.clean_value(place.tolist()), True)
 
 
-def _follows_parabola(objective: Objective, centre: Floats, model: Quadratic, doubt: float) -> bool:
+def _follows_parabola(
+    objective: Objective, face: Face, centre: Floats, model: Quadratic, doubt: float
+) -> bool:
     """Both ways along each curved axis. A tail, a pole and a flat bottom all fail this."""
     value, visible = objective.value(centre.tolist()), _CLEAR * objective.rounding(centre.tolist())
+    for wall in (wall for wall in face.held if not wall.side):  # a probe is on it only to rounding
+        visible += _CLEAR * abs(face.forces[wall]) * wall.gap.rounding(centre.tolist())
     for index, (curvature, axis) in enumerate(zip(model.curvatures, model.axes.T, strict=True)):
         reach = max(_CLEAR * doubt, _LEAST_REACH * np.abs(axis) @ np.abs(model.scale * centre))
         if is_curved := model.resolved[index]:
             reach = max(reach, math.sqrt(2 * visible / abs(curvature)))
         expected = curvature * reach * reach / 2
         for side in (reach, -reach):
-            probe = (centre + side * axis / model.scale).tolist()
+            probe = face.place((centre + side * axis / model.scale).tolist())
             rise = objective.value(probe) - value
             if is_curved and rise / expected >= _MISFIT:  # the valley may bend away from the probe
                 rise -= model.gain_across(index, np.array(objective.evaluate(*probe)[1:]))
             if not (1 / _MISFIT < rise / expected < _MISFIT if is_curved else rise > -visible):
                 return False
-    return bool(model.resolved.any())
+    return bool(model.resolved.any()) or not len(model.resolved)  # a vertex has no axis
 
 
 def separates_classes(objective: Objective, point: Point, end: Point) -> bool:

@@ -20,6 +20,7 @@ from gdcli.views.charts.picture import (
     Boundary,
     Caption,
     Contours,
+    Edge,
     Layer,
     Panel,
     Picture,
@@ -105,12 +106,13 @@ def _as_series(layer: Layer) -> Iterator[Series]:
             yield layer
         case Band(x, low, high, colour, label):
             yield from (Series(x, edge, "dashed", colour, label) for edge in (low, high))
-        case Contours(x, y, z):
-            bands = np.digitize(z, round_levels(z, 5))
+        case Contours(x, y, z) | Edge(x, y, z, _):
+            bands = np.digitize(z, [0] if isinstance(layer, Edge) else round_levels(z, 5))
             rows, columns = np.nonzero(
                 (bands[1:, 1:] != bands[:-1, 1:]) | (bands[1:, 1:] != bands[1:, :-1])
             )
-            yield Series(x[columns + 1], y[rows + 1], "dots", GREY)
+            lines = Series(x[columns + 1], y[rows + 1], "dots", GREY)
+            yield lines._replace(label="edge") if isinstance(layer, Edge) else lines
 
 
 def _draw_series(figure: Any, series: Series, x_range: Range, y_range: Range) -> None:

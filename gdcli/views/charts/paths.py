@@ -156,7 +156,7 @@ def curve_panel(scene: Scene, view: View, window: Window) -> Panel:
             *step_caption(scene, step, window),
         ]
 
-    layers += [*paths, *path_starts(paths), *scene.stars()]
+    layers += [*scene.edges(x_range, y_range), *paths, *path_starts(paths), *scene.stars()]
     title = "The valley, closer" if view.hides_start else "The path"
     y_label = scene.value_name if scene.formula.data else f"f({name})"
     return Panel(title + scene.cut_short, name, y_label, layers, x_range, y_range, moment)
@@ -216,7 +216,7 @@ def contour_panel(scene: Scene, window: Window) -> Panel:
         f"The path{scene.cut_short}",
         scene.variables[0],
         scene.variables[1],
-        [ground, *paths, *path_starts(paths), *scene.stars()],
+        [ground, *scene.edges(x_range, y_range), *paths, *path_starts(paths), *scene.stars()],
         x_range,
         y_range,
         lambda step: [*path_heads(scene, paths, step), *step_caption(scene, step, window)],

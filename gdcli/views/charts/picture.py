@@ -85,6 +85,15 @@ class Boundary(NamedTuple):
     z: Floats
 
 
+class Edge(NamedTuple):
+    """Where z, given at the crossings of x and y, is 0. It may shut out all where z is above 0."""
+
+    x: Floats
+    y: Floats
+    z: Floats
+    shuts_out: bool
+
+
 class Regions(NamedTuple):
     """A class for each cell between the edges x and y. Codes below 0 are all grey."""
 
@@ -119,7 +128,7 @@ class Caption(NamedTuple):
     is_title: bool = False
 
 
-Layer = Series | Band | Bars | Contours | Boundary | Regions | Shades | Note | Caption
+Layer = Series | Band | Bars | Contours | Boundary | Edge | Regions | Shades | Note | Caption
 
 
 @dataclass(frozen=True)

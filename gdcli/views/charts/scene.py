@@ -8,33 +8,37 @@ import numpy as np
 
 from gdcli.data.columns import Floats, Integers
 from gdcli.descent.experiment import Results
+from gdcli.descent.methods import Method
 from gdcli.descent.objective import Point
 from gdcli.descent.run import Trace
-from gdcli.descent.settings import Method
 from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
-from gdcli.expression.program import Program, array_program
+from gdcli.expression.program import Program, array_program, evaluate
 from gdcli.expression.rounding import stabilise
-from gdcli.views.charts.framing import Window
+from gdcli.views.charts.framing import LARGEST, Window
 from gdcli.views.charts.picture import (
     INK,
     Caption,
+    Edge,
     Mark,
+    Range,
     Series,
     Timeline,
     heads,
 )
-from gdcli.views.charts.scales import label_number, thinned
-from gdcli.views.descend.verdicts import verdict_label
+from gdcli.views.charts.scales import finite, label_number, thinned
+from gdcli.views.descend.verdicts import ending_label
 from gdcli.views.text import abridged, abridged_apart
 
 _MOST_GROWTH = 12  # a path is followed until it is this many times as far out as its first step
 ERRORS_IN_VIEW = 3  # the view goes at least this many standard errors past a fit's end
+_SIDES_IN_VIEW = 10  # a side of the region is shown up to this many times as far out as the run
 _RUNAWAY_ROOM = 3  # times as far as the other runs go
 # A loss is computed on all its rows, so more rows mean fewer points, down to a least number.
 _MOST_WORK, _FEWEST_SAMPLES, _MOST_LOSS_SAMPLES = 10**8, 25**2, 120**2
 _FUNCTION_SAMPLES = 240**2
+_EDGE_SAMPLES = 200  # along each axis
 _MOST_READ_OUT = 6  # runs, whose points are listed under a page's picture
 
 
@@ -109,7 +113,7 @@ class Scene:
         self.alone = self.tracks[0] if len(self.tracks) == 1 else None
         ending = f"{len(self.tracks)} runs, after {plural(self.last, 'epoch')}"
         if self.alone:
-            ending = f"after {plural(self.last, 'epoch')}: {verdict_label(self.best.verdict)}"
+            ending = f"after {plural(self.last, 'epoch')}: {ending_label(self.best)}"
         self.timeline = Timeline("epoch", kept[kept <= self.last].tolist(), ending, self._readout)
 
     def _readout(self, step: int) -> list[str]:
@@ -171,7 +175,12 @@ class Scene:
     def places(self, axis: int) -> Floats:
         """One variable's values that must be in view."""
         visited = [track.path[track.is_near, axis] for track in self.tracks]
-        return np.concatenate([*visited, *(rows[:, axis] for rows in self.landmarks.values())])
+        places = np.concatenate([*visited, *(rows[:, axis] for rows in self.landmarks.values())])
+        if (region := self.problem.region).is_whole or not len(known := finite(places)):
+            return places
+        sides = np.array([region.lows[axis], region.highs[axis]])
+        reach = _SIDES_IN_VIEW * max(np.ptp(known), np.abs(known).max(), not self.formula.data)
+        return np.append(places, sides[np.abs(sides - known[0]) <= reach])
 
     def heights(self, *grids: Floats) -> Floats:
         """The function on a grid for each variable."""
@@ -180,6 +189,19 @@ class Scene:
         points = zip(*(grid.ravel() for grid in grids), strict=True)
         losses = [self._program(len(columns[0]), *point, *columns)[0] for point in points]
         return np.reshape(losses, grids[0].shape)
+
+    def edges(self, x_range: Range, y_range: Range) -> Iterator[Edge]:
+        """Of the region: one for all inequalities, and one for each equality."""
+        x, y = (np.linspace(*limits, _EDGE_SAMPLES) for limits in (x_range, y_range))
+        grids, inequalities = dict(zip(self.variables, np.meshgrid(x, y), strict=False)), []
+        for wall in self.problem.region.walls:
+            excess = wall.sign * evaluate(wall.constraint.gap, grids)
+            if wall.is_equality:
+                yield Edge(x, y, excess, shuts_out=False)
+            else:
+                inequalities.append(np.nan_to_num(excess, nan=LARGEST))
+        if inequalities:
+            yield Edge(x, y, np.max(inequalities, axis=0), shuts_out=True)
 
     @cached_property
     def _program(self) -> Program:
@@ -223,4 +245,4 @@ def shows_slope(scene: Scene, track: Track, step: int) -> bool:
     """Only plain descent in one variable takes a step that the slope alone explains."""
     settings = track.outcome.run.settings
     is_plain = len(scene.variables) == 1 and settings.optimizer is Method.GD and not settings.batch
-    return is_plain and 0 < step < track.in_view
+    return is_plain and scene.problem.region.is_whole and 0 < step < track.in_view

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from gdcli.descent.methods import Method
+from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Schedule, Search
 from gdcli.descent.run import Run
-from gdcli.descent.settings import Method
 from gdcli.errors import plural
 from gdcli.fitting.equation import (
     Equation,
@@ -120,7 +121,8 @@ def method_text(run: Run) -> MethodText:
         return _ASCENTS[run.settings.optimizer]
     if not run.settings.is_damped_newton:
         return _TEXTS[run.settings.optimizer]
-    return _ACROSS_CORNERS if run.problem.objective.needs_corner_steps else _DAMPED_NEWTON
+    has_corners = run.problem.objective.needs_corner_steps or run.problem.region.has_corners
+    return _ACROSS_CORNERS if has_corners else _DAMPED_NEWTON
 
 
 def is_negated(run: Run) -> bool:
@@ -140,16 +142,23 @@ def method_blocks(run: Run) -> Iterator[Block]:
     ends = indexed("x", "i+1"), indexed("x", "i")
     step = maths(f"{{}} = {{}} {method.step}", *ends, **_SYMBOLS)
     yield Formulas([*(maths(formula, **_SYMBOLS) for formula in formulas), step])
+    if not (problem.region.is_whole or settings.is_damped_newton):
+        yield Paragraph("A step that leaves the region is projected: P gives its nearest point.")
     yield from _rate_blocks(run)
     if settings.batch:
         steps = plural(-(-problem.objective.rows // settings.batch), "step")
         yield Paragraph(f"An epoch takes {steps}, each with the gradient of one batch.")
 
 
+def armijo_bound(problem: Problem) -> str:
+    return "φ(0) + c α φ'(0)" if problem.region.is_whole else "φ(0) + c g·(P - x)"
+
+
 def _rate_blocks(run: Run) -> Iterator[Block]:
     settings, step = run.settings, method_text(run).step
     line, slope = _LINES.get(step, _LINES[ALONG_DIRECTION])
-    along = maths(f"φ(α) = {'-' * is_negated(run)}f({line})")
+    is_free = run.problem.region.is_whole
+    along = maths(f"φ(α) = {'-' * is_negated(run)}f({line if is_free else f'P({line})'})")
     goal, sign = ("maximum", "≥") if step == WITH_GRADIENT else ("minimum", "≤")
     if isinstance(settings.rate, Schedule):
         yield Paragraph("The rate follows the epoch's number t.")
@@ -160,8 +169,9 @@ def _rate_blocks(run: Run) -> Iterator[Block]:
     elif settings.search is Search.BACKTRACK:
         constants = settings.all_constants
         yield Paragraph(
-            f"The rate starts at 1, and is multiplied by {constants['shrink']:g} until "
-            f"Armijo's condition holds, with c = {constants['armijo']:g}."
+            f"The rate starts at {constants['first_rate']:g}, and is multiplied by "
+            f"{constants['shrink']:g} until Armijo's condition holds, "
+            f"with c = {constants['armijo']:g}."
         )
-        condition = maths(f"φ(α) {sign} φ(0) + c α φ'(0)")
-        yield Formulas([along, maths(f"φ'(0) = {slope}"), condition])
+        condition = maths(f"φ(α) {sign} {armijo_bound(run.problem)}")
+        yield Formulas([along, *[maths(f"φ'(0) = {slope}")] * is_free, condition])

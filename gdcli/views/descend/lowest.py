@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from gdcli.descent.problem import Problem
-from gdcli.descent.region import as_bound
 from gdcli.expression.algebra import Analysis, Omission, Real, Stationary, analyse
 from gdcli.expression.tree import Node
 from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, slope_name
@@ -51,7 +50,7 @@ def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:
         yield _left_out("Factors and roots", analysis)
     elif analysis:
         yield from _factors_and_roots(analysis, variables, precision)
-        if _is_a_box(problem):
+        if problem.region.is_box:
             yield from _critical_points(analysis, derivatives, problem, precision)
             yield from _candidates(analysis, problem)
 
@@ -59,7 +58,7 @@ def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:
 def algebra_record(problem: Problem) -> Record:
     """Null where the report has none."""
     analysis, record = _analysis(problem), dict.fromkeys(("critical_points", "boundary_points"))
-    if isinstance(analysis, Analysis) and _is_a_box(problem):
+    if isinstance(analysis, Analysis) and problem.region.is_box:
         for key, points in zip(record, (analysis.stationary, analysis.boundary), strict=True):
             record[key] = (
                 None
@@ -83,10 +82,6 @@ def _analysis(problem: Problem) -> Analysis | Omission | None:
     formula, region = problem.formula, problem.region
     ranges = [] if region.is_whole else list(zip(region.lows, region.highs, strict=True))
     return None if formula.data else analyse(formula.tree, formula.variables, ranges)
-
-
-def _is_a_box(problem: Problem) -> bool:
-    return all(map(as_bound, problem.region.constraints))
 
 
 def _left_out(parts: str, omission: Omission) -> Paragraph:

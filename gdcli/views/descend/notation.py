@@ -1,24 +1,29 @@
 """How a descent's symbols and figures are written."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from fractions import Fraction
+from itertools import takewhile
 from typing import NamedTuple
 
+import numpy as np
+
 from gdcli.data.columns import Amount, Floats
-from gdcli.descent.directions import Safeguard
+from gdcli.descent.directions import Moments, Safeguard, Velocity
+from gdcli.descent.redundancy import may_hide_a_slope
 from gdcli.descent.run import MAX_TRACED_VARIABLES, Trace
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.rational import is_readable
 from gdcli.fitting.quality import FitQuality
-from gdcli.views.document import Block, Cell, Facts, Maths, Paragraph, ReportTable
+from gdcli.views.document import Block, Cell, Facts, Maths, Paragraph, ReportTable, cell_text
 from gdcli.views.maths import joined, maths, name, number, operand
 from gdcli.views.records import Record
 from gdcli.views.text import SMALL, brief
 
 MOST_SHOWN_VARIABLES = 6
 _SPARE_DIGITS = 2
+_SUDDEN_FALL, _LARGEST_DUST = 1e-14, 1e-11
 _SETTING_DIGITS = 10  # a rate or a constant that was typed is shown whole
 
 
@@ -37,17 +42,46 @@ def readable(value: Amount) -> Amount:
     return value if isinstance(value, Fraction) and is_readable(value) else float(value)
 
 
+def dust_of(outcome: Diagnosis, trace: Trace) -> set[float]:
+    """The sizes of the figures that are 0 on paper, and in floats only what rounding has left.
+
+    Such a figure is tiny, and is far smaller than the one before it in its column. A function with
+    tails may truly fall like that, so there only the points are looked at.
+    """
+    objective, memories = outcome.run.problem.precise, [e.move.state for e in trace.first]
+    columns = [
+        *trace.path.T,
+        *np.transpose([m.m for m in memories if isinstance(m, Velocity | Moments)]),
+    ]
+    if not may_hide_a_slope(objective):
+        columns += [
+            np.append(trace.values, outcome.value),
+            *trace.gradients.T,
+            trace.slopes,
+            trace.errors,
+        ]
+    moves = ((x, d) for e in trace.first for x, d in zip(e.point, e.move.direction, strict=False))
+    dust = {abs(d) for x, d in moves if abs(d) < min(_SUDDEN_FALL * abs(x), _LARGEST_DUST)}
+    for sizes in map(np.abs, columns):
+        ceilings = np.minimum(_SUDDEN_FALL * sizes[:-1], _LARGEST_DUST)
+        for first in np.flatnonzero(sizes[1:] < ceilings).tolist():
+            dust |= {*takewhile(ceilings.item(first).__gt__, map(float, sizes[first + 1 :]))}
+    return dust
+
+
 class Notation:
-    def __init__(self, variables: Sequence[str], precision: int) -> None:
-        self.variables, self.precision = variables, precision
+    def __init__(
+        self, variables: Sequence[str], precision: int, dust: Container[float] = ()
+    ) -> None:
+        self.variables, self.precision, self._dust = variables, precision, dust
         self.shown = range(min(len(variables), MOST_SHOWN_VARIABLES))
         self.shows_all = len(variables) <= MOST_SHOWN_VARIABLES
 
     def number(self, value: Amount) -> Maths:
-        return number(readable(value), self._decimals(value))
+        return number(self._clean(value), self._decimals(value))
 
     def operand(self, value: Amount) -> Maths:
-        return operand(readable(value), self._decimals(value))
+        return operand(self._clean(value), self._decimals(value))
 
     def setting(self, value: Amount) -> Maths:
         return operand(readable(value), _SETTING_DIGITS)
@@ -62,6 +96,9 @@ class Notation:
 
     def matrix(self, rows: Iterable[Iterable[Amount]]) -> list[list[Maths]]:
         return [[self.number(value) for value in row] for row in rows]
+
+    def _clean(self, value: Amount) -> Amount:
+        return 0.0 if abs(value) in self._dust else readable(value)
 
     def _decimals(self, value: Amount) -> int:
         """0.0304 has lost a digit, and a division by it would not come out as printed."""
@@ -78,8 +115,9 @@ class Notation:
 # The table of a run's epochs.
 
 
-_ROOM = 100  # characters, within which the gradient's components get columns
-_NUMBER_WIDTH = 7
+# Characters, within which the gradient's components get columns: for two variables, and for more.
+_NARROW, _WIDE = 80, 92
+_MEASURED_ROWS = 50  # from all over the table
 _GAP = 2
 
 SAFEGUARDS = {
@@ -89,6 +127,8 @@ SAFEGUARDS = {
     Safeguard.STAYED: "no step gains anything, so the point stays",
     Safeguard.RESTARTED: "the formula's direction led the wrong way, so the gradient's was taken",
     Safeguard.SKIPPED: "y·s was not positive, so the estimate of the curvature was kept",
+    Safeguard.PROJECTED: "the step left the region, so its nearest point was taken",
+    Safeguard.EDGE: "the step went to the edge of the region, or along it",
 }
 
 
@@ -97,11 +137,11 @@ class _Column(NamedTuple):
     cell: Callable[[int], Cell]
 
 
-def epoch_blocks(outcome: Diagnosis, trace: Trace) -> Iterator[Block]:
+def epoch_blocks(outcome: Diagnosis, trace: Trace, precision: int) -> Iterator[Block]:
     if not len(trace):
         return
     variables = outcome.run.problem.formula.variables
-    columns = _columns(outcome, trace)
+    columns = _columns(outcome, trace, precision)
     yield ReportTable(
         [column.header for column in columns],
         len(trace),
@@ -116,13 +156,16 @@ def epoch_blocks(outcome: Diagnosis, trace: Trace) -> Iterator[Block]:
         yield Paragraph(_end_of_fractions(len(trace.exact)))
 
 
-def _columns(outcome: Diagnosis, trace: Trace) -> list[_Column]:
+def _columns(outcome: Diagnosis, trace: Trace, precision: int) -> list[_Column]:
     variables, settings = outcome.run.problem.formula.variables, outcome.run.settings
-    path, exact = trace.path, trace.exact or []
+    path, exact, dust = trace.path, trace.exact or [], list(dust_of(outcome, trace))
 
     def figures(header: str, decimals: Floats, fractions: Iterable[Amount] = ()) -> _Column:
-        first = list(map(readable, fractions))
-        return _Column(header, lambda n: first[n] if n < len(first) else decimals.item(n))
+        first, rest = (
+            list(map(readable, fractions)),
+            np.where(np.isin(np.abs(decimals), dust), 0, decimals),
+        )
+        return _Column(header, lambda n: first[n] if n < len(first) else rest.item(n))
 
     shown = list(enumerate(variables)) if len(variables) <= MAX_TRACED_VARIABLES else []
     points = [figures(x, path[:, n], (e.point[n] for e in exact)) for n, x in shown]
@@ -142,9 +185,17 @@ def _columns(outcome: Diagnosis, trace: Trace) -> list[_Column]:
         named = [values._replace(header=f"f({x})"), slopes[0]._replace(header=f"f'({x})")]
         following = figures(f"next {x}", path[1:, 0], (e.next[0] for e in exact))
         return [number, *points, *named, following, *ending]
-    before, after = [number, *points, values], [figures("|∇f|", trace.slopes), *ending]
-    width = sum(max(len(c.header), _NUMBER_WIDTH) + _GAP for c in (*before, *slopes, *after))
-    return [*before, *(slopes if width <= _ROOM else []), *after]
+    length = figures("|∇f|", trace.slopes, (math.hypot(*e.gradient) for e in exact))
+    # The gradient's length can be worked out from its components, so it gives way first.
+    choices = [[*slopes, length], *[slopes] * (len(variables) <= 3 and not settings.gtol), [length]]
+    rows = {*range(0, len(trace), 1 + len(trace) // _MEASURED_ROWS), len(trace) - 1}
+    for gradient in choices:
+        columns = [number, *points, values, *gradient, *ending]
+        texts = ([c.header, *(cell_text(c.cell(n), precision) for n in rows)] for c in columns)
+        width = sum(max(map(len, column)) + _GAP for column in texts) - _GAP
+        if gradient and width <= (_NARROW if len(variables) == 2 else _WIDE):
+            break
+    return columns
 
 
 def rate_cell(rate: Cell) -> Cell:

@@ -12,6 +12,7 @@ from gdcli.fitting.equation import (
     quality_of,
     scaling_of,
 )
+from gdcli.views.descend.constraints import constraint_records
 from gdcli.views.descend.notation import quality_record
 from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.records import Record, Records, csv_line, json_line
@@ -124,7 +125,7 @@ def _results_record(results: Results) -> Record:
 def _result_record(outcome: Diagnosis) -> Record:
     settings, cure = outcome.run.settings, outcome.cure
     variables = outcome.run.problem.formula.variables
-    record = {
+    record: dict[str, object] = {
         "point": None if outcome.point is None else _by_name(variables, outcome.point),
         "value": outcome.value,
         "verdict": outcome.verdict,
@@ -134,6 +135,14 @@ def _result_record(outcome: Diagnosis) -> Record:
         "lr": settings.fixed_rate or (None if settings.rate is Search.AUTO else str(settings.rate)),
         "suggested_lr": (cure and cure.settings.fixed_rate) or outcome.steady_rate,
     }
+    problem = outcome.run.problem
+    if problem.region.constraints:
+        record["constraints"] = constraint_records(outcome)
+    if problem.asked_start:
+        record["start"] = _by_name(variables, problem.start)
+    if settings.epochs == 0 and outcome.point:
+        gradient, hessian = outcome.derivatives
+        record |= {"gradient": _by_name(variables, gradient.tolist()), "hessian": hessian.tolist()}
     if not (quality := quality_of(outcome)):
         return record
     lower = outcome.lower_minimum

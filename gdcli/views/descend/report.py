@@ -1,13 +1,13 @@
 """The report of a descent: what was read, the epochs, and the result."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 
 from gdcli.descent.experiment import Results
+from gdcli.descent.methods import Settings
 from gdcli.descent.problem import Formula, Problem
 from gdcli.descent.rates import Search
 from gdcli.descent.run import Trace
-from gdcli.descent.settings import Settings
 from gdcli.descent.start import Start
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import listing, plural
@@ -16,22 +16,27 @@ from gdcli.fitting.equation import (
     quality_of,
     scaling_of,
 )
+from gdcli.views.descend.constraints import condition_blocks, multiplier_blocks, region_facts
 from gdcli.views.descend.notation import (
     MOST_SHOWN_VARIABLES,
+    Notation,
+    dust_of,
     epoch_blocks,
     function_name,
     parameter_blocks,
     readable,
     slope_name,
 )
-from gdcli.views.descend.verdicts import point_text, verdict_label, verdict_message
+from gdcli.views.descend.verdicts import ending_label, point_text, verdict_message
 from gdcli.views.document import (
     Block,
     Cell,
     Conclusion,
     Facts,
+    Formulas,
     Heading,
     Maths,
+    Matrix,
     Paragraph,
     ReportTable,
 )
@@ -57,16 +62,17 @@ def report_blocks(results: Results, precision: int) -> Iterator[Block]:
         for label, outcome in outcomes.items():
             yield from [Heading(f"Run {label}")] * compared
             yield from working_blocks(outcome, results.traces[label], precision)
+        yield from condition_blocks(outcomes[results.best], precision)
         yield Heading("All runs" if compared else "All epochs")
     if compared:
         yield from comparison_blocks(outcomes, precision)
     else:
-        yield from epoch_blocks(outcomes[results.best], results.traces[results.best])
+        yield from epoch_blocks(outcomes[results.best], results.traces[results.best], precision)
         yield from result_blocks(outcomes[results.best], results.traces[results.best], precision)
 
 
 def problem_facts(results: Results, precision: int) -> Facts:
-    """The start and the method are given where all runs share them."""
+    """Compared runs that differ in their start or their method each have a line for it."""
     problem, runs = results.problem, [outcome.run for outcome in results.outcomes.values()]
     formula = problem.formula
     variables = formula.variables
@@ -90,10 +96,11 @@ def problem_facts(results: Results, precision: int) -> Facts:
             items.append(
                 ("Derivative", maths("{} = {}", slope_name(variables, index), tree(slope)))
             )
-    if all(run.problem.start == problem.start for run in runs):
-        items.append(("Start", _start(problem, precision)))
-    if all(run.settings == runs[0].settings for run in runs):
-        items.append(("Method", _method(problem, runs[0].settings)))
+    items += region_facts(problem.region)
+    starts = (_start(run.problem, precision) for run in runs if run.problem.starts_inside)
+    items += [("Start", start) for start in dict.fromkeys(starts)]
+    methods = (_method(problem, run.settings) for run in runs)
+    items += [("Method", method) for method in dict.fromkeys(methods)]
     return Facts(items)
 
 
@@ -108,29 +115,51 @@ def scaling_blocks(formula: Formula) -> Iterator[Block]:
 
 def result_blocks(outcome: Diagnosis, trace: Trace, precision: int) -> Iterator[Block]:
     point = outcome.point
-    if (quality := quality_of(outcome)) and point is not None:
+    if outcome.run.settings.epochs == 0 and point:
+        yield from _start_blocks(outcome, precision)
+    elif (quality := quality_of(outcome)) and point is not None:
         yield from parameter_blocks(point, quality, precision)
     elif point is not None:
         yield Facts(
-            [("End", _exact_end(outcome, trace, precision) or end_text(outcome, precision))]
+            [
+                (
+                    "End",
+                    _exact_end(outcome, trace, precision)
+                    or end_text(outcome, precision, dust_of(outcome, trace)),
+                )
+            ]
         )
-    yield Conclusion(
-        verdict_label(outcome.verdict), verdict_message(outcome, precision), outcome.has_answer
+    yield from multiplier_blocks(outcome)
+    yield Conclusion(ending_label(outcome), verdict_message(outcome, precision), outcome.has_answer)
+
+
+def _start_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
+    """For a run of no epochs."""
+    write = Notation(outcome.run.problem.formula.variables, precision)
+    gradient, hessian = outcome.derivatives
+    slopes = (
+        maths("{} = {}", slope_name(write.variables, n), write.number(gradient[n]))
+        for n in write.shown
     )
+    yield Paragraph("At the start:")
+    yield Formulas([maths("f = {}", write.number(outcome.value)), *slopes])
+    if write.shows_all:
+        yield Matrix(maths("H"), write.matrix(hessian))
 
 
 def result_lines(results: Results, precision: int) -> Iterator[str]:
     """For standard error, beside a format that has no place for a result."""
     for label, outcome in results.outcomes.items():
         end = "" if outcome.point is None else f" End: {end_text(outcome, precision)}."
-        ending = verdict_label(outcome.verdict)
+        ending = ending_label(outcome)
         result = f"Result: {ending}. {verdict_message(outcome, precision)}{end}"
         yield f"{label}: {result}" if label else result
 
 
-def end_text(outcome: Diagnosis, precision: int) -> str:
-    point = point_text(outcome.run.problem.formula.variables, outcome.point or (), precision)
-    return f"{point}, f = {brief(outcome.value, precision)}"
+def end_text(outcome: Diagnosis, precision: int, dust: Container[float] = ()) -> str:
+    *point, value = (0.0 if abs(x) in dust else x for x in (*(outcome.point or ()), outcome.value))
+    where = point_text(outcome.run.problem.formula.variables, point, precision)
+    return f"{where}, f = {brief(value, precision)}"
 
 
 def _exact_end(outcome: Diagnosis, trace: Trace, precision: int) -> str | None:
@@ -152,7 +181,7 @@ def comparison_blocks(outcomes: Mapping[str, Diagnosis], precision: int) -> Iter
             o.run.epochs,
             *(o.point or [math.nan] * len(variables))[: len(variables)],
             o.value,
-            verdict_label(o.verdict),
+            ending_label(o),
         ]
         for run, o in outcomes.items()
     ]
@@ -163,6 +192,15 @@ def comparison_blocks(outcomes: Mapping[str, Diagnosis], precision: int) -> Iter
 def _start(problem: Problem, precision: int) -> str:
     """One that a search found has all its digits, so that the run can be repeated."""
     variables = problem.formula.variables
+    if problem.asked_start:
+        moved, asked = (
+            point_text(variables, p, precision) for p in (problem.start, problem.asked_start)
+        )
+        return (
+            f"{moved} (no run can start at {asked})"
+            if problem.is_replaced
+            else f"{moved} (moved into the region from {asked})"
+        )
     if not any(problem.found.values()):
         return point_text(variables, problem.start, precision)
     start = Start(named=dict(zip(variables, problem.start, strict=True)))
@@ -179,8 +217,14 @@ def _method(problem: Problem, settings: Settings) -> str:
     elif settings.search and not settings.is_damped_newton:
         parts.append(f"rate by {_SEARCHES[settings.search]}")
     shown = settings.all_constants if settings.search else settings.constants
-    parts += [f"{constant} {value:g}" for constant, value in shown.items()]
+    parts += [
+        f"{constant.replace('_', ' ')} {value:g}"
+        for constant, value in shown.items()
+        if constant != "first_rate" or value != 1
+    ]
     if settings.batch:
         parts.append(f"batches of {settings.batch:,}{'' if settings.shuffle else ' in order'}")
-    parts.append(f"tolerance {settings.tolerance:g}")
+    parts.append(
+        f"until |∇f| < {settings.gtol:g}" if settings.gtol else f"tolerance {settings.tolerance:g}"
+    )
     return ", ".join(parts + ["float32"] * (problem.objective.coarseness > 1))

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from gdcli.descent.methods import Method
 from gdcli.descent.objective import Point
 from gdcli.descent.run import Run
-from gdcli.descent.settings import Method
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import listing, plural
@@ -31,6 +31,12 @@ _MOST_NAMED = 10
 def verdict_label(verdict: Verdict) -> str:
     """For people. JSON has the verdict's own word."""
     return _PLAIN_WORDS.get(verdict, verdict.value)
+
+
+def ending_label(diagnosis: Diagnosis) -> str:
+    """A run that stopped where it was told to has not failed."""
+    is_done = diagnosis.verdict is Verdict.LIMIT and diagnosis.did_as_asked
+    return "done" if is_done else verdict_label(diagnosis.verdict)
 
 
 def point_text(variables: Sequence[str], point: Point, precision: int = DEFAULT_PRECISION) -> str:
@@ -69,6 +75,11 @@ class _Words:
                 yield f"After {self._epochs}, the run is near the local {self._landmark()}."
                 if diagnosis.landmark and not diagnosis.landmark.is_curved:
                     yield "The curvature there is inconclusive, so points around it were tried."
+                yield self._edge()
+            case Verdict.INFEASIBLE:
+                yield "No point meets all the constraints."
+            case _ if not diagnosis.run.problem.starts_inside:
+                yield "No point that meets all the constraints was found, though one may exist."
             case Verdict.MINIMUM | Verdict.MAXIMUM | Verdict.SADDLE:
                 yield f"The run stopped near the {self._landmark()}."
                 yield "It is neither a minimum nor a maximum." * (
@@ -79,8 +90,7 @@ class _Words:
             case Verdict.STALLED:
                 yield from self._stalled(is_blocked=bool(obstacle))
             case Verdict.LIMIT:
-                progress = "moving" if self._is_plain_newton else "making progress"
-                yield f"The run was still {progress} after {self._epochs}."
+                yield self._limit()
                 yield self._ahead() or self._separable() or f"No {self._goal} is in sight yet."
             case Verdict.CYCLE:
                 yield f"The run bounces between points: {self._blame()} to settle."
@@ -118,6 +128,10 @@ class _Words:
             yield f"A run with {method}no --x0 finds it."
         if diagnosis.has_answer or lower:
             return
+        if not diagnosis.run.problem.starts_inside:
+            is_empty = diagnosis.verdict is Verdict.INFEASIBLE
+            yield "Check their signs." if is_empty else "If you know one, give it with --x0."
+            return
         objective = diagnosis.run.problem.objective
         is_uneven = isinstance(objective, LeastSquares) and objective.has_uneven_columns
         if is_uneven and not (scaling or self._settings.optimizer is Method.NEWTON):
@@ -153,9 +167,25 @@ class _Words:
         else:
             yield "Try another start with --x0."
 
+    def _limit(self) -> str:
+        if self._diagnosis.run.meets_gtol:
+            return f"After {self._epochs}, the gradient is shorter than {self._settings.gtol:g}."
+        if self._settings.epochs == 0:
+            return "No step was asked for."
+        if self._diagnosis.did_as_asked:
+            return f"The run stopped after {self._epochs}, as asked."
+        progress = "moving" if self._is_plain_newton else "making progress"
+        return f"The run was still {progress} after {self._epochs}."
+
+    def _edge(self) -> str:
+        active = (each.constraint for each in self._diagnosis.multipliers if each.is_active)
+        texts = [constraint.text for constraint in active if constraint.relation != "="]
+        return f"It is on the edge of {listing(texts, _MOST_NAMED)}." * bool(texts)
+
     def _stalled(self, is_blocked: bool) -> Iterator[str]:
         diagnosis = self._diagnosis
-        stop = "The run" if is_blocked else f"After {self._epochs} the steps are tiny, but the run"
+        tiny = "gradient is" if diagnosis.run.meets_gtol else "steps are"
+        stop = "The run" if is_blocked else f"After {self._epochs} the {tiny} tiny, but the run"
         if self._minimum and diagnosis.point:
             gap = brief(math.dist(diagnosis.point, self._minimum.point), self._precision)
             yield f"{stop} is still {gap} short of the {self._landmark()}."
@@ -200,9 +230,9 @@ class _Words:
 
     def _cure(self, cure: Run) -> str:
         failed, tried = self._settings, cure.settings
-        # With a table, the default optimizer depends on the other options.
+        # With a table or a region, the default optimizer depends on the other options.
         is_implied = tried.optimizer == failed.optimizer and (
-            tried.fixed_rate or not self._formula.data
+            tried.fixed_rate or (not self._formula.data and self._formula.region.is_whole)
         )
         flags = [] if is_implied else [f"--optimizer {tried.optimizer}"]
         if tried.rate != failed.rate:
@@ -213,7 +243,9 @@ class _Words:
             flags.append(f"--epochs {cure.epochs}")
         dropped = ["batch"] if failed.batch != tried.batch else []
         dropped += ["no-shuffle"] if failed.shuffle != tried.shuffle else []
-        dropped += [name for name in failed.constants if name not in tried.constants]
+        dropped += [
+            name.replace("_", "-") for name in failed.constants if name not in tried.constants
+        ]
         if dropped:
             flags.append(f"without --{' or --'.join(dropped)}")
         # An equation under newton may find a start of its own, and then takes another path.

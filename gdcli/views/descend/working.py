@@ -26,11 +26,19 @@ from gdcli.fitting.losses import LeastSquares
 from gdcli.views.descend.formulas import (
     ALONG_DIRECTION,
     WITH_GRADIENT,
+    armijo_bound,
     is_negated,
     method_blocks,
     method_text,
 )
-from gdcli.views.descend.notation import SAFEGUARDS, Notation, rate_cell, readable, slope_name
+from gdcli.views.descend.notation import (
+    SAFEGUARDS,
+    Notation,
+    dust_of,
+    rate_cell,
+    readable,
+    slope_name,
+)
 from gdcli.views.document import (
     Block,
     Cell,
@@ -186,7 +194,7 @@ def halving_blocks(epoch: Epoch) -> Iterator[Block]:
 def search_blocks(problem: Problem, step: Epoch, sign: int, write: Notation) -> Iterator[Block]:
     """`step` is in terms of the objective, which is minimised. φ is `sign` times that."""
     if isinstance(step.move.search, Attempts):
-        yield from _backtracking(step, step.move.search, sign, write)
+        yield from _backtracking(problem, step, step.move.search, sign, write)
     elif isinstance(step.move.search, SlopeVanishes) and any(step.move.direction):
         exact, decimal = write.rate(step.move.rate), write.rate(float(step.move.rate))
         equals = "=" if Fraction(decimal.text) == step.move.rate else "≈"
@@ -196,7 +204,9 @@ def search_blocks(problem: Problem, step: Epoch, sign: int, write: Notation) -> 
         yield Formulas([*_equation(problem, step, sign, write), solution])
 
 
-def _backtracking(step: Epoch, attempts: Attempts, sign: int, write: Notation) -> Iterator[Block]:
+def _backtracking(
+    problem: Problem, step: Epoch, attempts: Attempts, sign: int, write: Notation
+) -> Iterator[Block]:
     slope = -sum(g * d for g, d in zip(step.gradient, step.move.direction, strict=True))
     start = write.number(sign * step.value), write.number(sign * slope)
     yield Formulas([maths("φ(0) = {},  φ'(0) = {}", *start)])
@@ -204,7 +214,7 @@ def _backtracking(step: Epoch, attempts: Attempts, sign: int, write: Notation) -
     for rate, value, bound in attempts.kept:
         sides = readable(sign * value), readable(sign * bound)
         rows.append([rate_cell(readable(rate)), *sides, "yes" if value <= bound else "no"])
-    headers = ["α", "φ(α)", "φ(0) + c α φ'(0)", "holds"]
+    headers = ["α", "φ(α)", armijo_bound(problem), "holds"]
     yield ReportTable.of(headers, rows, right_aligned=["α"])
     if left_out := attempts.tried - len(rows):
         yield Paragraph(f"Before the last, {plural(left_out, 'more rate')} failed.")
@@ -212,6 +222,8 @@ def _backtracking(step: Epoch, attempts: Attempts, sign: int, write: Notation) -
 
 def _equation(problem: Problem, step: Epoch, sign: int, write: Notation) -> list[Maths]:
     """φ multiplied out if it is a polynomial, and otherwise with the line put in."""
+    if step.move.beyond:  # the line bends at the edge of the region
+        return []
     if polynomial := line_polynomial(problem, step.point, step.move.direction):
         polynomial = [sign * factor for factor in polynomial]
         slopes = [power * factor for power, factor in enumerate(polynomial)][1:]
@@ -259,7 +271,7 @@ class _Working:
         self._problem, self._settings = outcome.run.problem, outcome.run.settings
         self._method = method_text(outcome.run)
         self._sign = -1 if self._method.step == WITH_GRADIENT else 1  # of the objective, as shown
-        self._write = Notation(self._problem.formula.variables, precision)
+        self._write = Notation(self._problem.formula.variables, precision, dust_of(outcome, trace))
 
     def epoch_blocks(self, recorded: Epoch) -> Iterator[Block]:
         exact = self._trace.exact or []
@@ -309,7 +321,13 @@ class _Working:
         if self._method.step == ALONG_DIRECTION:
             yield from direction_blocks(step.move, step.gradient, write)
         yield from search_blocks(self._problem, step, self._sign, write)
-        yield Formulas([line for n in moved for line in self._update_lines(step, n, number)])
+        lines = [line for n in moved for line in self._update_lines(step, n, number)]
+        if beyond := step.move.beyond:
+            names = joined(", ", [self._following(n, number) for n in write.shown])
+            outside, inside = ([point[n] for n in write.shown] for point in (beyond, step.next))
+            template = "({}) = P{} = {}" if len(outside) > 1 else "{} = P({}) = {}"
+            lines.append(maths(template, names, write.vector(outside), write.vector(inside)))
+        yield Formulas(lines)
 
     def _gradient_line(self, step: Epoch, index: int) -> Maths:
         write = self._write
@@ -338,8 +356,8 @@ class _Working:
         for key, formula in self._method.memory:
             result = write.number(figures[key])
             yield maths(f"{{}} = {formula} = {{}}", write.entry(key, index), result, **fields)
-        ends = write.number(step.point[index]), write.number(step.next[index])
-        following = self._following(index, number)
+        ends = write.number(step.point[index]), write.number((move.beyond or step.next)[index])
+        following = name(write.variables[index]) if move.beyond else self._following(index, number)
         yield maths(f"{{}} = {{}} {self._method.step} = {{}}", following, *ends, **fields)
 
     def _following(self, index: int, number: int | None) -> Maths:

@@ -257,7 +257,11 @@ def test_growth_runs_to_the_last_epoch_while_it_is_finite(gdcli):
 
 @pytest.mark.parametrize(
     ("line", "label"),
-    [("x^2 --lr 0.1 --epochs 2", "out of epochs"), ("x^2 --lr 1", "bouncing")],
+    [
+        ("x^2 --lr 0.1 --epochs 2", "done"),
+        ("x^2 --lr 0.001", "out of epochs"),
+        ("x^2 --lr 1", "bouncing"),
+    ],
 )
 def test_reports_use_plain_words(gdcli, line, label):
     assert f"Result: {label}. " in gdcli("descend", *line.split(), exits=(0, 3)).stdout

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from gdcli import descend
-from gdcli.descent.settings import Method
+from gdcli.descent.methods import Method
 from tests.support import shell
 
 TABLE = "x,y\n1,2\n2,5\n"

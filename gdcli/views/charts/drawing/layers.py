@@ -27,6 +27,7 @@ from gdcli.views.charts.picture import (
     Boundary,
     Caption,
     Contours,
+    Edge,
     Layer,
     Note,
     Panel,
@@ -36,6 +37,7 @@ from gdcli.views.charts.picture import (
 )
 from gdcli.views.charts.scales import drawable, finite, label_in_full, quantile_levels, round_levels
 
+_VEIL = "#D9D9D9"  # over what lies outside a region
 _TINT = 0.17  # of a class's colour, behind its rows
 _MOST_MARKED = 120  # points of a trail; more dots would only thicken the line
 _FEW_RINGS = 20  # more are drawn fainter
@@ -61,6 +63,13 @@ def draw_layer(axes: Axes, layer: Layer, panel: Panel) -> Sequence[Artist]:
                 axes.contourf(x, y, z, levels, colors=tints, alpha=_TINT, zorder=1),
                 axes.contour(x, y, z, [0], colors=TEXT, linewidths=1.6),
             ]
+        case Edge(x, y, z, shuts_out):
+            z = np.clip(z, -LARGEST, LARGEST)
+            drawn = [axes.contour(x, y, z, [0], colors=TEXT, linewidths=1.3, zorder=1.9)]
+            if shuts_out:
+                veil = axes.contourf(x, y, z, [0, LARGEST], colors=_VEIL, alpha=0.7, zorder=1.8)
+                return [*drawn, veil]
+            return list(drawn)
         case Regions():
             return list(_regions(axes, layer))
         case Shades(x, y, z, (low, high), _):
