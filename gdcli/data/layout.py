@@ -41,7 +41,13 @@ class Line:
 
     @cached_property
     def starts_with_figure(self) -> bool:
-        return is_figure(self.cells[0])
+        return is_figure(next(filter(None, self.cells), ""))
+
+    @property
+    def is_setting(self) -> bool:
+        """As `Gain: 4` or `Gain = 4` is, between spaces."""
+        is_named = [cell == "=" or cell.endswith(":") for cell in self.cells[: self.reach]]
+        return any(is_named) and not is_named[-1]
 
     @property
     def is_comment(self) -> bool:
@@ -154,14 +160,17 @@ class _Top:
     def table_start(self) -> Line:
         """The first line that is no title, unless settings follow, and then a table."""
         is_wide = any(len(line.cells) > 1 for line in self.lines if not line.is_comment)
-        lines = list(dropwhile(lambda line: self._is_title(line, is_wide), self.lines))
-        for place, line in enumerate(lines[1:], 1):
-            above = lines[:place]
-            if sum(setting.starts_with_figure for setting in above) > 1:
+        lines = dropwhile(lambda line: self._is_title(line, is_wide), self.lines)
+        block = [next(lines, self.lines[-1])]
+        for line in lines:
+            if sum(above.starts_with_figure for above in block) > 1:
                 break  # one may be the date of the export, but these are rows
-            if self._is_start_below(above, line):
-                return lines[0] if self._is_a_table(above, line) else line
-        return lines[0] if lines else self.lines[-1]
+            if self._is_start_below(block, line):
+                if self._is_a_table(block, line):
+                    break
+                block = []
+            block.append(line)
+        return block[0]
 
     def _below(self, first: Line) -> list[Line]:
         """The lines of the table under `first`, as far as words follow a blank line."""
@@ -194,6 +203,8 @@ class _Top:
             may_name_rows = self._delimiter == " " or below[0].text.startswith('"')
             if may_name_rows and all(line.reach == width for line in below):
                 return ["", *headings]
+        if headings[width:] == ["Comment"]:  # LabVIEW names a column that it does not write
+            return headings[:width]
         return headings[: max([reach_of(headings), *(line.reach for line in below)])]
 
     def subheadings(self, header: Line) -> list[Line]:
@@ -238,50 +249,66 @@ class _Top:
 
     def _is_start_below(self, above: Sequence[Line], line: Line) -> bool:
         """Whether a table starts at `line`, and the lines above it cannot be its first rows."""
-        is_apart = line in self._block_starts or above[-1].reach == 1 < line.reach
+        has_marker = above[-1].reach == 1 < line.reach
+        is_apart, is_spaced = has_marker or line in self._block_starts, self._delimiter == " "
+        has_no_rows = not any(s.starts_with_figure for s in above)
         # A setting is a name and a value, so it is as wide as a table of two columns.
-        settings = [s for s in above if not s.starts_with_figure] if line.reach == 2 else []
-        has_settings = len(settings) == len(above) and any(s.has_figure for s in settings)
-        if line.starts_with_figure and not any(s.starts_with_figure for s in above):
-            widths = {len(line.cells) - (self._delimiter == " "), len(line.cells)}
-            is_unnamed = not any(len(self._without_hash(s)) in widths for s in above)
-            if (is_unnamed and (is_apart or self._delimiter == " ")) or (
-                has_settings and above[-1].reach == 1
-            ):
+        has_settings = has_no_rows and any(
+            (is_spaced and s.is_setting) or (line.reach == 2 and s.has_figure) for s in above
+        )
+        several = [s for s in above if s.reach > 1 and not s.is_comment]
+        is_ragged = any(s.reach > len(line.cells) or len(s.cells) < line.reach for s in several)
+        if has_no_rows and line.starts_with_figure:  # rows with no names above them
+            nameless = len(line.cells) - len(self._without_hash((several or above)[-1]))
+            is_unnamed = nameless not in ((0, 1) if is_spaced and len(several) < 2 else (0,))
+            is_parted = is_apart or is_spaced or (is_ragged and len(above) > _MOST_SUBHEADINGS)
+            if (is_unnamed and is_parted) or (has_settings and has_marker):
                 return True
-        is_inside = any(s.reach == line.reach and all(s.cells[1 : s.reach]) for s in above)
-        if is_inside and not is_apart and not has_settings:
+        is_like = any(s.reach == line.reach and all(s.cells[1 : s.reach]) for s in above)
+        is_inside = is_like and not is_apart and not is_ragged
+        if is_inside and not has_settings:
             return False
         below, names = self.below(line), self._without_hash(line)[: line.reach]
         if not below or not all(names[1:]) or len(names) < below[0].reach:
             return False
-        if len(names) > usual_width(below) and (self._delimiter == " " or not is_apart):
+        if len(names) > usual_width(below) and (is_spaced or not is_apart):
             return False
-        if is_inside and not is_apart and not below[0].starts_with_figure:
+        if is_inside and not below[0].starts_with_figure:
             return False
         return self._sample(below).is_clear_header(names) and not self._has_second_row(above[-1])
 
-    def _is_a_table(self, lines: Sequence[Line], next_header: Line) -> bool:
-        """Names with one value each may be settings: they are, above measurements or more rows."""
-        first, below = lines[0], self.below(next_header)
-        is_even = len(lines) > 2 and usual_width(lines) == len(first.cells)
-        if self._delimiter == " ":  # sentences may have as many words by chance
-            is_even &= all(line.reach in (1, first.reach) for line in lines)
-        if not is_even or any(line.reach > first.reach for line in lines):
+    def _is_a_table(self, lines: Sequence[Line], next_start: Line) -> bool:
+        """Whether the lines look alike, and so are no settings, whose values are of every kind."""
+        first, *rows = (line for line in lines if line.reach > 1 or line is lines[0])
+        if not first.has_figure:  # a header may have units under it
+            rows = list(dropwhile(lambda line: not line.has_figure, rows)) or rows
+        width, sample = first.reach, self._sample(rows)
+        if len(rows) < 2 or usual_width(rows) < width or any(row.reach > width for row in rows):
             return False
-        return first.reach > 2 or not (len(below) >= len(lines) or below[-1].starts_with_figure)
+        if self._delimiter == " " and any(row.is_setting or row.reach < width for row in rows):
+            return False
+        if 1 < len({row.cells[0] for row in rows}) <= len(rows) / 2:
+            return True  # a setting's name does not recur
+        if 2 * sum(map(sample.is_mixed, range(1, width))) >= width - 1:
+            return False
+        if width > 2:
+            return sample.is_header(first.cells[:width]) is not False
+        # Names with a number each may be settings. They are, above measurements or more rows.
+        below = self.below(next_start)
+        return len(below) < len(lines) and not any(line.starts_with_figure for line in below)
 
     def _has_second_row(self, header: Line) -> bool:
         """Whether the next line names the parts of headings that span several columns.
 
-        It has nothing under the first heading, which is an identifier that no row of data lacks.
+        Two of three signs are needed: a part under no heading, one of SurveyMonkey's words, and
+        nothing under the first heading, which is an identifier that no row of data lacks.
         """
         second, *rows = self.below(header) or [header]
-        if second.cells[0] or not all(line.cells[0] for line in [header, *rows]):
-            return False
-        pairs = list(zip_longest(header.cells, second.cells[: second.reach]))
+        pairs = zip_longest(header.cells, second.cells[: second.reach])
         has_parts = any(part and not name for name, part in pairs)
-        if header.has_figure or not (has_parts or _SURVEY_WORDS.intersection(second.cells)):
+        is_survey = not _SURVEY_WORDS.isdisjoint(second.cells)
+        is_nameless = not second.cells[0] and all(line.cells[0] for line in [header, *rows])
+        if header.has_figure or has_parts + is_survey + is_nameless < 2:
             return False
         cells = [header.cells[0], *second.cells[1:]]
         return not second.has_figure or bool(self._sample(rows).is_header(cells))
@@ -290,7 +317,7 @@ class _Top:
         first, *others = line.cells
         if self._delimiter != " ":
             return [first.removeprefix("# "), *others]
-        return [first.lstrip("#"), *others] if first.lstrip("#") else others
+        return [first.lstrip("#"), *others] if first.strip("#%") else others  # MATLAB's sign is %
 
     def _sample(self, lines: Sequence[Line]) -> Sample:
         return Sample([line.cells for line in lines], self._tokens)

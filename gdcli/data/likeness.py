@@ -22,6 +22,7 @@ _UNUSUAL, _SURPRISING, _ASTONISHING = 0.5, 0.1, 0.01
 # In a row of text, one kind of word decides if it outnumbers the other this many times.
 _UNUSUAL_FOR_NAMES, _KNOWN_FOR_DATA = 2, 5
 _MOST_VALUES = 25  # of a column, to tell whether it holds numbers
+_MOST_ODD = 0.15  # the share of words among figures, or the reverse, in a column of one kind
 _YEAR = re.compile("(?:19|20)[0-9]{2}")
 
 
@@ -49,6 +50,15 @@ class Sample:
     def is_numeric(self, place: int) -> bool:
         figures, words = self._kinds(place)
         return figures > words
+
+    def is_mixed(self, place: int) -> bool:
+        figures, words = self._kinds(place)
+        return min(figures, words) > _MOST_ODD * (figures + words)
+
+    def gaps(self, cells: Sequence[str]) -> int:
+        """How many of the cells are empty in a column that never is."""
+        empty = (place for place, cell in enumerate(cells) if not cell)
+        return sum(self._column(place).total() == len(self.rows) for place in empty)
 
     def is_unlike(self, cell: str, place: int) -> bool:
         """A word where there are only figures, or the reverse. A single word proves nothing."""

@@ -250,11 +250,12 @@ class _Judge:
         # In a table of two columns, a sentence alone may just lack its label.
         is_sentence = filled == [0] and len(cells) > 2 and len(cells[0].split()) >= _SENTENCE_WORDS
         is_remark = is_sentence or ((is_misfit or filled == [0]) and _REMARK.match(cells[0]))
+        is_short = is_misfit or sample.gaps(cells) > 1
         is_note = (
             (is_worded and unlike and unlike == words)
             or (may_guess and is_new and is_remark)
             or (is_apart and unlike and (unlike[0] == filled[0] or 2 * len(unlike) > len(filled)))
-            or (is_apart and is_misfit and is_worded and is_new)
+            or (is_apart and is_new and is_short and (is_worded or 0 in words))
         )
         return Role.NOTE if is_note else Role.DATA
 

@@ -13,8 +13,11 @@ import numpy as np
 
 from gdcli.data.columns import Floats, Mask
 
-# What such a row calls itself, in English or Indonesian.
-_SUM = r"(?:grand |sub[- ]?)?(?:totals?|jumlah)(?:[ :].{0,30})?|.{1,30} total|sum|all"
+# What such a row calls itself.
+_SUM = (
+    r"(?:(?:grand |sub[- ]?)?(?:totals?|jumlah)|sum of|all)(?:[ :*/].{0,30})?|.{1,30} total"
+    "|sum|overall|totaal|totale|summe|gesamt|σ"
+)
 _MEAN = "average|avg|mean|rata[- ]rata|rerata"
 _STATISTICS: dict[str, Callable[[Floats], float]] = {
     _MEAN: np.mean,
@@ -46,7 +49,8 @@ class Suspect(NamedTuple):
 
 class _Match(NamedTuple):
     holds: bool  # its figures are what it claims
-    is_proof: bool  # and they are not so by chance
+    is_telling: bool = False  # and they are more than flags or ratings, which often agree
+    is_proof: bool = False  # and they are not so by chance
 
 
 @np.errstate(all="ignore")  # sums of huge numbers overflow, and then match nothing
@@ -63,7 +67,7 @@ def find_totals(suspects: Sequence[Suspect], numbers: Floats, is_whole: bool) ->
     held: list[tuple[Suspect, _Match]] = []
     votes = Counter[str]()
     for suspect in suspects:
-        match = _Match(False, False)
+        match = _Match(False)
         if votes[suspect.word] > -_ENOUGH_ROWS:
             above, done = above + _tally(data[done : suspect.row]), suspect.row
             groups = above - np.array([group_starts[0], *group_starts[-_MOST_GROUPS:]])
@@ -76,7 +80,8 @@ def find_totals(suspects: Sequence[Suspect], numbers: Floats, is_whole: bool) ->
             data[suspect.row] = numbers[suspect.row]
     # The rows of one word stand or fall together, and one sure total vouches for the others.
     held = [(suspect, match) for suspect, match in held if votes[suspect.word] > 0]
-    is_proved = len(held) >= _ENOUGH_ROWS or any(match.is_proof for _, match in held)
+    are_many = len(held) >= _ENOUGH_ROWS
+    is_proved = any(match.is_proof or (are_many and match.is_telling) for _, match in held)
     totals = [suspect for suspect, _ in held if is_proved]
     # Under a total at the foot, an average may well be weighted in some way of its own.
     foot = min((total.row for total in totals if total.at_foot), default=len(data))
@@ -121,7 +126,7 @@ def _match(
     doubts = ordinary + (claim != _SUM) if suspect.word else max(ordinary, 1)
     is_decisive = is_at_an_end and (hits & is_rare & (steps > _DECISIVE_RANGE)).any()
     holds = hits.any() or (suspect.word and stated.any() and (stated | np.isnan(values)).all())
-    return _Match(bool(holds), bool(is_decisive or hits.sum() > doubts))
+    return _Match(bool(holds), bool(hits.any()), bool(is_decisive or hits.sum() > doubts))
 
 
 def _tally(rows: Floats) -> Floats:

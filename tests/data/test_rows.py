@@ -82,6 +82,12 @@ CASES = {
     "one large sum beside ratios": ("k,n,r\nA,10,2\nB,20,4\nC,45,9\nTotal,75,7.4\n", [4]),
     "doubling": ("k,x\n" + "".join(f"A,{2**n}\n" for n in range(9)) + "Total,512\n", []),
     "a word in the first column, whatever the target": ("y,x\n0,1\n1,2\n1,4\nTotal,7\n", [4]),
+    "labels that repeat the one above": ("k,y\n" + "A,1\nTotal,1\nA,-1\nTotal,-1\n" * 2, []),
+    "flags that sum again and again": ("k,y\n" + "A,0\nB,1\nTotal,1\n" * 4, []),
+    "a total of all shops": (SHOPS + "All shops,80,24,2\n", [5]),
+    "a shop named All Saints": (SHOPS + "All Saints,31,5,1\n", []),
+    "short results under a blank line": (SHOPS + "\nPeak,30\nArea,80,,\n", [6, 7]),
+    "a new shop under a blank line": (SHOPS + "\nC,31,5,\n", []),
     "small subtotals": (
         "r,c,n\nN,a,1\nN,b,2\nN,Total,3\nS,a,4\nS,b,2\nS,Total,6\nW,a,2\nW,b,2\nW,Total,4\n",
         [3, 6, 9],
