@@ -5,6 +5,7 @@ for a missing cell, or a DataFrame, whose text and dates are read as the command
 row and column is used. After `fit`, `trained_` is what `gdcli.boost` returned.
 """
 
+import math
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -39,6 +40,7 @@ __all__ = ["BoostClassifier", "BoostRegressor"]
 
 _PLAIN_TYPES = {"float64", "int64"}  # a 32-bit 0.7 has to be read as the 0.7 that was written
 _FEW_ROWS = 10_000  # more are worth the reader's threads
+MAX_SPARSE_CELLS = 10**9  # zeros included
 _OPTION = re.compile(r"(?<!\S)--[a-z][a-z0-9-]*")
 
 
@@ -126,7 +128,7 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
             X = validate_data(
                 self, X, reset=reset, accept_sparse="csc", ensure_all_finite="allow-nan"
             )
-            columns = list((X if isinstance(X, np.ndarray) else X.toarray()).T)
+            columns = list((X if isinstance(X, np.ndarray) else _dense(X)).T)
         return dict(zip(self._names(), columns, strict=True))
 
     def _names(self) -> list[str]:
@@ -192,6 +194,15 @@ class BoostRegressor(RegressorMixin, _Boost):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         return np.array(self._answers(X)["prediction"].to_numpy())
+
+
+def _dense(sparse: Any) -> Floats:
+    if math.prod(sparse.shape) > MAX_SPARSE_CELLS:
+        raise ValueError(
+            f"Sparse input is made dense, and {sparse.shape} is over the limit of "
+            f"{MAX_SPARSE_CELLS:,} cells. Give categories as text in a DataFrame, with no encoder."
+        )
+    return np.asarray(sparse.toarray())
 
 
 def _targets(y: Any, dtype: type | None) -> NDArray[Any]:

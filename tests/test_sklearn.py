@@ -65,6 +65,12 @@ def test_sparse_columns_and_no_seed():
     assert pipeline.fit(X, y).predict(X).tolist() == y
 
 
+def test_a_sparse_table_too_large_to_hold_is_refused():
+    X = OneHotEncoder().fit_transform([[n] for n in range(40_000)])
+    with pytest.raises(ValueError, match="over the limit"):
+        BoostRegressor().fit(X, range(40_000))
+
+
 def test_untidy_names_keep_their_importance():
     X = pd.DataFrame({"a": 0, "a ": [1, 2, 3, 4], " ": 0})
     assert BoostClassifier().fit(X, [0, 0, 1, 1]).feature_importances_.tolist() == [0, 1, 0]

@@ -18,7 +18,16 @@ from gdcli.data.dates import Dates
 from gdcli.data.numbers import Numbers
 from gdcli.data.options import MARKS
 from gdcli.data.table_file import TableFile, is_text, spelled
-from gdcli.data.text import TRUTHS, WEKA_NUMBER, as_mask, matches, trim, without_missing
+from gdcli.data.text import (
+    DIGITS,
+    TRUTHS,
+    WEKA_NUMBER,
+    as_mask,
+    has_any,
+    matches,
+    trim,
+    without_missing,
+)
 from gdcli.errors import DataError, Notify, shorten
 from gdcli.parallel import computed_once
 
@@ -75,6 +84,8 @@ class Cells:
     def joined(cls, parts: Sequence["Cells"], lines: Integers) -> "Cells":
         """The cells of several batches, as one column."""
         first = parts[0]
+        if len(parts) == 1 and len(first.codes) < _SELDOM_REPEATING:  # too few to be read `quickly`
+            return first
         encoded = pc.dictionary_encode(pa.chunked_array([part.distinct for part in parts]))
         new_codes = np.concatenate([np.zeros(0, np.int32), *(c.indices for c in encoded.chunks)])
         borders = np.cumsum([len(part.distinct) for part in parts])[:-1]
@@ -108,7 +119,7 @@ class Cells:
     def as_values(self) -> "Cells":
         """As a number column has them: NA and Stata's . are missing, and Weka's '1' is 1."""
         cells = self.without(self.says_missing | as_mask(pc.equal(self.distinct, ".")))
-        if not pc.any(pc.starts_with(cells.distinct, "'")).as_py():
+        if not has_any(cells.distinct, b"'"):
             return cells
         return cells._respelled(pc.replace_substring_regex(cells.distinct, WEKA_NUMBER, r"\1"))
 
@@ -122,6 +133,8 @@ class Cells:
     def kind(self) -> Kind:
         """A few strays do not make text: they are refused when the column is read."""
         cells = self.as_values
+        if len(cells.distinct) and not has_any(cells.distinct, DIGITS + b"-"):  # Rp - is 0
+            return Kind.TEXT
         may_be_numbers = cells._may_be(lambda first: _or_infinite(Numbers(first).readable, first))
         if may_be_numbers and cells._is_nearly_all(
             _or_infinite(cells.numbers.readable, cells.distinct)

@@ -16,8 +16,8 @@ _LEAST_SERIAL = 10_000  # ages, years and wavelengths go up by one too, but from
 _NEARLY_ALL = 0.9
 _FIRST_CELLS = 100  # they rule out most columns
 
+_ALWAYS = re.compile(r"id|unnamed: 0(?:\.[0-9]+)?|", re.IGNORECASE)  # pandas leaves its index blank
 # These patterns are for a heading's words, in lower case with a space between them.
-_ALWAYS = "id|unnamed 0(?: [0-9]+)?|"  # pandas leaves its index blank
 _KEY = "(?:#|id|no|nr|nbr|number|nummer|nomor|code|kode|key|ref|reference|serial)"
 _THING = (
     "(?:account|acct|applicant|application|booking|case|claim|client|contract|cust|customer|emp"
@@ -27,7 +27,7 @@ _THING = (
 _NAMES_ROWS = (
     rf"(?:.* )?{_KEY}|.*(?:number|nummer)|{_THING}(?: ?(?:{_KEY}|num))?"
     r"|(?:id|kode|nomor|nomer) .*|no (?!of ).*[^s]"  # No. Faktur, but not No. Employees
-    r"|index|idx|sku|mrn|ssn|ni[kmps]|nisn|npm|npwp|nrp|(?:tele)?phone"
+    r"|index|idx|sku|mrn|ssn|ni[kmps]|nisn|npm|npwp|nrp|(?:tele)?phone|unnamed 0.*|"
 )
 _QUANTITY = (
     r".*(?:atomic|cell|copy|cycle|mass|rayleigh|reynolds|total|wave) ?number"
@@ -38,18 +38,20 @@ _QUANTITY = (
 
 def is_named_identifier(column: Column, heading: str | None) -> bool:
     """`heading` is None in a headerless file."""
-    is_named = heading is not None and re.fullmatch(_ALWAYS, _words(heading))
+    is_named = heading is not None and _ALWAYS.fullmatch(heading)
     return bool(is_named) and _different_values(column) == np.count_nonzero(~column.missing)
 
 
 def looks_like_identifier(column: Column, heading: str | None) -> str | None:
     """What the values look like, if they would only name the rows."""
+    if len(column) < _FEWEST_NAMES:
+        return None
     if isinstance(column, TextColumn):
         return "text that hardly repeats" if _hardly_repeats(column) else None
     words = "x" if heading is None else _words(heading)
     if column.form.scale != "number" or re.fullmatch(_QUANTITY, words):
         return None
-    is_named = bool(re.fullmatch(f"{_ALWAYS}|{_NAMES_ROWS}", words))
+    is_named = bool(re.fullmatch(_NAMES_ROWS, words))
     if _counts_rows(column, may_start_again=is_named):
         return "row numbers"
     is_whole = is_named and not (column.values % 1 > 0).any()

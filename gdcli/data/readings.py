@@ -17,7 +17,15 @@ from gdcli.data.columns import Column, Form, Integers, NumberColumn, TextColumn
 from gdcli.data.dates import Dates
 from gdcli.data.numbers import Numbers, read_plain
 from gdcli.data.table_file import Batch, TableFile, is_text, read_stored
-from gdcli.data.text import as_mask, case_has_meaning, matches, merge_spellings, trim
+from gdcli.data.text import (
+    DIGITS,
+    as_mask,
+    case_has_meaning,
+    has_any,
+    matches,
+    merge_spellings,
+    trim,
+)
 from gdcli.errors import DataError, Notify, listing, shorten
 
 _MOST_SEARCHED = 100  # unused columns that are searched for a decimal mark
@@ -261,7 +269,7 @@ def _text_column(cells: Cells, reading: AsText, notify: Notify) -> TextColumn:
 def _mention_lookalikes(cells: Cells, notify: Notify) -> None:
     """Say why a column that looks ordered was read as text."""
     sample, counts = cells.distinct[:_SAMPLE], cells.counts[:_SAMPLE]
-    if 2 * counts[matches(sample, "[0-9]")].sum() < counts.sum():
+    if not has_any(sample, DIGITS):
         return
     ordered = Numbers(sample).readable | Dates(sample).readable
     measured = matches(sample, _WITH_UNIT) & (len(sample) > _FEW_VALUES)

@@ -1,5 +1,7 @@
 """A whole column of text at once: its bytes and shapes, its spellings, and its missing cells."""
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from string import ascii_lowercase
@@ -14,6 +16,7 @@ from gdcli.data.columns import Floats, Integers, Mask, TextColumn
 
 PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 LONGEST = 400  # bytes in a number or a date; a float written out in full has 309 digits
+DIGITS = b"0123456789"
 _TO_SHAPE = bytes.maketrans(b"123456789", b"000000000")
 
 _SPREADSHEET_ERRORS = "#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc!"
@@ -58,6 +61,12 @@ def from_bytes(starts: Integers, codes: NDArray[np.uint8] | bytes) -> pa.Array:
 def highest_character(cells: pa.Array) -> str:
     """Of their bytes. It shows in an instant that a column has no letters, or is all ASCII."""
     return chr(starts_and_bytes(cells)[1].max(initial=0))
+
+
+def has_any(cells: pa.Array, characters: bytes) -> bool:
+    """Quicker than a pattern, which Arrow compiles anew for each column."""
+    text = starts_and_bytes(cells)[1].tobytes()
+    return any(character in text for character in characters)
 
 
 def commas_to_points(cells: pa.Array) -> pa.Array:
@@ -115,8 +124,10 @@ _NUMBER = r"^[-+]?(?:[0-9]{1,15}(?:\.[0-9]*|,[0-9]{1,2})?|\.[0-9]+|[0-9]\.[0-9]+
 WEKA_NUMBER = r"^'([-+]?[0-9.]+(?:[eE][-+]?[0-9]+)?)'$"
 # In a new table, each stands for the others.
 TRUTHS = (("true", "yes", "t", "y", "1"), ("false", "no", "f", "n", "0"))
-_GENOTYPE = "^(?:(?:" + "|".join(f"{c}/?{c}" for c in ascii_lowercase) + ") ?)+$"  # in lower case
-_SYMBOL = r"^\p{Ll}\p{Lu}\pL?$"  # as mM or mAh
+_GENOTYPE = re.compile(r"(?:([a-z])/?\1 ?)+")  # in lower case
+_MOST_SYMBOLS = 1000  # values of a column, to look among for those whose case has a meaning
+_HYBRID = "|".join(c.upper() + c for c in ascii_lowercase)
+_SYMBOL = rf"^(?:\p{{Ll}}\p{{Lu}}\pL?|{_HYBRID})$"  # as mM, mAh or Aa
 _REWRITES = {
     WEKA_NUMBER: r"\1",
     "−": "-",
@@ -143,10 +154,12 @@ def label_keys(spellings: pa.Array, verbatim: bool) -> pa.Array:
 
 def case_has_meaning(spellings: pa.Array) -> bool:
     """Whether some differ in case alone, and are symbols, not words: AA and Aa, or mM and MM."""
-    lower = pc.ascii_lower(spellings)
-    if not matches(lower, _GENOTYPE).all():
-        lower = lower.filter(pc.is_in(lower, lower.filter(matches(spellings, _SYMBOL))))
-    return len(pc.unique(lower)) < len(lower)
+    counts = Counter(map(str.lower, spellings[:_MOST_SYMBOLS].to_pylist()))
+    if max(counts.values(), default=0) < 2:
+        return False
+    symbols = spellings.filter(matches(spellings, _SYMBOL)).to_pylist()
+    are_genotypes = all(map(_GENOTYPE.fullmatch, counts))
+    return are_genotypes or any(counts[symbol.lower()] > 1 for symbol in symbols)
 
 
 def merge_spellings(
@@ -183,7 +196,7 @@ def find_labels(spellings: Sequence[str], labels: Sequence[str], verbatim: bool)
 
 
 def _as_numbers(texts: pa.Array) -> pa.Array:
-    if not pc.any(pc.less(texts, "A")).as_py():  # signs and digits sort before letters
+    if not has_any(texts, DIGITS):
         return pa.nulls(len(texts), pa.float64())
     numeric = pc.if_else(matches(texts, _NUMBER), texts, None)
     return pc.add(pc.cast(pc.replace_substring(numeric, ",", "."), pa.float64()), 0.0)  # -0 is 0
@@ -196,7 +209,7 @@ def missing_tokens(extra: Iterable[str]) -> frozenset[str]:
 def without_missing(cells: pa.Array, tokens: frozenset[str] = TOKENS) -> pa.Array:
     """Put nulls in place of the missing cells, which must have been trimmed."""
     shortest = pc.min(pc.binary_length(cells)).as_py() or 0
-    if shortest > max(len(token.encode()) for token in tokens):
+    if shortest > max(map(len, map(str.encode, tokens))):
         return cells
     lower = pc.ascii_lower if tokens == TOKENS else pc.utf8_lower  # the first is far quicker
     is_missing = pc.is_in(lower(cells), pa.array(sorted(tokens)))

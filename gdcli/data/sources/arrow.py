@@ -170,7 +170,8 @@ class PythonTable(_ArrowTable):
 def _as_pandas_shows(values: pa.Array, field: pa.Field) -> pa.Array:
     """A period is its start, a band is text such as (0, 10], and a span of time is a duration."""
     if pa.types.is_dictionary(values.type):
-        return _as_pandas_shows(values.dictionary, field).take(values.indices)
+        labels = _as_pandas_shows(values.dictionary, field)
+        return pa.DictionaryArray.from_arrays(values.indices, labels)
     if pa.types.is_interval(values.type):
         spans = values.to_pylist()
         return pa.array([span and _microseconds(*span) for span in spans], pa.duration("us"))

@@ -132,6 +132,12 @@ def test_categories_of_numbers_are_text(way):
     assert read(way(frame)) == {"x": ["3", "10", None], "n": [3, 10, 1]}
 
 
+def test_categories_as_polars_gives_them():
+    labels = pa.array(["7", "3"], pa.string_view())
+    column = pa.DictionaryArray.from_arrays(pa.array([1, None, 0], pa.uint32()), labels)
+    assert read(pa.table({"x": column, "n": [1, 2, 3]}))["x"] == ["3", None, "7"]
+
+
 @pytest.mark.parametrize("way", [pd.DataFrame, as_parquet])
 def test_an_evenly_spaced_index_is_a_column_if_it_has_a_name(way):
     frame = pd.DataFrame({"y": [1, 2, 4]}, pd.RangeIndex(10, 0, -4))

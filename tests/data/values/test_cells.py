@@ -160,7 +160,9 @@ def test_spellings_merge_into_the_commonest(column):
     assert "'Yes' as 'yes'" in notices[0]
 
 
-@pytest.mark.parametrize("cells", ["AA|Aa|aa", "AaBb|aabb|AAbb", "A/A|A/a|a/a", "mM|MM|g"])
+@pytest.mark.parametrize(
+    "cells", ["AA|Aa|aa", "AaBb|aabb|AAbb", "A/A|A/a|a/a", "mM|MM|g", "AA|Aa|aa|not typed"]
+)
 def test_case_that_carries_meaning_keeps_spellings_apart(column, cells):
     assert column(cells) == cells.split("|")
 
