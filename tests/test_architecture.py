@@ -17,7 +17,6 @@ MAY_IMPORT = {
     "expression": set(),
     "data": set(),
 }
-NOT_YET = {("cli", "trees")}
 HOMES = {
     "click": "cli",
     "rich": "views",
@@ -51,12 +50,10 @@ def modules_of(package):
 def test_imports_run_one_way(package):
     found = [name.split(".") for module in modules_of(package) for name in imports(module)]
     packages = {parts[1] for parts in found if parts[0] == "gdcli" and len(parts) > 2}
-    packages -= {lower for upper, lower in NOT_YET if upper == package}
     assert packages <= MAY_IMPORT[package] | {package}
     assert {HOMES.get(parts[0], package) for parts in found} <= {package}
 
 
-@pytest.mark.xfail(reason="the packages are being made into layers")
 @pytest.mark.parametrize("package", MAY_IMPORT)
 def test_no_modules_import_each_other_in_a_circle(package):
     graph = {module: set(imports(module)) for module in modules_of(package)}

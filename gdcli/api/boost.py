@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gdcli.api.model import Model
-from gdcli.api.presentation import Drawn, Explaining, Plots
+from gdcli.api.presentation import Drawn, Explaining, Plots, notebook_page
 from gdcli.boosting.options import BoostOptions
 from gdcli.boosting.preparation import prepare_test, prepare_training
 from gdcli.boosting.training import Extras, Training, TrainingResult
@@ -142,7 +142,6 @@ class Trained(TrainingResult):
 
     def _repr_html_(self) -> str:
         from gdcli.views.charts.boost import training_animation
-        from gdcli.views.notebook import notebook_page
 
         animation = training_animation(self) if self.has_answer else None
         return notebook_page(training_blocks(self, self.precision), animation, self.precision)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
-from gdcli.api.presentation import Drawn, Explaining, Plots
+from gdcli.api.presentation import Drawn, Explaining, Plots, notebook_page
 from gdcli.data.options import ReadOptions, TableSource
 from gdcli.descent.constraints import split_constraints
 from gdcli.descent.experiment import Experiment, Finder, Results
@@ -303,7 +303,6 @@ class Descent:
 
     def _repr_html_(self) -> str:
         from gdcli.views.charts.descend import descent_animation
-        from gdcli.views.notebook import notebook_page
 
         blocks = report_blocks(self.results, self._precision)
         return notebook_page(blocks, descent_animation(self.results), self._precision)

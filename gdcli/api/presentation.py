@@ -10,7 +10,7 @@ from gdcli.errors import Notify, UsageError
 from gdcli.options import OUTPUT, PICTURES, Count, Flag, Kind, Options, OutputFile, Texts, option
 from gdcli.saving import write_file
 from gdcli.views import messages
-from gdcli.views.charts.framing import Framing, Window, panel_named, read_window
+from gdcli.views.charts.scales import Framing, Window, panel_named, read_window
 from gdcli.views.document import Block, Illustration
 from gdcli.views.formats import Format, Style
 
@@ -127,3 +127,12 @@ class Plots(Options):
     @property
     def _framing(self) -> Framing:
         return Framing(self.panels, self.window or Window(), self.title)
+
+
+def notebook_page(blocks: Iterable[Block], animation: "Animation | None", precision: int) -> str:
+    """The same page that `--format html` writes."""
+    from gdcli.views.writers.html import notebook_lines
+
+    if animation:
+        blocks = [Illustration(animation.picture(Framing(), is_moving=True)), *blocks]
+    return "\n".join(notebook_lines(list(blocks), Style(Format.HTML, precision)))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from gdcli.api.presentation import notebook_page
 from gdcli.data.matching import open_like
 from gdcli.data.options import ReadOptions, TableSource
 from gdcli.errors import Notify, warn
@@ -58,7 +59,6 @@ class Saved(ABC):
         return "\n".join(report_lines(self.blocks(brief=True), Style()))
 
     def _repr_html_(self) -> str:
-        from gdcli.views.notebook import notebook_page
 
         return notebook_page(self.blocks(brief=True), self.animation(), DEFAULT_PRECISION)
 

@@ -7,8 +7,7 @@ import click
 from gdcli.api.boost import BoostJob
 from gdcli.api.presentation import Explaining, Plots
 from gdcli.boosting.options import BoostOptions
-from gdcli.cli.options import FILE, Command, declared
-from gdcli.cli.pipes import given_or_piped, stream_lines
+from gdcli.cli.options import FILE, Command, declared, given_or_piped, stream_lines
 from gdcli.data.options import ReadOptions
 from gdcli.errors import NO_ANSWER
 from gdcli.views.boost.records import TrainingRecords

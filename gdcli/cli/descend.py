@@ -7,8 +7,7 @@ import click
 
 from gdcli.api.descend import DescendJob
 from gdcli.api.presentation import Explaining, Plots
-from gdcli.cli.options import Command, declared
-from gdcli.cli.pipes import given_or_piped, stream_lines
+from gdcli.cli.options import Command, declared, given_or_piped, stream_lines
 from gdcli.data.options import ReadOptions
 from gdcli.data.sources.chunks import open_bytes
 from gdcli.descent.options import DescentOptions

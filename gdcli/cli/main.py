@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from gdcli import __version__
-from gdcli.cli.pipes import is_closed_pipe, set_up_streams
+from gdcli.cli.options import is_closed_pipe, set_up_streams
 from gdcli.errors import DataError, GdcliError
 from gdcli.views.messages import discard, show_error
 

@@ -1,18 +1,19 @@
-"""Options that several commands share, and the types that check them."""
+"""What the commands share: options made from dataclasses, their help, and pipes."""
 
 import codecs
-import math
-from collections.abc import Callable, Sequence
+import errno
+import io
+import os
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass, fields
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 
-from gdcli.api.presentation import Explaining as Explaining
-from gdcli.data.options import ReadOptions
 from gdcli.errors import NO_ANSWER, UsageError
 from gdcli.options import (
     HEADINGS,
@@ -25,57 +26,14 @@ from gdcli.options import (
     OutputFile,
 )
 from gdcli.saving import check_outputs, replacing
-from gdcli.views.formats import COMMON_FORMATS, FORMAT_OF_ENDING, Format, Style, format_option
-from gdcli.views.messages import notices
+from gdcli.views.formats import FORMAT_OF_ENDING
+from gdcli.views.messages import discard, notices
+from gdcli.views.output import write_lines
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]
 
 FILE = click.Path(allow_dash=True, readable=False)  # for completion: the reader reports faults
-OUTPUT = click.Path(path_type=Path, readable=False)
-
-
-class Number(click.FloatRange):
-    """Click's own range lets nan through."""
-
-    name = "number"
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> float:
-        if isinstance(value, str) and "," in value:
-            self.fail(f"give one number, with a decimal point, not '{value}'.", param, ctx)
-        number: float = super().convert(value, param, ctx)
-        if not math.isfinite(number):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
-
-
-SHARE = Number(0, 1, min_open=True, max_open=True)
-
-
-class Count(click.IntRange):
-    name = "integer"
-
-
-def bundled(name: str, bundle: type[Any], *options: Decorator) -> Decorator:
-    """Add options to a command, and hand them to it as one dataclass."""
-
-    def decorate(command: Callback) -> Callback:
-        @wraps(command)
-        def call(**values: Any) -> None:
-            given = {
-                f.name: values.pop(f.name)
-                for f in fields(bundle)
-                if f.name in values and f.name != "threads"
-            }
-            command(**values, **{name: bundle(**given)})
-
-        for option in reversed(options):
-            call = option(call)  # type: ignore[assignment]
-        return call
-
-    return decorate
 
 
 def declared(**bundles: type[Options]) -> Decorator:
@@ -128,22 +86,6 @@ def _read(kind: Kind, given: Any) -> Any:
     return kind.read(given) if isinstance(given, str) else given
 
 
-def style_options(default: Format = Format.TABLE, extra: Sequence[Format] = ()) -> Decorator:
-    @dataclass(frozen=True)
-    class OwnStyle(Style):
-        format: Format = format_option(default, (*COMMON_FORMATS, *extra))
-
-    return declared(style=OwnStyle)
-
-
-reader_options = declared(reading=ReadOptions)
-explain_options = declared(explaining=Explaining)
-
-seed_option = click.option(
-    "--seed", type=Count(0), default=0, metavar="N", help="For anything random.", show_default=True
-)
-
-
 # What the four commands have in common: help under headings, and a check of typed text.
 
 
@@ -159,19 +101,6 @@ FIRST_OPTIONS = {
     "boost": "--target --thresholds --rounds --explain --plot --auto --save",
     "predict": "--top --reasons --columns",
     "show": "--format --plot",
-}
-_OLD_HEADINGS = {
-    "Method": "--optimizer --tol --maximize --beta --beta2 --eps --armijo --shrink --dtype",
-    "Fitting an equation": "--loss --standardize --batch --shuffle --save",
-    "Columns": "--positive --features --drop --weight --task",
-    "Training": "--depth --lr --grid",
-    "Testing": "--test --holdout --cv --save-predictions",
-    "Predictions": "--cutoff --probabilities --why --interval",
-    "Output": "--format --precision --all --explain-steps --fractions --show-weights --table",
-    "Pictures": "--save-plot --panels --window --title",
-    "Reading the table": "--sheet --delimiter --header --skip --keep-rows --decimal --date-order "
-    "--missing --text --encoding",
-    "Running": "--seed --threads",
 }
 
 
@@ -228,9 +157,8 @@ class Command(click.Command):
             for param in self.get_params(ctx)
             if isinstance(param, click.Option)
         }
-        old = {name: head for head, names in _OLD_HEADINGS.items() for name in names.split()}
         for flag in dict.fromkeys([*first, *options]):
-            heading = getattr(options[flag], "heading", old.get(flag, LAST_HEADING))
+            heading = getattr(options[flag], "heading", LAST_HEADING)
             if record := options[flag].get_help_record(ctx):
                 sections[FIRST_HEADING if flag in first else heading].append(record)
         for heading, records in sections.items():
@@ -256,3 +184,43 @@ def _has_raw_bytes(value: object) -> bool:
     """Python keeps each byte of an argument that it cannot decode as a character of this range."""
     texts = value if isinstance(value, tuple | list) else [value]
     return any("\udc80" <= c <= "\udcff" for text in texts if isinstance(text, str) for c in text)
+
+
+# Standard input and output as parts of a pipeline.
+
+
+# Writing to a pipe that nobody reads any more is an "invalid argument" on Windows.
+CLOSED_PIPE_CODES = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
+
+
+def set_up_streams() -> None:
+    """The same bytes on every system, whatever its language settings."""
+    if sys.stderr is None:  # closed by `2>&-`, after which `print` would use standard output
+        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding="utf-8", errors="backslashreplace", newline="", write_through=False
+            )
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    return error.errno in CLOSED_PIPE_CODES and error.filename is None
+
+
+def given_or_piped(argument: str | None) -> str:
+    """With no argument, read a pipe. On a terminal, show the usage rather than wait."""
+    if argument is None and (sys.stdin is None or sys.stdin.isatty()):
+        raise click.exceptions.NoArgsIsHelpError(click.get_current_context())
+    return "-" if argument is None else argument
+
+
+def stream_lines(lines: Iterator[str], must_finish: bool) -> None:
+    """`| head` must not cost the user a file that the run is yet to write."""
+    try:
+        write_lines(lines)
+    except OSError as error:
+        if not (must_finish and is_closed_pipe(error)):
+            raise
+        discard(sys.stdout)
+        deque(lines, maxlen=0)

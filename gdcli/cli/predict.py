@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import click
 
 from gdcli.api.model import load
-from gdcli.cli.options import FILE, Command, declared
-from gdcli.cli.pipes import given_or_piped
+from gdcli.cli.options import FILE, Command, declared, given_or_piped
 from gdcli.data.options import ReadOptions
 from gdcli.errors import UsageError
 from gdcli.predict.options import PredictOptions

@@ -9,8 +9,7 @@ import click
 from gdcli.api.model import Model, load
 from gdcli.api.presentation import Drawn, Plots
 from gdcli.api.saved import Saved
-from gdcli.cli.options import FILE, Command, declared
-from gdcli.cli.pipes import given_or_piped
+from gdcli.cli.options import FILE, Command, declared, given_or_piped
 from gdcli.errors import UsageError
 from gdcli.predict.options import SqlOptions
 from gdcli.saving import check_outputs

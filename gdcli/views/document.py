@@ -5,22 +5,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
-from gdcli.views.text import fixed, printable
+from gdcli.views.text import Maths, fixed, printable
 
 if TYPE_CHECKING:
     from gdcli.views.charts.picture import Picture
 
 Cell = str | int | float | Fraction
-
-
-@dataclass(frozen=True)
-class Maths:
-    text: str
-    tex: str
-    mathml: str
-
-    def __str__(self) -> str:
-        return self.text
 
 
 class Heading(NamedTuple):

@@ -8,9 +8,8 @@ from fractions import Fraction
 from gdcli.expression.printer import ATOM, PRODUCT, SIGNED, binding, name_text, spelled, to_text
 from gdcli.expression.tree import Node, rewrite, walk
 from gdcli.expression.words import GREEK_NAMES
-from gdcli.views.document import Maths
 from gdcli.views.formats import DEFAULT_PRECISION
-from gdcli.views.text import brief, printable
+from gdcli.views.text import Maths, brief, printable
 from gdcli.views.writers.mathml import GAP, SIGN, element, fenced, grouped, symbol_element
 from gdcli.views.writers.tex import GREEK, SYMBOLS, word_tex
 

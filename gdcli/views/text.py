@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 
 from gdcli.views.formats import DEFAULT_PRECISION
@@ -16,6 +17,18 @@ SIGNED_NUMBER = r"^\s*[-+](?:[$€£]|Rp ?)?(?:[0-9.,]*[0-9]\.?(?:[eE][-+]?[0-9]
 _NUMBER = re.compile(r"[-−]?\d[\d.,]{0,24}(?:e[-−+]?\d{1,3})?")
 _LARGEST_PLAIN = 1e12
 SMALL = 0.01  # below this, `precision` counts significant digits and not decimals
+
+
+@dataclass(frozen=True)
+class Maths:
+    """A formula, in each of the forms that a writer may need."""
+
+    text: str
+    tex: str
+    mathml: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def printable(text: str) -> str:

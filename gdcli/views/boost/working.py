@@ -30,7 +30,6 @@ from gdcli.views.document import (
     Cell,
     Formulas,
     Heading,
-    Maths,
     Paragraph,
     Preformatted,
     ReportTable,
@@ -38,7 +37,7 @@ from gdcli.views.document import (
 from gdcli.views.maths import indexed, joined, maths, number, operand
 from gdcli.views.model.report import tree_lines
 from gdcli.views.model.rules import condition, describe, rule
-from gdcli.views.text import fixed
+from gdcli.views.text import Maths, fixed
 
 MAX_NAMED_ROWS = 30  # longer lists of wrong rows would bury the errors
 MOST_TERMS = 50

@@ -15,7 +15,6 @@ from gdcli.boosting.training import Training, TrainingResult
 from gdcli.data.columns import Floats, Integers, Mask, sample_rows
 from gdcli.data.schema import Schema
 from gdcli.errors import plural
-from gdcli.views.charts.framing import Window
 from gdcli.views.charts.model import importance_panel
 from gdcli.views.charts.picture import (
     GREY,
@@ -35,7 +34,7 @@ from gdcli.views.charts.picture import (
     zero_line,
 )
 from gdcli.views.charts.plane import CellGrid, Plane, RunningScores, columns_asked, learner_caption
-from gdcli.views.charts.scales import finite, label_number, padded_range, thinned
+from gdcli.views.charts.scales import Window, finite, label_number, padded_range, thinned
 from gdcli.views.text import brief
 
 _MOST_RINGS = 60  # around the combined classifier's mistakes; more would bury its regions

@@ -14,7 +14,6 @@ from gdcli.views.charts.picture import (
     INK,
     LINE_MARKS,
     VIOLET,
-    AxisTicks,
     Band,
     Bars,
     Boundary,
@@ -24,12 +23,11 @@ from gdcli.views.charts.picture import (
     Layer,
     Panel,
     Picture,
-    Range,
     Regions,
     Series,
     Shades,
 )
-from gdcli.views.charts.scales import drawable, round_levels, round_ticks
+from gdcli.views.charts.scales import AxisTicks, Range, drawable, round_levels, round_ticks
 from gdcli.views.text import abridged, abridged_apart, printable
 from gdcli.views.writers.plain import wrapped
 

@@ -31,7 +31,6 @@ from gdcli.views.charts.equation import (
     plane_panel,
     side_label,
 )
-from gdcli.views.charts.framing import Window
 from gdcli.views.charts.paths import View, contour_panel, curve_panel, surface_panel, valley_view
 from gdcli.views.charts.picture import (
     INK,
@@ -45,7 +44,7 @@ from gdcli.views.charts.picture import (
     heads,
     zero_line,
 )
-from gdcli.views.charts.scales import finite, label_number, log_range, padded_range
+from gdcli.views.charts.scales import Window, finite, label_number, log_range, padded_range
 from gdcli.views.charts.scene import Scene, Track, figure_at, step_caption
 from gdcli.views.descend.notation import function_name
 from gdcli.views.maths import maths, tree

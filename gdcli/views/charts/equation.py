@@ -12,22 +12,27 @@ from gdcli.expression.printer import to_text
 from gdcli.expression.tree import Node
 from gdcli.fitting.fit import FittedEquation, plain_unit
 from gdcli.fitting.losses import LogLoss
-from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import (
     GREY,
     Animation,
-    AxisTicks,
     Band,
     Boundary,
     Caption,
     Layer,
     Panel,
     PanelMaker,
-    Range,
     Series,
     Timeline,
 )
-from gdcli.views.charts.scales import label_number, log_range, padded_range, ticks_for
+from gdcli.views.charts.scales import (
+    AxisTicks,
+    Range,
+    Window,
+    label_number,
+    log_range,
+    padded_range,
+    ticks_for,
+)
 from gdcli.views.maths import maths, tree
 
 _CURVE_SAMPLES, _PLANE_SAMPLES = 400, 120

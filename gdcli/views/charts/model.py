@@ -11,7 +11,6 @@ from gdcli.boosting.model import Ensemble
 from gdcli.boosting.scorecard import Card
 from gdcli.data.columns import DAY, Column, Floats, Form, NumberColumn
 from gdcli.trees.tree import LEAF, Tree
-from gdcli.views.charts.framing import Window
 from gdcli.views.charts.picture import (
     GREY,
     Animation,
@@ -21,12 +20,11 @@ from gdcli.views.charts.picture import (
     Note,
     Panel,
     PanelMaker,
-    Range,
     Series,
     Timeline,
     zero_line,
 )
-from gdcli.views.charts.scales import label_number, padded_range, thinned, ticks_for
+from gdcli.views.charts.scales import Range, Window, label_number, padded_range, thinned, ticks_for
 from gdcli.views.model.rules import model_summary
 
 # What a model of trees adds for each value of one column, on average over the other columns.

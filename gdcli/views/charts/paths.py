@@ -11,19 +11,15 @@ from gdcli.data.columns import Floats, Integers
 from gdcli.fitting.equation import (
     quality_of,
 )
-from gdcli.views.charts.framing import Window
-from gdcli.views.charts.picture import (
-    GREY,
-    INK,
-    Contours,
-    Layer,
-    Note,
-    Panel,
+from gdcli.views.charts.picture import GREY, INK, Contours, Layer, Note, Panel, Series, zero_line
+from gdcli.views.charts.scales import (
     Range,
-    Series,
-    zero_line,
+    Window,
+    finite,
+    label_number,
+    padded_range,
+    quantile_levels,
 )
-from gdcli.views.charts.scales import finite, label_number, padded_range, quantile_levels
 from gdcli.views.charts.scene import (
     ERRORS_IN_VIEW,
     Scene,

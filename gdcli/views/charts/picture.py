@@ -9,14 +9,12 @@ from numpy.typing import NDArray
 
 from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.errors import UsageError
-from gdcli.views.charts.framing import Framing, Window, panel_named
-from gdcli.views.document import Maths
+from gdcli.views.charts.scales import AxisTicks, Framing, Range, Window, panel_named
+from gdcli.views.text import Maths
 
 # Colours from 0 up tell classes or runs apart. These are for everything else.
 GREY, INK, VIOLET = -1, -2, -3
 
-Range = tuple[float, float]
-AxisTicks = Sequence[tuple[float, str]]
 Mark = Literal[
     "line",
     "steps",  # a line whose dashes depend on its colour, so that it hides no line below it

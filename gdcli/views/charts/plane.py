@@ -10,9 +10,8 @@ from gdcli.boosting.model import Ensemble
 from gdcli.boosting.training import TrainingResult
 from gdcli.data.columns import Column, Floats, Mask, NumberColumn, TextColumn
 from gdcli.trees.tree import Stump, Tree
-from gdcli.views.charts.framing import Window
-from gdcli.views.charts.picture import INK, AxisTicks, Caption, Layer, Panel, Range, Series
-from gdcli.views.charts.scales import padded_range, ticks_for
+from gdcli.views.charts.picture import INK, Caption, Layer, Panel, Series
+from gdcli.views.charts.scales import AxisTicks, Range, Window, padded_range, ticks_for
 from gdcli.views.model.rules import describe
 
 # A column laid along an axis: numbers as they are, and text as one band for each value.

@@ -1,17 +1,21 @@
-"""Choosing what to draw: ranges, round numbers, and a long run's steps."""
+"""Choosing what to draw: ranges, round numbers, a long run's steps, and what the user asks for."""
 
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gdcli.data.columns import MOST_POINTS, Floats, Form, Integers
-from gdcli.views.charts.framing import LARGEST, is_drawable_range
-from gdcli.views.charts.picture import AxisTicks, Range
+from gdcli.errors import UsageError, listing
 
+Range = tuple[float, float]
+AxisTicks = Sequence[tuple[float, str]]
+
+LARGEST = 1e150  # plot libraries overflow on the way to larger axes
+_FINEST = 1e-10  # of a range's distance from 0: ticks in a narrower one could not be told apart
 _WIDE_FLOOR = 0.04  # of a panel's area
 
 
@@ -124,3 +128,58 @@ def _roundest(low: float, high: float) -> float:
             if low < (level := float(f"{round((low + high) / 2 / unit) * unit:.14g}")) <= high:
                 return level
         step /= 10
+
+
+# What --panels, --window and --title ask for.
+
+
+class Window(NamedTuple):
+    """None leaves an axis to the panel."""
+
+    x: Range | None = None
+    y: Range | None = None
+    is_wide: bool = False  # the panel has a slide to itself
+    is_moving: bool = False  # it is one of many frames, in a GIF or on a page
+
+
+class Framing(NamedTuple):
+    panels: tuple[str, ...] = ()
+    window: Window = Window()
+    title: str | None = None
+
+
+def panel_named(name: str, known: Sequence[str]) -> str:
+    """In any letter case."""
+    matches = [key for key in known if key.casefold() == name.casefold()]
+    if not matches:
+        raise UsageError(
+            f"There is no panel called '{name}' here.",
+            f"--panels takes all, or any of {listing(known, 30)}.",
+        )
+    return name if name in known else matches[0]
+
+
+def is_drawable_range(low: float, high: float) -> bool:
+    size = max(abs(low), abs(high))
+    return size < LARGEST and high - low > _FINEST * size + 1 / LARGEST
+
+
+def read_window(text: str) -> Window:
+    """-4:3 for x, -4:3,-7:8 for x and y, and ,-7:8 for y alone."""
+    hint = "Give LOW:HIGH for x, as in -4:3, or for x and y, as in -4:3,-7:8."
+    ranges: list[Range | None] = []
+    for part in text.replace("−", "-").split(",", 1):
+        try:
+            low, high = map(float, part.split(":"))
+        except ValueError:
+            if part.strip() or not text.strip(", "):
+                raise UsageError(f"--window cannot read '{text}'.", hint) from None
+            ranges.append(None)
+            continue
+        if not is_drawable_range(low, high):
+            problem = (
+                "is too wide or too narrow to draw" if low < high else "must go from low to high"
+            )
+            raise UsageError(f"--window {part.strip()} {problem}.", hint)
+        ranges.append((low, high))
+    return Window(ranges[0], ranges[1] if len(ranges) > 1 else None)

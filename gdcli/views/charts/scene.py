@@ -16,18 +16,8 @@ from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.program import Program, array_program, evaluate
 from gdcli.expression.rounding import stabilise
-from gdcli.views.charts.framing import LARGEST, Window
-from gdcli.views.charts.picture import (
-    INK,
-    Caption,
-    Edge,
-    Mark,
-    Range,
-    Series,
-    Timeline,
-    heads,
-)
-from gdcli.views.charts.scales import finite, label_number, thinned
+from gdcli.views.charts.picture import INK, Caption, Edge, Mark, Series, Timeline, heads
+from gdcli.views.charts.scales import LARGEST, Range, Window, finite, label_number, thinned
 from gdcli.views.descend.verdicts import ending_label
 from gdcli.views.text import abridged, abridged_apart
 

@@ -12,9 +12,10 @@ from gdcli.expression.derivative import times, total
 from gdcli.expression.tidy import tidy_gradient
 from gdcli.expression.tree import ZERO, apply, symbol
 from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, Notation, slope_name
-from gdcli.views.document import Block, Cell, Formulas, Heading, Maths, Paragraph, ReportTable
+from gdcli.views.document import Block, Cell, Formulas, Heading, Paragraph, ReportTable
 from gdcli.views.maths import as_on_paper, joined, maths, name, tree
 from gdcli.views.records import Record
+from gdcli.views.text import Maths
 
 _SIGNS = {"=": "=", "<=": "≤", ">=": "≥"}
 _MOST_WORKED = 12  # constraints and bounds

@@ -8,9 +8,10 @@ from gdcli.descent.problem import Problem
 from gdcli.expression.algebra import Analysis, Omission, Real, Stationary, analyse
 from gdcli.expression.tree import Node
 from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, slope_name
-from gdcli.views.document import Block, Cell, Formulas, Heading, Maths, Paragraph, ReportTable
+from gdcli.views.document import Block, Cell, Formulas, Heading, Paragraph, ReportTable
 from gdcli.views.maths import as_on_paper, joined, maths, name, number, tree
 from gdcli.views.records import Record
+from gdcli.views.text import Maths
 
 _WHAT_A_ROOT_IS = "A root is where the function is zero, which need not be where it is least."
 _TESTS = {  # by the number of variables: the leading minors' names, and the rule

@@ -16,10 +16,10 @@ from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.rational import is_readable
 from gdcli.fitting.quality import FitQuality
-from gdcli.views.document import Block, Cell, Facts, Maths, Paragraph, ReportTable, cell_text
+from gdcli.views.document import Block, Cell, Facts, Paragraph, ReportTable, cell_text
 from gdcli.views.maths import joined, maths, name, number, operand
 from gdcli.views.records import Record
-from gdcli.views.text import SMALL, brief
+from gdcli.views.text import SMALL, Maths, brief
 
 MOST_SHOWN_VARIABLES = 6
 _SPARE_DIGITS = 2

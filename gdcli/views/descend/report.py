@@ -35,13 +35,12 @@ from gdcli.views.document import (
     Facts,
     Formulas,
     Heading,
-    Maths,
     Matrix,
     Paragraph,
     ReportTable,
 )
 from gdcli.views.maths import maths, tree
-from gdcli.views.text import brief
+from gdcli.views.text import Maths, brief
 
 _SEARCHES = {
     Search.AUTO: "line search",

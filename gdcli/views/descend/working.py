@@ -39,17 +39,9 @@ from gdcli.views.descend.notation import (
     readable,
     slope_name,
 )
-from gdcli.views.document import (
-    Block,
-    Cell,
-    Formulas,
-    Heading,
-    Maths,
-    Matrix,
-    Paragraph,
-    ReportTable,
-)
+from gdcli.views.document import Block, Cell, Formulas, Heading, Matrix, Paragraph, ReportTable
 from gdcli.views.maths import as_on_paper, indexed, joined, maths, name, number
+from gdcli.views.text import Maths
 
 # How one epoch's direction was worked out, for the methods that treat the variables together.
 

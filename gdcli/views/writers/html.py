@@ -17,7 +17,6 @@ from gdcli.views.document import (
     Formulas,
     Heading,
     Illustration,
-    Maths,
     Matrix,
     Opening,
     Paragraph,
@@ -26,7 +25,7 @@ from gdcli.views.document import (
     cell_text,
 )
 from gdcli.views.formats import Style
-from gdcli.views.text import printable
+from gdcli.views.text import Maths, printable
 from gdcli.views.writers.mathml import mathml
 from gdcli.views.writers.plain import tied
 

@@ -9,14 +9,13 @@ from gdcli.views.document import (
     Facts,
     Formulas,
     Heading,
-    Maths,
     Matrix,
     Paragraph,
     Preformatted,
     ReportTable,
 )
 from gdcli.views.formats import Style
-from gdcli.views.text import printable
+from gdcli.views.text import Maths, printable
 from gdcli.views.writers.tex import with_any_script
 
 # < opens a tag only before a word, and : or . make a link only inside one.

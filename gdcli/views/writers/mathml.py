@@ -3,7 +3,8 @@
 import re
 from html import escape
 
-from gdcli.views.document import Maths, Matrix
+from gdcli.views.document import Matrix
+from gdcli.views.text import Maths
 
 GAP = '<mspace width="1em"></mspace>'
 # A sign keeps to its number, where an operator stands apart.

@@ -180,7 +180,7 @@ def test_show_gives_the_linear_part_as_points(gdcli):
 
 
 def test_a_picture_of_the_points_has_the_slope():
-    from gdcli.views.charts.framing import Framing
+    from gdcli.views.charts.scales import Framing
 
     [panel] = save_blend(depth=0).animation().picture(Framing(("x",))).panels
     line = panel.moment(0)[0]

@@ -18,7 +18,7 @@ from gdcli.views.charts.drawing.looks import FAINT_TEXT, house_style, literal, s
 from gdcli.views.charts.drawing.sheet import Sheet
 from gdcli.views.charts.picture import Boundary, Layer, Picture, Regions, Series, Shades
 from gdcli.views.charts.scales import frame_steps
-from gdcli.views.document import Maths
+from gdcli.views.text import Maths
 
 _SLIDE = (9.6, 5.4)  # inches, for a panel alone: 16 by 9
 _PANEL = (4.6, 3.75)

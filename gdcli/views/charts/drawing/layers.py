@@ -19,7 +19,6 @@ from gdcli.views.charts.drawing.looks import (
     literal,
     look_of,
 )
-from gdcli.views.charts.framing import LARGEST
 from gdcli.views.charts.picture import (
     GREY,
     Band,
@@ -35,7 +34,14 @@ from gdcli.views.charts.picture import (
     Series,
     Shades,
 )
-from gdcli.views.charts.scales import drawable, finite, label_in_full, quantile_levels, round_levels
+from gdcli.views.charts.scales import (
+    LARGEST,
+    drawable,
+    finite,
+    label_in_full,
+    quantile_levels,
+    round_levels,
+)
 
 _VEIL = "#D9D9D9"  # over what lies outside a region
 _TINT = 0.17  # of a class's colour, behind its rows

@@ -29,8 +29,8 @@ from gdcli.views.charts.drawing.looks import (
     literals,
     look_of,
 )
-from gdcli.views.charts.picture import Band, Caption, Layer, Panel, Range, Series, Shades
-from gdcli.views.charts.scales import label_in_full
+from gdcli.views.charts.picture import Band, Caption, Layer, Panel, Series, Shades
+from gdcli.views.charts.scales import Range, label_in_full
 
 _MOST_IN_LEGEND = 30
 _CAPTION_SIZE, _CAPTION_LINE, _TITLE_PAD = 9.5, 13, 8  # points
