@@ -11,6 +11,7 @@ _HOMES = {
     "boost": "api.boost",
     "load": "api.model",
     "Descent": "api.descend",
+    "GroupedDescent": "api.descend",
     "Trained": "api.boost",
     "Model": "api.model",
     "Fit": "api.fit",
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from gdcli.api.boost import Trained as Trained
     from gdcli.api.boost import boost as boost
     from gdcli.api.descend import Descent as Descent
+    from gdcli.api.descend import GroupedDescent as GroupedDescent
     from gdcli.api.descend import descend as descend
     from gdcli.api.fit import Fit as Fit
     from gdcli.api.model import Model as Model

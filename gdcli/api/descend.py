@@ -1,14 +1,16 @@
 """`gdcli.descend`, and the job that it and the command both drive."""
 
 import os
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from gdcli.api.presentation import Drawn, Explaining, Plots, notebook_page
 from gdcli.data.options import ReadOptions, TableSource
 from gdcli.descent.constraints import split_constraints
-from gdcli.descent.experiment import Experiment, Finder, Results
+from gdcli.descent.experiment import Experiment, Results
 from gdcli.descent.options import DescentOptions
 from gdcli.descent.problem import Formula, read_formula
 from gdcli.descent.run import Trace
@@ -17,8 +19,7 @@ from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import Listener, Notify, UsageError
 from gdcli.expression.parser import asks_to_maximize
-from gdcli.fitting.equation import Equation, needs_an_equation, quality_of, standardized
-from gdcli.fitting.losses import LOSSES
+from gdcli.fitting.equation import quality_of, remarks_of
 from gdcli.fitting.options import FitOptions
 from gdcli.options import refusal, split_keywords, takes_keywords
 from gdcli.saving import check_outputs
@@ -28,18 +29,26 @@ from gdcli.views.descend.report import report_blocks, result_lines
 from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.formats import Style
 from gdcli.views.output import report_lines
-from gdcli.views.records import Record, as_dict
+from gdcli.views.records import Record, Records, as_dict
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from gdcli.api.fit import Fit
+    from gdcli.fitting.fit import Grouping
+    from gdcli.fitting.groups import Groups
+    from gdcli.views.charts.picture import Animation
+    from gdcli.views.document import Block
 
 _BUNDLES = DescentOptions, FitOptions, Explaining, Plots, Style, ReadOptions
 
 
+@overload
+def descend(expression: str, *, by: None = None, **keywords: Any) -> "Descent": ...
+@overload
+def descend(expression: str, *, by: str | int, **keywords: Any) -> "GroupedDescent": ...
 @takes_keywords(*_BUNDLES)
-def descend(expression: str, **keywords: Any) -> "Descent":
+def descend(expression: str, **keywords: Any) -> "Descent | GroupedDescent":
     """Run gradient descent on an expression, or fit it to the table `data`.
 
     A table is a path, a mapping of columns, or anything that exports an Arrow stream.
@@ -60,6 +69,9 @@ def descend(expression: str, **keywords: Any) -> "Descent":
 
 class DescendJob:
     """Making one checks the options and reads the table. `records` then gives the epochs."""
+
+    _experiment: Experiment | None = None  # groups have one each
+    _result: Callable[[], "Descent | GroupedDescent"]
 
     def __init__(
         self,
@@ -85,35 +97,46 @@ class DescendJob:
 
         expression, options = _without_instructions(expression, options)
         options.settings(has_data=fitting.data is not None)  # to refuse a bad one before the wait
-        formula, finder = _formula(expression, options, fitting, reading, listener.notify)
+        formula, grouping = _formula(expression, options, fitting, reading, listener.notify)
         if self._draws:
             from gdcli.views.charts.descend import possible_panels
+            from gdcli.views.charts.equation import group_panels
 
-            plots.check_panels(possible_panels(formula))
-        self._experiment = Experiment(formula, options, listener, finder)
+            plots.check_panels((group_panels if grouping else possible_panels)(formula))
         explained = explaining.steps(style, listener.notify)
-        if style.is_report or self._draws:  # records go out as they come, and need nothing kept
-            self._experiment.record(explained, any_width=is_kept)
+        if grouping:
+            from gdcli.fitting.groups import GroupFitting
 
-    def records(self) -> DescentRecords:
-        experiment = self._experiment
+            groups = GroupFitting(formula, grouping, fitting.shared, options, explained)
+            self._result = cache(lambda: GroupedDescent(groups.results(listener), style.precision))
+            return
+        finder = None
+        if formula.data:
+            from gdcli.fitting.starts import StartFinder
+
+            finder = StartFinder(formula, options.seed, options.maximize)
+        self._experiment = experiment = Experiment(formula, options, listener, finder)
+        self._result = lambda: Descent(experiment.results(), style.precision)
+        if style.is_report or self._draws:  # records go out as they come, and need nothing kept
+            experiment.record(explained, any_width=is_kept)
+
+    def records(self) -> Records:
+        if not (experiment := self._experiment):
+            return self._result().records()
         epochs = {label: experiment.epochs(label) for label in experiment.runs}
         problem = next(iter(experiment.runs.values())).problem
         return DescentRecords(problem, epochs, experiment.results)
 
-    def finish(self) -> "Descent":
+    def finish(self) -> "Descent | GroupedDescent":
         """Run the epochs that are left, write the files and draw."""
-        descent = Descent(self._experiment.results(), self._style.precision)
-        if self._save and descent.has_answer:
+        descent = self._result()
+        if self._save and descent.has_any_answer:
             descent.save(self._save)
         elif self._save:
             self._listener.notify(f"{self._save} was not written, because the run has no answer.")
         if self._draws:
-            from gdcli.views.charts.descend import descent_animation
-
             self._listener.begin("Drawing")
-            animation = descent_animation(descent.results)
-            self.drawn = self._plots.draw(animation, self._style, self._listener.notify)
+            self.drawn = self._plots.draw(descent.animation(), self._style, self._listener.notify)
         return descent
 
 
@@ -129,31 +152,21 @@ def _without_instructions(expression: str, options: DescentOptions) -> tuple[str
 
 def _formula(
     text: str, options: DescentOptions, fitting: FitOptions, reading: ReadOptions, notify: Notify
-) -> tuple[Formula, Finder | None]:
-    """What is to be descended, and the search for its start if it has one."""
-    start, loss = merged(options.x0), LOSSES.get(fitting.loss or "")
+) -> tuple[Formula, "Grouping | None"]:
+    """What is to be descended, and the groups of its rows if it has any."""
     if fitting.data is None:
-        if loss:
-            raise needs_an_equation()
-        if fitting.standardize:
-            raise UsageError("--standardize needs --data.")
-        formula = read_formula(text, start)
+        formula, grouping = read_formula(text, merged(options.x0)), None
     else:
         from gdcli.data.table import open_table
         from gdcli.fitting.binding import bind_formula
 
-        formula = bind_formula(text, start, loss, open_table(fitting.data, reading, notify), notify)
-        formula = standardized(formula) if fitting.standardize else formula
-    formula = formula.within(options.bounds, options.subject_to)
+        file = open_table(fitting.data, reading, notify)
+        formula, grouping = bind_formula(text, merged(options.x0), fitting, file, notify)
     if fitting.save:
         from gdcli.fitting.fit import check_can_be_saved
 
         check_can_be_saved(formula)
-    if not isinstance(formula, Equation):
-        return formula, None
-    from gdcli.fitting.starts import StartFinder
-
-    return formula, StartFinder(formula, options.seed)
+    return formula.within(options.bounds, options.subject_to), grouping
 
 
 # What `gdcli.descend` returns.
@@ -202,8 +215,52 @@ class Epochs(Sequence[NamedEpoch]):
         return f"<{len(self):,} epochs>"
 
 
+class _Finished(ABC):
+    """What one descent and the descents of several groups have in common."""
+
+    _precision: int
+
+    @property
+    @abstractmethod
+    def fit(self) -> "Fit":
+        """The fitted equation, as `gdcli.load` gives it. A run without an answer has none."""
+
+    @abstractmethod
+    def blocks(self) -> Iterator["Block"]: ...
+
+    @abstractmethod
+    def result_lines(self) -> Iterator[str]: ...
+
+    @abstractmethod
+    def records(self) -> Records: ...
+
+    @abstractmethod
+    def animation(self) -> "Animation": ...
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        self.fit.save(path)
+
+    def predict(self, table: TableSource, **options: Any) -> "pa.Table":
+        return self.fit.predict(table, **options)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        return as_dict(self.records())
+
+    def __str__(self) -> str:
+        """The report, as the command prints it."""
+        return "\n".join(report_lines(self.blocks(), Style(precision=self._precision)))
+
+    def __repr__(self) -> str:
+        return "\n".join(self.result_lines())
+
+    def _repr_html_(self) -> str:
+
+        return notebook_page(self.blocks(), self.animation(), self._precision)
+
+
 @dataclass(frozen=True, repr=False)
-class Descent:
+class Descent(_Finished):
     """A finished descent. Where several runs were compared, its figures are the best one's."""
 
     results: Results
@@ -233,6 +290,8 @@ class Descent:
         """Whether the command would exit with 0."""
         return self._outcome.has_answer
 
+    has_any_answer = has_answer
+
     @property
     def constraints(self) -> list[Record]:
         """For each of `subject_to`: its `text`, whether it `is_active`, and its `multiplier`."""
@@ -257,6 +316,34 @@ class Descent:
         return fit.r_squared if (fit := quality_of(self._outcome)) else None
 
     @property
+    def intervals(self) -> dict[str, tuple[float, float] | None] | None:
+        """At 95%. None for a parameter that has no standard error."""
+        fit, point = quality_of(self._outcome), self._outcome.point
+        return fit.intervals(point) if fit and point else None
+
+    @property
+    def residual_sum(self) -> float | None:
+        return fit.residual_sum if (fit := quality_of(self._outcome)) else None
+
+    @property
+    def chi_squared(self) -> float | None:
+        fit = quality_of(self._outcome)
+        return fit.residual_sum if fit and fit.has_known_errors else None
+
+    @property
+    def degrees_of_freedom(self) -> int | None:
+        return fit.spare_rows if (fit := quality_of(self._outcome)) else None
+
+    @property
+    def aic(self) -> float | None:
+        return fit.aic if (fit := quality_of(self._outcome)) else None
+
+    @property
+    def outliers(self) -> tuple[int, ...]:
+        """The lines of the rows that are far off. In a table in memory they count from 1."""
+        return remarks_of(self._outcome).outliers
+
+    @property
     def accuracy(self) -> float | None:
         """Under the log loss, the share of rows that are classified right."""
         return fit.accuracy if (fit := quality_of(self._outcome)) else None
@@ -268,16 +355,9 @@ class Descent:
 
     @property
     def fit(self) -> "Fit":
-        """The fitted equation, as `gdcli.load` gives it. A run without an answer has none."""
         from gdcli.api.fit import Fit
 
-        return Fit.of(self._outcome)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        self.fit.save(path)
-
-    def predict(self, table: TableSource, **options: Any) -> "pa.Table":
-        return self.fit.predict(table, **options)
+        return Fit.of({"": self._outcome})
 
     @property
     def runs(self) -> dict[str, "Descent"]:
@@ -285,27 +365,23 @@ class Descent:
         results = self.results
         return {label: replace(self, results=results.only(label)) for label in results.outcomes}
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `--format json` prints."""
+    def records(self) -> Records:
         results = self.results
         epochs = {
             label: map(trace.epoch, range(len(trace))) for label, trace in results.traces.items()
         }
-        return as_dict(DescentRecords(results.problem, epochs, lambda: results))
+        return DescentRecords(results.problem, epochs, lambda: results)
 
-    def __str__(self) -> str:
-        """The report, as the command prints it."""
-        blocks = report_blocks(self.results, self._precision)
-        return "\n".join(report_lines(blocks, Style(precision=self._precision)))
+    def blocks(self) -> Iterator["Block"]:
+        return report_blocks(self.results, self._precision)
 
-    def __repr__(self) -> str:
-        return "\n".join(result_lines(self.results, self._precision))
+    def result_lines(self) -> Iterator[str]:
+        return result_lines(self.results, self._precision)
 
-    def _repr_html_(self) -> str:
+    def animation(self) -> "Animation":
         from gdcli.views.charts.descend import descent_animation
 
-        blocks = report_blocks(self.results, self._precision)
-        return notebook_page(blocks, descent_animation(self.results), self._precision)
+        return descent_animation(self.results)
 
     @property
     def _outcome(self) -> Diagnosis:
@@ -313,3 +389,51 @@ class Descent:
 
     def _by_name(self, values: Sequence[float]) -> dict[str, float]:
         return dict(zip(self.results.problem.formula.variables, values, strict=True))
+
+
+@dataclass(frozen=True, repr=False)
+class GroupedDescent(_Finished):
+    """What `by` gives: a descent for each group."""
+
+    _groups: "Groups"
+    _precision: int
+
+    @property
+    def groups(self) -> dict[str, Descent]:
+        """By label, in order. A group that is too small has the verdict "too_few_rows"."""
+        return {label: Descent(x, self._precision) for label, x in self._groups.results.items()}
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether every group has one, so that the command would exit with 0."""
+        return self._groups.has_answer
+
+    @property
+    def has_any_answer(self) -> bool:
+        return any(results.has_answer for results in self._groups.results.values())
+
+    @property
+    def fit(self) -> "Fit":
+        from gdcli.api.fit import Fit
+
+        return Fit.of(self._groups.outcomes, self._groups.column)
+
+    def records(self) -> Records:
+        from gdcli.views.descend.fits import GroupRecords
+
+        return GroupRecords(self._groups)
+
+    def blocks(self) -> Iterator["Block"]:
+        from gdcli.views.descend.fits import group_blocks
+
+        return group_blocks(self._groups, self._precision)
+
+    def result_lines(self) -> Iterator[str]:
+        from gdcli.views.descend.fits import group_result_lines
+
+        return group_result_lines(self._groups, self._precision)
+
+    def animation(self) -> "Animation":
+        from gdcli.views.charts.equation import group_animation
+
+        return group_animation(self._groups)

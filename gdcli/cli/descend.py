@@ -14,7 +14,6 @@ from gdcli.descent.options import DescentOptions
 from gdcli.errors import NO_ANSWER, UsageError, listing
 from gdcli.expression.tokens import MAX_LENGTH
 from gdcli.fitting.options import FitOptions
-from gdcli.views.descend.report import report_blocks, result_lines
 from gdcli.views.formats import Format, Style
 from gdcli.views.messages import Progress, say
 from gdcli.views.output import write_report
@@ -92,14 +91,14 @@ def descend(
         job = DescendJob(expression, options, fitting, explaining, plots, style, reading, progress)
         if not style.is_report:
             stream_lines(record_lines(job.records(), style), job.writes_files)
-        results = job.finish().results
+        descent = job.finish()
     if style.is_report:
-        write_report(job.drawn.illustrate(report_blocks(results, style.precision)), style)
+        write_report(job.drawn.illustrate(descent.blocks()), style)
     elif style.format is not Format.JSON:
-        for line in result_lines(results, style.precision):
+        for line in descent.result_lines():
             say(line)
     job.drawn.show(style)
-    if not results.has_answer:
+    if not descent.has_answer:
         sys.exit(NO_ANSWER)
 
 

@@ -78,6 +78,13 @@ class Quadratic:
         matrix: Floats = unscaled * (np.abs(self.curvatures) * self.resolved) @ unscaled.T
         return matrix
 
+    @property
+    def inverse_root(self) -> Floats:
+        """R, where RRᵀ is the inverse of `matrix` along the axes that are curved."""
+        lengths = np.sqrt(np.abs(self.curvatures[self.resolved]))
+        root: Floats = self.axes[:, self.resolved] / lengths / self.scale[:, None]
+        return root
+
     def unscale(self, along_axes: Floats) -> Floats:
         return self.axes @ along_axes / self.scale
 

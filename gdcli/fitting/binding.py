@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
+from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.numbers import looks_like_number
 from gdcli.data.schema import Feature, Schema, feature_of
-from gdcli.data.table import read_table
+from gdcli.data.table import Table, read_table
 from gdcli.data.table_file import TableFile
 from gdcli.data.text import TRUTHS
 from gdcli.descent.problem import Formula
 from gdcli.descent.start import Start
-from gdcli.errors import DataError, Notify, UsageError, listing, plural, shorten
-from gdcli.expression.parser import Statement, parse_statement
+from gdcli.errors import DataError, ExpressionError, Notify, UsageError, listing, plural, shorten
+from gdcli.expression.parser import Statement, parse, parse_statement
 from gdcli.expression.printer import name_text, to_text
 from gdcli.expression.program import evaluate
 from gdcli.expression.tree import (
@@ -28,14 +28,13 @@ from gdcli.expression.tree import (
     apply,
     first_reduction,
     names_in,
+    symbol,
     walk,
 )
-from gdcli.fitting.equation import (
-    Equation,
-    needs_an_equation,
-)
-from gdcli.fitting.fit import UNIT_NAMES, plain_unit
-from gdcli.fitting.losses import LeastSquares, LogLoss, Loss, linear_parameters
+from gdcli.fitting.equation import Equation, printed_loss, standardized, with_reductions_fixed
+from gdcli.fitting.fit import UNIT_NAMES, Grouping, grouping_of, plain_unit
+from gdcli.fitting.losses import LOSSES, LogLoss, Weighting, linear_parameters
+from gdcli.fitting.options import FitOptions
 
 _SHORTEST_WORD = 3  # shorter names are all alike
 _ALIKE = 0.75  # as difflib measures it: `year` and `yaer`
@@ -52,15 +51,15 @@ class _FitTable(NamedTuple):
     data: dict[str, Floats]
     lines: Integers  # of each row in the file
     features: dict[str, Feature]  # how each column was read
+    grouping: Grouping | None
 
 
 def bind_formula(
-    text: str, start: Start, loss: type[Loss] | None, file: TableFile, notify: Notify
-) -> Formula:
+    text: str, start: Start, options: FitOptions, file: TableFile, notify: Notify
+) -> tuple[Formula, Grouping | None]:
     if clashes := [name for name in start.named if name in file.names]:
         raise UsageError(f"--x0 names {listing(clashes)}, which {file.name} has as a column.")
-    statement = parse_statement(text, start.named, file.names)
-    left, right = _without_heading(statement, file.names)
+    left, right = _without_heading(parse_statement(text, start.named, file.names), file.names)
     names = names_in(*filter(None, (left, right)))
     columns = [name for name in names if name in file.names]
     variables = [name for name in names if name not in columns]
@@ -74,19 +73,22 @@ def bind_formula(
         _note_error_bars(sides, columns, notify)
     else:
         _check_loss(right, file, columns)
-        if loss:
-            raise needs_an_equation()
+        options.refuse_without_an_equation()
     if not variables:
         raise UsageError("Every name is a column, so there is nothing to fit.", "Try y = m*x + b.")
-    table = _read_columns(file, columns, notify)
+    weighting, penalty = _weighting(options, file), _penalty(options.penalty, variables)
+    table = _read_columns(file, columns, weighting, options.by, notify)
     _check_sizes(apply("-", *sides) if sides else right, table)
     if not sides:
-        return Formula(right, variables, table.data, file.name, table.lines)
-    if loss is LogLoss:
+        tree = apply("+", right, penalty) if penalty else right
+        return Formula(tree, variables, table.data, file.name, table.lines), table.grouping
+    if (loss := LOSSES[options.loss or "squared"]) is LogLoss:
         _check_probabilities(sides, variables, table, file, notify)
-    loss = loss or LeastSquares
-    return Equation(
-        loss.printed(*sides),
+    if weighting:
+        formula = with_reductions_fixed(weighting.formula, table.data, len(table.lines))
+        weighting = weighting._replace(formula=formula)
+    equation = Equation(
+        printed_loss(loss, sides, weighting, penalty),
         variables,
         table.data,
         file.name,
@@ -95,10 +97,50 @@ def bind_formula(
         modelled=sides.modelled,
         loss=loss,
         schema=_schema(sides, table, file),
+        weighting=weighting,
+        penalty=penalty,
+        row_word=file.row_word,
     )
+    return standardized(equation) if options.standardize else equation, table.grouping
 
 
-def _read_columns(file: TableFile, names: Sequence[str], notify: Notify) -> _FitTable:
+def _weighting(options: FitOptions, file: TableFile) -> Weighting | None:
+    flag, text = ("--sigma", options.sigma) if options.sigma else ("--weight", options.weight)
+    if not text:
+        return None
+    if not looks_like_number(text) and (place := file.find(text)) is not None:
+        return Weighting(symbol(file.names[place]), bool(options.sigma))
+    left, formula = parse_statement(text, (), file.names)
+    if left or not {*names_in(formula)} <= {*file.names}:
+        raise UsageError(
+            f"{flag} {shorten(text)} is no column, number or formula of columns.",
+            _columns_hint(file),
+        )
+    return Weighting(formula, bool(options.sigma))
+
+
+def _penalty(text: str | None, variables: Sequence[str]) -> Node | None:
+    if not text:
+        return None
+    penalty = parse(text, variables)
+    if not (names := {*names_in(penalty)}) or names - {*variables} or first_reduction(penalty):
+        raise ExpressionError(
+            f"--penalty must be a formula of the parameters alone: {listing(variables)}.",
+            text,
+            0,
+            "Ridge is one such as 0.1*(a^2 + b^2), and a lasso is 0.1*(|a| + |b|).",
+        )
+    return penalty
+
+
+def _read_columns(
+    file: TableFile,
+    used: Sequence[str],
+    weighting: Weighting | None,
+    by: str | None,
+    notify: Notify,
+) -> _FitTable:
+    names = list(dict.fromkeys([*used, *(names_in(weighting.formula) if weighting else ())]))
     places = [file.names.index(name) for name in names]
     as_text = file.choose_all(file.options.text, "--text")
     if refused := [file.names[place] for place in places if place in as_text]:
@@ -106,25 +148,59 @@ def _read_columns(file: TableFile, names: Sequence[str], notify: Notify) -> _Fit
             f"--text keeps {listing(refused)} as text, but an expression needs numbers.",
             "Leave the column out of --text, or out of the expression.",
         )
-    table = read_table(file, dict.fromkeys(places), notify)
-    columns = {place: _truths_as_numbers(column, notify) for place, column in table.columns.items()}
-    table = replace(table, columns=columns)
-    features = {column.name: feature_of(column, place) for place, column in columns.items()}
+    group = file.choose(by, "--by") if by else None
+    table = read_table(file, dict.fromkeys(places if group is None else [*places, group]), notify)
+    counted = {place: _truths_as_numbers(table.columns[place], notify) for place in places}
+    table = replace(table, columns=table.columns | counted)
+    features = {column.name: feature_of(column, place) for place, column in table.columns.items()}
     incomplete = np.any([column.missing for column in table.columns.values()], axis=0)
     if incomplete.all():
-        raise DataError(f"{file.name} has no row with a value in each of {listing(names)}.")
+        raise DataError(f"{file.name} has no row with a value in each of {listing([*features])}.")
     if count := int(incomplete.sum()):
         notify(f"{file.name}: left out {plural(count, 'row')} with a missing cell.")
     table = table.take(~incomplete)
-    data = {}
-    for column in table.columns.values():
-        if isinstance(column, TextColumn):
-            code = int(np.argmax([not looks_like_number(label) for label in column.labels]))
-            line = table.lines[np.argmax(column.codes == code)]
-            message = f"{file.locate(line, column.name)}: '{column.labels[code]}' is not a number."
-            raise DataError(message, "An expression needs numbers. Code two classes as 0 and 1.")
-        data[column.name] = _in_plain_units(column, notify)
-    return _FitTable(data, table.lines, features)
+    data = {file.names[place]: _numbers(table, place, file, notify) for place in places}
+    if weighting and not (counts := _rows_that_count(weighting, data, table, file, notify)).all():
+        table, data = table.take(counts), {name: x[counts] for name, x in data.items()}
+    grouping = None if group is None else grouping_of(table.columns[group])
+    return _FitTable(data, table.lines, features, grouping)
+
+
+def _numbers(table: Table, place: int, file: TableFile, notify: Notify) -> Floats:
+    if isinstance(column := table.columns[place], TextColumn):
+        code = int(np.argmax([not looks_like_number(label) for label in column.labels]))
+        line = table.lines[np.argmax(column.codes == code)]
+        raise DataError(
+            f"{file.locate(line, column.name)}: '{column.labels[code]}' is not a number.",
+            "An expression needs numbers. Code two classes as 0 and 1, or fit each with --by.",
+        )
+    if column.form.scale not in UNIT_NAMES:
+        return column.values
+    notify(f"Column '{column.name}' counts as {UNIT_NAMES[column.form.scale]}.")
+    return column.values / plain_unit(column.form)
+
+
+@np.errstate(all="ignore")
+def _rows_that_count(
+    weighting: Weighting, data: dict[str, Floats], table: Table, file: TableFile, notify: Notify
+) -> Mask:
+    """All but those whose weight is 0."""
+    rows, formula = len(table.lines), weighting.formula
+    values = np.broadcast_to(evaluate(formula, data, rows), rows)
+    weights = np.sign(values) / values**2 if weighting.is_absolute else values
+    flag, needed = ("--sigma", "above 0") if weighting.is_absolute else ("--weight", "of 0 or more")
+    if len(bad := np.flatnonzero(~np.isfinite(weights + values) | (weights < 0))):
+        message = f"{flag} needs a finite number {needed}, but it is {values[bad[0]]:g}."
+        if not names_in(formula):
+            raise UsageError(message)
+        others = f" {plural(len(bad), 'row')} have such a value." * (len(bad) > 1)
+        where = f"{file.name}, {file.row_word} {table.lines[bad[0]]}"
+        raise DataError(f"{where}: {message}{others}", "Mend the row, or leave it out.")
+    if not weights.any():
+        raise DataError(f"{file.name}: every row has a weight of 0.")
+    if count := np.count_nonzero(weights == 0):
+        notify(f"{file.name}: left out {plural(int(count), 'row')} with a weight of 0.")
+    return weights > 0
 
 
 def _truths_as_numbers(column: Column, notify: Notify) -> Column:
@@ -138,13 +214,6 @@ def _truths_as_numbers(column: Column, notify: Notify) -> Column:
     notify(f"Column '{column.name}' counts {' and '.join(counts)}.")
     values = np.array([*(word in true for word in words), np.nan])  # a missing cell's code is -1
     return NumberColumn(column.name, values[column.codes])
-
-
-def _in_plain_units(column: NumberColumn, notify: Notify) -> Floats:
-    if column.form.scale not in UNIT_NAMES:
-        return column.values
-    notify(f"Column '{column.name}' counts as {UNIT_NAMES[column.form.scale]}.")
-    return column.values / plain_unit(column.form)
 
 
 def _refuse_near_match(name: str, file: TableFile, used: Sequence[str]) -> None:
@@ -253,11 +322,13 @@ def _schema(sides: _Sides, table: _FitTable, file: TableFile) -> Schema:
     """Of y/x = a + b*x, the target is y, since new rows need not have it."""
     left, right = ([table.features[n] for n in names_in(side) if n in table.data] for side in sides)
     target = min(left, key=right.__contains__)
+    by = table.grouping and table.grouping.column
+    others = (each for each in table.features.values() if each != target or each.name == by)
     layout = file.layout
     return Schema(
         target,
         (),
-        tuple(right),
+        tuple(dict.fromkeys([*right, *others])),
         len(file.names),
         layout.has_header,
         layout.delimiter,

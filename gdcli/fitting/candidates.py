@@ -63,6 +63,7 @@ class CandidateMaker:
         random: np.random.Generator,
     ) -> None:
         self._names, self._random, self._columns = curve.nonlinear, random, set(data)
+        self._box = curve.box
         terms = _terms_of(curve.residual, tuple(curve.nonlinear), tuple(curve.linear))
         self._programs = {
             term: array_program(
@@ -78,7 +79,9 @@ class CandidateMaker:
 
     def drawn(self, count: int, rows: Sample) -> Floats:
         shape = (count, len(self._names))
-        return self._redrawn(np.zeros(shape), np.ones(shape, bool), rows, rows.weights**2)
+        return self._redrawn(
+            np.zeros(shape), np.ones(shape, bool), rows, np.ones(len(rows.weights))
+        )
 
     def near(self, point: Floats, count: int, rows: Sample, residuals: Floats) -> Floats:
         """Redraw up to three parameters of `point`, mostly for the rows that it fits worst."""
@@ -101,8 +104,20 @@ class CandidateMaker:
             chosen = self._random.integers(len(interest), size=(len(points), _ROWS_EACH))
             chosen[:, 0] = self._random.choice(len(interest), len(points), p=chances)
             values, place = self._values(name, points, rows, chosen), self._names.index(name)
+            if self._box:
+                values = self._between(values, self._box.lows[place], self._box.highs[place])
             points[:, place] = np.where(redraws[:, place], values, points[:, place])
         return points
+
+    def _between(self, values: Floats, low: float, high: float) -> Floats:
+        """A value out of bounds gives way to its opposite, or else to a draw within them."""
+        if np.isfinite(high - low):
+            inside = self._random.uniform(low, high, len(values))
+        else:
+            inside = low + np.abs(values) if np.isfinite(low) else high - np.abs(values)
+        for other in (-values, values):
+            inside = np.where((low <= other) & (other <= high), other, inside)
+        return inside
 
     def _values(self, name: str, points: Floats, rows: Sample, chosen: Integers) -> Floats:
         """Each candidate takes one of its terms' proposals, or failing that a number near 1."""

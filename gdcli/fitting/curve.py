@@ -2,7 +2,8 @@
 
 In a*exp(-k*x) + c, the best a and c for a given k are a linear regression, so a candidate is just
 its k. This is variable projection (Golub and Pereyra, 1973), with Kaufman's Jacobian (1975).
-Arrays have a candidate on each line, and a row of the table in each column.
+Arrays have a candidate on each line, and a row of the table in each column. The rows may be the
+same for all candidates, or each may have its own.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Floats
+from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.expression.derivative import gradient
 from gdcli.expression.program import Program, array_program
 from gdcli.expression.rounding import stable_gradient
@@ -26,10 +27,18 @@ _EASING, _STIFFENING = 8, 10  # what divides the damping after a fall, and multi
 _SETTLED = 1e-10  # a smaller relative fall in the loss ends the polishing
 
 
+Bounds = Mapping[str, tuple[float, float]]  # of the parameters that have any
+
+
 class Sample(NamedTuple):
     columns: Mapping[str, Floats]
     observed: Floats
     weights: Floats  # of each residual, so that the squares add up to their mean over the table
+
+    def take(self, lines: Integers) -> "Sample":
+        """Of a sample that has a line for each group."""
+        columns = {name: values[lines] for name, values in self.columns.items()}
+        return Sample(columns, self.observed[lines], self.weights[lines])
 
 
 class Solution(NamedTuple):
@@ -42,7 +51,9 @@ class Solution(NamedTuple):
 class Curve:
     """A residual as a function of its `nonlinear` parameters alone."""
 
-    def __init__(self, residual: Node, names: Sequence[str], data: Mapping[str, Floats]) -> None:
+    def __init__(
+        self, residual: Node, names: Sequence[str], data: Mapping[str, Floats], bounds: Bounds
+    ) -> None:
         linear = linear_parameters(residual, *names)
         self.residual = residual
         self.nonlinear = [name for name in names if name not in linear]
@@ -55,36 +66,35 @@ class Curve:
         slopes = stable_gradient(residual, self.nonlinear)
         self._slopes = array_program(slopes, [*self.linear, *inputs]) if slopes else None
         self.wave_speeds = WaveSpeeds(residual, self.nonlinear, data)
-        self.phases = Phases(residual, self.nonlinear, data)
+        self.phases = Phases(residual, self.nonlinear, data, bounds)
+        self.box, self._linear_box = _box(self.nonlinear, bounds), _box(self.linear, bounds)
 
     def losses(self, points: Floats, rows: Sample) -> Floats:
         blocks = np.array_split(points, 1 + len(points) * len(rows.weights) // _CELLS_IN_CACHE)
         return np.concatenate([self.solve(block, rows).losses for block in blocks])
 
     def solve(self, points: Floats, rows: Sample) -> Solution:
-        """By modified Gram-Schmidt, which keeps the digits that the normal equations lose."""
-        count, size = len(points), len(self.linear)
+        """A linear parameter that breaks its bound is held there, and the others solved again."""
         outputs = self._terms(1, *points.T[:, :, None], *rows.columns.values())
         rest, *terms = (np.atleast_2d(output * rows.weights) for output in outputs)
-        directions: list[Floats] = []
-        triangle = np.zeros((size + 1, size, count))
-        for place, term in enumerate(terms):
-            own, triangle[place, :place] = _without(directions, term, count)
-            length = np.sqrt(np.vecdot(own, own))
-            length[~(length > _NEW_DIRECTION * np.sqrt(np.vecdot(term, term)))] = np.inf
-            directions.append(own / length[:, None])
-            triangle[place, place] = length
-        residuals, shares = _without(directions, rest, count)
-        linear = np.zeros((size, count))
-        for place in reversed(range(size)):
-            later = (triangle[place + 1 : size, place] * linear[place + 1 :]).sum(axis=0)
-            linear[place] = -(shares[place] + later) / triangle[place, place]
-        losses = np.vecdot(residuals, residuals) + np.zeros(count)
-        is_valid = (losses >= 0) & (self.wave_speeds.half_turns(points, rows.columns) <= _NYQUIST)
-        return Solution(np.where(is_valid, losses, np.inf), linear.T, residuals, directions)
+        solution = _regression(rest, terms, len(points))
+        if box := self._linear_box:
+            held = np.full(solution.linear.shape, np.nan)
+            while (is_out := box.excludes(solution.linear)).any():
+                held[is_out] = box.clip(solution.linear)[is_out]
+                is_free, values = np.isnan(held).T[:, :, None], np.nan_to_num(held).T[:, :, None]
+                shifted = rest + sum(map(np.multiply, values, terms))
+                solution = _regression(shifted, [*map(np.multiply, is_free, terms)], len(points))
+                solution.linear[:] = np.where(np.isnan(held), solution.linear, held)
+        is_valid = solution.losses >= 0
+        if self.wave_speeds:
+            is_valid &= self.wave_speeds.half_turns(points, rows.columns) <= _NYQUIST
+        if self.box:
+            is_valid &= ~self.box.excludes(points).any(axis=1)
+        return solution._replace(losses=np.where(is_valid, solution.losses, np.inf))
 
     def polish(self, points: Floats, rows: Sample, steps: int) -> tuple[Floats, Floats]:
-        """Levenberg-Marquardt steps for each candidate. Gives points and losses, the best first."""
+        """Levenberg-Marquardt steps for each candidate. Gives the points and their losses."""
         points, damping = self.phases.wrapped(points), np.full(len(points), _FIRST_DAMPING)
         losses, matrices, slopes = self._parabolas(points, rows)
         for _ in range(steps):
@@ -93,7 +103,7 @@ class Curve:
             damped = matrices / scale[:, None] / scale[:, :, None]
             damped += damping[:, None, None] * np.eye(points.shape[1])
             step = np.linalg.solve(damped, (slopes / scale)[:, :, None])[:, :, 0] / scale
-            tried = self.phases.wrapped(points - step)
+            tried = self.phases.wrapped(self.box.clip(points - step) if self.box else points - step)
             found = self._parabolas(tried, rows)
             falls = found[0] < losses
             if ((abs(found[0] - losses) <= _SETTLED * losses) | (damping > _MOST_DAMPING)).all():
@@ -103,23 +113,61 @@ class Curve:
             damping = np.where(
                 falls, np.maximum(damping / _EASING, _LEAST_DAMPING), damping * _STIFFENING
             )
-        order = losses.argsort(kind="stable")
-        return points[order], losses[order]
+        return points, losses
 
     def _parabolas(self, points: Floats, rows: Sample) -> tuple[Floats, Floats, Floats]:
         """The loss, JᵀJ and Jᵀr of each candidate."""
         solution = self.solve(points, rows)
         parameters = np.hstack([solution.linear, points]).T[:, :, None]
-        jacobian = np.empty((len(points), points.shape[1], len(rows.weights)))
+        jacobian = np.empty((len(points), points.shape[1], rows.weights.shape[-1]))
         slopes = self._slopes(1, *parameters, *rows.columns.values()) if self._slopes else ()
         for place, slope in enumerate(slopes):
             jacobian[:, place] = slope * rows.weights
         jacobian[~np.isfinite(jacobian)] = 0
         for direction in solution.directions:
             jacobian -= np.vecdot(jacobian, direction[:, None])[:, :, None] * direction[:, None]
+        pulls = np.vecdot(jacobian, solution.residuals[:, None])
+        if box := self.box:  # a parameter that presses against its bound sits this step out
+            is_held = np.where(pulls > 0, points == box.lows, points == box.highs)
+            jacobian[is_held], pulls[is_held] = 0, 0
         matrices = jacobian @ jacobian.transpose(0, 2, 1)
         matrices[~np.isfinite(matrices).all(axis=(1, 2))] = 0
-        return solution.losses, matrices, np.vecdot(jacobian, solution.residuals[:, None])
+        return solution.losses, matrices, pulls
+
+
+def _regression(rest: Floats, terms: Sequence[Floats], count: int) -> Solution:
+    """By modified Gram-Schmidt, which keeps the digits that the normal equations lose."""
+    size, directions = len(terms), list[Floats]()
+    triangle = np.zeros((size + 1, size, count))
+    for place, term in enumerate(terms):
+        own, triangle[place, :place] = _without(directions, term, count)
+        length = np.sqrt(np.vecdot(own, own))
+        length[~(length > _NEW_DIRECTION * np.sqrt(np.vecdot(term, term)))] = np.inf
+        directions.append(own / length[:, None])
+        triangle[place, place] = length
+    residuals, shares = _without(directions, rest, count)
+    linear = np.zeros((size, count))
+    for place in reversed(range(size)):
+        later = (triangle[place + 1 : size, place] * linear[place + 1 :]).sum(axis=0)
+        linear[place] = -(shares[place] + later) / triangle[place, place]
+    losses = np.vecdot(residuals, residuals) + np.zeros(count)
+    return Solution(losses, linear.T, residuals, directions)
+
+
+class Box(NamedTuple):
+    lows: Floats
+    highs: Floats
+
+    def excludes(self, points: Floats) -> Mask:
+        return (points < self.lows) | (points > self.highs)
+
+    def clip(self, points: Floats) -> Floats:
+        return np.clip(points, self.lows, self.highs)
+
+
+def _box(names: Sequence[str], bounds: Bounds) -> Box | None:
+    ends = [bounds.get(name, (-np.inf, np.inf)) for name in names]
+    return Box(*np.transpose(ends)) if bounds.keys() & names else None
 
 
 class WaveSpeeds:
@@ -136,6 +184,9 @@ class WaveSpeeds:
         trees = [speed for _, speed in speeds]
         self._speeds = array_program(trees, [*names, *data]) if trees else lambda *_: ()
 
+    def __bool__(self) -> bool:
+        return bool(self._gaps)
+
     def half_turns(self, points: Floats, columns: Mapping[str, Floats]) -> Floats:
         """From one row to the next, for each point's fastest wave. Above 1 is past Nyquist."""
         fastest = np.zeros(len(points))
@@ -151,14 +202,17 @@ class Phases:
     The p of sin(w*x + p) is kept near 0, and the m of sin(w*(x - m)) near the first x.
     """
 
-    def __init__(self, root: Node, names: Sequence[str], data: Mapping[str, Floats]) -> None:
-        outside_waves = names_in(rewrite(root, lambda node: ONE if node.op in WAVES else node))
+    def __init__(
+        self, root: Node, names: Sequence[str], data: Mapping[str, Floats], bounds: Bounds
+    ) -> None:
+        without_waves = rewrite(root, lambda node: ONE if node.op in WAVES else node)
+        are_no_phases = {*names_in(without_waves), *bounds}
         self._programs: dict[int, Program] = {}
         for place, name in enumerate(names):
             angles = [angle for angle in _angles_in(root) if name in names_in(angle)]
             speeds = [gradient(angle, [name])[0] for angle in angles]
             depends_on = {*names_in(*speeds)}
-            if name not in outside_waves and depends_on <= {*names} - {name}:
+            if name not in are_no_phases and depends_on <= {*names} - {name}:
                 is_a_time = depends_on and {*names_in(angles[0])} <= {*names, *data}
                 offset = apply("/", angles[0], speeds[0]) if is_a_time else symbol(name)
                 self._programs[place] = array_program([offset, *speeds], [*names, *data])

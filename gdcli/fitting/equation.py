@@ -1,7 +1,7 @@
 """An equation to be fitted to a table: a formula whose function is the loss of its two sides."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -9,18 +9,32 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.objective import DType
+from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.problem import Formula
+from gdcli.descent.quadratic import Quadratic, triangle
+from gdcli.descent.redundancy import per_row
 from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import DataError, UsageError, listing
 from gdcli.expression.program import evaluate
-from gdcli.expression.tree import REDUCTIONS, Node, names_in, number, rewrite
-from gdcli.fitting.losses import Loss
-from gdcli.fitting.quality import FitQuality
+from gdcli.expression.tree import (
+    REDUCTIONS,
+    Node,
+    apply,
+    names_in,
+    number,
+    rewrite,
+    symbol,
+)
+from gdcli.fitting.losses import LeastSquares, Loss, Part, Total, Weighting
+from gdcli.fitting.quality import FitQuality, Matrix, Remarks, remarks_on
 
 if TYPE_CHECKING:
     from gdcli.data.schema import Schema
+
+_INVOLVED = 1e-6  # a parameter's share in a direction, above which it is not just rounding
+_LEAST_ERROR = 1e-7  # of the largest observation. Smaller residuals may be the solver's own.
+_MOST_ORDERS = 8  # columns along which the residuals are looked at
 
 
 class MeanAndSd(NamedTuple):
@@ -31,13 +45,25 @@ class MeanAndSd(NamedTuple):
         return (values - self.mean) / self.sd
 
 
+class Sharing(NamedTuple):
+    """What a group knows of the fit of all groups together."""
+
+    names: tuple[str, ...]
+    places: Sequence[int]  # of its own parameters among those of the whole
+    whole: FitQuality
+
+
 @dataclass(frozen=True, kw_only=True)
 class Equation(Formula):
     observed: Node  # the side without parameters, if there is one
     modelled: Node
     loss: type[Loss]
     schema: "Schema"  # how its columns were read, for a saved fit
+    weighting: Weighting | None = None
+    penalty: Node | None = None
     scaling: Mapping[str, MeanAndSd] = field(default_factory=dict)  # already applied to `data`
+    sharing: Sharing | None = None
+    row_word: str = "line"
 
     @property
     def sides(self) -> tuple[Node, Node]:
@@ -48,59 +74,210 @@ class Equation(Formula):
         """Whether its observed side has no parameter."""
         return self.data.keys() >= {*names_in(self.observed)}
 
-    def objective(self, dtype: DType, maximize: bool) -> Loss:
+    @property
+    def inputs(self) -> list[str]:
+        """The columns on the modelled side."""
+        return [name for name in names_in(self.modelled) if name in self.data]
+
+    def objective(self, dtype: DType, maximize: bool) -> Objective:
         if maximize:
             raise UsageError(
                 "--maximize cannot be used to fit an equation: its error has no maximum."
             )
-        if dtype is np.float64:
-            return self.precise
-        return self.loss(*self.sides, self.variables, self.data, dtype)
+        return self.precise if dtype is np.float64 else self._objective(dtype)
 
     @cached_property
-    def precise(self) -> Loss:
+    def precise(self) -> Objective:
         """In float64. All runs share it, and the search for their start does too."""
-        return self.loss(*self.sides, self.variables, self.data)
+        return self._objective(np.float64)
+
+    @cached_property
+    def misfit(self) -> Loss:
+        """The loss without the penalty."""
+        return self._misfit(np.float64)
+
+    def _misfit(self, dtype: DType) -> Loss:
+        return self.loss(*self.sides, self.variables, self.data, dtype, self.weighting)
+
+    def _objective(self, dtype: DType) -> Objective:
+        misfit = self.misfit if dtype is np.float64 else self._misfit(dtype)
+        if not self.penalty:
+            return misfit
+        penalty = Objective(self.penalty, self.variables, dtype=dtype)
+        parts = [Part(each, np.arange(len(self.variables)), 1) for each in (misfit, penalty)]
+        return Total(apply("+", misfit.tree, self.penalty), self.variables, self.data, parts)
+
+    @cached_property
+    def judgements(self) -> dict[tuple[tuple[float, ...], bool], "Judgement"]:
+        """Each is made once, though a report and its pictures ask many times."""
+        return {}
+
+
+class Judgement:
+    """An equation at the point where a run ended. Each figure is worked out when it is wanted."""
+
+    def __init__(self, equation: Equation, point: Point, at_minimum: bool) -> None:
+        self._equation, self._point, self._at_minimum = equation, point, at_minimum
+        self._loss, self._names = equation.misfit, equation.variables
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def quality(self) -> FitQuality:
+        equation, quality = self._equation, self._loss.goodness(self._point)
+        if not self._at_minimum:
+            return quality
+        if equation.sharing:
+            return _as_part_of(equation.sharing, quality)
+        bowl = self._bowl
+        fitted = self._effective_parameters() if equation.penalty else int(bowl.resolved.sum())
+        quality = replace(
+            quality,
+            spare_rows=quality.rows - round(fitted),
+            aic=quality.aic + 2 * (fitted - len(self._names)),
+        )
+        if equation.penalty:  # it pulls the parameters off their true values, by an unknown amount
+            return quality
+        variance = self._loss.variance(self._point, quality.spare_rows)
+        root = self._unit_root * math.sqrt(variance)
+        return replace(
+            quality,
+            variance=variance,
+            covariance_root=_as_matrix(root) if np.isfinite([variance, *root.flat]).all() else None,
+            on_bound=tuple(self._involved(bowl.axes, is_in=False)),
+            undetermined=tuple(self._involved(bowl.axes[:, ~bowl.resolved], is_in=True)),
+        )
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def remarks(self) -> Remarks:
+        """A penalty leaves a pattern on purpose, and a row of 0 or 1 has no error to speak of."""
+        equation, loss = self._equation, self._loss
+        if not (self._at_minimum and isinstance(loss, LeastSquares) and equation.lines is not None):
+            return Remarks()
+        *slopes, residuals = loss.slopes_and_residuals(self._point)
+        directions = np.transpose(slopes) @ self._unit_root
+        residuals = residuals - directions @ (residuals @ directions)
+        fitted = per_row(loss, equation.modelled, self._point)
+        columns = [equation.data[name] for name in equation.inputs]
+        orders = columns if len(columns) == 1 else [fitted, *columns[:_MOST_ORDERS]]
+        rounding = _LEAST_ERROR * float(np.abs(fitted * loss.root_weights).max())
+        if not np.isfinite(directions).all() or np.abs(residuals).max() <= rounding:
+            return Remarks()
+        least_error = 1.0 if self.quality.has_known_errors else rounding
+        return remarks_on(
+            residuals, loss.root_weights, directions, orders, least_error, equation.lines
+        )
+
+    @cached_property
+    def _bowl(self) -> Quadratic:
+        """The loss without its penalty, along the directions in which the point is free."""
+        equation = self._equation
+        return self._unheld(self._loss if equation.penalty else equation.precise)
+
+    def _unheld(self, objective: Objective) -> Quadratic:
+        """A bound, a constraint, the other groups or a lasso's corner may hold a parameter."""
+        equation, point, size = self._equation, self._point, len(self._point)
+        bowl, walls = objective.quadratic(point), equation.region.face(point, [0.0] * size).forces
+        is_held = np.isin(self._names, equation.sharing.names if equation.sharing else [])
+        is_held[[wall.side.place for wall in walls if wall.side]] = True
+        if equation.penalty and equation.precise.has_corners:
+            is_held |= np.equal(point, 0)
+        if not (walls or is_held.any()):
+            return bowl
+        normals = np.reshape([wall.normal(point) for wall in walls if not wall.side], (-1, size))
+        return bowl.restricted(~is_held, normals, np.zeros((size, size)))
+
+    @property
+    def _unit_root(self) -> Floats:
+        """Of the covariance, for observations whose variance is 1."""
+        return self._bowl.inverse_root * math.sqrt(self._loss.curvature_per_row)
+
+    def _effective_parameters(self) -> float:
+        """Ridge counts each as less than one, and a lasso counts those that are not 0."""
+        root = self._unheld(self._equation.precise).inverse_root
+        return float(np.trace(root.T @ self._bowl.matrix @ root))
+
+    def _involved(self, directions: Floats, is_in: bool) -> list[str]:
+        shares = zip(self._names, np.abs(directions).sum(axis=1), strict=True)
+        return [name for name, share in shares if (share > _INVOLVED) == is_in]
+
+
+def _as_part_of(sharing: Sharing, own: FitQuality) -> FitQuality:
+    names, places, whole = sharing
+    root = whole.covariance_root and [whole.covariance_root[place] for place in places]
+
+    def among(found: Sequence[str]) -> tuple[str, ...]:
+        pairs = zip(own.parameters, places, strict=True)
+        return tuple(name for name, place in pairs if whole.parameters[place] in found)
+
+    return replace(
+        own,
+        spare_rows=whole.spare_rows,
+        aic=whole.aic,
+        variance=whole.variance,
+        covariance_root=_as_matrix(triangle(np.transpose(root)).T) if root else None,
+        undetermined=among(whole.undetermined),
+        on_bound=among(whole.on_bound),
+        shared=names,
+    )
+
+
+def _as_matrix(values: Floats) -> Matrix:
+    return tuple(map(tuple, values.tolist()))
+
+
+def judgement_of(diagnosis: Diagnosis) -> Judgement | None:
+    """Of a run's end, if it fitted an equation that has a value there."""
+    equation, point = diagnosis.run.problem.formula, diagnosis.point
+    if not isinstance(equation, Equation) or point is None:
+        return None
+    end = tuple(point), diagnosis.verdict is Verdict.MINIMUM
+    return equation.judgements.setdefault(end, Judgement(equation, *end))
 
 
 def quality_of(diagnosis: Diagnosis) -> FitQuality | None:
-    """How well a run's end fits, if it fitted an equation that has a value there."""
-    loss, point = diagnosis.run.problem.precise, diagnosis.point
-    if not isinstance(loss, Loss) or point is None:
-        return None
-    return loss.quality(point, at_minimum=diagnosis.verdict is Verdict.MINIMUM)
+    return judgement.quality if (judgement := judgement_of(diagnosis)) else None
+
+
+def remarks_of(diagnosis: Diagnosis) -> Remarks:
+    return judgement.remarks if (judgement := judgement_of(diagnosis)) else Remarks()
 
 
 def scaling_of(formula: Formula) -> Mapping[str, MeanAndSd]:
     return formula.scaling if isinstance(formula, Equation) else {}
 
 
+def printed_loss(
+    loss: type[Loss], sides: tuple[Node, Node], weighting: Weighting | None, penalty: Node | None
+) -> Node:
+    cost = weighting.applied(loss.printed(*sides)) if weighting else loss.printed(*sides)
+    tree = apply("mean", cost)
+    return apply("+", tree, penalty) if penalty else tree
+
+
 @np.errstate(over="ignore", invalid="ignore")
-def standardized(formula: Formula) -> Equation:
+def standardized(equation: Equation) -> Equation:
     """Give each column on the modelled side a mean of 0 and a standard deviation of 1."""
-    if not isinstance(formula, Equation):
-        raise UsageError(
-            "--standardize needs an equation, whose right side shows the columns to scale.",
-            'Type one such as "y = m*x + b". For logistic regression, add --loss log.',
-        )
-    columns = [name for name in names_in(formula.modelled) if name in formula.data]
-    if shared := [name for name in names_in(formula.observed) if name in columns]:
+    columns = equation.inputs
+    if shared := [name for name in names_in(equation.observed) if name in columns]:
         raise UsageError(f"--standardize cannot scale {listing(shared)}, which is on both sides.")
-    data, scaling = dict(formula.data), {}
+    data, scaling, as_read = dict(equation.data), {}, {}
     for name in columns:
         scale = MeanAndSd(float(data[name].mean()), float(data[name].std()))
         if data[name].min() == data[name].max() or not 0 < scale.sd < math.inf:
             fault = "has the same value in every row" if scale.sd < math.inf else "is too large"
-            raise DataError(f"{formula.source}: '{name}' {fault}, so it cannot be standardized.")
+            raise DataError(f"{equation.source}: '{name}' {fault}, so it cannot be standardized.")
         data[name], scaling[name] = scale.apply(data[name]), scale
-    return replace(formula, data=data, scaling=scaling)
+        as_read[name] = apply("+", apply("*", symbol(name), number(scale.sd)), number(scale.mean))
+    weighting = equation.weighting
+    if weighting:  # 1/x^2 is meant of x as it stands in the table
+        weighting = weighting._replace(formula=substituted(weighting.formula, as_read))
+    tree = printed_loss(equation.loss, equation.sides, weighting, equation.penalty)
+    return replace(equation, tree=tree, data=data, scaling=scaling, weighting=weighting)
 
 
-def needs_an_equation() -> UsageError:
-    return UsageError(
-        "--loss needs an equation and --data.",
-        'For example: gdcli descend "passed = sigmoid(w*hours + b)" --data FILE --loss log',
-    )
+def substituted(root: Node, trees: Mapping[str, Node]) -> Node:
+    return rewrite(root, lambda node: trees.get(node.name, node) if node.op == "name" else node)
 
 
 def with_reductions_fixed(root: Node, values: Mapping[str, Any], rows: int) -> Node:

@@ -8,14 +8,13 @@ far quicker than a mean over the rows for each pair of parameters.
 import math
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Floats
+from gdcli.data.columns import Floats, Integers
 from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.quadratic import Quadratic, triangle
 from gdcli.descent.redundancy import per_row
@@ -35,7 +34,7 @@ from gdcli.expression.tree import (
     symbol,
     walk,
 )
-from gdcli.fitting.quality import FitQuality, covariance_root, undetermined
+from gdcli.fitting.quality import FitQuality
 
 _SCORE = symbol("`score")  # no user's name has a `
 _BLOCK = 8192  # rows that fit in the processor's cache
@@ -45,11 +44,27 @@ _NEAR_STANDARD_ERRORS = 0.1
 _NEAR_R_SQUARED = 0.9999  # where the best fit is perfect, and has no standard errors
 
 
+class Weighting(NamedTuple):
+    formula: Node  # of columns
+    is_absolute: bool  # it is each row's known error, and not a relative weight
+
+    @property
+    def root(self) -> Node:
+        """What a row's residual is multiplied by."""
+        return apply("/", ONE, self.formula) if self.is_absolute else apply("sqrt", self.formula)
+
+    def applied(self, cost: Node) -> Node:
+        if self.is_absolute:
+            return apply("/", cost, apply("^", self.formula, number(2)))
+        return apply("*", self.formula, cost)
+
+
 class Loss(Objective, ABC):
     """The mean over the rows of what each one costs."""
 
     name: ClassVar[str]  # as --loss and a saved fit have it
     method: ClassVar[str]
+    information_cost: ClassVar[int]  # its curvature in the score, where a row's variance is 1
 
     def __init__(
         self,
@@ -58,34 +73,56 @@ class Loss(Objective, ABC):
         variables: Sequence[str],
         data: Mapping[str, Floats],
         dtype: DType = np.float64,
+        weighting: Weighting | None = None,
     ) -> None:
-        self._sides = observed, modelled
-        self._score, self._cost = self.score_and_cost(observed, modelled)
+        self._sides, self._weighting = (observed, modelled), weighting
+        self._score, self._cost = self.score_and_cost(observed, modelled, weighting)
         super().__init__(apply("mean", _at_score(self._score, self._cost)), variables, data, dtype)
         self._products = lru_cache(maxsize=2)(self._slope_products)
-        size = self.rows if any(map(first_reduction, self._sides)) else _BLOCK
+        is_whole = self.rows <= _BLOCK or first_reduction(_at_score(self._score, self._cost))
+        size = self.rows if is_whole else _BLOCK
         self._blocks = [
             [values[n : n + size] for values in self.data.values()]
             for n in range(0, self.rows, size)
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (*self._sides, self.variables, self.data, self.dtype)
+        return type(self), (*self._sides, self.variables, self.data, self.dtype, self._weighting)
 
     @staticmethod
     @abstractmethod
-    def score_and_cost(observed: Node, modelled: Node) -> tuple[Node, Node]:
+    def score_and_cost(
+        observed: Node, modelled: Node, weighting: Weighting | None
+    ) -> tuple[Node, Node]:
         """A row's score, and its cost as a function of `_SCORE`."""
 
     @classmethod
     @abstractmethod
     def printed(cls, observed: Node, modelled: Node) -> Node:
-        """The loss as a textbook has it."""
+        """What a row costs, as a textbook has it."""
 
     @classmethod
     def residual(cls, observed: Node, modelled: Node) -> Node:
         """Its square is what a row costs."""
-        return apply("sqrt", _at_score(*cls.score_and_cost(observed, modelled)))
+        return apply("sqrt", _at_score(*cls.score_and_cost(observed, modelled, None)))
+
+    @abstractmethod
+    def goodness(self, point: Point) -> FitQuality:
+        """The figures that any point has."""
+
+    @abstractmethod
+    def variance(self, minimum: Point, spare_rows: int) -> float:
+        """Of an observation whose weight is 1, as a multiple of what the loss assumes."""
+
+    @property
+    def curvature_per_row(self) -> float:
+        """The covariance is this times the variance, over the loss's curvature."""
+        return self.information_cost / self.rows
+
+    @cached_property
+    def root_weights(self) -> Floats:
+        root = self._weighting.root if self._weighting else ONE
+        return np.broadcast_to(evaluate(root, self.data, self.rows), self.rows)
 
     @cached_property
     def observed(self) -> Floats | None:
@@ -107,7 +144,7 @@ class Loss(Objective, ABC):
 
     @property
     def is_logistic_regression(self) -> bool:
-        return self._cost.op == "softplus" and len(self.linear) == len(self.variables)
+        return False
 
     def hessian(self, point: Point) -> Floats:
         hessian = self._products(*point).copy()
@@ -117,41 +154,28 @@ class Loss(Objective, ABC):
         return hessian
 
     @np.errstate(all="ignore")
-    def quality(self, point: Point, at_minimum: bool) -> FitQuality:
-        quality = self._goodness(point)
-        if not at_minimum:
-            return quality
-        bowl = self.quadratic(point)
-        spare_rows = self.rows - int(bowl.resolved.sum())
-        root = (
-            covariance_root(bowl, self._dispersion(point, spare_rows)) if spare_rows > 0 else None
-        )
-        free = tuple(undetermined(bowl, self.variables))
-        return replace(quality, spare_rows=spare_rows, covariance_root=root, undetermined=free)
-
     def is_as_good(self, point: Point, minimum: Point) -> bool:
         if self.clean_value(minimum) == 0:
-            return self._goodness(point).r_squared >= _NEAR_R_SQUARED
-        errors = np.sqrt(np.diagonal(self.quality(minimum, at_minimum=True).covariance))
+            return self.goodness(point).r_squared >= _NEAR_R_SQUARED
+        root = self.quadratic(minimum).inverse_root
+        variance = self.variance(minimum, self.rows - root.shape[1]) * self.curvature_per_row
+        errors = np.sqrt(variance * np.vecdot(root, root))
         return bool((np.abs(np.subtract(point, minimum)) <= _NEAR_STANDARD_ERRORS * errors).all())
 
-    @abstractmethod
-    def _goodness(self, point: Point) -> FitQuality:
-        """The figures that any point has."""
-
-    @abstractmethod
-    def _dispersion(self, minimum: Point, spare_rows: int) -> float:
-        """The parameters' covariance is this times the inverse of the loss's curvature."""
-
-    def _scored(self, mean_square_error: float, **figures: Any) -> FitQuality:
-        r_squared = 1 - mean_square_error / self._variance if self._variance else math.nan
-        names, rmse = tuple(self.variables), math.sqrt(mean_square_error)
-        return FitQuality(rmse, r_squared, self.rows, self.rows - len(names), names, **figures)
+    def _scored(self, rmse: float, mean_square: float, **figures: Any) -> FitQuality:
+        """R² weighs the rows as the loss does."""
+        r_squared = 1 - mean_square / self._variance if self._variance else math.nan
+        names = tuple(self.variables)
+        return FitQuality(names, self.rows, self.rows - len(names), rmse, r_squared, **figures)
 
     @cached_property
     def _variance(self) -> float:
-        observed = self.observed
-        return float(np.var(observed)) if observed is not None and np.ptp(observed) else 0.0
+        if (observed := self.observed) is None or not np.ptp(observed):
+            return 0.0
+        if not self._weighting:
+            return float(np.var(observed))
+        weights = self.root_weights**2
+        return float(np.mean(weights * (observed - np.average(observed, weights=weights)) ** 2))
 
     @np.errstate(all="ignore")
     def _slope_products(self, *point: float) -> Floats:
@@ -226,14 +250,19 @@ class LeastSquares(Loss):
     name, method = "squared", "least squares"
     needs_corner_steps = False  # squaring smooths the corners enough for Newton's method
     least_value = 0.0
+    information_cost = 2
 
     @staticmethod
-    def score_and_cost(observed: Node, modelled: Node) -> tuple[Node, Node]:
-        return stabilise(apply("-", modelled, observed)), apply("^", _SCORE, number(2))
+    def score_and_cost(
+        observed: Node, modelled: Node, weighting: Weighting | None
+    ) -> tuple[Node, Node]:
+        residual = stabilise(apply("-", modelled, observed))
+        score = apply("*", residual, weighting.root) if weighting else residual
+        return score, apply("^", _SCORE, number(2))
 
     @classmethod
     def printed(cls, observed: Node, modelled: Node) -> Node:
-        return apply("mean", apply("^", apply("-", modelled, observed), number(2)))
+        return apply("^", apply("-", modelled, observed), number(2))
 
     @classmethod
     def residual(cls, observed: Node, modelled: Node) -> Node:
@@ -283,11 +312,30 @@ class LeastSquares(Loss):
         sizes = [1, *(float(np.abs(values).mean()) for values in columns)]
         return max(sizes) > _UNEVEN * min(sizes)
 
-    def _goodness(self, point: Point) -> FitQuality:
-        return self._scored(self.value(point), nonlinear=len(point) - len(self.linear))
+    def goodness(self, point: Point) -> FitQuality:
+        """AIC counts the variance as a parameter, as R does."""
+        value = plain = self.value(point)
+        log_variance = np.log(2 * np.pi * self.clean_value(point))
+        if self._weighting:
+            plain = float(np.mean(per_row(self, self.residual(*self._sides), point) ** 2))
+            log_variance -= 2 * np.log(self.root_weights).mean()
+        return self._scored(
+            math.sqrt(plain),
+            value,
+            residual_sum=value * self.rows,
+            aic=float(self.rows * (log_variance + 1) + 2 * (len(point) + 1)),
+            has_known_errors=bool(self._weighting and self._weighting.is_absolute),
+            nonlinear=len(point) - len(self.linear),
+        )
 
-    def _dispersion(self, minimum: Point, spare_rows: int) -> float:
-        return 2 * self.value(minimum) / spare_rows
+    def variance(self, minimum: Point, spare_rows: int) -> float:
+        if self._weighting and self._weighting.is_absolute:
+            return 1.0
+        return self.value(minimum) * self.rows / spare_rows if spare_rows > 0 else math.nan
+
+    def slopes_and_residuals(self, point: Point) -> Floats:
+        """A line for each parameter, and a last one. All are weighted."""
+        return np.hstack([*self._block_by_block(self._jacobian, point)])
 
     def _factor(self, point: Point) -> Floats:
         """The R of [Jacobian | residuals], built up block by block."""
@@ -302,28 +350,39 @@ class LeastSquares(Loss):
 
 
 _TINY = number(1e-300)
-_SHORT_STEP = 1e-3  # in log-odds
+_SHORT_STEP = 1e-3  # in log-odds, or as the share by which a curvature changes
+_TINY_STEP = 1e-6  # as a share of a parameter
 
 
 class LogLoss(Loss):
     """The observed side is 0 or 1, and the modelled side is the probability of 1."""
 
     name, method = "log", "log loss"
+    information_cost = 1
 
     @staticmethod
-    def score_and_cost(observed: Node, modelled: Node) -> tuple[Node, Node]:
+    def score_and_cost(
+        observed: Node, modelled: Node, weighting: Weighting | None
+    ) -> tuple[Node, Node]:
         """A row that is certain and right costs 0, not 0 × ln(0)."""
-        y, p = observed, stabilise(modelled)
-        if p.op == "sigmoid":
+        y, score = observed, stabilise(modelled)
+        if score.op == "sigmoid":
             against = apply("-", ONE, apply("*", number(2), y))  # -1 for a 1, and 1 for a 0
-            return p.args[0], apply("softplus", apply("*", against, _SCORE))
-        if_one = apply("+", _SCORE, apply("*", _TINY, apply("-", ONE, y)))
-        if_zero = apply("+", apply("-", ONE, _SCORE), apply("*", _TINY, y))
-        return p, _surprise(y, if_one, if_zero)
+            score, cost = score.args[0], apply("softplus", apply("*", against, _SCORE))
+        else:
+            if_one = apply("+", _SCORE, apply("*", _TINY, apply("-", ONE, y)))
+            if_zero = apply("+", apply("-", ONE, _SCORE), apply("*", _TINY, y))
+            cost = _surprise(y, if_one, if_zero)
+        return score, weighting.applied(cost) if weighting else cost
 
     @classmethod
     def printed(cls, observed: Node, modelled: Node) -> Node:
-        return apply("mean", _surprise(observed, modelled, apply("-", ONE, modelled)))
+        return _surprise(observed, modelled, apply("-", ONE, modelled))
+
+    @property
+    def is_logistic_regression(self) -> bool:
+        is_linear = len(self.linear) == len(self.variables)
+        return is_linear and stabilise(self._sides[1]).op == "sigmoid"
 
     def is_parabola_between(self, start: Point, end: Point) -> bool:
         """A row's curvature changes by at most the factor e^d while its log-odds change by d."""
@@ -332,19 +391,108 @@ class LogLoss(Loss):
         before, after = (per_row(self, self._score, point) for point in (start, end))
         return bool(np.abs(after - before).max() < _SHORT_STEP)
 
-    def _goodness(self, point: Point) -> FitQuality:
+    def goodness(self, point: Point) -> FitQuality:
         """A row counts as 1 from a probability of 1/2 up."""
-        chances = per_row(self, stabilise(self._sides[1]), point)
+        chances, weights = self._chances(point), self.root_weights**2
         observed = np.asarray(self.observed)
-        fitted, flat = (np.where(observed, p, 1 - p) for p in (chances, observed.mean()))
+        flat = np.average(observed, weights=weights)
+        surprise = self.value(point) * self.rows
         return self._scored(
-            float(np.mean((chances - observed) ** 2)),
+            math.sqrt(np.mean((chances - observed) ** 2)),
+            float(np.mean(weights * (chances - observed) ** 2)),
+            residual_sum=2 * surprise,
+            aic=2 * (surprise + len(point)),
             accuracy=float(np.mean((chances >= 0.5) == observed)),
-            likelihood_gain=float(np.log(fitted / flat).sum()),
+            likelihood_gain=-float(
+                (surprise + weights @ np.log(np.where(observed, flat, 1 - flat))) / weights.mean()
+            ),
         )
 
-    def _dispersion(self, minimum: Point, spare_rows: int) -> float:
-        return 1 / self.rows
+    def variance(self, minimum: Point, spare_rows: int) -> float:
+        """Pearson's residuals give relative weights their scale, as in R's quasibinomial."""
+        if not self._weighting or spare_rows <= 0:
+            return 1.0 if spare_rows > 0 else math.nan
+        chances = self._chances(minimum)
+        right = np.where(np.asarray(self.observed), chances, 1 - chances)
+        return float(self.root_weights**2 @ (1 / right - 1)) / spare_rows
+
+    def _chances(self, point: Point) -> Floats:
+        return per_row(self, stabilise(self._sides[1]), point)
+
+
+class Part(NamedTuple):
+    objective: Objective
+    places: Integers  # of its variables among those of the total
+    share: float
+
+
+class Total(Objective):
+    """A loss with its penalty, or the losses of groups that share parameters.
+
+    `tree` spells the sum out. But each part knows a quicker way to its own derivatives.
+    """
+
+    def __init__(
+        self, tree: Node, variables: Sequence[str], data: Mapping[str, Floats], parts: list[Part]
+    ) -> None:
+        super().__init__(tree, variables, data, parts[0].objective.dtype)
+        self._parts, self.evaluate = parts, self._value_and_slopes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.tree, self.variables, self.data, self._parts)
+
+    def value(self, point: Point) -> float:
+        return sum(share * part.value(own) for part, own, _, share in self._at(point))
+
+    def rounding(self, point: Point) -> float:
+        return sum(share * part.rounding(own) for part, own, _, share in self._at(point))
+
+    def hessian(self, point: Point) -> Floats:
+        return self._assembled(point, lambda part, own: part.hessian(own))
+
+    def quadratic(self, point: Point, least_scale: Floats | float = 0.0) -> Quadratic:
+        matrix = self._assembled(point, lambda part, own: part.quadratic(own).matrix)
+        return Quadratic.from_hessian(np.array(self.evaluate(*point)[1:]), matrix, least_scale)
+
+    def curvature(self, point: Point) -> Quadratic:
+        return super().quadratic(point)
+
+    def is_parabola_between(self, start: Point, end: Point) -> bool:
+        """Trying each axis would take a pass over all groups for each of their parameters."""
+        if self.is_kinked or (np.abs(np.subtract(end, start)) > _TINY_STEP * np.abs(end)).any():
+            return False
+        before, after = (self.hessian(point).diagonal() for point in (start, end))
+        return np.allclose(before, after, rtol=_SHORT_STEP, atol=0)
+
+    @cached_property
+    def value_without_a_fit(self) -> float:
+        return sum(share * part.value_without_a_fit for part, _, share in self._parts)
+
+    @cached_property
+    def is_kinked(self) -> bool:
+        return any(part.objective.is_kinked for part in self._parts)
+
+    @property
+    def needs_corner_steps(self) -> bool:
+        return any(part.objective.needs_corner_steps for part in self._parts)
+
+    def _value_and_slopes(self, *point: float) -> tuple[float, ...]:
+        total = np.zeros(len(point) + 1)
+        for part, own, places, share in self._at(point):
+            value, *slopes = part.evaluate(*own)
+            total[0] += share * value
+            total[places + 1] += np.multiply(share, slopes)
+        return tuple(total.tolist())
+
+    def _assembled(self, point: Point, matrix_of: Callable[[Objective, Point], Floats]) -> Floats:
+        matrix = np.zeros((len(point), len(point)))
+        for part, own, places, share in self._at(point):
+            matrix[places[:, None], places] += share * matrix_of(part, own)
+        return matrix
+
+    def _at(self, point: Point) -> Iterator[tuple[Objective, Point, Integers, float]]:
+        values = np.array(point, float)
+        return ((part, values[at].tolist(), at, share) for part, at, share in self._parts)
 
 
 LOSSES: Mapping[str, type[Loss]] = {loss.name: loss for loss in (LeastSquares, LogLoss)}

@@ -9,51 +9,80 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
 from gdcli.descent.methods import Method, Settings
-from gdcli.descent.problem import pose
+from gdcli.descent.objective import Objective
+from gdcli.descent.problem import Formula, pose
 from gdcli.descent.run import finish
-from gdcli.descent.start import Start
+from gdcli.descent.start import DEFAULT_START, Start
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
+from gdcli.expression.derivative import gradient
+from gdcli.expression.program import evaluate
 from gdcli.expression.rounding import stabilise
-from gdcli.expression.tree import Node, first_reduction, number, rewrite, walk
-from gdcli.fitting.candidates import CandidateMaker
-from gdcli.fitting.curve import Curve, Sample
-from gdcli.fitting.equation import (
-    Equation,
-    with_reductions_fixed,
+from gdcli.expression.tree import (
+    ONE,
+    REDUCTIONS,
+    Node,
+    apply,
+    first_reduction,
+    names_in,
+    number,
+    rewrite,
+    symbol,
+    walk,
 )
+from gdcli.fitting.candidates import CandidateMaker
+from gdcli.fitting.curve import Bounds, Curve, Sample
+from gdcli.fitting.equation import Equation, substituted, with_reductions_fixed
 from gdcli.fitting.losses import linear_parameters
 
 # Past these, a search would take long and find nothing.
 _MOST_PARAMETERS = 50
 _MOST_NODES = 400
-_CLEARLY_LOWER = 0.99  # as a share of the loss that the run reached
+_CLEARLY_LOWER = 0.01  # by this share of the loss that the run reached
 _EXACT_FIT = 1e-12  # a share of the data, or of its variance, that is rounding alone
-# The start is rounded, so that it can be typed back in, as far as that keeps its loss this low.
+# The start is rounded, so that it can be typed back in, while that raises its loss by no more.
 _FEWEST_DIGITS = 3
-_ROUNDED_LOSS = 1.05
+_ROUNDED_LOSS = 0.05
 _ROUNDED_EXACT_FIT = 1e-8  # as a share of the variance
 
 Values = Mapping[str, float]
 
 
+class Residuals(NamedTuple):
+    """The search knows only least squares. The weighted mean square of `tree` stands for a loss."""
+
+    tree: Node
+    observed: Floats
+    root_weights: Floats
+
+    def given(self, values: Values) -> "Residuals":
+        numbers = {name: number(value) for name, value in values.items()}
+        return self._replace(tree=substituted(self.tree, numbers)) if values else self
+
+
 class StartFinder:
-    def __init__(self, equation: Equation, seed: int) -> None:
-        self._equation, self._seed = equation, seed
+    def __init__(
+        self, formula: Formula, seed: int, maximize: bool = False, best: Values | None = None
+    ) -> None:
+        """`best` stands for the search, where one for many groups at once has found it."""
+        self._formula, self._seed, self._maximize, self._known = formula, seed, maximize, best
 
     def values_for(self, start: Start) -> Values:
-        """A start for each parameter that `start` leaves open, if the equation needs one."""
-        names = start.leaves_open(self._equation.variables)
-        if names and self._equation.precise.is_logistic_regression:
+        """A start for each parameter that `start` leaves open, if the formula needs one."""
+        formula, names = self._formula, start.leaves_open(self._formula.variables)
+        if names and self._known and not start.named:
+            return self._known
+        if names and isinstance(formula, Equation) and formula.misfit.is_logistic_regression:
             return dict.fromkeys(names, 0.0)  # its loss is convex, and steepest at even odds
-        if not (names and self._needs_a_search):
+        if not (names and self._residuals):
             return {}
-        found = self._search(start.named) if start.named else self._best
+        found = self.search(start.named) if start.named else self._best
         return self._rounded(found, start.named) if found else {}
 
     @np.errstate(all="ignore")
@@ -63,69 +92,140 @@ class StartFinder:
         has_failed = settings.is_damped_newton and not diagnosis.has_answer
         is_worth_a_look = diagnosis.verdict is Verdict.MINIMUM or has_failed
         was_searched = len(problem.found) == len(problem.start)
-        if was_searched or not is_worth_a_look or problem.objective is not problem.precise:
+        if was_searched or self._maximize or not is_worth_a_look:
             return None
-        if not (self._needs_a_search and self._best):
+        if problem.objective is not problem.precise or not self._best:
             return None
         reached = np.nanmin(
             [diagnosis.value, diagnosis.landmark.value if diagnosis.landmark else math.inf]
         )
-        enough = _CLEARLY_LOWER * reached - _EXACT_FIT * problem.precise.value_without_a_fit
-        if not problem.precise.value(list(self._best.values())) < enough:
+        rounding = _EXACT_FIT * problem.precise.value_without_a_fit
+        enough = min(reached * (1 - _CLEARLY_LOWER), reached * (1 + _CLEARLY_LOWER)) - rounding
+        # For any loss but plain squares the search only comes near, so its find is run in any case.
+        is_exact = isinstance(self._formula, Equation) and not self._formula.penalty
+        if is_exact and not self._value(self._best) < enough:
             return None
-        afresh = pose(self._equation, Start(named=self._rounded(self._best, {})))
+        afresh = pose(self._formula, Start(named=self._rounded(self._best, {})))
         trial = diagnose(finish(afresh, Settings(Method.NEWTON)))
         return trial.landmark if trial.verdict is Verdict.MINIMUM and trial.value < enough else None
 
-    @cached_property
-    def _needs_a_search(self) -> bool:
-        """Whether the loss may have several minima, and the lowest is worth finding.
-
-        With parameters on both sides it is not: y^p = a*x has a loss of 0 once both sides vanish.
-        """
-        loss, names, residual = self._equation.precise, self._equation.variables, self._residual
-        return (
-            len(names) <= _MOST_PARAMETERS
-            and len(walk(residual)) <= _MOST_NODES
-            and not loss.is_logistic_regression
-            and len(linear_parameters(residual, *names)) < len(names)
-            and not first_reduction(residual)  # a mean over parameters needs every row
-            and loss.observed is not None
-            and bool(np.isfinite(loss.observed).all())
-        )
+    def search(self, given: Values) -> Values | None:
+        """Values for all but the `given` parameters, if the formula needs a search."""
+        if not self._residuals:
+            return None
+        formula, residuals = self._formula, self._residuals.given(given)
+        used = [name for name in names_in(residuals.tree) if name not in formula.data]
+        found = search(residuals, used, formula.data, bounds_of(formula), self._seed)
+        usual = {name: DEFAULT_START for name in formula.variables if name not in given}
+        return found and {**usual, **found}
 
     @cached_property
-    def _residual(self) -> Node:
-        """Its mean square is the loss."""
-        equation = self._equation
-        residual = equation.loss.residual(*equation.sides)
-        return stabilise(with_reductions_fixed(residual, equation.data, equation.precise.rows))
+    def _residuals(self) -> Residuals | None:
+        return residuals_of(self._formula, self._maximize)
 
     @cached_property
     def _best(self) -> Values | None:
-        return self._search({})
+        return self._known or self.search({})
 
-    def _search(self, given: Values) -> Values | None:
-        equation = self._equation
-        residual = rewrite(
-            self._residual, lambda n: number(given[n.name]) if n.name in given else n
-        )
-        names = [name for name in equation.variables if name not in given]
-        observed = np.asarray(equation.precise.observed)
-        return search(residual, names, equation.data, observed, self._seed)
+    @cached_property
+    def _objective(self) -> Objective:
+        return self._formula.objective(np.float64, self._maximize)
+
+    def _value(self, values: Values) -> float:
+        point = [values[name] for name in self._formula.variables]
+        return self._objective.value(self._formula.region.clip(point))
 
     def _rounded(self, found: Values, given: Values) -> Values:
-        loss = self._equation.precise
-
-        def value(values: Values) -> float:
-            return loss.value([{**given, **values}[name] for name in loss.variables])
-
-        allowed = _ROUNDED_LOSS * value(found) + _ROUNDED_EXACT_FIT * loss.value_without_a_fit
+        least = self._value({**given, **found})
+        allowed = least + _ROUNDED_LOSS * abs(least)
+        allowed += _ROUNDED_EXACT_FIT * self._objective.value_without_a_fit
         for digits in range(_FEWEST_DIGITS, 17):
             rounded = {name: float(f"{x:.{digits}g}") + 0.0 for name, x in found.items()}
-            if value(rounded) <= allowed:
+            if self._value({**given, **rounded}) <= allowed:
                 return rounded
         return found
+
+
+def bounds_of(formula: Formula) -> Bounds:
+    ranges = zip(formula.variables, formula.region.lows, formula.region.highs, strict=False)
+    return {name: (low, high) for name, low, high in ranges if (low, high) != (-math.inf, math.inf)}
+
+
+def residuals_of(formula: Formula, maximize: bool = False) -> Residuals | None:
+    """None unless the loss may have several minima, and the lowest is worth finding.
+
+    With parameters on both sides it is not: y^p = a*x has a loss of 0 once both sides vanish.
+    """
+    data, rows = formula.data, len(next(iter(formula.data.values())))
+    if len(formula.variables) > _MOST_PARAMETERS:
+        return None
+    if not isinstance(formula, Equation):
+        trees = _inside_a_loss(with_reductions_fixed(formula.tree, data, rows), formula, maximize)
+    elif formula.predicts_data and not formula.misfit.is_logistic_regression:
+        residual = with_reductions_fixed(formula.loss.residual(*formula.sides), data, rows)
+        trees = residual, formula.observed, formula.weighting.root if formula.weighting else ONE
+    else:
+        return None
+    if not trees or len(walk(tree := stabilise(trees[0]))) > _MOST_NODES:
+        return None
+    names = [name for name in names_in(tree) if name not in data]
+    # A mean over parameters needs every row, and the search takes a sample.
+    if first_reduction(tree) or len(linear_parameters(tree, *names)) == len(names):
+        return None
+    observed, roots = (np.broadcast_to(evaluate(x, data, rows), rows) for x in trees[1:])
+    is_usable = np.isfinite(observed).all() and np.isfinite(roots).all()
+    return Residuals(tree, observed, roots) if is_usable else None
+
+
+_MOST_GAIN = number(50)  # by which a row may lower a likelihood's loss: a density of e^50
+_STAND_IN = symbol("`part")  # no user's name has a `
+
+
+def _inside_a_loss(loss: Node, formula: Formula, maximize: bool) -> tuple[Node, Node, Node] | None:
+    """A typed loss's residual, what is observed in it, and the root of its weight.
+
+    Squares, absolute values and Huber's loss hold the residual as a sum with a term of data.
+    Poisson's and the log loss hold it as y*ln(model). Failing that, each row's cost is searched.
+    """
+    means = [node for node in walk(loss) if node.op in REDUCTIONS]
+    if not means or len(walk(loss)) > 2 * _MOST_NODES:
+        return None
+
+    def is_data(node: Node) -> bool:
+        return bool(names := names_in(node)) and formula.data.keys() >= {*names}
+
+    def count(node: Node) -> int:
+        return len({*names_in(node)} - formula.data.keys())
+
+    found = []
+    for node in walk(*means):
+        terms = [node]
+        for term in terms:
+            terms += term.args if term.op in ("+", "-", "neg") else ()
+        found += [(node, term) for term in terms[1:] if is_data(term)][:1]
+        if node.op == "*":
+            pairs = (node.args, node.args[::-1])
+            logs = [(log.args[0], y) for y, log in pairs if is_data(y) and log.op == "ln"]
+            found += [(apply("-", model, y), y) for model, y in logs]
+    found.sort(key=lambda pair: (-count(pair[0]), len(walk(pair[0]))))
+    if found and 2 * count(found[0][0]) > len(formula.variables):
+        residual, observed = found[0]
+        if (model := stabilise(residual.args[0])).op == "sigmoid":
+            names = formula.variables
+            if len(linear_parameters(model.args[0], *names)) == len(names):
+                return None  # logistic regression has one minimum
+        weight = _slope(means[0].args[0], apply("^", residual, number(2)))
+        return residual, observed, apply("sqrt", apply("abs", weight)) if is_data(weight) else ONE
+    if len(means) > 1 or names_in(slope := _slope(loss, means[0])):
+        return None
+    cost = means[0].args[0]
+    cost = cost if (evaluate(slope) > 0) != maximize else apply("neg", cost)
+    return apply("sqrt", apply("+", cost, _MOST_GAIN)), symbol(next(iter(formula.data))), ONE
+
+
+def _slope(root: Node, part: Node) -> Node:
+    marked = rewrite(root, lambda node: _STAND_IN if node is part else node)
+    return gradient(marked, [_STAND_IN.name])[0]
 
 
 _TRIAL_ROWS, _JUDGING_ROWS = 160, 2000  # so that a million rows cost no more than a few thousand
@@ -143,11 +243,15 @@ _MOST_WORK = 4000  # rounds × nodes, so that a long equation does not take minu
 
 @np.errstate(all="ignore")  # most candidates are absurd
 def search(
-    residual: Node, names: Sequence[str], data: Mapping[str, Floats], observed: Floats, seed: int
+    residuals: Residuals,
+    names: Sequence[str],
+    data: Mapping[str, Floats],
+    bounds: Bounds,
+    seed: int,
 ) -> Values | None:
-    """Values for `names` that make mean(residual^2) least. None if none gives it a value."""
-    random = np.random.default_rng(seed)
-    curve, sampler = Curve(residual, names, data), _Sampler(data, observed, random)
+    """Values for `names` that make the mean square least. None if none gives it a value."""
+    random, observed = np.random.default_rng(seed), residuals.observed
+    curve, sampler = Curve(residuals.tree, names, data, bounds), Sampler(data, residuals, random)
     rows = sampler.for_judging()
     point = np.empty(0)
     if curve.nonlinear:
@@ -167,7 +271,7 @@ def search(
 
 
 def _finalists(
-    curve: Curve, candidates: CandidateMaker, sampler: "_Sampler", judging: Sample
+    curve: Curve, candidates: CandidateMaker, sampler: "Sampler", judging: Sample
 ) -> tuple[Floats, Floats]:
     """The best points of all rounds and their losses, the best first."""
     # One round covers a lone parameter's range. More bring other combinations, and other rows.
@@ -184,8 +288,8 @@ def _finalists(
             points = candidates.drawn(_CANDIDATES, rows)
         points = points[curve.losses(points, rows).argsort(kind="stable")]
         for count, steps in _POLISHING:
-            points, _ = curve.polish(points[:count], rows, steps)
-        points, losses = curve.polish(points[:_FINALISTS], judging, _FINAL_STEPS)
+            points, _ = _best_first(*curve.polish(points[:count], rows, steps))
+        points, losses = _best_first(*curve.polish(points[:_FINALISTS], judging, _FINAL_STEPS))
         finalists.append(points)
         is_new = not len(_ties(np.array([_PROGRESS * least]), losses[0], judging))
         idle = 0 if is_new else idle + 1
@@ -195,7 +299,12 @@ def _finalists(
             break
     points = np.vstack(finalists)
     points = points[curve.losses(points, judging).argsort(kind="stable")]
-    return curve.polish(points[: 4 * _FINALISTS], judging, _LAST_STEPS)
+    return _best_first(*curve.polish(points[: 4 * _FINALISTS], judging, _LAST_STEPS))
+
+
+def _best_first(points: Floats, losses: Floats) -> tuple[Floats, Floats]:
+    order = losses.argsort(kind="stable")
+    return points[order], losses[order]
 
 
 def _conventional(curve: Curve, point: Floats, rows: Sample) -> Floats:
@@ -231,17 +340,18 @@ def _sign_changes(point: Floats) -> Iterator[Floats]:
 
 def _ties(losses: Floats, least: float, rows: Sample) -> Integers:
     """The places of the losses that are as good as `least`."""
-    rounding = np.mean((_EXACT_FIT * rows.observed) ** 2)
+    rounding = np.sum((_EXACT_FIT * rows.observed * rows.weights) ** 2)
     return np.flatnonzero(losses <= least * (1 + _SAME_LOSS) + rounding)
 
 
-class _Sampler:
+class Sampler:
     """A narrow peak holds few rows, so a sample gets the highest and lowest ones as well."""
 
     def __init__(
-        self, data: Mapping[str, Floats], observed: Floats, random: np.random.Generator
+        self, data: Mapping[str, Floats], residuals: Residuals, random: np.random.Generator
     ) -> None:
-        self._data, self._observed, self._random = data, observed, random
+        self._data, self._residuals, self._random = data, residuals, random
+        observed = residuals.observed
         self._count = len(observed)
         self.leaves_rows_out = self._count > _TRIAL_ROWS
         # A candidate that has no value somewhere usually has none at the end of a column.
@@ -271,4 +381,5 @@ class _Sampler:
 
     def _rows(self, chosen: Integers, counts: Floats) -> Sample:
         columns = {name: values[chosen] for name, values in self._data.items()}
-        return Sample(columns, self._observed[chosen], np.sqrt(counts / counts.sum()))
+        _, observed, roots = self._residuals
+        return Sample(columns, observed[chosen], roots[chosen] * np.sqrt(counts / counts.sum()))

@@ -171,6 +171,7 @@ def _bounds(model: Ensemble, scores: Floats, level: float) -> Floats:
 
 def _check(model: Ensemble, options: PredictOptions) -> None:
     classes = model.schema.classes
+    options.refuse("solve", because="is for an equation that gdcli descend fitted")
     if classes:
         options.refuse("interval", because="needs a model that predicts a number")
     elif not model.residuals:

@@ -1,74 +1,169 @@
 """What a fitted equation says of new rows."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from threading import Lock
 
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.columns import Floats, NumberColumn
-from gdcli.data.matching import FittedRange, Input
+from gdcli.data.columns import Floats, Integers, NumberColumn
+from gdcli.data.matching import FittedRange, Input, Vocabulary
 from gdcli.data.schema import Feature
 from gdcli.data.table import Table
 from gdcli.data.table_file import Batch
-from gdcli.errors import Notify, UsageError, listing, shorten
+from gdcli.errors import Notify, UsageError, listing, plural, shorten
 from gdcli.expression.printer import to_text
-from gdcli.fitting.fit import UNIT_NAMES, FittedEquation, plain_unit
+from gdcli.expression.tree import first_reduction, names_in
+from gdcli.fitting.fit import (
+    UNIT_NAMES,
+    Columns,
+    Fits,
+    FittedEquation,
+    grouping_of,
+    plain_unit,
+    solve,
+)
 from gdcli.fitting.losses import LogLoss
 from gdcli.predict.options import PredictOptions
 
 _ROUNDING = 1e-12  # of a range that went through --standardize and back
 
+# Each notice is about a count of rows, and the column that is solved for.
+_NO_FIT = "no prediction for {rows} whose group has no fit."
+_OUTSIDE = "the range that was fitted for their own group does not hold {rows}."
+_NO_SOLUTION = "for {rows}, no {name} in the fitted range gives the observation."
+_SEVERAL = "for {rows}, several values of {name} in the fitted range give the observation."
+_NO_END = "the interval is open at one end or both for {rows}, so that cell is empty."
+
 
 class FitPredictor:
-    def __init__(self, fit: FittedEquation, options: PredictOptions, notify: Notify) -> None:
+    def __init__(self, fits: Fits, options: PredictOptions, notify: Notify) -> None:
         boosting_only = ("why", "reasons", "probabilities", "cutoff")
         options.refuse(*boosting_only, because="is for a boosted model, not a fitted equation")
-        if options.interval and not fit.has_intervals:
+        fit, equations = fits.first, fits.equations.values()
+        if options.interval and not any(each.has_intervals for each in equations):
             raise _no_intervals(fit)
-        for caveat in caveats(fit):
-            notify(caveat)
-        self._fit, self._level = fit, options.interval
+        self._fits, self._level = fits, options.interval
+        self._unknown = _column_to_solve(fit, options.solve) if options.solve else None
+        self._counts, self._counting = Counter[str](), Lock()
         self.schema = fit.schema
-        self.inputs: Sequence[Input] = list(map(self._input, fit.schema.features))
         self.names: Sequence[str] = ["prediction", *(["lower", "upper"] if self._level else [])]
-
-    def closing_notices(self) -> Sequence[str]:
-        return ()
+        needed = {*fit.ranges, fits.by, *(fit.error_columns if self._level else ())}
+        needed |= {*names_in(fit.left)} if self._unknown else set()
+        self.inputs: Sequence[Input] = [
+            self._input(feature)
+            for feature in dict.fromkeys([*fit.schema.features, fit.schema.target])
+            if feature.name in needed - {self._unknown}
+        ]
+        for caveat in caveats(fits, self._unknown):
+            notify(caveat)
+        if self._level and (names := fit.error_columns):
+            notify(f"--interval takes each new row's error from {listing(names)}, as the fit did.")
+        if self._level and any(any(each.remarks) for each in equations):
+            notify(
+                "The fit's residuals had far rows, a pattern or an uneven spread, so the "
+                "intervals may not hold what they claim. gdcli show says which."
+            )
 
     def ranks(self, table: Table) -> Floats:
-        return self._fit.values(_columns(table, self._fit))
+        ranks: Floats = self._answers(table, Counter())[0]
+        return ranks
 
     def predict(self, table: Table, cells: Batch) -> list[pa.Array]:
-        columns = _columns(table, self._fit)
-        bounds = self._fit.bounds(columns, self._level) if self._level else ()
-        return [pa.array(x, mask=np.isnan(x)) for x in (self._fit.values(columns), *bounds)]
+        counts = Counter[str]()
+        answers = self._answers(table, counts)
+        with self._counting:
+            self._counts += counts
+        return [pa.array(x, mask=np.isnan(x)) for x in answers]
+
+    def closing_notices(self) -> Iterator[str]:
+        for notice in (_NO_FIT, _OUTSIDE, _NO_SOLUTION, _SEVERAL, _NO_END):
+            if count := self._counts[notice]:
+                yield notice.format(rows=plural(int(count), "row"), name=self._unknown)
+
+    def _answers(self, table: Table, counts: Counter[str]) -> Floats:
+        """A line for each of the names."""
+        features = (needed.feature for needed in self.inputs)
+        columns: dict[str, Floats] = {}
+        groups: Mapping[str, Integers | slice] = {"": slice(None)}
+        for feature, column in zip(features, table.columns.values(), strict=True):
+            if isinstance(column, NumberColumn):
+                columns[feature.name] = column.values / plain_unit(feature.form)
+                column = replace(column, form=feature.form or column.form)  # as labels are spelled
+            if feature.name == self._fits.by:
+                groups = grouping_of(column).rows()
+        answers = np.full((len(self.names), len(table.lines)), np.nan)
+        for label, rows in groups.items():
+            if fit := self._fits.equations.get(label):
+                own = {name: values[rows] for name, values in columns.items()}
+                found = self._of_group(fit, own, counts)[: len(answers) if fit.has_intervals else 1]
+                answers[: len(found), rows] = found
+            else:
+                counts[_NO_FIT] += len(table.lines[rows])
+        return answers
+
+    def _of_group(
+        self, fit: FittedEquation, columns: Columns, counts: Counter[str]
+    ) -> list[Floats]:
+        level = self._level if fit.has_intervals else None
+        if self._fits.by:
+            known = [name for name in fit.ranges if name in columns]
+            ends = ((columns[name], *_with_margin(*fit.ranges[name])) for name in known)
+            counts[_OUTSIDE] += np.any([(x < low) | (x > high) for x, low, high in ends], 0).sum()
+        if not self._unknown:
+            return [fit.values(columns), *(fit.bounds(columns, level) if level else ())]
+        found = solve(fit, self._unknown, columns, level)
+        counts[_NO_SOLUTION] += (found.counts == 0).sum()
+        counts[_SEVERAL] += (found.counts > 1).sum()
+        counts[_NO_END] += ((found.counts == 1) & np.isnan(found.lower + found.upper)).sum()
+        return list(found[1:])
 
     def _input(self, feature: Feature) -> Input:
-        least, most = np.multiply(self._fit.ranges[feature.name], plain_unit(feature.form))
-        margin = _ROUNDING * max(abs(least), abs(most))
-        return Input(feature, FittedRange(least - margin, most + margin))
+        fits = self._fits
+        if not feature.form:
+            return Input(
+                feature, Vocabulary([*fits.equations], feature.verbatim, self.schema.rules)
+            )
+        if fits.by or feature.name not in fits.first.ranges:
+            return Input(feature)
+        ends = np.multiply(fits.range_of(feature.name), plain_unit(feature.form))
+        return Input(feature, FittedRange(*_with_margin(*ends)))
 
 
-def caveats(fit: FittedEquation) -> Iterator[str]:
+def caveats(fits: Fits, solved_for: str | None = None) -> Iterator[str]:
     """What one could mistake about the predictions."""
-    if fit.left.op != "name":
+    fit, schema = fits.first, fits.first.schema
+    predicted = next((each for each in schema.features if each.name == solved_for), schema.target)
+    if fit.left.op != "name" and not solved_for:
         left = shorten(to_text(fit.left) or "")
-        yield f"The prediction is the value of {left}, not of {fit.schema.target.name}."
-    elif (form := fit.schema.target.form) and form.scale in UNIT_NAMES:
-        yield f"The prediction is in {UNIT_NAMES[form.scale]}."
-    if names := fit.quality.undetermined:
+        yield f"The prediction is the value of {left}, not of {predicted.name}."
+    elif predicted.form and predicted.form.scale in UNIT_NAMES:
+        yield f"The prediction is in {UNIT_NAMES[predicted.form.scale]}."
+    loose = (name for each in fits.equations.values() for name in each.quality.undetermined)
+    if names := list(dict.fromkeys(loose)):
         yield (
             f"The data could not pin down {listing(names)}, so the predictions hold only for "
             "rows whose columns go together as they did there."
         )
 
 
-def _columns(table: Table, fit: FittedEquation) -> dict[str, Floats]:
-    return {
-        feature.name: column.values / plain_unit(feature.form)
-        for feature, column in zip(fit.schema.features, table.columns.values(), strict=True)
-        if isinstance(column, NumberColumn)
-    }
+def _with_margin(least: float, most: float) -> tuple[float, float]:
+    margin = _ROUNDING * max(abs(least), abs(most))
+    return least - margin, most + margin
+
+
+def _column_to_solve(fit: FittedEquation, text: str) -> str:
+    known = {name.casefold(): name for name in fit.ranges} | {name: name for name in fit.ranges}
+    name = known.get(text.strip("`"), known.get(text.strip("`").casefold()))
+    if name is None or name == fit.schema.target.name:
+        columns = listing([name for name in fit.ranges if name != fit.schema.target.name])
+        raise UsageError(f"--solve needs a column on the right of the equation: {columns}.")
+    listed = {column.name for column in (fit.schema.target, *fit.schema.features)}
+    if first_reduction(fit.left) or not listed >= {*names_in(fit.left)}:
+        raise UsageError("This file lacks what --solve needs of the left side.", "Fit it again.")
+    return name
 
 
 def _no_intervals(fit: FittedEquation) -> UsageError:
@@ -77,6 +172,8 @@ def _no_intervals(fit: FittedEquation) -> UsageError:
             "--interval is the range of a new observation, and under --loss log that is 0 or 1.",
             "The prediction is the probability of 1.",
         )
+    if fit.penalty:
+        return UsageError("--interval needs standard errors, and a fit with a penalty has none.")
     if fit.quality.spare_rows <= 0:
         return UsageError("--interval needs a fit to more rows than it has parameters.")
     return UsageError(

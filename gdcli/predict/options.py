@@ -12,6 +12,7 @@ from gdcli.options import (
     Flag,
     Kind,
     Options,
+    Text,
     Texts,
     option,
 )
@@ -41,6 +42,13 @@ class PredictOptions(Options):
         PREDICTIONS,
         "For a number: add the range of a new observation, such as 0.95.",
         "LEVEL",
+    )
+    solve: str | None = option(
+        None,
+        Text(),
+        PREDICTIONS,
+        "For a fitted equation: read the curve backwards, to this column's value.",
+        "COLUMN",
     )
     columns: tuple[str, ...] = option(
         (),

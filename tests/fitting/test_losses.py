@@ -8,6 +8,7 @@ from gdcli import descend
 from gdcli.descent.objective import Objective
 from gdcli.expression.parser import parse
 from gdcli.expression.program import evaluate
+from gdcli.fitting.equation import printed_loss
 from gdcli.fitting.losses import LeastSquares, LogLoss, linear_parameters
 from gdcli.views.charts.equation import curve
 
@@ -27,7 +28,7 @@ def test_the_hessian_is_that_of_the_printed_loss(loss, right, rows):
     random = np.random.default_rng(0)
     table = {"x": random.uniform(0.1, 3, rows), "y": random.integers(2, size=rows).astype(float)}
     sides, names, point = (parse("y"), parse(right)), ["a", "c", "k"], [0.8, 0.3, 1.2]
-    plain = Objective(loss.printed(*sides), names, table)
+    plain = Objective(printed_loss(loss, sides, None, None), names, table)
     assert loss(*sides, names, table).hessian(point) == pytest.approx(plain.hessian(point))
 
 
@@ -66,7 +67,7 @@ def test_a_control_is_an_ordinary_row(right, k):
     (control,) = run.predict({"x": [0.0]}, interval=0.95).to_pylist()
     assert control["lower"] < control["prediction"] < control["upper"]
     assert control["prediction"] == pytest.approx(response(DOSES, *shares)[0], rel=1e-4)
-    drawn = curve(run.fit.equation, "x", (-1e-6, 1.1e-5), 0, "fit")
+    drawn = curve(run.fit.fits.first, "x", (-1e-6, 1.1e-5), 0, "fit")
     assert drawn.y[drawn.x == 0] == pytest.approx([control["prediction"]])
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from gdcli import descend, load
 from gdcli.errors import DataError, GdcliWarning
-from gdcli.expression.student import t_multiplier
+from gdcli.fitting.quality import t_multiplier
 
 LINE = ("y = m*x + b", "--data", "samples/points.csv")
 T_95_10 = 2.228138851986
@@ -64,6 +64,7 @@ def test_a_lines_interval_is_the_textbooks(gdcli, saved, write):
         ("a*(x - mean(x))^3 + b*(x - mean(x))^2 + c*x + d", {}),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The fit.s residuals")
 def test_the_interval_does_not_depend_on_how_the_curve_is_written(right, options):
     x = np.arange(2000, 2020.0)
     table = {"x": x, "y": np.sin(x / 3) + np.random.default_rng(0).normal(0, 0.1, 20)}

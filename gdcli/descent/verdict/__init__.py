@@ -17,6 +17,7 @@ class Verdict(StrEnum):
     UNBOUNDED = "unbounded"
     UNDEFINED = "undefined"
     INFEASIBLE = "infeasible"
+    TOO_FEW_ROWS = "too_few_rows"  # of a group, which is then not run
 
     @property
     def mirrored(self) -> "Verdict":

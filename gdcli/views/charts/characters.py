@@ -125,7 +125,7 @@ def _draw_series(figure: Any, series: Series, x_range: Range, y_range: Range) ->
                 figure.draw(
                     figure.signal(x[piece].tolist(), y[piece].tolist(), marker=marker).lines()
                 )
-    if series.mark not in ("line", "steps", "dashed") and inside.any():
+    if series.mark not in ("line", "steps", "dashed", "errors") and inside.any():
         is_contour = series.mark == "dots" and series.colour == GREY and not series.label
         marker = plotext.marker(
             "braille" if is_contour else _symbol(series), _colour(series.colour)

@@ -1,19 +1,30 @@
-"""A fitted equation over its columns: a curve with its band, or a classifier's boundary."""
+"""Fitted equations in pictures: curves with their bands and rows, residuals, and groups."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from gdcli.data.columns import Floats
+from gdcli.data.columns import Floats, Form, sample_rows
+from gdcli.descent.objective import Point
+from gdcli.descent.problem import Formula
+from gdcli.descent.redundancy import per_row
+from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.printer import to_text
-from gdcli.expression.tree import Node
-from gdcli.fitting.fit import FittedEquation, plain_unit
+from gdcli.expression.rounding import stabilise
+from gdcli.expression.tree import Node, first_reduction
+from gdcli.fitting.equation import Equation, quality_of, remarks_of
+from gdcli.fitting.fit import Fits, FittedEquation, plain_unit
+from gdcli.fitting.groups import Groups
 from gdcli.fitting.losses import LogLoss
+from gdcli.fitting.quality import LEVEL
 from gdcli.views.charts.picture import (
     GREY,
+    INK,
+    VIOLET,
     Animation,
     Band,
     Boundary,
@@ -23,6 +34,8 @@ from gdcli.views.charts.picture import (
     PanelMaker,
     Series,
     Timeline,
+    diagonal,
+    zero_line,
 )
 from gdcli.views.charts.scales import (
     AxisTicks,
@@ -33,50 +46,15 @@ from gdcli.views.charts.scales import (
     padded_range,
     ticks_for,
 )
+from gdcli.views.charts.scene import Scene, Track, step_caption
 from gdcli.views.maths import maths, tree
 
 _CURVE_SAMPLES, _PLANE_SAMPLES = 400, 120
-_LEVEL = 0.95
-_MOST_CURVES = 12
+_MOST_PANELS = 24  # of one kind
+_MOST_COLOURS = 7  # groups that one panel can tell apart
+_MOST_STATED = 6  # parameters in a caption
 _WIDE_RATIO = 1000  # of a column's ends, from which its axis may be logarithmic
 _LEFT_EDGE = 0.05  # of an even axis
-
-
-def equation_animation(equation: FittedEquation) -> Animation:
-    """A saved fit holds no rows, so it is drawn over the ranges that it was fitted on."""
-    names = list(equation.ranges)
-
-    def curves(chosen: Sequence[str], window: Window) -> list[Panel]:
-        return [_curve_panel(equation, name, window) for name in chosen]
-
-    panels: dict[str, PanelMaker] = {"fit": partial(curves, names[:_MOST_CURVES] or [""])}
-    if equation.loss is LogLoss and len(names) == 2:
-        panels = {"boundary": lambda window: [_boundary_panel(equation, window)], **panels}
-    title = maths("{} = {}", tree(equation.left), tree(equation.right))
-    timeline = Timeline("epoch", [0], f"fitted to {plural(equation.quality.rows, 'row')}")
-    singles = {name: partial(curves, [name]) for name in names}
-    return Animation(title, timeline, panels, list(panels), list(panels), singles)
-
-
-def _column_range(equation: FittedEquation, name: str) -> Range:
-    return padded_range(equation.ranges.get(name, (0, 1)), margin=0.05)
-
-
-def curve_range(equation: FittedEquation, name: str, window: Window) -> Range:
-    """For a column along the x axis."""
-    if window.x or not _spans_decades(equation, name):
-        return window.x or _column_range(equation, name)
-    return log_range(equation.ranges[name])
-
-
-def _spans_decades(equation: FittedEquation, name: str) -> bool:
-    """As doses do. On an even axis, most of the curve's rise would lie against the left edge."""
-    low, high = equation.ranges.get(name, (0, 1))
-    if not 0 < _WIDE_RATIO * low <= high:
-        return False
-    x = np.geomspace(low, high, _CURVE_SAMPLES)
-    y = np.broadcast_to(equation.values(_columns(equation, name, x)), x.shape)
-    return bool(np.ptp(y[x < _LEFT_EDGE * high]) > np.ptp(y[x >= _LEFT_EDGE * high]))
 
 
 def side_label(side: Node) -> str:
@@ -84,84 +62,19 @@ def side_label(side: Node) -> str:
     return side.name or to_text(side, 200) or "observed"
 
 
-def _column_ticks(equation: FittedEquation, name: str, limits: Range) -> AxisTicks:
-    form = next((f.form for f in equation.schema.features if f.name == name), None)
-    unit = plain_unit(form)
-    ticks = ticks_for(form, (limits[0] * unit, limits[1] * unit))
-    return [(place / unit, text) for place, text in ticks]
-
-
-def over_column(panel: Panel, equation: FittedEquation, name: str) -> Panel:
-    """With the scale and the ticks that suit the column along its x axis."""
-    log_x = panel.x_range[0] > 0 and _spans_decades(equation, name)
-    return replace(panel, log_x=log_x, x_ticks=_column_ticks(equation, name, panel.x_range))
-
-
 def curve(equation: FittedEquation, name: str, limits: Range, colour: int, label: str) -> Series:
     x, columns = _along(equation, name, limits)
     return Series(x, np.broadcast_to(equation.values(columns), x.shape), "line", colour, label)
 
 
-def band(equation: FittedEquation, name: str, limits: Range) -> Iterator[Band]:
+def _band(equation: FittedEquation, name: str, limits: Range, colour: int = 0) -> Iterator[Band]:
+    """Where a new row's error is a column of its own, only the curve's band is known."""
     if equation.has_intervals:
-        x, columns = _along(equation, name, limits)
-        low, high = (np.broadcast_to(edge, x.shape) for edge in equation.bounds(columns, _LEVEL))
-        yield Band(x, low, high, 0, f"{_LEVEL:.0%} band for a new row")
-
-
-def crossings(probabilities: Series) -> Iterator[Layer]:
-    """Where a curve of probabilities passes a half."""
-    x, y = probabilities.x, probabilities.y - 0.5
-    before = np.flatnonzero(y[:-1] * y[1:] < 0)
-    places = x[before] - y[before] * (x[before + 1] - x[before]) / (y[before + 1] - y[before])
-    for place in places:
-        yield Series(np.full(2, place), np.array([0, 1]), "dashed", GREY, "boundary")
-    if len(places) == 1:
-        yield Caption(f"probability 0.5 at {label_number(places[0])}")
-
-
-def boundary(equation: FittedEquation, x_range: Range, y_range: Range) -> Boundary:
-    """In log odds, which run evenly between the samples where a probability would leap."""
-    x, y = (np.linspace(*limits, _PLANE_SAMPLES) for limits in (x_range, y_range))
-    chances = equation.values(dict(zip(equation.ranges, np.meshgrid(x, y), strict=True)))
-    chances = np.clip(chances, np.finfo(float).eps, 1 - np.finfo(float).eps)
-    return Boundary(x, y, np.log(chances / (1 - chances)))
-
-
-def plane_panel(equation: FittedEquation, window: Window) -> Panel:
-    """Empty axes over two columns."""
-    x, y = equation.ranges
-    x_range, y_range = (
-        window.x or _column_range(equation, x),
-        window.y or _column_range(equation, y),
-    )
-    x_ticks, y_ticks = _column_ticks(equation, x, x_range), _column_ticks(equation, y, y_range)
-    return Panel("The boundary", x, y, [], x_range, y_range, x_ticks=x_ticks, y_ticks=y_ticks)
-
-
-def _boundary_panel(equation: FittedEquation, window: Window) -> Panel:
-    panel, none = plane_panel(equation, window), np.zeros(0)
-    keys = [Series(none, none, "dots", code, class_name(equation, code)) for code in (0, 1)]
-    return replace(panel, layers=[boundary(equation, panel.x_range, panel.y_range), *keys])
-
-
-def class_name(equation: FittedEquation, code: int) -> str:
-    return f"{side_label(equation.left)} = {code}"
-
-
-def _curve_panel(equation: FittedEquation, name: str, window: Window) -> Panel:
-    limits = curve_range(equation, name, window)
-    line, bands = curve(equation, name, limits, 0, "fit"), list(band(equation, name, limits))
-    layers: list[Layer] = [*bands, line]
-    y_range = padded_range(line.y, *(edge for b in bands for edge in (b.low, b.high)))
-    if len(equation.ranges) > 1:
-        layers.append(Caption("other columns at the middle of their ranges"))
-    elif equation.loss is LogLoss:
-        layers += crossings(line)
-    if equation.loss is LogLoss:
-        y_range = padded_range([0, 1])
-    panel = Panel(name or "The fit", name, side_label(equation.left), layers, limits, y_range)
-    return over_column(panel, equation, name)
+        (x, columns), of_curve = _along(equation, name, limits), bool(equation.error_columns)
+        low, high = (np.broadcast_to(y, x.shape) for y in equation.bounds(columns, LEVEL, of_curve))
+        yield Band(
+            x, low, high, colour, f"{LEVEL:.0%} band for {'the curve' if of_curve else 'a new row'}"
+        )
 
 
 def _along(
@@ -178,3 +91,359 @@ def _along(
 def _columns(equation: FittedEquation, name: str, x: Floats) -> Mapping[str, Floats]:
     middles = {other: np.full_like(x, sum(ends) / 2) for other, ends in equation.ranges.items()}
     return middles | {name: x}
+
+
+def _crossings(probabilities: Series) -> Iterator[Layer]:
+    """Where a curve of probabilities passes a half."""
+    x, y = probabilities.x, probabilities.y - 0.5
+    before = np.flatnonzero(y[:-1] * y[1:] < 0)
+    places = x[before] - y[before] * (x[before + 1] - x[before]) / (y[before + 1] - y[before])
+    for place in places:
+        yield Series(np.full(2, place), np.array([0, 1]), "dashed", GREY, "boundary")
+    if len(places) == 1:
+        yield Caption(f"probability 0.5 at {label_number(places[0])}")
+
+
+def _estimates(equation: FittedEquation) -> Iterator[Caption]:
+    """As a lab report states them: with two digits of the error, and the value to match."""
+    stated, errors = [], equation.quality.standard_errors
+    for (name, x), error in zip(equation.parameters.items(), errors, strict=True):
+        text = label_number(x)
+        if error > 0:
+            decimals = 1 - math.floor(math.log10(error))
+            digits = max(1, decimals + 1 + math.floor(math.log10(abs(x) or error)))
+            text = f"{label_number(round(x, decimals), digits)} ± {label_number(error, 2)}"
+        stated.append(f"{name} = {text}".replace(" ", "\xa0"))
+    if len(stated) <= _MOST_STATED:
+        yield Caption(",  ".join(stated))
+
+
+class _Axis:
+    """A column along the x axis, over all that one or more equations were fitted to."""
+
+    def __init__(self, equations: Sequence[FittedEquation], name: str, window: Window) -> None:
+        self.name, first = name, equations[0]
+        self._form = next(each.form for each in first.schema.features if each.name == name)
+        ends = np.ravel([equation.ranges[name] for equation in equations])
+        low, high, is_log = ends.min(), ends.max(), False
+        # As for doses. On an even axis, most of the curve's rise would lie against the left edge.
+        if 0 < _WIDE_RATIO * low <= high:
+            x = np.geomspace(low, high, _CURVE_SAMPLES)
+            y = np.broadcast_to(first.values(_columns(first, name, x)), x.shape)
+            is_log = np.ptp(y[x < _LEFT_EDGE * high]) > np.ptp(y[x >= _LEFT_EDGE * high])
+        self.limits = window.x or (log_range(ends) if is_log else padded_range(ends, margin=0.05))
+        self._is_log = bool(is_log and self.limits[0] > 0)
+
+    def panel(self, title: str, y_label: str, layers: Sequence[Layer], y_range: Range) -> Panel:
+        panel = Panel(title, self.name, y_label, layers, self.limits, y_range)
+        return replace(panel, log_x=self._is_log, x_ticks=_ticks(self._form, self.limits))
+
+
+def _ticks(form: Form | None, limits: Range) -> AxisTicks:
+    unit = plain_unit(form)
+    ticks = ticks_for(form, (limits[0] * unit, limits[1] * unit))
+    return [(place / unit, text) for place, text in ticks]
+
+
+def _plane_panel(equation: FittedEquation, window: Window, points: Sequence[Series]) -> Panel:
+    """Axes over two columns, with the `points` of each class."""
+    x, y = equation.schema.features[:2]
+    x_range, y_range = (
+        given or padded_range(equation.ranges[feature.name], margin=0.05)
+        for given, feature in ((window.x, x), (window.y, y))
+    )
+    name = side_label(equation.left)
+    dots = [each._replace(colour=n, label=f"{name} = {n}") for n, each in enumerate(points)]
+    panel = Panel("The boundary", x.name, y.name, dots, x_range, y_range)
+    return replace(panel, x_ticks=_ticks(x.form, x_range), y_ticks=_ticks(y.form, y_range))
+
+
+def _boundary(equation: FittedEquation, panel: Panel) -> Boundary:
+    """In log odds, which run evenly between the samples where a probability would leap."""
+    x, y = (np.linspace(*limits, _PLANE_SAMPLES) for limits in (panel.x_range, panel.y_range))
+    chances = equation.values(dict(zip(equation.ranges, np.meshgrid(x, y), strict=True)))
+    chances = np.clip(chances, np.finfo(float).eps, 1 - np.finfo(float).eps)
+    return Boundary(x, y, np.log(chances / (1 - chances)))
+
+
+# The rows of a fit, and the run that drew the equation through them.
+
+
+class _Rows:
+    """As many of a run's rows as a picture can show, with every one that is far off if it can."""
+
+    def __init__(self, outcome: Diagnosis) -> None:
+        formula = outcome.run.problem.formula
+        assert isinstance(formula, Equation)
+        assert formula.lines is not None
+        self.formula, self.outcome = formula, outcome
+        is_far = np.isin(formula.lines, remarks_of(outcome).outliers)
+        far = np.flatnonzero(is_far)[sample_rows(int(is_far.sum()))]
+        self._chosen = np.union1d(sample_rows(len(is_far)), far)
+        self._is_far, self._roots = is_far[self._chosen], formula.misfit.root_weights[self._chosen]
+        self.observed, self.fitted = self.sides(outcome.point or outcome.run.problem.start)
+        self.residuals = (self.observed - self.fitted) * self._roots
+        # With parameters on both sides, or a mean over the rows, there is no curve to draw.
+        has_curve = formula.predicts_data and not first_reduction(formula.modelled)
+        self.equation = FittedEquation.of(outcome) if has_curve and outcome.point else None
+        self.has_one_input = has_curve and len(formula.inputs) == 1
+
+    def sides(self, point: Point) -> tuple[Floats, Floats]:
+        observed, fitted = (
+            per_row(self.formula.misfit, stabilise(side), point)[self._chosen]
+            for side in self.formula.sides
+        )
+        return observed, fitted
+
+    def column(self, place: int) -> Floats:
+        """In the table's own units, though the run may have standardized it."""
+        name = self.formula.inputs[place]
+        mean, sd = self.formula.scaling.get(name, (0, 1))
+        values: Floats = self.formula.data[name][self._chosen] * sd + mean
+        return values
+
+    @property
+    def x(self) -> Floats:
+        return self.column(0) if self.has_one_input else self.fitted
+
+    @property
+    def extent(self) -> Floats:
+        """The observations, from end to end of their error bars."""
+        errors = 1 / self._roots if self.formula.weighting and self._has_bars else 0 * self._roots
+        return np.column_stack([self.observed - errors, self.observed + errors])
+
+    def points(self, colour: int, label: str) -> list[Series]:
+        gaps = np.full(len(self.x), np.nan)
+        bars = Series(
+            self.x.repeat(3), np.column_stack([self.extent, gaps]).ravel(), "errors", colour
+        )
+        return [*[bars] * self._has_bars, *self.dots(self.observed, colour, label)]
+
+    def dots(self, y: Floats, colour: int, label: str) -> Iterator[Series]:
+        yield Series(self.x, y, "dots", colour, label)
+        if self._is_far.any():
+            yield Series(self.x[self._is_far], y[self._is_far], "rings", VIOLET, "far off")
+
+    @property
+    def _has_bars(self) -> bool:
+        return bool(self.formula.weighting and self.formula.weighting.is_absolute)
+
+
+def _over_rows(
+    all_rows: Sequence[_Rows], window: Window
+) -> Callable[[str, str, Sequence[Layer], Range], Panel]:
+    """Makes panels over the one column on the right, or failing that over the fitted values."""
+    equations = [rows.equation for rows in all_rows if rows.equation and rows.has_one_input]
+    if equations:
+        return _Axis(equations, all_rows[0].formula.inputs[0], window).panel
+    first = all_rows[0]
+    name = first.formula.inputs[0] if first.has_one_input else "fitted"
+    limits = window.x or padded_range(*(rows.x for rows in all_rows))
+    return lambda title, y_label, layers, y_range: Panel(
+        title, name, y_label, layers, limits, y_range
+    )
+
+
+def _residual_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, window: Window) -> Panel:
+    all_rows = [rows for _, rows in coloured.values()]
+    weighting, label = all_rows[0].formula.weighting, "observed − fitted"
+    if weighting:
+        label = f"({label}) {'/ error' if weighting.is_absolute else '× √weight'}"
+    sizes = np.concatenate([rows.residuals for rows in all_rows])
+    panel = _over_rows(all_rows, window)(title, label, [], padded_range(sizes, -sizes))
+    layers: list[Layer] = [zero_line(panel.x_range)]
+    for name, (colour, rows) in coloured.items():
+        layers += rows.dots(rows.residuals, colour, name)
+    if len(all_rows) == 1 and (fit := quality_of(all_rows[0].outcome)):
+        freedom = f"on {plural(fit.spare_rows, 'degree')} of freedom"
+        chi_squared, rmse = f"χ² = {label_number(fit.residual_sum)}", label_number(fit.rmse)
+        is_tested = fit.has_known_errors and not fit.shared
+        layers.append(Caption(f"{chi_squared} {freedom}" if is_tested else f"RMSE = {rmse}"))
+    return replace(panel, layers=layers)
+
+
+class FitPanels:
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._rows = scene, _Rows(scene.best)
+        self._name = side_label(self._rows.formula.observed)
+        self.is_classifier = {*self._rows.observed.tolist()} == {0, 1}
+
+    def fit(self, window: Window) -> Panel:
+        equation = self._rows.equation
+        if equation and len(equation.ranges) == 1:
+            return self._curve(equation, window)
+        if equation and len(equation.ranges) == 2 and self.is_classifier:
+            return self._boundary(equation, window)
+        return self._against_fitted()
+
+    def residuals(self, window: Window) -> Panel:
+        return _residual_panel({"": (INK, self._rows)}, "Residuals at the end", window)
+
+    def _curve(self, equation: FittedEquation, window: Window) -> Panel:
+        scene, axis = self._scene, _Axis([equation], next(iter(equation.ranges)), window)
+
+        def moment(step: int) -> list[Layer]:
+            lines = [
+                curve(_with(equation, point), axis.name, axis.limits, t.colour, t.label or "fit")
+                for t, point in self._points(step)
+            ]
+            if self.is_classifier:
+                return [*lines, *_crossings(lines[0])] if scene.alone else [*lines]
+            is_finished = scene.alone and step == scene.last
+            estimates = _estimates(equation) if is_finished and scene.best.has_answer else ()
+            return [
+                *(_band(equation, axis.name, axis.limits) if is_finished else ()),
+                *lines,
+                *(step_caption(scene, step, window) if window.is_moving else estimates),
+            ]
+
+        y_range = padded_range(self._rows.extent, margin=0.15)
+        panel = axis.panel("The fit", self._name, self._rows.points(INK, "data"), y_range)
+        return replace(panel, moment=moment)
+
+    def _boundary(self, equation: FittedEquation, window: Window) -> Panel:
+        """Of compared runs, the best one's."""
+        scene, rows = self._scene, self._rows
+        best = next(track for track in scene.tracks if track.outcome is scene.best)
+        dots = Series(rows.column(0), rows.column(1), "dots")
+        panel = _plane_panel(equation, window, [dots.take(rows.observed == n) for n in (0, 1)])
+        return replace(
+            panel,
+            moment=lambda step: [_boundary(_with(equation, best.point_at(step) or ()), panel)],
+        )
+
+    def _against_fitted(self) -> Panel:
+        limits = padded_range(self._rows.observed, margin=0.12)
+
+        def moment(step: int) -> list[Layer]:
+            return [
+                Series(*self._rows.sides(point)[::-1], "dots", track.colour, track.label or "rows")
+                for track, point in self._points(step)
+            ]
+
+        perfect = diagonal(limits, "a perfect fit")
+        return Panel("The fit", "fitted", self._name, [perfect], limits, limits, moment)
+
+    def _points(self, step: int) -> Iterator[tuple[Track, Point]]:
+        return ((t, point) for t in self._scene.tracks if (point := t.point_at(step)))
+
+
+def _with(equation: FittedEquation, point: Point) -> FittedEquation:
+    return replace(equation, parameters=dict(zip(equation.parameters, point, strict=True)))
+
+
+# Groups.
+
+
+def group_panels(formula: Formula) -> list[str]:
+    """Known before the run."""
+    return [*["fit", "residuals", "groups"] * isinstance(formula, Equation), "parameters"]
+
+
+@np.errstate(all="ignore")
+def group_animation(groups: Groups) -> Animation:
+    """A few groups share a panel, more get one each, and very many show just their parameters."""
+    formula, outcomes = groups.formula, groups.outcomes
+    answered = {label: outcome for label, outcome in outcomes.items() if outcome.has_answer}
+    panels: dict[str, PanelMaker] = {"parameters": lambda _: _parameter_panels(groups)}
+    title, usual = tree(formula.tree), ["parameters"]
+    if isinstance(formula, Equation):
+        title, shown = maths("{} = {}", *map(tree, formula.sides)), [*outcomes][:_MOST_PANELS]
+        coloured = {label: (n, _Rows(outcomes[label])) for n, label in enumerate(shown)}
+        fitted = {label: coloured[label] for label in shown if label in answered} or coloured
+        panels = {
+            "fit": lambda window: [_group_panel(coloured, "The fits", window)],
+            "residuals": lambda window: [_residual_panel(fitted, "Residuals", window)],
+            "groups": lambda window: [
+                _group_panel({"data": (0, rows)}, f"{groups.column}: {label}", window)
+                for label, (_, rows) in coloured.items()
+            ],
+            **panels,
+        }
+        if len(outcomes) <= _MOST_PANELS:
+            usual = ["fit", "residuals"] if len(outcomes) <= _MOST_COLOURS else ["groups"]
+    ending = f"fitted to {len(answered):,} of {plural(len(outcomes), 'group')} by {groups.column}"
+    ending = ending.replace(f"{len(outcomes):,} of ", "", groups.has_answer)
+    return Animation(title, Timeline("epoch", [0], ending), panels, usual, usual)
+
+
+def _group_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, window: Window) -> Panel:
+    all_rows = [rows for _, rows in coloured.values()]
+    y_range = padded_range(*(rows.extent for rows in all_rows), margin=0.15)
+    panel = _over_rows(all_rows, window)(
+        title, side_label(all_rows[0].formula.observed), [], y_range
+    )
+    layers: list[Layer] = [] if all_rows[0].has_one_input else [diagonal(panel.x_range)]
+    is_alone = len(all_rows) == 1
+    for label, (colour, rows) in coloured.items():
+        layers += rows.points(INK if is_alone else colour, label)
+        if not (equation := rows.equation) or not rows.outcome.has_answer:
+            layers += [Caption("no answer")] * is_alone
+            continue
+        if rows.has_one_input:
+            layers.append(curve(equation, panel.x_label, panel.x_range, colour, "fit" * is_alone))
+            layers += _band(equation, panel.x_label, panel.x_range) if is_alone else ()
+        layers += _estimates(equation) if is_alone else ()
+    return replace(panel, layers=layers)
+
+
+def _parameter_panels(groups: Groups) -> list[Panel]:
+    outcomes, panels = groups.outcomes, []
+    x, labels = np.arange(1.0, len(outcomes) + 1), [*outcomes]
+    step = -(-len(labels) // _MOST_COLOURS)
+    for place, name in enumerate(groups.formula.variables[:_MOST_PANELS]):
+        y = np.full((len(x), 4), np.nan)  # the value, the interval's ends, and a gap
+        for line, outcome in zip(y, outcomes.values(), strict=True):
+            if outcome.has_answer and (point := outcome.point):
+                interval = (fit := quality_of(outcome)) and fit.intervals(point)[name]
+                line[:3] = point[place], *(interval or [np.nan] * 2)
+        bars = Series(x.repeat(3), y[:, 1:].ravel(), "errors", 0, f"{LEVEL:.0%} interval")
+        layers = [*[bars] * bool(np.isfinite(bars.y).any()), Series(x, y[:, 0], "dots", 0)]
+        panel = Panel(name, groups.column, name, layers, (0.5, len(x) + 0.5), padded_range(y))
+        panels.append(replace(panel, x_ticks=[*zip(x.tolist(), labels, strict=True)][::step]))
+    return panels
+
+
+# A saved fit holds no rows, so it is drawn over the ranges that it was fitted on.
+
+
+def saved_animation(fits: Fits) -> Animation:
+    first, names = fits.first, list(fits.first.ranges)
+
+    def curves(chosen: Sequence[str], window: Window) -> list[Panel]:
+        return [_saved_panel(fits, name, window) for name in chosen]
+
+    def plane(window: Window) -> list[Panel]:
+        panel = _plane_panel(first, window, [Series(np.zeros(0), np.zeros(0), "dots")] * 2)
+        return [replace(panel, layers=[_boundary(first, panel), *panel.layers])]
+
+    panels: dict[str, PanelMaker] = {"fit": partial(curves, names[: _MOST_PANELS // 2])}
+    if first.loss is LogLoss and len(names) == 2 and not fits.by:
+        panels = {"boundary": plane, **panels}
+    title = maths("{} = {}", tree(first.left), tree(first.right))
+    rows = sum(equation.quality.rows for equation in fits.equations.values())
+    timeline = Timeline("epoch", [0], f"fitted to {plural(rows, 'row')}")
+    singles = {name: partial(curves, [name]) for name in names}
+    return Animation(title, timeline, panels, list(panels), list(panels), singles)
+
+
+def _saved_panel(fits: Fits, name: str, window: Window) -> Panel:
+    first, shown = fits.first, [*fits.equations.items()][:_MOST_PANELS]
+    axis = _Axis([equation for _, equation in shown], name, window)
+    lines = [
+        curve(equation, name, axis.limits, colour, label or "fit")
+        for colour, (label, equation) in enumerate(shown)
+    ]
+    bands = [] if fits.by else [*_band(first, name, axis.limits)]
+    layers: list[Layer] = [*bands, *lines]
+    y_range = padded_range(
+        *(line.y for line in lines), *(y for b in bands for y in (b.low, b.high))
+    )
+    if len(first.ranges) > 1:
+        layers.append(Caption("other columns at the middle of their ranges"))
+    elif len(shown) < len(fits.equations):
+        layers.append(Caption(f"the first {len(shown)} groups"))
+    elif first.loss is LogLoss and not fits.by:
+        layers += _crossings(lines[0])
+    y_range = padded_range([0, 1]) if first.loss is LogLoss else y_range
+    return axis.panel(name, side_label(first.left), layers, y_range)

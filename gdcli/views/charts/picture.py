@@ -19,6 +19,7 @@ Mark = Literal[
     "line",
     "steps",  # a line whose dashes depend on its colour, so that it hides no line below it
     "dashed",
+    "errors",  # error bars
     "trail",  # a line with a dot at each point
     "path",  # a trail with arrows
     "dots",
@@ -28,7 +29,7 @@ Mark = Literal[
     "root",
     "star",
 ]
-LINE_MARKS = ("line", "steps", "dashed", "trail", "path")
+LINE_MARKS = ("line", "steps", "dashed", "errors", "trail", "path")
 
 
 class Series(NamedTuple):

@@ -15,11 +15,9 @@ from gdcli.descent.run import MAX_TRACED_VARIABLES, Trace
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.rational import is_readable
-from gdcli.fitting.quality import FitQuality
-from gdcli.views.document import Block, Cell, Facts, Paragraph, ReportTable, cell_text
+from gdcli.views.document import Block, Cell, Paragraph, ReportTable, cell_text
 from gdcli.views.maths import joined, maths, name, number, operand
-from gdcli.views.records import Record
-from gdcli.views.text import SMALL, Maths, brief
+from gdcli.views.text import SMALL, Maths
 
 MOST_SHOWN_VARIABLES = 6
 _SPARE_DIGITS = 2
@@ -209,35 +207,3 @@ def _end_of_fractions(exact: int) -> str:
         f"{extent} can be shown in fractions. They need a small problem, "
         "and steps that are rational and short enough to read."
     )
-
-
-# A fit's parameters and how well it fits, for the end of a run and for `show`.
-
-
-def parameter_blocks(
-    point: Sequence[float], quality: FitQuality, precision: int
-) -> Iterator[Block]:
-    rows = zip(quality.parameters, point, quality.standard_errors, strict=True)
-    cells = [[name, brief(x, precision + 2), _figure(error, precision)] for name, x, error in rows]
-    headers = ["Parameter", "value", "standard error"]
-    yield ReportTable.of(headers, cells, right_aligned=headers[1:])
-    if quality.accuracy is None:
-        figures = {"RMSE": quality.rmse, "R²": quality.r_squared}
-        yield Facts([(label, _figure(x, precision + 2)) for label, x in figures.items()])
-    else:
-        right = f"{round(quality.accuracy * quality.rows):,} of {quality.rows:,} rows"
-        yield Facts([("Classified right", f"{right} ({quality.accuracy:.1%})")])
-
-
-def quality_record(quality: FitQuality) -> Record:
-    record = {
-        "standard_errors": dict(zip(quality.parameters, quality.standard_errors, strict=True)),
-        "rmse": quality.rmse,
-        "r_squared": quality.r_squared,
-        "undetermined": quality.undetermined,
-    }
-    return record if quality.accuracy is None else record | {"accuracy": quality.accuracy}
-
-
-def _figure(value: float, precision: int) -> str:
-    return "-" if math.isnan(value) else brief(value, precision)

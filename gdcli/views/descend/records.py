@@ -8,12 +8,9 @@ from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Search
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.expression.printer import to_text
-from gdcli.fitting.equation import (
-    quality_of,
-    scaling_of,
-)
+from gdcli.fitting.equation import quality_of, remarks_of, scaling_of
 from gdcli.views.descend.constraints import constraint_records
-from gdcli.views.descend.notation import quality_record
+from gdcli.views.descend.quality import quality_record
 from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.records import Record, Records, csv_line, json_line
 from gdcli.views.text import csv_cell, printable
@@ -117,12 +114,12 @@ def _results_record(results: Results) -> Record:
     """Of several runs, `result` is the best."""
     outcomes = results.outcomes
     if len(outcomes) == 1:
-        return {"result": _result_record(outcomes[results.best])}
-    runs = {run: {"run": run, **_result_record(outcome)} for run, outcome in outcomes.items()}
+        return {"result": result_record(outcomes[results.best])}
+    runs = {run: {"run": run, **result_record(outcome)} for run, outcome in outcomes.items()}
     return {"runs": list(runs.values()), "result": runs[results.best]}
 
 
-def _result_record(outcome: Diagnosis) -> Record:
+def result_record(outcome: Diagnosis) -> Record:
     settings, cure = outcome.run.settings, outcome.cure
     variables = outcome.run.problem.formula.variables
     record: dict[str, object] = {
@@ -147,7 +144,7 @@ def _result_record(outcome: Diagnosis) -> Record:
         return record
     lower = outcome.lower_minimum
     return record | {
-        **quality_record(quality),
+        **quality_record(outcome.point or (), quality, remarks_of(outcome)),
         "start": _by_name(variables, outcome.run.problem.start),
         "lower_minimum": lower
         and {"point": _by_name(variables, lower.point), "value": lower.value},

@@ -14,7 +14,6 @@ from gdcli.errors import listing, plural
 from gdcli.fitting.equation import (
     Equation,
     quality_of,
-    scaling_of,
 )
 from gdcli.views.descend.constraints import condition_blocks, multiplier_blocks, region_facts
 from gdcli.views.descend.notation import (
@@ -23,10 +22,10 @@ from gdcli.views.descend.notation import (
     dust_of,
     epoch_blocks,
     function_name,
-    parameter_blocks,
     readable,
     slope_name,
 )
+from gdcli.views.descend.quality import parameter_blocks, scaling_blocks
 from gdcli.views.descend.verdicts import ending_label, point_text, verdict_message
 from gdcli.views.document import (
     Block,
@@ -75,20 +74,7 @@ def problem_facts(results: Results, precision: int) -> Facts:
     problem, runs = results.problem, [outcome.run for outcome in results.outcomes.values()]
     formula = problem.formula
     variables = formula.variables
-    items: list[tuple[str, str | Maths]] = []
-    if formula.data:
-        rows = plural(problem.objective.rows, "row")
-        items.append(
-            ("Data", f"{formula.source}: {rows}; number columns {listing(list(formula.data))}")
-        )
-    if isinstance(formula, Equation):
-        items.append(("Equation", maths("{} = {}", *map(tree, formula.sides))))
-    items.append(
-        (
-            "Loss" if formula.data else "Function",
-            maths("{} = {}", function_name(variables), tree(formula.tree)),
-        )
-    )
+    items = formula_facts(formula)
     most = 1 if results.explained else MOST_SHOWN_VARIABLES  # the working starts with the gradient
     if len(variables) <= most and not formula.data:
         for index, slope in enumerate(problem.derivatives):
@@ -103,13 +89,16 @@ def problem_facts(results: Results, precision: int) -> Facts:
     return Facts(items)
 
 
-def scaling_blocks(formula: Formula) -> Iterator[Block]:
-    if scaling := scaling_of(formula):
-        rows: list[list[Cell]] = [[column, *scale] for column, scale in scaling.items()]
-        yield Paragraph(
-            "Each of these columns stands for (value - mean) / sd, where sd divides by n."
-        )
-        yield ReportTable.of(["Column", "mean", "sd"], rows)
+def formula_facts(formula: Formula) -> list[tuple[str, str | Maths]]:
+    function = maths("{} = {}", function_name(formula.variables), tree(formula.tree))
+    if not formula.data:
+        return [("Function", function)]
+    rows = plural(len(next(iter(formula.data.values()))), "row")
+    data = f"{formula.source}: {rows}; number columns {listing(list(formula.data))}"
+    if not isinstance(formula, Equation):
+        return [("Data", data), ("Loss", function)]
+    equation = maths("{} = {}", *map(tree, formula.sides))
+    return [("Data", data), ("Equation", equation), ("Loss", function)]
 
 
 def result_blocks(outcome: Diagnosis, trace: Trace, precision: int) -> Iterator[Block]:

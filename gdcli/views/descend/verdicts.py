@@ -13,9 +13,11 @@ from gdcli.expression.printer import name_text
 from gdcli.fitting.equation import (
     Equation,
     quality_of,
+    remarks_of,
     scaling_of,
 )
 from gdcli.fitting.losses import LeastSquares
+from gdcli.views.descend.quality import doubts
 from gdcli.views.formats import DEFAULT_PRECISION
 from gdcli.views.text import brief
 
@@ -23,6 +25,7 @@ _PLAIN_WORDS = {
     Verdict.LIMIT: "out of epochs",
     Verdict.CYCLE: "bouncing",
     Verdict.SADDLE: "saddle point",
+    Verdict.TOO_FEW_ROWS: "too few rows",
 }
 _COSTLY_OFFSET = 100  # a column's distance from 0, as a multiple of its spread
 _MOST_NAMED = 10
@@ -45,6 +48,8 @@ def point_text(variables: Sequence[str], point: Point, precision: int = DEFAULT_
 
 
 def verdict_message(diagnosis: Diagnosis, precision: int = DEFAULT_PRECISION) -> str:
+    if diagnosis.verdict is Verdict.TOO_FEW_ROWS:
+        return diagnosis.run.obstacle or ""
     words = _Words(diagnosis, precision)
     return " ".join(filter(None, (*words.cause(), *words.warnings(), *words.advice())))
 
@@ -103,22 +108,10 @@ class _Words:
                 yield self._undefined()
 
     def warnings(self) -> Iterator[str]:
-        """What is wrong with a fit that did reach its minimum."""
-        if (
-            not (fit := quality_of(self._diagnosis))
-            or self._diagnosis.verdict is not Verdict.MINIMUM
-        ):
-            return
-        if names := [name_text(name) for name in fit.undetermined]:
-            named = listing(names, _MOST_NAMED)
-            lack = f"tell {named} apart" if len(names) > 1 else f"determine {named}"
-            yield f"The data cannot {lack}: other values fit just as well."
-        if fit.explains_nothing and fit.accuracy is not None:
-            yield "The fit explains next to nothing: one probability for every row does as well."
-        elif fit.explains_nothing or fit.could_be_chance:
-            r_squared = brief(round(fit.r_squared, self._precision), self._precision)
-            yield f"The fit explains next to nothing of the data: R² is only {r_squared}."
-            yield "This curve could fit pure noise as well." * (not fit.explains_nothing)
+        diagnosis, formula = self._diagnosis, self._formula
+        is_fitted = diagnosis.verdict is Verdict.MINIMUM
+        if is_fitted and isinstance(formula, Equation) and (quality := quality_of(diagnosis)):
+            yield from doubts(quality, remarks_of(diagnosis), formula.row_word, self._precision)
 
     def advice(self) -> Iterator[str]:
         diagnosis, scaling = self._diagnosis, scaling_of(self._formula)

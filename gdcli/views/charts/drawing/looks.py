@@ -88,6 +88,7 @@ def look_of(series: Series, dot_size: float = 6) -> dict[str, Any]:
         "line": {"linewidth": 2, "zorder": 3.5},
         "steps": {"linewidth": 2.2, "linestyle": _DASHES[max(series.colour, 0) % len(_DASHES)]},
         "dashed": {"linewidth": 1.2, "linestyle": (0, (4, 3))},
+        "errors": {"linewidth": 1.1, "zorder": 2.5, "solid_capstyle": "butt"},
         "trail": trail,
         "path": trail,
         "dots": dot | {"linestyle": "none", "alpha": 0.85, "zorder": 3},

@@ -1,0 +1,377 @@
+"""`--by` and `--shared`: one fit for each group of rows, which may have parameters in common.
+
+Each group gets a run and a verdict of its own. Where there are many, they search for their starts
+together, and only a group whose start looks doubtful gets a search to itself.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+
+from gdcli.data.columns import Floats, Integers
+from gdcli.descent.experiment import Experiment, Results
+from gdcli.descent.gradient_descent import Epoch, Move
+from gdcli.descent.objective import DType, Objective
+from gdcli.descent.options import DescentOptions
+from gdcli.descent.problem import MAX_VARIABLES, Formula
+from gdcli.descent.region import Constraint, Region
+from gdcli.descent.run import Run, Trace
+from gdcli.descent.start import DEFAULT_START, Start, split_list
+from gdcli.descent.verdict import Verdict
+from gdcli.descent.verdict.diagnosis import Diagnosis
+from gdcli.errors import Listener, UsageError, listing, plural
+from gdcli.expression.tree import ONE, ZERO, Node, apply, first_reduction, number, symbol
+from gdcli.fitting.candidates import CandidateMaker
+from gdcli.fitting.curve import Curve, Sample
+from gdcli.fitting.equation import Equation, Sharing, printed_loss, quality_of, substituted
+from gdcli.fitting.fit import Grouping
+from gdcli.fitting.losses import Part, Total
+from gdcli.fitting.starts import Sampler, StartFinder, Values, bounds_of, residuals_of
+
+F = TypeVar("F", bound=Formula)
+
+MAX_GROUPS = 100_000
+_MOST_GUESSES = 3  # groups whose own values are tried for the shared parameters
+
+
+@dataclass(frozen=True)
+class Groups:
+    formula: Formula  # on all the rows
+    column: str
+    results: Mapping[str, Results]  # by label, in order
+    shared: tuple[str, ...] = ()
+    together: Results | None = None  # the run of all groups at once, if they share parameters
+
+    @property
+    def outcomes(self) -> dict[str, Diagnosis]:
+        return {label: each.outcomes[each.best] for label, each in self.results.items()}
+
+    @property
+    def has_answer(self) -> bool:
+        return all(each.has_answer for each in self.results.values())
+
+
+class _Unheard(Listener):
+    def notify(self, notice: str) -> None:
+        """A group's verdict says what its notice would, and says of which group."""
+
+
+class GroupFitting:
+    """Making one checks what is asked. `results` then fits the groups."""
+
+    def __init__(
+        self,
+        formula: Formula,
+        grouping: Grouping,
+        shared: Sequence[str],
+        options: DescentOptions,
+        explained: int,
+    ) -> None:
+        self._formula, self._grouping, self._options = formula, grouping, options
+        self._shared, self._explained = _shared_names(shared, formula), explained
+        own = len(formula.variables) - len(self._shared)
+        most = (MAX_VARIABLES - len(self._shared)) // max(own, 1) if shared else MAX_GROUPS
+        if len(grouping.labels) > most:
+            count = plural(len(grouping.labels), "group")
+            limit = f"the limit of {most:,}{' for this equation with --shared' * bool(shared)}"
+            raise UsageError(f"--by {grouping.column} makes {count}, which is over {limit}.")
+        self._least_rows = own
+
+    def results(self, listener: Listener) -> Groups:
+        rows = self._grouping.rows()
+        parts = {label: _on_rows(self._formula, own) for label, own in rows.items()}
+        results = {
+            label: self._too_small(parts[label], len(own))
+            for label, own in rows.items()
+            if len(own) < self._least_rows
+        }
+        left, together = {label: rows[label] for label in rows if label not in results}, None
+        listener.begin("Fitting groups", len(left))
+        if isinstance(self._formula, Equation) and self._shared and left:
+            together, found = self._with_sharing(self._formula, left)
+            results |= found
+        else:
+            starts = _borrowed_starts(self._formula, left, {}, self._options)
+            for label in left:
+                results[label] = self._alone(parts[label], starts.get(label))
+                listener.advance()
+        ordered = {label: results[label] for label in rows}
+        return Groups(self._formula, self._grouping.column, ordered, self._shared, together)
+
+    def _alone(self, part: Formula, best: Values | None) -> Results:
+        options = self._options
+        results = self._run(part, options, StartFinder(part, options.seed, options.maximize, best))
+        return self._alone(part, None) if best and not results.has_answer else results
+
+    def _run(self, part: Formula, options: DescentOptions, finder: StartFinder | None) -> Results:
+        experiment = Experiment(part, options, _Unheard(), finder)
+        experiment.record(self._explained, any_width=True)
+        return experiment.results()
+
+    def _unrun(self, part: Formula, start: Sequence[float] = ()) -> Run:
+        options = replace(self._options, x0=(Start(start),)) if start else self._options
+        running = next(iter(Experiment(part, options, _Unheard()).runs.values()))
+        return Run(running.problem, running.settings, ())
+
+    def _too_small(self, part: Formula, rows: int) -> Results:
+        needed = plural(self._least_rows, "parameter") + " of its own" * bool(self._shared)
+        run = replace(
+            self._unrun(part), obstacle=f"The group has only {plural(rows, 'row')} for {needed}."
+        )
+        outcome = Diagnosis(run, Verdict.TOO_FEW_ROWS, None, np.nan)
+        return Results({"": outcome}, {"": Trace(len(part.variables))})
+
+    def _with_sharing(
+        self, equation: Equation, rows: Mapping[str, Integers]
+    ) -> tuple[Results, dict[str, Results]]:
+        """A group that has no minimum even at the shared values is left out of the others' fit."""
+        joint = _joined(equation, rows, self._shared)
+        starts = [
+            self._joint_start(joint, equation, rows, s) for s in self._options.starts().values()
+        ]
+        together = self._run(joint, replace(self._options, x0=tuple(map(Start, starts))), None)
+        outcome = together.outcomes[together.best]
+        if not together.has_answer:
+            end, failed = np.array(outcome.point or outcome.run.problem.start), dict[str, Results]()
+            for label, (part, places) in zip(rows, joint.members, strict=True):
+                results = self._alone(_pinned(part, self._shared, end[places]), None)
+                failed |= {} if results.has_answer else {label: results}
+            if 0 < len(failed) < len(rows):
+                others = {label: own for label, own in rows.items() if label not in failed}
+                together, found = self._with_sharing(equation, others)
+                return together, found | failed
+        members = zip(rows, joint.members, strict=True)
+        return together, {label: self._share_of(together, *member) for label, member in members}
+
+    def _joint_start(
+        self, joint: "_Joint", equation: Equation, rows: Mapping[str, Integers], start: Start
+    ) -> list[float]:
+        """The shared values come from all rows pooled, or from the groups' own fits."""
+        names, seed = equation.variables, self._options.seed
+        usual = dict(zip(names, start.point(names, seed, lambda _: True), strict=True))
+        left_open = start.leaves_open(names)
+        settings = self._options.settings(has_data=True).values()
+
+        def values_given(given: Values) -> Floats:
+            """A line for each group."""
+            found = _borrowed_starts(equation, rows, given, self._options)
+            lines = []
+            for label, (part, _) in zip(rows, joint.members, strict=True):
+                own = found.get(label) or StartFinder(part, seed).search(given)
+                lines.append([*{**usual, **given, **(own or {})}.values()])
+            return np.array(lines)
+
+        def as_point(lines: Floats) -> list[float]:
+            point = np.empty(len(joint.variables))
+            point[[places for _, places in joint.members]] = lines
+            return list(joint.region.clip(point.tolist()))
+
+        usual |= StartFinder(equation, seed).values_for(start) if left_open else {}
+        if not (left_open and any(each.is_damped_newton for each in settings)):
+            usual |= dict.fromkeys(left_open, DEFAULT_START)
+            return as_point(np.array([*usual.values()]))
+        alone = values_given(start.named)
+        guesses = [[*usual.values()], np.median(alone, axis=0), *alone[:_MOST_GUESSES]]
+        places = [names.index(name) for name in self._shared]
+        points = [
+            as_point(values_given({**start.named, **dict(zip(self._shared, guess, strict=True))}))
+            for guess in np.unique(np.array(guesses)[:, places], axis=0).tolist()
+        ]
+        return min(points, key=lambda x: np.nan_to_num(joint.precise.value(x), nan=np.inf))
+
+    def _share_of(self, together: Results, part: Equation, places: Integers) -> Results:
+        """One group's view of the run of all."""
+        whole, trace = together.outcomes[together.best], together.traces[together.best]
+
+        def own(point: Sequence[float]) -> tuple[float, ...]:
+            return tuple(point[place] for place in places)
+
+        def seen(epoch: Epoch) -> Epoch:
+            value, *slopes = part.precise.evaluate(*own(epoch.point))
+            following, move = own(epoch.next), Move(epoch.move.rate, ())
+            return Epoch(
+                epoch.number, own(epoch.point), value, slopes, following, epoch.error, move
+            )
+
+        if quality := quality_of(whole):
+            part = replace(part, sharing=Sharing(self._shared, places.tolist(), quality))
+        epochs, own_trace = [*map(seen, whole.run.recent)], Trace(len(places), any_width=True)
+        for epoch in epochs if len(epochs) == len(trace) else ():
+            own_trace.add(epoch)
+        problem = self._unrun(part, own(whole.run.problem.start)).problem
+        run = Run(problem, whole.run.settings, tuple(epochs))
+        point, landmark = whole.point and own(whole.point), whole.landmark
+        if landmark:
+            place = own(landmark.point)
+            landmark = landmark._replace(point=place, value=part.precise.value(place))
+        value = part.precise.value(point) if point else np.nan
+        outcome = Diagnosis(run, whole.verdict, point, value, landmark, separable=whole.separable)
+        return Results({"": outcome}, {"": own_trace})
+
+
+def _shared_names(lists: Sequence[str], formula: Formula) -> tuple[str, ...]:
+    names = [name.strip().strip("`") for text in lists for name in split_list(text)]
+    if unknown := [name for name in names if name not in formula.variables]:
+        known = listing(formula.variables)
+        raise UsageError(f"--shared names {listing(unknown)}, but the parameters are {known}.")
+    if names and isinstance(formula, Equation) and any(map(first_reduction, formula.sides)):
+        raise UsageError(
+            "--shared cannot take a mean or a sum in the equation.", "Type its number."
+        )
+    return tuple(name for name in formula.variables if name in names)
+
+
+def _on_rows(formula: F, rows: Integers) -> F:
+    data = {name: values[rows] for name, values in formula.data.items()}
+    return replace(formula, data=data, lines=None if formula.lines is None else formula.lines[rows])
+
+
+def _pinned(part: Equation, names: Sequence[str], point: Floats) -> Equation:
+    values = zip(part.variables, point.tolist(), strict=True)
+    pins = [Constraint(x, symbol(x), "=", number(value)) for x, value in values if x in names]
+    walls = [wall.constraint for wall in part.region.walls]
+    return replace(part, region=Region.of(part.variables, (), [*walls, *pins]))
+
+
+# All groups as one equation, in which a parameter that is not shared has a copy for each group.
+
+_GROUP = symbol("`group")  # no user's name has a `
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Joint(Equation):
+    members: Sequence[tuple[Equation, Integers]]  # each group, and the places of its parameters
+
+    def _objective(self, dtype: DType) -> Objective:
+        rows = len(self.data[_GROUP.name])
+        parts = [
+            Part(part.objective(dtype, False), places, part.misfit.rows / rows)
+            for part, places in self.members
+        ]
+        return Total(self.tree, self.variables, self.data, parts)
+
+
+def _joined(equation: Equation, rows: Mapping[str, Integers], shared: Sequence[str]) -> _Joint:
+    names, region = equation.variables, equation.region
+    copies = [
+        {name: name if name in shared else f"{name}[{label}]" for name in names} for label in rows
+    ]
+    variables = {copy: name for own in copies for name, copy in own.items()}
+    places = {copy: place for place, copy in enumerate(variables)}
+
+    def by_group(name: str) -> Node:
+        """Each copy, times 1 on its own group's rows and 0 on all others."""
+        distances = (apply("abs", apply("-", _GROUP, number(code))) for code in range(len(copies)))
+        flags = (apply("max", ZERO, apply("-", ONE, distance)) for distance in distances)
+        terms = (
+            apply("*", symbol(own[name]), flag) for own, flag in zip(copies, flags, strict=True)
+        )
+        return reduce(lambda total, term: apply("+", total, term), terms)
+
+    def constraints() -> Iterator[Constraint]:
+        for own in copies:
+            renamed = {name: symbol(copy) for name, copy in own.items()}
+            for text, left, relation, right in (wall.constraint for wall in region.walls):
+                yield Constraint(
+                    text, substituted(left, renamed), relation, substituted(right, renamed)
+                )
+
+    whole = _on_rows(equation, np.concatenate([*rows.values()]))
+    codes = np.repeat(np.arange(float(len(rows))), [*map(len, rows.values())])
+    trees = {name: by_group(name) for name in names if name not in shared}
+    penalty = equation.penalty and apply("mean", substituted(equation.penalty, trees))
+    observed, modelled = (substituted(side, trees) for side in equation.sides)
+    return _Joint(
+        printed_loss(equation.loss, (observed, modelled), equation.weighting, penalty),
+        list(variables),
+        {**whole.data, _GROUP.name: codes},
+        whole.source,
+        whole.lines,
+        Region.of([*variables], (), [*dict.fromkeys(constraints())]),
+        observed=observed,
+        modelled=modelled,
+        loss=equation.loss,
+        schema=equation.schema,
+        weighting=equation.weighting,
+        penalty=penalty,
+        members=[
+            (_on_rows(equation, own_rows), np.array([places[copy] for copy in own.values()]))
+            for own_rows, own in zip(rows.values(), copies, strict=True)
+        ],
+    )
+
+
+# The search for many groups at once. A few get a search of their own. Every group then tries their
+# results, some fresh candidates and, in a second round, the other groups' results.
+
+_FEWEST_TOGETHER, _SEARCHED = 16, 6  # groups
+_MOST_ROWS = 400  # of a group. For a larger one, a search of its own costs little more.
+_DRAWN, _BORROWED, _POLISHED, _STEPS = 60, 30, 2, 20
+_CELLS_AT_ONCE = 60_000  # groups × candidates × rows
+# A start is doubtful if neighbouring residuals are this alike, or if its loss is this many times
+# the median, both as it is and as a share of the group's variance.
+_ALIKE, _MUCH_WORSE = 0.3, 3
+
+
+@np.errstate(all="ignore")  # most candidates are absurd
+def _borrowed_starts(
+    formula: Formula, rows: Mapping[str, Integers], given: Values, options: DescentOptions
+) -> dict[str, Values]:
+    """For those groups whose start leaves no doubt."""
+    rows = {label: own for label, own in rows.items() if len(own) <= _MOST_ROWS}
+    if len(rows) < _FEWEST_TOGETHER or not isinstance(formula, Equation) or formula.penalty:
+        return {}
+    if any(map(first_reduction, formula.sides)) or not (found := residuals_of(formula)):
+        return {}
+    residuals, names = found.given(given), [n for n in formula.variables if n not in given]
+    curve = Curve(residuals.tree, names, formula.data, bounds_of(formula))
+    if not names or curve.wave_speeds:  # the fastest wave that a group can show is its own affair
+        return {}
+    along = formula.data[formula.inputs[0]]
+    sizes = np.array([[len(own)] for own in rows.values()])
+    chosen = np.array([np.resize(own[along[own].argsort()], sizes.max()) for own in rows.values()])
+    weights = residuals.root_weights[chosen] * (np.arange(sizes.max()) < sizes) / np.sqrt(sizes)
+    columns = {name: values[chosen] for name, values in formula.data.items()}
+    sample = Sample(columns, residuals.observed[chosen], weights)
+
+    points = np.empty((len(rows), 0))
+    if curve.nonlinear:
+        random = np.random.default_rng(options.seed)
+        few = [*rows.values()][:: -(-len(rows) // _SEARCHED)]
+        results = (StartFinder(_on_rows(formula, own), options.seed).search(given) for own in few)
+        searched = [[values[name] for name in curve.nonlinear] for values in results if values]
+        maker = CandidateMaker(curve, formula.data, residuals.observed, random)
+        drawn = maker.drawn(_DRAWN, Sampler(formula.data, residuals, random).for_judging())
+        points, losses = _best_for_each(curve, np.vstack([*searched, drawn]), sample)
+        others, lower = _best_for_each(curve, random.permutation(points)[:_BORROWED], sample)
+        points = np.where((lower < losses)[:, None], others, points)
+    losses, linear, left, _ = curve.solve(points, sample)
+    shares = losses / np.var(sample.observed * weights, axis=1)
+    is_worse = (losses > _MUCH_WORSE * np.median(losses)) & (
+        shares > _MUCH_WORSE * np.median(shares)
+    )
+    has_pattern = np.vecdot(left[:, 1:], left[:, :-1]) > _ALIKE * losses
+    values = np.hstack([linear, points])
+    is_sound = np.isfinite(losses + values.sum(axis=1)) & ~(
+        (is_worse | has_pattern) & bool(curve.nonlinear)
+    )
+    return {
+        label: dict(zip([*curve.linear, *curve.nonlinear], line, strict=True))
+        for label, line, is_kept in zip(rows, values.tolist(), is_sound, strict=True)
+        if is_kept
+    }
+
+
+def _best_for_each(curve: Curve, pool: Floats, sample: Sample) -> tuple[Floats, Floats]:
+    """Each group's best point and loss, from the candidates in the pool that suit it best."""
+    groups, ranks = np.arange(len(sample.weights)), []
+    for some in np.array_split(groups, 1 + len(pool) * sample.weights.size // _CELLS_AT_ONCE):
+        tried = curve.solve(np.tile(pool, (len(some), 1)), sample.take(some.repeat(len(pool))))
+        ranks.append(tried.losses.reshape(-1, len(pool)).argsort(axis=1)[:, :_POLISHED])
+    chosen = pool[np.concatenate(ranks).ravel()]
+    points, losses = curve.polish(chosen, sample.take(groups.repeat(_POLISHED)), _STEPS)
+    best = groups * _POLISHED + losses.reshape(-1, _POLISHED).argmin(axis=1)
+    return points[best], losses[best]
