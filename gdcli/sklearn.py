@@ -38,7 +38,7 @@ from gdcli.views.formats import Style
 
 __all__ = ["BoostClassifier", "BoostRegressor"]
 
-_PLAIN_TYPES = {"float64", "int64"}  # a 32-bit 0.7 has to be read as the 0.7 that was written
+_PLAIN_TYPES = {np.dtype("f8"), np.dtype("i8")}  # a 32-bit 0.7 has to be read as it was written
 _FEW_ROWS = 10_000  # more are worth the reader's threads
 MAX_SPARSE_CELLS = 10**9  # zeros included
 _OPTION = re.compile(r"(?<!\S)--[a-z][a-z0-9-]*")
@@ -72,8 +72,10 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
-        shares = self._model.importance
-        return np.array([shares.get(name, 0.0) for name in self._names()])
+        model, shares = self._model.ensemble, np.zeros(self.n_features_in_)
+        for column, share in model.importance().items():  # a weekday's goes to its date
+            shares[model.schema.features[column].position - 1] += share
+        return shares
 
     def _fit(self, X: Any, y: NDArray[Any], sample_weight: Any, task: Task) -> Self:
         table = self._columns(X, reset=True)
@@ -107,12 +109,16 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
 
     def _few_plain_numbers(self, X: Any) -> list[NumberColumn] | None:
         """They need no reading, which for one row would take longer than all the trees."""
-        kinds = set(X.dtypes) if hasattr(X, "to_numpy") and hasattr(X, "columns") else set()
-        kinds = {X.dtype} if type(X) is np.ndarray and X.ndim == 2 else kinds
-        if not (kinds and set(map(str, kinds)) <= _PLAIN_TYPES and 0 < len(X) <= _FEW_ROWS):
+        trained = list(getattr(self, "feature_names_in_", ()))
+        if hasattr(X, "to_numpy") and trained and list(getattr(X, "columns", ())) == trained:
+            kinds, as_array = set(X.dtypes), X.to_numpy
+        elif type(X) is np.ndarray and X.ndim == 2 and not trained:
+            kinds, as_array = {X.dtype}, X.view
+        else:
             return None
-        validate_data(self, X, reset=False, skip_check_array=True)
-        cells, features = np.asarray(X, float).T, self._model.ensemble.schema.features
+        if not (kinds <= _PLAIN_TYPES and 0 < len(X) <= _FEW_ROWS):
+            return None
+        cells, features = as_array().astype(float).T, self._model.ensemble.schema.features
         are_numbers = all(
             f.form and f.form.scale == "number" and not f.form.suffix for f in features
         )

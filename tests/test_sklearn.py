@@ -84,3 +84,13 @@ def test_messages_name_only_what_an_estimator_takes():
         BoostClassifier().fit([[1], [2]], [0, 0])
     with pytest.warns(gdcli.GdcliWarning, match=r"read 'Up' as 'up'\.$"):
         BoostClassifier().fit(X, [0, 0, 0, 1])
+
+
+def test_a_few_rows_of_plain_numbers_get_the_answers_of_the_reader():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"a": random.normal(size=40), "b": random.integers(5, size=40)})
+    model = BoostRegressor(3, depth=2).fit(X, X.a * X.b)
+    expected = model.trained_.model.predict(X)["prediction"].to_pylist()
+    assert model.predict(X).tolist() == expected
+    with pytest.raises(ValueError, match="order"):
+        model.predict(X[["b", "a"]])
