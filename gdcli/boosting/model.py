@@ -264,15 +264,16 @@ class Ensemble:
             if feature.form:
                 inputs[index] = Input(feature, FittedRange(*profile.span) if profile.span else None)
                 continue
-            known = tuple(dict.fromkeys((*self._categories(index), *profile.values)))
+            known = tuple(dict.fromkeys((*self.categories(index), *profile.values)))
             seen = Vocabulary(known, feature.verbatim, schema.rules, bool(profile.values))
             inputs[index] = Input(feature, seen)
         return inputs
 
-    def _categories(self, index: int) -> tuple[str, ...]:
+    def categories(self, index: int) -> tuple[str, ...]:
+        """The values of a column of text that the model treats apart from the rest."""
         card = self.scorecard.cards.get(index)
         asked = self._forest.categories.get(index, ()) if self._forest else ()
-        return (*asked, *(card.categories if card else ()))
+        return tuple(dict.fromkeys((*asked, *(card.categories if card else ()))))
 
     @computed_once
     def total_alpha(self) -> float:

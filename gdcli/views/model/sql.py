@@ -17,7 +17,6 @@ from gdcli.views.model.sql_cells import (
     NEXT_BRANCH,
     ROW,
     Converted,
-    DatePart,
     InputColumn,
     case,
     name,
@@ -27,7 +26,8 @@ from gdcli.views.model.sql_cells import (
 from gdcli.views.text import printable
 
 _NEXT_TERM = "\n  "
-_TERMS_IN_A_GROUP = 50  # a + b + c nests once for each term, and databases stop at 1,000
+# a + b + c nests once for each term. Databases stop at 1,000 levels, and DuckDB slows long before.
+_TERMS_IN_A_GROUP = 5
 _LARGEST_POWER = 700  # of e. PostgreSQL takes an overflow or an underflow for an error
 _SCORE, _BEST = "gdcli_score", "gdcli_best_score"
 
@@ -50,24 +50,17 @@ class _Query:
             )
             for index, (feature, seen) in model.inputs.items()
         }
-        used = {index: schema.features[index] for index in model.columns}
-        self._parts = {
-            index: DatePart(feature, self._read[schema.source_of(feature)])
-            for index, feature in used.items()
-            if feature.part
-        }
-        self._columns: dict[int, Converted] = {**self._read, **self._parts}
+        self._columns = {index: Converted(schema.features[index]) for index in model.columns}
 
     def __str__(self) -> str:
         model, sums = self._model, self._sums()
         names = [f"{_SCORE}_{n + 1}" for n in range(len(sums))] if len(sums) > 1 else [_SCORE]
         steps = {
             "gdcli_cells": {column.alias: column.conversion() for column in self._read.values()},
-            "gdcli_calendar": {part.alias: part.conversion() for part in self._parts.values()},
+            "gdcli_values": dict(self._values()),
             "gdcli_scores": dict(zip(names, sums, strict=True)),
         }
-        if not self._parts:
-            del steps["gdcli_calendar"]
+        steps = {step: added for step, added in steps.items() if added}
         if len(sums) > 1:
             steps["gdcli_best"] = {_BEST: _greatest(names)}
             answers = self._of_many_classes(names)
@@ -95,6 +88,16 @@ class _Query:
                 yield f"In {name(feature.name)}, 12 stands for {form.spell(12)}."
         own = "prediction, probability" if model.loss.has_classes else "prediction"
         yield f"Names that start with {own} or gdcli_ must not be in the table."
+
+    def _values(self) -> Iterator[tuple[str, str]]:
+        """The features that are not just a converted cell."""
+        schema = self._model.schema
+        for index, column in self._columns.items():
+            feature = schema.features[index]
+            if feature.part:
+                yield column.alias, self._read[schema.source_of(feature)].date_part(feature.part)
+            elif not feature.form:
+                yield column.alias, self._read[index].trained_value(self._model.categories(index))
 
     def _sums(self) -> list[str]:
         """For each vote, a CASE for each column of a scorecard, or for each tree."""

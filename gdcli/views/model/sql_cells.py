@@ -109,12 +109,10 @@ def case(branches: Sequence[tuple[str, str]], otherwise: str, gap: str = " ") ->
 
 
 class Converted:
-    """A feature under its `alias`, and tests of that."""
+    """A feature under its `alias`, and tests of that. Text is spelled as in training."""
 
     def __init__(self, feature: Feature) -> None:
-        self._feature = feature
-        words = "".join(c if c.isascii() and c.isalnum() else "_" for c in feature.name[:40])
-        self.alias = f"gdcli_{feature.position}_{words.lower()}"
+        self._feature, self.alias = feature, _alias(feature)
         self.is_missing = f"{self.alias} IS NULL"
 
     @property
@@ -141,34 +139,17 @@ class Converted:
         return f"{self.alias} = {string(value)}"
 
 
-class DatePart(Converted):
-    def __init__(self, feature: Feature, dates: Converted) -> None:
-        super().__init__(feature)
-        self._moment = dates.alias
-
-    def conversion(self) -> str:
-        if self._feature.part == "hour":
-            return _digits_at(self._moment, 12)
-        if self._feature.part == "weekday":  # a remainder is negative before 1970
-            place, words = f"({_days(self._moment)} % 7 + 7) % 7", list(WEEKDAYS)
-        else:
-            place, words = f"{_digits_at(self._moment, 6)} - 1", list(MONTHS)
-        whens = " ".join(f"WHEN {count} THEN '{word}'" for count, word in enumerate(words))
-        return f"CASE {place}{NEXT_BRANCH}{whens} END"
-
-
-class InputColumn(Converted):
-    """One column of the table."""
+class InputColumn:
+    """One column of the table: its `conversion`, and the features that are made from that."""
 
     def __init__(
         self, schema: Schema, feature: Feature, seen: Vocabulary | None, dialect: Dialect
     ) -> None:
-        super().__init__(feature)
-        self._schema, self._seen, self._dialect = schema, seen, dialect
+        self._schema, self._feature, self._seen, self._dialect = schema, feature, seen, dialect
+        self.alias = _alias(feature) + "_text" * (feature.form is None)
         self._cell = f"{ROW}.{name(feature.name)}"
         self._text = f"TRIM(CAST({self._cell} AS VARCHAR), {_PADDING})"
         self._folds = _Folds.of(seen) if seen else _Folds()
-        self._spellings: dict[str, str] = {}
 
     def conversion(self) -> str:
         """To a float, a moment as text in UTC, or text in one spelling. Missing is NULL."""
@@ -184,12 +165,26 @@ class InputColumn(Converted):
                     value = f"NULLIF({value}, {number(float(token))})"
         return value
 
-    def equals(self, value: str) -> str:
-        if value not in self._spellings:
-            assert self._seen
-            literals = map(self._folds.literal, _spellings(value, self._seen))
-            self._spellings[value] = ", ".join(dict.fromkeys(literals))
-        return f"{self.alias} IN ({self._spellings[value]})"
+    def trained_value(self, values: Iterable[str]) -> str:
+        """One of `values`, or empty for any other. DuckDB makes a join of each long list of
+        spellings, so a list is written here once, and not in every tree.
+        """
+        assert self._seen
+        branches = [(f"{self.alias} IS NULL", "NULL")]
+        for value in values:
+            literals = dict.fromkeys(map(self._folds.literal, _spellings(value, self._seen)))
+            branches.append((f"{self.alias} IN ({', '.join(literals)})", string(value)))
+        return case(branches, "CAST('' AS VARCHAR)", NEXT_BRANCH)
+
+    def date_part(self, part: str) -> str:
+        if part == "hour":
+            return _digits_at(self.alias, 12)
+        if part == "weekday":  # a remainder is negative before 1970
+            place, words = f"({_days(self.alias)} % 7 + 7) % 7", list(WEEKDAYS)
+        else:
+            place, words = f"{_digits_at(self.alias, 6)} - 1", list(MONTHS)
+        whens = " ".join(f"WHEN {count} THEN '{word}'" for count, word in enumerate(words))
+        return f"CASE {place}{NEXT_BRANCH}{whens} END"
 
     def _says_missing(self) -> str:
         feature = self._feature
@@ -293,6 +288,11 @@ class _Folds(NamedTuple):
         if not self.case:
             return string(text)
         return string(text.lower()) if text.isascii() else f"LOWER({string(text)})"
+
+
+def _alias(feature: Feature) -> str:
+    words = "".join(c if c.isascii() and c.isalnum() else "_" for c in feature.name[:40])
+    return f"gdcli_{feature.position}_{words.lower()}"
 
 
 def _spellings(value: str, seen: Vocabulary) -> list[str]:
