@@ -14,7 +14,7 @@ from gdcli.boosting.model import ColumnProfile, Driver, Ensemble, Fingerprint, L
 from gdcli.boosting.scorecard import Card
 from gdcli.data.columns import Column, Floats, Integers, Mask, TextColumn
 from gdcli.parallel import computed_once, in_parallel
-from gdcli.trees.tree import Question
+from gdcli.trees.tree import TIE, Question
 
 T = TypeVar("T")
 
@@ -162,27 +162,31 @@ def _values_by_frequency(column: Column) -> tuple[str, ...]:
 
 
 def _drivers(profile: Sequence[ColumnProfile], data: Dataset) -> tuple[Driver, ...]:
-    found = (max(_divisions(column, data), default=None) for column in profile[:_DRIVERS])
-    return tuple(best[-1] for best in found if best)
+    """The two values of a yes-or-no column tie. Then the one with the higher rate is named."""
+    drivers = []
+    for column in profile[:_DRIVERS]:
+        found = dict(_divisions(column, data))
+        best = [d for d, merit in found.items() if merit > (1 - TIE) * max(found.values())]
+        drivers += sorted(best, key=lambda driver: driver.above < driver.below)[:1]
+    return tuple(drivers)
 
 
-def _divisions(profile: ColumnProfile, data: Dataset) -> Iterator[tuple[float, int, Driver]]:
-    """Each with its merit, the root of the variance between its sides. The first wins a tie."""
+def _divisions(profile: ColumnProfile, data: Dataset) -> Iterator[tuple[Driver, float]]:
+    """Each with its merit, the root of the variance between its sides."""
     index, column = profile.column, data.columns[profile.column]
     questions = [Question(index, None, value, False) for value in profile.values[:_GROUPS]]
     if not isinstance(column, TextColumn) and not column.missing.all():
         deciles = np.nanquantile(column.values, np.arange(1, _GROUPS) / _GROUPS, method="higher")
         ends = [*deciles, np.nanmax(column.values)]  # the last is for a rare flag
         questions += [Question(index, cut, None, False) for cut in np.unique(ends).tolist()]
-    for place, question in enumerate([*questions, Question(index)]):
+    for question in [*questions, Question(index)]:
         is_above = question.above(data.columns)
         if _LEAST_SIDE <= (share := data.share(is_above)) <= 1 - _LEAST_SIDE:
             above, below = _mean_target(data, is_above), _mean_target(data, ~is_above)
             best = 1 if len(above) == 2 else int(np.abs(above - below).argmax())
             ours, others = float(above[best]), float(below[best])
             merit = abs(ours - others) * (share * (1 - share)) ** 0.5
-            if merit:
-                yield merit, -place, Driver(question, best if data.classes else None, ours, others)
+            yield Driver(question, best if data.classes else None, ours, others), merit
 
 
 def _mean_target(data: Dataset, rows: Mask) -> Floats:

@@ -37,6 +37,7 @@ def test_predictions_keep_every_row(gdcli):
     gdcli("boost", "samples/penguins.csv", "--target", "sex", "--save", "m.json")
     page = gdcli("predict", "m.json", "samples/penguins.csv", "--format", "html").stdout
     assert page.count("<tr>") == 1 + 344
+    assert "<h1>Predictions of sex</h1>" in page
 
 
 def test_a_notebook_gets_the_same_page_and_keeps_the_result_without_it(gdcli):
@@ -262,3 +263,13 @@ def test_a_page_can_be_used_on_a_phone_and_a_desktop(gdcli, request, engine, wor
             "overflows": False,
             "cutWithNoCue": 0,
         }
+
+
+def test_a_scorecard_follows_the_slider(visit, model_of):
+    page = visit("show", model_of("x,y\n1,a\n2,b\n3,b\n4,a\n5,a\n", "--rounds", 3))
+    points = page.locator("tbody tr td:nth-child(3)")
+    finished = points.all_inner_texts()
+    page.locator("#slider").fill("0")
+    assert [text.lstrip("-") for text in points.all_inner_texts()[-4:]] == ["0.6931"] * 4
+    page.locator("#slider").fill("2")
+    assert points.all_inner_texts() == finished
