@@ -2,22 +2,21 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple
+from itertools import count, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.directions import Safeguard, SquareArray, updated_inverse
+from gdcli.descent.directions import Safeguard, SquareArray, Vector, updated_inverse
 from gdcli.descent.gradient_descent import Epoch, Move, NoStepError, Optimizer, descend
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import Quadratic, norm
 from gdcli.descent.redundancy import even_axes
 from gdcli.descent.region import Wall
-from gdcli.descent.searches import weak_wolfe
 from gdcli.expression.rational import solve_exactly
 
 
@@ -114,6 +113,8 @@ class DampedNewton:
         self._scale = model.scale
         radius = norm(model.scale * self._reach) or _first_radius(model, point)
         radius = min(radius, _LARGEST_RADIUS)
+        if number > 1 and not problem.region.is_whole:  # walls often lead straight onto a ridge
+            model = model.tipped(_FIRST_STEP * radius)
         rounding = _ROUNDINGS * float(np.finfo(objective.dtype).eps) * abs(value)
         while radius > 0:
             along_axes, damping = model.downhill(radius)
@@ -176,6 +177,9 @@ def _first_radius(model: Quadratic, point: Point) -> float:
 _FIRST_STEP = 0.1  # as a share of the start's size
 _MOST_TRIALS = 64  # halvings enough to use up a float's digits
 _EASING = "0.9"  # the usual share
+_WOLFE_FALL = "1e-4"  # of what the slope promises
+# The rate doubles or halves at first, so as not to pass over anything near. Then it leaps.
+_CAREFUL_TRIALS, _LEAP_FACTOR = 12, 64
 _NUDGE = 1e-7
 
 
@@ -183,7 +187,7 @@ def careful(problem: Problem, across_corners: bool) -> Optimizer:
     """A method that only goes downhill, and finds its own steps."""
     if not (across_corners or problem.region.has_corners):
         return DampedNewton(problem)
-    return AcrossCorners(problem.objective) if problem.region.is_whole else BehindFence(problem)
+    return AcrossCorners(problem) if problem.region.is_whole else BehindFence(problem)
 
 
 def nudged(point: Point, dust: float = 0) -> Point:
@@ -202,8 +206,10 @@ class BehindFence:
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
         following = self._lower_than(value)
         if not following:  # begin again, with a fence that suits this place
-            fenced = self._problem.fenced(point).objective
-            self._epochs = descend(fenced, AcrossCorners(fenced), nudged(point), sys.maxsize, 0)
+            fenced = self._problem.fenced(point)
+            self._epochs = descend(
+                fenced.objective, AcrossCorners(fenced), nudged(point), sys.maxsize, 0
+            )
             following = self._lower_than(value) or point
         return Move(1.0, np.subtract(point, following).tolist(), landing=following)
 
@@ -219,42 +225,86 @@ class BehindFence:
 
 
 class AcrossCorners:
-    def __init__(self, objective: Objective) -> None:
-        self._objective = objective
-        self._axes: Floats | None = None
-        self._inverse = np.eye(len(objective.variables))  # of the Hessian, along the axes
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._strides: Iterator[Stride] | None = None
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
-        if self._axes is None:
-            self._axes = even_axes(self._objective, point)
-            first_move = norm(self._axes @ (self._axes.T @ gradient))
-            self._inverse *= _FIRST_STEP * size_of(point) / (first_move or 1)
-        slopes = self._axes.T @ gradient
-        along_axes = -self._inverse @ slopes
-        direction = self._axes @ along_axes
-        rate, new_gradient = self._search(point, value, float(slopes @ along_axes), direction)
-        if not rate:  # far out on a tail, the direction itself may have overflowed
-            return Move(rate, (-direction).tolist(), landing=point)
-        if new_gradient is None:
-            self._inverse *= max(rate, 1)  # the slope never eased, so go further next time
-        else:
-            change = self._axes.T @ new_gradient - slopes
-            self._inverse = updated_inverse(self._inverse, rate * along_axes, change)
-        following = (point + rate * direction).astype(self._objective.dtype).tolist()
-        return Move(rate, (-direction).tolist(), landing=following)
+        if self._strides is None:
+            self._axes = axes = even_axes(self._problem.objective, point)
+            first_move = norm(axes @ (axes.T @ gradient))
+            inverse = np.eye(len(point)) * (_FIRST_STEP * size_of(point) / (first_move or 1))
+            start = Spot(point, value, axes.T @ gradient)
+            self._strides = bfgs(
+                start, inverse, self._advance, _EASING, lambda n, _: n < _MOST_TRIALS
+            )
+        end, rate, direction, _ = next(self._strides)
+        return Move(rate, (-self._axes @ direction).tolist(), landing=end.place)
 
-    def _search(
-        self, point: Point, value: float, slope: float, direction: Floats
-    ) -> tuple[float, Floats | None]:
-        """The rate, and the gradient there if the slope has eased."""
-        slopes: list[float] = []
+    def _advance(self, here: "Spot", rate: float, direction: Floats) -> "Spot":
+        """Directions and gradients are along the axes."""
+        objective = self._problem.objective
+        place = self._problem.place((here.place + rate * (self._axes @ direction)).tolist())
+        value, *gradient = objective.evaluate(*place)
+        is_barred = not np.isfinite(gradient).all() or objective.jumps_a_pole(here.place, place)
+        return Spot(place, math.nan if is_barred else value, self._axes.T @ gradient)
 
-        def probe(rate: float) -> tuple[float, float]:
-            following = (point + rate * direction).tolist()
-            reached, *slopes[:] = self._objective.evaluate(*following)
-            if not np.isfinite(slopes).all() or self._objective.jumps_a_pole(point, following):
-                return math.nan, math.nan
-            return reached, float(direction @ slopes)
 
-        rate, has_eased = weak_wolfe(probe, value, slope, _EASING, lambda n, _: n < _MOST_TRIALS)
-        return rate, np.array(slopes) if has_eased else None
+class Spot(NamedTuple):
+    """In floats or in decimals."""
+
+    place: Vector
+    value: Any
+    gradient: Vector
+
+
+class Stride(NamedTuple):
+    end: Spot
+    rate: Any
+    direction: Vector
+    has_eased: bool  # the slope at its end. Before a wall it never does
+
+
+def bfgs(
+    here: Spot,
+    inverse: SquareArray,
+    advance: Callable[[Spot, Any, Vector], Spot],
+    easing: str,
+    may_go_on: Callable[[int, Any], bool],
+    is_allowed: Callable[[Spot], bool] = lambda _: True,
+) -> Iterator[Stride]:
+    """Strides for ever, each by a weak Wolfe search: far enough down, to where the slope has eased.
+
+    `easing` is the share of the slope that may be left. `may_go_on` is told a search's trials so
+    far, and the length still in doubt. A search also ends at a spot that is not allowed.
+    """
+    number = type(here.value)
+    while True:
+        direction = -np.array([*map(number, inverse @ here.gradient.astype(inverse.dtype))])
+        slope, length = number(direction @ here.gradient), max(map(abs, direction))
+        short, long, rate = Stride(here, number(0), direction, False), number("inf"), number(1)
+        for trials in count(1):
+            if not (
+                -number("inf") < slope < 0 and may_go_on(trials - 1, (long - short.rate) * length)
+            ):
+                break
+            there = advance(here, rate, direction)
+            if not there.value < here.value + number(_WOLFE_FALL) * rate * slope:
+                long = rate
+            else:
+                is_steep = direction @ there.gradient < number(easing) * slope and is_allowed(there)
+                short = Stride(there, rate, direction, not is_steep)
+                if short.has_eased:
+                    break
+            factor = 2 if trials <= _CAREFUL_TRIALS else _LEAP_FACTOR
+            if long == number("inf"):
+                rate = factor * short.rate
+            else:
+                rate = (short.rate + long) / 2 if short.rate else long / factor
+        yield short
+        if short.has_eased:
+            changes = short.rate * direction, short.end.gradient - here.gradient
+            inverse = updated_inverse(inverse, *(each.astype(inverse.dtype) for each in changes))
+        else:  # go further next time
+            inverse = inverse * max(short.rate, 1)
+        here = short.end

@@ -67,6 +67,13 @@ class Quadratic:
         slopes *= resolved | (np.abs(slopes) > noise * norm(gradient[is_free]))
         return type(self)(self.scale, axes, curvatures, slopes, resolved)
 
+    def tipped(self, length: float) -> Self:
+        """With enough of a slope along each axis that curves down for a step of this length."""
+        least = np.where(self.resolved & (self.curvatures < 0), -self.curvatures * length, 0)
+        return replace(
+            self, slopes=np.copysign(np.maximum(np.abs(self.slopes), least), self.slopes)
+        )
+
     @property
     def is_bowl(self) -> bool:
         return bool((self.resolved & (self.curvatures > 0)).all())

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,42 +53,6 @@ class Line(NamedTuple):
 
 # Gives the rate to step at, and the figures that show how it was found.
 LineSearch = Callable[[Line], tuple[float, object]]
-
-
-_WOLFE_FALL = "1e-4"  # of what the slope promises
-# The rate doubles or halves at first, so as not to pass over anything near. Then it leaps.
-_CAREFUL_TRIALS, _LEAP = 12, 64
-
-
-def weak_wolfe(
-    probe: Callable[[Any], tuple[Any, Any]],
-    value: Any,
-    slope: Any,
-    easing: str,
-    may_go_on: Callable[[int, Any], bool],
-) -> tuple[Any, bool]:
-    """A rate far enough down, and whether the slope there has eased to the share `easing`.
-
-    It copes with corners, and works in floats or decimals, as `slope` is. `probe` gives the value
-    and the slope at a rate. `may_go_on` is told the trials so far, and the width still in doubt.
-    """
-    number = type(slope)
-    short, long, rate, trials = number(0), number("inf"), number(1), 0
-    while slope < 0 and may_go_on(trials, long - short):
-        reached, slope_there = probe(rate)
-        if not reached < value + number(_WOLFE_FALL) * rate * slope:
-            long = rate
-        elif slope_there < number(easing) * slope:
-            short = rate
-        else:
-            return rate, True
-        trials += 1
-        factor = 2 if trials <= _CAREFUL_TRIALS else _LEAP
-        if long == number("inf"):
-            rate = factor * short
-        else:
-            rate = (short + long) / 2 if short else long / factor
-    return short, False
 
 
 # `--lr backtrack`: from the same rate each epoch, shrink the rate until the value falls enough.

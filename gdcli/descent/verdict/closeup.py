@@ -11,15 +11,14 @@ from contextlib import AbstractContextManager, suppress
 from decimal import Context, Decimal, Overflow, Underflow
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.directions import updated_inverse
+from gdcli.descent.newton import Spot, bfgs
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.redundancy import even_axes, may_hide_a_slope
-from gdcli.descent.searches import weak_wolfe
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.expression.precise import MOST_DIGITS, precise_gradient, precise_program, precision
 from gdcli.expression.program import Program
@@ -97,12 +96,6 @@ def follow_the_fall(
     return None
 
 
-class _Spot(NamedTuple):
-    place: Decimals
-    value: Decimal
-    gradient: Decimals
-
-
 class _InconclusiveError(Exception):
     """The examination would go on too long, so it shows nothing."""
 
@@ -143,7 +136,7 @@ class _Terrain:
             floats = self._origin + self._axes @ floats
         return list(map(float, floats))
 
-    def at(self, place: Decimals) -> _Spot:
+    def at(self, place: Decimals) -> Spot:
         self._evaluations -= 1
         if self._evaluations < 0:
             raise _InconclusiveError
@@ -153,9 +146,13 @@ class _Terrain:
         else:
             value, *slopes = self._evaluate(*place)
             gradient = np.array(slopes)
-        return _Spot(place, self.sign * value, self.sign * gradient)
+        return Spot(place, self.sign * value, self.sign * gradient)
 
-    def tidy(self, spot: _Spot) -> _Spot:
+    def advance(self, here: Spot, rate: Decimal, direction: Decimals) -> Spot:
+        spot = self.at(here.place + rate * direction)
+        return spot if spot.value.is_finite() else spot._replace(value=Decimal("nan"))
+
+    def tidy(self, spot: Spot) -> Spot:
         """Drop the digits beyond a descent's reach, so that a corner at 2 is exactly at 2."""
         tidy = self.at(np.array([round(x / self.resolution) * self.resolution for x in spot.place]))
         return tidy if tidy.value.is_finite() and tidy.value <= spot.value + self.noise else spot
@@ -186,7 +183,7 @@ class _Terrain:
 def _probed_landmark(terrain: _Terrain, is_near: Callable[[Point], bool]) -> Landmark | None:
     saddle = None
     for kind, terrain.sign in ((Verdict.MINIMUM, 1), (Verdict.MAXIMUM, -1)):
-        lower: _Spot | None = terrain.tidy(terrain.at(terrain.start))
+        lower: Spot | None = terrain.tidy(terrain.at(terrain.start))
         for _ in range(_ATTEMPTS):
             if not lower:
                 break
@@ -203,7 +200,7 @@ def _probed_landmark(terrain: _Terrain, is_near: Callable[[Point], bool]) -> Lan
 
 
 class _Ring:
-    def __init__(self, terrain: _Terrain, centre: _Spot) -> None:
+    def __init__(self, terrain: _Terrain, centre: Spot) -> None:
         self._terrain, self._centre, (place, value, gradient) = terrain, centre, centre
         axes = np.eye(min(len(place), _MOST_AXES), len(place))
         self._axes = _decimals(np.vstack([axes, -axes]))
@@ -216,7 +213,7 @@ class _Ring:
         self._starts = [spot for pair in pairs[:_DESCENDED_RAYS] for spot in pair]
         self._spots = [terrain.at(place + terrain.ring * axis) for axis in self._axes]
         self._spots += [spot for pair in pairs for spot in pair]
-        self._strays: list[_Spot] = []  # where descents ended that did not come back
+        self._strays: list[Spot] = []  # where descents ended that did not come back
         # The blur is how much the value changes within the doubt about where the centre is.
         close = (terrain.at(place + terrain.resolution * side) for side in (rays[0], -rays[0]))
         self._blur = max(abs(spot.value - value) for spot in close) + terrain.noise
@@ -229,13 +226,13 @@ class _Ring:
             max(heights) > _MARGIN * self._blur or max(heights) <= terrain.noise
         )
 
-    def way_down(self) -> _Spot | None:
+    def way_down(self) -> Spot | None:
         if (lowest := min(self._spots, key=lambda spot: spot.value)).value < self._floor:
             return lowest
         radius, place = self._terrain.ring, self._centre.place
         home = 0 if self._terrain.has_few_variables else radius / _MARGIN  # to save a long crawl
 
-        def is_under_way(spot: _Spot) -> bool:
+        def is_under_way(spot: Spot) -> bool:
             return home <= _length(spot.place - place) < _MARGIN * radius
 
         for start in self._starts:
@@ -258,7 +255,8 @@ class _Ring:
         if not self._strays:
             return True
         place, value, _ = self._centre
-        is_level = all(end.value <= value + self._blur for end in self._strays)
+        doubts = (self._terrain.resolution * sum(map(abs, end.gradient)) for end in self._strays)
+        is_level = max(end.value for end in self._strays) <= value + self._blur + max(doubts)
         if not (is_level and self._terrain.can_tell_level(place)):
             return False
         changes = list(self._first_changes())
@@ -286,9 +284,7 @@ class _Ring:
                 reach = to_zero if reach < to_zero < further else further
 
 
-def _settle(
-    terrain: _Terrain, here: _Spot, is_allowed: Callable[[_Spot], bool]
-) -> tuple[_Spot, bool]:
+def _settle(terrain: _Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -> tuple[Spot, bool]:
     """Where a descent ends, and whether it came to rest before it left the allowed region.
 
     It is BFGS, which copes with corners, flat bottoms and valleys alike.
@@ -297,38 +293,19 @@ def _settle(
     kind: Any = object if terrain.has_few_variables else float
     first_rate = _FIRST_STEP * terrain.ring / _length(here.gradient)
     inverse = np.diag([first_rate] * size).astype(kind)  # of the Hessian
-    while is_allowed(here):
-        direction = -_decimals(inverse @ here.gradient.astype(kind))
-        there, has_eased = _search(terrain, here, direction, is_allowed)
+    if not is_allowed(here):
+        return here, False
+    finest = terrain.shortest_step * terrain.ring
+    strides = bfgs(here, inverse, terrain.advance, _EASING, lambda _, gap: gap > finest, is_allowed)
+    for there, _, _, has_eased in strides:
         steps.append(_length(there.place - here.place))
         if not has_eased or (len(steps) > size and max(steps[-size - 1 :]) < terrain.shortest_step):
             return there, is_allowed(there)
         if _never_slows(steps, _STRETCH * (size + 1)):
             raise _InconclusiveError
-        step, change = there.place - here.place, there.gradient - here.gradient
-        here, inverse = there, updated_inverse(inverse, step.astype(kind), change.astype(kind))
+        if not is_allowed(here := there):
+            break
     return here, False
-
-
-def _search(
-    terrain: _Terrain, here: _Spot, direction: Decimals, is_allowed: Callable[[_Spot], bool]
-) -> tuple[_Spot, bool]:
-    """A spot far enough down, and whether the slope eases there. Before a wall it never does."""
-    slope, spots = sum(direction * here.gradient, Decimal()), {Decimal(0): here}
-    if not slope.is_finite():
-        return here, False
-
-    def probe(rate: Decimal) -> tuple[Decimal, Decimal]:
-        spot = spots[rate] = terrain.at(here.place + rate * direction)
-        if not spot.value.is_finite():
-            return Decimal("nan"), slope
-        there = sum(direction * spot.gradient, Decimal())
-        is_out = there < 0 and not is_allowed(spot)  # so the search goes no further
-        return spot.value, Decimal(0) if is_out else there
-
-    finest = terrain.shortest_step * terrain.ring / _length(direction)
-    rate, has_eased = weak_wolfe(probe, here.value, slope, _EASING, lambda _, gap: gap > finest)
-    return spots[rate], has_eased
 
 
 def _never_slows(steps: list[Decimal], stretch: int) -> bool:
