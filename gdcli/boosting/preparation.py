@@ -19,7 +19,6 @@ from gdcli.data.readings import AsNumbers, AsText, Reading
 from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.data.table import Table, read_table
 from gdcli.data.table_file import TableFile
-from gdcli.data.text import find_labels
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
 
 MAX_CLASSES = 100
@@ -286,7 +285,7 @@ def _with_positive_last(target: TextColumn, positive: str | None) -> TextColumn:
         positive = "+"  # although it sorts first
     if positive is None:
         return target
-    place = find_labels([positive.strip()], classes, target.verbatim)[0]
+    place = Vocabulary(classes, target.verbatim, rules=1).find([positive.strip()])[0]
     if len(classes) > 2 or place < 0:
         problem = "needs two classes" if len(classes) > 2 else f"'{positive}' is not a class"
         raise UsageError(f"--positive {problem}.", f"'{target.name}' has {listing(classes)}.")

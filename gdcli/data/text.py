@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from string import ascii_lowercase
 
@@ -186,13 +186,6 @@ def merge_spellings(
     merged = zip(spellings.take(order[~leads]).to_pylist(), groups[~leads], strict=True)
     column = TextColumn(name, new_codes[codes], labels, verbatim)
     return column, [(spelling, labels[group]) for spelling, group in merged]
-
-
-def find_labels(spellings: Sequence[str], labels: Sequence[str], verbatim: bool) -> Integers:
-    """Each spelling's place among `labels`, or -1."""
-    keys = [label_keys(pa.array(texts, pa.string()), verbatim) for texts in (spellings, labels)]
-    places: Integers = pc.index_in(*keys).fill_null(-1).to_numpy()
-    return places
 
 
 def _as_numbers(texts: pa.Array) -> pa.Array:

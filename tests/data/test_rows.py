@@ -294,6 +294,11 @@ def test_predict_writes_every_row_under_the_header(model_of, write, predict):
     ]
 
 
+def test_a_first_row_whose_only_cell_is_missing_is_predicted(model_of, write, predict):
+    rows = predict(model_of("1,a\n3,b\n"), write('""\n1\n3\n'))
+    assert [row["prediction"] for row in rows][1:] == ["a", "b"]
+
+
 def test_a_first_row_of_dashes_is_data(gdcli, model_of, write, predict):
     model, path = model_of(AGES), write("name,age,pay\nAnn,-,-\nBob,20,5\nCy,50,8\n")
     assert "--missing" in gdcli.refusal("predict", model, path, code=1)

@@ -112,14 +112,14 @@ def chunk_size(width: int, held: int) -> int:
 
 
 def _split_lines(lines: Sequence[str], delimiter: str, lines_above: int = 0) -> list[Line]:
-    """Leaves out blank lines."""
+    """Leaves out blank lines, but not "", which is a missing cell in a table of one column."""
     csv.field_size_limit(2 * MAX_ROW)
     even = (line.replace("\t", " ").strip() + "\n" for line in lines) if delimiter == " " else lines
     reader = csv.reader(even, delimiter=delimiter, skipinitialspace=True)
     rows, start = [], 0
     for cells in islice(reader, FIRST_LINES):
         cells = [cell.strip(PADDING) for cell in cells]
-        if len(cells) > 1 or any(cells):
+        if len(cells) > 1 or any(cells) or lines[start].startswith('""'):
             end = lines_above + reader.line_num
             rows.append(Line(cells, lines_above + start, end, lines[start].strip()))
         start = reader.line_num

@@ -99,7 +99,7 @@ class Workbook(TableFile):
         )
 
     def _first_table(self) -> calamine.CalamineSheet:
-        """If no sheet is clearly a table, the one with the most rows."""
+        """For a model, the first with its columns. If no sheet is clearly a table, the longest."""
         known = {name.casefold() for name in self.expected.names}
         longest = None
         for about in self._book.sheets_metadata:
