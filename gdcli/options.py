@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cache
 from inspect import Parameter, signature
+from keyword import iskeyword
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -226,6 +227,7 @@ class Options:
 
 def split_keywords(keywords: Mapping[str, Any], *bundles: type[Options]) -> list[Any]:
     """One of each bundle, made of the keywords that name its fields."""
+    keywords = {name + "_" * iskeyword(name): value for name, value in keywords.items()}  # global_
     names = [bundle.keywords() for bundle in bundles]
     if unknown := sorted(set(keywords).difference(*names)):
         hint = "The keywords are the command's options, with _ for -."

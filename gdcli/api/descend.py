@@ -27,7 +27,7 @@ from gdcli.views.descend.constraints import constraint_records
 from gdcli.views.descend.records import DescentRecords
 from gdcli.views.descend.report import report_blocks, result_lines
 from gdcli.views.descend.verdicts import verdict_message
-from gdcli.views.formats import Style
+from gdcli.views.formats import Format, Style
 from gdcli.views.output import report_lines
 from gdcli.views.records import Record, Records, as_dict
 
@@ -103,7 +103,8 @@ class DescendJob:
             from gdcli.views.charts.equation import group_panels
 
             plots.check_panels((group_panels if grouping else possible_panels)(formula))
-        explained = explaining.steps(style, listener.notify)
+        is_algebra = style.format is Format.JSON and not formula.data  # for the critical points
+        explained = (is_algebra and explaining.explain) or explaining.steps(style, listener.notify)
         if grouping:
             from gdcli.fitting.groups import GroupFitting
 
@@ -117,6 +118,7 @@ class DescendJob:
             finder = StartFinder(formula, options.seed, options.maximize)
         self._experiment = experiment = Experiment(formula, options, listener, finder)
         self._result = lambda: Descent(experiment.results(), style.precision)
+        experiment.explained = explained
         if style.is_report or self._draws:  # records go out as they come, and need nothing kept
             experiment.record(explained, any_width=is_kept)
 
@@ -284,6 +286,21 @@ class Descent(_Finished):
     @property
     def message(self) -> str:
         return verdict_message(self._outcome, self._precision)
+
+    @property
+    def is_global(self) -> bool | None:
+        """True if the minimum is proved the lowest, False if a lower point is known, or None."""
+        return self._outcome.standing.is_global
+
+    @property
+    def lower_bound(self) -> float | None:
+        """Proved: no value is below it."""
+        return None if self.results.problem.maximize else self._outcome.standing.bound
+
+    @property
+    def upper_bound(self) -> float | None:
+        """The same under `maximize`."""
+        return self._outcome.standing.bound if self.results.problem.maximize else None
 
     @property
     def has_answer(self) -> bool:

@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from gdcli.descent.gradient_descent import Epoch
+from gdcli.descent.lowest.lookout import Lookout
 from gdcli.descent.options import DTYPES, DescentOptions
 from gdcli.descent.problem import Formula, Problem, pose
 from gdcli.descent.run import Running, Trace
@@ -81,8 +82,9 @@ class Experiment:
         self.runs: dict[str, Running] = {}
         self._outcomes: dict[str, Diagnosis] = {}
         self._traces: dict[str, Trace] = {}
-        self._explained, self._wants_fractions = 0, options.fractions
+        self.explained, self._wants_fractions = 0, options.fractions
         self._finder, self._listener = finder, listener
+        self._lookout: Lookout | None = None
         settings, starts = options.settings(has_data=bool(formula.data)), options.starts()
 
         @cache
@@ -90,6 +92,10 @@ class Experiment:
             start, dtype = starts[where], DTYPES[options.dtype]
             found = self._finder.values_for(start) if self._finder and may_search else None
             problem = pose(formula, start, options.seed, dtype, options.maximize, found)
+            self._lookout = self._lookout or Lookout(problem, options.global_)
+            if options.global_ and (lowest := self._lookout.lowest_start(listener)):
+                problem = pose(formula, Start(named=lowest), options.seed, dtype, options.maximize)
+                problem = replace(problem, found=lowest)
             if not problem.found:
                 problem = _with_a_useful_start(problem, start.leaves_open(formula.variables))
             if not problem.found and formula.region.is_whole and problem.starts_stationary:
@@ -106,7 +112,7 @@ class Experiment:
 
     def record(self, explained: int = 0, any_width: bool = False) -> None:
         """Keep a trace of each run. Call it before any epoch is read."""
-        variables, self._explained = len(self.formula.variables), explained
+        variables, self.explained = len(self.formula.variables), explained
         self._traces = {label: Trace(variables, explained, any_width) for label in self.runs}
 
     def epochs(self, label: str) -> Iterator[Epoch]:
@@ -123,14 +129,18 @@ class Experiment:
 
             trace.exact = exact_epochs(run.finished, trace)
         outcome = diagnose(run.finished)
+        if self._lookout and outcome.verdict is not outcome.goal and self._lookout.found_a_fall:
+            outcome = replace(outcome, verdict=Verdict.UNBOUNDED, landmark=None, cure=None)
         lower = self._finder.lower_minimum(outcome) if self._finder else None
-        self._outcomes[label] = replace(outcome, lower_minimum=lower)
+        self._outcomes[label] = replace(outcome, lower_minimum=lower, lookout=self._lookout)
+        if self._lookout and outcome.optimum:
+            self._lookout.minima.append(outcome.optimum)
 
     def results(self) -> Results:
         for label in self.runs:
             if label not in self._outcomes:
                 deque(self.epochs(label), maxlen=0)
-        return Results(self._outcomes, self._traces, self._explained)
+        return Results(self._outcomes, self._traces, self.explained)
 
 
 def _with_a_useful_start(problem: Problem, untyped: Sequence[str]) -> Problem:

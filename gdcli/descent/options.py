@@ -132,6 +132,13 @@ class DescentOptions(Options):
         "float64", Choice(DTYPES), METHOD, "float32 is PyTorch's default arithmetic."
     )
 
+    global_: bool = option(
+        False,
+        Flag(),
+        REGION,
+        "Search the whole region for the lowest point, and prove it if that can be done.",
+        flags=("--global",),
+    )
     bounds: tuple[Bound, ...] = option(
         (),
         _Bounds(),
@@ -166,6 +173,8 @@ class DescentOptions(Options):
             raise UsageError("--fractions is exact, so it cannot be used with --dtype float32.")
         if self.gtol and self.tol != DEFAULT_TOLERANCE:
             raise UsageError("--gtol takes the place of --tol.", "Give one of them.")
+        if self.global_ and len(self.x0) > 1:
+            raise UsageError("--global finds its own start, so there are no starts to compare.")
 
     def starts(self) -> dict[str, Start]:
         """Each by its label. A lone one has none."""
@@ -178,7 +187,7 @@ class DescentOptions(Options):
             raise UsageError("--batch needs --data.")
         rates = self._rates() or [Search.AUTO]
         wants_an_answer = (
-            has_data or self.bounds or self.subject_to
+            has_data or self.global_ or self.bounds or self.subject_to
         )  # more than the article's steps
         suits_newton = wants_an_answer and rates == [Search.AUTO] and not self.batch
         methods = self._methods() or [Method.NEWTON if suits_newton else Method.GD]

@@ -18,12 +18,12 @@ from numpy.typing import NDArray
 from gdcli.expression.derivative import exact_gradient
 from gdcli.expression.functions import FUNCTIONS, Kink
 from gdcli.expression.rational import rational_constants, rounded_down
-from gdcli.expression.tree import Node, symbol, walk
+from gdcli.expression.tree import Node, apply, symbol, walk
 
 Interval = NDArray[np.float64]
 
 _OUTWARD = np.array([[-math.inf], [math.inf]])
-SIDES = np.sign(_OUTWARD)
+SIDES, _ONE = np.sign(_OUTWARD), np.ones((2, 1))
 _LARGEST, _SMALLEST = np.finfo(float).max, math.ulp(0)
 # + - * / are correctly rounded. NumPy's functions may be off by 4 units in the last place.
 _MARGIN = 2.0**-48  # 16 such units or more
@@ -183,6 +183,14 @@ def _meets(u: Interval, phase: Any, period: float) -> Any:
     return np.floor(last - phase) >= first - phase
 
 
+def _times_own_log(name: str, u: Interval, factor: Interval = _ONE) -> Interval:
+    """u × ln(u), as in an entropy. Near 0 its factors would give 0 × -∞, but it is least at 1/e."""
+    ends = multiply(np.maximum(u, 0), _monotonic(name, u))
+    lowest = np.clip(np.full_like(u, 1 / math.e), np.maximum(u[0], _SMALLEST), u[1])
+    ends[0] = multiply(lowest, _monotonic(name, lowest))[0]
+    return multiply(factor, ends)
+
+
 def _ln_of_base(u: Interval) -> Interval:
     return _union(_monotonic("ln", u), np.where(_holds_zero(u), 0, math.nan) + np.zeros((2, 1)))
 
@@ -197,7 +205,7 @@ def _widened(ends: Interval, margin: float = _MARGIN) -> Interval:
     sizes = np.minimum(np.abs(ends), _LARGEST)
     inward = np.copysign(sizes, ends)  # an overflow shows only that the value is very large
     ends = np.where(ends == -_OUTWARD, inward, ends)
-    return np.asarray(ends + SIDES * (sizes * margin + np.minimum(sizes, _UNDERFLOW)))
+    return np.asarray(ends + SIDES * np.minimum(sizes, sizes * margin + _UNDERFLOW))
 
 
 def _hull(corners: Interval) -> Interval:
@@ -245,6 +253,12 @@ def _operation(
     u, v = node.args[0], node.args[-1]
     if node.op == "*" and u is v:
         return partial(_whole_power, 2), (u,)
+    if node.op == "*" and v.op in ("ln", "log2", "log10"):
+        own_log, (argument,) = partial(_times_own_log, v.op), v.args
+        if u is argument or u is apply("neg", argument):
+            return partial(own_log, factor=_ONE if u is argument else -_ONE), v.args
+        if u.op == "*" and u.args[1] is argument:
+            return own_log, (argument, u.args[0])
     if node.op == "^" and v in exact and exact[v] % 1 == 0 and abs(exact[v]) < _WHOLE_FLOATS:
         return partial(_whole_power, int(exact[v])), (u,)
     if node.op == "^" and u.op == "e":

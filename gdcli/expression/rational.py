@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gdcli.expression.functions import FUNCTIONS
-from gdcli.expression.tree import OPERATORS, Node, walk
+from gdcli.expression.tree import ONE, OPERATORS, Node, apply, names_in, walk
 
 READABLE = 10**8  # a fraction can be read while both its numbers are below this
 _SIMPLE = 10**6  # the largest denominator that a float can vouch for
@@ -101,6 +101,9 @@ def multiplied_out(root: Node) -> Polynomial | None:
             result, *factors = parts
         elif node.op == "/" and last:
             result, factors = parts[0], [{CONSTANT: 1 / last}]
+        elif node.op == "/" and not names_in(node.args[1]):  # as in x/pi
+            reciprocal = apply("/", ONE, node.args[1])
+            result, factors = parts[0], [{frozenset({(reciprocal, 1)}): Fraction(1)}]
         elif node.op == "^" and last and last % 1 == 0 and 0 < last < _MOST_TERMS:
             result, *factors = parts[:1] * int(last)
         for factor in factors:

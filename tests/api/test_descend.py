@@ -53,7 +53,7 @@ def test_it_gives_what_the_command_prints(gdcli, expression, keywords, flags):
     run = descend(expression, **keywords, explain=True, precision=3)
     words = ("descend", expression, *flags.split(), "--precision", 3)
     exits = (0,) if run.has_answer else (3,)
-    assert run.to_dict() == gdcli.json(*words, exits=exits)
+    assert run.to_dict() == gdcli.json(*words, "--explain", exits=exits)
     assert f"{run}\n" == gdcli(*words, "--explain", exits=exits).stdout
 
 

@@ -114,9 +114,10 @@ def test_each_function_is_enclosed(name):
 
 
 OPERATIONS = "x+y x-y x*y x/y x^y -x x*x e^x 0.1^x 1/x x^0 x^2 x^3 x^-1 x^-2 x^101 x^0.5 x^(1/3)"
+OPERATIONS += " x^-1.5 x^sqrt(4) x^pi 0.1x-0.3 x*ln(x) -x*log2(x) y*x*log10(x)"
 
 
-@pytest.mark.parametrize("text", [*OPERATIONS.split(), "x^-1.5", "x^sqrt(4)", "x^pi", "0.1x-0.3"])
+@pytest.mark.parametrize("text", OPERATIONS.split())
 def test_each_operation_is_enclosed(text):
     assert check(parse(text), 120, seed=len(text)) > 50
 
@@ -164,6 +165,7 @@ def enclosed(text, low, high):
         ("1/x", 0, 2, [0.5, math.inf]),
         ("1/x^2", -2, 2, [0.25, math.inf]),
         ("x^2*exp(x)", -math.inf, math.inf, [0, math.inf]),
+        ("x*ln(x)", -1, 0.5, [-1 / math.e, 0]),
         ("tan(x)", 1, 2, [-math.inf, math.inf]),
         ("ln(x)", -1, 0, [math.nan, math.nan]),
         ("x^1.5", -2, -1, [math.nan, math.nan]),

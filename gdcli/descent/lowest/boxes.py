@@ -22,8 +22,8 @@ from gdcli.expression.intervals import Interval, add
 from gdcli.expression.tree import ZERO, Node
 
 # Work is in interval operations, of which a machine does some 50 million in a second.
-QUICK_WORK, FULL_WORK = 4e6, 3e8
-_UPKEEP = 40  # what a box costs besides its operations
+QUICK_WORK, FULL_WORK = 4e6, 2e8
+_UPKEEP, _WAITING = 40, 4  # what a box costs besides its operations, and for each round it waits
 _FEWEST_BOXES, _MOST_BOXES = 400, 16_000  # in a round: NumPy takes as long for fewer
 _TRIED = 24  # points in a round
 
@@ -46,9 +46,10 @@ class Boxes(NamedTuple):
     floor: Floats
     sample: Floats
     steepness: Floats
+    can_be_cut: Mask
 
     def only(self, chosen: Any) -> "Boxes":
-        return Boxes(*(column[..., chosen] for column in self))
+        return Boxes._make(column[..., chosen] for column in self)
 
 
 def is_proved_empty(region: Region, variables: Sequence[str]) -> bool:
@@ -65,7 +66,7 @@ class Search(Survey):
         self._box = dict(zip(variables, terrain.box, strict=True))
         self._limits, self._cost = at_most_zero(terrain.constraints), terrain.cost + _UPKEEP
         self._boxes = Boxes(
-            terrain.box, -np.full(1, math.inf), np.zeros(1), terrain.unit * math.nan
+            terrain.box, -np.full(1, math.inf), np.zeros(1), terrain.unit, np.ones(1, bool)
         )
         self._implied = -math.inf  # a floor under every box
         self._is_confined = bool(np.isfinite(terrain.box).all())
@@ -99,9 +100,11 @@ class Search(Survey):
             order = self._boxes.floor if len(self.rounds) % 2 else self._boxes.sample
             examined = self._refine(_first(order, is_open, int(min(affordable, _MOST_BOXES) / 2)))
             self._close_round(examined)
-            spent += max(examined, _FEWEST_BOXES) * self._cost
+            spent += max(examined, _FEWEST_BOXES) * self._cost + _WAITING * len(is_open)
         self.bound = self._with_constant(self._floor)
-        self.points = [] if self._best is None else [self._plainest(self._best)]
+        if self._best is not None:
+            self.points = [self._plainest(self._best)]
+            self.falls = self.bound == -math.inf and self._terrain.is_at_a_pole(self._best)
 
     @np.errstate(all="ignore")
     def is_lowest(self, minimum: Point) -> bool | None:
@@ -117,13 +120,15 @@ class Search(Survey):
         """If the gap is closed, narrow down the boxes that are left, nearest the origin first."""
         if self._best is None or not self.is_lowest(self.points[0]):
             return
-        for _ in range(int(QUICK_WORK / self._cost / _FEWEST_BOXES)):
-            if not (is_wide := self._is_wider(_LOCATED)).any():
+        for _ in range(int(QUICK_WORK / (self._cost * _FEWEST_BOXES + len(self._boxes.floor)))):
+            if not (is_wide := self._is_wider(self._boxes.ends, _LOCATED)).any():
                 break
             distance = np.abs(np.clip(0, *self._boxes.ends.swapaxes(0, 1))).sum(axis=0)
             self._refine(_first(distance, is_wide, _MOST_LISTED))
-        is_wide = self._is_wider(_LOCATED)
-        centres = self._boxes.ends[..., ~is_wide].mean(axis=1)
+        is_wide = self._is_wider(self._boxes.ends, _LOCATED)
+        centres = self._boxes.ends[..., _first(self._boxes.sample, ~is_wide, _MOST_BOXES)].mean(
+            axis=1
+        )
         self.has_more = bool(is_wide.any())
         self.points = [*map(self._plainest, self._one_for_each_valley(self._best, centres))]
 
@@ -182,7 +187,7 @@ class Search(Survey):
         falls = (found.slopes[:, 1] < 0) & (lows < highs) & (highs < math.inf)
         leads_on = ((rises & (lows > first)) | (falls & (highs < last))).any(axis=0)
         highs[rises], lows[falls] = lows[rises], highs[falls]
-        boxes = Boxes(ends, floor, found.sample, found.steepness)
+        boxes = Boxes(ends, floor, found.sample, found.steepness, self._is_wider(ends, _FINEST))
         return boxes.only((floor <= self._least) & (floor < math.inf) & ~leads_on)
 
     def _try(self, points: Floats) -> None:
@@ -248,10 +253,10 @@ class Search(Survey):
 
     def _is_open(self) -> Mask:
         is_open = self._boxes.floor < self._least - _ROUNDINGS * self._rounding
-        return is_open & self._is_wider(_FINEST)
+        return is_open & self._boxes.can_be_cut
 
-    def _is_wider(self, least: float) -> Mask:
-        return np.asarray(self._widths(self._boxes.ends, least).any(axis=0))
+    def _is_wider(self, ends: Interval, least: float) -> Mask:
+        return np.asarray(self._widths(ends, least).any(axis=0))
 
     def _widths(self, ends: Interval, least: float) -> Floats:
         """As shares of the coordinates' sizes, and 0 for one that is not to be cut."""

@@ -24,6 +24,7 @@ _ROUNDING = 2.0**-51  # of a coordinate
 _WIDE = 64  # a range whose ends are this many times apart is cut by ratio, not by length
 _NEWTON_STEPS = 5  # to move a point onto the constraints
 _HELD, _RIDGE = 1e-6, 1e-13  # in least squares: the weight of a variable at a bound, and damping
+_APPROACH, _AS_FAR = (1e-4, 1e-7, 1e-10), 0.99  # to a pole, as shares of a coordinate's size
 _ALLOWED = {"=": (0, 0), "<=": (-math.inf, 0), ">=": (0, math.inf)}
 
 
@@ -137,6 +138,13 @@ class Terrain:
         here, there = self.function.at(point), self.function.at(probes)
         changes = np.maximum(there[0] - here[1], here[0] - there[1])
         return _NEGLIGIBLE * float(min(np.nanmax(changes, initial=0), max(1, abs(here[1, 0]))))
+
+    def is_at_a_pole(self, point: Floats) -> bool:
+        """Evidence, and no proof: on some side, each step a thousand times nearer falls as far."""
+        ways = np.kron(np.eye(len(point)), SIDES.T) * self.size(point)
+        far, near, nearest = (self.allowed_near(point + ways * step)[1] for step in _APPROACH)
+        falls = (far[0] > near[1]) & (near[0] - nearest[1] >= _AS_FAR * (far[1] - near[0]))
+        return bool((falls & (self.function.at(point)[1] < nearest[0])).any())
 
     def around(self, points: Floats, reach: Floats) -> Interval:
         ends = points[:, None] + SIDES * reach[:, None]

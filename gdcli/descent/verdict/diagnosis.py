@@ -5,7 +5,6 @@ with it up to rounding. Other settings are suggested only after they have been r
 """
 
 import math
-import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -14,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from gdcli.data.columns import Floats
+from gdcli.descent.lowest.lookout import Lookout, Standing
 from gdcli.descent.methods import (
     DEFAULT_EPOCHS,
     DEFAULT_TOLERANCE,
@@ -49,7 +49,8 @@ class Diagnosis:
     overshot: bool = False  # thrown out of its valley, and now falling without limit
     cure: Run | None = None  # under other settings, which reaches the goal
     steady_rate: float | None = None  # at least goes downhill, where no rate is a cure
-    lower_minimum: Landmark | None = None  # which this start missed
+    lower_minimum: Landmark | None = None  # which this start of a fit missed
+    lookout: Lookout | None = None  # over the rest of the region
 
     @property
     def goal(self) -> Verdict:
@@ -57,7 +58,23 @@ class Diagnosis:
 
     @property
     def has_answer(self) -> bool:
-        return _is_an_answer(self, self.goal)
+        return self.verdict is self.goal if self.is_searched else _is_an_answer(self, self.goal)
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether --global was given."""
+        return bool(self.lookout and self.lookout.is_asked)
+
+    @property
+    def optimum(self) -> Point | None:
+        """The minimum that the run reached, or under --maximize the maximum."""
+        return self.landmark.point if self.landmark and self.verdict is self.goal else None
+
+    @cached_property
+    def standing(self) -> Standing:
+        if self.lower_minimum and not self.is_searched:
+            return Standing(False, lower=self.lower_minimum)
+        return self.lookout.standing(self.optimum) if self.lookout else Standing()
 
     @property
     def did_as_asked(self) -> bool:
@@ -111,8 +128,9 @@ def diagnose(run: Run) -> Diagnosis:
 
 def _without_a_start(run: Run) -> Diagnosis:
     """No point of the region was found. That alone does not show that it has none."""
-    region = run.problem.region
-    is_empty = any(map(operator.gt, region.lows, region.highs))
+    from gdcli.descent.lowest.boxes import is_proved_empty
+
+    is_empty = is_proved_empty(run.problem.region, run.problem.formula.variables)
     return Diagnosis(run, Verdict.INFEASIBLE if is_empty else Verdict.STALLED, None, math.nan)
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from gdcli.descent.problem import Problem
+from gdcli.descent.verdict.diagnosis import Diagnosis
+from gdcli.errors import plural
 from gdcli.expression.algebra import Analysis, Omission, Real, Stationary, analyse
 from gdcli.expression.tree import Node
 from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, slope_name
@@ -193,3 +195,42 @@ def _equals(left: Maths, value: Real, precision: int) -> Maths:
     if value.form is None or tree(value.form).text == decimal.text:
         return maths(f"{{}} {sign} {{}}", left, decimal)
     return maths(f"{{}} = {{}} {sign} {{}}", left, tree(value.form), decimal)
+
+
+def proof_blocks(outcome: Diagnosis) -> Iterator[Block]:
+    """For --global."""
+    if not (outcome.lookout and outcome.lookout.is_asked and (survey := outcome.lookout.survey)):
+        return
+    yield Heading("The search")
+    if not survey.rounds:
+        is_curve = len(outcome.run.problem.formula.variables) == 1
+        yield Paragraph(
+            "The function is a polynomial, so all its turning points were compared exactly."
+            if is_curve
+            else "The function is a quadratic, so its squares were completed exactly."
+        )
+        return
+    sign, worse = (-1, "lower") if outcome.run.problem.maximize else (1, "higher")
+    rounds, boxes = survey.rounds, sum(each.examined for each in survey.rounds)
+    yield Paragraph(
+        "The region is cut into boxes, and interval arithmetic bounds the function on each. "
+        f"A box is ruled out if it is everywhere {worse} than the best point so far, slopes one "
+        "way throughout, or breaks a constraint. The rest are cut again. "
+        f"That took {boxes:,} {'box' if boxes == 1 else 'boxes'} in {plural(len(rounds), 'round')}."
+    )
+    last = len(rounds) - 1
+    shown = sorted({round(last * place / (_MOST_ROUNDS - 1)) for place in range(_MOST_ROUNDS)})
+    rows: list[list[Cell]] = [
+        [
+            place + 1,
+            each.examined,
+            each.left,
+            sign * each.bound,
+            sign * each.best,
+            f"{each.gap:.1e}",
+        ]
+        for place, each in enumerate(rounds)
+        if place in shown
+    ]
+    headers = ["Round", "boxes", "left", "proved bound", "best value", "gap"]
+    yield ReportTable.of(headers, rows, right_aligned=["gap"])

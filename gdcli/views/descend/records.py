@@ -46,7 +46,11 @@ class DescentRecords(Records):
         return _problem_record(self._problem)
 
     def tail(self) -> Record:
-        return _results_record(self._results())
+        if not (results := self._results()).explained or results.problem.formula.data:
+            return _results_record(results)
+        from gdcli.views.descend.lowest import algebra_record
+
+        return {**algebra_record(results.problem), **_results_record(results)}
 
 
 def _text_lines(
@@ -140,15 +144,24 @@ def result_record(outcome: Diagnosis) -> Record:
     if settings.epochs == 0 and outcome.point:
         gradient, hessian = outcome.derivatives
         record |= {"gradient": _by_name(variables, gradient.tolist()), "hessian": hessian.tolist()}
-    if not (quality := quality_of(outcome)):
-        return record
-    lower = outcome.lower_minimum
-    return record | {
-        **quality_record(outcome.point or (), quality, remarks_of(outcome)),
-        "start": _by_name(variables, outcome.run.problem.start),
+    if quality := quality_of(outcome):
+        record |= quality_record(outcome.point or (), quality, remarks_of(outcome))
+        record["start"] = _by_name(variables, problem.start)
+    return record | _standing_record(outcome)
+
+
+def _standing_record(outcome: Diagnosis) -> dict[str, object]:
+    problem, standing = outcome.run.problem, outcome.standing
+    variables, lower = problem.formula.variables, standing.lower_minimum
+    record: dict[str, object] = {
+        "is_global": standing.is_global,
+        "upper_bound" if problem.maximize else "lower_bound": standing.bound,
         "lower_minimum": lower
         and {"point": _by_name(variables, lower.point), "value": lower.value},
     }
+    if outcome.is_searched:
+        record["equal_points"] = [_by_name(variables, point) for point in standing.equals]
+    return record
 
 
 def _by_name(variables: Sequence[str], values: Iterable[object]) -> Record:

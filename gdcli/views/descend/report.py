@@ -41,6 +41,7 @@ from gdcli.views.document import (
 from gdcli.views.maths import maths, tree
 from gdcli.views.text import Maths, brief
 
+_SAME_VALUE = 1e-9
 _SEARCHES = {
     Search.AUTO: "line search",
     Search.EXACT: "exact line search",
@@ -53,10 +54,11 @@ def report_blocks(results: Results, precision: int) -> Iterator[Block]:
     yield problem_facts(results, precision)
     yield from scaling_blocks(results.problem.formula)
     if results.explained:
-        from gdcli.views.descend.lowest import algebra_blocks
+        from gdcli.views.descend.lowest import algebra_blocks, proof_blocks
         from gdcli.views.descend.working import working_blocks
 
         yield from algebra_blocks(results.problem, precision)
+        yield from proof_blocks(outcomes[results.best])
         for label, outcome in outcomes.items():
             yield from [Heading(f"Run {label}")] * compared
             yield from working_blocks(outcome, results.traces[label], precision)
@@ -169,12 +171,23 @@ def comparison_blocks(outcomes: Mapping[str, Diagnosis], precision: int) -> Iter
             o.run.epochs,
             *(o.point or [math.nan] * len(variables))[: len(variables)],
             o.value,
-            ending_label(o),
+            ending_label(o) + _mark(o, outcomes),
         ]
         for run, o in outcomes.items()
     ]
     yield ReportTable.of(["Run", "epochs", *variables, "f", "verdict"], rows)
     yield Facts([(run, verdict_message(outcome, precision)) for run, outcome in outcomes.items()])
+
+
+def _mark(outcome: Diagnosis, outcomes: Mapping[str, Diagnosis]) -> str:
+    """For the best of several valleys. Values that agree to nine digits count as equal."""
+    values = [o.landmark.value for o in outcomes.values() if o.landmark and o.optimum]
+    if not (outcome.landmark and outcome.optimum):
+        return ""
+    pick, word = (max, "highest") if outcome.run.problem.maximize else (min, "lowest")
+    slack = _SAME_VALUE * max(1, *map(abs, values))
+    is_best = abs(outcome.landmark.value - pick(values)) <= slack < max(values) - min(values)
+    return f", {word}" * is_best
 
 
 def _start(problem: Problem, precision: int) -> str:

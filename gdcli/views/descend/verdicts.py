@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from gdcli.descent.methods import Method
 from gdcli.descent.objective import Point
@@ -28,7 +29,8 @@ _PLAIN_WORDS = {
     Verdict.TOO_FEW_ROWS: "too few rows",
 }
 _COSTLY_OFFSET = 100  # a column's distance from 0, as a multiple of its spread
-_MOST_NAMED = 10
+_ROUNDED_UP = 1.05  # so that a gap shown to two digits is never too small
+_MOST_NAMED, _MOST_EQUALS = 10, 5
 
 
 def verdict_label(verdict: Verdict) -> str:
@@ -51,7 +53,8 @@ def verdict_message(diagnosis: Diagnosis, precision: int = DEFAULT_PRECISION) ->
     if diagnosis.verdict is Verdict.TOO_FEW_ROWS:
         return diagnosis.run.obstacle or ""
     words = _Words(diagnosis, precision)
-    return " ".join(filter(None, (*words.cause(), *words.warnings(), *words.advice())))
+    sentences = chain(words.cause(), words.warnings(), words.elsewhere(), words.advice())
+    return " ".join(filter(None, sentences))
 
 
 class _Words:
@@ -77,7 +80,8 @@ class _Words:
             yield obstacle
         match diagnosis.verdict:
             case self._goal:
-                yield f"After {self._epochs}, the run is near the local {self._landmark()}."
+                scope = "global" if diagnosis.standing.is_global else "local"
+                yield f"After {self._epochs}, the run is near the {scope} {self._landmark()}."
                 if diagnosis.landmark and not diagnosis.landmark.is_curved:
                     yield "The curvature there is inconclusive, so points around it were tried."
                 yield self._edge()
@@ -113,9 +117,36 @@ class _Words:
         if is_fitted and isinstance(formula, Equation) and (quality := quality_of(diagnosis)):
             yield from doubts(quality, remarks_of(diagnosis), formula.row_word, self._precision)
 
+    def elsewhere(self) -> Iterator[str]:
+        """What is known of the rest of the region."""
+        diagnosis, standing = self._diagnosis, self._diagnosis.standing
+        problem, lower, equals = diagnosis.run.problem, standing.lower, standing.equals
+        low = "high" if problem.maximize else "low"
+        is_told_as_advice = diagnosis.lower_minimum and not diagnosis.is_searched
+        if lower and lower.kind is not Verdict.UNBOUNDED and not is_told_as_advice:
+            yield f"There is a {low}er {self._landmark(landmark=lower)}."
+            if lower.kind is self._goal and not (diagnosis.is_searched or standing.falls):
+                yield f"--global looks for the {low}est."
+        if standing.falls and diagnosis.verdict is not Verdict.UNBOUNDED:
+            yield f"Elsewhere the function {self._gains} without limit."
+        if equals:
+            places = [self._point(point) for point in equals[:_MOST_EQUALS]]
+            more = f", and at {len(equals) - _MOST_EQUALS} more" * (len(equals) > _MOST_EQUALS)
+            yield f"It is as {low} at {'; at '.join(places)}{more}."
+        yield f"Other points may be as {low}." * standing.has_more
+        is_settled = standing.is_global or standing.falls or diagnosis.verdict is Verdict.UNBOUNDED
+        if diagnosis.is_searched and diagnosis.point and not (is_settled or diagnosis.cure):
+            if standing.bound is None:
+                yield f"Nothing could be proved, so a {low}er point may exist."
+            elif gap := abs(diagnosis.value - standing.bound) * _ROUNDED_UP:
+                yield f"The proof leaves a gap: a point may be {low}er by up to {gap:.2g}."
+            limits = (*problem.region.lows, *problem.region.highs)
+            is_bounded = not problem.region.is_whole and all(map(math.isfinite, limits))
+            yield f"{'Narrower' if is_bounded else 'Finite'} --bounds may allow a proof."
+
     def advice(self) -> Iterator[str]:
         diagnosis, scaling = self._diagnosis, scaling_of(self._formula)
-        if lower := diagnosis.lower_minimum:
+        if (lower := diagnosis.lower_minimum) and not diagnosis.is_searched:
             yield f"This start misses a lower {self._landmark(landmark=lower)}."
             method = "" if self._settings.is_damped_newton else "--optimizer newton, --lr auto and "
             yield f"A run with {method}no --x0 finds it."
@@ -133,6 +164,9 @@ class _Words:
             yield f"--lr {diagnosis.steady_rate:g} is steady, but may need many epochs."
         if diagnosis.cure:
             yield self._cure(diagnosis.cure)
+        elif diagnosis.is_searched and diagnosis.point:  # no other start would do better
+            is_endless = diagnosis.verdict is Verdict.UNBOUNDED
+            yield "Check its signs, or narrow it with --bounds." * is_endless
         elif diagnosis.verdict is Verdict.UNBOUNDED or diagnosis.bottomless:
             yield f"Check its signs, or start nearer a local {self._goal} with --x0."
         elif diagnosis.verdict in (self._goal.mirrored, Verdict.SADDLE):
@@ -258,7 +292,7 @@ class _Words:
     def _landmark(self, link: str = "", landmark: Landmark | None = None) -> str:
         landmark = landmark or self._diagnosis.landmark
         assert landmark
-        kind = verdict_label(landmark.kind)
+        kind = "point" if landmark.kind is Verdict.STALLED else verdict_label(landmark.kind)
         value = brief(landmark.value, self._precision)
         height = f"the loss is {value}" if self._formula.data else f"f = {value}"
         return f"{kind}{link} at {self._point(landmark.point)}, where {height}"

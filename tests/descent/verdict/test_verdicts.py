@@ -216,7 +216,7 @@ def test_a_lucky_leap_over_a_pole_is_not_suggested(gdcli):
         ("x^20+1", "at x = 0, where f = 1."),
         ("abs(x-1e-12)", "at x = 1e-12, where f = 0."),
         ("(x-1/3)^2+(x+y-1/3)^2", "at x = 0.3333, y = 0, where f = 0."),
-        ("-abs(x-1)+5 --maximize", "local maximum at x = 1, where f = 5."),
+        ("-abs(x-1)+5 --maximize", "global maximum at x = 1, where f = 5."),
         ("x^3-3x --x0 2 --lr 1", "thrown past the minimum at x = 1, where f = -2,"),
         ("cos(x) --x0 0.5 --optimizer newton --lr 1 --epochs 1", "The maximum ahead is at x = 0"),
         ("x^2 --lr 0.03-0.01t", "reaches 0 at t = 3. The run is still 0.9408 short"),

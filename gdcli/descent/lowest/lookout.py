@@ -1,0 +1,183 @@
+"""Whether a run's minimum is the global one: a quick look unasked, and a search for --global."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from gdcli.descent.lowest.exact import Bowl, Survey, settle
+from gdcli.descent.objective import Point
+from gdcli.descent.problem import Formula, Problem
+from gdcli.descent.verdict import Landmark, Verdict
+from gdcli.descent.verdict.landmarks import look_downhill
+from gdcli.errors import Listener, UsageError
+from gdcli.expression.derivative import gradient
+from gdcli.expression.functions import STEPPED
+from gdcli.expression.tree import (
+    REDUCTIONS,
+    Node,
+    apply,
+    depending_on,
+    names_in,
+    number,
+    rewrite,
+    symbol,
+    walk,
+)
+
+_MOST_GLANCED, _MOST_SEARCHED = 1000, 3000  # parts of an expression, unasked and for --global
+_STAGES = 20  # of a search. Before the 1st, 2nd, 4th and so on, descent improves its best point.
+
+
+class Standing(NamedTuple):
+    """Of a run's minimum, as the user's function has it, under --maximize too."""
+
+    is_global: bool | None = None
+    bound: float | None = None  # proved: no value lies beyond it
+    lower: Landmark | None = None  # a minimum; or where the function is unbounded, or only lower
+    falls: bool = False  # without limit, somewhere
+    equals: Sequence[Point] = ()  # other points that are as low
+    has_more: bool = False  # of those, perhaps
+
+    @property
+    def lower_minimum(self) -> Landmark | None:
+        is_one = self.lower and self.lower.kind in (Verdict.MINIMUM, Verdict.MAXIMUM)
+        return self.lower if is_one else None
+
+
+class Lookout:
+    """All the runs on one formula share it, so that each is measured against the others too."""
+
+    def __init__(self, problem: Problem, is_asked: bool) -> None:
+        self._problem, self.is_asked = problem.in_float64, is_asked
+        self.minima: list[Point] = []  # those that the runs have found
+
+    @np.errstate(all="ignore")
+    def lowest_start(self, listener: Listener) -> dict[str, float]:
+        """Search the whole region. Empty if no point of it has a value."""
+        from gdcli.descent.lowest.boxes import FULL_WORK, QUICK_WORK, Search
+
+        if isinstance(search := self.survey, Search) and not search.rounds:
+            listener.begin("Searching", _STAGES)
+            search.consider(self._problem.start)
+            search.work(QUICK_WORK)
+            followed: Sequence[Point] = ()
+            for stage in range(1, _STAGES + 1):
+                if search.is_finished:
+                    break
+                if stage.bit_count() == 1 and search.points != followed:
+                    search.consider(look_downhill(self._problem, search.points[0]).point)
+                    search.work(0)
+                    followed = search.points
+                search.work(FULL_WORK / _STAGES)
+                listener.advance()
+            search.find_equals()
+        points = search.points if search else ()
+        return dict(zip(self._problem.formula.variables, points[0], strict=True)) if points else {}
+
+    @cached_property
+    def survey(self) -> Survey | None:
+        """Unasked, it is made after the runs."""
+        formula, region = self._problem.formula, self._problem.region
+        if formula.data and not self.is_asked:
+            is_convex = _is_a_linear_fit(formula) and region.is_box
+            return Bowl() if is_convex and not self._problem.maximize else None
+        tree = _row_by_row(formula) if formula.data else formula.tree
+        tree = apply("neg", tree) if self._problem.maximize else tree
+        if settled := settle(tree, formula.variables, region):
+            return settled
+        if (size := len(walk(tree))) > (_MOST_SEARCHED if self.is_asked else _MOST_GLANCED):
+            if self.is_asked:
+                raise UsageError(f"--global takes {_MOST_SEARCHED:,} operations, not {size:,}.")
+            return None
+        from gdcli.descent.lowest.boxes import QUICK_WORK, Search
+
+        search = Search(tree, formula.variables, region)
+        if not self.is_asked:
+            for minimum in self.minima:
+                search.consider(minimum)
+            search.work(QUICK_WORK)
+        return search
+
+    @np.errstate(all="ignore")
+    def standing(self, minimum: Point | None) -> Standing:
+        """`minimum` is None for a run that did not end at one."""
+        if not (survey := (minimum or self.is_asked) and self.survey):
+            return Standing()
+        sign = -1 if self._problem.maximize else 1
+        bound = 0 + sign * survey.bound if math.isfinite(survey.bound) else None
+        if not minimum:
+            return Standing(bound=bound, falls=survey.falls)
+        if (is_global := survey.is_lowest(minimum)) is not False:
+            if not (is_global and self.is_asked):
+                return Standing(is_global, bound)
+            own = min(survey.points, key=partial(math.dist, minimum))
+            equals = [point for point in survey.points if point is not own]
+            return Standing(True, bound, equals=equals, has_more=survey.has_more)
+        lower = self._lowest_found
+        if lower and not lower.value < self._problem.objective.value(minimum):
+            lower = None
+        falls = survey.falls or bool(lower and lower.kind is Verdict.UNBOUNDED)
+        return Standing(False, bound, lower and (lower if sign > 0 else lower.mirrored), falls)
+
+    @property
+    @np.errstate(all="ignore")
+    def found_a_fall(self) -> bool:
+        """Whether --global ended at a pole or the like, where a run's steps are no guide."""
+        if not (self.is_asked and self.survey and self.survey.bound == -math.inf):
+            return False
+        lowest = self._lowest_found
+        return self.survey.falls or bool(lowest and lowest.kind is Verdict.UNBOUNDED)
+
+    @cached_property
+    def _lowest_found(self) -> Landmark | None:
+        if not (self.survey and self.survey.points):
+            return None
+        point = tuple(self.survey.points[0])
+        here = Landmark(Verdict.MINIMUM, point, self._problem.objective.value(point))
+        if not self.survey.rounds:
+            return here
+        below = look_downhill(self._problem, point)
+        is_of_note = below.kind in (Verdict.MINIMUM, Verdict.UNBOUNDED)
+        return below if is_of_note else here._replace(kind=Verdict.STALLED)
+
+
+def _is_a_linear_fit(formula: Formula) -> bool:
+    """Squares of residuals that are linear in the parameters make a bowl, whatever the data."""
+    match formula.tree:
+        case Node(op="mean" | "sum", args=(Node(op="^", args=(residual, power)),)):
+            slopes = gradient(residual, formula.variables)
+            is_smooth = not any(
+                node.op in STEPPED for node in depending_on(formula.variables, residual)
+            )
+            return (
+                power is number(2)
+                and is_smooth
+                and {*formula.variables}.isdisjoint(names_in(*slopes))
+            )
+    return False
+
+
+def _row_by_row(formula: Formula) -> Node:
+    """The loss with each sum written out, and the table's numbers in place of its columns."""
+    rows = len(next(iter(formula.data.values())))
+    if rows > (most := _MOST_SEARCHED // len(walk(formula.tree))):
+        raise UsageError(
+            f"With this equation, --global takes at most {most:,} rows, but there are {rows:,}.",
+            "Without --global, a fit searches for its start, though it proves nothing.",
+        )
+
+    def written_out(node: Node) -> Node:
+        if node.op not in REDUCTIONS:
+            return node
+        cells = (
+            {symbol(name): number(float(column[row])) for name, column in formula.data.items()}
+            for row in range(rows)
+        )
+        terms = [rewrite(node.args[0], lambda part: row.get(part, part)) for row in cells]  # noqa: B023
+        total = reduce(partial(apply, "+"), terms)
+        return apply("/", total, number(rows)) if node.op == "mean" else total
+
+    return rewrite(formula.tree, written_out)
