@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
+from types import ModuleType
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from gdcli.trees.tree import LEAF, Tree, as_numbers
 
 # A step is one row passing one node. NumPy takes so many while Numba loads.
 STEPS_WORTH_COMPILING = 50_000_000
+_COST_OF_POINTS = 2  # steps, for each that is also credited to a column
 _WALKERS = 1 << 15  # rows times trees at once, so that their nodes stay in the processor's cache
 
 
@@ -34,6 +36,7 @@ class Forest:
         self._below = below.astype(np.intp) + self._roots.repeat(sizes)
         self._place = np.searchsorted(self.columns, column)  # among the columns in use
         self._missing_above = missing_above > 0
+        self._nodes = self._place, self._low, self._high, self._missing_above, self._below
         gains = np.concatenate([alpha * tree.values for tree, alpha in trees])
         self._gains = np.zeros((len(asked), gains.shape[1]))  # [node, vote], for the leaves
         self._gains[asked == LEAF] = gains
@@ -47,14 +50,9 @@ class Forest:
     def add(self, scores: Floats, columns: Sequence[Column]) -> None:
         """Trees are added in order, so that no row's score depends on the other rows."""
         cells = self._cells(columns)
-        self._steps_taken += len(cells) * len(self._roots) * self._depth
-        if self._steps_taken > STEPS_WORTH_COMPILING:
-            with suppress(ImportError, OSError):  # Numba only saves time
-                from gdcli.trees.compiled.forest import add_forest
-
-                questions = self._place, self._low, self._high, self._missing_above, self._below
-                add_forest(cells, self._roots, self._depth, *questions, self._gains, scores)
-                return
+        if loops := self._compiled(len(cells)):
+            loops.add_forest(cells, self._roots, self._depth, self._nodes, self._gains, scores)
+            return
         for rows in self._blocks(len(cells)):
             *_, leaves = self._walk(cells[rows])
             gains = self._gains.take(leaves, axis=0)
@@ -69,6 +67,10 @@ class Forest:
         """
         cells = self._cells(columns)
         points = np.zeros((len(self.columns), *votes.shape))
+        if loops := self._compiled(votes.size * _COST_OF_POINTS):
+            walk = cells, self._roots, self._depth, self._nodes
+            loops.add_points(*walk, self._means, np.ascontiguousarray(votes, np.intp), points)
+            return points
         for rows in self._blocks(len(cells)):
             block = points[:, rows]
             count = block.shape[1]
@@ -79,6 +81,16 @@ class Forest:
                     sums = np.bincount(earners, earned.ravel(), len(block) * count)
                     block[:, :, choice] += sums.reshape(-1, count)
         return points
+
+    def _compiled(self, rows: int) -> ModuleType | None:
+        """The compiled loops, once this forest has had enough work to pay for loading them."""
+        self._steps_taken += rows * len(self._roots) * self._depth
+        if self._steps_taken > STEPS_WORTH_COMPILING:
+            with suppress(ImportError, OSError):  # Numba only saves time
+                from gdcli.trees.compiled import forest
+
+                return forest
+        return None
 
     def _walk(self, cells: Floats) -> Iterator[Integers]:
         """[tree, row]: the node at each level, from the root. A row stays at its leaf."""

@@ -27,7 +27,7 @@ def model_summary(model: Ensemble) -> str:
 
 def findings(model: Ensemble) -> list[str]:
     """For the top of a page: how good the model is, and what goes with the target."""
-    untested = "The model was not tested on new rows. Train with --cv 5 to see how good it is."
+    untested = "The model has no figures from new rows. Train with --cv 5 to get them."
     quality = _quality(model.unseen, model.schema) if model.unseen else [untested]
     return [*quality, *(_driver(driver, model.schema) for driver in model.drivers)]
 

@@ -86,7 +86,7 @@ def test_a_page_opens_with_findings_and_the_report_has_the_figures(gdcli, model_
 def test_a_numbers_drivers_are_weighted_means_in_its_own_unit(gdcli, model_of):
     table = "rooms,n,rent\n1,3,$100\n1,1,$200\n2,1,$700\n3,1,$900\n"
     untested, driver = findings(gdcli, model_of(table, "--weight", "n", "--task", "regression"))
-    assert "not tested" in untested
+    assert "no figures" in untested
     assert driver.endswith("rooms >= 2, the mean rent is $800, against $125 for the rest.")
 
 

@@ -8,6 +8,7 @@ import gdcli as library
 from gdcli.boosting.model import Calibration
 from gdcli.errors import GdcliWarning, UsageError
 from gdcli.predict import predicted
+from gdcli.trees import forest
 from tests.models import CLASSES, KINDS, NAMES, save_random_model, scores_by_the_book
 
 LOANS = "id,x,y\n" + "".join(f"k{x},{x},{y}\n" for x, y in enumerate("nnnnynyyyy"))
@@ -43,6 +44,20 @@ def test_predictions_and_points_follow_from_the_model_file(predict, kind):
     assert column(rows, "probability") == pytest.approx(shares.max(axis=1))
     for name, expected in zip(CLASSES, shares.T, strict=False):
         assert column(rows, f"probability_{name}") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", ["many-class trees", "regression trees"])
+def test_the_compiled_loops_give_the_same_bits(monkeypatch, kind):
+    compiled = pytest.importorskip("gdcli.trees.compiled.forest")
+    save_random_model(*KINDS[kind], rows=150)
+    files = [Path("model.json").read_bytes()]
+    expected = library.load("model.json").predict("rows.csv", why=True)
+    monkeypatch.setattr(forest, "STEPS_WORTH_COMPILING", 0)
+    monkeypatch.delattr(forest.Forest, "_walk")
+    save_random_model(*KINDS[kind], rows=150)
+    assert [Path("model.json").read_bytes()] == files
+    assert library.load("model.json").predict("rows.csv", why=True) == expected
+    assert len(compiled.add_points.signatures) == 1  # each would be compiled on its own
 
 
 def with_rounds(rounds, write):
