@@ -89,7 +89,7 @@ class DescendJob:
         self._save, self._plots, self._style, self._listener = fitting.save, plots, style, listener
         outputs = {"--save": fitting.save, "--save-plot": plots.save_plot}
         is_file = isinstance(fitting.data, str | os.PathLike)
-        check_outputs(outputs, [str(fitting.data)] * is_file)
+        check_outputs(outputs, [str(fitting.data)] if is_file else [])
         self.writes_files, self._draws = any(outputs.values()), plots.are_wanted(style)
         self.drawn = Drawn()
         if options.fractions and not style.is_report:

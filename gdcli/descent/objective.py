@@ -190,7 +190,7 @@ class Objective:
 
     @cached_property
     def _rounding_program(self) -> Program:
-        return self._compile([rounding_bound(self.tree, self.variables)])
+        return self._compile([rounding_bound(self.tree, tuple(self.variables))])
 
     @cached_property
     def _hessian_program(self) -> Program:

@@ -58,6 +58,10 @@ class Formula:
         variables = self.variables if self.data else names_in(self.tree, *map(symbol, added))
         return replace(self, variables=variables, region=region_of(variables, bounds, constraints))
 
+    def on_rows(self, rows: Integers) -> Self:
+        data = {name: values[rows] for name, values in self.data.items()}
+        return replace(self, data=data, lines=None if self.lines is None else self.lines[rows])
+
     def objective(self, dtype: DType, maximize: bool) -> Objective:
         tree = apply("neg", self.tree) if maximize else self.tree
         return Objective(tree, self.variables, self.data, dtype)

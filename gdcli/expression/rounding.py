@@ -120,7 +120,8 @@ def _one_plus_exp(node: Node) -> Node | None:
     return None
 
 
-def rounding_bound(root: Node, variables: Sequence[str]) -> Node:
+@lru_cache(maxsize=16)
+def rounding_bound(root: Node, variables: tuple[str, ...]) -> Node:
     """The first-order bound on rounding error, in units of the machine epsilon.
 
     Each operation adds the size of its result, and passes on its arguments' errors by its slopes.

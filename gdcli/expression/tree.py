@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 CONSTANTS = {"pi": math.pi, "e": math.e}
@@ -112,6 +113,11 @@ def rewrite(root: Node, rule: Callable[[Node], Node]) -> Node:
 
 def names_in(*roots: Node, leaves: tuple[str, ...] = ()) -> list[str]:
     """The names in a tree, in natural order: x2 comes before x10."""
+    return list(_names_in(roots, leaves))
+
+
+@lru_cache(maxsize=256)  # one equation is often fitted to many small tables
+def _names_in(roots: tuple[Node, ...], leaves: tuple[str, ...]) -> list[str]:
     names = (node.name for node in walk(*roots, leaves=leaves) if node.op == "name")
     return sorted(names, key=_natural_order)
 

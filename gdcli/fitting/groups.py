@@ -7,7 +7,6 @@ together, and only a group whose start looks doubtful gets a search to itself.
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import TypeVar
 
 import numpy as np
 
@@ -30,8 +29,6 @@ from gdcli.fitting.equation import Equation, Sharing, printed_loss, quality_of, 
 from gdcli.fitting.fit import Grouping
 from gdcli.fitting.losses import Part, Total
 from gdcli.fitting.starts import Sampler, StartFinder, Values, bounds_of, residuals_of
-
-F = TypeVar("F", bound=Formula)
 
 MAX_GROUPS = 100_000
 _MOST_GUESSES = 3  # groups whose own values are tried for the shared parameters
@@ -82,7 +79,7 @@ class GroupFitting:
 
     def results(self, listener: Listener) -> Groups:
         rows = self._grouping.rows()
-        parts = {label: _on_rows(self._formula, own) for label, own in rows.items()}
+        parts = {label: self._formula.on_rows(own) for label, own in rows.items()}
         results = {
             label: self._too_small(parts[label], len(own))
             for label, own in rows.items()
@@ -224,11 +221,6 @@ def _shared_names(lists: Sequence[str], formula: Formula) -> tuple[str, ...]:
     return tuple(name for name in formula.variables if name in names)
 
 
-def _on_rows(formula: F, rows: Integers) -> F:
-    data = {name: values[rows] for name, values in formula.data.items()}
-    return replace(formula, data=data, lines=None if formula.lines is None else formula.lines[rows])
-
-
 def _pinned(part: Equation, names: Sequence[str], point: Floats) -> Equation:
     values = zip(part.variables, point.tolist(), strict=True)
     pins = [Constraint(x, symbol(x), "=", number(value)) for x, value in values if x in names]
@@ -279,7 +271,7 @@ def _joined(equation: Equation, rows: Mapping[str, Integers], shared: Sequence[s
                     text, substituted(left, renamed), relation, substituted(right, renamed)
                 )
 
-    whole = _on_rows(equation, np.concatenate([*rows.values()]))
+    whole = equation.on_rows(np.concatenate([*rows.values()]))
     codes = np.repeat(np.arange(float(len(rows))), [*map(len, rows.values())])
     trees = {name: by_group(name) for name in names if name not in shared}
     penalty = equation.penalty and apply("mean", substituted(equation.penalty, trees))
@@ -298,7 +290,7 @@ def _joined(equation: Equation, rows: Mapping[str, Integers], shared: Sequence[s
         weighting=equation.weighting,
         penalty=penalty,
         members=[
-            (_on_rows(equation, own_rows), np.array([places[copy] for copy in own.values()]))
+            (equation.on_rows(own_rows), np.array([places[copy] for copy in own.values()]))
             for own_rows, own in zip(rows.values(), copies, strict=True)
         ],
     )
@@ -341,7 +333,7 @@ def _borrowed_starts(
     if curve.nonlinear:
         random = np.random.default_rng(options.seed)
         few = [*rows.values()][:: -(-len(rows) // _SEARCHED)]
-        results = (StartFinder(_on_rows(formula, own), options.seed).search(given) for own in few)
+        results = (StartFinder(formula.on_rows(own), options.seed).search(given) for own in few)
         searched = [[values[name] for name in curve.nonlinear] for values in results if values]
         maker = CandidateMaker(curve, formula.data, residuals.observed, random)
         drawn = maker.drawn(_DRAWN, Sampler(formula.data, residuals, random).for_judging())

@@ -16,7 +16,7 @@ import numpy as np
 
 from gdcli.data.columns import Floats, Integers
 from gdcli.descent.objective import DType, Objective, Point
-from gdcli.descent.quadratic import Quadratic, triangle
+from gdcli.descent.quadratic import EPSILON, Quadratic, triangle
 from gdcli.descent.redundancy import per_row
 from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import STEPPED
@@ -38,6 +38,7 @@ from gdcli.fitting.quality import FitQuality
 
 _SCORE = symbol("`score")  # no user's name has a `
 _BLOCK = 8192  # rows that fit in the processor's cache
+_LEAST_ROUNDING = 32 * EPSILON  # of a value, for the rows that a sample has missed
 _FEW_PARAMETERS = 8  # up to which dot products are quicker than a matrix product
 # A fit this close to the best one is as good for every purpose.
 _NEAR_STANDARD_ERRORS = 0.1
@@ -78,13 +79,16 @@ class Loss(Objective, ABC):
         self._sides, self._weighting = (observed, modelled), weighting
         self._score, self._cost = self.score_and_cost(observed, modelled, weighting)
         super().__init__(apply("mean", _at_score(self._score, self._cost)), variables, data, dtype)
-        self._products = lru_cache(maxsize=2)(self._slope_products)
-        is_whole = self.rows <= _BLOCK or first_reduction(_at_score(self._score, self._cost))
+        self._sums, self._slopes_alone = lru_cache(maxsize=3)(self._summed), self.evaluate
+        is_whole = self.rows <= _BLOCK or first_reduction(self.tree.args[0])
         size = self.rows if is_whole else _BLOCK
         self._blocks = [
             [values[n : n + size] for values in self.data.values()]
             for n in range(0, self.rows, size)
         ]
+        # Newton's method wants the curvature wherever it goes. So once that has been asked for, one
+        # pass over a long table gives the value and the gradient with it.
+        self._is_one_pass, self.evaluate = False, self._value_and_slopes
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (*self._sides, self.variables, self.data, self.dtype, self._weighting)
@@ -146,8 +150,17 @@ class Loss(Objective, ABC):
     def is_logistic_regression(self) -> bool:
         return False
 
+    def value(self, point: Point) -> float:
+        return self._sums(*point)[0][0] if self._is_one_pass else super().value(point)
+
+    def rounding(self, point: Point) -> float:
+        """Its bound is a mean over the rows, so some of a long table stand for all."""
+        if len(self._blocks) == 1:
+            return super().rounding(point)
+        return max(self._sample.rounding(point), _LEAST_ROUNDING * abs(self.value(point)))
+
     def hessian(self, point: Point) -> Floats:
-        hessian = self._products(*point).copy()
+        hessian = self._products(point).copy()
         pairs, program = self._bends
         for (i, j), bend in zip(pairs, program(*point), strict=True):
             hessian[j, i] = hessian[i, j] = hessian[i, j] + bend
@@ -177,58 +190,50 @@ class Loss(Objective, ABC):
         weights = self.root_weights**2
         return float(np.mean(weights * (observed - np.average(observed, weights=weights)) ** 2))
 
-    @np.errstate(all="ignore")
-    def _slope_products(self, *point: float) -> Floats:
+    @cached_property
+    def _sample(self) -> "Loss":
+        data: dict[str, Any] = {name: x[:: len(self._blocks)] for name, x in self.data.items()}
+        return type(self)(*self._sides, self.variables, data, self.dtype, self._weighting)
+
+    def _value_and_slopes(self, *point: float) -> tuple[float, ...]:
+        # A slope may be infinite on a row that has no pull, which only the plain gradient allows.
+        if self._is_one_pass and math.isfinite(sum(found := self._sums(*point)[0])):
+            return found
+        return self._slopes_alone(*point)
+
+    def _products(self, point: Point) -> Floats:
         """The mean of cost'' × slope × slope: the Hessian, if the score were linear."""
-        products = np.zeros((len(point), len(point)))
-        for lines in self._block_by_block(self._weighted_slopes, point):
-            is_few = len(lines) <= _FEW_PARAMETERS
-            products += np.vecdot(lines[:, None], lines) if is_few else lines @ lines.T
-        return products / self.rows
+        self._is_one_pass = len(self._blocks) > 1 and self.dtype is np.float64
+        return self._sums(*point)[1]
+
+    @np.errstate(all="ignore")
+    def _summed(self, *point: float) -> tuple[tuple[float, ...], Floats]:
+        trees = _row_trees(self._score, self._cost, tuple(self.variables))
+        program = array_program(trees, [*self.variables, *self.data], self.dtype)
+        size, value = len(point), 0.0
+        slopes, products = np.zeros(size), np.zeros((size, size))
+        for block in self._blocks:
+            rows = len(block[0])
+            costs, pulls, roots, *outputs = program(rows, *map(self.dtype, point), *block)
+            lines = _stacked(outputs, rows)
+            value += costs.sum()
+            slopes += lines @ pulls
+            if np.ndim(roots):
+                lines *= roots
+                lines[:, np.flatnonzero(roots == 0)] = 0  # a certain row's slope may be infinite
+            is_few = size <= _FEW_PARAMETERS
+            dots = np.vecdot(lines[:, None], lines) if is_few else lines @ lines.T
+            products += dots if np.ndim(roots) else dots * roots**2
+        return (float(value) / self.rows, *(slopes / self.rows).tolist()), products / self.rows
 
     @cached_property
-    def _weighted_slopes(self) -> Program:
-        weight = apply("sqrt", self._cost_derivative(2))
-        outputs = [self._weighted(slope, weight) for slope in self._slopes]
-        return array_program(outputs, [*self.variables, *self.data], self.dtype)
-
-    @cached_property
-    def _bends(self) -> tuple[list[tuple[int, int]], Program]:
-        """The rest of the Hessian: the mean of cost' × the score's second derivatives."""
-        pull = self._cost_derivative(1)
-        bends = {
-            (i, j): apply("mean", self._weighted(bend, pull))
-            for i, slope in enumerate(self._slopes)
-            if not self.data.keys() >= {*names_in(slope)}
-            for j, bend in enumerate(stable_gradient(slope, self.variables)[: i + 1])
-            if bend is not ZERO
-        }
+    def _bends(self) -> tuple[Sequence[tuple[int, int]], Program]:
+        bends = _bend_trees(self._score, self._cost, tuple(self.variables))
         return list(bends), self._compile(list(bends.values())) if bends else lambda *_: ()
 
     @cached_property
     def _slopes(self) -> Sequence[Node]:
         return stable_gradient(self._score, self.variables)
-
-    def _weighted(self, slope: Node, weight: Node) -> Node:
-        """A row that is certain has a weight of 0, and at ln(dose) may have an infinite slope."""
-        product = apply("*", weight, slope)
-        is_finite = not slope.args or not names_in(weight)
-        return product if is_finite else apply("unless_level", product, weight, weight)
-
-    def _cost_derivative(self, order: int) -> Node:
-        derivative = self._cost
-        for _ in range(order):
-            (derivative,) = stable_gradient(derivative, [_SCORE.name])
-        return _at_score(self._score, derivative)
-
-    def _block_by_block(self, program: Program, point: Point) -> Iterator[Floats]:
-        """For each block of rows, a matrix with a line for each of the program's outputs."""
-        for block in self._blocks:
-            outputs = program(len(block[0]), *map(self.dtype, point), *block)
-            matrix = np.empty((len(outputs), len(block[0])))
-            for line, values in zip(matrix, outputs, strict=True):
-                line[:] = values
-            yield matrix
 
     def _run(self, program: Program, values: Sequence[Any]) -> Sequence[Any]:
         """Every output is a mean over the rows, so it can be taken block by block."""
@@ -243,6 +248,7 @@ class Loss(Objective, ABC):
 _CLEAR_CURVATURE = 1e-11
 _CLEAR_SADDLE = 1e-8
 _WELL_CONDITIONED = 1e-5  # and from which JᵀJ keeps ten digits
+_TINY_GAIN, _SMALL_BENDS = 1e-8, 0.3  # shares of the loss, and of the slopes' curvature
 _UNEVEN = 30  # a ratio of columns' sizes. Plain descent slows down by its square.
 
 
@@ -271,8 +277,8 @@ class LeastSquares(Loss):
     def quadratic(self, point: Point, least_scale: Floats | float = 0.0) -> Quadratic:
         """Gauss-Newton, which makes damped Newton Levenberg-Marquardt."""
         if len(self._blocks) > 1:  # where a QR decomposition would take most of the time
-            slopes = np.array(self.evaluate(*point)[1:])
-            model = Quadratic.from_hessian(slopes, self._products(*point), least_scale)
+            products, slopes = self._products(point), np.array(self.evaluate(*point)[1:])
+            model = Quadratic.from_hessian(slopes, products, least_scale)
             if model.curvatures.min() > _WELL_CONDITIONED * model.curvatures.max():
                 return model
         return Quadratic.from_residuals(self._factor(point), self.rows, least_scale)
@@ -283,6 +289,20 @@ class LeastSquares(Loss):
         shares = exact.curvatures / np.abs(exact.curvatures).max()
         is_clear = np.abs(shares).min() > _CLEAR_CURVATURE or shares.min() < -_CLEAR_SADDLE
         return exact if is_clear else self.quadratic(point)
+
+    @np.errstate(all="ignore")
+    def is_parabola_between(self, start: Point, end: Point) -> bool:
+        """It is, over a step that gains next to nothing, if the rows' slopes give its curvature.
+
+        On a tail or at a point of inflection the slopes have faded, and their bends give it all.
+        """
+        products, step = self._products(start), np.subtract(end, start)
+        if self.is_kinked or not step @ products @ step < _TINY_GAIN * self.value(start):
+            return False
+        model = Quadratic.from_hessian(step, products, 0)
+        root, bends = model.inverse_root, self.hessian(start) - products
+        is_clear = model.curvatures.min() > _CLEAR_SADDLE * model.curvatures.max()
+        return bool(is_clear and np.linalg.norm(root.T @ bends @ root) < _SMALL_BENDS)
 
     def first_guess(self, point: Point) -> Point | None:
         """Solve for the parameters that enter linearly, such as a and c in a*exp(-k*t) + c.
@@ -335,18 +355,20 @@ class LeastSquares(Loss):
 
     def slopes_and_residuals(self, point: Point) -> Floats:
         """A line for each parameter, and a last one. All are weighted."""
-        return np.hstack([*self._block_by_block(self._jacobian, point)])
+        return np.hstack([*self._jacobians(point)])
 
     def _factor(self, point: Point) -> Floats:
         """The R of [Jacobian | residuals], built up block by block."""
-        blocks = self._block_by_block(self._jacobian, point)
+        blocks = self._jacobians(point)
         padding = np.zeros((len(point) + 1,) * 2)  # so that R is square, however few the rows
-        return triangle(np.vstack([padding, *(triangle(block.T) for block in blocks)]))
+        parts = (triangle(block.T) if len(self._blocks) > 1 else block.T for block in blocks)
+        return triangle(np.vstack([padding, *parts]))
 
-    @cached_property
-    def _jacobian(self) -> Program:
+    def _jacobians(self, point: Point) -> Iterator[Floats]:
         outputs = [*self._slopes, self._score]
-        return array_program(outputs, [*self.variables, *self.data], self.dtype)
+        program = array_program(outputs, [*self.variables, *self.data], self.dtype)
+        for block in self._blocks:
+            yield _stacked(program(len(block[0]), *map(self.dtype, point), *block), len(block[0]))
 
 
 _TINY = number(1e-300)
@@ -510,6 +532,39 @@ def linear_parameters(residual: Node, *names: str) -> Sequence[str]:
     return linear
 
 
+def _stacked(outputs: Sequence[Any], rows: int) -> Floats:
+    """A line for each output, though some are the same for all rows."""
+    matrix = np.empty((len(outputs), rows))
+    for line, values in zip(matrix, outputs, strict=True):
+        line[:] = values
+    return matrix
+
+
+@lru_cache(maxsize=16)  # one equation is often fitted to many small tables
+def _row_trees(score: Node, cost: Node, names: Sequence[str]) -> Sequence[Node]:
+    """A row's cost, cost', √cost'', and the score's slopes."""
+    (pull,) = stable_gradient(cost, [_SCORE.name])
+    root = apply("sqrt", *stable_gradient(pull, [_SCORE.name]))
+    return [
+        *(_at_score(score, tree) for tree in (cost, pull, root)),
+        *stable_gradient(score, names),
+    ]
+
+
+@lru_cache(maxsize=16)
+def _bend_trees(score: Node, cost: Node, names: Sequence[str]) -> Mapping[tuple[int, int], Node]:
+    """The rest of the Hessian: the mean of cost' × the score's second derivatives."""
+    _, pull, _, *slopes = _row_trees(score, cost, names)
+    return {
+        (i, j): apply("mean", apply("unless_level", apply("*", pull, bend), pull, pull))
+        for i, slope in enumerate(slopes)
+        if {*names} & {*names_in(slope)}
+        for j, bend in enumerate(stable_gradient(slope, names)[: i + 1])
+        if bend is not ZERO
+    }
+
+
+@lru_cache(maxsize=16)
 def _at_score(score: Node, cost: Node) -> Node:
     return rewrite(cost, lambda node: score if node is _SCORE else node)
 

@@ -44,6 +44,7 @@ from gdcli.fitting.losses import linear_parameters
 # Past these, a search would take long and find nothing.
 _MOST_PARAMETERS = 50
 _MOST_NODES = 400
+_LONG_TABLE, _SAMPLE_EPOCHS = 50_000, 10
 _CLEARLY_LOWER = 0.01  # by this share of the loss that the run reached
 _EXACT_FIT = 1e-12  # a share of the data, or of its variance, that is rounding alone
 # The start is rounded, so that it can be typed back in, while that raises its loss by no more.
@@ -79,7 +80,7 @@ class StartFinder:
         if names and self._known and not start.named:
             return self._known
         if names and isinstance(formula, Equation) and formula.misfit.is_logistic_regression:
-            return dict.fromkeys(names, 0.0)  # its loss is convex, and steepest at even odds
+            return self._logistic_start(formula, names)
         if not (names and self._residuals):
             return {}
         found = self.search(start.named) if start.named else self._best
@@ -118,6 +119,18 @@ class StartFinder:
         found = search(residuals, used, formula.data, bounds_of(formula), self._seed)
         usual = {name: DEFAULT_START for name in formula.variables if name not in given}
         return found and {**usual, **found}
+
+    def _logistic_start(self, equation: Equation, names: Sequence[str]) -> Values:
+        """Its loss is convex, and steepest at even odds. Of a long table, a sample comes nearer."""
+        zeros, rows = dict.fromkeys(names, 0.0), equation.misfit.rows
+        if rows < _LONG_TABLE or len(names) < len(equation.variables):
+            return zeros
+        sample = equation.on_rows(np.random.default_rng(self._seed).integers(rows, size=rows // 16))
+        end = finish(
+            pose(sample, Start(named=zeros)), Settings(Method.NEWTON, epochs=_SAMPLE_EPOCHS)
+        )
+        has_settled = end.epochs < _SAMPLE_EPOCHS  # not so if the sample's classes are separable
+        return dict(zip(names, end.end, strict=True)) if has_settled else zeros
 
     @cached_property
     def _residuals(self) -> Residuals | None:
@@ -288,8 +301,10 @@ def _finalists(
             points = candidates.drawn(_CANDIDATES, rows)
         points = points[curve.losses(points, rows).argsort(kind="stable")]
         for count, steps in _POLISHING:
-            points, _ = _best_first(*curve.polish(points[:count], rows, steps))
-        points, losses = _best_first(*curve.polish(points[:_FINALISTS], judging, _FINAL_STEPS))
+            points, losses = _best_first(*curve.polish(points[:count], rows, steps))
+        points = points[:_FINALISTS]
+        if sampler.leaves_rows_out or len(curve.nonlinear) > 1:
+            points, losses = _best_first(*curve.polish(points, judging, _FINAL_STEPS))
         finalists.append(points)
         is_new = not len(_ties(np.array([_PROGRESS * least]), losses[0], judging))
         idle = 0 if is_new else idle + 1

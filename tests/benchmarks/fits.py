@@ -18,7 +18,7 @@ def decay(x, a, c, k):
 
 
 def dose_response(x, h, hi, lo, mid):
-    return lo + (hi - lo) / (1 + (mid / x) ** h)
+    return lo + (hi - lo) / (1 + abs(mid / x) ** h)  # lmfit would stop at a mid below 0
 
 
 def seconds(work):

@@ -187,9 +187,10 @@ def _curved_landmark(
         lengths.append(norm(along_axes))
         if not (math.isfinite(lengths[-1]) and is_near(centre.tolist())):
             return None
-        if lengths[-1] <= _CONVERGED * lengths[0] + EPSILON * norm(model.scale * centre):
+        is_proved = model.is_bowl and objective.is_parabola_between(last.tolist(), centre.tolist())
+        enough = _CONVERGED * lengths[0] + EPSILON * norm(model.scale * centre)
+        if is_proved or lengths[-1] <= enough:
             break
-    is_proved = model.is_bowl and objective.is_parabola_between(last.tolist(), centre.tolist())
     if not (is_proved or _follows_parabola(objective, face, centre, model, lengths[-1])):
         return None
     if not model.resolved.all():  # a level direction may be a tail that floats have lost
