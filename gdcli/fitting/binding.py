@@ -229,11 +229,13 @@ def _refuse_near_match(name: str, file: TableFile, used: Sequence[str]) -> None:
 
 def _nearly_matches(name: str, column: str, column_is_used: bool) -> bool:
     typed, real = (re.sub(r"[\W_]", "", text.casefold()) for text in (name, column))
-    stems = [re.fullmatch(r"(\D+)\d+", text) for text in (typed, real)]
+    stems = [re.fullmatch(r"(\D+)(\d+)", text) for text in (typed, real)]
     is_another_number = stems[0] and stems[1] and stems[0][1] == stems[1][1]  # x3 beside x1
     lacks_its_caret = re.fullmatch(f"{re.escape(real)}[2-9]", typed) and "_" not in name  # x2
     if typed == real or is_another_number or lacks_its_caret:
         return True
+    if stems[0] and stems[1] and stems[0][2] == stems[1][2]:  # w100 is no nearer x100 than w is x
+        typed, real = stems[0][1], stems[1][1]
     addition = name.casefold().replace(column.casefold(), "")
     is_named_after_it = column_is_used and real in typed and re.search(r"[_\d]", addition)  # b_age
     if len(typed) < _SHORTEST_WORD or is_named_after_it:

@@ -26,7 +26,7 @@ from gdcli.expression.tree import (
     rewrite,
     symbol,
 )
-from gdcli.fitting.losses import LeastSquares, Loss, Part, Total, Weighting
+from gdcli.fitting.losses import Lasso, LeastSquares, Loss, Part, Total, Weighting
 from gdcli.fitting.quality import FitQuality, Matrix, Remarks, remarks_on
 
 if TYPE_CHECKING:
@@ -105,7 +105,8 @@ class Equation(Formula):
             return misfit
         penalty = Objective(self.penalty, self.variables, dtype=dtype)
         parts = [Part(each, np.arange(len(self.variables)), 1) for each in (misfit, penalty)]
-        return Total(apply("+", misfit.tree, self.penalty), self.variables, self.data, parts)
+        total = Lasso if Lasso.suits(misfit, penalty) else Total
+        return total(apply("+", misfit.tree, self.penalty), self.variables, self.data, parts)
 
     @cached_property
     def judgements(self) -> dict[tuple[tuple[float, ...], bool], "Judgement"]:

@@ -9,12 +9,13 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Floats, Integers
+from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.quadratic import EPSILON, Quadratic, triangle
 from gdcli.descent.redundancy import per_row
@@ -515,6 +516,72 @@ class Total(Objective):
     def _at(self, point: Point) -> Iterator[tuple[Objective, Point, Integers, float]]:
         values = np.array(point, float)
         return ((part, values[at].tolist(), at, share) for part, at, share in self._parts)
+
+
+_HAIR = 1e-300  # to one side of a corner
+_LASSO_STEPS, _HALVINGS = 30, 40  # for each parameter, and of each step
+_DUST = 1e-10  # the share of the residuals by which a parameter that is as good as 0 moves them
+_SETTLED = 1e-15  # a share of the loss that a step would gain
+
+
+class Lasso(Total):
+    """Its only corners are those of |w|. With the zeros known, the rest is smooth.
+
+    Lee, Battle, Raina and Ng (2007), "Efficient sparse coding algorithms": the feature-sign search.
+    """
+
+    @staticmethod
+    def suits(misfit: Loss, penalty: Objective) -> bool:
+        corners = [node for node in walk(penalty.tree) if node.op == "abs"]
+        rest = rewrite(penalty.tree, lambda node: node.args[0] if node in corners else node)
+        is_smooth = not (misfit.is_kinked or Objective(rest, penalty.variables).is_kinked)
+        return is_smooth and bool(corners) and all(node.args[0].op == "name" for node in corners)
+
+    def curvature(self, point: Point) -> Quadratic:
+        """A corner that falls away on neither side holds its parameter, as a bound would."""
+        model = super().curvature(point)
+        is_free = np.abs(point) * model.scale > _DUST * math.sqrt(abs(self.value(point)))
+        falls = self._falls((point * is_free).tolist())
+        return _along(model, is_free | falls.any())
+
+    @np.errstate(all="ignore")
+    def minimum_from(self, start: Point) -> Point:
+        """Newton's steps, which stop where a parameter reaches 0. Then the steepest is let go."""
+        point = np.array(start)
+        for _ in range(_LASSO_STEPS * len(point)):
+            whole, value = self.quadratic(point.tolist()), self.value(point.tolist())
+            model = _along(whole, point != 0)
+            if model.gain(model.to_stationary()) <= _SETTLED * abs(value):
+                if not (falls := self._falls(point.tolist()) / whole.scale).any():
+                    break
+                steepest = np.abs(falls).argmax()
+                point[steepest] = math.copysign(_HAIR, falls[steepest])
+                model = _along(self.quadratic(point.tolist()), point != 0)
+            step = model.unscale(model.to_stationary())
+            to_zero = np.where(point * np.sign(step) < 0, -point / step, np.inf)
+            for share in min(1, to_zero.min()) / 2 ** np.arange(_HALVINGS):
+                trial = np.where(to_zero == share, 0, point + share * step)
+                if self.value(trial.tolist()) <= value + self.rounding(trial.tolist()):
+                    point = trial
+                    break
+            else:
+                break
+        return [*map(float, point)]
+
+    def _falls(self, point: Point) -> Floats:
+        """For each parameter at 0, how steeply the loss falls to the right, or less to the left."""
+        is_zero = np.equal(point, 0)
+        right, left = (self.evaluate(*(point + x * is_zero).tolist())[1:] for x in (_HAIR, -_HAIR))
+        falls: Floats = -(np.minimum(right, 0) + np.maximum(left, 0)) * is_zero
+        return falls
+
+
+def _along(model: Quadratic, is_free: Mask) -> Quadratic:
+    """With more parameters than rows, the penalty slopes where nothing curves. That is no rest."""
+    size = len(is_free)
+    model = model.restricted(is_free, np.zeros((0, size)), np.zeros((size, size)))
+    curvatures = np.where(model.resolved, model.curvatures, EPSILON)
+    return replace(model, curvatures=curvatures, resolved=model.resolved | (model.slopes != 0))
 
 
 LOSSES: Mapping[str, type[Loss]] = {loss.name: loss for loss in (LeastSquares, LogLoss)}

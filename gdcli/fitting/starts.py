@@ -39,7 +39,7 @@ from gdcli.expression.tree import (
 from gdcli.fitting.candidates import CandidateMaker
 from gdcli.fitting.curve import Bounds, Curve, Sample
 from gdcli.fitting.equation import Equation, substituted, with_reductions_fixed
-from gdcli.fitting.losses import linear_parameters
+from gdcli.fitting.losses import Lasso, linear_parameters
 
 # Past these, a search would take long and find nothing.
 _MOST_PARAMETERS = 50
@@ -79,6 +79,10 @@ class StartFinder:
         formula, names = self._formula, start.leaves_open(self._formula.variables)
         if names and self._known and not start.named:
             return self._known
+        is_free = names == formula.variables and formula.region.is_whole
+        if is_free and isinstance(formula, Equation) and isinstance(formula.precise, Lasso):
+            near = [(self._best or {}).get(name, 0.0) for name in names]
+            return dict(zip(names, formula.precise.minimum_from(near), strict=True))
         if names and isinstance(formula, Equation) and formula.misfit.is_logistic_regression:
             return self._logistic_start(formula, names)
         if not (names and self._residuals):
@@ -342,6 +346,18 @@ def _conventional(curve: Curve, point: Floats, rows: Sample) -> Floats:
             break
         point = variants[plainest]
     return point
+
+
+def with_usual_signs(curve: Curve, points: Floats, rows: Sample) -> Floats:
+    """For many groups at once: as many positive parameters as fit equally well."""
+    enough = curve.solve(points, rows).losses * (1 + _SAME_LOSS)
+    for signs in _sign_changes(np.ones(points.shape[1])):
+        changed = points * signs
+        is_plainer = (changed < 0).sum(axis=1) < (points < 0).sum(axis=1)
+        if is_plainer.any():
+            is_plainer &= curve.solve(changed, rows).losses <= enough
+            points = np.where(is_plainer[:, None], changed, points)
+    return points
 
 
 def _sign_changes(point: Floats) -> Iterator[Floats]:

@@ -69,7 +69,7 @@ def group_blocks(groups: Groups, precision: int) -> Iterator[Block]:
     if (whole := _whole(groups)) and (quality := quality_of(whole)) and whole.point:
         yield parameter_table(whole.point, quality, groups.shared, precision)
         yield Facts(quality_facts(quality, precision))
-    elif sums := _sums(groups):
+    elif groups.has_answer and (sums := _sums(groups)):
         yield Facts([("AIC of all groups", figure(sums["aic"], precision))])
     yield from _remark_blocks(dict(_remarks(groups, precision)))
     yield Conclusion("", groups_message(groups), groups.has_answer)
