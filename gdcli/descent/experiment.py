@@ -131,8 +131,8 @@ class Experiment:
         outcome = diagnose(run.finished)
         if self._lookout and outcome.verdict is not outcome.goal and self._lookout.found_a_fall:
             outcome = replace(outcome, verdict=Verdict.UNBOUNDED, landmark=None, cure=None)
-        lower = self._finder.lower_minimum(outcome) if self._finder else None
-        self._outcomes[label] = replace(outcome, lower_minimum=lower, lookout=self._lookout)
+        lower = self._finder.lower_minimum if self._finder else None
+        self._outcomes[label] = replace(outcome, find_lower=lower, lookout=self._lookout)
         if self._lookout and outcome.optimum:
             self._lookout.minima.append(outcome.optimum)
 

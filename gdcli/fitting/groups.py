@@ -28,7 +28,14 @@ from gdcli.fitting.curve import Curve, Sample
 from gdcli.fitting.equation import Equation, Sharing, printed_loss, quality_of, substituted
 from gdcli.fitting.fit import Grouping
 from gdcli.fitting.losses import Part, Total
-from gdcli.fitting.starts import Sampler, StartFinder, Values, bounds_of, residuals_of, with_usual_signs
+from gdcli.fitting.starts import (
+    Sampler,
+    StartFinder,
+    Values,
+    bounds_of,
+    residuals_of,
+    with_usual_signs,
+)
 
 MAX_GROUPS = 100_000
 _MOST_GUESSES = 3  # groups whose own values are tried for the shared parameters
@@ -339,7 +346,9 @@ def _borrowed_starts(
         drawn = maker.drawn(_DRAWN, Sampler(formula.data, residuals, random).for_judging())
         points, losses = _best_for_each(curve, np.vstack([*searched, drawn]), sample)
         others, lower = _best_for_each(curve, random.permutation(points)[:_BORROWED], sample)
-        points = with_usual_signs(curve, np.where((lower < losses)[:, None], others, points), sample)
+        points = with_usual_signs(
+            curve, np.where((lower < losses)[:, None], others, points), sample
+        )
     losses, linear, left, _ = curve.solve(points, sample)
     shares = losses / np.var(sample.observed * weights, axis=1)
     is_worse = (losses > _MUCH_WORSE * np.median(losses)) & (

@@ -49,7 +49,7 @@ class Diagnosis:
     overshot: bool = False  # thrown out of its valley, and now falling without limit
     cure: Run | None = None  # under other settings, which reaches the goal
     steady_rate: float | None = None  # at least goes downhill, where no rate is a cure
-    lower_minimum: Landmark | None = None  # which this start of a fit missed
+    find_lower: Callable[["Diagnosis"], Landmark | None] | None = None
     lookout: Lookout | None = None  # over the rest of the region
 
     @property
@@ -69,6 +69,11 @@ class Diagnosis:
     def optimum(self) -> Point | None:
         """The minimum that the run reached, or under --maximize the maximum."""
         return self.landmark.point if self.landmark and self.verdict is self.goal else None
+
+    @cached_property
+    def lower_minimum(self) -> Landmark | None:
+        """One that this start of a fit missed. The search may take longer than the run did."""
+        return self.find_lower(self) if self.find_lower else None
 
     @cached_property
     def standing(self) -> Standing:
