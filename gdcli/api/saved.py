@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from gdcli.api.presentation import notebook_page
+from gdcli.api.presentation import Plots, notebook_page
 from gdcli.data.matching import open_like
 from gdcli.data.options import ReadOptions, TableSource
 from gdcli.errors import Notify, warn
@@ -45,6 +45,11 @@ class Saved(ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_file(Path(path), self._dump().encode())
+
+    def save_plot(self, path: str | os.PathLike[str], **options: Any) -> None:
+        """What `gdcli show --save-plot` draws. Keywords are `panels`, `window` and `title`."""
+        [plots] = split_keywords(options | {"save_plot": path}, Plots)
+        plots.draw(self.animation(), Style(), warn)
 
     def to_dict(self) -> dict[str, Any]:
         """What `gdcli show --format json` prints."""

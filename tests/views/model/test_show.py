@@ -129,3 +129,9 @@ def test_a_leaf_of_two_classes_names_the_one_that_it_predicts(gdcli, model_of):
         "v < 1.5 → out (4 rows)",
         "v >= 1.5 → in (4 rows)",
     ]
+
+
+def test_python_draws_the_commands_picture(gdcli, model_of):
+    gdcli("show", model_of(PLANS), "--save-plot", "a.png", "--title", "Plans")
+    library.load("model.json").save_plot("b.png", title="Plans")
+    assert Path("a.png").read_bytes() == Path("b.png").read_bytes()
