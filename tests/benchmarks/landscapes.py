@@ -1,4 +1,9 @@
-"""Published test functions for global optimisation, with their bounds and least values."""
+"""Published test functions for global optimisation, with bounds and least values.
+
+They go by their names in SciPy's benchmarks (go_benchmark_functions), which take them from Jamil
+and Yang, "A Literature Survey of Benchmark Functions for Global Optimization Problems" (2013), and
+from Andrea Gavana's collection. Some bounds differ from theirs.
+"""
 
 from typing import NamedTuple
 

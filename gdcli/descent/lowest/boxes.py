@@ -73,11 +73,6 @@ class Search(Survey):
         self._best: Floats | None = None
         self._least, self._rounding = math.inf, 0.0  # the most that its value is, and the doubt
         self.rounds: list[Round] = []
-        self.left_at_first: Interval | None = None  # the boxes that outlast the first cut
-
-    @property
-    def left(self) -> Interval:
-        return self._boxes.ends
 
     @property
     def is_finished(self) -> bool:

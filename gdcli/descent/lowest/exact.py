@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdcli.data.columns import Floats
 from gdcli.descent.objective import Point, size_of
 from gdcli.descent.region import Region
 from gdcli.expression.rational import Polynomial, as_fraction, multiplied_out, rounded_down
@@ -40,6 +41,7 @@ class Survey:
     points: Sequence[Point] = ()  # the lowest that are known, the one nearest the origin first
     has_more = False  # points that may be as low
     rounds: Sequence[Round] = ()  # none, if it is exact
+    left_at_first: Floats | None = None  # the boxes that outlast the first cut
 
     def is_lowest(self, minimum: Point) -> bool | None:
         """None if neither is proved."""

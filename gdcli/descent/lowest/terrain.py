@@ -21,7 +21,7 @@ from gdcli.expression.tree import ZERO, Node, apply, depending_on
 # point. In case that is mostly one steep wall, it is a share of the value too, if that is above 1.
 _NEGLIGIBLE, _NEARBY = 1e-6, 0.1
 _ROUNDING = 2.0**-51  # of a coordinate
-_WIDE = 64  # a range whose ends are this many times apart is cut by ratio, not by length
+_WIDE = 4096  # a range whose ends are this many times apart is cut by ratio, not by length
 _NEWTON_STEPS = 5  # to move a point onto the constraints
 _HELD, _RIDGE = 1e-6, 1e-13  # in least squares: the weight of a variable at a bound, and damping
 _APPROACH, _AS_FAR = (1e-4, 1e-7, 1e-10), 0.99  # to a pole, as shares of a coordinate's size

@@ -13,7 +13,14 @@ from gdcli.fitting.equation import (
     Equation,
 )
 from gdcli.views.charts.equation import FitPanels
-from gdcli.views.charts.paths import View, contour_panel, curve_panel, surface_panel, valley_view
+from gdcli.views.charts.paths import (
+    View,
+    contour_panel,
+    curve_panel,
+    proof_panel,
+    surface_panel,
+    valley_view,
+)
 from gdcli.views.charts.picture import (
     Animation,
     Caption,
@@ -91,6 +98,7 @@ def possible_panels(formula: Formula) -> list[str]:
     return [
         *["fit", "residuals"] * isinstance(formula, Equation),
         *{1: ["path", "overview"], 2: ["path", "surface"]}.get(count, []),
+        *["proof"] * (count <= 2),
         *["position"] * (count <= MAX_TRACED_VARIABLES),
         "loss" if formula.data else "value",
         "error",
@@ -116,6 +124,9 @@ def descent_animation(results: Results) -> Animation:
     if count == 2:
         panels["path"] = lambda w: [contour_panel(scene, w)]
         panels["surface"] = lambda w: [surface_panel(scene, w)]
+    if count <= 2:
+        group = panels if scene.best.is_searched else on_request
+        group["proof"] = lambda w: [proof_panel(scene, w)]
     if count <= MAX_TRACED_VARIABLES:
         panels["position"] = lambda w: [position_panel(scene, axis, w) for axis in range(count)]
     panels["loss" if formula.data else "value"] = lambda w: [value_panel(scene, w)]
@@ -134,6 +145,7 @@ def descent_animation(results: Results) -> Animation:
     else:
         title = maths("{} = {}", function_name(scene.variables), tree(formula.tree))
         usual = [*path, _beside_the_path(scene, "overview" in panels), "error"]
+        usual = ["proof"] if "proof" in panels else usual  # a run from the best point goes nowhere
     return Animation(title, scene.timeline, panels, usual, usual, on_request)
 
 

@@ -11,7 +11,18 @@ from gdcli.data.columns import Floats, Integers
 from gdcli.fitting.equation import (
     quality_of,
 )
-from gdcli.views.charts.picture import GREY, INK, Contours, Layer, Note, Panel, Series, zero_line
+from gdcli.views.charts.picture import (
+    GREY,
+    INK,
+    Caption,
+    Contours,
+    Edge,
+    Layer,
+    Note,
+    Panel,
+    Series,
+    zero_line,
+)
 from gdcli.views.charts.scales import (
     Range,
     Window,
@@ -199,6 +210,8 @@ _MOST_SLACK = 1.5  # how far that shape may give way to keep both axes to one sc
 _HIGHEST_WALL = 10  # on a surface, in heights of the path
 _BEYOND = 0.45  # how far the view goes past the end, in spans of the path
 _MOST_STRETCH = 6  # of one axis, to bring both to one scale
+_AROUND = 5  # how far the view of an unbounded search goes past the points of note
+_VEIL_SAMPLES = 400
 
 
 def contour_panel(scene: Scene, window: Window) -> Panel:
@@ -247,6 +260,41 @@ def surface_panel(scene: Scene, window: Window) -> Panel:
         moment=lambda step: [*path_heads(scene, paths, step), *step_caption(scene, step, window)],
         z_label=scene.value_name,
         z_ticks=list(zip(lifted(levels), map(label_number, levels), strict=True)),
+    )
+
+
+def proof_panel(scene: Scene, window: Window) -> Panel:
+    """The whole region, with a veil over what the first cut of a search ruled out."""
+    region, views = scene.problem.region, []
+    for axis in range(len(scene.variables)):
+        places = finite(scene.places(axis))
+        room = _AROUND * max(1, np.ptp(places) / 4) if len(places) else 0
+        around = padded_range(places - room, places + room, margin=0)
+        sides = around if region.is_whole else (region.lows[axis], region.highs[axis])
+        views.append(padded_range(np.where(np.isfinite(sides), sides, around), margin=0.03))
+    window = window._replace(x=window.x or views[0])
+    if len(views) == 1:
+        panel = curve_panel(scene, View(views[0], 0, np.zeros(0)), window)
+    else:
+        panel = contour_panel(scene, window._replace(y=window.y or views[1]))
+    survey = scene.best.lookout and scene.best.lookout.survey
+    if not survey or survey.left_at_first is None:
+        words = "settled exactly" if scene.best.standing.is_global else "nothing was ruled out"
+        return replace(panel, title="The region", moment=lambda _: [Caption(words)])
+    grids = [np.linspace(*limits, _VEIL_SAMPLES) for limits in (panel.x_range, panel.y_range)]
+    is_out = np.ones((_VEIL_SAMPLES, _VEIL_SAMPLES))
+    for box in survey.left_at_first.transpose(2, 0, 1):
+        cells = [slice(None), slice(None)]
+        for axis, (low, high) in enumerate(box):  # a cell too wide, so that the thinnest shows
+            first, last = np.searchsorted(grids[axis], [low, high])
+            cells[axis] = slice(max(first - 1, 0), last + (last > 0))
+        is_out[cells[1], cells[0]] = -1
+    later = "; later cuts left only the stars" * bool(scene.best.standing.is_global)
+    return replace(
+        panel,
+        title="The search",
+        layers=[*panel.layers, Edge(grids[0], grids[1], is_out, shuts_out=True)],
+        moment=lambda _: [Caption(f"grey: ruled out by the first cut{later}")],
     )
 
 

@@ -16,7 +16,7 @@ from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.program import Program, array_program, evaluate
 from gdcli.expression.rounding import stabilise
-from gdcli.views.charts.picture import INK, Caption, Edge, Mark, Series, Timeline, heads
+from gdcli.views.charts.picture import INK, VIOLET, Caption, Edge, Mark, Series, Timeline, heads
 from gdcli.views.charts.scales import LARGEST, Range, Window, finite, label_number, thinned
 from gdcli.views.descend.verdicts import ending_label
 from gdcli.views.text import abridged, abridged_apart
@@ -29,6 +29,7 @@ _RUNAWAY_ROOM = 3  # times as far as the other runs go
 _MOST_WORK, _FEWEST_SAMPLES, _MOST_LOSS_SAMPLES = 10**8, 25**2, 120**2
 _FUNCTION_SAMPLES = 240**2
 _EDGE_SAMPLES = 200  # along each axis
+_MOST_EQUALS = 20  # other points that are as low
 _MOST_READ_OUT = 6  # runs, whose points are listed under a page's picture
 
 
@@ -153,12 +154,18 @@ class Scene:
             if landmark := outcome.landmark:
                 row = [*landmark.point, landmark.value]
                 found.setdefault(landmark.kind, []).append(row)
+        standing = self.best.standing
+        for point in standing.equals[:_MOST_EQUALS]:
+            found[self.best.goal].append([*point, found[self.best.goal][0][-1]])
+        if (lower := standing.lower_minimum) and not self.formula.data:
+            name = f"{'higher' if self.problem.maximize else 'lower'} {lower.kind}"
+            found[name] = [[*lower.point, lower.value]]
         return {kind: np.array(rows) for kind, rows in found.items()}
 
     def stars(self) -> list[Series]:
         """With one variable, the second coordinate is the value."""
         return [
-            Series(rows[:, 0], rows[:, 1], "star", INK, kind)
+            Series(rows[:, 0], rows[:, 1], "star", INK if kind in [*Verdict] else VIOLET, kind)
             for kind, rows in self.landmarks.items()
         ]
 

@@ -97,7 +97,8 @@ def look_of(series: Series, dot_size: float = 6) -> dict[str, Any]:
         "head": apart | dot | {"markersize": 8, "mew": 1, "zorder": 7},
         "root": apart | {"marker": "x", "markersize": 7, "mew": 1.6},
         "star": apart
-        | {"marker": "*", "markersize": 15, "mfc": "#F5D93B", "mew": 0.7, "zorder": 6.5},
+        | {"marker": "*", "markersize": 15, "mew": 0.7, "zorder": 6.5}
+        | {"mfc": "#F5D93B" if series.colour == INK else colour},
     }
     return {"color": colour} | looks[series.mark]
 
