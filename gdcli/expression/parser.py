@@ -35,14 +35,12 @@ _IN_CODE = (
 )
 # Words in English or Indonesian that say which way to go. A noun may also be a column or a
 # function, so it counts only before a space and the start of a value.
-_INSTRUCTION = re.compile(
-    r"""[\s$]*(?:(?:find|determine|cari(?:lah)?|tentukan(?:lah)?|hitung(?:lah)?)\s+)?
+_INSTRUCTION = r"""(?xi)
+    [\s$]*(?:(?:find|determine|cari(?:lah)?|tentukan(?:lah)?|hitung(?:lah)?)\s+)?
     (?:(?:the|a|nilai|titik|local|global)\s+)*\\?(?:arg\s?|\\|me(?=m))*(?:min|(?P<up>max|maks))
     (?:(?:imi[sz]e|imi[sz]ation|imumkan|imalkan|imisasi|imalisasi|imasi)\b
       |(?:imum|imal)?(?:_[xyz]|_\{[\w\s,]+\})?(?=\s*:|\s+(?:[^\s*/^=~+(-]|-\S|\([^,]*$)))
-    (?:\s+(?:value|lokal|global|of|dari|the|function|fungsi)\b)*\s*:?""",
-    re.VERBOSE | re.IGNORECASE,
-)
+    (?:\s+(?:value|lokal|global|of|dari|the|function|fungsi)\b)*\s*:?"""
 
 
 class Statement(NamedTuple):
@@ -64,7 +62,7 @@ def parse_statement(
 
     The left side of `f(x) = ...` is `f`. A leading "minimize" is left to `asks_to_maximize`.
     """
-    line = _without(_INSTRUCTION.match(text), text)
+    line = _without(_instruction(text), text)
     line = re.sub(r"(`[^`]*`)|~", lambda found: found[1] or "=", line)  # as R writes an equation
     heading = _heading(line, bool(columns))
     listed = re.findall(WORD, heading["names"] or "") if heading else []
@@ -88,7 +86,7 @@ def parse_statement(
 
 def asks_to_maximize(text: str) -> bool | None:
     """True after a leading "maximize" or the like, False after "minimize", and otherwise None."""
-    instruction = _INSTRUCTION.match(text)
+    instruction = _instruction(text)
     return bool(instruction["up"]) if instruction else None
 
 
@@ -245,6 +243,10 @@ class Parser(Cursor):
             return False
         one_word = last.start == self.next.start
         return one_word or (last.kind != "name" and base.op in ("e", "number"))
+
+
+def _instruction(text: str) -> re.Match[str] | None:
+    return re.match(_INSTRUCTION, text) if "m" in text.lower() else None  # it is slow to compile
 
 
 def _without(opening: re.Match[str] | None, text: str) -> str:

@@ -11,10 +11,9 @@ from contextlib import AbstractContextManager
 from decimal import Context, Decimal, getcontext, localcontext
 from functools import cache, lru_cache, partial
 
-from gdcli.expression.derivative import gradient, slope
 from gdcli.expression.functions import FUNCTIONS, in_library
 from gdcli.expression.program import Program, build_program
-from gdcli.expression.tree import ONE, Node, apply
+from gdcli.expression.tree import Node
 
 MOST_DIGITS = 800
 _LARGEST_EXPONENT = 2000  # room for any float's sixth power, while exp(exp(x)) stays quick
@@ -32,16 +31,6 @@ def precise_program(outputs: Sequence[Node], inputs: Sequence[str]) -> Program:
     """Decimals in and out."""
     functions = {name: partial(_call, name) for name in FUNCTIONS}
     return build_program(outputs, inputs, functions | {"power": _power}, _constant)
-
-
-def precise_gradient(root: Node, names: Sequence[str]) -> list[Node]:
-    """The usual gradient multiplies constants together, which rounds them to floats."""
-
-    def share(outer: Node, node: Node, place: int) -> Node:
-        inner = slope(node, place)
-        return inner if outer is ONE else outer if inner is ONE else apply("*", outer, inner)
-
-    return gradient(root, names, share)
 
 
 def _power(u: Decimal, v: Decimal) -> Decimal:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import reduce
+from typing import NamedTuple
 
 from gdcli.expression.derivative import exact_slope, gradient, negative
 from gdcli.expression.printer import to_text
@@ -122,8 +123,7 @@ def _collected(terms: Iterable[Product]) -> list[Product]:
     return [term for term in found.values() if term.coefficient]
 
 
-@dataclass(frozen=True)
-class TermWriter:
+class TermWriter(NamedTuple):
     """Writes terms back as a tree."""
 
     decimals: bool  # 0.25*x rather than x/4, for those who typed decimals

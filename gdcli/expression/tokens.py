@@ -58,9 +58,9 @@ _SAME_SIGN = {
 }
 _BRACKET_AHEAD = re.compile(r"\s*(?:\\left)?[(\[{]")
 _VALUE_AHEAD = re.compile(r"\s*(?:\w|\\(?!cdot|times|right))")
-_FUNCTION_POWER = re.compile(rf"[{_RAISED}]+|\^[0-9]+|\^\{{[0-9]+\}}")
+_FUNCTION_POWER = rf"[{_RAISED}]+|\^[0-9]+|\^\{{[0-9]+\}}"
 # The x^T of x^T*A*x or x^TAx, but not a power such as 2^T, e^T or x^Tmax.
-_TRANSPOSE = re.compile(
+_TRANSPOSE = (
     rf"(?:(?!\be){_LETTER}[0-9]*|[)\]])\s*(?:\^|\*\*)\s*"
     rf"(?P<power>[{{(]T[}})]|T(?=[A-Z]?[a-z]?\b))(?=\s*(?:[*(\[\\]|{_LETTER}))"
 )
@@ -81,7 +81,7 @@ def tokenize(text: str, known: Known) -> list[Token]:
         message = f"The expression is longer than the limit of {MAX_LENGTH:,} characters."
         raise ExpressionError(message, text, MAX_LENGTH)
     plain = text if text.isascii() else "".join(map(_plain_character, text))
-    for found in _TRANSPOSE.finditer(plain):
+    for found in re.finditer(_TRANSPOSE, plain) if "T" in plain else ():
         word = re.findall(WORD, plain[found.start("power") : found.end() + 2])[0]
         if not known.find(word) and not known.find("T"):
             hint = f"{FOR_MATRICES} For a power, type `{word}` in backticks."
@@ -159,7 +159,9 @@ def _library_member(word: str) -> tuple[str, str]:
 
 def _after(word: str, text: str, position: int) -> Next:
     """In sin^2(x), the argument stands after the power."""
-    if _MAY_HAVE_A_POWER.search(word) and (power := _FUNCTION_POWER.match(text, position)):
+    if _MAY_HAVE_A_POWER.search(word) and (
+        power := re.compile(_FUNCTION_POWER).match(text, position)
+    ):
         position = power.end()
     if _BRACKET_AHEAD.match(text, position):
         return Next.BRACKET

@@ -66,7 +66,7 @@ _INSTEAD = {
     for name in names.split()
 }
 # Those of math, NumPy, SciPy and R that would otherwise pass for a product, such as a*max(...).
-_LOOKS_LIKE_A_PRODUCT = re.compile(
+_LOOKS_LIKE_A_PRODUCT = (
     r"[Gg]amma(ln|sgn)?|beta(ln)?|zeta|psi|[ijky][01]e?|y[nv]|[at](min|max)|[ghpt]mean|fsum|isin"
     r"|isqrt|[a-z]_roots|[dpqr]exp|[ac]log"
 )
@@ -81,10 +81,11 @@ _LETTER = r"[^\W\d_]"
 _RESERVED, _OTHERS = (
     "|".join(sorted(names, key=len, reverse=True)) for names in (RESERVED, _OTHER_LANGUAGES)
 )
-_ENDS_IN_CALL = re.compile(rf"(\w{{1,12}}?)({_RESERVED}|{_OTHERS}|{'|'.join(_ALSO_VARIABLES)})")
-_HIDDEN_CALL = re.compile(rf"({_RESERVED}|(?:{_OTHERS})(?=[0-9]*[xyz][0-9]*$)|pi)")
-_STATISTIC_SUFFIX = re.compile(r"(?<=\w)(?:min|max|mean|sum)[0-9]*$")
-_INDEXED_FACTORS = re.compile(rf"(?:{_LETTER}[0-9]+)+{_LETTER}[0-9]*")
+# These are compiled only when a word needs them, which saves every run some milliseconds.
+_ENDS_IN_CALL = rf"(\w{{1,12}}?)({_RESERVED}|{_OTHERS}|{'|'.join(_ALSO_VARIABLES)})"
+_HIDDEN_CALL = rf"({_RESERVED}|(?:{_OTHERS})(?=[0-9]*[xyz][0-9]*$)|pi)"
+_STATISTIC_SUFFIX = r"(?<=\w)(?:min|max|mean|sum)[0-9]*$"
+_INDEXED_FACTORS = rf"(?:{_LETTER}[0-9]+)+{_LETTER}[0-9]*"
 _LOG_WITH_BASE = re.compile(r"log_([2-9]|[1-9][0-9]{1,8})")
 
 
@@ -131,18 +132,18 @@ def read_word(word: str, known: Known, after: Next = Next.OTHER) -> list[Part]:
         return [Part("function", RESERVED.get(lower, lower))]
     if word in ("e", "pi") and word not in known.exact:
         return [Part("e" if word == "e" else "constant", word)]
-    if name:
-        return [Part("name", name)]
+    if name or len(word) == 1:
+        return [Part("name", name or word)]
     if after is not Next.OTHER and (function := function_named(word, bracket)):
         return [Part("function", function)]
     if lower == "pi":
         return [Part("constant", "pi")]
     if lower in ("inf", "infinity", "nan"):
         raise UnclearWordError(f"'{word}' is not a number that can be worked with.", "")
-    if bracket and _LOOKS_LIKE_A_PRODUCT.fullmatch(word):
+    if bracket and re.fullmatch(_LOOKS_LIKE_A_PRODUCT, word):
         raise unknown_function(word)
-    call = None if after is Next.OTHER else _ENDS_IN_CALL.fullmatch(word)
-    is_name = not bracket and _STATISTIC_SUFFIX.search(word)
+    call = None if after is Next.OTHER else re.fullmatch(_ENDS_IN_CALL, word)
+    is_name = not bracket and re.search(_STATISTIC_SUFFIX, word)
     if call and not is_name and _may_multiply_a_bracket(call[1], known):
         return [*read_word(call[1], known), *read_word(call[2], Known(), after)]
     meant_as_call = after is Next.VALUE and (word in _INSTEAD or word.startswith("log_"))
@@ -206,7 +207,7 @@ def _is_pair(word: str) -> bool:
 
 
 def _is_product(word: str) -> bool:
-    return bool(re.fullmatch("[xyz]{3,}", word) or _INDEXED_FACTORS.fullmatch(word))
+    return bool(re.fullmatch(f"[xyz]{{3,}}|{_INDEXED_FACTORS}", word))
 
 
 def _may_multiply_a_bracket(word: str, known: Known) -> bool:
@@ -223,7 +224,7 @@ def _refuse_hidden_call(word: str) -> None:
 
     A word is refused when what is left beside the functions in it is no longer than a variable.
     """
-    pieces = _HIDDEN_CALL.split(_STATISTIC_SUFFIX.sub("", word))
+    pieces = re.split(_HIDDEN_CALL, re.sub(_STATISTIC_SUFFIX, "", word))
     if len(pieces) == 1 or "_" in word:
         return
     rest = [re.sub(GREEK_NAMES, "x", piece) for piece in pieces[::2]]

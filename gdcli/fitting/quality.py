@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -236,6 +235,8 @@ _HALVINGS = 55  # of a range whose ends differ by a factor of 2, for all of a fl
 def t_multiplier(level: float, freedom: float) -> float:
     """The t for which ±t holds the share `level` of the distribution: 2.228 for 0.95 and 10."""
     if freedom > _NEARLY_NORMAL:
+        from statistics import NormalDist
+
         z = -NormalDist().inv_cdf(max(1 - level, 1e-300) / 2)
         return z if freedom == math.inf else (freedom * math.expm1(z**2 / (freedom - 0.5))) ** 0.5
     steps = np.arange(1 + freedom % 2, freedom - 1, 2)

@@ -4,9 +4,10 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from gdcli.expression.derivative import exact_gradient
 from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.parser import parse
-from gdcli.expression.precise import precise_gradient, precise_program, precision
+from gdcli.expression.precise import precise_program, precision
 from gdcli.expression.rational import evaluate_exactly
 from gdcli.expression.tree import apply, number, symbol
 
@@ -34,7 +35,7 @@ def test_identities_hold_to_nearly_every_digit(identity):
 
 
 def test_a_gradient_keeps_its_constants_apart():
-    (slope,) = precise_gradient(parse("0.123456789123*(0.987654321987x)"), ["x"])
+    (slope,) = exact_gradient(parse("0.123456789123*(0.987654321987x)"), ["x"])
     assert precisely(slope, 1) == Decimal("0.123456789123") * Decimal("0.987654321987")
 
 

@@ -20,7 +20,8 @@ from gdcli.descent.newton import Spot, bfgs
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.redundancy import even_axes, may_hide_a_slope
 from gdcli.descent.verdict import Landmark, Verdict
-from gdcli.expression.precise import MOST_DIGITS, precise_gradient, precise_program, precision
+from gdcli.expression.derivative import exact_gradient
+from gdcli.expression.precise import MOST_DIGITS, precise_program, precision
 from gdcli.expression.program import Program
 from gdcli.expression.tree import Node, walk
 
@@ -334,5 +335,5 @@ def _length(vector: Decimals) -> Decimal:
 @lru_cache(maxsize=4)
 def _programs(tree: Node, *variables: str) -> tuple[Program, Program]:
     """One for the value and the gradient, and one for every term on the way to them."""
-    outputs = [tree, *precise_gradient(tree, variables)]
+    outputs = [tree, *exact_gradient(tree, variables)]
     return precise_program(outputs, variables), precise_program(walk(*outputs), variables)

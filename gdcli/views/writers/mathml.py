@@ -1,7 +1,6 @@
 """MathML, which browsers show with no script."""
 
 import re
-from html import escape
 
 from gdcli.views.document import Matrix
 from gdcli.views.text import Maths
@@ -10,6 +9,8 @@ GAP = '<mspace width="1em"></mspace>'
 # A sign keeps to its number, where an operator stands apart.
 SIGN = {sign: f'<mo form="prefix" lspace="0" rspace="0">{sign}</mo>' for sign in "+−"}
 SIGN["-"] = SIGN["−"]
+# Every report builds its MathML, and importing `html` would take 1% of a short run.
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", " ": "\xa0"})
 
 
 def mathml(formula: Maths | Matrix) -> str:
@@ -27,7 +28,7 @@ def mathml(formula: Maths | Matrix) -> str:
 
 
 def element(tag: str, text: str) -> str:
-    return f"<{tag}>{escape(text)}</{tag}>".replace(" ", "\xa0")
+    return f"<{tag}>{text.translate(_ESCAPES)}</{tag}>"
 
 
 def symbol_element(sign: str) -> str:
