@@ -70,7 +70,6 @@ class Experiment:
     Unless it is asked to `record`, it keeps nothing, so any number of epochs fits in memory.
     """
 
-    @np.errstate(all="ignore")  # a start may have no value, and the verdict says so
     def __init__(
         self,
         formula: Formula,
@@ -79,52 +78,61 @@ class Experiment:
         finder: Finder | None = None,
     ) -> None:
         self.formula = formula
-        self.runs: dict[str, Running] = {}
         self._outcomes: dict[str, Diagnosis] = {}
         self._traces: dict[str, Trace] = {}
-        self.explained, self._wants_fractions = 0, options.fractions
-        self._finder, self._listener = finder, listener
+        self.explained, self._any_width = 0, False
+        self._options, self._finder, self._listener = options, finder, listener
+        self._is_recorded = False
         self._lookout: Lookout | None = None
-        settings, starts = options.settings(has_data=bool(formula.data)), options.starts()
-
-        @cache
-        def problem_from(where: str, may_search: bool) -> Problem:
-            start, dtype = starts[where], DTYPES[options.dtype]
-            found = self._finder.values_for(start) if self._finder and may_search else None
-            problem = pose(formula, start, options.seed, dtype, options.maximize, found)
-            self._lookout = self._lookout or Lookout(problem, options.global_)
-            if options.global_ and (lowest := self._lookout.lowest_start(listener)):
-                problem = pose(formula, Start(named=lowest), options.seed, dtype, options.maximize)
-                problem = replace(problem, found=lowest)
-            if not problem.found:
-                problem = _with_a_useful_start(problem, start.leaves_open(formula.variables))
-            if not problem.found and formula.region.is_whole and problem.starts_stationary:
-                listener.notify(
-                    f"The gradient is zero at the start{' ' * bool(where)}{where}, "
-                    "so the run cannot move. Try another --x0."
-                )
-            return problem
-
-        for how, where in product(settings, starts):
-            settings[how].check_within(formula.region)
-            problem = problem_from(where, bool(self._finder) and settings[how].is_damped_newton)
-            self.runs[f"{how} {where}".strip()] = Running(problem, settings[how])
 
     def record(self, explained: int = 0, any_width: bool = False) -> None:
         """Keep a trace of each run. Call it before any epoch is read."""
-        variables, self.explained = len(self.formula.variables), explained
-        self._traces = {label: Trace(variables, explained, any_width) for label in self.runs}
+        self._is_recorded, self.explained, self._any_width = True, explained, any_width
+
+    @cached_property
+    def runs(self) -> dict[str, Running]:
+        """Each by its label, ready to start. Finding the starts may take a search."""
+        settings = self._options.settings(has_data=bool(self.formula.data))
+        for each in settings.values():
+            each.check_within(self.formula.region)
+        problem_from, runs = cache(self._problem), {}
+        for how, where in product(settings, self._options.starts()):
+            problem = problem_from(where, bool(self._finder) and settings[how].is_damped_newton)
+            runs[f"{how} {where}".strip()] = Running(problem, settings[how])
+        return runs
+
+    @np.errstate(all="ignore")  # a start may have no value, and the verdict says so
+    def _problem(self, where: str, may_search: bool) -> Problem:
+        formula, options = self.formula, self._options
+        start, dtype = options.starts()[where], DTYPES[options.dtype]
+        found = self._finder.values_for(start) if self._finder and may_search else None
+        problem = pose(formula, start, options.seed, dtype, options.maximize, found)
+        self._lookout = self._lookout or Lookout(problem, options.global_)
+        if options.global_ and (lowest := self._lookout.lowest_start(self._listener)):
+            problem = pose(formula, Start(named=lowest), options.seed, dtype, options.maximize)
+            problem = replace(problem, found=lowest)
+        if problem.found:
+            return problem
+        problem = _with_a_useful_start(problem, start.leaves_open(formula.variables))
+        if formula.region.is_whole and problem.starts_stationary:
+            self._listener.notify(
+                f"The gradient is zero at the start{' ' * bool(where)}{where}, "
+                "so the run cannot move. Try another --x0."
+            )
+        return problem
 
     def epochs(self, label: str) -> Iterator[Epoch]:
         run = self.runs[label]
         self._listener.begin("Descending", run.settings.most_epochs)
+        if self._is_recorded:
+            self._traces[label] = Trace(len(run.problem.start), self.explained, self._any_width)
         trace, advance = self._traces.get(label), self._listener.advance
         for epoch in run:
             advance()
             if trace is not None:
                 trace.add(epoch)
             yield epoch
-        if trace is not None and self._wants_fractions:
+        if trace is not None and self._options.fractions:
             from gdcli.descent.worksheet import exact_epochs
 
             trace.exact = exact_epochs(run.finished, trace)

@@ -113,10 +113,11 @@ class DampedNewton:
         self._scale = model.scale
         radius = norm(model.scale * self._reach) or _first_radius(model, point)
         radius = min(radius, _LARGEST_RADIUS)
-        if number > 1 and not problem.region.is_whole:  # walls often lead straight onto a ridge
-            model = model.tipped(_FIRST_STEP * radius)
+        may_tip = number > 1 and not problem.region.is_whole  # walls often lead onto a ridge
+        size, level = norm(model.scale * np.maximum(np.abs(point), 1)), model
         rounding = _ROUNDINGS * float(np.finfo(objective.dtype).eps) * abs(value)
         while radius > 0:
+            model = level.tipped(_FIRST_STEP * min(radius, size)) if may_tip else level
             along_axes, damping = model.downhill(radius)
             step, promised = model.unscale(along_axes), model.gain(along_axes)
             free = (point + step).astype(objective.dtype).tolist()

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -240,7 +241,13 @@ class Problem:
         """False if no point of the region was found."""
         return self.region.allows(self.start)
 
-    @property
+    @cached_property
+    def is_proved_empty(self) -> bool:
+        from gdcli.descent.lowest.boxes import is_proved_empty
+
+        return is_proved_empty(self.region, self.formula.variables)
+
+    @cached_property
     def starts_stationary(self) -> bool:
         """Up to rounding, as sin(x) is at pi/2. A slope that the walls balance counts as none."""
         value, *gradient = self.precise.evaluate(*self.start)
@@ -281,11 +288,20 @@ def pose(
         raise UsageError("--x0 is too large for float32.")
     if formula.region.allows(point):
         return replace(problem, start=formula.region.clip(point))
-    # From the centre of a circle no point of it is the nearest, so others near by are tried too.
-    inside = filter(formula.region.allows, map(problem.place, [point, *points_around(point)]))
-    moved = next(inside, None)
-    if moved and not math.isfinite(problem.objective.value(moved)):
-        moved = next(filter(problem.has_slope, inside), moved)
+    moved = _moved_in(problem, point)
     return (
         replace(problem, start=moved, asked_start=point) if moved else replace(problem, start=point)
     )
+
+
+def _moved_in(problem: Problem, point: Point) -> Point | None:
+    """The nearest allowed point. The centre of a circle has none, so others are tried too."""
+    region, nearest = problem.region, problem.place(point)
+    is_found = region.allows(nearest)
+    if is_found and math.isfinite(problem.objective.value(nearest)):
+        return nearest
+    if not is_found and problem.is_proved_empty:
+        return None
+    others = filter(region.allows, map(problem.place, points_around(point)))
+    first = nearest if is_found else next(others, None)
+    return next(filter(problem.has_slope, chain([first], others)), first) if first else None

@@ -68,11 +68,10 @@ class Quadratic:
         return type(self)(self.scale, axes, curvatures, slopes, resolved)
 
     def tipped(self, length: float) -> Self:
-        """With enough of a slope along each axis that curves down for a step of this length."""
-        least = np.where(self.resolved & (self.curvatures < 0), -self.curvatures * length, 0)
-        return replace(
-            self, slopes=np.copysign(np.maximum(np.abs(self.slopes), least), self.slopes)
-        )
+        """With a slope, along each ridge that has none, for a step of this length off it."""
+        wanted = -self.curvatures * length
+        is_ridge = self.resolved & (np.abs(self.slopes) < _FAINT_SLOPE * wanted)
+        return replace(self, slopes=np.where(is_ridge, wanted, self.slopes))
 
     @property
     def is_bowl(self) -> bool:

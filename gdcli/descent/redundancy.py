@@ -3,7 +3,7 @@
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.objective import Objective, Point, is_whole
+from gdcli.descent.objective import Objective, Point, is_whole, size_of
 from gdcli.descent.quadratic import Quadratic, triangle
 from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import CORNERED, FUNCTIONS
@@ -17,6 +17,7 @@ _SPARE_GROUPS = 8  # of rows, beyond one for each parameter
 # A column's distance from 0, as a multiple of its spread.
 _OFF_CENTRE = 10
 _FAR_FROM_ZERO = 1e4
+_AT_A_CORNER = 1e-4  # as a share of the point's size
 
 
 def best_rank(objective: Objective) -> int:
@@ -50,20 +51,30 @@ def may_hide_a_slope(objective: Objective) -> bool:
 def even_axes(objective: Objective, point: Point) -> Floats:
     """Directions along which the rows' corners move equally."""
     variables, size = objective.variables, len(point)
-    varying = depending_on(variables, objective.tree)
-    corners = [node for node in walk(objective.tree) if node.op in CORNERED and node in varying]
-    if not (corners and objective.rows):
+    if not (objective.rows and (gaps := _corner_gaps(objective))):
         return np.eye(size)
     sample = [values[:: 1 + objective.rows // _SAMPLED_ROWS] for values in objective.data.values()]
     rows, blocks = len(sample[0]), []
-    for corner in corners:
-        gap = apply("-", *corner.args) if len(corner.args) == 2 else corner.args[0]
+    for gap in gaps:
         program = array_program([*gradient(gap, variables), gap], [*variables, *objective.data])
         columns = program(rows, *np.array(point), *sample)
         blocks.append(np.column_stack([np.broadcast_to(column, rows) for column in columns]))
     model = _spanned_by(blocks, size, rows)
     axes: Floats = model.axes / np.sqrt(np.where(model.resolved, model.curvatures, 1))
     return axes / model.scale[:, None]
+
+
+def is_at_a_corner(objective: Objective, point: Point) -> bool:
+    values = dict(zip(objective.variables, np.array(point, float), strict=True)) | objective.data
+    gaps = (evaluate(gap, values, objective.rows or 1) for gap in _corner_gaps(objective))
+    return any(np.abs(gap).min() < _AT_A_CORNER * size_of(point) for gap in gaps)
+
+
+def _corner_gaps(objective: Objective) -> list[Node]:
+    """For each abs, min, max or the like, what is 0 at its corner."""
+    varying = depending_on(objective.variables, objective.tree)
+    corners = (node for node in walk(objective.tree) if node.op in CORNERED and node in varying)
+    return [apply("-", *node.args) if len(node.args) == 2 else node.args[0] for node in corners]
 
 
 def per_row(objective: Objective, part: Node, point: Point) -> Floats:

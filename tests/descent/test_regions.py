@@ -33,6 +33,7 @@ ROOT_2 = math.sqrt(2)
         ("10^6*x^2+y^2/10^3 s.t. x+y/10^4=11", [1, 1e5], [2e6]),
         ("x^2 s.t. ln(x)+ln(y)>=1, y<=2", [math.e / 2, 2], [math.e**2 / 2, -(math.e**2) / 4]),
         ("(x-3)^2+(y-0.5)^2 s.t. abs(x)+abs(y)<=1", [1, 0], [math.nan]),
+        ("sqrt(x)+x s.t. x>=0", [0], [math.nan]),
         ("sqrt(x)+(y-3)^2 s.t. x>=0", [0, 3], [math.nan]),
     ],
 )
@@ -101,6 +102,7 @@ def test_a_projected_step_lands_on_the_nearest_point_of_an_ellipse():
         ("'x+y s.t. x+y>=1'", "minimum"),
         ("'abs(x-3)+2abs(y-2) s.t. x+y=1'", "minimum"),
         ("'x*y-3x-3y s.t. x+y<=2/3' --bounds 0:", "minimum"),  # the start is on a ridge
+        ("'abs(x/2-3y+2z-1)+(x+3)^2+2(y-2)^2+2(z+3)^2 s.t. 2x^2+3y^2+z^2/2<=1'", "minimum"),
         ("ln(x) --bounds 0:", "unbounded"),
         ("x --bounds :5 --epochs 30", "unbounded"),
         ("cos(x) --bounds 0:5 --x0 0", "maximum"),
@@ -108,6 +110,7 @@ def test_a_projected_step_lands_on_the_nearest_point_of_an_ellipse():
         ("x-y^2 --bounds 0:1,-1:1 --x0 1,0 --lr 0.5", "saddle"),
         ("-x^3 --bounds 0:1 --x0 0", "stalled"),
         ("x*y-x^3 --bounds 0:1 --x0 0,0 --lr 0.1", "stalled"),
+        ("'x^2+y^2 s.t. x+y>=3, x^2+y^2<=1'", "infeasible"),
         ("'x^2 s.t. x>=2, x<=1'", "infeasible"),
     ],
 )

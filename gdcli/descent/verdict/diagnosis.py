@@ -118,8 +118,9 @@ class Diagnosis:
 
 @np.errstate(all="ignore")  # runs overflow on purpose, and the verdict says so
 def diagnose(run: Run) -> Diagnosis:
-    if not run.problem.starts_inside:
-        return _without_a_start(run)
+    if not run.problem.starts_inside:  # which alone does not show that the region is empty
+        verdict = Verdict.INFEASIBLE if run.problem.is_proved_empty else Verdict.STALLED
+        return Diagnosis(run, verdict, None, math.nan)
     found = _examine(run, partial(look_downhill, run.problem))
     if not _is_an_answer(found, Verdict.MINIMUM):
         found = _with_remedies(found)
@@ -129,14 +130,6 @@ def diagnose(run: Run) -> Diagnosis:
         return found
     landmark = found.landmark and found.landmark.mirrored
     return replace(found, verdict=found.verdict.mirrored, value=0 - found.value, landmark=landmark)
-
-
-def _without_a_start(run: Run) -> Diagnosis:
-    """No point of the region was found. That alone does not show that it has none."""
-    from gdcli.descent.lowest.boxes import is_proved_empty
-
-    is_empty = is_proved_empty(run.problem.region, run.problem.formula.variables)
-    return Diagnosis(run, Verdict.INFEASIBLE if is_empty else Verdict.STALLED, None, math.nan)
 
 
 def _is_an_answer(found: Diagnosis, goal: Verdict) -> bool:

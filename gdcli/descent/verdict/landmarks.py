@@ -19,7 +19,7 @@ from gdcli.descent.newton import careful, nudged
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import EPSILON, Quadratic, norm
-from gdcli.descent.redundancy import best_rank, per_row
+from gdcli.descent.redundancy import best_rank, is_at_a_corner, per_row
 from gdcli.descent.region import Face
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.closeup import NEAR_OVERFLOW, follow_the_fall, ring_test
@@ -71,8 +71,6 @@ def _by_curvature(
         if not problem.has_slope(start):
             return None
         face = region.face(start, objective.evaluate(*start)[1:], reach)
-        if face.held and (objective.has_corners or region.has_corners):
-            return None
         start = problem.off_the_sides(_onto(face, start))
         found = _curved_landmark(objective, face, start, is_near) if is_near(start) else None
         if found and (found := _between_walls(problem, face, found)):
@@ -90,6 +88,9 @@ def _between_walls(problem: Problem, face: Face, found: Landmark) -> Landmark | 
     objective, point = problem.objective, problem.off_the_sides(found.point)
     if not (problem.region.allows(point) and problem.has_slope(point)):
         return None
+    functions = [objective, *(wall.gap for wall in face.held if not wall.side)]
+    if face.held and any(is_at_a_corner(function, point) for function in functions):
+        return None  # where one gradient does not tell the slope in every direction
     gradient = np.array(objective.evaluate(*point)[1:])
     touched = problem.region.face(point, gradient.tolist()).forces
     if found.kind is Verdict.SADDLE and touched.keys() - face.held:
