@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -35,11 +36,11 @@ UNIT_NAMES = {
 }
 _GRID = 257  # evenly spaced places in a range, and as many in even ratios
 _LEAST_RATIO = 1e-9  # of the first of those, to the range's length
-_HALVINGS = 60
+_PARTS, _ROUNDS = 8, 16  # in narrowing a bracket down
 _CELLS_AT_ONCE = 1 << 19  # rows × places
 _FIRST_STEP, _DOUBLINGS = 1e-12, 54  # as a share of the range: a band is followed 10,000 past it
 _ROUNDING = 1e-12  # as a share of the curve's rise, or of a step
-_CLOSED = 1e-3  # the share of the gap around a root that bisection must leave at most
+_CLOSED = 1e-3  # the share of the gap around a root that narrowing must leave at most
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ class FittedEquation:
         (values,) = self._evaluate(columns, [stabilise(self.right)])
         return np.where(np.isfinite(values), values, np.nan)
 
-    @property
+    @cached_property
     def _root_weight(self) -> Node:
         """A weight such as 1/y^2 takes the prediction for y."""
         known = {self.left.name: stabilise(self.right)} if self.left.op == "name" else {}
@@ -226,11 +227,12 @@ def _grid(least: float, most: float) -> Floats:
 
 
 def _edge(holds: Callable[[Floats], Mask], inside: Floats, outside: Floats) -> Floats:
-    """By bisection: the last value for which it holds."""
-    for _ in range(_HALVINGS):
-        middle = (inside + outside) / 2
-        is_inside = holds(middle)
-        inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
+    """The last value for which it holds. Each round keeps one of the parts between the two."""
+    for _ in range(_ROUNDS):
+        step = (outside - inside) / _PARTS
+        are_inside = holds(inside + step * np.arange(1, _PARTS))
+        inside = inside + step * are_inside.cumprod(axis=1).sum(axis=1, keepdims=True)
+        outside = inside + step
     return inside
 
 

@@ -87,8 +87,6 @@ class Loss(Objective, ABC):
             [values[n : n + size] for values in self.data.values()]
             for n in range(0, self.rows, size)
         ]
-        # Newton's method wants the curvature wherever it goes. So once that has been asked for, one
-        # pass over a long table gives the value and the gradient with it.
         self._is_one_pass, self.evaluate = False, self._value_and_slopes
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -151,6 +149,10 @@ class Loss(Objective, ABC):
     def is_logistic_regression(self) -> bool:
         return False
 
+    def expect_newton(self) -> None:
+        """It wants the curvature wherever it goes, so one pass over a long table gives all."""
+        self._is_one_pass = len(self._blocks) > 1 and self.dtype is np.float64
+
     def value(self, point: Point) -> float:
         return self._sums(*point)[0][0] if self._is_one_pass else super().value(point)
 
@@ -204,7 +206,7 @@ class Loss(Objective, ABC):
 
     def _products(self, point: Point) -> Floats:
         """The mean of cost'' × slope × slope: the Hessian, if the score were linear."""
-        self._is_one_pass = len(self._blocks) > 1 and self.dtype is np.float64
+        self.expect_newton()
         return self._sums(*point)[1]
 
     @np.errstate(all="ignore")
@@ -213,10 +215,11 @@ class Loss(Objective, ABC):
         program = array_program(trees, [*self.variables, *self.data], self.dtype)
         size, value = len(point), 0.0
         slopes, products = np.zeros(size), np.zeros((size, size))
+        room = np.empty((size, len(self._blocks[0][0])))  # new memory for each block would be slow
         for block in self._blocks:
             rows = len(block[0])
             costs, pulls, roots, *outputs = program(rows, *map(self.dtype, point), *block)
-            lines = _stacked(outputs, rows)
+            lines = _stacked(outputs, room[:, :rows])
             value += costs.sum()
             slopes += lines @ pulls
             if np.ndim(roots):
@@ -369,7 +372,8 @@ class LeastSquares(Loss):
         outputs = [*self._slopes, self._score]
         program = array_program(outputs, [*self.variables, *self.data], self.dtype)
         for block in self._blocks:
-            yield _stacked(program(len(block[0]), *map(self.dtype, point), *block), len(block[0]))
+            room = np.empty((len(outputs), len(block[0])))
+            yield _stacked(program(len(block[0]), *map(self.dtype, point), *block), room)
 
 
 _TINY = number(1e-300)
@@ -411,8 +415,13 @@ class LogLoss(Loss):
         """A row's curvature changes by at most the factor e^d while its log-odds change by d."""
         if not self.is_logistic_regression:
             return False
-        before, after = (per_row(self, self._score, point) for point in (start, end))
-        return bool(np.abs(after - before).max() < _SHORT_STEP)
+        return bool(np.abs(np.subtract(end, start)) @ self._steepest < _SHORT_STEP)
+
+    @cached_property
+    def _steepest(self) -> Floats:
+        """The most that each parameter of a logistic regression moves a row's log-odds."""
+        slopes = (evaluate(slope, self.data, self.rows) for slope in self._slopes)
+        return np.array([max(np.max(values), -np.min(values)) for values in slopes])
 
     def goodness(self, point: Point) -> FitQuality:
         """A row counts as 1 from a probability of 1/2 up."""
@@ -599,9 +608,8 @@ def linear_parameters(residual: Node, *names: str) -> Sequence[str]:
     return linear
 
 
-def _stacked(outputs: Sequence[Any], rows: int) -> Floats:
+def _stacked(outputs: Sequence[Any], matrix: Floats) -> Floats:
     """A line for each output, though some are the same for all rows."""
-    matrix = np.empty((len(outputs), rows))
     for line, values in zip(matrix, outputs, strict=True):
         line[:] = values
     return matrix

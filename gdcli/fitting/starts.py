@@ -44,7 +44,7 @@ from gdcli.fitting.losses import Lasso, linear_parameters
 # Past these, a search would take long and find nothing.
 _MOST_PARAMETERS = 50
 _MOST_NODES = 400
-_LONG_TABLE, _SAMPLE_EPOCHS = 50_000, 10
+_LONG_TABLE, _SAMPLE_EPOCHS = 50_000, 6
 _CLEARLY_LOWER = 0.01  # by this share of the loss that the run reached
 _EXACT_FIT = 1e-12  # a share of the data, or of its variance, that is rounding alone
 # The start is rounded, so that it can be typed back in, while that raises its loss by no more.
@@ -77,6 +77,8 @@ class StartFinder:
     def values_for(self, start: Start) -> Values:
         """A start for each parameter that `start` leaves open, if the formula needs one."""
         formula, names = self._formula, start.leaves_open(self._formula.variables)
+        if isinstance(formula, Equation):
+            formula.misfit.expect_newton()  # no other method asks for a start
         if names and self._known and not start.named:
             return self._known
         is_free = names == formula.variables and formula.region.is_whole
@@ -129,12 +131,12 @@ class StartFinder:
         zeros, rows = dict.fromkeys(names, 0.0), equation.misfit.rows
         if rows < _LONG_TABLE or len(names) < len(equation.variables):
             return zeros
-        sample = equation.on_rows(np.random.default_rng(self._seed).integers(rows, size=rows // 16))
-        end = finish(
-            pose(sample, Start(named=zeros)), Settings(Method.NEWTON, epochs=_SAMPLE_EPOCHS)
-        )
-        has_settled = end.epochs < _SAMPLE_EPOCHS  # not so if the sample's classes are separable
-        return dict(zip(names, end.end, strict=True)) if has_settled else zeros
+        sample = equation.on_rows(np.random.default_rng(self._seed).integers(rows, size=rows // 20))
+        steps = Settings(Method.NEWTON, epochs=_SAMPLE_EPOCHS, tolerance=0)
+        last = finish(pose(sample, Start(named=zeros)), steps).recent[-1:]
+        # It does not settle if the sample's classes are separable.
+        has_settled = last and np.allclose(last[0].point, last[0].next, rtol=0.01, atol=0)
+        return dict(zip(names, last[0].next, strict=True)) if has_settled else zeros
 
     @cached_property
     def _residuals(self) -> Residuals | None:
@@ -214,12 +216,14 @@ def _inside_a_loss(loss: Node, formula: Formula, maximize: bool) -> tuple[Node, 
     def count(node: Node) -> int:
         return len({*names_in(node)} - formula.data.keys())
 
-    found = []
+    found, column = [], symbol(next(iter(formula.data)))
     for node in walk(*means):
         terms = [node]
         for term in terms:
             terms += term.args if term.op in ("+", "-", "neg") else ()
         found += [(node, term) for term in terms[1:] if is_data(term)][:1]
+        if node.op in ("^", "abs") and formula.data.keys() & names_in(node.args[0]):
+            found += [(node.args[0], column)] * (node.args[0].op in ("+", "-"))  # as in model/y - 1
         if node.op == "*":
             pairs = (node.args, node.args[::-1])
             logs = [(log.args[0], y) for y, log in pairs if is_data(y) and log.op == "ln"]
@@ -237,7 +241,7 @@ def _inside_a_loss(loss: Node, formula: Formula, maximize: bool) -> tuple[Node, 
         return None
     cost = means[0].args[0]
     cost = cost if (evaluate(slope) > 0) != maximize else apply("neg", cost)
-    return apply("sqrt", apply("+", cost, _MOST_GAIN)), symbol(next(iter(formula.data))), ONE
+    return apply("sqrt", apply("+", cost, _MOST_GAIN)), column, ONE
 
 
 def _slope(root: Node, part: Node) -> Node:

@@ -273,3 +273,13 @@ def test_a_scorecard_follows_the_slider(visit, model_of):
     assert [text.lstrip("-") for text in points.all_inner_texts()[-4:]] == ["0.6931"] * 4
     page.locator("#slider").fill("2")
     assert points.all_inner_texts() == finished
+
+
+def test_a_fits_picture_states_the_figures_of_each_row(visit):
+    words = ("celsius = a*exp(-seconds/tau) + c", "--data", "samples/cooling.csv", "--sigma", 0.7)
+    page = visit("descend", *words, "--x0", "a=50,c=10,tau=300")
+    for step in ("1", "2", "3"):
+        page.locator("#slider").fill(step)
+        stated = re.findall(r"(\w+) = ([\d.]+) →", " ".join(words_in_pictures(page)))
+        row = dict(zip(("a", "c", "tau", "loss"), map(float, current_row(page)[1:]), strict=False))
+        assert {name: float(x) for name, x in stated} == pytest.approx(row, rel=1e-4)

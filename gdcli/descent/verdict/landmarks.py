@@ -205,7 +205,8 @@ def _curved_landmark(
     doubt = np.abs(model.axes) @ np.abs(along_axes) + EPSILON * norm(model.scale * centre)
     is_dust = np.abs(centre) <= doubt / model.scale + np.finfo(float).tiny
     place = np.where(is_dust & model.axes.any(axis=1), 0, centre)
-    return Landmark(kind, tuple(place.tolist()), objective.clean_value(place.tolist()), True)
+    value = objective.clean_value((last if is_proved else place).tolist())  # saves a pass over rows
+    return Landmark(kind, tuple(place.tolist()), value - is_proved * model.gain(along_axes), True)
 
 
 def _follows_parabola(
