@@ -96,7 +96,7 @@ class Curve:
     def polish(self, points: Floats, rows: Sample, steps: int) -> tuple[Floats, Floats]:
         """Levenberg-Marquardt steps for each candidate. Gives the points and their losses."""
         points, damping = self.phases.wrapped(points), np.full(len(points), _FIRST_DAMPING)
-        losses, matrices, slopes = self._parabolas(points, rows)
+        losses, matrices, slopes = self.parabolas(points, rows)
         for _ in range(steps):
             scale = np.sqrt(np.einsum("cii->ci", matrices))
             scale[scale == 0] = 1
@@ -104,7 +104,7 @@ class Curve:
             damped += damping[:, None, None] * np.eye(points.shape[1])
             step = np.linalg.solve(damped, (slopes / scale)[:, :, None])[:, :, 0] / scale
             tried = self.phases.wrapped(self.box.clip(points - step) if self.box else points - step)
-            found = self._parabolas(tried, rows)
+            found = self.parabolas(tried, rows)
             falls = found[0] < losses
             if ((abs(found[0] - losses) <= _SETTLED * losses) | (damping > _MOST_DAMPING)).all():
                 break
@@ -115,7 +115,7 @@ class Curve:
             )
         return points, losses
 
-    def _parabolas(self, points: Floats, rows: Sample) -> tuple[Floats, Floats, Floats]:
+    def parabolas(self, points: Floats, rows: Sample) -> tuple[Floats, Floats, Floats]:
         """The loss, JᵀJ and Jᵀr of each candidate."""
         solution = self.solve(points, rows)
         parameters = np.hstack([solution.linear, points]).T[:, :, None]

@@ -6,11 +6,12 @@ together, and only a group whose start looks doubtful gets a search to itself.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
+from itertools import compress
 
 import numpy as np
 
-from gdcli.data.columns import Floats, Integers
+from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.descent.experiment import Experiment, Results
 from gdcli.descent.gradient_descent import Epoch, Move
 from gdcli.descent.objective import DType, Objective
@@ -22,19 +23,20 @@ from gdcli.descent.start import DEFAULT_START, Start, split_list
 from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import Listener, UsageError, listing, plural
-from gdcli.expression.tree import ONE, ZERO, Node, apply, first_reduction, number, symbol
+from gdcli.expression.tree import ONE, ZERO, Node, apply, first_reduction, names_in, number, symbol
 from gdcli.fitting.candidates import CandidateMaker
-from gdcli.fitting.curve import Curve, Sample
+from gdcli.fitting.curve import Curve, Sample, Solution
 from gdcli.fitting.equation import Equation, Sharing, printed_loss, quality_of, substituted
 from gdcli.fitting.fit import Grouping
 from gdcli.fitting.losses import Part, Total
 from gdcli.fitting.starts import (
+    Residuals,
     Sampler,
     StartFinder,
     Values,
     bounds_of,
+    like_the_first,
     residuals_of,
-    with_usual_signs,
 )
 
 MAX_GROUPS = 100_000
@@ -93,12 +95,13 @@ class GroupFitting:
             if len(own) < self._least_rows
         }
         left, together = {label: rows[label] for label in rows if label not in results}, None
-        listener.begin("Fitting groups", len(left))
         if isinstance(self._formula, Equation) and self._shared and left:
+            listener.begin("Fitting groups")
             together, found = self._with_sharing(self._formula, left)
             results |= found
         else:
-            starts = _borrowed_starts(self._formula, left, {}, self._options)
+            starts = _GroupSearch(self._formula, left, {}, self._options).bests(listener)
+            listener.begin("Fitting groups", len(left))
             for label in left:
                 results[label] = self._alone(parts[label], starts.get(label))
                 listener.advance()
@@ -122,9 +125,8 @@ class GroupFitting:
 
     def _too_small(self, part: Formula, rows: int) -> Results:
         needed = plural(self._least_rows, "parameter") + " of its own" * bool(self._shared)
-        run = replace(
-            self._unrun(part), obstacle=f"The group has only {plural(rows, 'row')} for {needed}."
-        )
+        obstacle = f"The group has only {plural(rows, 'row')} for {needed}."
+        run = replace(self._unrun(part), obstacle=obstacle)
         outcome = Diagnosis(run, Verdict.TOO_FEW_ROWS, None, np.nan)
         return Results({"": outcome}, {"": Trace(len(part.variables))})
 
@@ -161,12 +163,8 @@ class GroupFitting:
 
         def values_given(given: Values) -> Floats:
             """A line for each group."""
-            found = _borrowed_starts(equation, rows, given, self._options)
-            lines = []
-            for label, (part, _) in zip(rows, joint.members, strict=True):
-                own = found.get(label) or StartFinder(part, seed).search(given)
-                lines.append([*{**usual, **given, **(own or {})}.values()])
-            return np.array(lines)
+            found = _GroupSearch(equation, rows, given, self._options).bests(_Unheard())
+            return np.array([[*{**usual, **given, **found.get(x, {})}.values()] for x in rows])
 
         def as_point(lines: Floats) -> list[float]:
             point = np.empty(len(joint.variables))
@@ -315,55 +313,95 @@ _CELLS_AT_ONCE = 60_000  # groups × candidates × rows
 _ALIKE, _MUCH_WORSE = 0.3, 3
 
 
-@np.errstate(all="ignore")  # most candidates are absurd
-def _borrowed_starts(
-    formula: Formula, rows: Mapping[str, Integers], given: Values, options: DescentOptions
-) -> dict[str, Values]:
-    """For those groups whose start leaves no doubt."""
-    rows = {label: own for label, own in rows.items() if len(own) <= _MOST_ROWS}
-    if len(rows) < _FEWEST_TOGETHER or not isinstance(formula, Equation) or formula.penalty:
-        return {}
-    if any(map(first_reduction, formula.sides)) or not (found := residuals_of(formula)):
-        return {}
-    residuals, names = found.given(given), [n for n in formula.variables if n not in given]
-    curve = Curve(residuals.tree, names, formula.data, bounds_of(formula))
-    if not names or curve.wave_speeds:  # the fastest wave that a group can show is its own affair
-        return {}
-    along = formula.data[formula.inputs[0]]
-    sizes = np.array([[len(own)] for own in rows.values()])
-    chosen = np.array([np.resize(own[along[own].argsort()], sizes.max()) for own in rows.values()])
-    weights = residuals.root_weights[chosen] * (np.arange(sizes.max()) < sizes) / np.sqrt(sizes)
-    columns = {name: values[chosen] for name, values in formula.data.items()}
-    sample = Sample(columns, residuals.observed[chosen], weights)
+@dataclass(frozen=True)
+class _GroupSearch:
+    formula: Formula
+    rows: Mapping[str, Integers]
+    given: Values
+    options: DescentOptions
 
-    points = np.empty((len(rows), 0))
-    if curve.nonlinear:
-        random = np.random.default_rng(options.seed)
-        few = [*rows.values()][:: -(-len(rows) // _SEARCHED)]
-        results = (StartFinder(formula.on_rows(own), options.seed).search(given) for own in few)
-        searched = [[values[name] for name in curve.nonlinear] for values in results if values]
-        maker = CandidateMaker(curve, formula.data, residuals.observed, random)
-        drawn = maker.drawn(_DRAWN, Sampler(formula.data, residuals, random).for_judging())
-        points, losses = _best_for_each(curve, np.vstack([*searched, drawn]), sample)
-        others, lower = _best_for_each(curve, random.permutation(points)[:_BORROWED], sample)
-        points = with_usual_signs(
-            curve, np.where((lower < losses)[:, None], others, points), sample
-        )
-    losses, linear, left, _ = curve.solve(points, sample)
-    shares = losses / np.var(sample.observed * weights, axis=1)
-    is_worse = (losses > _MUCH_WORSE * np.median(losses)) & (
-        shares > _MUCH_WORSE * np.median(shares)
-    )
-    has_pattern = np.vecdot(left[:, 1:], left[:, :-1]) > _ALIKE * losses
-    values = np.hstack([linear, points])
-    is_sound = np.isfinite(losses + values.sum(axis=1)) & ~(
-        (is_worse | has_pattern) & bool(curve.nonlinear)
-    )
-    return {
-        label: dict(zip([*curve.linear, *curve.nonlinear], line, strict=True))
-        for label, line, is_kept in zip(rows, values.tolist(), is_sound, strict=True)
-        if is_kept
-    }
+    @np.errstate(all="ignore")  # most candidates are absurd
+    def bests(self, listener: Listener) -> dict[str, Values]:
+        """Each group's best values for all but the `given` parameters, if it needs a search."""
+        formula, found = self.formula, self._borrowed()
+        listener.begin("Searching", len(self.rows) - len(found))
+        for label in (label for label in self.rows if label not in found):
+            found[label] = self._alone(label)
+            listener.advance()
+        found = {label: found[label] for label in self.rows if found[label]}
+        if not (found and (residuals := self._residuals) and self._curve.nonlinear):
+            return found
+        curve, labels = self._curve, [*found]
+
+        def sample(place: int) -> Sample:
+            rows = self.rows[labels[place]]
+            data = {name: values[rows] for name, values in formula.data.items()}
+            own = Residuals(residuals.tree, *(values[rows] for values in residuals[1:]))
+            return Sampler(data, own, np.random.default_rng(0)).for_judging()
+
+        points = np.array([[found[label][name] for name in curve.nonlinear] for label in labels])
+        for place, values in like_the_first(curve, points, sample):
+            found[labels[place]] = {**found[labels[place]], **values}
+        return found
+
+    @cached_property
+    def _residuals(self) -> Residuals | None:
+        whole = residuals_of(self.formula, self.options.maximize)
+        return whole and whole.given(self.given)
+
+    @cached_property
+    def _curve(self) -> Curve:
+        assert self._residuals
+        tree, data = self._residuals.tree, self.formula.data
+        names = [name for name in names_in(tree) if name not in data]
+        return Curve(tree, names, data, bounds_of(self.formula))
+
+    def _alone(self, label: str) -> Values:
+        part, options = self.formula.on_rows(self.rows[label]), self.options
+        return StartFinder(part, options.seed, options.maximize).search(self.given) or {}
+
+    def _borrowed(self) -> dict[str, Values]:
+        """For those groups whose start leaves no doubt."""
+        formula, residuals = self.formula, self._residuals
+        rows = {label: own for label, own in self.rows.items() if len(own) <= _MOST_ROWS}
+        if not (residuals and isinstance(formula, Equation) and len(rows) >= _FEWEST_TOGETHER):
+            return {}
+        # A mean is each group's own, and so is the fastest wave that its rows can show.
+        if (curve := self._curve).wave_speeds or any(map(first_reduction, formula.sides)):
+            return {}
+        along, sizes = formula.data[formula.inputs[0]], np.array([[len(x)] for x in rows.values()])
+        chosen = np.array([np.resize(x[along[x].argsort()], sizes.max()) for x in rows.values()])
+        weights = residuals.root_weights[chosen] * (np.arange(sizes.max()) < sizes) / np.sqrt(sizes)
+        columns = {name: values[chosen] for name, values in formula.data.items()}
+        sample = Sample(columns, residuals.observed[chosen], weights)
+        points = np.empty((len(rows), 0))
+        if curve.nonlinear:
+            random = np.random.default_rng(self.options.seed)
+            few = filter(None, map(self._alone, [*rows][:: -(-len(rows) // _SEARCHED)]))
+            searched = [[values[name] for name in curve.nonlinear] for values in few]
+            maker = CandidateMaker(curve, formula.data, residuals.observed, random)
+            drawn = maker.drawn(_DRAWN, Sampler(formula.data, residuals, random).for_judging())
+            points, losses = _best_for_each(curve, np.vstack([*searched, drawn]), sample)
+            others, lower = _best_for_each(curve, random.permutation(points)[:_BORROWED], sample)
+            points = np.where((lower < losses)[:, None], others, points)
+        solution = curve.solve(points, sample)
+        values = np.hstack([solution.linear, points])
+        is_sound = np.isfinite(solution.losses + values.sum(axis=1))
+        if curve.nonlinear:
+            is_sound &= ~_are_doubtful(solution, sample)
+        return {
+            label: dict(zip([*curve.linear, *curve.nonlinear], line, strict=True))
+            for label, line in compress(zip(rows, values.tolist(), strict=True), is_sound)
+        }
+
+
+def _are_doubtful(solution: Solution, sample: Sample) -> Mask:
+    losses, residuals = solution.losses, solution.residuals
+    shares = losses / np.var(sample.observed * sample.weights, axis=1)
+    is_worse = np.all([x > _MUCH_WORSE * np.median(x) for x in (losses, shares)], axis=0)
+    has_pattern = np.vecdot(residuals[:, 1:], residuals[:, :-1]) > _ALIKE * losses
+    are_doubtful: Mask = has_pattern | is_worse
+    return are_doubtful
 
 
 def _best_for_each(curve: Curve, pool: Floats, sample: Sample) -> tuple[Floats, Floats]:

@@ -6,9 +6,9 @@ Rounds end when several bring no progress. A run from a typed start is checked a
 """
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -79,12 +79,12 @@ class StartFinder:
         formula, names = self._formula, start.leaves_open(self._formula.variables)
         if isinstance(formula, Equation):
             formula.misfit.expect_newton()  # no other method asks for a start
-        if names and self._known and not start.named:
-            return self._known
         is_free = names == formula.variables and formula.region.is_whole
         if is_free and isinstance(formula, Equation) and isinstance(formula.precise, Lasso):
             near = [(self._best or {}).get(name, 0.0) for name in names]
             return dict(zip(names, formula.precise.minimum_from(near), strict=True))
+        if names and self._known and not start.named:
+            return self._known
         if names and isinstance(formula, Equation) and formula.misfit.is_logistic_regression:
             return self._logistic_start(formula, names)
         if not (names and self._residuals):
@@ -259,6 +259,7 @@ _PROGRESS = 0.999  # a round that leaves more of the loss has found nothing new
 _SAME_LOSS = 1e-7
 _PATIENCE = 3  # rounds without progress, for each nonlinear parameter after the first
 _MOST_ROUNDS = 40
+_MOST_SWAPS = 4000  # ways to exchange so many pairs of parameters
 _MOST_WORK = 4000  # rounds × nodes, so that a long equation does not take minutes
 
 
@@ -352,16 +353,32 @@ def _conventional(curve: Curve, point: Floats, rows: Sample) -> Floats:
     return point
 
 
-def with_usual_signs(curve: Curve, points: Floats, rows: Sample) -> Floats:
-    """For many groups at once: as many positive parameters as fit equally well."""
-    enough = curve.solve(points, rows).losses * (1 + _SAME_LOSS)
-    for signs in _sign_changes(np.ones(points.shape[1])):
-        changed = points * signs
-        is_plainer = (changed < 0).sum(axis=1) < (points < 0).sum(axis=1)
-        if is_plainer.any():
-            is_plainer &= curve.solve(changed, rows).losses <= enough
-            points = np.where(is_plainer[:, None], changed, points)
-    return points
+def like_the_first(
+    curve: Curve, points: Floats, sample: Callable[[int], Sample]
+) -> Iterator[tuple[int, Values]]:
+    """Groups' values, rewritten where an equal fit is nearer to the first group's.
+
+    Otherwise k could be the fast one of two rates in one group, and the slow one in the next.
+    """
+    first, rows, size = points[0], sample(0), points.shape[1]
+    changes = [np.diag(signs) for signs in _sign_changes(np.ones(size))]
+    for count in range(1, size // 2 + 1):
+        for pairs in islice(combinations(combinations(range(size), 2), count), _MOST_SWAPS):
+            if len({*chain(*pairs)}) == 2 * count:
+                order = np.arange(size)
+                order[np.ravel(pairs)] = np.fliplr(pairs).ravel()
+                changes.append(np.eye(size)[order])
+    losses = curve.losses(first @ np.array(changes), rows)
+    symmetries = np.array(changes)[_ties(losses, curve.losses(first[None], rows)[0], rows)]
+    units, nearest = curve.parabolas(first[None], rows)[1][0].diagonal(), points
+    for change in [*symmetries] * size:
+        distances = [(x - first) ** 2 @ units for x in (nearest @ change, nearest)]
+        nearest = np.where(np.less(*distances)[:, None], nearest @ change, nearest)
+    for place in np.flatnonzero((nearest != points).any(axis=1)).tolist():
+        both = curve.solve(np.array([nearest[place], points[place]]), rows := sample(place))
+        if 0 in _ties(both.losses, both.losses[1], rows):
+            values = [*both.linear[0].tolist(), *nearest[place].tolist()]
+            yield place, dict(zip([*curve.linear, *curve.nonlinear], values, strict=True))
 
 
 def _sign_changes(point: Floats) -> Iterator[Floats]:

@@ -44,6 +44,14 @@ def test_many_groups_get_the_fits_that_each_would_get_alone():
         assert [*run.point.values()] == pytest.approx(point, rel=1e-4)
 
 
+@pytest.mark.parametrize("count", [6, 20])
+def test_a_parameter_means_the_same_in_every_group(count):
+    x, g = np.tile(np.geomspace(0.1, 10, 12), count), np.arange(count).repeat(12)
+    y = (3 + g / 9) * np.exp(-2 * x) + np.exp(-0.2 * x) + 0.01 * np.cos(99 * (x + g))
+    run = descend("y = a*exp(-k*x) + b*exp(-m*x)", data={"x": x, "y": y, "g": g}, by="g")
+    assert len({each.point["k"] > each.point["m"] for each in run.groups.values()}) == 1
+
+
 def test_a_shared_slope_is_the_analysis_of_covariance():
     table = decays(3)
     design = np.column_stack([np.eye(3)[table["g"]], table["x"]])
@@ -113,7 +121,7 @@ def test_every_format_has_the_same_figures(gdcli, write):
     assert gdcli(*words, "--format", "csv").stdout.splitlines()[-1] == f"{line},12,minimum"
     assert gdcli("show", "f.json", "--format", "csv").stdout.splitlines()[-1] == line
     for report in (gdcli(*words), gdcli(*words, "--format", "text"), gdcli("show", "f.json")):
-        assert f"{k:.6f}".rstrip("0") in report.stdout
+        assert f"{k:.6g}" in report.stdout
 
 
 @pytest.mark.parametrize(

@@ -192,8 +192,9 @@ def test_the_search_keeps_to_the_bounds():
     text = "y = a*exp(-(x-m)^2/4) + b*exp(-(x-n)^2)"
     assert descend(text, data={"x": x, "y": y}).point["b"] < 0
     run = descend(text, data={"x": x, "y": y}, bounds="a=0:,b=0:,n=0:10")
-    peer = least_squares(lambda p: peaks(*p) - y, [4, 1, 4, 8.5], bounds=(0, 10))
-    assert figures(run.point) == pytest.approx(peer.x, rel=1e-3)
+    starts = ([4, 1, 4, n] for n in range(1, 10))
+    peers = (least_squares(lambda p: peaks(*p) - y, start, bounds=(0, 10)) for start in starts)
+    assert figures(run.point) == pytest.approx(min(peers, key=lambda fit: fit.cost).x, rel=1e-3)
 
 
 @pytest.mark.parametrize(

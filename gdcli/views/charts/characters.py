@@ -78,7 +78,7 @@ def _draw(panel: Panel, layers: Sequence[Layer], width: int, height: int) -> Any
                 figure.draw(figure.signal([0, length], [place, place], marker=block).lines())
     drawn = [series for layer in layers for series in _as_series(layer)]
     # A cell holds one character, so a table's rows go on top of the curve through them.
-    for series in sorted(drawn, key=lambda series: series.mark == "dots" and series.colour == INK):
+    for series in sorted(drawn, key=lambda series: series.mark == "dots" and bool(series.label)):
         x = np.log10(drawable(series.x, log=True)) if panel.log_x else series.x
         y = np.log10(drawable(series.y, log=True)) if panel.log_y else series.y
         _draw_series(figure, series._replace(x=x, y=y), x_range, y_range)

@@ -384,7 +384,8 @@ def _group_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, window: 
             layers.append(curve(equation, panel.x_label, panel.x_range, colour, "fit" * is_alone))
             layers += _band(equation, panel.x_label, panel.x_range) if is_alone else ()
         layers += _estimates(equation) if is_alone else ()
-    return replace(panel, layers=layers)
+    # So that the legend has all the groups before anything else.
+    return replace(panel, layers=sorted(layers, key=lambda x: getattr(x, "mark", "") == "rings"))
 
 
 def _parameter_panels(groups: Groups) -> list[Panel]:

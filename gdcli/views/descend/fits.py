@@ -111,11 +111,11 @@ def _remarks(groups: Groups, precision: int) -> Iterator[tuple[str, str]]:
     row_word = groups.formula.row_word if isinstance(groups.formula, Equation) else ""
     for label, outcome in sorted(groups.outcomes.items(), key=lambda pair: pair[1].has_answer):
         if outcome.verdict is not Verdict.MINIMUM or outcome.lower_minimum:
-            yield label, verdict_message(outcome, precision)
+            yield f"{groups.column} {label}", verdict_message(outcome, precision)
         elif (quality := quality_of(outcome)) and (
             text := " ".join(doubts(quality, remarks_of(outcome), row_word, precision))
         ):
-            yield label, text
+            yield f"{groups.column} {label}", text
 
 
 def _remark_blocks(remarks: Mapping[str, str]) -> Iterator[Block]:
@@ -147,15 +147,22 @@ def _group_table(
     ]
     rows: list[list[Cell]] = []
     for label, (point, quality, count) in ends.items():
-        cells = [figure(x, precision + 2) for x in point or ()]
+        cells = [_digits(x, precision + 2) for x in point or ()]
         if point and quality:
-            errors = (figure(error, precision) for error in quality.standard_errors)
+            errors = (_digits(error, precision - 1) for error in quality.standard_errors)
             cells = [cell for pair in zip(cells, errors, strict=True) for cell in pair]
-            cells += [figure(x, precision) for x in (quality.r_squared, quality.residual_sum)]
+            cells += [_digits(x, precision) for x in (quality.r_squared, quality.residual_sum)]
         rows.append([label, count, *(cells or ["-"] * (len(headers) - 1))])
     if has_verdicts := any(verdict != Verdict.MINIMUM for verdict in verdicts):
         rows = [[*row, verdict] for row, verdict in zip(rows, verdicts, strict=True)]
     return ReportTable.of([column, *headers, *["verdict"] * has_verdicts], rows, 1, headers)
+
+
+def _digits(value: float, count: int) -> str:
+    """Significant ones, since the table is wide. A whole number keeps all of its own."""
+    if not 0 < abs(value) < 1e12:
+        return figure(value, count)
+    return f"{value:.0f}" if abs(value) >= 10**count - 1 else f"{value:.{max(count, 1)}g}"
 
 
 class GroupRecords(Records):
@@ -246,7 +253,7 @@ def fit_blocks(fits: Fits, precision: int) -> Iterator[Block]:
     if fit.scaling:
         yield Paragraph("In the equation, each of these columns stands for (value - mean)/sd.")
     remarks = {
-        label: text
+        f"{fits.by} {label}": text
         for label, each in equations.items()
         if (text := " ".join(doubts(each.quality, each.remarks, "line", precision)))
     }
