@@ -64,7 +64,8 @@ def judged_batches(
     for part in chain(parts, [None]):
         waiting += [part] if part else []
         while waiting and (not part or _rows_after_first(waiting) >= judge.nearby):
-            judge.settle(_Window(above, waiting, ends_table=not part))
+            if _draws_attention([*above, *waiting]):
+                judge.settle(_Window(above, waiting, ends_table=not part))
             above.append(waiting.popleft())
             yield above[-1].batch, above[-1].roles
             while _rows_after_first(above) >= judge.nearby:
@@ -83,6 +84,17 @@ class _Part(NamedTuple):
 
 def _rows_after_first(parts: Sequence[_Part]) -> int:
     return sum(len(part.roles) for part in parts) - len(parts[0].roles)
+
+
+def _draws_attention(parts: Sequence[_Part]) -> bool:
+    """In most tables no row does, and every row is data."""
+    if any(part.words or part.roles.any() or part.is_odd.any() for part in parts):
+        return True
+    batches = [part.batch for part in parts if len(part.roles)]
+    rows = sum(len(batch.lines) for batch in batches)
+    has_gap = rows and batches[-1].lines[-1] - batches[0].lines[0] >= rows
+    edges = (batch.columns[:MOST_COLUMNS][place] for batch in batches for place in (0, -1))
+    return bool(has_gap) or not all(_is_filled(cells[-_FOOT_ROWS:]).all() for cells in edges)
 
 
 def _screen(headings: Sequence[str], batch: Batch) -> _Part:

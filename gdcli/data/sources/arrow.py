@@ -139,6 +139,8 @@ class PythonTable(_ArrowTable):
                 "Give a path, a mapping of columns, or a table of pandas, Polars or DuckDB.",
             )
         try:
+            if hasattr(source, "itertuples"):  # pandas' own export starts needless threads
+                return pa.Table.from_pandas(source, nthreads=1)
             return pa.RecordBatchReader.from_stream(source).read_all()
         except (pa.ArrowException, ValueError, TypeError, OverflowError):
             if not hasattr(source, "reset_index"):
