@@ -33,6 +33,7 @@ from gdcli.parallel import computed_once
 
 # A stray is a cell that is no number, in a column of numbers. With more, the column holds codes.
 MOST_STRAYS = 0.05
+NAMES = ("Na", "Nan", "Nat")  # sodium and people; no program spells a missing cell this way
 
 _MISSING = -1  # as a code, it picks the entry that is appended for it
 _INFINITE = "(?i)^[-+−]?(?:inf|infinity|∞)$"
@@ -133,7 +134,8 @@ class Cells:
     def kind(self) -> Kind:
         """A few strays do not make text: they are refused when the column is read."""
         cells = self.as_values
-        if len(cells.distinct) and not has_any(cells.distinct, DIGITS + b"-"):  # Rp - is 0
+        is_filled = len(cells.distinct) or any(c in NAMES for c in self.distinct.to_pylist())
+        if is_filled and not has_any(cells.distinct, DIGITS + b"-"):  # Rp - is 0
             return Kind.TEXT
         may_be_numbers = cells._may_be(lambda first: _or_infinite(Numbers(first).readable, first))
         if may_be_numbers and cells._is_nearly_all(

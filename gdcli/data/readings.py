@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.cells import Cells, Kind, date_column, needs_a_mark, number_column
+from gdcli.data.cells import NAMES, Cells, Kind, date_column, needs_a_mark, number_column
 from gdcli.data.columns import Column, Form, Integers, NumberColumn, TextColumn
 from gdcli.data.dates import Dates
 from gdcli.data.numbers import Numbers, read_plain
@@ -29,7 +29,6 @@ from gdcli.data.text import (
 from gdcli.errors import DataError, Notify, listing, shorten
 
 _MOST_SEARCHED = 100  # unused columns that are searched for a decimal mark
-_NAMES = ("Na", "Nan", "Nat")  # sodium and people; no program spells a missing cell this way
 _SAMPLE = 1000  # distinct cells that are enough to tell what a column looks like
 _FEW_VALUES = 10  # up to here, 5 kg and 10 kg serve well enough as text
 _WITH_UNIT = r"^[-+]?[0-9.,]+ ?[^\d\s_-]{1,6}$"  # as 50 kg is, and the code 7590-VHVEG is not
@@ -115,8 +114,8 @@ def _read_clean(
         return None
     if file.stand_ins.has_words:
         cells = pc.if_else(file.stand_ins.among(trim(cells), by_value=False), "", cells)
-    if not (plain := read_plain(cells)):
-        return None
+    if not (plain := read_plain(cells)) or (not trained and np.isnan(plain.values).all()):
+        return None  # with no number at all, Nan may be a name
     mark = file.options.decimal or form.decimal
     # Where training saw no mark, a comma goes the slow way, which looks at each cell alone.
     allowed = mark or ("." if trained else plain.mark)
@@ -249,7 +248,7 @@ def _as_its_cells_suggest(
     if na_is_value:
         notify(f"Column '{cells.name}': NA is a value. If it is not, give --missing NA.")
     words = sorted(cells.distinct.filter(cells.says_missing).to_pylist())
-    names = (*_NAMES, "NA") if na_is_value else _NAMES
+    names = (*NAMES, "NA") if na_is_value else NAMES
     kept = tuple(word for word in words if reading.verbatim or word in names)
     verbatim = reading.verbatim or case_has_meaning(cells.distinct.filter(~cells.says_missing))
     return AsText(verbatim, kept), [word for word in words if word not in (*kept, "?")]

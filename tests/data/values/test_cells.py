@@ -172,6 +172,10 @@ def test_words_and_codes_in_any_case_are_one_value(column, cells):
     assert len(set(column(cells))) == 2
 
 
+def test_a_column_of_names_that_all_look_missing_is_text(column):
+    assert column("Nat|Nan|Nat") == ["Nat", "Nan", "Nat"]
+
+
 def test_gaps_inside_a_value_do_not_tell_spellings_apart(column):
     assert column("a b|a b|a  b|a\tb|a \t b|a\xa0b|ab") == [*["a b"] * 6, "ab"]
 
