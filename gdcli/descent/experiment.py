@@ -137,7 +137,7 @@ class Experiment:
 
             trace.exact = exact_epochs(run.finished, trace)
         outcome = diagnose(run.finished)
-        if self._lookout and outcome.verdict is not outcome.goal and self._lookout.found_a_fall:
+        if self._lookout and self._lookout.ends_in_a_fall(outcome.optimum):
             outcome = replace(outcome, verdict=Verdict.UNBOUNDED, landmark=None, cure=None)
         lower = self._finder.lower_minimum if self._finder else None
         self._outcomes[label] = replace(outcome, find_lower=lower, lookout=self._lookout)

@@ -81,7 +81,8 @@ class Search(Survey):
     @np.errstate(all="ignore")
     def consider(self, point: Point) -> None:
         """A low point that is known rules out much at once."""
-        self._try(np.array(point, float)[:, None])
+        if all(map(math.isfinite, point)):
+            self._try(np.array(point, float)[:, None])
 
     @np.errstate(all="ignore")
     def work(self, allowance: float) -> None:
@@ -99,7 +100,7 @@ class Search(Survey):
         self.bound = self._with_constant(self._floor)
         if self._best is not None:
             self.points = [self._plainest(self._best)]
-            self.falls = self.bound == -math.inf and self._terrain.is_at_a_pole(self._best)
+            self.falls = self.bound == -math.inf and self._terrain.falls_towards(self._best)
 
     @np.errstate(all="ignore")
     def is_lowest(self, minimum: Point) -> bool | None:
@@ -163,10 +164,11 @@ class Search(Survey):
             change = np.where(widths, steepness * (ends[:, 1] - ends[:, 0]), 0)
             change /= change.max(axis=0)
             across = np.where(np.isnan(change.sum(axis=0)), widths, change).argmax(axis=0)
-            each = np.arange(len(across))
+            each = np.flatnonzero(widths.any(axis=0))
+            across, halves = across[each], ends.shape[-1] + np.arange(len(each))
             cuts = middle(*ends[across, :, each].T)
-            ends, steepness = (np.concatenate([part, part], -1) for part in (ends, steepness))
-            ends[across, 1, each] = ends[across, 0, each + len(each)] = cuts
+            ends, steepness = (np.concatenate([a, a[..., each]], -1) for a in (ends, steepness))
+            ends[across, 1, each] = ends[across, 0, halves] = cuts
         return ends
 
     def _examined(self, ends: Interval) -> Boxes:
@@ -230,7 +232,10 @@ class Search(Survey):
     def _plainest(self, point: Floats) -> Point:
         """1 for 0.99999999, if that is as low."""
         rounded = [[round(x, digits) + 0.0 for x in point[:, 0].tolist()] for digits in (0, 3, 6)]
-        points, (_, values) = self._terrain.allowed_near(np.column_stack([*rounded, point]))
+        without_dust = np.where(np.abs(point) > _LOCATED * self._terrain.unit, point, 0)
+        points, (_, values) = self._terrain.allowed_near(
+            np.column_stack([*rounded, without_dust, point])
+        )
         is_close = (np.abs(points - point) <= _APART * self._terrain.size(point)).all(axis=0)
         is_as_low = is_close & (values <= values[-1] + self._rounding)
         return list(points[:, is_as_low.argmax() if is_as_low.any() else -1].tolist())

@@ -17,7 +17,7 @@ from gdcli.descent.region import Region
 from gdcli.expression.rational import Polynomial, as_fraction, multiplied_out, rounded_down
 from gdcli.expression.tree import Node
 
-_MOST_VARIABLES = 50
+_MOST_VARIABLES, _MOST_PRODUCTS = 500, 40_000  # of a quadratic, and in completing its squares
 _GRID = 10**40  # steps to the smallest turning point that the coefficients allow
 _MOST_BITS = 12_000  # in a polynomial's value on that grid, for an answer within a second
 _SAME_VALLEY = 0.01  # of a point's size: a run's minimum is never further from the true one
@@ -49,7 +49,7 @@ class Survey:
 
 
 class Bowl(Survey):
-    """A quadratic that never curves down, so that any minimum is the global one."""
+    """A function that never curves down, so that any minimum is the global one."""
 
     falls = False
 
@@ -95,10 +95,10 @@ def settle(tree: Node, variables: Sequence[str], region: Region) -> Survey | Non
     return None
 
 
-def _complete_the_squares(quadratic: Polynomial, variables: Sequence[str]) -> Survey:
+def _complete_the_squares(quadratic: Polynomial, variables: Sequence[str]) -> Survey | None:
     """With a last variable that is always 1, the quadratic is xᵀMx, and this is M's elimination."""
-    last = len(variables)
-    matrix = np.full((last + 1, last + 1), Fraction(0))
+    last, allowance = len(variables), _MOST_PRODUCTS
+    matrix = np.zeros((last + 1, last + 1), object)
     for term, coefficient in quadratic.items():
         places = [variables.index(base.name) for base, power in term for _ in range(power)]
         row, column, *_ = *places, last, last
@@ -108,11 +108,14 @@ def _complete_the_squares(quadratic: Polynomial, variables: Sequence[str]) -> Su
         later = place + 1 + np.flatnonzero(row[place + 1 :])
         if row[place] < 0 or (row[place] == 0 and len(later)):
             return Survey()
+        if (allowance := allowance - len(later) ** 2) < 0:
+            return None
         matrix[np.ix_(later, later)] -= np.outer(row[later] / row[place], row[later])
     point = np.array([0] * last + [1], object)
     for place in reversed(range(last)):
         if pivot := matrix[place, place]:
-            point[place] = -(matrix[place, place + 1 :] @ point[place + 1 :]) / pivot
+            later = place + 1 + np.flatnonzero(matrix[place, place + 1 :])
+            point[place] = -sum(matrix[place, later] * point[later]) / pivot
     least, is_trough = rounded_down(matrix[last, last]), not all(matrix.diagonal()[:last])
     return Bowl(least, [*map(float, point[:last])], is_trough=is_trough)
 

@@ -13,14 +13,12 @@ from gdcli.descent.problem import Formula, Problem
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.landmarks import look_downhill
 from gdcli.errors import Listener, UsageError
-from gdcli.expression.derivative import gradient
-from gdcli.expression.functions import STEPPED
+from gdcli.expression.program import evaluate
 from gdcli.expression.tree import (
     REDUCTIONS,
     Node,
     apply,
     depending_on,
-    names_in,
     number,
     rewrite,
     symbol,
@@ -52,6 +50,7 @@ class Lookout:
 
     def __init__(self, problem: Problem, is_asked: bool) -> None:
         self._problem, self.is_asked = problem.in_float64, is_asked
+        self._largest = float(np.finfo(problem.objective.dtype).max)
         self.minima: list[Point] = []  # those that the runs have found
 
     @np.errstate(all="ignore")
@@ -68,21 +67,26 @@ class Lookout:
                 if search.is_finished:
                     break
                 if stage.bit_count() == 1 and search.points != followed:
-                    search.consider(look_downhill(self._problem, search.points[0]).point)
+                    if (
+                        below := look_downhill(self._problem, search.points[0])
+                    ).kind is Verdict.UNBOUNDED:
+                        break
+                    search.consider(below.point)
                     search.work(0)
                     followed = search.points
                 search.work(FULL_WORK / _STAGES)
                 listener.advance()
             search.find_equals()
-        points = search.points if search else ()
-        return dict(zip(self._problem.formula.variables, points[0], strict=True)) if points else {}
+        if not (search and search.points) or max(map(abs, search.points[0])) > self._largest:
+            return {}
+        return dict(zip(self._problem.formula.variables, search.points[0], strict=True))
 
     @cached_property
     def survey(self) -> Survey | None:
         """Unasked, it is made after the runs."""
         formula, region = self._problem.formula, self._problem.region
         if formula.data and not self.is_asked:
-            is_convex = _is_a_linear_fit(formula) and region.is_box
+            is_convex = _is_convex(formula) and region.is_box
             return Bowl() if is_convex and not self._problem.maximize else None
         tree = _row_by_row(formula) if formula.data else formula.tree
         tree = apply("neg", tree) if self._problem.maximize else tree
@@ -122,14 +126,14 @@ class Lookout:
         falls = survey.falls or bool(lower and lower.kind is Verdict.UNBOUNDED)
         return Standing(False, bound, lower and (lower if sign > 0 else lower.mirrored), falls)
 
-    @property
     @np.errstate(all="ignore")
-    def found_a_fall(self) -> bool:
-        """Whether --global ended at a pole or the like, where a run's steps are no guide."""
-        if not (self.is_asked and self.survey and self.survey.bound == -math.inf):
+    def ends_in_a_fall(self, minimum: Point | None) -> bool:
+        """Whether --global started the run at a pole or far out, where its steps are no guide."""
+        if not (self.is_asked and (survey := self.survey) and survey.bound == -math.inf):
             return False
-        lowest = self._lowest_found
-        return self.survey.falls or bool(lowest and lowest.kind is Verdict.UNBOUNDED)
+        if survey.falls:
+            return bool(survey.rounds) or not minimum  # an exact one starts in the lowest valley
+        return bool(self._lowest_found and self._lowest_found.kind is Verdict.UNBOUNDED)
 
     @cached_property
     def _lowest_found(self) -> Landmark | None:
@@ -144,20 +148,30 @@ class Lookout:
         return below if is_of_note else here._replace(kind=Verdict.STALLED)
 
 
-def _is_a_linear_fit(formula: Formula) -> bool:
-    """Squares of residuals that are linear in the parameters make a bowl, whatever the data."""
-    match formula.tree:
-        case Node(op="mean" | "sum", args=(Node(op="^", args=(residual, power)),)):
-            slopes = gradient(residual, formula.variables)
-            is_smooth = not any(
-                node.op in STEPPED for node in depending_on(formula.variables, residual)
+def _is_convex(formula: Formula) -> bool:
+    """As a sum of squares or sizes of residuals is, if they are linear in the parameters."""
+    varying = depending_on(formula.variables, formula.tree)
+    linear = {*map(symbol, formula.variables)}
+    convex = {*linear}
+    for node in (node for node in walk(formula.tree) if node in varying and node.args):
+        parts = [part for part in node.args if part in varying]
+        factors = [part for part in node.args if part not in varying]
+        is_scaled = factors and (node.op == "*" or (node.op == "/" and node.args[1] in factors))
+        if linear.issuperset(parts) and (is_scaled or node.op in ("+", "-", "neg", *REDUCTIONS)):
+            linear.add(node)
+            convex.add(node)
+        elif (
+            linear.issuperset(parts)
+            and (node.op == "abs" or node is apply("^", parts[0], number(2)))
+        ) or (
+            convex.issuperset(parts)
+            and (
+                node.op in ("+", *REDUCTIONS)
+                or (is_scaled and np.all(evaluate(factors[0], formula.data) >= 0))
             )
-            return (
-                power is number(2)
-                and is_smooth
-                and {*formula.variables}.isdisjoint(names_in(*slopes))
-            )
-    return False
+        ):
+            convex.add(node)
+    return formula.tree in convex
 
 
 def _row_by_row(formula: Formula) -> Node:

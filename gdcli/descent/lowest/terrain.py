@@ -25,6 +25,7 @@ _WIDE = 4096  # a range whose ends are this many times apart is cut by ratio, no
 _NEWTON_STEPS = 5  # to move a point onto the constraints
 _HELD, _RIDGE = 1e-6, 1e-13  # in least squares: the weight of a variable at a bound, and damping
 _APPROACH, _AS_FAR = (1e-4, 1e-7, 1e-10), 0.99  # to a pole, as shares of a coordinate's size
+_FAR_OUT = 1e20
 _ALLOWED = {"=": (0, 0), "<=": (-math.inf, 0), ">=": (0, math.inf)}
 
 
@@ -139,10 +140,13 @@ class Terrain:
         changes = np.maximum(there[0] - here[1], here[0] - there[1])
         return _NEGLIGIBLE * float(min(np.nanmax(changes, initial=0), max(1, abs(here[1, 0]))))
 
-    def is_at_a_pole(self, point: Floats) -> bool:
-        """Evidence, and no proof: on some side, each step a thousand times nearer falls as far."""
+    def falls_towards(self, point: Floats) -> bool:
+        """Evidence of a pole or an endless slope: each thousandfold step falls as far."""
         ways = np.kron(np.eye(len(point)), SIDES.T) * self.size(point)
-        far, near, nearest = (self.allowed_near(point + ways * step)[1] for step in _APPROACH)
+        probes = [point + ways * step for step in _APPROACH]
+        if np.abs(point).max() > _FAR_OUT:
+            probes = [point * step for step in reversed(_APPROACH)]
+        far, near, nearest = (self.allowed_near(each)[1] for each in probes)
         falls = (far[0] > near[1]) & (near[0] - nearest[1] >= _AS_FAR * (far[1] - near[0]))
         return bool((falls & (self.function.at(point)[1] < nearest[0])).any())
 
@@ -181,7 +185,7 @@ def middle(lows: Floats, highs: Floats) -> Floats:
         return lows / 2 + highs / 2
     side = np.sign(np.sign(lows) + np.sign(highs))
     outward = side * np.sqrt(near) * np.minimum(np.sqrt(far), 4 * near)
-    return np.where(is_wide, outward, lows / 2 + highs / 2)
+    return np.where(is_wide, np.nan_to_num(outward), lows / 2 + highs / 2)
 
 
 def _best_centres(ends: Interval, slopes: Interval) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from decimal import ROUND_UP, Context, Decimal
 from itertools import chain
 
 from gdcli.descent.methods import Method
@@ -29,7 +30,6 @@ _PLAIN_WORDS = {
     Verdict.TOO_FEW_ROWS: "too few rows",
 }
 _COSTLY_OFFSET = 100  # a column's distance from 0, as a multiple of its spread
-_ROUNDED_UP = 1.05  # so that a gap shown to two digits is never too small
 _MOST_NAMED, _MOST_EQUALS = 10, 5
 
 
@@ -138,8 +138,8 @@ class _Words:
         if diagnosis.is_searched and diagnosis.point and not (is_settled or diagnosis.cure):
             if standing.bound is None:
                 yield f"Nothing could be proved, so a {low}er point may exist."
-            elif gap := abs(diagnosis.value - standing.bound) * _ROUNDED_UP:
-                yield f"The proof leaves a gap: a point may be {low}er by up to {gap:.2g}."
+            elif gap := float(Context(2, ROUND_UP).abs(Decimal(diagnosis.value - standing.bound))):
+                yield f"The proof leaves a gap: a point may be {low}er by up to {gap:g}."
             limits = (*problem.region.lows, *problem.region.highs)
             is_bounded = not problem.region.is_whole and all(map(math.isfinite, limits))
             yield f"{'Narrower' if is_bounded else 'Finite'} --bounds may allow a proof."

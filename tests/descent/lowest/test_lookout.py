@@ -78,7 +78,7 @@ def test_a_start_is_only_a_first_guess_for_global():
 def test_without_a_proof_the_gap_is_given():
     run = descend("x^x", bounds="0:3", global_=True)
     assert (run.has_answer, run.is_global, run.lower_bound) == (True, None, 0)
-    assert "lower by up to 0.73" in run.message  # the value is 0.6922
+    assert "lower by up to 0.7." in run.message  # the value is 0.6922
     assert "--bounds" in descend("-x*exp(-x)", global_=True).message
 
 
@@ -92,6 +92,11 @@ def test_a_pole_within_the_bounds_is_a_fall():
     assert (run.verdict, run.is_global, run.lower_bound) == ("unbounded", None, None)
 
 
+@pytest.mark.parametrize("expression", ["x + 2sin(x)", "min(sqrt(y), x) + 0*x*y"])
+def test_a_slope_without_end_is_a_fall(expression):
+    assert descend(expression, global_=True).verdict == "unbounded"
+
+
 def test_a_maximum_under_a_constraint_is_proved():
     run = descend("-p*log2(p) - q*log2(q)", maximize=True, subject_to="p + q = 1", global_=True)
     assert run.is_global
@@ -102,6 +107,8 @@ def test_a_fit_is_global_if_it_is_linear_or_searched():
     x = np.arange(1.0, 9)
     wave = {"x": x, "y": np.sin(2.5 * x) + (-1) ** x / 50}
     assert descend("y = a*x^2 + b", data=wave).is_global is True
+    assert descend("y = a*x + b", data=wave, sigma="x", penalty="a^2/9").is_global is True
+    assert descend("y = a*x + b", data=wave, penalty="-a^2/9").is_global is None
     assert descend("y = sin(k*x)", data=wave).is_global is None
     searched = descend("y = sin(k*x)", data=wave, x0=1, bounds="0:3", global_=True)
     assert (searched.is_global, searched.point["k"]) == (True, pytest.approx(2.5, abs=0.01))
