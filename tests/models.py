@@ -126,3 +126,8 @@ def _is_above(cell, split, missing_above):
     if cell is None or split is None:
         return cell is None and missing_above
     return cell == split if isinstance(split, str) else cell >= split
+
+
+def predictor(trained):
+    """All of a model that bears on its predictions, without its figures on unseen rows."""
+    return replace(trained.ensemble, unseen=None, profile=(), drivers=())

@@ -8,7 +8,8 @@ from gdcli.api.model import Model
 from gdcli.api.presentation import Drawn, Explaining, Plots, notebook_page
 from gdcli.boosting.options import BoostOptions
 from gdcli.boosting.preparation import prepare_test, prepare_training
-from gdcli.boosting.training import Extras, Training, TrainingResult
+from gdcli.boosting.result import TrainingResult
+from gdcli.boosting.training import Extras, Training
 from gdcli.data.matching import open_like
 from gdcli.data.options import ReadOptions, TableSource
 from gdcli.data.table import open_table

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.boosting.linear import Regression
+from gdcli.boosting.linear import Regression, with_constant
 from gdcli.boosting.losses import ADABOOST, LOG
 from gdcli.boosting.measures import Ranking, Scored, joint_weights
 from gdcli.boosting.model import Calibration
@@ -124,8 +124,8 @@ def _with_shift(held_out: Pooled, plain: ScaleFit) -> ScaleFit:
         return plain
     y = ((1 - held_out.doubt) * labels + held_out.doubt / 2)[:, None]
     unit = np.abs(scores).max() or 1.0
-    x = np.hstack([np.ones_like(scores), scores / unit])
-    line = Regression(x, y, weights, LOG).fit(np.array([[np.log(share / (1 - share))], [0]]))
+    x = with_constant(scores / unit)
+    line = Regression(x[:, 1:], y, weights, LOG).fit(np.array([[np.log(share / (1 - share))], [0]]))
     if line[1, 0] < (least := _LEAST_SLOPE / (x[:, 1].std() or 1)):  # the scores say nothing
         middle = np.average(x[:, 1], weights=weights)
         line = np.array([[np.log(share / (1 - share)) - least * middle], [least]])

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from gdcli.data.columns import Column, Floats, Integers, Mask
 from gdcli.data.schema import vote_count
 
+_TINY = 1e-280  # a sum of squares that is larger has lost no digits
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -66,6 +68,14 @@ class Dataset:
         taken["kept_rows"] = self.row_numbers[rows] - 1
         return replace(self, columns=[column.take(rows) for column in self.columns], **taken)
 
+    def sample(self, most: int) -> Self:
+        """Drawn by weight, so that a few heavy rows are not missed."""
+        if len(self) <= most:
+            return self
+        chances = None if self.weights is None else self.weights / self.weights.sum()
+        rows = np.random.default_rng(0).choice(len(self), most, chances is not None, chances)
+        return replace(self.take(np.sort(rows)), weights=None, are_counts=False)
+
     def without_absent_classes(self) -> Self:
         """A class whose only rows are held out must not get a vote."""
         if not self.classes:
@@ -91,7 +101,9 @@ def present_classes(labels: Integers, classes: tuple[str, ...]) -> tuple[Integer
 
 
 def root_mean_square(values: Floats, weights: Floats | None) -> float:
-    """In units of a power of two near the largest value, so that no square overflows."""
+    """Where squares would overflow or vanish, the unit is a power of two near the largest."""
+    if weights is None and _TINY < (squares := np.einsum("r,r", values, values)) < math.inf:
+        return math.sqrt(squares / len(values))
     unit = 2.0 ** math.frexp(max(values.max(), -values.min()))[1]
     return unit * math.sqrt(mean(np.square(values / unit), weights))
 

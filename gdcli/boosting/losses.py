@@ -88,6 +88,11 @@ class GradientLoss(Loss):
         predicted = self.predict(scores)
         return predicted - y, self.curvatures(predicted)
 
+    def usual_curvature(self, data: Dataset) -> float:
+        """A row's h before the first round."""
+        curvatures = self.curvatures(self.predict(self.start(data)[None]))
+        return 1.0 if curvatures is None else float(curvatures.mean())
+
     @abstractmethod
     def costs(self, y: Floats, scores: Floats) -> Floats:
         """The loss of each row. A perfect prediction costs 0."""

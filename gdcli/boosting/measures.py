@@ -1,6 +1,7 @@
 """How good a model is on some labelled rows. The measures are defined as in scikit-learn."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
@@ -9,10 +10,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset, root_mean_square
+from gdcli.boosting.linear import linear_scores, scaled
 from gdcli.boosting.losses import ADABOOST, LOG, Loss
-from gdcli.boosting.model import Calibration, decide
+from gdcli.boosting.model import Calibration, Term, decide
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.run import Run
+from gdcli.boosting.scorecard import Linear
 from gdcli.data.columns import Column, Floats, Integers, Mask
 from gdcli.trees.engine import HeldOut
 from gdcli.trees.tree import TIE, as_numbers
@@ -22,6 +25,7 @@ _CLEARLY_BEHIND = 1e-6  # of the total alpha: far more than a tie allows
 _RARE_SHARE = 1 / 3  # of two classes, the other is then at least twice as common
 _USEFUL_AUC = 0.6
 _TABLED_RECALLS = (0.25, 0.5, 0.7, 0.8, 0.9, 0.95)
+_MOST_REPLAYED = 10_000  # rows times votes
 _GIVEN_AWAY = 0.15  # of the errors that a column of noise would leave
 
 
@@ -118,6 +122,15 @@ def log_loss(probabilities: Floats, labels: Integers, weights: Floats) -> float:
     return float(np.average(losses, weights=weights))
 
 
+class Replay(NamedTuple):
+    """A model and some of its held-out rows, to find out later what each column did for them."""
+
+    terms: tuple[Term, ...]
+    linear: Linear
+    rows: Dataset
+    places: Integers  # among all the held-out rows
+
+
 @dataclass(frozen=True, eq=False)
 class Scored:
     """Some rows, and what one model makes of them."""
@@ -131,11 +144,28 @@ class Scored:
     calibration: Calibration = field(default_factory=Calibration)
     cutoff: float | None = None
     shift: float = 0.0  # what calibrating has added to the scores
+    least: float | None = None  # no number is predicted lower
+    replay: Replay | None = None
 
     @classmethod
     def of_training(cls, run: Run, total_alpha: float) -> Self:
-        rows = replace(run.data, columns=[])
-        return cls(rows, run.plan.loss, run.scores, total_alpha, run.data.best_guess)
+        rows, plan = replace(run.data, columns=[]), run.plan
+        return cls(rows, plan.loss, run.scores, total_alpha, rows.best_guess, least=plan.least)
+
+    @property
+    def numbers(self) -> Floats:
+        """The predictions, if the target is a number."""
+        predicted = self.loss.predict(self.scores)[:, 0]
+        return predicted if self.least is None else np.maximum(predicted, self.least)
+
+    def blended(self, other: "Scored", share: float) -> Self:
+        """These scores have that share, and the `other` model's the rest."""
+        replay = self.replay
+        if replay and other.replay:
+            shares = (replay, share), (other.replay, 1 - share)
+            terms = (Term(tree, own * alpha) for part, own in shares for tree, alpha in part.terms)
+            replay = replay._replace(terms=tuple(terms), linear=scaled(replay.linear, share))
+        return replace(self, scores=share * self.scores + (1 - share) * other.scores, replay=replay)
 
     def stretched(self, total_alpha: float) -> Floats:
         """The scores before any shift, as they stand for a model with that total alpha.
@@ -167,18 +197,28 @@ class Evaluator:
     """Follows the model of a run on the rows of `test`, as its rounds arrive."""
 
     def __init__(self, run: Run, test: Dataset, held_out: HeldOut | None = None) -> None:
-        train, self._loss = run.data, run.plan.loss
+        train, self._loss, self._least = run.data, run.plan.loss, run.plan.least
         self._held_out, self._rows = held_out or HeldOut(test.columns), replace(test, columns=[])
         # A fold's training rows may lack a class, and then so do its model's votes.
         self._known = [test.classes.index(name) for name in train.classes]
         self._guess = self._known[int(train.best_guess)] if train.classes else train.best_guess
-        self._scores = np.tile(run.start, (len(test), 1))
-        self._total_alpha = 0.0
+        self._scores = linear_scores(run.start, run.linear, test.columns)
+        self._columns, self._total_alpha = test.columns, 0.0
+        self._terms: list[Term] = []
+        places = np.flatnonzero(
+            test.labels < len(test.classes) if test.classes else test.row_weights
+        )
+        places = places[:: math.ceil(len(test) * test.votes / _MOST_REPLAYED)]
+        self._replay = Replay((), run.linear, test.take(places), places)
         self._curve: list[float] = []
 
     def add(self, found: Round) -> None:
         self._held_out.add(self._scores, found.learner, found.alpha)
         self._total_alpha += found.alpha
+        self._terms.append(Term(found.learner, found.alpha))
+
+    def add_linear(self, linear: Linear) -> None:
+        self._scores += linear_scores(np.zeros(self._scores.shape[1]), linear, self._columns)
 
     def record_error(self) -> float:
         scores = self._scores_of_every_class()
@@ -187,7 +227,10 @@ class Evaluator:
 
     def scored(self) -> Scored:
         scores, curve = self._scores_of_every_class().copy(), tuple(self._curve)
-        return Scored(self._rows, self._loss, scores, self._total_alpha, self._guess, curve)
+        scored = Scored(self._rows, self._loss, scores, self._total_alpha, self._guess, curve)
+        is_whole = len(self._known) == len(self._rows.classes)
+        replay = self._replay._replace(terms=tuple(self._terms)) if is_whole else None
+        return replace(scored, least=self._least, replay=replay)
 
     def _scores_of_every_class(self) -> Floats:
         """A class that the model does not know comes last."""
@@ -216,7 +259,7 @@ def padded_curves(folds: Sequence[Scored]) -> list[tuple[float, ...]]:
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(ABC):
     """On one set of rows, or on several folds."""
 
     parts: tuple[Dataset, ...]  # the rows of each fold, without their columns
@@ -232,6 +275,11 @@ class Evaluation:
     @property
     def is_weighted(self) -> bool:
         return self.parts[0].weights is not None
+
+    @property
+    @abstractmethod
+    def measures(self) -> dict[str, float]:
+        """Those that are known, by the names of `model.MEASURES`."""
 
     @property
     def beats_guessing(self) -> bool:
@@ -252,6 +300,13 @@ class ClassEvaluation(Evaluation):
     has_cutoff: bool
     log_loss: float | None = None
     ranking: Ranking | None = None  # of two classes
+
+    @property
+    def measures(self) -> dict[str, float]:
+        found = {"error": self.error}
+        if ranking := self.ranking:
+            found |= {"auc": ranking.auc, "average_precision": ranking.average_precision}
+        return found if self.log_loss is None else found | {"log_loss": self.log_loss}
 
     @property
     def recall(self) -> Floats:
@@ -355,15 +410,21 @@ class NumberEvaluation(Evaluation):
     targets: Floats
     predictions: Floats
 
+    @property
+    def measures(self) -> dict[str, float]:
+        found = {"rmse": self.error, "r_squared": self.r_squared, "mae": self.mean_absolute_error}
+        return {name: figure for name, figure in found.items() if math.isfinite(figure)}
+
 
 def _evaluate_numbers(folds: Sequence[Scored]) -> NumberEvaluation:
     """Folds are pooled, since the mean of their RMSEs would shrink with the folds' size."""
     targets = np.concatenate([fold.rows.labels for fold in folds])
-    predictions = np.concatenate([fold.loss.predict(fold.scores)[:, 0] for fold in folds])
+    predictions = np.concatenate([fold.numbers for fold in folds])
     sizes, weights = [len(fold.rows) for fold in folds], joint_weights(folds)
     shares = weights / weights.sum()
     fold_shares = np.add.reduceat(shares, np.cumsum([0, *sizes[:-1]]))
     rmse = root_mean_square(targets - predictions, weights)
+    errors = (root_mean_square(f.rows.labels - f.numbers, f.rows.weights) for f in folds)
     spread = root_mean_square(targets - shares @ targets, weights)
     unexplained = rmse / spread if spread and np.ptp(targets) else math.nan
     return NumberEvaluation(
@@ -371,7 +432,7 @@ def _evaluate_numbers(folds: Sequence[Scored]) -> NumberEvaluation:
         rmse,
         root_mean_square(targets - np.repeat([fold.guess for fold in folds], sizes), weights),
         tuple(root_mean_square(row, fold_shares) for row in np.transpose(padded_curves(folds))),
-        tuple(fold.error for fold in folds) if len(folds) > 1 else (),
+        tuple(errors) if len(folds) > 1 else (),
         1 - unexplained * unexplained,
         float(shares @ np.abs(targets - predictions)),
         targets,

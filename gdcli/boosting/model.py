@@ -222,6 +222,11 @@ class Ensemble:
             points[np.searchsorted(used, forest.columns)] += forest.points(columns, votes)
         return points
 
+    def every_point(self, columns: Sequence[Column]) -> dict[int, Floats]:
+        """By column in use, as [row, vote]."""
+        every_vote = np.tile(np.arange(self.schema.votes), (len(columns[0]), 1))
+        return dict(zip(self.columns, self.points(columns, every_vote), strict=True))
+
     @property
     def base(self) -> Floats:
         """For each vote, the points that no column earns."""

@@ -280,7 +280,7 @@ def _tree(fields: Fields, schema: Schema, loss: Loss) -> Tree:
             asked[node] = Question(column, checked(split, float, "splits"), None, above)
         else:
             asked[node] = Question(column, None, checked(split, str, "splits"), above)
-    tree = Tree(tuple(asked), _values(fields, schema, loss), np.array(sizes))
+    tree = Tree(tuple(asked), _values(fields, schema, loss), np.array(sizes)).checked()
     require(tree.depth <= MAX_DEPTH, f"a tree is deeper than the limit of {MAX_DEPTH}")
     return tree
 

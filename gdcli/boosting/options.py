@@ -113,7 +113,7 @@ class BoostOptions(Options):
         f"Run N rounds.  [default: until the training error is 0, or {DEFAULT_ROUNDS}]",
     )
     auto: bool = option(
-        False, Flag(), TRAINING, "Choose the depth and the rounds by cross-validation."
+        False, Flag(), TRAINING, "Train the model that predicts best, by cross-validation."
     )
     depth: int | None = option(
         None, Count(1, MAX_DEPTH), TRAINING, "Boost trees of up to N levels.  [default: 1, stumps]"
@@ -183,7 +183,9 @@ class BoostOptions(Options):
             raise UsageError("--positive names a class, and regression has none.")
         if self.thresholds is not None and self.grid:
             raise UsageError("--thresholds and --grid both set the thresholds. Give one of them.")
-        if self.fractions and self.lr != 1 and (self.lr or self.auto):
+        if self.auto and (flag := self._given("fractions", "show_weights", "start")):
+            raise UsageError(f"{flag} is for a run that is checked by hand.", "Leave out --auto.")
+        if self.fractions and self.lr not in (None, 1):
             raise UsageError(
                 "--fractions needs --lr 1: at other rates the weights are not fractions."
             )
@@ -230,7 +232,7 @@ class BoostOptions(Options):
             raise UsageError(message, "To make a class count for more, give --weight.")
         if isinstance(loss, GradientLoss):
             self._check_gradient_boosting(loss, data)
-        elif flag := self._given("l2", "start"):
+        elif not self.auto and (flag := self._given("l2", "start")):
             raise UsageError(f"{flag} has no meaning in AdaBoost.", "Add --loss log.")
         elif self.fractions and len(data) > MAX_FRACTION_ROWS:
             raise UsageError(f"--fractions is for tables of up to {MAX_FRACTION_ROWS:,} rows.")

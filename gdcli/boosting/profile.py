@@ -17,6 +17,7 @@ from gdcli.parallel import computed_once, in_parallel
 from gdcli.trees.tree import TIE, Question
 
 T = TypeVar("T")
+Importance = Callable[[], Mapping[int, float]]  # by column, in any unit
 
 # Following every row through every tree would take as long as training. A sample of this size
 # measures an importance to about a hundredth of itself. Many columns and classes make it smaller.
@@ -32,12 +33,16 @@ _LEAST_SIDE = 0.03  # of the rows: a smaller group is no main driver, however it
 _FINGERPRINTED_ROWS = 24
 
 
-def with_profile(model: Ensemble, data: Dataset, threads: int = 1) -> Ensemble:
-    """`data` is the training rows. A sample of them is kept, to be measured if anyone asks."""
+def with_profile(
+    model: Ensemble, data: Dataset, threads: int = 1, importance: Importance | None = None
+) -> Ensemble:
+    """`data` is the training rows. A sample of them is kept, to be measured if anyone asks.
+
+    Without a better `importance`, a column's is the standard deviation of its points there.
+    """
     if data.weights is not None:
         data = replace(data, weights=data.weights / data.weights.max())  # so that sums are finite
     blank = {index: _blank_profile(model, index, data.columns[index]) for index in model.columns}
-    profile: Sequence[ColumnProfile]
     if model.is_scorecard:
         cards = model.scorecard.cards
         effects = in_parallel(
@@ -45,12 +50,13 @@ def with_profile(model: Ensemble, data: Dataset, threads: int = 1) -> Ensemble:
             cards,
             threads if len(data) >= _ROWS_WORTH_THREADS else 1,
         )
-        profile = _ranked(dict(zip(cards, effects, strict=True)), blank)
+        measure = dict(zip(cards, effects, strict=True)).copy
     else:
         rows = max(_SAMPLED_POINTS // (len(blank) * data.votes), _FEWEST_SAMPLED_ROWS)
-        sample = _sample(data, min(rows, _MOST_SAMPLED_ROWS))
-        profile = _Later(partial(_of_trees, model, sample, blank))
-    drivers = _Later(partial(_drivers, profile, _sample(data, _ROWS_FOR_DRIVERS)))
+        sample = data.sample(min(rows, _MOST_SAMPLED_ROWS))
+        measure = partial(_tree_effects, model, sample)
+    profile = _Later(lambda: _ranked(measure(), blank, importance))
+    drivers = _Later(partial(_drivers, profile, data.sample(_ROWS_FOR_DRIVERS)))
     return replace(model, profile=profile, drivers=drivers, fingerprint=_fingerprint(model, data))
 
 
@@ -92,9 +98,13 @@ def _blank_profile(model: Ensemble, index: int, column: Column) -> ColumnProfile
 
 
 def _ranked(
-    effects: Mapping[int, _Effect], blank: Mapping[int, ColumnProfile]
+    effects: Mapping[int, _Effect],
+    blank: Mapping[int, ColumnProfile],
+    importance: Importance | None,
 ) -> tuple[ColumnProfile, ...]:
     sizes = {index: float(effect.deviation.mean()) for index, effect in effects.items()}
+    if importance and any((better := importance()).get(index) for index in sizes):
+        sizes = {index: better.get(index, 0.0) for index in sizes}
     total = sum(sizes.values()) or 1.0
     profile = (
         replace(
@@ -127,22 +137,9 @@ def _card_effect(card: Card, column: Column, data: Dataset) -> _Effect:
     return _Effect(*_mean_and_deviation(card.points, masses), profiles)
 
 
-def _sample(data: Dataset, most: int) -> Dataset:
-    if len(data) <= most:
-        return data
-    # Drawn by weight, so that a few heavy rows are not missed.
-    chances = None if data.weights is None else data.weights / data.weights.sum()
-    rows = np.random.default_rng(0).choice(len(data), most, chances is not None, chances)
-    return replace(data.take(np.sort(rows)), weights=None)
-
-
-def _of_trees(
-    model: Ensemble, data: Dataset, blank: Mapping[int, ColumnProfile]
-) -> tuple[ColumnProfile, ...]:
-    every_vote = np.tile(np.arange(data.votes), (len(data), 1))
-    points = zip(model.columns, model.points(data.columns, every_vote), strict=True)
-    effects = {c: _Effect(*_mean_and_deviation(own, data.weights)) for c, own in points}
-    return _ranked(effects, blank)
+def _tree_effects(model: Ensemble, data: Dataset) -> dict[int, _Effect]:
+    points = model.every_point(data.columns)
+    return {c: _Effect(*_mean_and_deviation(own, data.weights)) for c, own in points.items()}
 
 
 def _mean_and_deviation(points: Floats, weights: Integers | Floats | None) -> tuple[Floats, Floats]:

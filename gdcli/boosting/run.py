@@ -1,7 +1,8 @@
 """One run of boosting on some rows: its plan, its rounds, and the rules for when it stops."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import heapq
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
 
@@ -10,8 +11,10 @@ import numpy as np
 from gdcli.boosting.adaboost import adaboost, starting_weights
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.gradient_boosting import gradient_boosting
+from gdcli.boosting.linear import LinearFit, linear_scores, scaled
 from gdcli.boosting.losses import ADABOOST, GradientLoss, Loss
 from gdcli.boosting.rounds import Round
+from gdcli.boosting.scorecard import Linear
 from gdcli.boosting.weights import Weights
 from gdcli.data.columns import Floats
 from gdcli.trees.engine import Engine
@@ -38,10 +41,31 @@ class Plan:
     loss: Loss = ADABOOST
     l2: float = 0.0
     start: float | None = None  # the prediction before the first round
+    penalty: float | None = None  # with one, the rounds start from a linear model
+    least: float | None = None  # no number is predicted lower
+    parts: tuple[tuple["Plan", float], ...] = ()  # of a blend, each with its share of the scores
+
+    @staticmethod
+    def blend(shares: Mapping["Plan", float]) -> "Plan":
+        rounds, deepest = sum(p.most_rounds for p in shares), max(shares, key=lambda p: p.depth)
+        return replace(deepest, rounds=rounds, parts=tuple(shares.items()))
 
     @property
     def most_rounds(self) -> int:
         return self.rounds or DEFAULT_ROUNDS
+
+    @property
+    def is_textbook(self) -> bool:
+        """Whether a round can be checked by hand."""
+        return not self.parts and self.seed is None and self.penalty is None
+
+    @property
+    def method(self) -> str:
+        if self.parts:
+            return "blend"
+        if self.is_textbook:
+            return "stumps" if self.depth == 1 else "trees"
+        return "randomised trees" if self.penalty is None else "linear model and trees"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +91,7 @@ class Run(Iterator[Round]):
     search: StumpSearch | TreeSearch | SlopeSearch
     weights: Weights | None  # AdaBoost's
     _rounds: Iterator[Round]
+    linear: Linear = field(default_factory=dict)  # what the scores start from, beside `start`
     stop: Stop | None = None
 
     def __next__(self) -> Round:
@@ -85,16 +110,46 @@ class Run(Iterator[Round]):
 
 def start_run(rows: TrainingRows, plan: Plan, fractions: bool = False) -> Run:
     """Sort or bin the rows for the search. The rounds run as they are asked for."""
+    if plan.parts:
+        return _blend(plan, [(start_run(rows, part), share) for part, share in plan.parts])
     data, loss, most, alone = rows.data, plan.loss, plan.most_rounds, rows.threads == 1
     start, shape = loss.start(data, plan.start), Shape(data.votes, plan.depth, plan.seed)
     if isinstance(loss, GradientLoss):
         most_step = loss.most_move / plan.rate
         shape = replace(shape, weights=data.weights, l2=plan.l2, most_step=most_step)
         slope_search = rows.engine.slope_search(data.columns, shape, most, alone)
-        scores = np.tile(start, (len(data), 1))
+        linear: Linear = {}
+        if plan.penalty is not None:
+            start, linear = LinearFit.of(data, loss).model(plan.penalty)
+        scores = linear_scores(start, linear, data.columns)
         rounds = gradient_boosting(slope_search, loss, data, scores, most, plan.rate)
-        return Run(data, plan, start, scores, slope_search, None, rounds)
+        return Run(data, plan, start, scores, slope_search, None, rounds, linear)
     search = rows.engine.vote_search(data.columns, shape, most, alone)
     weights = starting_weights(data, search.loops, fractions)
     rounds = adaboost(search, weights, most, plan.rate)
     return Run(data, plan, start, weights.scores.values, search, weights, rounds)
+
+
+def _blend(plan: Plan, parts: list[tuple[Run, float]]) -> Run:
+    """Each part learns on its own. Their rounds take turns, so that they end together."""
+    (first, _), *_ = parts
+    scores = np.sum([share * run.scores for run, share in parts], axis=0)
+
+    def rounds() -> Iterator[Round]:
+        turns = (
+            [(number / run.plan.most_rounds, place) for number in range(run.plan.most_rounds)]
+            for place, (run, _) in enumerate(parts)
+        )
+        number = 0
+        for _, place in heapq.merge(*turns):
+            run, share = parts[place]
+            if found := next(run, None):
+                number, alpha = number + 1, share * found.alpha
+                assert isinstance(run.search, SlopeSearch)
+                run.search.add(scores, alpha)
+                error = plan.loss.error(run.data, scores, number * plan.rate)
+                yield Round(number, found.learner, alpha, error, perfect=False)
+
+    start = np.sum([share * run.start for run, share in parts], axis=0)
+    linear = {c: part for run, share in parts for c, part in scaled(run.linear, share).items()}
+    return Run(first.data, plan, start, scores, first.search, None, rounds(), linear)

@@ -17,9 +17,9 @@ from gdcli.data.columns import Floats, Integers, Mask
 
 INNER_FOLDS = 5
 FEWEST_ROWS_FOR_FOLDS = 30  # folds of a smaller table tell nothing
-# So many held-out rows, with so many outside the commonest class, can stand for all five folds.
-_ENOUGH_ROWS, _ENOUGH_RARE_ROWS = 10_000, 500
-LARGE_TABLE = INNER_FOLDS * _ENOUGH_ROWS  # one fold is enough
+# So many held-out scores, with so many rows outside the commonest class, stand for all five folds.
+_ENOUGH_SCORES, _ENOUGH_RARE_ROWS = 10_000, 500
+LARGE_TABLE = INNER_FOLDS * _ENOUGH_SCORES  # one fold is enough
 _MOST_SAMPLED_ROWS = 250_000
 _GROUPS_PER_NEWCOMER = 3  # where groups last through time, one of so many stands in for a new one
 
@@ -176,7 +176,7 @@ class InTimeOrder(Splitter):
 def inner_fold_count(data: Dataset) -> int:
     """How many of the five folds are worth running."""
     rare_rows = len(data) - np.bincount(data.labels).max() if data.classes else len(data)
-    share = max(_ENOUGH_ROWS / len(data), _ENOUGH_RARE_ROWS / max(rare_rows, 1))
+    share = max(_ENOUGH_SCORES / (len(data) * data.votes), _ENOUGH_RARE_ROWS / max(rare_rows, 1))
     return math.ceil(INNER_FOLDS * min(share, 1))
 
 

@@ -1,34 +1,38 @@
 """From a dataset to a result: set the unseen rows aside, run the rounds, and measure the model."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from gdcli.boosting import auto
+from gdcli.boosting.calendar import with_calendar, with_calendar_like
 from gdcli.boosting.calibration import calibrated
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.folds import Folds
-from gdcli.boosting.losses import ADABOOST
+from gdcli.boosting.linear import group_offsets, linear_scores
+from gdcli.boosting.losses import ADABOOST, GradientLoss
 from gdcli.boosting.measures import Evaluation, Evaluator, Scored, evaluate
 from gdcli.boosting.model import Ensemble, Term
-from gdcli.boosting.new_rows import Structure, choose_splitter, rows_also_in
+from gdcli.boosting.new_rows import choose_splitter, rows_also_in
 from gdcli.boosting.options import BoostOptions
 from gdcli.boosting.preparation import TableSummary
-from gdcli.boosting.profile import with_profile
+from gdcli.boosting.result import TrainingResult, with_evidence
 from gdcli.boosting.rounds import Round
-from gdcli.boosting.run import Plan, Run, Stop, TrainingRows, start_run
+from gdcli.boosting.run import Run, TrainingRows, start_run
+from gdcli.boosting.scorecard import Linear
 from gdcli.boosting.splitters import (
     FEWEST_ROWS_FOR_FOLDS,
     Division,
     Shuffled,
-    Splitter,
     inner_fold_count,
 )
 from gdcli.boosting.weights import MAX_DIGITS, Weights
 from gdcli.boosting.working import current_weights, open_working
-from gdcli.data.columns import Integers, sample_rows
-from gdcli.data.schema import Schema
-from gdcli.errors import Listener, UsageError, plural
+from gdcli.data.columns import NumberColumn, TextColumn, sample_rows
+from gdcli.errors import Listener, UsageError
 from gdcli.parallel import available_cores
 from gdcli.trees.candidates import require_a_split
 from gdcli.trees.engine import Engine
@@ -40,61 +44,6 @@ class Extras(NamedTuple):
     explained_rounds: int = 0
     pictures: bool = False
     probabilities: bool = False  # the model will be kept. Unseen rows and a cutoff need them anyway
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class TrainingResult:
-    """Reports, records and pictures all read this."""
-
-    table: TableSummary
-    options: BoostOptions  # without the table of --test
-    plan: Plan
-    candidates: tuple[auto.Candidate, ...]  # those that --auto compared
-    rounds: tuple[Round, ...]
-    stop: Stop
-    ensemble: Ensemble
-    seen: Evaluation  # how it does on the training rows
-    unseen: Evaluation | None
-    out_of_fold: Evaluation | None  # on the folds by which --auto or --cutoff chose
-    splitter: Splitter | None  # if any rows were held out
-    repeated_rows: int  # of --test, that training also had
-    held_out: tuple[Scored, ...]  # the unseen rows and their scores, fold by fold
-    sample: Dataset  # some of the training rows, or all of a small table
-    row_numbers: Integers  # of the training rows
-    total_weight: float  # theirs
-
-    @property
-    def schema(self) -> Schema:
-        return self.table.schema
-
-    @property
-    def train_error(self) -> float | None:
-        """It is the last round's, unless a cutoff or a shift changes it."""
-        if not self.rounds:
-            return None
-        return (
-            self.seen.error if self.ensemble.cutoff or self.shift else self.rounds[-1].train_error
-        )
-
-    @property
-    def shift(self) -> float:
-        """What AdaBoost's scores gain, so that the probabilities of a rare class match its rate."""
-        return self.ensemble.start[0] if self.plan.loss == ADABOOST else 0.0
-
-    @property
-    def checked(self) -> Evaluation | None:
-        """The best evidence on new rows."""
-        return self.unseen or self.out_of_fold
-
-    @property
-    def checked_rows(self) -> str:
-        """What that evidence is, in words."""
-        assert self.checked
-        rows = plural(self.checked.rows, "test row")
-        if self.repeated_rows:
-            return f"{rows}, {self.repeated_rows:,} of which training also had"
-        is_divided = self.options.holdout or self.options.cv or not self.unseen
-        return (self.table.structure if is_divided else Structure()).in_words(self.checked.parts)
 
 
 class Training:
@@ -122,6 +71,11 @@ class Training:
             self._repeated_rows = rows_also_in(data, test)
         elif options.holdout and self._splitter:
             data, test = _checked(self._splitter.holdout(data, options.holdout), options.holdout)
+        self._is_auto = options.auto and data.size >= FEWEST_ROWS_FOR_FOLDS
+        if self._is_auto:
+            schema, data = with_calendar(table.schema, data)
+            self.table = replace(table, schema=schema)
+            test = test and with_calendar_like(schema, test)
         if (grid := options.threshold_grid) is not None:
             require_a_split(data.columns, grid)  # a fold alone may lack one, and learns nothing
         self.row_numbers = data.row_numbers
@@ -150,18 +104,20 @@ class Training:
     def _train(self) -> Iterator[Round]:
         data, options, listener = self._data, self.options, self._listener
         with Engine(options.threshold_grid, self._threads, listener.notify, self._runs) as engine:
-            rows = TrainingRows(engine, data, self._threads)
+            rows = TrainingRows(engine, self._without_groups(), self._threads)
             folds = Folds(rows, self._splitter or Shuffled(), listener)
-            choice, held_out = self._choose(folds)
-            self.plan = choice.plan
+            ((self.plan, _, inner, _), candidates), held_out = self._choose(folds)
             run = start_run(rows, self.plan, options.fractions)
             evaluator = Evaluator(run, self._test) if self._test else None
-            unseen = evaluate(held_out) if held_out else None
             listener.begin("Boosting", self.plan.most_rounds)
-            yield from self._reported(run, evaluator, unseen)
+            yield from self._reported(run, evaluator, evaluate(held_out) if held_out else None)
 
             assert run.stop
-            stop, start, inner = run.stop, run.start, choice.folds
+            stop, start, linear = (
+                run.stop,
+                run.start,
+                {**run.linear, **self._offsets(run, evaluator)},
+            )
             seen = Scored.of_training(run, sum(found.alpha for found in self._rounds))
             del run  # its search is as large as the table, and the folds need the room
             if self._needs_probabilities and self._rounds:
@@ -171,24 +127,29 @@ class Training:
 
         if evaluator:
             held_out = [evaluator.scored().judged_like(seen)]
-            unseen = evaluate(held_out)
-        terms = tuple(Term(found.learner, found.alpha) for found in self._rounds)
-        shifted = tuple((start + seen.shift).tolist())
+        has_chosen = self._is_auto or isinstance(options.cutoff, str)
+        inner = [fold.judged_like(seen) for fold in inner if has_chosen]
         model = Ensemble(
-            self.table.schema, terms, self.plan.loss, shifted, seen.calibration, seen.cutoff
+            self.table.schema,
+            tuple(Term(found.learner, found.alpha) for found in self._rounds),
+            self.plan.loss,
+            tuple((start + seen.shift).tolist()),
+            seen.calibration,
+            seen.cutoff,
+            linear,
+            self.plan.least,
         )
-        has_chosen = inner and (options.auto or isinstance(options.cutoff, str))
-        self._result = TrainingResult(
+        result = TrainingResult(
             self.table,
             replace(options, test=None, save_predictions=None),
             self.plan,
-            choice.candidates,
+            candidates,
             tuple(self._rounds),
             stop,
-            with_profile(model, data, self._threads),
+            model,
             evaluate([seen], is_unseen=False),
-            unseen,
-            evaluate([fold.judged_like(seen) for fold in inner]) if has_chosen else None,
+            evaluate(held_out) if held_out else None,
+            evaluate(inner) if inner else None,
             self._splitter,
             self._repeated_rows,
             tuple(held_out),
@@ -196,11 +157,45 @@ class Training:
             self.row_numbers,
             data.total_weight,
         )
+        self._result = with_evidence(result, data, inner if self._is_auto else (), self._threads)
+
+    @property
+    def _group_feature(self) -> int | None:
+        """Under --auto, the place of a column such as id, whose groups new rows may share."""
+        names = [column.name for column in self._data.columns]
+        is_kept = self._is_auto and self.table.structure.group in names and len(names) > 1
+        return names.index(self.table.structure.group or "") if is_kept else None
+
+    def _without_groups(self) -> Dataset:
+        """Folds of other groups cannot tell what a group's own name is worth, so it is hidden."""
+        if (place := self._group_feature) is None:
+            return self._data
+        columns = list(self._data.columns)
+        columns[place] = NumberColumn("", np.zeros(len(self._data)))
+        return replace(self._data, columns=columns)
+
+    def _offsets(self, run: Run, evaluator: Evaluator | None) -> Linear:
+        """After the last round, each of those groups gets points of its own, if it is text."""
+        data, loss, place = self._data, run.plan.loss, self._group_feature
+        if place is None or not isinstance(groups := data.columns[place], TextColumn):
+            return {}
+        assert isinstance(loss, GradientLoss)
+        slopes, curvatures = loss.slopes(loss.targets(data), run.scores)
+        weights = np.broadcast_to(
+            (data.row_weights / data.row_weights.mean())[:, None], slopes.shape
+        )
+        masses = weights if curvatures is None else weights * curvatures
+        levels = group_offsets(groups, weights * slopes, masses)
+        offsets = {place: levels} if levels else {}
+        run.scores += linear_scores(np.zeros(data.votes), offsets, data.columns)
+        if evaluator:
+            evaluator.add_linear(offsets)
+        return offsets
 
     @property
     def _needs_probabilities(self) -> bool:
-        is_wanted = self._extras.probabilities or self.options.has_unseen_rows
-        return self.plan.loss.has_classes and (is_wanted or bool(self.options.cutoff))
+        is_wanted = self._extras.probabilities or self.options.asks_for_folds
+        return self.plan.loss.has_classes and is_wanted
 
     def _divides(self, data: Dataset) -> bool:
         options, is_large = self.options, data.size >= FEWEST_ROWS_FOR_FOLDS
@@ -220,7 +215,7 @@ class Training:
     def _choose(self, folds: Folds) -> tuple[auto.Choice, Sequence[Scored]]:
         """The plan, and the rows of `--cv` as its folds score them."""
         options = self.options
-        if options.auto and self._data.size >= FEWEST_ROWS_FOR_FOLDS:
+        if self._is_auto:
             choice = auto.choose(folds, options)
             return choice, auto.cross_validate(folds, options) if options.cv else ()
         if options.auto:
@@ -229,13 +224,16 @@ class Training:
                 "so it is left out."
             )
         held_out = folds.cross_validate(self.plan, options.cv, options.cutoff) if options.cv else ()
-        return auto.Choice(self.plan), held_out
+        return auto.Choice(auto.Candidate(self.plan, math.nan)), held_out
 
     def _reported(
         self, run: Run, evaluator: Evaluator | None, folds: Evaluation | None
     ) -> Iterator[Round]:
         """Each round, with whatever else was asked for."""
         explained = self._extras.explained_rounds
+        if explained and not run.plan.is_textbook:
+            self._listener.notify("--auto's trees have no working. To see one, give --depth 1.")
+            explained = 0
         close_working = open_working(run) if explained else None
         for found in run:
             self._listener.advance()

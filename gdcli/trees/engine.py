@@ -66,8 +66,7 @@ class Engine:
                 from gdcli.trees.compiled.votes import CompiledLoops
 
                 row_loops = CompiledLoops(pool)
-            grower = Grower(columns, self._grid, shape, pool, loops)
-            return TreeSearch(grower, shape.depth, shape.seed is not None, row_loops)
+            return TreeSearch(Grower(columns, self._grid, shape, pool, loops), row_loops)
         work = _cells(columns, shape) * rounds
         compiles = self._executor.submit(
             self._compiles, "votes", work

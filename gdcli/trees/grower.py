@@ -187,11 +187,11 @@ class Grower(SlopeSearch):
         self._grow(total, self._rules)
         return self._finish(self._steps, self._rounding)
 
-    def best_votes(self, weights: Floats, y: Signs, ticks: int, depth: int) -> tuple[Tree, Signs]:
+    def best_votes(self, weights: Floats, y: Signs, ticks: int) -> tuple[Tree, Signs]:
         """AdaBoost's tree, and its votes on the training rows. The weights sum to `ticks`."""
         scale = 2.0 ** (self._mass_bits - ticks.bit_length())
         total = self._to_pairs(weights * y, weights, (scale, scale))
-        self._grow(total, self._rules._replace(depth=depth, only_votes=True))
+        self._grow(total, self._rules._replace(only_votes=True))
         tree, votes = self._finish(self._votes, 0), np.zeros_like(y)
         self.loops.add_leaves(self._growth, self._leaves, tree.values, votes)
         return tree, votes

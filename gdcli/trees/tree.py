@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
+from gdcli.parallel import computed_once
 
 TIE = 1e-12  # errors this close are equal
 MAX_DEPTH = 16
@@ -78,7 +78,7 @@ class Tree:
     values: NDArray[Any]  # [leaf, vote]: +1 or -1 for AdaBoost, or else what a score gains
     sizes: Integers  # the training rows in each leaf
 
-    def __post_init__(self) -> None:
+    def checked(self) -> Self:
         asking = [node for node, question in enumerate(self.nodes) if question]
         if (
             len(self.nodes) != 2 * len(asking) + 1
@@ -86,6 +86,7 @@ class Tree:
             or any(node > 2 * earlier for earlier, node in enumerate(asking))
         ):
             raise ValueError("the nodes do not form a tree")
+        return self
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -95,22 +96,22 @@ class Tree:
             and np.array_equal(self.sizes, other.sizes)
         )
 
-    @cached_property
+    @computed_once
     def questions(self) -> tuple[Question, ...]:
         return tuple(filter(None, self.nodes))
 
-    @cached_property
+    @computed_once
     def column(self) -> Integers:
         """For each node: the column that it asks about, or `LEAF`."""
         return np.array([question.column if question else LEAF for question in self.nodes])
 
-    @cached_property
+    @computed_once
     def below(self) -> Integers:
         """Each node's first child. The one for the rows above is next. A leaf names itself."""
         asks = self.column != LEAF
         return np.where(asks, 2 * np.cumsum(asks) - 1, np.arange(len(asks)))
 
-    @cached_property
+    @computed_once
     def depth(self) -> int:
         first, stop, depth = 0, 1, 0
         while stop < len(self.nodes):
@@ -118,11 +119,11 @@ class Tree:
             first, stop, depth = stop, stop + 2 * (len(level) - level.count(None)), depth + 1
         return depth
 
-    @cached_property
+    @computed_once
     def node_sizes(self) -> Integers:
         return self._summed_upwards(self.sizes.astype(np.int64))
 
-    @cached_property
+    @computed_once
     def node_means(self) -> Floats:
         """[node, vote]: the mean value that the tree gives to the training rows of each node."""
         shares = self.sizes / self.sizes.sum()

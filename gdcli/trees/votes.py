@@ -55,19 +55,11 @@ class RowLoops:
         return scores.misjudged()
 
 
-class TreeSearch:
-    """A perfect tree ends the boosting. With `goes_on`, a shallower one takes its place."""
-
-    def __init__(self, grower: Grower, depth: int, goes_on: bool, loops: RowLoops) -> None:
-        self._grower, self._depth, self._goes_on, self.loops = grower, depth, goes_on, loops
+class TreeSearch(NamedTuple):
+    grower: Grower
+    loops: RowLoops
 
     def best(self, weights: RowWeights) -> Hypothesis:
-        depth = self._depth
-        while True:
-            tree, votes = self._grower.best_votes(
-                weights.values, weights.signs, weights.total, depth
-            )
-            edge = int(np.einsum("rv,rv", weights.signed, votes))
-            if edge < weights.total or not self._goes_on or tree.depth <= 1:
-                return Hypothesis(tree, votes, (weights.total - edge) // 2)
-            depth = tree.depth - 1
+        tree, votes = self.grower.best_votes(weights.values, weights.signs, weights.total)
+        edge = int(np.einsum("rv,rv", weights.signed, votes))
+        return Hypothesis(tree, votes, (weights.total - edge) // 2)

@@ -86,7 +86,8 @@ def test_no_model_is_a_result_until_the_model_is_asked_for():
         ({"cutoff": "best"}, "--cutoff needs"),
         ({"depth": 0}, "--depth needs"),
         ({"thresholds": 3}, "--thresholds needs"),
-        ({"auto": True, "fractions": True}, "--fractions needs --lr 1"),
+        ({"lr": 0.5, "fractions": True}, "--fractions needs --lr 1"),
+        ({"auto": True, "fractions": True}, "Leave out --auto"),
         ({"target": "x1", "task": "classification", "cutoff": 0.2}, "--cutoff needs two classes"),
     ],
 )

@@ -6,11 +6,13 @@ import pytest
 import gdcli
 from gdcli.boosting import auto
 from gdcli.boosting.folds import Folds
-from gdcli.boosting.losses import SQUARED
-from gdcli.boosting.options import BoostOptions
+from gdcli.boosting.losses import POISSON, SQUARED
 from gdcli.boosting.run import Plan
 from gdcli.boosting.splitters import Shuffled
 from gdcli.errors import GdcliWarning
+from tests.models import predictor
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*held out")
 
 
 def quadrants(rows, seed=0):
@@ -23,42 +25,127 @@ def rows_of(table, rows):
     return {name: cells[rows] for name, cells in table.items()}
 
 
-@pytest.mark.parametrize(
-    ("options", "has_classes", "plans"),
-    [
-        ({}, True, [Plan(400, 1, 1), Plan(400, 0.3, 4, 7), Plan(400, 0.3, 8, 7)]),
-        ({}, False, [Plan(400, 0.1 if d > 1 else 1, d, loss=SQUARED) for d in (1, 2, 4, 8)]),
-        ({"depth": 3, "lr": 0.5, "rounds": 9}, True, [Plan(9, 0.5, 3, 7)]),
-    ],
-    ids=["classes", "numbers", "fixed by the user"],
-)
-def test_the_candidates(options, has_classes, plans):
-    assert auto.candidate_plans(BoostOptions(seed=7, **options), ("a", "b") * has_classes) == plans
+def predictions(trained, table, column="prediction", **options):
+    return trained.model.predict(table, **options)[column].to_numpy()
+
+
+def test_what_the_user_fixes_stays_fixed():
+    trained = gdcli.boost(quadrants(80), auto=True, depth=3, lr=0.4, rounds=9, l2=5)
+    linear, randomised, _, scorecard = (candidate.plan for candidate in trained.candidates)
+    assert [(p.depth, p.rate, p.l2) for p in (linear, randomised)] == [(3, 0.4, 5)] * 2
+    assert (scorecard.depth, scorecard.rate) == (1, 0.4)
+    assert len(trained.rounds) <= 9
 
 
 def test_trees_are_chosen_where_stumps_fail_and_test_rows_have_no_say():
     table, test = quadrants(120), quadrants(200, seed=1)
-    trained = gdcli.boost(table, auto=True, rounds=4, test=test)
-    assert trained.plan.depth > 1
+    trained = gdcli.boost(table, auto=True, rounds=12, test=test)
     assert trained.unseen.error < 0.2
     choice = trained.to_dict()["result"]["auto"]
-    best = min(choice.pop("candidates"), key=lambda candidate: candidate.pop("loss"))
-    assert choice == best
-    assert f"--auto chose {best['rounds']} trees of depth {best['depth']}, at rate 0.3." in str(
-        trained
+    *_, best, scorecard = choice["candidates"]
+    assert best["loss"] == min(candidate["loss"] for candidate in choice["candidates"])
+    assert (choice["rounds"], choice["log_loss"]) == pytest.approx((best["rounds"], best["loss"]))
+    assert f"has {scorecard['loss'] / best['loss'] - 1:.0%} more log loss" in trained.message
+    misleading = gdcli.boost(table, auto=True, rounds=12, test=test | {"y": test["y"][::-1]})
+    assert predictor(misleading) == predictor(trained)
+
+
+def mixed(rows, seed=0):
+    """A slope, a step in two columns at once, gaps, and text."""
+    random = np.random.default_rng(seed)
+    a, b, c, noise = random.standard_normal((4, rows))
+    kind = random.choice(["p", "q", "r"], rows)
+    y = 3 * a + 2 * ((b > 0) & (c > 0)) + (kind == "q") + noise / 2
+    return {"a": a, "b": np.where(b > 1.5, np.nan, b), "c": c, "kind": kind, "y": y}
+
+
+def test_a_blend_predicts_what_training_measured_and_survives_saving():
+    table, test = mixed(300), mixed(500, seed=1)
+    trained = gdcli.boost(table, auto=True, rounds=60, test=test, save="m.json")
+    assert trained.plan.method == "blend"
+    assert trained.unseen.error < 0.8
+    for rows, error in ((table, trained.rounds[-1].train_error), (test, trained.unseen.error)):
+        found = gdcli.load("m.json").predict(rows)["prediction"].to_numpy()
+        assert np.sqrt(np.mean((found - rows["y"]) ** 2)) == pytest.approx(error)
+    lower, upper = (predictions(trained, test, end, interval=0.9) for end in ("lower", "upper"))
+    assert np.mean((lower <= test["y"]) & (test["y"] <= upper)) == pytest.approx(0.9, abs=0.05)
+    assert trained.ensemble.unseen.measures["rmse"] == trained.unseen.error
+
+
+def test_a_straight_line_is_followed_as_by_least_squares():
+    x, new = np.random.default_rng(0).uniform(-1, 1, (2, 6, 100))
+    slopes, noise = np.arange(-3.0, 3), np.random.default_rng(1).standard_normal(100) / 10
+    trained = gdcli.boost(
+        {**dict(zip("abcdef", x, strict=True)), "y": slopes @ x + noise}, auto=True, rounds=20
     )
-    misleading = test | {"y": test["y"][::-1]}
-    assert gdcli.boost(table, auto=True, rounds=4, test=misleading).ensemble == trained.ensemble
+    found = predictions(trained, dict(zip("abcdef", new, strict=True)))
+    assert np.abs(found - slopes @ new).mean() < 0.05
 
 
-def test_the_rounds_are_those_of_least_held_out_rmse():
+def test_effects_that_multiply_get_the_poisson_loss():
+    a, b = np.random.default_rng(0).standard_normal((2, 300))
+    counts = np.random.default_rng(1).poisson(np.exp(1.5 + a + b / 2))
+    assert gdcli.boost({"a": a, "b": b, "y": counts}, auto=True, rounds=10).plan.loss == POISSON
+
+
+def test_a_target_that_is_never_negative_gets_no_negative_prediction():
+    a, b = np.random.default_rng(0).uniform(0, 1, (2, 200))
+    table = {"a": a, "b": b, "y": np.maximum(a + b - 0.3, 0)}
+    trained = gdcli.boost(table, auto=True, rounds=2, loss="squared")
+    assert trained.plan.loss == SQUARED
+    assert predictions(trained, {"a": [0.0], "b": [0.0]}).tolist() == [0]
+
+
+def test_a_date_offers_its_weekday():
+    day = np.datetime64("2023-01-02") + np.arange(140)
+    riders = np.where(np.is_busday(day), 20, 5) + np.random.default_rng(0).standard_normal(140)
+    trained = gdcli.boost({"day": day, "riders": riders}, auto=True, rounds=20, holdout=0.2)
+    assert trained.unseen.r_squared > 0.95
+    assert next(iter(trained.to_dict()["result"]["importance"])) == "weekday of day"
+
+
+def test_an_id_that_new_rows_share_keeps_its_signal_and_flatters_no_score():
+    random = np.random.default_rng(0)
+    effect, x = 2 * random.standard_normal(60), random.standard_normal((3, 480))
+    ids = np.char.add("k", np.arange(60).astype(str)).repeat(8)
+    table, new = ({"id": ids, "x": own, "y": own + effect.repeat(8)} for own in x[:2])
+    table["y"] = table["y"] + x[2]
+    trained = gdcli.boost(table, auto=True, rounds=20, test=new)
+    assert trained.out_of_fold.error > 1.9
+    assert trained.unseen.error < 0.5
+    assert np.std(predictions(trained, new) - new["y"]) == pytest.approx(trained.unseen.error, 0.05)
+
+
+def test_depth_one_gives_a_scorecard_whose_rounds_have_the_least_held_out_rmse():
     random = np.random.default_rng(0)
     x = random.standard_normal(60)
     table = {"x": x, "y": np.sign(x) + x + random.standard_normal(60) / 2}
-    curve = gdcli.boost(table, rounds=7, cv=5).unseen.curve
-    (chosen,) = gdcli.boost(table, auto=True, depth=1, rounds=7).candidates
-    assert 1 < chosen.plan.rounds == 1 + np.argmin(curve) < 7
-    assert chosen.loss == pytest.approx(min(curve))
+    curve = gdcli.boost(table, rounds=7, cv=5, lr=1, l2=2).unseen.curve
+    trained = gdcli.boost(table, auto=True, depth=1, rounds=7, lr=1)
+    assert trained.ensemble.is_scorecard
+    assert not trained.ensemble.linear
+    assert 1 < len(trained.rounds) == 1 + np.argmin(curve) < 7
+    assert trained.candidates[-1].loss == pytest.approx(min(curve))
+
+
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_extreme_numbers_change_nothing_but_the_unit(size):
+    table = mixed(80)
+    scaled = table | {"a": table["a"] * size, "y": table["y"] * size}
+    trained = gdcli.boost(scaled, auto=True, rounds=20, save="m.json")
+    assert trained.out_of_fold.error < 0.6 * trained.out_of_fold.baseline
+
+
+def test_importance_on_unseen_rows_gives_noise_next_to_nothing():
+    random = np.random.default_rng(0)
+    rate, level = random.standard_normal(600), random.integers(2, size=600)
+    table = {"rate": rate, "level": level, "y": random.random(600) < 0.2 + 0.4 * level}
+    seen, unseen = (
+        gdcli.boost(table, depth=3, rounds=30, cv=cv).to_dict()["result"]["importance"]
+        for cv in (None, 3)
+    )
+    assert seen["rate"] > 0.3
+    assert unseen["rate"] < 0.05
 
 
 def test_under_cv_each_fold_chooses_without_its_own_rows():
@@ -88,8 +175,8 @@ def test_a_depth_is_given_up_once_rounds_no_longer_help(monkeypatch):
 
 def test_reaching_the_most_rounds_is_said():
     x = np.linspace(0, 1, 60)
-    trained = gdcli.boost({"x": x, "y": x**2}, auto=True, depth=2, rounds=3)
-    assert trained.message.endswith("More may help: try --auto --rounds 6.")
+    trained = gdcli.boost({"x": x, "y": x**2}, auto=True, depth=2, rounds=4)
+    assert trained.message.endswith("More may help: try --auto --rounds 8.")
 
 
 def test_a_tiny_table_has_nothing_to_compare():

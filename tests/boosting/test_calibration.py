@@ -9,6 +9,7 @@ from gdcli.boosting.calibration import Pooled, calibrated, fit_scale, pooled
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.losses import ADABOOST
 from gdcli.boosting.measures import Scored
+from tests.models import predictor
 
 
 def noisy_table(rows, seed=0, slope=2.0, offset=0.0):
@@ -102,7 +103,7 @@ def test_a_fold_that_the_thresholds_cannot_split_does_not_cost_the_model():
 def test_test_rows_play_no_part_in_the_scale_or_the_cutoff():
     table, options = noisy_table(200, offset=-2)[0], {"rounds": 8, "cutoff": "auto"}
     tested = gdcli.boost(table, test=noisy_table(50, seed=1, slope=-2)[0], **options)
-    assert tested.ensemble == gdcli.boost(table, **options).ensemble
+    assert predictor(tested) == predictor(gdcli.boost(table, **options))
 
 
 def test_a_folds_cutoff_and_scale_come_from_the_other_folds():

@@ -1,4 +1,4 @@
-from itertools import pairwise, product
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -136,18 +136,6 @@ def test_a_split_that_changes_no_vote_is_pruned():
 def test_a_threshold_is_midway_between_its_own_nodes_values():
     data = table([0, 1, 0, 0, 0, 0, 0], u=[0, 0, 1, 1, 1, 1, 1], v=[0.1, 0.8, 0.2, 0.7, 0.9, 1, 2])
     assert [q.threshold for q in rounds(data, depth=2)[0].learner.nodes[:2]] == [0.5, 0.45]
-
-
-def test_with_a_seed_a_tree_stops_before_it_is_perfect():
-    u, v = zip(*[*product(range(2), repeat=2)] * 9, strict=True)
-    data = table([a and b for a, b in zip(u, v, strict=True)], u=u, v=v)
-    assert [step.perfect for step in rounds(data, depth=4)] == [True]
-    found = rounds(data, 20, depth=4, seed=0, rate=0.3)
-    assert (len(found), any(step.perfect for step in found), found[-1].train_error) == (
-        20,
-        False,
-        0,
-    )
 
 
 def test_with_a_seed_each_threshold_that_leaves_room_is_as_likely():

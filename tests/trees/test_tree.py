@@ -54,7 +54,7 @@ def test_a_single_leaf_gives_every_row_its_value():
 )
 def test_nodes_that_form_no_tree_are_refused(damage):
     with pytest.raises(ValueError, match="do not form a tree"):
-        replace(TREE, **damage)
+        replace(TREE, **damage).checked()
 
 
 def test_trees_compare_by_value():

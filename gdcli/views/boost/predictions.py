@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from gdcli.boosting.measures import Scored
 from gdcli.boosting.model import Ensemble
-from gdcli.boosting.training import TrainingResult
+from gdcli.boosting.result import TrainingResult
 from gdcli.data.table_file import Batch, TableFile, spelled
 from gdcli.predict.boosted import answer_names, answers
 from gdcli.predict.predicted import make_room

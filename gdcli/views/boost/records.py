@@ -7,9 +7,10 @@ from gdcli.boosting.adaboost import AdaBoostRound
 from gdcli.boosting.losses import ADABOOST
 from gdcli.boosting.measures import ClassEvaluation, NumberEvaluation
 from gdcli.boosting.model_file import question_fields, stump_fields
+from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.run import Plan
-from gdcli.boosting.training import Training, TrainingResult
+from gdcli.boosting.training import Training
 from gdcli.trees.tree import Stump, Tree
 from gdcli.views.boost.report import conclusion
 from gdcli.views.boost.rounds import round_figures
@@ -52,7 +53,7 @@ def result_record(result: TrainingResult) -> Record:
     if result.candidates and (folds := result.out_of_fold):
         tried = [_plan_fields(c.plan) | {"loss": c.loss} for c in result.candidates]
         record["auto"] = _plan_fields(result.plan) | {"candidates": tried}
-        record["auto"] |= {loss: folds.error, f"baseline_{loss}": folds.baseline}
+        record["auto"] |= {**folds.measures, f"baseline_{loss}": folds.baseline}
     if result.options.show_weights:
         record["weight_rows"] = result.row_numbers.tolist()
     if unseen:
@@ -71,7 +72,8 @@ def result_record(result: TrainingResult) -> Record:
 
 
 def _plan_fields(plan: Plan) -> dict[str, Any]:
-    return {"depth": plan.depth, "lr": plan.rate, "rounds": plan.rounds}
+    fields = {"method": plan.method, "depth": plan.depth, "lr": plan.rate, "rounds": plan.rounds}
+    return fields | ({"shares": [share for _, share in plan.parts]} if plan.parts else {})
 
 
 def _class_fields(unseen: ClassEvaluation, classes: tuple[str, ...]) -> Record:

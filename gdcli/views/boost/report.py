@@ -1,22 +1,34 @@
 """The report of a training run, from what was read to the result."""
 
+import math
 from collections.abc import Iterator
 from statistics import stdev
 
-from gdcli.boosting.auto import MOST_ROUNDS
-from gdcli.boosting.losses import ADABOOST, SQUARED
+from gdcli.boosting.auto import MOST_ROUNDS, MOST_STUMPS
+from gdcli.boosting.losses import ADABOOST, POISSON, SQUARED
 from gdcli.boosting.measures import ClassEvaluation, Evaluation, NumberEvaluation, gives_class_away
 from gdcli.boosting.new_rows import Structure
 from gdcli.boosting.preparation import TableSummary
+from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.run import Plan, Stop
 from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS
-from gdcli.boosting.training import TrainingResult
 from gdcli.errors import listing, plural
 from gdcli.views.boost.rounds import round_table, weight_blocks
-from gdcli.views.document import Block, Cell, Conclusion, Facts, Heading, Paragraph, ReportTable
+from gdcli.views.document import (
+    Block,
+    Cell,
+    Conclusion,
+    Facts,
+    Heading,
+    Opening,
+    Paragraph,
+    ReportTable,
+)
+from gdcli.views.model.rules import findings, model_summary
 from gdcli.views.text import brief, fixed
 
 _MOST_IMPORTANT = 15
+_NOTABLE_COST = 0.005  # of the loss
 
 Fact = tuple[str, str]
 
@@ -184,10 +196,17 @@ def _ending(result: TrainingResult) -> str:
 def _choice(result: TrainingResult) -> str:
     if not result.candidates:
         return ""
-    plan, learners = result.plan, plural(result.plan.most_rounds, _learner(result))
-    depth = f" of depth {plan.depth}" * (plan.depth > 1)
-    ending = "" if result.stop is Stop.ROUNDS else f" {_ending(result)}"
-    return f"--auto chose {learners}{depth}, at rate {plan.rate:g}.{ending}"
+    *_, blend, scorecard = result.candidates
+    chosen = f"--auto chose {model_summary(result.ensemble)}"
+    chosen += f", under the {_loss_name(result)}" * (result.plan.loss == POISSON)
+    card = "This scorecard" if result.plan.depth == 1 else "A scorecard, from --depth 1,"
+    if (cost := scorecard.loss / (blend.loss or math.inf) - 1) < _NOTABLE_COST:
+        return f"{chosen}. {card} does about as well as the best model, or better."
+    return f"{chosen}. {card} has {cost:.0%} more {_judged_by(result)} than the best model."
+
+
+def _judged_by(result: TrainingResult) -> str:
+    return "log loss" if result.schema.classes else "RMSE"
 
 
 def _giveaway(result: TrainingResult) -> str:
@@ -250,7 +269,7 @@ def _remedy(result: TrainingResult) -> str:
     if result.seen.rows < FEWEST_ROWS_FOR_FOLDS:  # too few for --auto
         return "So few rows prove little." if result.unseen else "Try more --rounds or --depth."
     if not options.auto:
-        return "Try --auto, which chooses the depth and the rounds."
+        return "Try --auto, which looks for the best model."
     if measured.beats_guessing:
         return "To make a rare class count for more, give its rows a higher --weight."
     return "Check --target: these columns may say nothing about it."
@@ -260,7 +279,8 @@ def _more_rounds(result: TrainingResult) -> str:
     if not _is_still_improving(result):
         return ""
     if result.candidates:
-        return f"More may help: try --auto --rounds {2 * result.plan.most_rounds}."
+        most = result.options.rounds or (MOST_STUMPS if result.plan.depth == 1 else MOST_ROUNDS)
+        return f"More may help: try --auto --rounds {2 * most}."
     falling = f"The {'test' if result.unseen else 'training'} error was still falling"
     return f"{falling}: try more --rounds{'' if result.schema.classes else ', or --auto'}."
 
@@ -268,7 +288,8 @@ def _more_rounds(result: TrainingResult) -> str:
 def _is_still_improving(result: TrainingResult) -> bool:
     """Whether more rounds than were allowed are likely to help."""
     if result.candidates:
-        return result.plan.rounds == (result.options.rounds or MOST_ROUNDS)
+        chosen = dict(result.plan.parts) or {result.plan}
+        return any(tried.is_cut_short for tried in result.candidates if tried.plan in chosen)
     if result.stop is not Stop.ROUNDS or not (result.unseen or result.plan.loss == ADABOOST):
         return False  # in gradient boosting the training loss always falls, which proves nothing
     *earlier, last = (
@@ -287,6 +308,8 @@ def _better_model(result: TrainingResult) -> str:
 
 
 def training_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
+    if result.rounds and (result.checked or result.seen.rows >= FEWEST_ROWS_FOR_FOLDS):
+        yield Opening(findings=findings(result.ensemble))
     yield _data_facts(result, precision)
     yield from _choice_blocks(result)
     if result.rounds:
@@ -355,13 +378,14 @@ def _choice_blocks(result: TrainingResult) -> Iterator[Block]:
     if not result.candidates:
         return
     yield Heading("What --auto tried, on held-out training rows")
+    shares = dict(result.plan.parts) or {result.plan: 1}
     rows: list[list[Cell]] = [
-        [plan.depth, f"{plan.rate:g}", plan.most_rounds, loss, "chosen" * (plan == result.plan)]
-        for plan, loss in result.candidates
+        [plan.method, plan.depth, f"{plan.rate:g}", plan.most_rounds, loss, share]
+        for plan, loss, *_ in dict.fromkeys(result.candidates)
+        for share in ["chosen" if plan == result.plan else f"{shares.get(plan, 0):.0%}"]
     ]
-    loss = "log loss" if result.schema.classes else "RMSE"
-    headers = ["Depth", "rate", "best rounds", loss, ""]
-    yield ReportTable.of(headers, rows, right_aligned=["rate"])
+    headers = ["Method", "depth", "rate", "rounds", _judged_by(result), "share"]
+    yield ReportTable.of(headers, rows, right_aligned=["rate", "share"])
 
 
 def _importance_blocks(result: TrainingResult) -> Iterator[Block]:

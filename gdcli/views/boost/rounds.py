@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from gdcli.boosting.adaboost import AdaBoostRound
 from gdcli.boosting.losses import Loss
+from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.rounds import Round
-from gdcli.boosting.training import TrainingResult
 from gdcli.data.columns import Amount
 from gdcli.views.document import Block, Cell, Heading, ReportTable
 from gdcli.views.model.rules import describe

@@ -8,8 +8,8 @@ import numpy as np
 from gdcli.boosting.adaboost import LEAST_ERROR, AdaBoostRound
 from gdcli.boosting.losses import ADABOOST, POISSON, SQUARED, GradientLoss
 from gdcli.boosting.preparation import TableSummary
+from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.rounds import Round
-from gdcli.boosting.training import TrainingResult
 from gdcli.boosting.working import (
     MAX_LISTED_ROWS,
     NodeSums,

@@ -11,7 +11,8 @@ from gdcli.boosting.adaboost import AdaBoostRound
 from gdcli.boosting.losses import ADABOOST, GradientLoss, Loss
 from gdcli.boosting.measures import ClassEvaluation, NumberEvaluation, Ranking
 from gdcli.boosting.model import decide
-from gdcli.boosting.training import Training, TrainingResult
+from gdcli.boosting.result import TrainingResult
+from gdcli.boosting.training import Training
 from gdcli.data.columns import Floats, Integers, Mask, sample_rows
 from gdcli.data.schema import Schema
 from gdcli.errors import plural

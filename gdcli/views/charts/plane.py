@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gdcli.boosting.model import Ensemble
-from gdcli.boosting.training import TrainingResult
+from gdcli.boosting.result import TrainingResult
 from gdcli.data.columns import Column, Floats, Mask, NumberColumn, TextColumn
 from gdcli.trees.tree import Stump, Tree
 from gdcli.views.charts.picture import INK, Caption, Layer, Panel, Series

@@ -44,11 +44,12 @@ CUT = "Try --cutoff auto, which gives the two classes an equal say."
             CLEAN,
             {"test": FLIPPED},
             "On the test rows it does no better than always guessing b. "
-            "Try --auto, which chooses the depth and the rounds.",
+            "Try --auto, which looks for the best model.",
         ),
         (
             CLEAN,
-            {"test": FLIPPED, "auto": True, "depth": 1, "rounds": 30},
+            {"test": FLIPPED, "auto": True, "depth": 1, "rounds": 100},
+            "This scorecard does about as well as the best model, or better. "
             "On the test rows it does no better than always guessing b. "
             "Check --target: these columns may say nothing about it.",
         ),
