@@ -45,7 +45,8 @@ class AtSetRate:
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
         rate = self.rate_at(number)
-        return self.problem.move(point, rate, *self.direction(point, gradient))
+        direction, state = self.direction(point, gradient)
+        return self.problem.move(point, rate, direction, state)
 
 
 @dataclass

@@ -121,8 +121,8 @@ class Problem:
         self, point: Point, rate: float, direction: Point, state: object, search: object = None
     ) -> Move:
         free = self._free_step(point, rate, direction)
-        landing = self.place(free)
-        if self.region.is_whole or landing == free or not math.isfinite(sum(free)):
+        landing = self.place(free) if self.region.walls else free
+        if landing == free or not math.isfinite(sum(free)):
             return Move(rate, direction, state, search, free)
         if math.isnan(sum(landing)):
             raise NoStepError("The step leaves the region, and no way back into it was found.")

@@ -10,6 +10,7 @@ import pytest
 from gdcli import descend
 from gdcli.descent.methods import Method
 from gdcli.errors import UsageError
+from gdcli.views.charts.scene import Scene
 
 POINTS = "samples/points.csv"
 ROOT_2 = math.sqrt(2)
@@ -169,3 +170,17 @@ def test_the_report_shows_the_move_the_projection_and_the_conditions():
         "It is on the edge of w <= 1.",
     ):
         assert line in report
+
+
+def test_a_terminal_picture_shows_the_edge_under_the_path(gdcli):
+    flags = "--x0", "2,0", "--lr", 0.3, "--panels", "path", "--plot"
+    picture = gdcli("descend", "x+y s.t. x^2+y^2=4", *flags).stdout
+    assert picture.count("◌") > 20
+    assert picture.count("★") == 2  # once in the legend
+
+
+def test_a_picture_veils_just_what_the_region_shuts_out():
+    scene = Scene(descend("x+y s.t. x^2+y^2<=1, x>=0").results)
+    ((x, y, excess, shuts_out),) = scene.edges((-2, 2), (-2, 2))
+    assert shuts_out
+    assert (excess <= 0).mean() * np.ptp(x) * np.ptp(y) == pytest.approx(np.pi / 2, rel=0.02)

@@ -110,7 +110,7 @@ def _as_series(layer: Layer) -> Iterator[Series]:
                 (bands[1:, 1:] != bands[:-1, 1:]) | (bands[1:, 1:] != bands[1:, :-1])
             )
             lines = Series(x[columns + 1], y[rows + 1], "dots", GREY)
-            yield lines._replace(label="edge") if isinstance(layer, Edge) else lines
+            yield lines._replace(mark="rings", label="edge") if isinstance(layer, Edge) else lines
 
 
 def _draw_series(figure: Any, series: Series, x_range: Range, y_range: Range) -> None:
