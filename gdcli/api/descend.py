@@ -102,7 +102,8 @@ class DescendJob:
             from gdcli.views.charts.descend import possible_panels
             from gdcli.views.charts.equation import group_panels
 
-            plots.check_panels((group_panels if grouping else possible_panels)(formula))
+            known = group_panels(formula) if grouping else possible_panels(formula, options.global_)
+            plots.check_panels(known)
         is_algebra = style.format is Format.JSON and not formula.data  # for the critical points
         explained = (is_algebra and explaining.explain) or explaining.steps(style, listener.notify)
         if grouping:

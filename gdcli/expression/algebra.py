@@ -383,7 +383,7 @@ def _keeps_polynomial(node: Node, varying: set[Node]) -> bool:
 def _constant(node: Node, arguments: list[Any]) -> Any:
     """None if it has no real value."""
     if not node.args:
-        return _CONSTANTS.get(node.op, sympy.Rational(repr(node.value)))
+        return _CONSTANTS.get(node.op, sympy.Rational(node.as_typed))
     if node.op == "^" and abs(arguments[1]) > _LARGEST_CONSTANT_POWER:
         raise _GiveUpError(Omission.TOO_LARGE)
     if node.op in OPERATORS:

@@ -7,7 +7,7 @@ import pytest
 from gdcli.expression.derivative import exact_gradient
 from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.parser import parse
-from gdcli.expression.precise import precise_program, precision
+from gdcli.expression.program import precise_program, precision
 from gdcli.expression.rational import evaluate_exactly
 from gdcli.expression.tree import apply, number, symbol
 

@@ -14,8 +14,7 @@ import numpy as np
 
 from gdcli.data.columns import Floats, Mask
 from gdcli.descent.lowest.exact import Round, Survey
-from gdcli.descent.lowest.terms import at_most_zero, implied_bound, reach
-from gdcli.descent.lowest.terrain import Terrain, middle
+from gdcli.descent.lowest.terrain import Terrain, at_most_zero, implied_bound, middle, reach
 from gdcli.descent.objective import Point
 from gdcli.descent.region import Region
 from gdcli.expression.intervals import Interval, add
@@ -199,7 +198,7 @@ class Search(Survey):
         if not self._is_confined and (self._best is not None or not self.rounds):
             self._confine()
         bound, best = map(self._with_constant, (self._floor, self._least))
-        gap = self._least - self._floor
+        gap = self._least - self._floor if self._floor < math.inf else 0.0
         self.rounds.append(Round(examined, len(self._boxes.floor), bound, best, gap))
 
     # The points that are found.

@@ -69,9 +69,12 @@ class Curve(Survey):
         self.points = [[x] for x in sorted(valleys, key=lambda x: (abs(x), -x)) if valleys[x]]
 
     def is_lowest(self, minimum: Point) -> bool | None:
+        return False if self.falls else self.is_in_a_lowest_valley(minimum)
+
+    def is_in_a_lowest_valley(self, minimum: Point) -> bool | None:
         nearest = min(self._valleys, key=lambda x: abs(x - minimum[0]), default=math.inf)
         is_its_own = abs(nearest - minimum[0]) <= _SAME_VALLEY * size_of(minimum)
-        return False if self.falls else self._valleys[nearest] if is_its_own else None
+        return self._valleys[nearest] if is_its_own else None
 
 
 def settle(tree: Node, variables: Sequence[str], region: Region) -> Survey | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.descent.lowest.exact import Bowl, Survey, settle
+from gdcli.descent.lowest.exact import Bowl, Curve, Survey, settle
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Formula, Problem
 from gdcli.descent.verdict import Landmark, Verdict
@@ -26,6 +26,7 @@ from gdcli.expression.tree import (
 )
 
 _MOST_GLANCED, _MOST_SEARCHED = 1000, 3000  # parts of an expression, unasked and for --global
+_DRIFT = 1e-6  # of a value: what a descent may lose in meeting its constraints
 _STAGES = 20  # of a search. Before the 1st, 2nd, 4th and so on, descent improves its best point.
 
 
@@ -67,9 +68,8 @@ class Lookout:
                 if search.is_finished:
                     break
                 if stage.bit_count() == 1 and search.points != followed:
-                    if (
-                        below := look_downhill(self._problem, search.points[0])
-                    ).kind is Verdict.UNBOUNDED:
+                    below = look_downhill(self._problem, search.points[0])
+                    if below.kind is Verdict.UNBOUNDED:
                         break
                     search.consider(below.point)
                     search.work(0)
@@ -94,7 +94,9 @@ class Lookout:
             return settled
         if (size := len(walk(tree))) > (_MOST_SEARCHED if self.is_asked else _MOST_GLANCED):
             if self.is_asked:
-                raise UsageError(f"--global takes {_MOST_SEARCHED:,} operations, not {size:,}.")
+                raise UsageError(
+                    f"--global takes at most {_MOST_SEARCHED:,} operations, and this has {size:,}."
+                )
             return None
         from gdcli.descent.lowest.boxes import QUICK_WORK, Search
 
@@ -117,12 +119,11 @@ class Lookout:
         if (is_global := survey.is_lowest(minimum)) is not False:
             if not (is_global and self.is_asked):
                 return Standing(is_global, bound)
-            own = min(survey.points, key=partial(math.dist, minimum))
+            own = min(survey.points, key=partial(math.dist, minimum), default=None)
             equals = [point for point in survey.points if point is not own]
             return Standing(True, bound, equals=equals, has_more=survey.has_more)
-        lower = self._lowest_found
-        if lower and not lower.value < self._problem.objective.value(minimum):
-            lower = None
+        is_the_best_valley = isinstance(survey, Curve) and survey.is_in_a_lowest_valley(minimum)
+        lower = None if is_the_best_valley else self._lowest_found
         falls = survey.falls or bool(lower and lower.kind is Verdict.UNBOUNDED)
         return Standing(False, bound, lower and (lower if sign > 0 else lower.mirrored), falls)
 
@@ -144,7 +145,10 @@ class Lookout:
         if not self.survey.rounds:
             return here
         below = look_downhill(self._problem, point)
-        is_of_note = below.kind in (Verdict.MINIMUM, Verdict.UNBOUNDED)
+        is_no_higher = below.value <= here.value + self._problem.rounding(point) + _DRIFT * abs(
+            here.value
+        )
+        is_of_note = is_no_higher and below.kind in (Verdict.MINIMUM, Verdict.UNBOUNDED)
         return below if is_of_note else here._replace(kind=Verdict.STALLED)
 
 

@@ -21,8 +21,7 @@ from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.redundancy import even_axes, may_hide_a_slope
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.expression.derivative import exact_gradient
-from gdcli.expression.precise import MOST_DIGITS, precise_program, precision
-from gdcli.expression.program import Program
+from gdcli.expression.program import MOST_DIGITS, Program, precise_program, precision
 from gdcli.expression.tree import Node, walk
 
 Decimals = np.ndarray[Any, np.dtype[Any]]  # an array of `Decimal` objects

@@ -92,13 +92,13 @@ def _history(
     )
 
 
-def possible_panels(formula: Formula) -> list[str]:
+def possible_panels(formula: Formula, is_searched: bool) -> list[str]:
     """Known before the run."""
     count = len(formula.variables)
     return [
         *["fit", "residuals"] * isinstance(formula, Equation),
         *{1: ["path", "overview"], 2: ["path", "surface"]}.get(count, []),
-        *["proof"] * (count <= 2),
+        *["proof"] * (is_searched and count <= 2),
         *["position"] * (count <= MAX_TRACED_VARIABLES),
         "loss" if formula.data else "value",
         "error",
@@ -124,9 +124,8 @@ def descent_animation(results: Results) -> Animation:
     if count == 2:
         panels["path"] = lambda w: [contour_panel(scene, w)]
         panels["surface"] = lambda w: [surface_panel(scene, w)]
-    if count <= 2:
-        group = panels if scene.best.is_searched else on_request
-        group["proof"] = lambda w: [proof_panel(scene, w)]
+    if scene.best.is_searched and count <= 2:
+        panels["proof"] = lambda w: [proof_panel(scene, w)]
     if count <= MAX_TRACED_VARIABLES:
         panels["position"] = lambda w: [position_panel(scene, axis, w) for axis in range(count)]
     panels["loss" if formula.data else "value"] = lambda w: [value_panel(scene, w)]

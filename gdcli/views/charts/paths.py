@@ -289,12 +289,12 @@ def proof_panel(scene: Scene, window: Window) -> Panel:
             first, last = np.searchsorted(grids[axis], [low, high])
             cells[axis] = slice(max(first - 1, 0), last + (last > 0))
         is_out[cells[1], cells[0]] = -1
-    later = "; later cuts left only the stars" * bool(scene.best.standing.is_global)
+    later = ", and the last only the stars" * bool(scene.best.standing.is_global)
     return replace(
         panel,
         title="The search",
-        layers=[*panel.layers, Edge(grids[0], grids[1], is_out, shuts_out=True)],
-        moment=lambda _: [Caption(f"grey: ruled out by the first cut{later}")],
+        layers=[panel.layers[0], Edge(grids[0], grids[1], is_out, True), *panel.layers[1:]],
+        moment=lambda _: [Caption(f"the first cut left only what is framed{later}")],
     )
 
 

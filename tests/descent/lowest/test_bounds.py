@@ -9,7 +9,7 @@ import pytest
 from gdcli.descent.constraints import read_bounds, read_constraints, region_of
 from gdcli.descent.lowest.boxes import FULL_WORK, QUICK_WORK, Search, is_proved_empty
 from gdcli.descent.lowest.exact import settle
-from gdcli.descent.lowest.terms import reach
+from gdcli.descent.lowest.terrain import reach
 from gdcli.expression.parser import parse
 from gdcli.expression.program import evaluate
 from gdcli.expression.tree import names_in

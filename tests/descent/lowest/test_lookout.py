@@ -50,6 +50,11 @@ def test_a_fall_elsewhere_is_told(expression):
     run = descend(expression, x0=0.1)
     assert (run.verdict, run.is_global, run.lower_bound) == ("minimum", False, None)
     assert "falls without limit" in run.message
+    assert "lower" not in run.message
+
+
+def test_a_valley_that_is_lower_by_less_than_floats_show_is_named():
+    assert "a lower minimum at x = -1.4142" in descend("(x^2 - 2)^2 + x/10^30 + 1").message
 
 
 def test_a_far_ripple_is_not_global_for_being_near_zero():
@@ -144,7 +149,7 @@ def test_the_picture_shows_the_lower_valley():
 
 
 def test_the_picture_of_a_search_veils_all_but_the_valleys():
-    veil = first_panel(descend(HIMMELBLAU, bounds="-5:5", global_=True)).layers[-1]
+    veil = first_panel(descend(HIMMELBLAU, bounds="-5:5", global_=True)).layers[1]
     assert isinstance(veil, Edge)
     for x, y, expected in [(3, 2, -1), (-3.78, -3.28, -1), (0, 0, 1), (2, 3, 1)]:
         assert veil.z[np.searchsorted(veil.y, y), np.searchsorted(veil.x, x)] == expected
