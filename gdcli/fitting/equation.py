@@ -1,17 +1,17 @@
 """An equation to be fitted to a table: a formula whose function is the loss of its two sides."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Floats
+from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.problem import Formula
-from gdcli.descent.quadratic import Quadratic, triangle
+from gdcli.descent.quadratic import EPSILON, Quadratic, triangle
 from gdcli.descent.redundancy import per_row
 from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
@@ -25,8 +25,9 @@ from gdcli.expression.tree import (
     number,
     rewrite,
     symbol,
+    walk,
 )
-from gdcli.fitting.losses import Lasso, LeastSquares, Loss, Part, Total, Weighting
+from gdcli.fitting.losses import LeastSquares, Loss, Weighting
 from gdcli.fitting.quality import FitQuality, Matrix, Remarks, remarks_on
 
 if TYPE_CHECKING:
@@ -112,6 +113,155 @@ class Equation(Formula):
     def judgements(self) -> dict[tuple[tuple[float, ...], bool], "Judgement"]:
         """Each is made once, though a report and its pictures ask many times."""
         return {}
+
+
+# Objectives that are sums of others.
+
+_TINY_STEP, _SAME_CURVATURE = 1e-6, 1e-3  # shares of a parameter, and of a curvature
+
+
+class Part(NamedTuple):
+    objective: Objective
+    places: Integers  # of its variables among those of the total
+    share: float
+
+
+class Total(Objective):
+    """A loss with its penalty, or the losses of groups that share parameters.
+
+    `tree` spells the sum out. But each part knows a quicker way to its own derivatives.
+    """
+
+    def __init__(
+        self, tree: Node, variables: Sequence[str], data: Mapping[str, Floats], parts: list[Part]
+    ) -> None:
+        super().__init__(tree, variables, data, parts[0].objective.dtype)
+        self._parts, self.evaluate = parts, self._value_and_slopes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.tree, self.variables, self.data, self._parts)
+
+    def value(self, point: Point) -> float:
+        return sum(share * part.value(own) for part, own, _, share in self._at(point))
+
+    def rounding(self, point: Point) -> float:
+        return sum(share * part.rounding(own) for part, own, _, share in self._at(point))
+
+    def hessian(self, point: Point) -> Floats:
+        return self._assembled(point, lambda part, own: part.hessian(own))
+
+    def quadratic(self, point: Point, least_scale: Floats | float = 0.0) -> Quadratic:
+        matrix = self._assembled(point, lambda part, own: part.quadratic(own).matrix)
+        return Quadratic.from_hessian(np.array(self.evaluate(*point)[1:]), matrix, least_scale)
+
+    def curvature(self, point: Point) -> Quadratic:
+        return super().quadratic(point)
+
+    def is_parabola_between(self, start: Point, end: Point) -> bool:
+        """Trying each axis would take a pass over all groups for each of their parameters."""
+        if self.is_kinked or (np.abs(np.subtract(end, start)) > _TINY_STEP * np.abs(end)).any():
+            return False
+        before, after = (self.hessian(point).diagonal() for point in (start, end))
+        return np.allclose(before, after, rtol=_SAME_CURVATURE, atol=0)
+
+    @cached_property
+    def value_without_a_fit(self) -> float:
+        return sum(share * part.value_without_a_fit for part, _, share in self._parts)
+
+    @cached_property
+    def is_kinked(self) -> bool:
+        return any(part.objective.is_kinked for part in self._parts)
+
+    @property
+    def needs_corner_steps(self) -> bool:
+        return any(part.objective.needs_corner_steps for part in self._parts)
+
+    def _value_and_slopes(self, *point: float) -> tuple[float, ...]:
+        total = np.zeros(len(point) + 1)
+        for part, own, places, share in self._at(point):
+            value, *slopes = part.evaluate(*own)
+            total[0] += share * value
+            total[places + 1] += np.multiply(share, slopes)
+        return tuple(total.tolist())
+
+    def _assembled(self, point: Point, matrix_of: Callable[[Objective, Point], Floats]) -> Floats:
+        matrix = np.zeros((len(point), len(point)))
+        for part, own, places, share in self._at(point):
+            matrix[places[:, None], places] += share * matrix_of(part, own)
+        return matrix
+
+    def _at(self, point: Point) -> Iterator[tuple[Objective, Point, Integers, float]]:
+        values = np.array(point, float)
+        return ((part, values[at].tolist(), at, share) for part, at, share in self._parts)
+
+
+_HAIR = 1e-300  # to one side of a corner
+_LASSO_STEPS, _HALVINGS = 30, 40  # for each parameter, and of each step
+_DUST = 1e-10  # the share of the residuals by which a parameter that is as good as 0 moves them
+_SETTLED = 1e-15  # a share of the loss that a step would gain
+
+
+class Lasso(Total):
+    """Its only corners are those of |w|. With the zeros known, the rest is smooth.
+
+    Lee, Battle, Raina and Ng (2007), "Efficient sparse coding algorithms": the feature-sign search.
+    """
+
+    @staticmethod
+    def suits(misfit: Loss, penalty: Objective) -> bool:
+        corners = [node for node in walk(penalty.tree) if node.op == "abs"]
+        rest = rewrite(penalty.tree, lambda node: node.args[0] if node in corners else node)
+        is_smooth = not (misfit.is_kinked or Objective(rest, penalty.variables).is_kinked)
+        return is_smooth and bool(corners) and all(node.args[0].op == "name" for node in corners)
+
+    def curvature(self, point: Point) -> Quadratic:
+        """A corner that falls away on neither side holds its parameter, as a bound would."""
+        model = super().curvature(point)
+        is_free = np.abs(point) * model.scale > _DUST * math.sqrt(abs(self.value(point)))
+        falls = self._falls((point * is_free).tolist())
+        return _along(model, is_free | falls.any())
+
+    @np.errstate(all="ignore")
+    def minimum_from(self, start: Point) -> Point:
+        """Newton's steps, which stop where a parameter reaches 0. Then the steepest is let go."""
+        point = np.array(start)
+        for _ in range(_LASSO_STEPS * len(point)):
+            whole, value = self.quadratic(point.tolist()), self.value(point.tolist())
+            model = _along(whole, point != 0)
+            if model.gain(model.to_stationary()) <= _SETTLED * abs(value):
+                if not (falls := self._falls(point.tolist()) / whole.scale).any():
+                    break
+                steepest = np.abs(falls).argmax()
+                point[steepest] = math.copysign(_HAIR, falls[steepest])
+                model = _along(self.quadratic(point.tolist()), point != 0)
+            step = model.unscale(model.to_stationary())
+            to_zero = np.where(point * np.sign(step) < 0, -point / step, np.inf)
+            for share in min(1, to_zero.min()) / 2 ** np.arange(_HALVINGS):
+                trial = np.where(to_zero == share, 0, point + share * step)
+                if self.value(trial.tolist()) <= value + self.rounding(trial.tolist()):
+                    point = trial
+                    break
+            else:
+                break
+        return [*map(float, point)]
+
+    def _falls(self, point: Point) -> Floats:
+        """For each parameter at 0, how steeply the loss falls to the right, or less to the left."""
+        is_zero = np.equal(point, 0)
+        right, left = (self.evaluate(*(point + x * is_zero).tolist())[1:] for x in (_HAIR, -_HAIR))
+        falls: Floats = -(np.minimum(right, 0) + np.maximum(left, 0)) * is_zero
+        return falls
+
+
+def _along(model: Quadratic, is_free: Mask) -> Quadratic:
+    """With more parameters than rows, the penalty slopes where nothing curves. That is no rest."""
+    size = len(is_free)
+    model = model.restricted(is_free, np.zeros((0, size)), np.zeros((size, size)))
+    curvatures = np.where(model.resolved, model.curvatures, EPSILON)
+    return replace(model, curvatures=curvatures, resolved=model.resolved | (model.slopes != 0))
+
+
+# What the end of a run says of the equation.
 
 
 class Judgement:

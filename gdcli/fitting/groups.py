@@ -26,9 +26,16 @@ from gdcli.errors import Listener, UsageError, listing, plural
 from gdcli.expression.tree import ONE, ZERO, Node, apply, first_reduction, names_in, number, symbol
 from gdcli.fitting.candidates import CandidateMaker
 from gdcli.fitting.curve import Curve, Sample, Solution
-from gdcli.fitting.equation import Equation, Sharing, printed_loss, quality_of, substituted
+from gdcli.fitting.equation import (
+    Equation,
+    Part,
+    Sharing,
+    Total,
+    printed_loss,
+    quality_of,
+    substituted,
+)
 from gdcli.fitting.fit import Grouping
-from gdcli.fitting.losses import Part, Total
 from gdcli.fitting.starts import (
     Residuals,
     Sampler,

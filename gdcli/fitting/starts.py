@@ -38,8 +38,8 @@ from gdcli.expression.tree import (
 )
 from gdcli.fitting.candidates import CandidateMaker
 from gdcli.fitting.curve import Bounds, Curve, Sample
-from gdcli.fitting.equation import Equation, substituted, with_reductions_fixed
-from gdcli.fitting.losses import Lasso, linear_parameters
+from gdcli.fitting.equation import Equation, Lasso, substituted, with_reductions_fixed
+from gdcli.fitting.losses import linear_parameters
 
 # Past these, a search would take long and find nothing.
 _MOST_PARAMETERS = 50

@@ -32,7 +32,7 @@ _ROUNDING = 1e-12  # of a range that went through --standardize and back
 
 # Each notice is about a count of rows, and the column that is solved for.
 _NO_FIT = "no prediction for {rows} whose group has no fit."
-_OUTSIDE = "the range that was fitted for their own group does not hold {rows}."
+_OUTSIDE = "in {rows}, a cell is outside the range that was fitted for its group."
 _NO_SOLUTION = "for {rows}, no {name} in the fitted range gives the observation."
 _SEVERAL = "for {rows}, several values of {name} in the fitted range give the observation."
 _NO_END = "the interval is open at one end or both for {rows}, so that cell is empty."

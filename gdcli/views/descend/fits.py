@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from gdcli.descent.objective import Point
 from gdcli.descent.verdict import Verdict
@@ -45,27 +46,38 @@ _MOST_REMARKS = 20  # groups
 _SUMS = ("residual_sum", "degrees_of_freedom", "aic")
 
 
+class _Line(NamedTuple):
+    """A group's figures. One without an answer has no point, and a typed loss has no quality."""
+
+    label: str
+    rows: int
+    point: Point | None
+    quality: FitQuality | None
+    verdict: Verdict = Verdict.MINIMUM
+
+
+def _lines(groups: Groups) -> Iterator[_Line]:
+    for label, end in groups.outcomes.items():
+        point, quality = (end.point, quality_of(end)) if end.has_answer else (None, None)
+        yield _Line(label, end.run.problem.objective.rows, point, quality, end.verdict)
+
+
+def _saved_lines(fits: Fits) -> Iterator[_Line]:
+    for label, fit in fits.equations.items():
+        yield _Line(label, fit.quality.rows, _point(fit), fit.quality)
+
+
 def group_blocks(groups: Groups, precision: int) -> Iterator[Block]:
     outcomes, formula = groups.outcomes, groups.formula
     yield Facts([*formula_facts(formula), _grouping_fact(groups.column, outcomes, groups.shared)])
     yield from scaling_blocks(formula)
-    for label, results in (
-        {"All groups": groups.together} if groups.together else groups.results
-    ).items():
-        if results.explained:
-            yield Heading(f"{groups.column}: {label}")
-            yield from report_blocks(results, precision)
-    yield from [Heading("The groups")] * any(each.explained for each in groups.results.values())
-    ends = {
-        label: (
-            each.point if each.has_answer else None,
-            quality_of(each),
-            each.run.problem.objective.rows,
-        )
-        for label, each in outcomes.items()
-    }
-    verdicts = [verdict_label(each.verdict) for each in outcomes.values()]
-    yield _group_table(groups.column, formula.variables, ends, precision, verdicts)
+    runs = {"all": groups.together} if groups.together else groups.results
+    explained = {label: results for label, results in runs.items() if results.explained}
+    for label, results in explained.items():
+        yield Heading(f"{groups.column}: {label}")
+        yield from report_blocks(results, precision)
+    yield from [Heading("The groups")] * bool(explained)
+    yield _group_table(groups.column, formula.variables, [*_lines(groups)], precision)
     if (whole := _whole(groups)) and (quality := quality_of(whole)) and whole.point:
         yield parameter_table(whole.point, quality, groups.shared, precision)
         yield Facts(quality_facts(quality, precision))
@@ -110,11 +122,14 @@ def _remarks(groups: Groups, precision: int) -> Iterator[tuple[str, str]]:
     """Groups that have no answer come first."""
     row_word = groups.formula.row_word if isinstance(groups.formula, Equation) else ""
     for label, outcome in sorted(groups.outcomes.items(), key=lambda pair: pair[1].has_answer):
-        if outcome.verdict is not Verdict.MINIMUM or outcome.lower_minimum:
-            yield f"{groups.column} {label}", verdict_message(outcome, precision)
-        elif (quality := quality_of(outcome)) and (
-            text := " ".join(doubts(quality, remarks_of(outcome), row_word, precision))
-        ):
+        quality, text = quality_of(outcome), ""
+        if outcome.verdict is not outcome.goal or outcome.lower_minimum:
+            text = verdict_message(outcome, precision)
+        elif quality and quality.spare_rows <= 0:
+            text = "It has no rows to spare, so nothing tests its fit."
+        elif quality:
+            text = " ".join(doubts(quality, remarks_of(outcome), row_word, precision))
+        if text:
             yield f"{groups.column} {label}", text
 
 
@@ -131,31 +146,21 @@ def _grouping_fact(column: str, labels: Iterable[str], shared: Sequence[str]) ->
 
 
 def _group_table(
-    column: str,
-    names: Sequence[str],
-    ends: Mapping[str, tuple[Point | None, FitQuality | None, int]],
-    precision: int,
-    verdicts: Sequence[str] = (),
+    column: str, names: Sequence[str], lines: Sequence[_Line], precision: int
 ) -> ReportTable:
-    """A typed loss has no standard errors, and a group without an answer has no figures."""
-    some = next((quality for point, quality, _ in ends.values() if point and quality), None)
-    figures = ["R²", sum_name(some)] if some else []
-    headers = [
-        "rows",
-        *(h for name in names for h in [name, *[f"± {name}"] * bool(some)]),
-        *figures,
-    ]
+    headers = list(names)
+    if some := next((line.quality for line in lines if line.quality), None):
+        headers = [*(text for name in names for text in (name, f"± {name}")), "R²", sum_name(some)]
+    has_verdicts = any(line.verdict is not Verdict.MINIMUM for line in lines)
     rows: list[list[Cell]] = []
-    for label, (point, quality, count) in ends.items():
-        cells = [_digits(x, precision + 2) for x in point or ()]
-        if point and quality:
+    for label, count, point, quality, verdict in lines:
+        cells = [_digits(x, precision + 2) for x in point or [math.nan] * len(headers)]
+        if quality:
             errors = (_digits(error, precision - 1) for error in quality.standard_errors)
             cells = [cell for pair in zip(cells, errors, strict=True) for cell in pair]
             cells += [_digits(x, precision) for x in (quality.r_squared, quality.residual_sum)]
-        rows.append([label, count, *(cells or ["-"] * (len(headers) - 1))])
-    if has_verdicts := any(verdict != Verdict.MINIMUM for verdict in verdicts):
-        rows = [[*row, verdict] for row, verdict in zip(rows, verdicts, strict=True)]
-    return ReportTable.of([column, *headers, *["verdict"] * has_verdicts], rows, 1, headers)
+        rows.append([label, count, *cells, *[verdict_label(verdict)] * has_verdicts])
+    return ReportTable.of([column, "rows", *headers, *["verdict"] * has_verdicts], rows, 1, headers)
 
 
 def _digits(value: float, count: int) -> str:
@@ -172,26 +177,17 @@ class GroupRecords(Records):
         self._groups, self._names = groups, groups.formula.variables
 
     def text_lines(self, precision: int) -> Iterator[str]:
-        for label, outcome in self._groups.outcomes.items():
-            point = zip(
-                self._names, outcome.point or () if outcome.has_answer else (), strict=False
-            )
+        for line in _lines(self._groups):
+            point = zip(self._names, line.point or (), strict=False)
             values = (f"{name}: {brief(x, precision + 2)}" for name, x in point)
-            yield text_line([label, *values, verdict_label(outcome.verdict)], precision)
+            yield text_line([line.label, *values, verdict_label(line.verdict)], precision)
 
     def csv_lines(self) -> Iterator[str]:
         """A row for each parameter of each group."""
         yield csv_line(["group", *_KEYS, "rows", "verdict"])
-        for label, outcome in self._groups.outcomes.items():
-            has_answer, ending = (
-                outcome.has_answer,
-                (outcome.run.problem.objective.rows, outcome.verdict),
-            )
-            point = outcome.point if has_answer and outcome.point else [math.nan] * len(self._names)
-            for row in _parameter_rows(
-                self._names, point, quality_of(outcome) if has_answer else None
-            ):
-                yield _csv_row([label, *row, *ending])
+        for line in _lines(self._groups):
+            for row in _parameter_rows(self._names, line):
+                yield _csv_row([line.label, *row, line.rows, line.verdict])
 
     def json_lines(self) -> Iterator[str]:
         for label, outcome in self._groups.outcomes.items():
@@ -219,9 +215,8 @@ class GroupRecords(Records):
 _KEYS = ("parameter", "value", "standard_error", "lower", "upper")
 
 
-def _parameter_rows(
-    names: Iterable[str], point: Point, quality: FitQuality | None
-) -> Iterator[tuple[Cell, ...]]:
+def _parameter_rows(names: Sequence[str], line: _Line) -> Iterator[tuple[Cell, ...]]:
+    point, quality = line.point or [math.nan] * len(names), line.quality
     errors = quality.standard_errors if quality else [math.nan] * len(point)
     intervals = quality.intervals(point) if quality else {}
     for name, value, error in zip(names, point, errors, strict=True):
@@ -258,8 +253,7 @@ def fit_blocks(fits: Fits, precision: int) -> Iterator[Block]:
         if (text := " ".join(doubts(each.quality, each.remarks, "line", precision)))
     }
     if fits.by:
-        ends = {label: (_point(x), x.quality, x.quality.rows) for label, x in equations.items()}
-        yield _group_table(fits.by, list(fit.parameters), ends, precision)
+        yield _group_table(fits.by, list(fit.parameters), [*_saved_lines(fits)], precision)
         yield from _remark_blocks(remarks)
     else:
         yield from parameter_blocks(_point(fit), fit.quality, precision)
@@ -292,9 +286,9 @@ class FitRecords(Records):
     def __init__(self, fits: Fits) -> None:
         self._fits, self._keys = fits, ["group"] * bool(fits.by) + [*_KEYS]
         self._rows = [
-            [*[label] * bool(fits.by), *row]
-            for label, fit in fits.equations.items()
-            for row in _parameter_rows(fit.parameters, _point(fit), fit.quality)
+            [*[line.label] * bool(fits.by), *row]
+            for line in _saved_lines(fits)
+            for row in _parameter_rows(list(fits.first.parameters), line)
         ]
 
     def text_lines(self, precision: int) -> Iterator[str]:
