@@ -95,7 +95,7 @@ class BoostJob:
         if path := self._options.save:
             trained.model.save(path)
         if (path := self._options.save_predictions) and self._unseen_file:
-            from gdcli.views.boost.predictions import prediction_lines
+            from gdcli.views.model.predictions import prediction_lines
 
             lines = prediction_lines(trained, self._unseen_file)
             write_file(path, (f"{line}\n".encode() for line in lines))

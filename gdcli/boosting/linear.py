@@ -4,6 +4,7 @@ A number is clipped near its training range and standardised, and a gap gets the
 Text gets a flag for each value.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -149,7 +150,9 @@ class _Number(NamedTuple):
     def of(cls, column: NumberColumn) -> Self:
         values = column.values[~column.missing]
         low, high = (float(values.min()), float(values.max())) if len(values) else (0, 0)
-        low, high = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
+        if 0 < (margin := _MARGIN * (high - low)) < np.inf:
+            digits = 1 - math.floor(math.log10(margin))  # round ends are easier to read
+            low, high = round(low - margin, digits), round(high + margin, digits)
         shares = (values - low) / (high - low) if low < high < low + np.inf else np.zeros(1)
         median, mean, deviation = map(float, (np.median(shares), shares.mean(), shares.std()))
         return cls(low, high, median, mean, deviation or np.inf, len(values) < len(column))

@@ -304,6 +304,8 @@ class ClassEvaluation(Evaluation):
     @property
     def measures(self) -> dict[str, float]:
         found = {"error": self.error}
+        if self.has_cutoff:
+            found["balanced_accuracy"] = self.balanced_accuracy
         if ranking := self.ranking:
             found |= {"auc": ranking.auc, "average_precision": ranking.average_precision}
         return found if self.log_loss is None else found | {"log_loss": self.log_loss}

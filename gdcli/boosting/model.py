@@ -72,15 +72,15 @@ class UnseenFigures(NamedTuple):
     top_tenth: float | None = None  # the share of the positive rows that rank there
 
 
-MEASURES = {
-    "error": "error",
-    "balanced_accuracy": "balanced accuracy",
+MEASURES = {  # and their labels, after a word such as Test
+    "error": "{} error",
+    "balanced_accuracy": "Balanced accuracy",
     "auc": "AUC",
-    "average_precision": "average precision",
-    "log_loss": "log loss",
-    "rmse": "RMSE",
-    "r_squared": "R²",
-    "mae": "MAE",
+    "average_precision": "Average precision",
+    "log_loss": "Log loss",
+    "rmse": "{} RMSE",
+    "r_squared": "{} R²",
+    "mae": "{} MAE",
 }
 
 

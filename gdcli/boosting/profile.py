@@ -161,7 +161,7 @@ def _values_by_frequency(column: Column) -> tuple[str, ...]:
 def _drivers(profile: Sequence[ColumnProfile], data: Dataset) -> tuple[Driver, ...]:
     """The two values of a yes-or-no column tie. Then the one with the higher rate is named."""
     drivers = []
-    for column in profile[:_DRIVERS]:
+    for column in (column for column in profile[:_DRIVERS] if column.importance):
         found = dict(_divisions(column, data))
         best = [d for d, merit in found.items() if merit > (1 - TIE) * max(found.values())]
         drivers += sorted(best, key=lambda driver: driver.above < driver.below)[:1]

@@ -29,6 +29,7 @@ from gdcli.data.schema import Schema
 from gdcli.errors import plural
 
 _MOST_STEPS = 2_000_000  # of a row through a tree, in measuring importance. One fold may take more
+_ROWS_FOR_A_MEAN = 300
 _TOP = 0.1  # of the ranking
 
 
@@ -99,7 +100,8 @@ def with_evidence(
         model = replace(model, residuals=Residuals.of(predicted, truths, joint_weights(folds)))
     folds = [fold for fold in result.held_out or inner if fold.replay]
     is_enough = sum(fold.rows.size for fold in folds) >= FEWEST_ROWS_FOR_FOLDS
-    importance = partial(_unseen_importance, model.schema, folds) if is_enough else None
+    usual = data.sample(_ROWS_FOR_A_MEAN)
+    importance = partial(_unseen_importance, model.schema, folds, usual) if is_enough else None
     return replace(result, ensemble=with_profile(model, data, threads, importance))
 
 
@@ -107,6 +109,8 @@ def _figures(checked: Evaluation, rows: str) -> UnseenFigures:
     if not isinstance(checked, ClassEvaluation):
         return UnseenFigures(rows, checked.measures, {"rmse": checked.baseline})
     guessing, top = {"error": checked.baseline}, None
+    if checked.has_cutoff:
+        guessing["balanced_accuracy"] = 0.5
     if ranking := checked.ranking:
         guessing |= {"auc": 0.5, "average_precision": ranking.positive_share}
         flagged = np.append(0, ranking.hits + ranking.false_alarms)
@@ -114,9 +118,10 @@ def _figures(checked: Evaluation, rows: str) -> UnseenFigures:
     return UnseenFigures(rows, checked.measures, guessing, top)
 
 
-def _unseen_importance(schema: Schema, folds: Sequence[Scored]) -> dict[int, float]:
+def _unseen_importance(schema: Schema, folds: Sequence[Scored], usual: Dataset) -> dict[int, float]:
     """How much the loss grows when a column's points are replaced by their mean.
 
+    The mean is of `usual` rows, since a fold's own may all be from one month or one group.
     Points that were learned from noise only add to the loss of new rows, and so earn nothing.
     """
     unit = max(float(np.abs(fold.rows.labels).max()) for fold in folds) or 1.0
@@ -126,9 +131,9 @@ def _unseen_importance(schema: Schema, folds: Sequence[Scored]) -> dict[int, flo
         terms, linear, rows, places = fold.replay
         model = Ensemble(schema, terms, fold.loss, (0.0,) * schema.votes, linear=linear)
         scores, points = fold.scores[places], model.every_point(rows.columns)
-        whole = _cost(fold, rows, scores, unit)
+        whole, means = _cost(fold, rows, scores, unit), model.every_point(usual.columns)
         for column, own in points.items():
-            without = scores - own + np.average(own, axis=0, weights=rows.weights)
+            without = scores - own + np.average(means[column], axis=0, weights=usual.weights)
             growth[column] += (_cost(fold, rows, without, unit) - whole) * fold.rows.total_weight
         if (steps := steps + len(rows) * len(terms) * rows.votes) > _MOST_STEPS:
             break

@@ -10,6 +10,8 @@ from gdcli.boosting.losses import POISSON, SQUARED
 from gdcli.boosting.run import Plan
 from gdcli.boosting.splitters import Shuffled
 from gdcli.errors import GdcliWarning
+from gdcli.views.charts.boost import fit_panel
+from gdcli.views.charts.scales import Window
 from tests.models import predictor
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*held out")
@@ -45,7 +47,7 @@ def test_trees_are_chosen_where_stumps_fail_and_test_rows_have_no_say():
     *_, best, scorecard = choice["candidates"]
     assert best["loss"] == min(candidate["loss"] for candidate in choice["candidates"])
     assert (choice["rounds"], choice["log_loss"]) == pytest.approx((best["rounds"], best["loss"]))
-    assert f"has {scorecard['loss'] / best['loss'] - 1:.0%} more log loss" in trained.message
+    assert f"has {scorecard['loss'] / best['loss']:.1f} times the log loss" in trained.message
     misleading = gdcli.boost(table, auto=True, rounds=12, test=test | {"y": test["y"][::-1]})
     assert predictor(misleading) == predictor(trained)
 
@@ -189,3 +191,27 @@ def test_threads_change_nothing():
     one, two = (gdcli.boost(quadrants(2000), depth=2, rounds=2, cv=3, threads=n) for n in (1, 2))
     assert one.to_dict() == two.to_dict()
     assert one.ensemble == two.ensemble
+
+
+def test_a_slow_trend_keeps_its_importance_in_folds_of_time():
+    days = np.arange(200)
+    y = 0.1 * days + 5.8 * (noise := np.random.default_rng(0).normal(size=200))
+    table = {"day": (np.datetime64("2024-01-01") + days).astype(str), "x": noise, "y": y}
+    with pytest.warns(GdcliWarning, match="day"):
+        importance = gdcli.boost(table, auto=True, rounds=10).model.importance
+    assert 0.3 < importance["day"] < 0.7  # the two columns have the same spread
+
+
+def test_a_number_that_is_pure_noise_is_said_to_be():
+    random = np.random.default_rng(0)
+    trained = gdcli.boost({name: random.normal(size=600) for name in "xy"}, auto=True, rounds=10)
+    assert "no better than always guessing the mean. Check --target" in trained.message
+
+
+def test_the_picture_of_a_blend_follows_its_straight_line():
+    x = np.linspace(0.1, 7.3, 80)
+    trained = gdcli.boost({"x": x, "y": 3 * x - 10}, auto=True, rounds=2)
+    line = fit_panel(trained, Window()).moment(len(trained.rounds))[0]
+    assert np.interp(x, line.x, line.y) == pytest.approx(3 * x - 10, abs=0.2)
+    assert "rising from -0.62 to 8.02 " in str(trained.model)
+    assert "times the RMSE of the best model" in trained.message

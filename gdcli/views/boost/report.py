@@ -6,7 +6,7 @@ from statistics import stdev
 
 from gdcli.boosting.auto import MOST_ROUNDS, MOST_STUMPS
 from gdcli.boosting.losses import ADABOOST, POISSON, SQUARED
-from gdcli.boosting.measures import ClassEvaluation, Evaluation, NumberEvaluation, gives_class_away
+from gdcli.boosting.measures import ClassEvaluation, Evaluation, gives_class_away
 from gdcli.boosting.new_rows import Structure
 from gdcli.boosting.preparation import TableSummary
 from gdcli.boosting.result import TrainingResult
@@ -24,10 +24,11 @@ from gdcli.views.document import (
     Paragraph,
     ReportTable,
 )
-from gdcli.views.model.rules import findings, model_summary
+from gdcli.views.model.rules import figure_facts, findings, model_summary
 from gdcli.views.text import brief, fixed
 
 _MOST_IMPORTANT = 15
+_LEAST_GAIN = 0.99  # of the RMSE of guessing
 _NOTABLE_COST = 0.005  # of the loss
 
 Fact = tuple[str, str]
@@ -52,7 +53,8 @@ def measure_facts(result: TrainingResult, precision: int) -> list[Fact]:
     if unseen:
         label = "Test" if result.unseen else "Out-of-fold"
         tested = f"{beside_guessing(unseen.error, unseen)} ({_source(result, unseen, precision)})"
-        more = _more_facts(unseen, label, result, precision)
+        assert result.ensemble.unseen
+        _, *more = figure_facts(result.ensemble.unseen, label, precision)
         facts += _labelled([(f"{label} {loss}", tested), *more], unseen)
     return _cutoff_facts(result) + facts
 
@@ -103,27 +105,6 @@ def _source(result: TrainingResult, unseen: Evaluation, precision: int) -> str:
     elif len(unseen.curve) > len(result.rounds):
         source += ", each at its own last round"
     return f"{source}; standard deviation {fixed(stdev(folds), precision)}"
-
-
-def _more_facts(
-    unseen: Evaluation, label: str, result: TrainingResult, precision: int
-) -> Iterator[Fact]:
-    if isinstance(unseen, NumberEvaluation):
-        yield f"{label} R²", fixed(unseen.r_squared, precision)
-        yield f"{label} MAE", fixed(unseen.mean_absolute_error, precision)
-        return
-    assert isinstance(unseen, ClassEvaluation)
-
-    def against(found: float, guessed: float) -> str:
-        return f"{fixed(found, precision)}, against {fixed(guessed, precision)} for guessing"
-
-    if result.ensemble.cutoff:
-        yield "Balanced accuracy", against(unseen.balanced_accuracy, 0.5)
-    if ranking := unseen.ranking:
-        yield "AUC", against(ranking.auc, 0.5)
-        yield "Average precision", against(ranking.average_precision, ranking.positive_share)
-    if unseen.log_loss is not None:
-        yield "Log loss", fixed(unseen.log_loss, precision)
 
 
 def _cutoff_facts(result: TrainingResult) -> list[Fact]:
@@ -202,7 +183,9 @@ def _choice(result: TrainingResult) -> str:
     card = "This scorecard" if result.plan.depth == 1 else "A scorecard, from --depth 1,"
     if (cost := scorecard.loss / (blend.loss or math.inf) - 1) < _NOTABLE_COST:
         return f"{chosen}. {card} does about as well as the best model, or better."
-    return f"{chosen}. {card} has {cost:.0%} more {_judged_by(result)} than the best model."
+    loss = _judged_by(result)
+    more = f"{cost:.0%} more {loss} than" if cost < 1 else f"{1 + cost:,.1f} times the {loss} of"
+    return f"{chosen}. {card} has {more} the best model."
 
 
 def _judged_by(result: TrainingResult) -> str:
@@ -228,7 +211,9 @@ def _faults(result: TrainingResult) -> list[str]:
     which = "test" if result.repeated_rows else "unseen" if result.checked else "training"
     where = f"On the {which} rows it"
     faults = []
-    if not measured.beats_guessing:
+    # The folds that chose a model flatter it a little, even on pure noise.
+    is_slight = measured is result.out_of_fold and measured.error > _LEAST_GAIN * measured.baseline
+    if not measured.beats_guessing or (is_slight and not classes):
         faults.append(f"does no better than always guessing {guess_of(result)}")
     if isinstance(measured, ClassEvaluation):
         if never := measured.never_predicted:
@@ -270,7 +255,7 @@ def _remedy(result: TrainingResult) -> str:
         return "So few rows prove little." if result.unseen else "Try more --rounds or --depth."
     if not options.auto:
         return "Try --auto, which looks for the best model."
-    if measured.beats_guessing:
+    if measured.beats_guessing and result.schema.classes:
         return "To make a rare class count for more, give its rows a higher --weight."
     return "Check --target: these columns may say nothing about it."
 

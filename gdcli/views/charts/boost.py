@@ -68,7 +68,7 @@ def round_panel(result: TrainingResult, number: int | None, window: Window) -> P
 def classifier_panel(result: TrainingResult, window: Window) -> Panel:
     model, rows = result.ensemble, result.sample
     plane = Plane(result, range(len(rows.columns)), window)
-    grid = plane.grid([term.learner for term in model.terms])
+    grid = plane.grid([term.learner for term in model.terms], model.linear)
     of_cells, of_rows = RunningScores(model, grid.columns), RunningScores(model, rows.columns)
 
     def moment(rounds: int) -> list[Layer]:
@@ -165,12 +165,12 @@ def fit_panel(result: TrainingResult, window: Window) -> Panel:
     """A staircase over one column, or shades over two."""
     model, rows = result.ensemble, result.sample
     plane = Plane(result, range(len(rows.columns)), window)
-    grid = plane.grid([term.learner for term in model.terms])
+    grid = plane.grid([term.learner for term in model.terms], model.linear)
     scores, limits = RunningScores(model, grid.columns), padded_range(rows.labels, margin=0)
 
     def moment(rounds: int) -> list[Layer]:
         caption = Caption(f"The start, and {plural(rounds, 'tree')}")
-        sums = model.loss.predict(scores.after(rounds))
+        sums = model.numbers(scores.after(rounds))[:, None]
         if len(rows.columns) == 1:
             return [_staircase(grid, sums, _SUM, "prediction"), caption]
         name = f"predicted {result.schema.target.name}"
@@ -261,7 +261,7 @@ def _round_panel_for(schema: Schema, loss: Loss) -> RoundPanel | None:
 
 def possible_panels(training: Training) -> list[str]:
     """Known before the run."""
-    schema, has_unseen_rows = training.table.schema, training.options.has_unseen_rows
+    schema, options = training.table.schema, training.options
     has_rounds = bool(_round_panel_for(schema, training.plan.loss))
     is_flat = len(schema.features) <= 2
     return [
@@ -269,7 +269,7 @@ def possible_panels(training: Training) -> list[str]:
         *["round"] * (has_rounds and is_flat),
         *["classifier" if schema.classes else "fit"] * is_flat,
         "error",
-        *["roc"] * (has_unseen_rows and len(schema.classes) == 2),
+        *["roc"] * ((options.has_unseen_rows or options.auto) and len(schema.classes) == 2),
         *["predicted"] * (not schema.classes),
         "importance",
     ]
@@ -278,17 +278,17 @@ def possible_panels(training: Training) -> list[str]:
 def training_animation(result: TrainingResult) -> Animation:
     """Only on one or two columns can the whole model be seen."""
     schema, rounds, is_flat = result.schema, len(result.rounds), len(result.sample.columns) <= 2
-    numbers, evaluation = 1 + thinned(rounds), result.unseen or result.seen
+    numbers, evaluation = 1 + thinned(rounds), result.checked or result.seen
     one_round = _round_panel_for(schema, result.plan.loss)
     whole: dict[str, PanelMaker] = {}
     if is_flat:
         name, make = ("classifier", classifier_panel) if schema.classes else ("fit", fit_panel)
         whole[name] = lambda window: [make(result, window)]
     whole["error"] = lambda _: [error_panel(result, numbers)]
-    if isinstance(result.unseen, ClassEvaluation) and (ranking := result.unseen.ranking):
+    if isinstance(evaluation, ClassEvaluation) and (ranking := evaluation.ranking):
         whole["roc"] = lambda _: [roc_panel(ranking, schema.classes[1])]
     if isinstance(evaluation, NumberEvaluation):
-        is_unseen = result.unseen is not None
+        is_unseen = result.checked is not None
         whole["predicted"] = lambda _: [predicted_panel(evaluation, is_unseen, schema.target.name)]
 
     first = range(1, 1 + (rounds if rounds <= _ALL_ROUNDS else _STILL_PANELS - len(whole)))

@@ -7,6 +7,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from gdcli.boosting.calendar import MONTHS, WEEKDAYS
 from gdcli.boosting.model import Ensemble
 from gdcli.boosting.scorecard import Card
 from gdcli.data.columns import DAY, Column, Floats, Form, NumberColumn
@@ -86,6 +87,7 @@ def importance_panel(model: Ensemble) -> Panel:
 
 _MOST_CARDS, _MOST_AVERAGES = 12, 5
 _MOST_VALUES = 12
+_IN_ORDER = {"weekday": (*WEEKDAYS[4:], *WEEKDAYS[:4]), "month": MONTHS, "hour": ()}  # from Monday
 _CLASS_SPREAD = 0.4  # of a value's band, so that classes with equal points stay apart
 
 
@@ -138,11 +140,12 @@ def _card_panel(
     """The axes come from the `final` card, so that they hold still in an animation."""
     feature, classes = final.feature, model.schema.classes
     values = _named_values(final, common)
+    others = [] if feature.part else ["(other)" if values else "(present)"]
     if corners := _corners(final):
         limits = window.x or _around(corners, feature.form)
         ticks = ticks_for(feature.form, limits)
     else:
-        names = [*values, "(other)" if values else "(present)", *["(missing)"] * feature.missing]
+        names = [*values, *others, *["(missing)"] * feature.missing]
         limits, ticks = (-0.5, len(names) - 0.5), list(enumerate(names))
 
     def moment(step: int) -> list[Layer]:
@@ -157,7 +160,7 @@ def _card_panel(
             return layers + [Caption(f"if missing: {missing}")] * feature.missing
         lines = [
             *(card.categories.index(v) if v in card.categories else -2 for v in values),
-            -2,
+            *[-2] * len(others),
             *[-1] * feature.missing,
         ]
         shifts = _CLASS_SPREAD * (np.array(votes) / len(votes) - 0.5 + 0.5 / len(votes))
@@ -174,6 +177,8 @@ def _card_panel(
 
 def _named_values(card: Card, common: Sequence[str]) -> list[str]:
     """Those whose points lie furthest from the rest, and then common ones that no learner names."""
+    if card.feature.part:
+        return list(_IN_ORDER[card.feature.part])
     distances = np.abs(card.points - card.points[-2]).max(axis=1)[: len(card.categories)]
     telling = (card.categories[line] for line in np.argsort(-distances, stable=True))
     return sorted(list(dict.fromkeys([*telling, *common]))[:_MOST_VALUES])

@@ -8,6 +8,7 @@ import numpy as np
 
 from gdcli.boosting.model import Ensemble
 from gdcli.boosting.result import TrainingResult
+from gdcli.boosting.scorecard import Linear
 from gdcli.data.columns import Column, Floats, Mask, NumberColumn, TextColumn
 from gdcli.trees.tree import Stump, Tree
 from gdcli.views.charts.picture import INK, Caption, Layer, Panel, Series
@@ -50,8 +51,10 @@ class Axis:
         named = list(enumerate(self.column.labels))
         return named[:: 1 + (len(named) - 1) // _MOST_NAMES]
 
-    def edges(self, learners: Sequence[Stump | Tree]) -> Floats:
-        """Of the cells within which no learner changes its mind."""
+    def edges(self, learners: Sequence[Stump | Tree], linear: Linear) -> Floats:
+        """Of the cells within which no learner changes its mind, or along a slope of small ones."""
+        if isinstance(self.column, NumberColumn) and self.index in linear:
+            return np.linspace(*self.limits, _MOST_EDGES)
         cuts: Sequence[float] = []
         if isinstance(self.column, NumberColumn):
             cuts = [cut for learner in learners for cut in _thresholds(learner, self.index)]
@@ -112,9 +115,10 @@ class Plane:
             self.y.places(self.y.index is not None or len(rows) > _FEW_ROWS),
         )
 
-    def grid(self, learners: Sequence[Stump | Tree]) -> CellGrid:
+    def grid(self, learners: Sequence[Stump | Tree], linear: Linear | None = None) -> CellGrid:
         """For learners that ask about no other columns than the plane's."""
-        x, y = self.x.edges(learners), self.y.edges(learners if self.y.index is not None else [])
+        x = self.x.edges(learners, linear or {})
+        y = self.y.edges(learners if self.y.index is not None else [], linear or {})
         across, up = np.meshgrid(x[:-1], y[:-1])
         columns = [self.x.cells_from(across.ravel())] * len(self._rows.columns)
         if self.y.index is not None:

@@ -1,18 +1,25 @@
-"""`gdcli predict`: the input's cells, then what the model makes of them."""
+"""`predict` and `--save-predictions`: the input's cells, then what the model makes of them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.table_file import Batch
+from gdcli.boosting.model import Ensemble
+from gdcli.data.table_file import Batch, TableFile, spelled
 from gdcli.data.text import from_bytes, matches, starts_and_bytes
-from gdcli.predict.predicted import PredictedTable
+from gdcli.predict.boosted import answer_names, answers
+from gdcli.predict.predicted import PredictedTable, make_room
 from gdcli.views.document import Cell, ReportTable, text_line
 from gdcli.views.records import Record, Records, csv_line, json_line
 from gdcli.views.text import CONTROL, FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, csv_cell
+
+if TYPE_CHECKING:
+    from gdcli.boosting.measures import Scored
+    from gdcli.boosting.result import TrainingResult
 
 # Cells that `csv_cell` is sure to leave alone. It has the last word on any other.
 _SPECIAL = CONTROL[1:-1] + NEEDS_QUOTES[1:-1]
@@ -117,3 +124,32 @@ def prediction_table(table: PredictedTable) -> ReportTable:
         return [int(positions[index]) + 1, *(blank if c is None else c for c, blank in cells)]
 
     return ReportTable(["Row", *table.headers], len(positions), row)
+
+
+def prediction_lines(result: "TrainingResult", file: TableFile) -> Iterator[str]:
+    """CSV, in the order of `file`, which the rows were read from. `--cv` adds each row's fold."""
+    added = pa.concat_tables(
+        _answers(result.ensemble, fold, number if len(result.held_out) > 1 else None)
+        for number, fold in enumerate(result.held_out, 1)
+    )
+    lines = np.concatenate([fold.rows.lines for fold in result.held_out])
+    order = np.argsort(lines)
+    added, lines = added.take(order).combine_chunks(), lines[order]
+
+    def write(batch: Batch) -> str:
+        places = np.searchsorted(lines, batch.lines).clip(max=len(lines) - 1)
+        is_unseen = lines[places] == batch.lines
+        if not is_unseen.any():
+            return ""
+        beside = [column.chunk(0).take(places[is_unseen]) for column in added.columns]
+        return csv_rows([*map(spelled, batch.take(is_unseen).columns), *beside])
+
+    yield csv_line([*make_room(file.names, added.column_names), *added.column_names])
+    yield from filter(None, file.scan(write))
+
+
+def _answers(model: Ensemble, fold: "Scored", number: int | None) -> pa.Table:
+    """As `predict` would give them, from the model that did not see these rows."""
+    model = replace(model, calibration=fold.calibration)
+    table = pa.table(answers(model, fold.scores, fold.cutoff), answer_names(model))
+    return table.append_column("fold", pa.repeat(number, len(table))) if number else table

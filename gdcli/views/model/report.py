@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.boosting.losses import ADABOOST, Poisson
-from gdcli.boosting.model import MEASURES, ColumnProfile, Ensemble
+from gdcli.boosting.model import ColumnProfile, Ensemble
 from gdcli.boosting.scorecard import Card
 from gdcli.data.columns import Floats, Form
 from gdcli.data.schema import Schema
@@ -25,7 +25,7 @@ from gdcli.views.document import (
     ReportTable,
     text_line,
 )
-from gdcli.views.model.rules import Pairs, condition, findings, model_summary
+from gdcli.views.model.rules import Pairs, condition, figure_facts, findings, model_summary
 from gdcli.views.records import Record, Records, csv_line, json_line
 from gdcli.views.text import brief, fixed
 
@@ -55,12 +55,7 @@ def _model_facts(model: Ensemble, precision: int) -> Facts:
         cutoff = brief(model.cutoff, precision)
         facts.append(("Cutoff", f"{schema.classes[1]} from a probability of {cutoff} up"))
     if unseen := model.unseen:
-        facts.append(("Tested on", unseen.rows))
-        for name, value in unseen.measures.items():
-            text = fixed(value, precision)
-            if name in unseen.guessing:
-                text += f", against {fixed(unseen.guessing[name], precision)} for guessing"
-            facts.append((f"Test {MEASURES[name]}", text))
+        facts += [("Tested on", unseen.rows), *figure_facts(unseen, "Test", precision)]
     return Facts(facts)
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 
-from gdcli.boosting.model import Driver, Ensemble, UnseenFigures
+from gdcli.boosting.model import MEASURES, Driver, Ensemble, UnseenFigures
 from gdcli.data.schema import Schema
 from gdcli.errors import listing, plural
 from gdcli.trees.tree import Question, Stump, Tree
 from gdcli.views.formats import DEFAULT_PRECISION
-from gdcli.views.text import brief
+from gdcli.views.text import brief, fixed
 
 Pairs = Mapping[int, Sequence[str]]  # the values of each text column that has just two
 _NO_PAIRS: Pairs = MappingProxyType({})
@@ -23,6 +23,14 @@ def model_summary(model: Ensemble) -> str:
     if model.linear:
         learners = f"a linear part and {learners}" if model.terms else "a linear model"
     return f"{learners} on {plural(len(model.columns), 'column')}"
+
+
+def figure_facts(unseen: UnseenFigures, label: str, precision: int) -> Iterator[tuple[str, str]]:
+    for name, value in unseen.measures.items():
+        text = fixed(value, precision)
+        if name in unseen.guessing:
+            text += f", against {fixed(unseen.guessing[name], precision)} for guessing"
+        yield MEASURES[name].format(label), text
 
 
 def findings(model: Ensemble) -> list[str]:

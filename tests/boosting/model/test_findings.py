@@ -78,7 +78,7 @@ def test_a_page_opens_with_findings_and_the_report_has_the_figures(gdcli, model_
     assert gdcli("show", "model.json").stdout.splitlines()[2:5] == [
         "Tested on   80 other staff",
         "Test error  0.0040, against 0.4000 for guessing",
-        "Test AUC    0.9000",
+        "AUC         0.9000",
     ]
     assert gdcli.json("show", "model.json")["unseen"] == unseen._asdict()
 
