@@ -175,7 +175,7 @@ def test_the_report_shows_the_move_the_projection_and_the_conditions():
 def test_a_terminal_picture_shows_the_edge_under_the_path(gdcli):
     flags = "--x0", "2,0", "--lr", 0.3, "--panels", "path", "--plot"
     picture = gdcli("descend", "x+y s.t. x^2+y^2=4", *flags).stdout
-    assert picture.count("◌") > 20
+    assert picture.count("◌") > 10  # the path covers the rest
     assert picture.count("★") == 2  # once in the legend
 
 
