@@ -6,6 +6,7 @@ options and refuse the same values in the same words.
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cache
 from inspect import Parameter, signature
@@ -109,11 +110,14 @@ class Number(Kind):
     def check(self, flag: str, value: Any) -> float:
         if isinstance(value, str) and "," in value:
             raise refusal(flag, "one number, with a decimal point", value)
-        if not _is(value, Real) or not -math.inf < value < math.inf:
+        number = math.nan
+        with suppress(OverflowError):  # a whole number may be too large for a float
+            number = float(value) if _is(value, Real) else number
+        if not math.isfinite(number):
             raise refusal(flag, "a finite number", value)
-        if not (self._least <= value <= self._most and self._above < value < self._below):
+        if not (self._least <= number <= self._most and self._above < number < self._below):
             raise refusal(flag, f"a number in the range {self.span}", value)
-        return float(value)
+        return number
 
 
 SHARE = Number(above=0, below=1)

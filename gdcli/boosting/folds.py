@@ -20,6 +20,7 @@ from gdcli.boosting.splitters import (
     Division,
     Splitter,
     inner_fold_count,
+    scale_fold_count,
 )
 from gdcli.errors import Listener
 
@@ -58,12 +59,12 @@ class Folds:
         """As many as it takes to choose the cutoff, and to scale AdaBoost's probabilities."""
         data = self.rows.data
         if isinstance(cutoff, str):
-            divisions = self.splitter.inner_divisions(data)
+            divisions, count = self.splitter.inner_divisions(data), inner_fold_count(data)
         elif plan.loss == ADABOOST and data.size >= FEWEST_ROWS_FOR_FOLDS:
-            divisions = self.splitter.scale_divisions(data)
+            divisions, count = self.splitter.scale_divisions(data), scale_fold_count(data)
         else:
             return []
-        self.listener.begin("Fitting the probabilities", inner_fold_count(data) * plan.most_rounds)
+        self.listener.begin("Fitting the probabilities", count * plan.most_rounds)
         return self.run(self.start(division, plan) for division in divisions)
 
     def start(self, division: Division, plan: Plan, with_curve: bool = False) -> Fold:

@@ -18,8 +18,9 @@ from gdcli.data.columns import Floats, Integers, Mask
 INNER_FOLDS = 5
 FEWEST_ROWS_FOR_FOLDS = 30  # folds of a smaller table tell nothing
 # So many held-out scores, with so many rows outside the commonest class, stand for all five folds.
-_ENOUGH_SCORES, _ENOUGH_RARE_ROWS = 10_000, 500
-LARGE_TABLE = INNER_FOLDS * _ENOUGH_SCORES  # one fold is enough
+_ENOUGH_TO_CHOOSE = 10_000, 500
+_ENOUGH_TO_SCALE = 500, 200  # one number that is fitted to n rows costs 1 / 2n in log loss
+LARGE_TABLE = 50_000  # one fold is enough
 _MOST_SAMPLED_ROWS = 250_000
 _GROUPS_PER_NEWCOMER = 3  # where groups last through time, one of so many stands in for a new one
 
@@ -51,11 +52,9 @@ class Splitter(ABC):
 
     def scale_divisions(self, data: Dataset) -> Iterator[Division]:
         """Enough to fit the scale of the probabilities: on a large table, one fold of a sample."""
-        if len(data) < LARGE_TABLE:
-            return self.inner_divisions(data)
         if len(data) > _MOST_SAMPLED_ROWS:
             data = data.take(np.sort(self._random().permutation(len(data))[:_MOST_SAMPLED_ROWS]))
-        return self._inner(data, 1)
+        return self._inner(data, scale_fold_count(data))
 
     def _inner(self, data: Dataset, wanted: int) -> Iterator[Division]:
         if (most := self.most_folds(data)) < 2:  # as in an early fold that has only one day
@@ -173,11 +172,19 @@ class InTimeOrder(Splitter):
         return Division(data.take(earlier), data.take(later))
 
 
-def inner_fold_count(data: Dataset) -> int:
+def inner_fold_count(data: Dataset, enough: tuple[int, int] = _ENOUGH_TO_CHOOSE) -> int:
     """How many of the five folds are worth running."""
     rare_rows = len(data) - np.bincount(data.labels).max() if data.classes else len(data)
-    share = max(_ENOUGH_SCORES / (len(data) * data.votes), _ENOUGH_RARE_ROWS / max(rare_rows, 1))
+    share = max(enough[0] / (len(data) * data.votes), enough[1] / max(rare_rows, 1))
     return math.ceil(INNER_FOLDS * min(share, 1))
+
+
+def scale_fold_count(data: Dataset) -> int:
+    """Rows of one group or one stretch of time are alike, and so tell less than their number."""
+    if len(data) >= LARGE_TABLE:
+        return 1
+    are_alike = data.groups is not None or data.times is not None
+    return inner_fold_count(data, _ENOUGH_TO_CHOOSE if are_alike else _ENOUGH_TO_SCALE)
 
 
 def _parted(data: Dataset, held_out: Mask) -> Division:

@@ -84,6 +84,7 @@ def test_no_model_is_a_result_until_the_model_is_asked_for():
         ({"round": 3}, "no option 'round'"),
         ({"task": "ranking"}, "--task needs"),
         ({"cutoff": "best"}, "--cutoff needs"),
+        ({"lr": 10**400}, "--lr needs a finite number"),
         ({"depth": 0}, "--depth needs"),
         ({"thresholds": 3}, "--thresholds needs"),
         ({"lr": 0.5, "fractions": True}, "--fractions needs --lr 1"),

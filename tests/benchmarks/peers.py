@@ -99,29 +99,6 @@ def lightgbm_script(path, target=-1, header="header", depth=1):
     print(_train_lightgbm(*_arrays(path, target, header), depth).num_trees())
 
 
-def lightgbm_search(path, target, header, folds):
-    """What `--auto` does: each depth until rounds stop helping, then the best on all the rows.
-
-    It runs the first `folds` of five stratified folds.
-    """
-    import lightgbm
-    import numpy as np
-
-    x, labels = _arrays(path, target, header)
-    rows, tried = lightgbm.Dataset(x, labels, params={"verbose": -1}), []
-    numbers = np.lexsort([np.random.default_rng(0).random(len(x)), labels]).argsort() % 5
-    parts = [
-        (np.flatnonzero(numbers != n), np.flatnonzero(numbers == n)) for n in range(int(folds))
-    ]
-    for depth in (1, 4, 8):
-        settings, patience = _settings(labels, depth), lightgbm.early_stopping(20, verbose=False)
-        curves = lightgbm.cv(settings, rows, 400, folds=parts, callbacks=[patience])
-        losses = next(curve for name, curve in curves.items() if name.endswith("-mean"))
-        tried.append((min(losses), depth, len(losses)))
-    _, depth, rounds = min(tried)
-    print(depth, lightgbm.train(_settings(labels, depth), rows, rounds).num_trees())
-
-
 def lightgbm_save(path, model, depth, rounds):
     import lightgbm
 
