@@ -162,6 +162,15 @@ def test_pictures_have_each_groups_error_bars_and_weighted_residuals():
     assert second(residuals, "dots") == pytest.approx((y - fitted) / errors)
 
 
+@pytest.mark.parametrize(
+    ("unit", "text"), [(1, "m = 2.900 ± 0.050"), (1e-9, "m = (2.900 ± 0.050)e-9")]
+)
+def test_a_picture_states_a_parameter_to_the_digits_of_its_error(unit, text):
+    run = descend("y = m*x", data={"x": [1], "y": [2.9 * unit]}, sigma=0.05 * unit)
+    (panel,) = run.animation().picture(Framing(("fit",))).panels
+    assert panel.moment(len(run.epochs))[-1].text.replace("\xa0", " ") == text
+
+
 # Reading a curve backwards.
 
 STANDARDS = np.repeat([1, 2, 5, 10, 20, 40.0], 2)

@@ -109,10 +109,12 @@ def _estimates(equation: FittedEquation) -> Iterator[Caption]:
     stated, errors = [], equation.quality.standard_errors
     for (name, x), error in zip(equation.parameters.items(), errors, strict=True):
         text = label_number(x)
-        if error > 0:
-            decimals = 1 - math.floor(math.log10(error))
-            digits = max(1, decimals + 1 + math.floor(math.log10(abs(x) or error)))
-            text = f"{label_number(round(x, decimals), digits)} ± {label_number(error, 2)}"
+        if 0 < error < math.inf:
+            power = math.floor(math.log10(error))
+            unit = 0 if -5 < power < 4 else math.floor(math.log10(max(abs(x), error)))
+            pair = (f"{y / 10.0**unit:.{max(0, 1 - power + unit)}f}" for y in (x, error))
+            text = " ± ".join(pair).replace("-", "−")
+            text = f"({text})e{unit}" if unit else text
         stated.append(f"{name} = {text}".replace(" ", "\xa0"))
     if len(stated) <= _MOST_STATED:
         yield Caption(",  ".join(stated))
@@ -256,9 +258,9 @@ def _residual_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, windo
         layers += rows.dots(rows.residuals, colour, name)
     if len(all_rows) == 1 and (fit := quality_of(all_rows[0].outcome)):
         freedom = f"on {plural(fit.spare_rows, 'degree')} of freedom"
-        chi_squared, rmse = f"χ² = {label_number(fit.residual_sum)}", label_number(fit.rmse)
-        is_tested = fit.has_known_errors and not fit.shared
-        layers.append(Caption(f"{chi_squared} {freedom}" if is_tested else f"RMSE = {rmse}"))
+        name = "χ²" if fit.has_known_errors else "residual sum"
+        weighted = f"{name} = {label_number(fit.residual_sum)} {'' if fit.shared else freedom}"
+        layers.append(Caption(weighted if weighting else f"RMSE = {label_number(fit.rmse)}"))
     return replace(panel, layers=layers)
 
 
