@@ -215,3 +215,11 @@ def test_the_picture_of_a_blend_follows_its_straight_line():
     assert np.interp(x, line.x, line.y) == pytest.approx(3 * x - 10, abs=0.2)
     assert "rising from -0.62 to 8.02 " in str(trained.model)
     assert "times the RMSE of the best model" in trained.message
+
+
+def test_a_class_that_the_weekday_settles_draws_no_advice():
+    days = np.datetime64("2024-01-01") + np.arange(70)
+    table = {"day": days.astype(str), "open": np.where(np.arange(70) % 7 == 6, "no", "yes")}
+    trained = gdcli.boost(table, auto=True, rounds=10, shuffle=True)
+    assert trained.out_of_fold.error == 0
+    assert not {"--drop.", "--rounds"} & set(trained.message.split())

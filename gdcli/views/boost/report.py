@@ -198,7 +198,8 @@ def _giveaway(result: TrainingResult) -> str:
     if is_small or not sample.classes or result.stop is Stop.PERFECT:
         return ""
     for place in list(result.ensemble.importance())[:1]:
-        if gives_class_away(column := sample.columns[place], sample.labels):
+        column, is_derived = sample.columns[place], result.schema.features[place].part
+        if not is_derived and gives_class_away(column, sample.labels):
             return (
                 f"'{column.name}' nearly gives the class away on its own. If it is known only "
                 "afterwards, leave it out with --drop."
@@ -274,7 +275,8 @@ def _is_still_improving(result: TrainingResult) -> bool:
     """Whether more rounds than were allowed are likely to help."""
     if result.candidates:
         chosen = dict(result.plan.parts) or {result.plan}
-        return any(tried.is_cut_short for tried in result.candidates if tried.plan in chosen)
+        errs = bool(result.out_of_fold and result.out_of_fold.error)  # log loss falls for ever
+        return errs and any(c.is_cut_short for c in result.candidates if c.plan in chosen)
     if result.stop is not Stop.ROUNDS or not (result.unseen or result.plan.loss == ADABOOST):
         return False  # in gradient boosting the training loss always falls, which proves nothing
     *earlier, last = (
