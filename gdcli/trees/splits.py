@@ -53,11 +53,9 @@ class Growth(NamedTuple):
 # These are compiled as they stand.
 
 
-def merit(pull: Any, mass: Any, all_pull: Any, all_mass: Any, l2: float) -> Any:
-    """From G and H on one side and on both, with a single division."""
-    one, other = 1.0 * pull, 1.0 * (all_pull - pull)
-    one_mass, other_mass = mass + l2, (all_mass - mass) + l2
-    return (one * one * other_mass + other * other * one_mass) / (one_mass * other_mass)
+def merit(pull: Any, mass: Any, other_pull: Any, other_mass: Any) -> Any:
+    """From G and H + l2 on each side, as floats, with a single division."""
+    return (pull * pull * other_mass + other_pull * other_pull * mass) / (mass * other_mass)
 
 
 def tie_with(best: float) -> float:
@@ -213,10 +211,10 @@ def merits(sides: Ticks, missing: Ticks, total: Ticks, rules: Rules) -> Floats:
     compares = (rows > 0) & (rows < all_rows - gaps)
 
     def rate(above: Ticks) -> Floats:
+        pull, mass = above[..., 0], above[..., 1] >> bits
+        other_pull, other_mass = total[:, :1] - pull, (total[:, 1:] >> bits) - mass
         with np.errstate(invalid="ignore", divide="ignore"):  # an empty side is not allowed
-            of_votes = merit(
-                above[..., 0], above[..., 1] >> bits, total[:, :1], total[:, 1:] >> bits, rules.l2
-            )
+            of_votes = merit(1.0 * pull, mass + rules.l2, 1.0 * other_pull, other_mass + rules.l2)
         count = above[0, :, 1] & mask
         is_allowed = compares & (np.minimum(count, all_rows - count) >= rules.least)
         return np.where(is_allowed, sum(of_votes), NO_MERIT)  # NumPy's sum has an order of its own

@@ -145,6 +145,18 @@ def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: A
 
 
 @helper
+def _as_float(whole: int) -> float:
+    """Exactly `float(whole)`, which most processors cannot do for several numbers at once.
+
+    Each half of its bits becomes the last digits of a large float, which is then subtracted.
+    """
+    bits = u64(whole)
+    high = u64(bits >> u64(32) ^ u64(0x4530000080000000)).view(np.float64)
+    low = u64(bits & u64(0xFFFFFFFF) | u64(0x4330000000000000)).view(np.float64)
+    return float((high - (2.0**84 + 2.0**63 + 2.0**52)) + low)
+
+
+@helper
 def _rate(
     sides: Array, places: tuple[int, int, int], total: Array, rules: Rules, found: Array
 ) -> float:
@@ -169,9 +181,13 @@ def _rate(
                 at, slot = u64(vote * sides.shape[1] + place), u64(place)
                 pull = flat[u64(2) * at] + gap_pull * joins
                 mass = flat[u64(2) * at + u64(1)] + gap_mass * joins
+                weight = np.int64(u64(mass) >> u64(bits))
                 earlier = found[u64(joins), slot]
                 value = (earlier if vote else 0.0) + merit(
-                    pull, mass >> bits, all_pull, all_mass, l2
+                    _as_float(pull),
+                    _as_float(weight) + l2,
+                    _as_float(all_pull - pull),
+                    _as_float(all_mass - weight) + l2,
                 )
                 value = value if (fewest <= mass & mask) & (mass & mask <= most) else NO_MERIT
                 found[u64(joins), slot] = value
