@@ -294,10 +294,10 @@ class Ensemble:
         """The most questions that a learner asks of one row, counting any stump as one."""
         return max([1, *(tree.depth for tree, _ in self.trees)])
 
-    @property
+    @computed_once
     def is_scorecard(self) -> bool:
         """Whether each column adds its points whatever the other columns hold."""
-        return self.depth == 1
+        return all(tree.depth <= 1 for tree, _ in self.trees)
 
     def importance(self) -> dict[int, float]:
         """Each used column's share of the effect on the training rows, largest first."""

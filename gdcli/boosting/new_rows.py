@@ -64,11 +64,11 @@ class Structure:
         who = _NAMES_WHO.fullmatch(self.group or "")
         return _WHO.get(who[1].lower()) if who else None
 
-    def in_words(self, held_out: Sequence[Dataset]) -> str:
+    def in_words(self, held_out: Sequence[Dataset], kind: str) -> str:
         """What some held-out rows are, such as "80 other patients"."""
         size = sum(part.size for part in held_out)
         noun = "case" if held_out[0].are_counts else "row"
-        rows = plural(size, f"{'later' if self.time else 'unseen'} {noun}")
+        rows = plural(size, f"{'later' if self.time else kind} {noun}")
         if not self.group:
             return rows
         numbers = [part.groups for part in held_out if part.groups is not None]

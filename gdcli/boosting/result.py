@@ -84,7 +84,8 @@ class TrainingResult:
             rows = plural(self.checked.rows, "test row")
             return f"{rows}, {self.repeated_rows:,} of which training also had"
         is_divided = self.options.holdout or self.options.cv or not self.unseen
-        return (self.table.structure if is_divided else Structure()).in_words(self.checked.parts)
+        structure = self.table.structure if is_divided else Structure()
+        return structure.in_words(self.checked.parts, "unseen" if self.unseen else "out-of-fold")
 
 
 def with_evidence(

@@ -3,6 +3,7 @@
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 numba = pytest.importorskip("numba")
@@ -51,3 +52,12 @@ def test_a_kernel_with_nowhere_to_be_cached_still_runs():
     namespace = {}
     exec("def double(x): return 2 * x", namespace)
     assert kernel(namespace["double"])(4) == 8
+
+
+def test_the_quick_conversion_to_floats_is_exact():
+    from gdcli.trees.compiled.splits import _as_float
+
+    random = np.random.default_rng(0)
+    wholes = random.integers(-(2**63), 2**63, 3000) >> random.integers(64, size=3000)
+    wholes = [*wholes.tolist(), 0, -1, 2**53 + 1, -(2**53) - 1, 2**63 - 1, -(2**63)]
+    assert list(map(_as_float, wholes)) == list(map(float, wholes))

@@ -181,7 +181,7 @@ def _rate(
                 at, slot = u64(vote * sides.shape[1] + place), u64(place)
                 pull = flat[u64(2) * at] + gap_pull * joins
                 mass = flat[u64(2) * at + u64(1)] + gap_mass * joins
-                weight = np.int64(u64(mass) >> u64(bits))
+                weight = int(np.int64(u64(mass) >> u64(bits)))
                 earlier = found[u64(joins), slot]
                 value = (earlier if vote else 0.0) + merit(
                     _as_float(pull),
