@@ -2,9 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from itertools import islice, product
 from typing import Protocol
 
@@ -14,7 +14,7 @@ from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.lowest.lookout import Lookout
 from gdcli.descent.options import DTYPES, DescentOptions
 from gdcli.descent.problem import Formula, Problem, pose
-from gdcli.descent.run import Running, Trace
+from gdcli.descent.run import Run, Trace, negated
 from gdcli.descent.start import Start, points_around
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose, near_radius
@@ -31,43 +31,10 @@ class Finder(Protocol):
     def lower_minimum(self, diagnosis: Diagnosis) -> Landmark | None: ...
 
 
-@dataclass(frozen=True)
-class Results:
-    """Each run by its label. A lone run's label is empty."""
-
-    outcomes: Mapping[str, Diagnosis]
-    traces: Mapping[str, Trace]  # empty unless the runs were recorded
-    explained: int = 0  # how many epochs are to be worked through
-
-    @cached_property
-    def best(self) -> str:
-        """One with an answer, and then the furthest down."""
-
-        def rank(label: str) -> tuple[bool, float]:
-            outcome = self.outcomes[label]
-            value = -outcome.value if outcome.run.problem.maximize else outcome.value
-            return not outcome.has_answer, math.inf if math.isnan(value) else value
-
-        return min(self.outcomes, key=rank)
-
-    @property
-    def problem(self) -> Problem:
-        """The best run's. The others differ only in their start."""
-        return self.outcomes[self.best].run.problem
-
-    @property
-    def has_answer(self) -> bool:
-        return self.outcomes[self.best].has_answer
-
-    def only(self, label: str) -> "Results":
-        """One of the runs, as if it had been alone."""
-        return Results({"": self.outcomes[label]}, {"": self.traces[label]}, self.explained)
-
-
 class Experiment:
-    """Read each run's `epochs` as they are computed, or go straight to the `results`.
+    """Read each run's `epochs` as they are computed, or go straight to the `result`.
 
-    Unless it is asked to `record`, it keeps nothing, so any number of epochs fits in memory.
+    Unless it `is_recorded`, it keeps nothing, so any number of epochs fits in memory.
     """
 
     def __init__(
@@ -76,21 +43,19 @@ class Experiment:
         options: DescentOptions,
         listener: Listener,
         finder: Finder | None = None,
+        explained: int = 0,
+        is_recorded: bool = False,
+        any_width: bool = False,
     ) -> None:
         self.formula = formula
-        self._outcomes: dict[str, Diagnosis] = {}
-        self._traces: dict[str, Trace] = {}
-        self.explained, self._any_width = 0, False
         self._options, self._finder, self._listener = options, finder, listener
-        self._is_recorded = False
+        self._new_trace = partial(Trace, len(formula.variables), explained, any_width)
+        self._is_recorded = is_recorded
+        self._outcomes: dict[str, Diagnosis] = {}
         self._lookout: Lookout | None = None
 
-    def record(self, explained: int = 0, any_width: bool = False) -> None:
-        """Keep a trace of each run. Call it before any epoch is read."""
-        self._is_recorded, self.explained, self._any_width = True, explained, any_width
-
     @cached_property
-    def runs(self) -> dict[str, Running]:
+    def runs(self) -> dict[str, Run]:
         """Each by its label, ready to start. Finding the starts may take a search."""
         settings = self._options.settings(has_data=bool(self.formula.data))
         for each in settings.values():
@@ -98,7 +63,7 @@ class Experiment:
         problem_from, runs = cache(self._problem), {}
         for how, where in product(settings, self._options.starts()):
             problem = problem_from(where, bool(self._finder) and settings[how].is_damped_newton)
-            runs[f"{how} {where}".strip()] = Running(problem, settings[how])
+            runs[f"{how} {where}".strip()] = Run(problem, settings[how])
         return runs
 
     @np.errstate(all="ignore")  # a start may have no value, and the verdict says so
@@ -122,33 +87,50 @@ class Experiment:
         return problem
 
     def epochs(self, label: str) -> Iterator[Epoch]:
-        run = self.runs[label]
+        """As the user's function has them."""
+        run, trace = self.runs[label], self._new_trace()
         self._listener.begin("Descending", run.settings.most_epochs)
-        if self._is_recorded:
-            self._traces[label] = Trace(len(run.problem.start), self.explained, self._any_width)
-        trace, advance = self._traces.get(label), self._listener.advance
-        for epoch in run:
-            advance()
-            if trace is not None:
+        for epoch in self._upright(run):
+            self._listener.advance()
+            if self._is_recorded:
                 trace.add(epoch)
             yield epoch
-        if trace is not None and self._options.fractions:
+        if self._is_recorded and self._options.fractions:
             from gdcli.descent.worksheet import exact_epochs
 
-            trace.exact = exact_epochs(run.finished, trace)
-        outcome = diagnose(run.finished)
-        if self._lookout and self._lookout.ends_in_a_fall(outcome.optimum):
-            outcome = replace(outcome, verdict=Verdict.UNBOUNDED, landmark=None, cure=None)
-        lower = self._finder.lower_minimum if self._finder else None
-        self._outcomes[label] = replace(outcome, find_lower=lower, lookout=self._lookout)
-        if self._lookout and outcome.optimum:
-            self._lookout.minima.append(outcome.optimum)
+            trace.exact = list(self._upright(exact_epochs(run, trace)))
+        self._outcomes[label] = replace(self._outcome(run), trace=trace, label=label)
 
-    def results(self) -> Results:
+    def result(self) -> Diagnosis:
+        """Of the best run: one with an answer, and then the furthest down."""
         for label in self.runs:
             if label not in self._outcomes:
                 deque(self.epochs(label), maxlen=0)
-        return Results(self._outcomes, self._traces, self.explained)
+
+        def rank(outcome: Diagnosis) -> tuple[bool, float]:
+            value = -outcome.value if self._options.maximize else outcome.value
+            return not outcome.has_answer, math.inf if math.isnan(value) else value
+
+        outcomes = tuple(self._outcomes.values())
+        best = min(outcomes, key=rank)
+        return replace(best, compared=outcomes) if len(outcomes) > 1 else best
+
+    # Runs and verdicts only ever descend. To climb they descend -f, which is undone here.
+
+    def _upright(self, epochs: Iterable[Epoch]) -> Iterable[Epoch]:
+        return map(negated, epochs) if self._options.maximize else epochs
+
+    def _outcome(self, run: Run) -> Diagnosis:
+        found = diagnose(run)
+        if self._options.maximize:
+            verdict, landmark = found.verdict.mirrored, found.landmark and found.landmark.mirrored
+            found = replace(found, verdict=verdict, value=0 - found.value, landmark=landmark)
+        if self._lookout and self._lookout.ends_in_a_fall(found.optimum):
+            found = replace(found, verdict=Verdict.UNBOUNDED, landmark=None, cure=None)
+        if self._lookout and found.optimum:
+            self._lookout.minima.append(found.optimum)
+        lower = self._finder.lower_minimum if self._finder else None
+        return replace(found, find_lower=lower, lookout=self._lookout)
 
 
 def _with_a_useful_start(problem: Problem, untyped: Sequence[str]) -> Problem:

@@ -75,7 +75,3 @@ class Optimizer(Protocol):
 
 class NoStepError(Exception):
     """Its message is a sentence that names the cause."""
-
-    def __init__(self, message: str, when_climbing: str = "") -> None:
-        super().__init__(message)
-        self.when_climbing = when_climbing or message  # as --maximize sees it, upside down

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
-from math import hypot
+from typing import Self
 
 import numpy as np
 
@@ -41,9 +41,8 @@ class StopRule:
 
     def __call__(self, epoch: Epoch) -> bool:
         is_stuck = epoch.error == 0 and len(self._recent) > 1 and self._recent[-2].error == 0
-        is_pinned = (
-            epoch.move.beyond and self._settings.optimizer.recipe.usual_rate
-        )  # until it turns
+        # Momentum may press against a wall for many epochs, and then turn.
+        is_pinned = epoch.move.beyond and self._settings.optimizer.recipe.usual_rate
         if self._settings.is_the_articles or (is_stuck and not is_pinned):
             return True
         return not self._is_gaining_digits(epoch) and self._is_stationary(epoch)
@@ -80,13 +79,13 @@ _RECENT_NUMBERS = 100_000
 _MANY_VARIABLES = 10  # beyond which a matrix for each epoch would add up
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
-    """All that a verdict is drawn from."""
+    """Yields the epochs of the objective, which is minimised, and keeps what a verdict needs."""
 
     problem: Problem
     settings: Settings
-    recent: tuple[Epoch, ...]  # the last epochs, in terms of the objective, which is minimised
+    recent: tuple[Epoch, ...] = ()  # the last epochs
     obstacle: str | None = None  # why the method could take no further step
     landmark: Landmark | None = None  # if the run stopped because it had found one
 
@@ -100,24 +99,13 @@ class Run:
 
     @property
     def meets_gtol(self) -> bool:
-        if not self.settings.gtol:
-            return False
-        gradient = self.problem.objective.evaluate(*self.end)[1:]
-        return _open_slope(self.problem, self.end, gradient) < self.settings.gtol
+        gtol, objective = self.settings.gtol, self.problem.objective
+        return bool(gtol and self._open_slope(self.end, objective.evaluate(*self.end)[1:]) < gtol)
 
-
-def _open_slope(problem: Problem, point: Point, gradient: Point) -> float:
-    """The gradient's length, without what the region's walls balance."""
-    return norm(problem.region.face(point, gradient).rest)
-
-
-class Running:
-    """Yields its epochs, as the user's function has them. After the last, it has `finished`."""
-
-    finished: Run
-
-    def __init__(self, problem: Problem, settings: Settings) -> None:
-        self.problem, self.settings = problem, settings
+    def finish(self) -> Self:
+        """Run to the end, unwatched."""
+        deque(self, maxlen=0)
+        return self
 
     def __iter__(self) -> Iterator[Epoch]:
         # Runs overflow on purpose, and the verdict says so. NumPy's warnings are switched off in a
@@ -127,7 +115,7 @@ class Running:
         return iter(partial(quiet.run, next, self._epochs(), None), None)
 
     def _epochs(self) -> Iterator[Epoch]:
-        problem, settings, obstacle = self.problem, self.settings, None
+        problem, settings = self.problem, self.settings
         kept = min(_RECENT_EPOCHS, _RECENT_NUMBERS // len(problem.start))
         recent: deque[Epoch] = deque(maxlen=kept)
         is_wide = len(problem.start) > _MANY_VARIABLES
@@ -138,23 +126,17 @@ class Running:
         )
         try:
             for epoch in epochs:
-                if (
-                    settings.gtol
-                    and _open_slope(problem, epoch.point, epoch.gradient) < settings.gtol
-                ):
+                if settings.gtol and self._open_slope(epoch.point, epoch.gradient) < settings.gtol:
                     break
                 recent.append(_unexplained(epoch) if is_wide else epoch)
-                yield negated(epoch) if problem.maximize else epoch
+                yield epoch
         except NoStepError as error:
-            obstacle = error.when_climbing if problem.maximize else str(error)
-        self.finished = Run(problem, settings, tuple(recent), obstacle, rule.landmark)
+            self.obstacle = str(error)
+        self.recent, self.landmark = tuple(recent), rule.landmark
 
-
-def finish(problem: Problem, settings: Settings) -> Run:
-    """Run to the end, unwatched."""
-    run = Running(problem, settings)
-    deque(run, maxlen=0)
-    return run.finished
+    def _open_slope(self, point: Point, gradient: Point) -> float:
+        """The gradient's length, without what the region's walls balance."""
+        return norm(self.problem.region.face(point, gradient).rest)
 
 
 def _unexplained(epoch: Epoch) -> Epoch:
@@ -176,22 +158,22 @@ _FIGURES = 4  # the value, the slope, the error and the rate come before the vec
 class Trace:
     """One row of floats for each epoch, which holds `width` variables: all of them, or none."""
 
-    def __init__(self, variables: int, explained: int = 0, any_width: bool = False) -> None:
+    def __init__(self, variables: int = 0, explained: int = 0, any_width: bool = False) -> None:
         self.width = variables if any_width or variables <= MAX_TRACED_VARIABLES else 0
-        self.first: list[Epoch] = []  # those to be explained, whole
+        self.explained = explained  # how many epochs are to be worked through
+        self.first: list[Epoch] = []  # those epochs, whole
         self.exact: list[Epoch] | None = None  # the first ones in fractions, if asked for
         self.safeguards: dict[int, Safeguard] = {}  # by the epoch's number
-        self._explained = explained
         self._numbers = array("d")
         self._last: Epoch | None = None
 
     def add(self, epoch: Epoch) -> None:
-        if epoch.number <= self._explained:
+        if epoch.number <= self.explained:
             self.first.append(epoch)
         projected = Safeguard.PROJECTED if epoch.move.beyond else None
         if safeguard := getattr(epoch.move.state, "safeguard", projected):
             self.safeguards[epoch.number] = safeguard
-        slope = epoch.gradient[0] if self.width == 1 else hypot(*epoch.gradient)
+        slope = epoch.gradient[0] if self.width == 1 else math.hypot(*epoch.gradient)
         self._numbers.extend((epoch.value, slope, epoch.error, epoch.move.rate))
         if self.width:
             self._numbers.extend((*epoch.point, *epoch.gradient))
@@ -199,6 +181,9 @@ class Trace:
 
     def __len__(self) -> int:
         return self._last.number if self._last else 0
+
+    def epochs(self) -> Iterator[Epoch]:
+        return map(self.epoch, range(len(self)))
 
     def epoch(self, index: int) -> Epoch:
         """Without the figures that explain its move."""

@@ -45,9 +45,11 @@ class Line(NamedTuple):
             raise NoStepError("The direction has overflowed, so there is no line to search.")
         length = math.hypot(*self.direction)  # g·d itself may underflow
         if length and not np.dot(self.gradient, np.divide(self.direction, length)) > 0:
-            fault = "Newton's direction does not lead {}, as the Hessian is not {} definite here."
+            climbs = self.problem.maximize
+            way, sign = ("uphill", "negative") if climbs else ("downhill", "positive")
             raise NoStepError(
-                fault.format("downhill", "positive"), fault.format("uphill", "negative")
+                f"Newton's direction does not lead {way}, "
+                f"as the Hessian is not {sign} definite here."
             )
 
 
@@ -285,7 +287,7 @@ class _Walk:
         size = max(abs(last.value), last.rate, *map(abs, self._line.at(last.rate)))
         edge = f" up to α = {last.rate:.4g}, where the function has a pole, a jump or no value"
         end = edge if is_blocked and size < _FAR else " as far as it can be followed"
+        goal, way = ("maximum", "rising") if self._line.problem.maximize else ("minimum", "falling")
         return NoStepError(
-            f"The exact search finds no minimum along the line: the value keeps falling{end}.",
-            f"The exact search finds no maximum along the line: the value keeps rising{end}.",
+            f"The exact search finds no {goal} along the line: the value keeps {way}{end}."
         )

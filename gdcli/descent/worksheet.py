@@ -20,7 +20,7 @@ from gdcli.descent.methods import assemble
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Search
-from gdcli.descent.run import Run, Trace, negated
+from gdcli.descent.run import Run, Trace
 from gdcli.descent.searches import Backtracking, ExactSearch, Line, SlopeVanishes
 from gdcli.expression.derivative import gradient, plus, times
 from gdcli.expression.program import evaluate
@@ -222,8 +222,7 @@ def exact_epochs(run: Run, trace: Trace) -> list[Epoch]:
             size = math.hypot(*before, *after, *path[0])
             if math.dist(epoch.next, after) > _AGREEMENT * size:
                 break
-            epoch = epoch._replace(error=_exact_length(epoch))
-            epochs.append(negated(epoch) if run.problem.maximize else epoch)
+            epochs.append(epoch._replace(error=_exact_length(epoch)))
     return epochs
 
 

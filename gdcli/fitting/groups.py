@@ -12,7 +12,7 @@ from itertools import compress
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers, Mask
-from gdcli.descent.experiment import Experiment, Results
+from gdcli.descent.experiment import Experiment
 from gdcli.descent.gradient_descent import Epoch, Move
 from gdcli.descent.objective import DType, Objective
 from gdcli.descent.options import DescentOptions
@@ -54,17 +54,17 @@ _MOST_GUESSES = 3  # groups whose own values are tried for the shared parameters
 class Groups:
     formula: Formula  # on all the rows
     column: str
-    results: Mapping[str, Results]  # by label, in order
+    outcomes: Mapping[str, Diagnosis]  # by label, in order
     shared: tuple[str, ...] = ()
-    together: Results | None = None  # the run of all groups at once, if they share parameters
+    together: Diagnosis | None = None  # the run of all groups at once, if they share parameters
 
     @property
-    def outcomes(self) -> dict[str, Diagnosis]:
-        return {label: each.outcomes[each.best] for label, each in self.results.items()}
+    def failed(self) -> list[str]:
+        return [label for label, outcome in self.outcomes.items() if not outcome.has_answer]
 
     @property
     def has_answer(self) -> bool:
-        return all(each.has_answer for each in self.results.values())
+        return not self.failed
 
 
 class _Unheard(Listener):
@@ -115,43 +115,41 @@ class GroupFitting:
         ordered = {label: results[label] for label in rows}
         return Groups(self._formula, self._grouping.column, ordered, self._shared, together)
 
-    def _alone(self, part: Formula, best: Values | None) -> Results:
+    def _alone(self, part: Formula, best: Values | None) -> Diagnosis:
         options = self._options
-        results = self._run(part, options, StartFinder(part, options.seed, options.maximize, best))
-        return self._alone(part, None) if best and not results.has_answer else results
+        outcome = self._run(part, options, StartFinder(part, options.seed, options.maximize, best))
+        return self._alone(part, None) if best and not outcome.has_answer else outcome
 
-    def _run(self, part: Formula, options: DescentOptions, finder: StartFinder | None) -> Results:
-        experiment = Experiment(part, options, _Unheard(), finder)
-        experiment.record(self._explained, any_width=True)
-        return experiment.results()
+    def _run(self, part: Formula, options: DescentOptions, finder: StartFinder | None) -> Diagnosis:
+        return Experiment(
+            part, options, _Unheard(), finder, self._explained, is_recorded=True, any_width=True
+        ).result()
 
     def _unrun(self, part: Formula, start: Sequence[float] = ()) -> Run:
         options = replace(self._options, x0=(Start(start),)) if start else self._options
-        running = next(iter(Experiment(part, options, _Unheard()).runs.values()))
-        return Run(running.problem, running.settings, ())
+        return next(iter(Experiment(part, options, _Unheard()).runs.values()))
 
-    def _too_small(self, part: Formula, rows: int) -> Results:
+    def _too_small(self, part: Formula, rows: int) -> Diagnosis:
         needed = plural(self._least_rows, "parameter") + " of its own" * bool(self._shared)
         obstacle = f"The group has only {plural(rows, 'row')} for {needed}."
         run = replace(self._unrun(part), obstacle=obstacle)
-        outcome = Diagnosis(run, Verdict.TOO_FEW_ROWS, None, np.nan)
-        return Results({"": outcome}, {"": Trace(len(part.variables))})
+        return Diagnosis(run, Verdict.TOO_FEW_ROWS, None, np.nan, trace=Trace(len(part.variables)))
 
     def _with_sharing(
         self, equation: Equation, rows: Mapping[str, Integers]
-    ) -> tuple[Results, dict[str, Results]]:
+    ) -> tuple[Diagnosis, dict[str, Diagnosis]]:
         """A group that has no minimum even at the shared values is left out of the others' fit."""
         joint = _joined(equation, rows, self._shared)
         starts = [
             self._joint_start(joint, equation, rows, s) for s in self._options.starts().values()
         ]
         together = self._run(joint, replace(self._options, x0=tuple(map(Start, starts))), None)
-        outcome = together.outcomes[together.best]
         if not together.has_answer:
-            end, failed = np.array(outcome.point or outcome.run.problem.start), dict[str, Results]()
+            end = np.array(together.point or together.run.problem.start)
+            failed: dict[str, Diagnosis] = {}
             for label, (part, places) in zip(rows, joint.members, strict=True):
-                results = self._alone(_pinned(part, self._shared, end[places]), None)
-                failed |= {} if results.has_answer else {label: results}
+                outcome = self._alone(_pinned(part, self._shared, end[places]), None)
+                failed |= {} if outcome.has_answer else {label: outcome}
             if 0 < len(failed) < len(rows):
                 others = {label: own for label, own in rows.items() if label not in failed}
                 together, found = self._with_sharing(equation, others)
@@ -191,9 +189,8 @@ class GroupFitting:
         ]
         return min(points, key=lambda x: np.nan_to_num(joint.precise.value(x), nan=np.inf))
 
-    def _share_of(self, together: Results, part: Equation, places: Integers) -> Results:
+    def _share_of(self, whole: Diagnosis, part: Equation, places: Integers) -> Diagnosis:
         """One group's view of the run of all."""
-        whole, trace = together.outcomes[together.best], together.traces[together.best]
 
         def own(point: Sequence[float]) -> tuple[float, ...]:
             return tuple(point[place] for place in places)
@@ -208,7 +205,7 @@ class GroupFitting:
         if quality := quality_of(whole):
             part = replace(part, sharing=Sharing(self._shared, places.tolist(), quality))
         epochs, own_trace = [*map(seen, whole.run.recent)], Trace(len(places), any_width=True)
-        for epoch in epochs if len(epochs) == len(trace) else ():
+        for epoch in epochs if len(epochs) == len(whole.trace) else ():
             own_trace.add(epoch)
         problem = self._unrun(part, own(whole.run.problem.start)).problem
         run = Run(problem, whole.run.settings, tuple(epochs))
@@ -218,7 +215,7 @@ class GroupFitting:
             landmark = landmark._replace(point=place, value=part.precise.value(place))
         value = part.precise.value(point) if point else np.nan
         outcome = Diagnosis(run, whole.verdict, point, value, landmark, separable=whole.separable)
-        return Results({"": outcome}, {"": own_trace})
+        return replace(outcome, trace=own_trace)
 
 
 def _shared_names(lists: Sequence[str], formula: Formula) -> tuple[str, ...]:

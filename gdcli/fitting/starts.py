@@ -17,7 +17,7 @@ from gdcli.data.columns import Floats, Integers
 from gdcli.descent.methods import Method, Settings
 from gdcli.descent.objective import Objective
 from gdcli.descent.problem import Formula, pose
-from gdcli.descent.run import finish
+from gdcli.descent.run import Run
 from gdcli.descent.start import DEFAULT_START, Start
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
@@ -113,7 +113,7 @@ class StartFinder:
         if is_exact and not self._value(self._best) < enough:
             return None
         afresh = pose(self._formula, Start(named=self._rounded(self._best, {})))
-        trial = diagnose(finish(afresh, Settings(Method.NEWTON)))
+        trial = diagnose(Run(afresh, Settings(Method.NEWTON)).finish())
         return trial.landmark if trial.verdict is Verdict.MINIMUM and trial.value < enough else None
 
     def search(self, given: Values) -> Values | None:
@@ -133,7 +133,7 @@ class StartFinder:
             return zeros
         sample = equation.on_rows(np.random.default_rng(self._seed).integers(rows, size=rows // 20))
         steps = Settings(Method.NEWTON, epochs=_SAMPLE_EPOCHS, tolerance=0)
-        last = finish(pose(sample, Start(named=zeros)), steps).recent[-1:]
+        last = Run(pose(sample, Start(named=zeros)), steps).finish().recent[-1:]
         # It does not settle if the sample's classes are separable.
         has_settled = last and np.allclose(last[0].point, last[0].next, rtol=0.01, atol=0)
         return dict(zip(names, last[0].next, strict=True)) if has_settled else zeros

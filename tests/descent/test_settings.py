@@ -42,11 +42,11 @@ def experiment(expression, **options):
 def test_a_run_gives_the_same_epochs_each_time():
     run = experiment("x^4+x", optimizer="adam", epochs=5).runs[""]
     assert [epoch.next for epoch in run] == [epoch.next for epoch in run]
-    assert run.finished.epochs == 5
+    assert run.epochs == 5
 
 
 def test_overflow_is_quiet_in_the_run_but_not_for_its_reader():
     overflowing = experiment("x^4", optimizer="momentum", lr=9, dtype="float32")
     with warnings.catch_warnings(action="error"), np.errstate(all="warn"):
         assert {np.geterr()["over"] for _ in overflowing.epochs("")} == {"warn"}
-        assert overflowing.results().outcomes[""].verdict == "diverged"
+        assert overflowing.result().verdict == "diverged"

@@ -6,7 +6,7 @@ with it up to rounding. Other settings are suggested only after they have been r
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -14,15 +14,10 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.lowest.lookout import Lookout, Standing
-from gdcli.descent.methods import (
-    DEFAULT_EPOCHS,
-    DEFAULT_TOLERANCE,
-    Method,
-    Settings,
-)
+from gdcli.descent.methods import DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method, Settings
 from gdcli.descent.objective import Point, size_of
 from gdcli.descent.problem import Multiplier
-from gdcli.descent.run import Run, finish
+from gdcli.descent.run import Run, Trace
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.landmarks import landmark_near, look_downhill, separates_classes
 from gdcli.expression.rounding import Fault
@@ -36,7 +31,7 @@ LookDownhill = Callable[[Point], Landmark]
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """How a run ended. `diagnose` gives it as the user's function has it, under --maximize too."""
+    """How a run ended. Under --maximize, `experiment.py` turns it the right way up."""
 
     run: Run
     verdict: Verdict
@@ -51,6 +46,14 @@ class Diagnosis:
     steady_rate: float | None = None  # at least goes downhill, where no rate is a cure
     find_lower: Callable[["Diagnosis"], Landmark | None] | None = None
     lookout: Lookout | None = None  # over the rest of the region
+    trace: Trace = field(default_factory=Trace)  # empty unless the run was recorded
+    label: str = ""  # among compared runs
+    compared: tuple["Diagnosis", ...] = ()  # the best of several runs holds them all
+
+    @property
+    def runs(self) -> dict[str, "Diagnosis"]:
+        """Each by its label. A lone run's label is empty."""
+        return {each.label: each for each in self.compared or [self]}
 
     @property
     def goal(self) -> Verdict:
@@ -104,11 +107,9 @@ class Diagnosis:
     @cached_property
     def derivatives(self) -> tuple[Floats, Floats]:
         """The gradient and the Hessian where the run ended."""
-        objective, end = self.run.problem.objective, self.run.end
-        sign = -1 if self.run.problem.maximize else 1
-        return sign * np.array(objective.evaluate(*end)[1:]) + 0.0, sign * objective.hessian(
-            end
-        ) + 0.0
+        problem, end = self.run.problem, self.run.end
+        typed = problem.formula.objective(problem.objective.dtype, maximize=False)
+        return np.add(typed.evaluate(*end)[1:], 0.0), typed.hessian(end) + 0.0  # and never -0.0
 
     @property
     def ends_with_value(self) -> bool:
@@ -118,6 +119,7 @@ class Diagnosis:
 
 @np.errstate(all="ignore")  # runs overflow on purpose, and the verdict says so
 def diagnose(run: Run) -> Diagnosis:
+    """In terms of the objective, which is minimised."""
     if not run.problem.starts_inside:  # which alone does not show that the region is empty
         verdict = Verdict.INFEASIBLE if run.problem.is_proved_empty else Verdict.STALLED
         return Diagnosis(run, verdict, None, math.nan)
@@ -126,10 +128,7 @@ def diagnose(run: Run) -> Diagnosis:
         found = _with_remedies(found)
     if found.point:
         found = replace(found, point=run.problem.in_float64.without_dust(found.point))
-    if not run.problem.maximize:
-        return found
-    landmark = found.landmark and found.landmark.mirrored
-    return replace(found, verdict=found.verdict.mirrored, value=0 - found.value, landmark=landmark)
+    return found
 
 
 def _is_an_answer(found: Diagnosis, goal: Verdict) -> bool:
@@ -137,7 +136,6 @@ def _is_an_answer(found: Diagnosis, goal: Verdict) -> bool:
 
 
 def _examine(run: Run, look_downhill: LookDownhill) -> Diagnosis:
-    """In terms of the objective, which is minimised."""
     problem, end, value = run.problem, run.end, _end_value(run)
     if not math.isfinite(value):
         return _examine_breakdown(run, value, look_downhill)
@@ -309,7 +307,7 @@ def _with_remedies(found: Diagnosis) -> Diagnosis:
     usual = replace(failed, epochs=epochs, tolerance=failed.tolerance or DEFAULT_TOLERANCE)
 
     def attempt(settings: Settings) -> Diagnosis:
-        return _examine(finish(problem, settings), lambda _: ahead)
+        return _examine(Run(problem, settings).finish(), lambda _: ahead)
 
     steady: dict[float, float] = {}  # the value that each steady rate reached
     for rate in _rates(found.run, _minimum(ahead), too_fast):

@@ -6,12 +6,10 @@ from functools import cache
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.experiment import Results
 from gdcli.descent.problem import Formula
 from gdcli.descent.run import MAX_TRACED_VARIABLES
-from gdcli.fitting.equation import (
-    Equation,
-)
+from gdcli.descent.verdict.diagnosis import Diagnosis
+from gdcli.fitting.equation import Equation
 from gdcli.views.charts.equation import FitPanels
 from gdcli.views.charts.paths import (
     View,
@@ -21,14 +19,7 @@ from gdcli.views.charts.paths import (
     surface_panel,
     valley_view,
 )
-from gdcli.views.charts.picture import (
-    Animation,
-    Caption,
-    Layer,
-    Panel,
-    PanelMaker,
-    heads,
-)
+from gdcli.views.charts.picture import Animation, Caption, Layer, Panel, PanelMaker, heads
 from gdcli.views.charts.scales import Window, finite, log_range, padded_range
 from gdcli.views.charts.scene import Scene, Track, figure_at
 from gdcli.views.descend.notation import function_name
@@ -107,8 +98,8 @@ def possible_panels(formula: Formula, is_searched: bool) -> list[str]:
 
 
 @np.errstate(all="ignore")
-def descent_animation(results: Results) -> Animation:
-    scene = Scene(results)
+def descent_animation(best: Diagnosis) -> Animation:
+    scene = Scene(best)
     formula, count = scene.formula, len(scene.variables)
     panels: dict[str, PanelMaker] = {}
     on_request: dict[str, PanelMaker] = {}

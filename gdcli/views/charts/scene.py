@@ -7,10 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
-from gdcli.descent.experiment import Results
 from gdcli.descent.methods import Method
 from gdcli.descent.objective import Point
-from gdcli.descent.run import Trace
 from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
@@ -36,11 +34,10 @@ _MOST_READ_OUT = 6  # runs, whose points are listed under a page's picture
 class Track:
     """A recorded run. Entry k of each array is the state after k epochs."""
 
-    def __init__(
-        self, label: str, colour: int, outcome: Diagnosis, trace: Trace, kept: Integers
-    ) -> None:
+    def __init__(self, colour: int, outcome: Diagnosis, kept: Integers) -> None:
         """`kept` has the epochs to draw. It may go on past this run's end."""
-        self.label, self.colour, self.outcome = label, colour, outcome
+        self.label, self.colour, self.outcome = outcome.label, colour, outcome
+        trace = outcome.trace
         self.last = len(trace)
         self.epochs = np.arange(self.last + 1)
         self._drawn = np.append(kept[kept < self.last], self.last)
@@ -85,15 +82,14 @@ class Track:
 
 
 class Scene:
-    def __init__(self, results: Results) -> None:
-        self.problem, self.best = results.problem, results.outcomes[results.best]
+    def __init__(self, best: Diagnosis) -> None:
+        self.problem, self.best = best.run.problem, best
         self.formula = self.problem.formula
         self.variables = self.formula.variables
-        lengths = [len(trace) for trace in results.traces.values()]
+        lengths = [len(outcome.trace) for outcome in best.runs.values()]
         kept = np.union1d(thinned(max(lengths) + 1), lengths)
         self.tracks = [
-            Track(label, colour, outcome, results.traces[label], kept)
-            for colour, (label, outcome) in enumerate(results.outcomes.items())
+            Track(colour, outcome, kept) for colour, outcome in enumerate(best.runs.values())
         ]
         # Beside runs that stay, one that runs away must not set the axes.
         self.leading = [track for track in self.tracks if not track.runs_away] or self.tracks

@@ -71,11 +71,11 @@ def group_blocks(groups: Groups, precision: int) -> Iterator[Block]:
     outcomes, formula = groups.outcomes, groups.formula
     yield Facts([*formula_facts(formula), _grouping_fact(groups.column, outcomes, groups.shared)])
     yield from scaling_blocks(formula)
-    runs = {"all": groups.together} if groups.together else groups.results
-    explained = {label: results for label, results in runs.items() if results.explained}
-    for label, results in explained.items():
+    runs = {"all": groups.together} if groups.together else groups.outcomes
+    explained = {label: outcome for label, outcome in runs.items() if outcome.trace.explained}
+    for label, outcome in explained.items():
         yield Heading(f"{groups.column}: {label}")
-        yield from report_blocks(results, precision)
+        yield from report_blocks(outcome, precision)
     yield from [Heading("The groups")] * bool(explained)
     yield _group_table(groups.column, formula.variables, [*_lines(groups)], precision)
     if (whole := _whole(groups)) and (quality := quality_of(whole)) and whole.point:
@@ -94,9 +94,9 @@ def group_result_lines(groups: Groups, precision: int) -> Iterator[str]:
 
 
 def groups_message(groups: Groups) -> str:
-    failed = [label for label, results in groups.results.items() if not results.has_answer]
-    fitted = f"{len(groups.results) - len(failed):,} of " * bool(failed)
-    sentences = [f"Fitted {fitted}{plural(len(groups.results), 'group')}."]
+    failed = groups.failed
+    fitted = f"{len(groups.outcomes) - len(failed):,} of " * bool(failed)
+    sentences = [f"Fitted {fitted}{plural(len(groups.outcomes), 'group')}."]
     sentences += [f"There is no answer for {listing(failed)}."] * bool(failed)
     quality = quality_of(whole) if (whole := _whole(groups)) else None
     return " ".join([*sentences, *(chi_squared_doubts(quality) if quality else ())])
@@ -104,7 +104,7 @@ def groups_message(groups: Groups) -> str:
 
 def _whole(groups: Groups) -> Diagnosis | None:
     together = groups.together
-    return together.outcomes[together.best] if together and together.has_answer else None
+    return together if together and together.has_answer else None
 
 
 def _sums(groups: Groups) -> Record:
@@ -208,7 +208,7 @@ class GroupRecords(Records):
 
     def tail(self) -> Record:
         groups = self._groups
-        failed = [label for label, results in groups.results.items() if not results.has_answer]
+        failed = groups.failed
         return {"result": {"message": groups_message(groups), "failed": failed, **_sums(groups)}}
 
 

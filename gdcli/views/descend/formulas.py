@@ -8,9 +8,7 @@ from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Schedule, Search
 from gdcli.descent.run import Run
 from gdcli.errors import plural
-from gdcli.fitting.equation import (
-    Equation,
-)
+from gdcli.fitting.equation import Equation
 from gdcli.views.document import Block, Formulas, Paragraph
 from gdcli.views.maths import indexed, maths, tree
 

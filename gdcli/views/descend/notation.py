@@ -11,7 +11,7 @@ import numpy as np
 from gdcli.data.columns import Amount, Floats
 from gdcli.descent.directions import Moments, Safeguard, Velocity
 from gdcli.descent.redundancy import may_hide_a_slope
-from gdcli.descent.run import MAX_TRACED_VARIABLES, Trace
+from gdcli.descent.run import MAX_TRACED_VARIABLES
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.rational import is_readable
@@ -40,12 +40,13 @@ def readable(value: Amount) -> Amount:
     return value if isinstance(value, Fraction) and is_readable(value) else float(value)
 
 
-def dust_of(outcome: Diagnosis, trace: Trace) -> set[float]:
+def dust_of(outcome: Diagnosis) -> set[float]:
     """The sizes of the figures that are 0 on paper, and in floats only what rounding has left.
 
     Such a figure is tiny, and is far smaller than the one before it in its column. A function with
     tails may truly fall like that, so there only the points are looked at.
     """
+    trace = outcome.trace
     objective, memories = outcome.run.problem.precise, [e.move.state for e in trace.first]
     columns = [
         *trace.path.T,
@@ -135,11 +136,11 @@ class _Column(NamedTuple):
     cell: Callable[[int], Cell]
 
 
-def epoch_blocks(outcome: Diagnosis, trace: Trace, precision: int) -> Iterator[Block]:
-    if not len(trace):
+def epoch_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
+    if not len(trace := outcome.trace):
         return
     variables = outcome.run.problem.formula.variables
-    columns = _columns(outcome, trace, precision)
+    columns = _columns(outcome, precision)
     yield ReportTable(
         [column.header for column in columns],
         len(trace),
@@ -154,9 +155,10 @@ def epoch_blocks(outcome: Diagnosis, trace: Trace, precision: int) -> Iterator[B
         yield Paragraph(_end_of_fractions(len(trace.exact)))
 
 
-def _columns(outcome: Diagnosis, trace: Trace, precision: int) -> list[_Column]:
+def _columns(outcome: Diagnosis, precision: int) -> list[_Column]:
     variables, settings = outcome.run.problem.formula.variables, outcome.run.settings
-    path, exact, dust = trace.path, trace.exact or [], list(dust_of(outcome, trace))
+    trace = outcome.trace
+    path, exact, dust = trace.path, trace.exact or [], list(dust_of(outcome))
 
     def figures(header: str, decimals: Floats, fractions: Iterable[Amount] = ()) -> _Column:
         first, rest = (

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from gdcli.descent.experiment import Results
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Search
@@ -19,14 +18,14 @@ _LONGEST_DERIVATIVE, _LONGEST_EXPRESSION = 10_000, 10**7  # characters
 
 
 class DescentRecords(Records):
-    """Each run has a label. The results are not asked for until the epochs have been read."""
+    """Each run has a label. The result is not asked for until the epochs have been read."""
 
     key = "epochs"
 
     def __init__(
-        self, problem: Problem, runs: Mapping[str, Iterable[Epoch]], results: Callable[[], Results]
+        self, problem: Problem, runs: Mapping[str, Iterable[Epoch]], result: Callable[[], Diagnosis]
     ) -> None:
-        self._problem, self._runs, self._results = problem, runs, results
+        self._problem, self._runs, self._result = problem, runs, result
         self._variables = problem.formula.variables
 
     def text_lines(self, precision: int) -> Iterator[str]:
@@ -46,11 +45,11 @@ class DescentRecords(Records):
         return _problem_record(self._problem)
 
     def tail(self) -> Record:
-        if not (results := self._results()).explained or results.problem.formula.data:
-            return _results_record(results)
+        if not (best := self._result()).trace.explained or self._problem.formula.data:
+            return _results_record(best)
         from gdcli.views.descend.lowest import algebra_record
 
-        return {**algebra_record(results.problem), **_results_record(results)}
+        return {**algebra_record(best.run.problem), **_results_record(best)}
 
 
 def _text_lines(
@@ -114,13 +113,12 @@ def _problem_record(problem: Problem) -> Record:
     return record
 
 
-def _results_record(results: Results) -> Record:
+def _results_record(best: Diagnosis) -> Record:
     """Of several runs, `result` is the best."""
-    outcomes = results.outcomes
-    if len(outcomes) == 1:
-        return {"result": result_record(outcomes[results.best])}
-    runs = {run: {"run": run, **result_record(outcome)} for run, outcome in outcomes.items()}
-    return {"runs": list(runs.values()), "result": runs[results.best]}
+    if not best.compared:
+        return {"result": result_record(best)}
+    runs = {run: {"run": run, **result_record(outcome)} for run, outcome in best.runs.items()}
+    return {"runs": list(runs.values()), "result": runs[best.label]}
 
 
 def result_record(outcome: Diagnosis) -> Record:

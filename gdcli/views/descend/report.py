@@ -3,18 +3,13 @@
 import math
 from collections.abc import Container, Iterator, Mapping
 
-from gdcli.descent.experiment import Results
 from gdcli.descent.methods import Settings
 from gdcli.descent.problem import Formula, Problem
 from gdcli.descent.rates import Search
-from gdcli.descent.run import Trace
 from gdcli.descent.start import Start
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import listing, plural
-from gdcli.fitting.equation import (
-    Equation,
-    quality_of,
-)
+from gdcli.fitting.equation import Equation, quality_of
 from gdcli.views.descend.constraints import condition_blocks, multiplier_blocks, region_facts
 from gdcli.views.descend.notation import (
     MOST_SHOWN_VARIABLES,
@@ -49,35 +44,35 @@ _SEARCHES = {
 }
 
 
-def report_blocks(results: Results, precision: int) -> Iterator[Block]:
-    outcomes, compared = results.outcomes, len(results.outcomes) > 1
-    yield problem_facts(results, precision)
-    yield from scaling_blocks(results.problem.formula)
-    if results.explained:
+def report_blocks(best: Diagnosis, precision: int) -> Iterator[Block]:
+    outcomes, compared = best.runs, bool(best.compared)
+    yield problem_facts(best, precision)
+    yield from scaling_blocks(best.run.problem.formula)
+    if best.trace.explained:
         from gdcli.views.descend.lowest import algebra_blocks, proof_blocks
         from gdcli.views.descend.working import working_blocks
 
-        yield from algebra_blocks(results.problem, precision)
-        yield from proof_blocks(outcomes[results.best])
+        yield from algebra_blocks(best.run.problem, precision)
+        yield from proof_blocks(best)
         for label, outcome in outcomes.items():
             yield from [Heading(f"Run {label}")] * compared
-            yield from working_blocks(outcome, results.traces[label], precision)
-        yield from condition_blocks(outcomes[results.best], precision)
+            yield from working_blocks(outcome, precision)
+        yield from condition_blocks(best, precision)
         yield Heading("All runs" if compared else "All epochs")
     if compared:
         yield from comparison_blocks(outcomes, precision)
     else:
-        yield from epoch_blocks(outcomes[results.best], results.traces[results.best], precision)
-        yield from result_blocks(outcomes[results.best], results.traces[results.best], precision)
+        yield from epoch_blocks(best, precision)
+        yield from result_blocks(best, precision)
 
 
-def problem_facts(results: Results, precision: int) -> Facts:
+def problem_facts(best: Diagnosis, precision: int) -> Facts:
     """Compared runs that differ in their start or their method each have a line for it."""
-    problem, runs = results.problem, [outcome.run for outcome in results.outcomes.values()]
+    problem, runs = best.run.problem, [outcome.run for outcome in best.runs.values()]
     formula = problem.formula
     variables = formula.variables
     items = formula_facts(formula)
-    most = 1 if results.explained else MOST_SHOWN_VARIABLES  # the working starts with the gradient
+    most = 1 if best.trace.explained else MOST_SHOWN_VARIABLES  # the working has the gradient
     if len(variables) <= most and not formula.data:
         for index, slope in enumerate(problem.derivatives):
             items.append(
@@ -103,22 +98,15 @@ def formula_facts(formula: Formula) -> list[tuple[str, str | Maths]]:
     return [("Data", data), ("Equation", equation), ("Loss", function)]
 
 
-def result_blocks(outcome: Diagnosis, trace: Trace, precision: int) -> Iterator[Block]:
+def result_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
     point = outcome.point
     if outcome.run.settings.epochs == 0 and point:
         yield from _start_blocks(outcome, precision)
     elif (quality := quality_of(outcome)) and point is not None:
         yield from parameter_blocks(point, quality, precision)
     elif point is not None:
-        yield Facts(
-            [
-                (
-                    "End",
-                    _exact_end(outcome, trace, precision)
-                    or end_text(outcome, precision, dust_of(outcome, trace)),
-                )
-            ]
-        )
+        end = _exact_end(outcome, precision) or end_text(outcome, precision, dust_of(outcome))
+        yield Facts([("End", end)])
     yield from multiplier_blocks(outcome)
     yield Conclusion(ending_label(outcome), verdict_message(outcome, precision), outcome.has_answer)
 
@@ -137,9 +125,9 @@ def _start_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
         yield Matrix(maths("H"), write.matrix(hessian))
 
 
-def result_lines(results: Results, precision: int) -> Iterator[str]:
+def result_lines(best: Diagnosis, precision: int) -> Iterator[str]:
     """For standard error, beside a format that has no place for a result."""
-    for label, outcome in results.outcomes.items():
+    for label, outcome in best.runs.items():
         end = "" if outcome.point is None else f" End: {end_text(outcome, precision)}."
         ending = ending_label(outcome)
         result = f"Result: {ending}. {verdict_message(outcome, precision)}{end}"
@@ -152,7 +140,8 @@ def end_text(outcome: Diagnosis, precision: int, dust: Container[float] = ()) ->
     return f"{where}, f = {brief(value, precision)}"
 
 
-def _exact_end(outcome: Diagnosis, trace: Trace, precision: int) -> str | None:
+def _exact_end(outcome: Diagnosis, precision: int) -> str | None:
+    trace = outcome.trace
     if not trace.exact or len(trace.exact) < len(trace):
         return None
     from gdcli.descent.worksheet import exact_value

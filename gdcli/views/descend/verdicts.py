@@ -12,12 +12,7 @@ from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import listing, plural
 from gdcli.expression.printer import name_text
-from gdcli.fitting.equation import (
-    Equation,
-    quality_of,
-    remarks_of,
-    scaling_of,
-)
+from gdcli.fitting.equation import Equation, quality_of, remarks_of, scaling_of
 from gdcli.fitting.losses import LeastSquares
 from gdcli.views.descend.quality import doubts
 from gdcli.views.formats import DEFAULT_PRECISION

@@ -14,14 +14,12 @@ from gdcli.descent.newton import Curvature, Damped
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Schedule
-from gdcli.descent.run import Trace, negated
+from gdcli.descent.run import negated
 from gdcli.descent.searches import Attempts, Halving, SlopeVanishes
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.descent.worksheet import exact_value, line_formulas, line_polynomial, row_terms
 from gdcli.errors import plural
-from gdcli.fitting.equation import (
-    Equation,
-)
+from gdcli.fitting.equation import Equation
 from gdcli.fitting.losses import LeastSquares
 from gdcli.views.descend.formulas import (
     ALONG_DIRECTION,
@@ -249,21 +247,21 @@ def _polynomial(factors: Sequence[Amount], write: Notation) -> Maths:
 
 
 @np.errstate(all="ignore")  # the last steps of a run that diverges overflow
-def working_blocks(outcome: Diagnosis, trace: Trace, precision: int) -> list[Block]:
-    if not trace.first:
+def working_blocks(outcome: Diagnosis, precision: int) -> list[Block]:
+    if not outcome.trace.first:
         return []
-    working = _Working(outcome, trace, precision)
-    epochs = (block for epoch in trace.first for block in working.epoch_blocks(epoch))
+    working = _Working(outcome, precision)
+    epochs = (block for epoch in outcome.trace.first for block in working.epoch_blocks(epoch))
     return [Heading("The update"), *method_blocks(outcome.run), *epochs]
 
 
 class _Working:
-    def __init__(self, outcome: Diagnosis, trace: Trace, precision: int) -> None:
-        self._outcome, self._trace = outcome, trace
+    def __init__(self, outcome: Diagnosis, precision: int) -> None:
+        self._outcome, self._trace = outcome, outcome.trace
         self._problem, self._settings = outcome.run.problem, outcome.run.settings
         self._method = method_text(outcome.run)
         self._sign = -1 if self._method.step == WITH_GRADIENT else 1  # of the objective, as shown
-        self._write = Notation(self._problem.formula.variables, precision, dust_of(outcome, trace))
+        self._write = Notation(self._problem.formula.variables, precision, dust_of(outcome))
 
     def epoch_blocks(self, recorded: Epoch) -> Iterator[Block]:
         exact = self._trace.exact or []

@@ -8,7 +8,6 @@ import pytest
 
 from gdcli import descend
 from gdcli.errors import UsageError
-from gdcli.views.charts.descend import descent_animation
 from gdcli.views.charts.picture import Edge, Series
 from gdcli.views.charts.scales import Framing
 
@@ -138,7 +137,7 @@ def test_the_working_has_the_candidates_and_the_search(gdcli):
 
 
 def first_panel(run):
-    return descent_animation(run.results).picture(Framing()).panels[0]
+    return run.animation().picture(Framing()).panels[0]
 
 
 def test_the_picture_shows_the_lower_valley():
