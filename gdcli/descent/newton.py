@@ -212,7 +212,15 @@ class BehindFence:
                 fenced.objective, AcrossCorners(fenced), nudged(point), sys.maxsize, 0
             )
             following = self._lower_than(value) or point
+        following = self._on_the_walls(following, math.dist(point, following))
         return Move(1.0, np.subtract(point, following).tolist(), landing=following)
+
+    def _on_the_walls(self, point: Point, reach: float) -> Point:
+        """Steps only ever close in on a corner of the fence, so try the walls that push."""
+        objective, region = self._problem.objective, self._problem.region
+        held = region.face(point, objective.evaluate(*point)[1:], reach).onto(point)
+        is_lower = region.allows(held) and objective.value(held) < objective.value(point)
+        return held if is_lower and self._problem.has_slope(held) else point
 
     def _lower_than(self, value: float) -> Point | None:
         problem = self._problem

@@ -206,6 +206,11 @@ class Face:
             return target
         return _nearest(self.held, self.held, target, target, 1.0)
 
+    def onto(self, point: Point) -> Point:
+        """From a point that is only near its walls."""
+        limits = {wall.side.place: wall.side.limit for wall in self.held if wall.side}
+        return self.place([limits.get(place, x) for place, x in enumerate(point)])
+
     def restrict(self, model: Quadratic, point: Point) -> Quadratic:
         """The parabola along the face, which the bend of its walls is part of."""
         if not self.held:

@@ -31,6 +31,7 @@ from gdcli.descent.verdict.landmarks import landmark_near
 _SMOOTH_PATIENCE = 64
 _KINKED_PATIENCE = 4
 _LEVEL = 1e-14  # a relative change in the value that is only rounding
+_CREEP = 1e-4  # of the tolerance
 
 
 class StopRule:
@@ -40,12 +41,17 @@ class StopRule:
         self.landmark: Landmark | None = None  # that ended the run
 
     def __call__(self, epoch: Epoch) -> bool:
-        is_stuck = epoch.error == 0 and len(self._recent) > 1 and self._recent[-2].error == 0
+        is_stuck = len(self._recent) > 1 and all(map(self._is_no_step, (self._recent[-2], epoch)))
         # Momentum may press against a wall for many epochs, and then turn.
         is_pinned = epoch.move.beyond and self._settings.optimizer.recipe.usual_rate
         if self._settings.is_the_articles or (is_stuck and not is_pinned):
             return True
         return not self._is_gaining_digits(epoch) and self._is_stationary(epoch)
+
+    def _is_no_step(self, epoch: Epoch) -> bool:
+        """Into the cusp of a bent wall, steps shrink for ever, and each needs many projections."""
+        may_creep = not (self._problem.region.is_box or self._problem.objective.rows)
+        return epoch.error <= may_creep * _CREEP * self._settings.tolerance
 
     def _is_gaining_digits(self, epoch: Epoch) -> bool:
         """A fitted parameter may be far smaller than the tolerance, and deserves its digits too."""

@@ -120,6 +120,18 @@ def test_a_verdict_on_an_edge(gdcli, line, verdict):
     assert gdcli.json("descend", *shlex.split(line), exits=exits)["result"]["verdict"] == verdict
 
 
+@pytest.mark.parametrize("function", ["abs(x-3)+abs(y+2)", "abs(x-3)+(y+2)^2"])
+def test_a_function_with_corners_ends_on_the_bounds_that_hold_it(function):
+    assert descend(function, bounds="0:1", x0=0.3).point == {"x": 1, "y": 0}
+
+
+def test_a_run_into_a_cusp_soon_ends_and_does_not_deny_the_minimum():
+    run = descend("x s.t. y^2<=x^3", x0=[1e-4, 0])
+    assert (run.verdict, run.point) == ("stalled", pytest.approx({"x": 0, "y": 0}, abs=1e-7))
+    assert len(run.epochs) < 15
+    assert "may have a cusp" in run.message
+
+
 def test_a_region_that_was_only_missed_is_not_called_empty():
     run = descend("x^2 s.t. exp(-10^6*(x-777.77)^2)>=1/2")
     assert run.verdict != "infeasible"

@@ -71,16 +71,11 @@ def _by_curvature(
         if not problem.has_slope(start):
             return None
         face = region.face(start, objective.evaluate(*start)[1:], reach)
-        start = problem.off_the_sides(_onto(face, start))
+        start = problem.off_the_sides(face.onto(start))
         found = _curved_landmark(objective, face, start, is_near) if is_near(start) else None
         if found and (found := _between_walls(problem, face, found)):
             return found
     return None
-
-
-def _onto(face: Face, point: Point) -> Point:
-    limits = {wall.side.place: wall.side.limit for wall in face.held if wall.side}
-    return face.place([limits.get(place, x) for place, x in enumerate(point)])
 
 
 def _between_walls(problem: Problem, face: Face, found: Landmark) -> Landmark | None:

@@ -212,6 +212,11 @@ class _Words:
             gap = brief(math.dist(diagnosis.point, self._minimum.point), self._precision)
             yield f"{stop} is still {gap} short of the {self._landmark()}."
             return
+        is_in_doubt = not (diagnosis.landmark or diagnosis.bottomless or diagnosis.separable)
+        if is_in_doubt and not self._formula.region.is_box:
+            yield f"{stop} cannot be shown to be near a {self._goal}:"
+            yield "the function may level out, or the region may have a cusp."
+            return
         yield f"{stop} is not near a {self._goal}."
         if diagnosis.bottomless:
             yield f"The function {self._gains} without limit on this path."
