@@ -187,6 +187,7 @@ def _quality(document: Fields, parameters: list[Fields]) -> FitQuality:
         residual_sum=residual_sum,
         aic=figure("aic"),
         variance=variance,
+        is_weighted=has_known_errors or bool(document.optional("weight", str)),
         has_known_errors=has_known_errors,
         covariance_root=root if has_root else None,
         undetermined=tuple(f.get("name", str) for f in parameters if f.get("undetermined", bool)),

@@ -180,7 +180,7 @@ class Loss(Objective, ABC):
     def _scored(self, rmse: float, mean_square: float, **figures: Any) -> FitQuality:
         """R² weighs the rows as the loss does."""
         r_squared = 1 - mean_square / self._variance if self._variance else math.nan
-        names = tuple(self.variables)
+        names, figures = tuple(self.variables), figures | {"is_weighted": bool(self._weighting)}
         return FitQuality(names, self.rows, self.rows - len(names), rmse, r_squared, **figures)
 
     @cached_property
@@ -427,24 +427,30 @@ class LogLoss(Loss):
         observed = np.asarray(self.observed)
         flat = np.average(observed, weights=weights)
         surprise = self.value(point) * self.rows
+        gain = -float(surprise + weights @ np.log(np.where(observed, flat, 1 - flat)))
         return self._scored(
             math.sqrt(np.mean((chances - observed) ** 2)),
             float(np.mean(weights * (chances - observed) ** 2)),
             residual_sum=2 * surprise,
             aic=2 * (surprise + len(point)),
-            accuracy=float(np.mean((chances >= 0.5) == observed)),
-            likelihood_gain=-float(
-                (surprise + weights @ np.log(np.where(observed, flat, 1 - flat))) / weights.mean()
-            ),
+            accuracy=float(np.average((chances >= 0.5) == observed, weights=weights)),
+            likelihood_gain=gain if self._counts_cases else gain / float(weights.mean()),
         )
 
     def variance(self, minimum: Point, spare_rows: int) -> float:
         """Pearson's residuals give relative weights their scale, as in R's quasibinomial."""
-        if not self._weighting or spare_rows <= 0:
+        if self._counts_cases:
             return 1.0 if spare_rows > 0 else math.nan
         chances = self._chances(minimum)
         right = np.where(np.asarray(self.observed), chances, 1 - chances)
-        return float(self.root_weights**2 @ (1 / right - 1)) / spare_rows
+        pearson = float(self.root_weights**2 @ (1 / right - 1))
+        return pearson / spare_rows if spare_rows > 0 else math.nan
+
+    @cached_property
+    def _counts_cases(self) -> bool:
+        """Whole weights say how many cases a row stands for, as in R's binomial."""
+        weights = self.root_weights**2
+        return np.allclose(weights, weights.round(), rtol=1e-12, atol=0)
 
     def _chances(self, point: Point) -> Floats:
         return per_row(self, stabilise(self._sides[1]), point)

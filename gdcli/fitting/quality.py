@@ -29,6 +29,7 @@ class FitQuality:
     residual_sum: float  # of the weighted squares. Under the log loss it is the deviance.
     aic: float
     variance: float = math.nan  # of an observation whose weight is 1
+    is_weighted: bool = False
     has_known_errors: bool = False  # so that the variance is 1, and the residual sum is χ²
     # R, with a line for each parameter, where the covariance is RRᵀ. A prediction's variance from
     # the covariance itself would cancel to noise for a cubic in years. Parameters that trade off

@@ -68,6 +68,16 @@ def test_a_weighted_logistic_fit_is_the_quasibinomial_one():
     assert run.residual_sum == pytest.approx(peer.fit().deviance)
 
 
+def test_whole_weights_of_a_logistic_fit_count_cases():
+    x, y = np.repeat([1.0, 2, 3], 2), np.tile([0.0, 1], 3)
+    cases, text = np.array([50, 7, 31, 29, 4, 56]), "y = sigmoid(b + m*x)"
+    counted = descend(text, data={"x": x, "y": y, "n": cases}, loss="log", weight="n")
+    listed = descend(text, data={"x": x.repeat(cases), "y": y.repeat(cases)}, loss="log")
+    assert figures(counted.intervals) == pytest.approx(figures(listed.intervals))
+    assert (counted.accuracy, counted.aic) == pytest.approx((listed.accuracy, listed.aic))
+    assert f"{listed.accuracy:.1%}, by weight" in str(counted.fit)
+
+
 def test_a_long_logistic_table_agrees_with_statsmodels():
     x, noise = np.random.default_rng(0).logistic(size=(2, 60_000))
     table = {"x": x, "y": 1.0 * (x + noise > 1)}

@@ -52,7 +52,9 @@ def quality_facts(quality: FitQuality, precision: int) -> list[tuple[str, str]]:
     facts = [(label, figure(x, precision + 2)) for label, x in figures.items()]
     if quality.accuracy is not None:
         right = f"{round(quality.accuracy * quality.rows):,} of {quality.rows:,} rows"
-        facts = [("Classified right", f"{right} ({quality.accuracy:.1%})")]
+        share = f"{quality.accuracy:.1%}"
+        text = f"{share}, by weight" if quality.is_weighted else f"{right} ({share})"
+        facts = [("Classified right", text)]
     freedom = plural(max(quality.spare_rows, 0), "degree")
     residual_sum = f"{figure(quality.residual_sum, precision + 2)} on {freedom} of freedom"
     return [*facts, (sum_name(quality), residual_sum), ("AIC", figure(quality.aic, precision))]
