@@ -1,8 +1,11 @@
 """Helpers that several test files share."""
 
+import atexit
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +26,10 @@ ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "COLUMNS": "80",
 }
+if sys.dont_write_bytecode:  # then each command may compile NumPy and SymPy anew, for seconds
+    _bytecode = tempfile.mkdtemp(prefix="gdcli-bytecode-")
+    atexit.register(shutil.rmtree, _bytecode, ignore_errors=True)
+    ENVIRONMENT |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": _bytecode}
 
 
 def shell(command, **options):
