@@ -116,21 +116,15 @@ class Momentum:
         return self.m.tolist(), Velocity(m_before, self.m)
 
 
-@dataclass
-class Nesterov:
+class Nesterov(Momentum):
     """Nesterov (1983), with the look ahead moved into the step so that one gradient is enough.
 
     That form is from Bengio and others (2013), "Advances in optimizing recurrent networks".
     """
 
-    objective: Objective
-    beta: float
-    m: Vector = 0
-
     def __call__(self, point: Point, gradient: Point) -> tuple[Point, Velocity]:
-        g, m_before = np.array(gradient, self.objective.dtype), self.m
-        self.m = self.beta * m_before + g
-        return (g + self.beta * self.m).tolist(), Velocity(m_before, self.m)
+        _, state = super().__call__(point, gradient)
+        return (np.array(gradient, self.objective.dtype) + self.beta * self.m).tolist(), state
 
 
 @dataclass

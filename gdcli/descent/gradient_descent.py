@@ -32,7 +32,7 @@ def descend(
         if not (isfinite(value) and all(map(isfinite, gradient))):
             return
 
-        # x[i+1] = x[i] - α · df/dx, unless the optimizer has already worked out where it lands
+        # x[i+1] = x[i] - α · df/dx, unless the optimizer has had to try where it lands
         move = optimizer.choose(number, point, value, gradient)
         following = move.landing or step(point, move.rate, move.direction)
 
@@ -64,7 +64,7 @@ class Move(NamedTuple):
     direction: Point  # to step against
     state: object = None  # the optimizer's own figures, such as Adam's two means
     search: object = None  # how the rate was found, if it was searched for
-    landing: Point = ()  # given by a move that has already tried its step, or is made of many
+    landing: Point = ()  # given by one that was tried, projected or rounded, or is made of many
     beyond: Point = ()  # where it would have landed, had it not been projected onto the region
 
 

@@ -23,7 +23,7 @@ from gdcli.descent.directions import (
     RMSProp,
     steepest,
 )
-from gdcli.descent.gradient_descent import Epoch, Move, Optimizer
+from gdcli.descent.gradient_descent import Epoch, Move, Optimizer, step
 from gdcli.descent.newton import Newton, careful
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.problem import Problem
@@ -269,12 +269,12 @@ class Batches:
         for count, first in enumerate(range(0, len(order), self._size), 1):
             rows = order[first : first + self._size]
             value, *gradient = self.objective.evaluate_batch(point, rows)
-            move = optimizer.choose(number, point, value, gradient)
-            before, point = point, move.landing
+            last = _small_step(optimizer, number, count, point, value, gradient)
+            point = last.next
             if count <= KEPT_STEPS:
-                steps.append(_small_step(count, before, value, gradient, point, move))
+                steps.append(last)
                 batches.append(rows[:KEPT_ROWS].tolist())
-        return Move(move.rate, (), Sweep(steps, batches), landing=point)
+        return Move(last.move.rate, (), Sweep(steps, batches), landing=point)
 
 
 class InBatches:
@@ -322,12 +322,12 @@ class ByCoordinates:
                 value, *gradient = self._objective.evaluate(*point)
                 if not all(map(math.isfinite, (value, *gradient))):
                     break
-            move = optimizer.choose(number, point, value, gradient)
-            before, point = point, move.landing
+            last = _small_step(optimizer, number, count, point, value, gradient)
+            point, move = last.next, last.move
             if count <= KEPT_STEPS:
-                steps.append(_small_step(count, before, value, gradient, point, move))
-        has_one_rate = move.search is None or len(point) == 1
-        return Move(move.rate if has_one_rate else math.nan, (), Sweep(steps), landing=point)
+                steps.append(last)
+        rate = move.rate if move.search is None or len(point) == 1 else math.nan
+        return Move(rate, (), Sweep(steps), landing=point)
 
 
 def _axis(variable: int, point: Point, gradient: Point) -> tuple[Point, None]:
@@ -335,6 +335,8 @@ def _axis(variable: int, point: Point, gradient: Point) -> tuple[Point, None]:
 
 
 def _small_step(
-    count: int, point: Point, value: float, gradient: Point, following: Point, move: Move
+    optimizer: Optimizer, number: int, count: int, point: Point, value: float, gradient: Point
 ) -> Epoch:
+    move = optimizer.choose(number, point, value, gradient)
+    following = move.landing or step(point, move.rate, move.direction)
     return Epoch(count, point, value, gradient, following, math.dist(point, following), move)

@@ -1,4 +1,4 @@
-"""Newton's method as the books print it: the true Hessian, no damping, and free to fail."""
+"""Steps by the curvature: Newton's method plain and damped, and BFGS where there are corners."""
 
 import math
 import sys
@@ -18,6 +18,8 @@ from gdcli.descent.quadratic import Quadratic, norm
 from gdcli.descent.redundancy import even_axes
 from gdcli.descent.region import Wall
 from gdcli.expression.rational import solve_exactly
+
+# Newton's method as the books print it: the true Hessian, no damping, and free to fail.
 
 
 class Curvature(NamedTuple):
@@ -177,6 +179,7 @@ def _first_radius(model: Quadratic, point: Point) -> float:
 
 _FIRST_STEP = 0.1  # as a share of the start's size
 _MOST_TRIALS = 64  # halvings enough to use up a float's digits
+# These two are text, so that each reads exactly as a float and as a decimal.
 _EASING = "0.9"  # the usual share
 _WOLFE_FALL = "1e-4"  # of what the slope promises
 # The rate doubles or halves at first, so as not to pass over anything near. Then it leaps.

@@ -186,9 +186,8 @@ class DescentOptions(Options):
         if self.batch and not has_data:
             raise UsageError("--batch needs --data.")
         rates = self._rates() or [Search.AUTO]
-        wants_an_answer = (
-            has_data or self.global_ or self.bounds or self.subject_to
-        )  # more than the article's steps
+        # These ask for an answer more than for the article's steps.
+        wants_an_answer = has_data or self.global_ or self.bounds or self.subject_to
         suits_newton = wants_an_answer and rates == [Search.AUTO] and not self.batch
         methods = self._methods() or [Method.NEWTON if suits_newton else Method.GD]
         given = {name: getattr(self, name) for name in ("beta", "beta2", "eps", *BACKTRACKING)}

@@ -120,8 +120,10 @@ class Problem:
     def move(
         self, point: Point, rate: float, direction: Point, state: object, search: object = None
     ) -> Move:
+        if self.region.is_whole and self.objective.dtype is not np.float32:
+            return Move(rate, direction, state, search)  # for the article's loop to take
         free = self._free_step(point, rate, direction)
-        landing = self.place(free) if self.region.walls else free
+        landing = self.place(free)
         if landing == free or not math.isfinite(sum(free)):
             return Move(rate, direction, state, search, free)
         if math.isnan(sum(landing)):

@@ -65,8 +65,7 @@ def even_axes(objective: Objective, point: Point) -> Floats:
 
 
 def is_at_a_corner(objective: Objective, point: Point) -> bool:
-    values = dict(zip(objective.variables, np.array(point, float), strict=True)) | objective.data
-    gaps = (evaluate(gap, values, objective.rows or 1) for gap in _corner_gaps(objective))
+    gaps = (per_row(objective, gap, point) for gap in _corner_gaps(objective))
     return any(np.abs(gap).min() < _AT_A_CORNER * size_of(point) for gap in gaps)
 
 
@@ -80,7 +79,8 @@ def _corner_gaps(objective: Objective) -> list[Node]:
 def per_row(objective: Objective, part: Node, point: Point) -> Floats:
     """The value of a part of the objective on each row."""
     values = dict(zip(objective.variables, np.array(point, float), strict=True)) | objective.data
-    return np.broadcast_to(evaluate(part, values, objective.rows), objective.rows)
+    rows = objective.rows or 1
+    return np.broadcast_to(evaluate(part, values, rows), rows)
 
 
 def _spanned_by(blocks: list[Floats], size: int, rows: int) -> Quadratic:

@@ -43,8 +43,8 @@ class StopRule:
     def __call__(self, epoch: Epoch) -> bool:
         is_stuck = len(self._recent) > 1 and all(map(self._is_no_step, (self._recent[-2], epoch)))
         # Momentum may press against a wall for many epochs, and then turn.
-        is_pinned = epoch.move.beyond and self._settings.optimizer.recipe.usual_rate
-        if self._settings.is_the_articles or (is_stuck and not is_pinned):
+        may_yet_turn = epoch.move.beyond and self._settings.optimizer.recipe.usual_rate
+        if self._settings.is_the_articles or (is_stuck and not may_yet_turn):
             return True
         return not self._is_gaining_digits(epoch) and self._is_stationary(epoch)
 

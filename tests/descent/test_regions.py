@@ -129,7 +129,7 @@ def test_a_run_into_a_cusp_soon_ends_and_does_not_deny_the_minimum():
     run = descend("x s.t. y^2<=x^3", x0=[1e-4, 0])
     assert (run.verdict, run.point) == ("stalled", pytest.approx({"x": 0, "y": 0}, abs=1e-7))
     assert len(run.epochs) < 15
-    assert "may have a cusp" in run.message
+    assert "region may have a cusp" in run.message
 
 
 def test_a_region_that_was_only_missed_is_not_called_empty():

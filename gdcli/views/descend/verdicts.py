@@ -215,7 +215,8 @@ class _Words:
         is_in_doubt = not (diagnosis.landmark or diagnosis.bottomless or diagnosis.separable)
         if is_in_doubt and not self._formula.region.is_box:
             yield f"{stop} cannot be shown to be near a {self._goal}:"
-            yield "the function may level out, or the region may have a cusp."
+            yield "the region may have a cusp, or the function may level out."
+            yield "If its domain ends here, give that edge with --bounds."
             return
         yield f"{stop} is not near a {self._goal}."
         if diagnosis.bottomless:
