@@ -21,7 +21,7 @@ from gdcli.trees.tree import TIE
 _LEAST_LOG_ODDS = 1e-6  # of the surest row, when scores say nothing: the scale must stay above 0
 _TOLERANCE = 1e-6  # of the scale, relative
 _MOST_STEPS = 100
-_RARE_SHARE = 0.2
+_SHIFTED_BELOW = 0.2  # the share of the rarer class
 _REAL_GAIN = 2  # in the log likelihood: chance gives one more number less, 19 times in 20
 _LEAST_SLOPE = 0.01  # in log odds for each standard deviation of the scores
 
@@ -120,7 +120,7 @@ def _with_shift(held_out: Pooled, plain: ScaleFit) -> ScaleFit:
     """
     scores, labels, weights, cases = held_out
     share = np.average(labels == 1, weights=weights)
-    if scores.shape[1] > 1 or not 0 < min(share, 1 - share) < _RARE_SHARE:
+    if scores.shape[1] > 1 or not 0 < min(share, 1 - share) < _SHIFTED_BELOW:
         return plain
     y = ((1 - held_out.doubt) * labels + held_out.doubt / 2)[:, None]
     unit = np.abs(scores).max() or 1.0

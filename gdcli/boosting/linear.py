@@ -7,6 +7,7 @@ Text gets a flag for each value.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from gdcli.boosting.scorecard import Levels, Linear, Points, Scorecard, Slope
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.schema import feature_of
 from gdcli.parallel import computed_once
+from gdcli.trees.tree import as_numbers
 
 MOST_TERMS = 600  # the time grows with their cube, so the rarest values and last columns get none
 _MOST_SCORES, _MOST_CELLS = 50_000, 10_000_000  # rows times votes, or times terms, in a sample
@@ -197,6 +199,12 @@ class _Text(NamedTuple):
         return Levels({self.labels[code]: own for code, own in points.items()}, missing), nothing
 
 
+def _varies(column: Column) -> bool:
+    """A gap counts as a value."""
+    cells = as_numbers(column)
+    return not (column.missing.all() or (cells == cells[0]).all())
+
+
 @dataclass(frozen=True, eq=False)
 class LinearFit:
     """A table's columns as terms, and their regression."""
@@ -207,7 +215,8 @@ class LinearFit:
 
     @classmethod
     def of(cls, data: Dataset, loss: GradientLoss) -> Self:
-        columns = dict(enumerate(data.columns[: MOST_TERMS // 2]))
+        varying = ((place, c) for place, c in enumerate(data.columns) if _varies(c))
+        columns = dict(islice(varying, MOST_TERMS // 2))
         codings: dict[int, _Number | _Text] = {
             place: _Number.of(c) for place, c in columns.items() if isinstance(c, NumberColumn)
         }
@@ -221,7 +230,8 @@ class LinearFit:
         return cls(codings, data.sample(min(most_rows, _MOST_SCORES // data.votes)), loss)
 
     def terms(self, data: Dataset) -> Floats:
-        return np.hstack([coding.terms(data.columns[c]) for c, coding in self.codings.items()])
+        terms = (coding.terms(data.columns[c]) for c, coding in self.codings.items())
+        return np.hstack([np.empty((len(data), 0)), *terms])
 
     @computed_once
     def _regression(self) -> Regression:
@@ -240,10 +250,10 @@ class LinearFit:
     def model(self, penalty: float) -> tuple[Floats, Linear]:
         """The constant, and each column's part."""
         coefficients = self.coefficients(penalty, self.first_guess)
-        ends = np.cumsum([coding.width for coding in self.codings.values()])
+        ends = np.cumsum([coding.width for coding in self.codings.values()], dtype=int)
         constant, linear = coefficients[0], dict[int, Slope | Levels]()
         for (place, coding), own in zip(
-            self.codings.items(), np.split(coefficients[1:], ends[:-1]), strict=True
+            self.codings.items(), np.split(coefficients[1:], ends)[:-1], strict=True
         ):
             if own.any():
                 linear[place], left = coding.part(own)

@@ -118,6 +118,19 @@ def test_an_id_that_new_rows_share_keeps_its_signal_and_flatters_no_score():
     assert np.std(predictions(trained, new) - new["y"]) == pytest.approx(trained.unseen.error, 0.05)
 
 
+def test_columns_that_say_nothing_are_not_asked_of_new_rows():
+    table = mixed(120) | {"one": np.ones(120), "word": ["same"] * 120}
+    table["id"] = np.char.add("k", (np.arange(120) // 2).astype(str))
+    table["y"] = table["y"] + np.tile([5, -5], 60)  # so the rows of an id are unlike
+    trained = gdcli.boost(table, target="y", auto=True, rounds=6, save="m.json")
+    saved = gdcli.load("m.json").predict(mixed(5))["prediction"].to_numpy()
+    assert saved == pytest.approx(predictions(trained, mixed(5)))
+
+
+def test_a_table_of_constants_has_no_model():
+    assert not gdcli.boost({"x": [1] * 40, "y": np.arange(40.0)}, auto=True).has_answer
+
+
 def test_depth_one_gives_a_scorecard_whose_rounds_have_the_least_held_out_rmse():
     random = np.random.default_rng(0)
     x = random.standard_normal(60)
