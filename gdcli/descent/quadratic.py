@@ -111,17 +111,16 @@ class Quadratic:
 
     def downhill(self, radius: float) -> tuple[Floats, float]:
         """The step along the axes, damped just enough to stay within `radius`, and the damping."""
-        curvatures = np.abs(self.curvatures) * self.resolved
-        slopes = self.slopes * (
-            self.resolved | (np.abs(self.slopes) > _FAINT_SLOPE * norm(self.slopes))
-        )
+        is_real = self.resolved | (np.abs(self.slopes) > _FAINT_SLOPE * norm(self.slopes))
+        falls = 0 - self.slopes * is_real
+        curvatures = np.where(falls == 0, 1, np.abs(self.curvatures) * self.resolved)
 
         def step(damping: float) -> Floats:
-            return np.where(slopes == 0, 0, -slopes / (curvatures + damping))
+            return falls / (curvatures + damping)
 
         if norm(step(0)) <= radius:
             return step(0), 0.0
-        enough = norm(slopes) / radius
+        enough = norm(falls) / radius
         too_little = enough * _LEAST_DAMPING
         while enough > _DAMPING_TOLERANCE * too_little > 0:
             middle = math.sqrt(enough) * math.sqrt(too_little)
