@@ -17,8 +17,9 @@ from gdcli.descent.lowest.exact import Round, Survey
 from gdcli.descent.lowest.terrain import Terrain, at_most_zero, implied_bound, middle, reach
 from gdcli.descent.objective import Point
 from gdcli.descent.region import Region
-from gdcli.expression.intervals import Interval, add
-from gdcli.expression.tree import ZERO, Node
+from gdcli.expression.intervals import SIDES, Enclosure, Interval, add
+from gdcli.expression.rational import rational_constants
+from gdcli.expression.tree import ZERO, Node, depending_on, walk
 
 # Work is in interval operations, of which a machine does some 50 million in a second.
 QUICK_WORK, FULL_WORK = 4e6, 2e8
@@ -31,6 +32,7 @@ _ROUNDINGS = 8  # a floor this many rounding errors below the best value cannot 
 
 # Lengths, as shares of a coordinate's size.
 _FINEST, _FINEST_AT_ZERO = 1e-15, 1e-13
+_PAST_ROUNDING = 1e-12
 _DOUBT = 1e-7  # about the place of a run's minimum
 _LOCATED, _APART = 1e-6, 1e-3  # a box that is as good as a point, and two points that differ
 _FAR = 1e30  # where the search of an unbounded region gives up
@@ -55,6 +57,24 @@ def is_proved_empty(region: Region, variables: Sequence[str]) -> bool:
     search = Search(ZERO, variables, region)
     search.work(QUICK_WORK)
     return search.bound == math.inf
+
+
+@np.errstate(all="ignore")
+def negative_base(tree: Node, variables: Sequence[str], region: Region) -> Node | None:
+    """The base of a fractional power, if it is found to be negative somewhere in the region."""
+    nodes, varying = walk(tree), depending_on(variables, tree)
+    whole = {node for node, value in rational_constants(nodes).items() if value % 1 == 0}
+    powers = (node.args for node in nodes if node.op == "^")
+    bases = dict.fromkeys(base for base, power in powers if base in varying and power not in whole)
+    for base in bases:
+        search = Search(base, variables, region)
+        search.work(QUICK_WORK / len(bases))
+        for point in np.array(search.points)[..., None, None]:
+            # All around it, since a point may break a constraint by a rounding error.
+            around = point + SIDES * _PAST_ROUNDING * np.abs(point)
+            if Enclosure(base, variables)(around, with_slopes=False).value[1, 0] < 0:
+                return base
+    return None
 
 
 class Search(Survey):

@@ -88,8 +88,7 @@ class Lookout:
         if formula.data and not self.is_asked:
             is_convex = _is_convex(formula) and region.is_box
             return Bowl() if is_convex and not self._problem.maximize else None
-        tree = _row_by_row(formula) if formula.data else formula.tree
-        tree = apply("neg", tree) if self._problem.maximize else tree
+        tree = apply("neg", self._tree) if self._problem.maximize else self._tree
         if settled := settle(tree, formula.variables, region):
             return settled
         if (size := len(walk(tree))) > (_MOST_SEARCHED if self.is_asked else _MOST_GLANCED):
@@ -106,6 +105,20 @@ class Lookout:
                 search.consider(minimum)
             search.work(QUICK_WORK)
         return search
+
+    @cached_property
+    def negative_base(self) -> Node | None:
+        """Of a fractional power. The survey leaves that part out, where a textbook may not."""
+        if not (self.survey and self.survey.rounds):
+            return None
+        from gdcli.descent.lowest.boxes import negative_base
+
+        return negative_base(self._tree, self._problem.formula.variables, self._problem.region)
+
+    @cached_property
+    def _tree(self) -> Node:
+        formula = self._problem.formula
+        return _row_by_row(formula) if formula.data else formula.tree
 
     @np.errstate(all="ignore")
     def standing(self, minimum: Point | None) -> Standing:

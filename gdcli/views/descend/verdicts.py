@@ -10,8 +10,8 @@ from gdcli.descent.objective import Point
 from gdcli.descent.run import Run
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
-from gdcli.errors import listing, plural
-from gdcli.expression.printer import name_text
+from gdcli.errors import listing, plural, shorten
+from gdcli.expression.printer import name_text, to_text
 from gdcli.fitting.equation import Equation, quality_of, remarks_of, scaling_of
 from gdcli.fitting.losses import LeastSquares
 from gdcli.views.descend.quality import doubts
@@ -138,6 +138,13 @@ class _Words:
             limits = (*problem.region.lows, *problem.region.highs)
             is_bounded = not problem.region.is_whole and all(map(math.isfinite, limits))
             yield f"{'Narrower' if is_bounded else 'Finite'} --bounds may allow a proof."
+        lookout = diagnosis.lookout if standing.is_global or diagnosis.is_searched else None
+        if lookout and (base := lookout.negative_base):
+            yield (
+                f"Points where {shorten(to_text(base))} < 0 are left out, since a fractional power "
+                "of a negative number has no value. For real odd roots, type cbrt(u)^2 for "
+                "u^(2/3), or sign(u)*abs(u)^(1/5) for u^(1/5)."
+            )
 
     def advice(self) -> Iterator[str]:
         diagnosis, scaling = self._diagnosis, scaling_of(self._formula)

@@ -153,3 +153,27 @@ def test_the_picture_of_a_search_veils_all_but_the_valleys():
     for x, y, expected in [(3, 2, -1), (-3.78, -3.28, -1), (0, 0, 1), (2, 3, 1)]:
         assert veil.z[np.searchsorted(veil.y, y), np.searchsorted(veil.x, x)] == expected
     assert math.isclose((veil.z > 0).mean(), 1, abs_tol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("expression", "options", "base"),
+    [
+        ("x^(2/3)*(x-5)", {"global_": True, "bounds": "-1:4"}, "x"),
+        ("x^(2/3)*(x-5)", {}, "x"),
+        ("x^(1/3)", {"global_": True, "bounds": "-8:8"}, "x"),
+        ("(x^2-1)^0.4 + (x-3)^2", {"global_": True}, "x^2 - 1"),
+        ("x^(2/3)*(x-5)", {"global_": True, "bounds": "0:4"}, None),
+        ("(x-0.1)^(2/3)*(x-5)", {"global_": True, "bounds": "0.1:4"}, None),
+        ("(x^2-2x+2)^(1/3)", {}, None),
+        ("(x-y)^(4/3) + (x-3)^2 + y^2", {"global_": True, "subject_to": "x >= y"}, None),
+        ("x^(4/2) + sin(x)", {}, None),
+    ],
+)
+def test_a_part_that_a_fractional_power_leaves_out_is_told(expression, options, base):
+    message = descend(expression, **options).message
+    assert re.findall(r"Points where (.*) < 0 are left out.*cbrt", message) == [base] * bool(base)
+
+
+def test_a_real_cube_root_gives_the_textbooks_answer():
+    run = descend("cbrt(x)^2*(x-5)", global_=True, bounds="-1:4")
+    assert (run.point, run.value, run.is_global) == ({"x": -1}, -6, True)
