@@ -4,7 +4,7 @@ Each group gets a run and a verdict of its own. Where there are many, they searc
 together, and only a group whose start looks doubtful gets a search to itself.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import compress
@@ -14,9 +14,10 @@ import numpy as np
 from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.descent.experiment import Experiment
 from gdcli.descent.gradient_descent import Epoch, Move
+from gdcli.descent.lowest.lookout import Standing
 from gdcli.descent.objective import DType, Objective
 from gdcli.descent.options import DescentOptions
-from gdcli.descent.problem import MAX_VARIABLES, Formula
+from gdcli.descent.problem import MAX_VARIABLES, Formula, Multiplier
 from gdcli.descent.region import Constraint, Region
 from gdcli.descent.run import Run, Trace
 from gdcli.descent.start import DEFAULT_START, Start, split_list
@@ -28,6 +29,7 @@ from gdcli.fitting.candidates import CandidateMaker
 from gdcli.fitting.curve import Curve, Sample, Solution
 from gdcli.fitting.equation import (
     Equation,
+    Lasso,
     Part,
     Sharing,
     Total,
@@ -65,6 +67,26 @@ class Groups:
     @property
     def has_answer(self) -> bool:
         return not self.failed
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Share(Diagnosis):
+    """One group's view of the run of all. What holds the point, and what is proved, are of all."""
+
+    whole: Diagnosis
+    places: Integers  # of its parameters among those of the whole
+
+    @cached_property
+    def standing(self) -> Standing:
+        return Standing(self.whole.standing.is_global)
+
+    @cached_property
+    def multipliers(self) -> list[Multiplier]:
+        own, joint = self.run.problem.formula, self.whole.run.problem.formula
+        copies = dict(zip(own.variables, (joint.variables[x] for x in self.places), strict=True))
+        found = {each.constraint: each for each in self.whole.multipliers}
+        constraints = (wall.constraint for wall in own.region.walls)
+        return [found[_renamed(each, copies)]._replace(constraint=each) for each in constraints]
 
 
 class _Unheard(Listener):
@@ -187,11 +209,12 @@ class GroupFitting:
             as_point(values_given({**start.named, **dict(zip(self._shared, guess, strict=True))}))
             for guess in np.unique(np.array(guesses)[:, places], axis=0).tolist()
         ]
-        return min(points, key=lambda x: np.nan_to_num(joint.precise.value(x), nan=np.inf))
+        best = min(points, key=lambda x: np.nan_to_num(joint.precise.value(x), nan=np.inf))
+        if isinstance(joint.precise, Lasso) and joint.region.is_whole and not start.named:
+            return [*joint.precise.minimum_from(best)]
+        return best
 
     def _share_of(self, whole: Diagnosis, part: Equation, places: Integers) -> Diagnosis:
-        """One group's view of the run of all."""
-
         def own(point: Sequence[float]) -> tuple[float, ...]:
             return tuple(point[place] for place in places)
 
@@ -214,8 +237,8 @@ class GroupFitting:
             place = own(landmark.point)
             landmark = landmark._replace(point=place, value=part.precise.value(place))
         value = part.precise.value(point) if point else np.nan
-        outcome = Diagnosis(run, whole.verdict, point, value, landmark, separable=whole.separable)
-        return replace(outcome, trace=own_trace)
+        outcome = _Share(run, whole.verdict, point, value, landmark, whole=whole, places=places)
+        return replace(outcome, separable=whole.separable, trace=own_trace)
 
 
 def _shared_names(lists: Sequence[str], formula: Formula) -> tuple[str, ...]:
@@ -252,7 +275,14 @@ class _Joint(Equation):
             Part(part.objective(dtype, False), places, part.misfit.rows / rows)
             for part, places in self.members
         ]
-        return Total(self.tree, self.variables, self.data, parts)
+        total = Lasso if isinstance(parts[0].objective, Lasso) else Total
+        return total(self.tree, self.variables, self.data, parts)
+
+
+def _renamed(constraint: Constraint, copies: Mapping[str, str]) -> Constraint:
+    symbols = {name: symbol(copy) for name, copy in copies.items()}
+    left, right = (substituted(side, symbols) for side in (constraint.left, constraint.right))
+    return constraint._replace(left=left, right=right)
 
 
 def _joined(equation: Equation, rows: Mapping[str, Integers], shared: Sequence[str]) -> _Joint:
@@ -272,14 +302,7 @@ def _joined(equation: Equation, rows: Mapping[str, Integers], shared: Sequence[s
         )
         return reduce(lambda total, term: apply("+", total, term), terms)
 
-    def constraints() -> Iterator[Constraint]:
-        for own in copies:
-            renamed = {name: symbol(copy) for name, copy in own.items()}
-            for text, left, relation, right in (wall.constraint for wall in region.walls):
-                yield Constraint(
-                    text, substituted(left, renamed), relation, substituted(right, renamed)
-                )
-
+    constraints = (_renamed(wall.constraint, own) for own in copies for wall in region.walls)
     whole = equation.on_rows(np.concatenate([*rows.values()]))
     codes = np.repeat(np.arange(float(len(rows))), [*map(len, rows.values())])
     trees = {name: by_group(name) for name in names if name not in shared}
@@ -291,7 +314,7 @@ def _joined(equation: Equation, rows: Mapping[str, Integers], shared: Sequence[s
         {**whole.data, _GROUP.name: codes},
         whole.source,
         whole.lines,
-        Region.of([*variables], (), [*dict.fromkeys(constraints())]),
+        Region.of([*variables], (), [*dict.fromkeys(constraints)]),
         observed=observed,
         modelled=modelled,
         loss=equation.loss,

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -295,3 +296,44 @@ def test_each_fault_gets_its_own_remark(fault, remarks, words):
     result = descend("y = m*x + b", data={"x": x, "y": y}).to_dict()["result"]
     assert (result["outliers"], result["has_pattern"], result["has_uneven_spread"]) == remarks
     assert words in result["message"]
+
+
+@pytest.mark.parametrize("shared", ["k,c", ()])
+def test_each_group_is_told_the_constraint_that_holds_it(shared):
+    table = decays(3)
+    free = descend(DECAY, data=table, by="g", shared=shared).groups
+    heights = {label: run.point["a"] + run.point["c"] for label, run in free.items()}
+    top, most = max(heights, key=heights.get), max(heights.values()) - 0.2
+
+    def held(limit):
+        return descend(DECAY, data=table, by="g", shared=shared, subject_to=f"a+c<={limit}")
+
+    run, rows = held(most), 36 if shared else 12
+    assert "Subject to" in str(run)
+    assert re.findall(r"g (\d)  It is on the edge of a\+c<=", str(run)) == [top]
+    errors, result = run.groups[top].standard_errors, run.to_dict()["result"]
+    assert errors["a"] == pytest.approx(errors["c"])  # since their sum is fixed
+    assert result["degrees_of_freedom"] == 36 - (5 if shared else 9) + 1
+    gain = held(most + 1e-5).to_dict()["result"]["residual_sum"] - result["residual_sum"]
+    (constraint,) = run.groups[top].to_dict()["result"]["constraints"]
+    assert constraint["multiplier"] == pytest.approx(gain / rows / 1e-5, rel=1e-2)
+
+
+@pytest.mark.parametrize(("shared", "count"), [("m", 1), ((), 2)])
+def test_groups_are_told_what_a_search_proved(shared, count):
+    run = descend("y = b + m*x", data=decays(2, 4), by="g", shared=shared, global_=True)
+    assert str(run).count("The minimum is global.") == count
+    assert [each.is_global for each in run.groups.values()] == [True, True]
+
+
+def test_groups_are_told_the_gap_that_a_search_left(monkeypatch):
+    monkeypatch.setattr("gdcli.descent.lowest.boxes.FULL_WORK", 0)
+    run = descend(DECAY, data=decays(3, 5), by="g", shared="k", global_=True, bounds="0:20")
+    assert "The minimum is local. The proof leaves a gap" in str(run)
+
+
+def test_a_lasso_holds_a_shared_parameter_at_zero():
+    table, ridge = decays(3), "0.001*a^2"
+    run = descend(DECAY, data=table, by="g", shared="k,c", penalty=f"100*abs(c) + {ridge}")
+    without = descend("y = a*exp(-k*x)", data=table, by="g", shared="k", penalty=ridge, tol=1e-9)
+    assert run.fit.parameters == pytest.approx({**without.fit.parameters, "c": 0}, rel=1e-5, abs=0)

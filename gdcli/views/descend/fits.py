@@ -14,6 +14,7 @@ from gdcli.fitting.fit import Fits, FittedEquation, plain_unit
 from gdcli.fitting.groups import Groups
 from gdcli.fitting.quality import FitQuality
 from gdcli.predict.fitted import caveats
+from gdcli.views.descend.constraints import region_facts
 from gdcli.views.descend.quality import (
     chi_squared_doubts,
     doubts,
@@ -27,7 +28,12 @@ from gdcli.views.descend.quality import (
 )
 from gdcli.views.descend.records import result_record
 from gdcli.views.descend.report import formula_facts, report_blocks
-from gdcli.views.descend.verdicts import verdict_label, verdict_message
+from gdcli.views.descend.verdicts import (
+    edge_message,
+    search_message,
+    verdict_label,
+    verdict_message,
+)
 from gdcli.views.document import (
     Block,
     Cell,
@@ -69,7 +75,8 @@ def _saved_lines(fits: Fits) -> Iterator[_Line]:
 
 def group_blocks(groups: Groups, precision: int) -> Iterator[Block]:
     outcomes, formula = groups.outcomes, groups.formula
-    yield Facts([*formula_facts(formula), _grouping_fact(groups.column, outcomes, groups.shared)])
+    grouping = _grouping_fact(groups.column, outcomes, groups.shared)
+    yield Facts([*formula_facts(formula), *region_facts(formula.region), grouping])
     yield from scaling_blocks(formula)
     runs = {"all": groups.together} if groups.together else groups.outcomes
     explained = {label: outcome for label, outcome in runs.items() if outcome.trace.explained}
@@ -98,8 +105,9 @@ def groups_message(groups: Groups) -> str:
     fitted = f"{len(groups.outcomes) - len(failed):,} of " * bool(failed)
     sentences = [f"Fitted {fitted}{plural(len(groups.outcomes), 'group')}."]
     sentences += [f"There is no answer for {listing(failed)}."] * bool(failed)
-    quality = quality_of(whole) if (whole := _whole(groups)) else None
-    return " ".join([*sentences, *(chi_squared_doubts(quality) if quality else ())])
+    if (whole := _whole(groups)) and (quality := quality_of(whole)):
+        sentences += [search_message(whole), *chi_squared_doubts(quality)]
+    return " ".join(filter(None, sentences))
 
 
 def _whole(groups: Groups) -> Diagnosis | None:
@@ -122,14 +130,15 @@ def _remarks(groups: Groups, precision: int) -> Iterator[tuple[str, str]]:
     """Groups that have no answer come first."""
     row_word = groups.formula.row_word if isinstance(groups.formula, Equation) else ""
     for label, outcome in sorted(groups.outcomes.items(), key=lambda pair: pair[1].has_answer):
-        quality, text = quality_of(outcome), ""
+        quality = quality_of(outcome)
+        sentences = [edge_message(outcome), search_message(outcome, precision)]
         if outcome.verdict is not outcome.goal or outcome.lower_minimum:
-            text = verdict_message(outcome, precision)
+            sentences = [verdict_message(outcome, precision)]
         elif quality and quality.spare_rows <= 0:
-            text = "It has no rows to spare, so nothing tests its fit."
+            sentences += ["It has no rows to spare, so nothing tests its fit."]
         elif quality:
-            text = " ".join(doubts(quality, remarks_of(outcome), row_word, precision))
-        if text:
+            sentences += doubts(quality, remarks_of(outcome), row_word, precision)
+        if text := " ".join(filter(None, sentences)):
             yield f"{groups.column} {label}", text
 
 

@@ -52,6 +52,21 @@ def verdict_message(diagnosis: Diagnosis, precision: int = DEFAULT_PRECISION) ->
     return " ".join(filter(None, sentences))
 
 
+def edge_message(diagnosis: Diagnosis) -> str:
+    active = (each.constraint for each in diagnosis.multipliers if each.is_active)
+    texts = [constraint.text for constraint in active if constraint.relation != "="]
+    return f"It is on the edge of {listing(texts, _MOST_NAMED)}." * bool(texts)
+
+
+def search_message(diagnosis: Diagnosis, precision: int = DEFAULT_PRECISION) -> str:
+    """What --global proved of a minimum, for a report that has no verdict in full."""
+    if not (diagnosis.is_searched and diagnosis.optimum):
+        return ""
+    scope = "global" if diagnosis.standing.is_global else "local"
+    elsewhere = _Words(diagnosis, precision).elsewhere()
+    return " ".join(filter(None, [f"The {diagnosis.goal} is {scope}.", *elsewhere]))
+
+
 class _Words:
     def __init__(self, diagnosis: Diagnosis, precision: int) -> None:
         self._diagnosis, self._precision = diagnosis, precision
@@ -79,7 +94,7 @@ class _Words:
                 yield f"After {self._epochs}, the run is near the {scope} {self._landmark()}."
                 if diagnosis.landmark and not diagnosis.landmark.is_curved:
                     yield "The curvature there is inconclusive, so points around it were tried."
-                yield self._edge()
+                yield edge_message(diagnosis)
             case Verdict.INFEASIBLE:
                 yield "No point meets all the constraints."
             case _ if not diagnosis.run.problem.starts_inside:
@@ -205,11 +220,6 @@ class _Words:
             return f"The run stopped after {self._epochs}, as asked."
         progress = "moving" if self._is_plain_newton else "making progress"
         return f"The run was still {progress} after {self._epochs}."
-
-    def _edge(self) -> str:
-        active = (each.constraint for each in self._diagnosis.multipliers if each.is_active)
-        texts = [constraint.text for constraint in active if constraint.relation != "="]
-        return f"It is on the edge of {listing(texts, _MOST_NAMED)}." * bool(texts)
 
     def _stalled(self, is_blocked: bool) -> Iterator[str]:
         diagnosis = self._diagnosis
