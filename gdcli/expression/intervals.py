@@ -191,6 +191,13 @@ def _times_own_log(name: str, u: Interval, factor: Interval = _ONE) -> Interval:
     return multiply(factor, ends)
 
 
+def _own_power(u: Interval) -> Interval:
+    """u^u. Near 0 the two would give anything from 0 up, but it is exp(u × ln(u))."""
+    ends, lowest = _power(u, u), _monotonic("exp", _times_own_log("ln", u))[0]
+    ends[0] = np.where(u[0] >= 0, np.fmax(ends[0], lowest), ends[0])
+    return ends
+
+
 def _ln_of_base(u: Interval) -> Interval:
     return _union(_monotonic("ln", u), np.where(_holds_zero(u), 0, math.nan) + np.zeros((2, 1)))
 
@@ -261,6 +268,8 @@ def _operation(
             return own_log, (argument, u.args[0])
     if node.op == "^" and v in exact and exact[v] % 1 == 0 and abs(exact[v]) < _WHOLE_FLOATS:
         return partial(_whole_power, int(exact[v])), (u,)
+    if node.op == "^" and u is v:
+        return _own_power, (u,)
     if node.op == "^" and u.op == "e":
         return partial(_monotonic, "exp"), (v,)
     return _OPERATIONS.get(node.op) or partial(_monotonic, node.op), node.args
@@ -270,7 +279,7 @@ def _is_unbroken(node: Node, operation: Callable[..., Any], known: dict[Node, In
     """None for an operation that is whole everywhere."""
     u, v, result = known[node.args[0]], known[node.args[-1]], known[node]
     row = FUNCTIONS.get(node.op)
-    if operation is _power or node.op == "ln_of_base":
+    if operation in (_power, _own_power) or node.op == "ln_of_base":
         return (u[0] > 0) | ((u[0] == 0) & (v[0] > 0))
     if node.op == "/":
         return (v[0] > 0) | (v[1] < 0)

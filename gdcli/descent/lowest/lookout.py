@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gdcli.data.columns import Floats
 from gdcli.descent.lowest.exact import Bowl, Curve, Survey, settle
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Formula, Problem
@@ -14,6 +15,7 @@ from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.landmarks import look_downhill
 from gdcli.errors import Listener, UsageError
 from gdcli.expression.program import evaluate
+from gdcli.expression.rounding import stabilise
 from gdcli.expression.tree import (
     REDUCTIONS,
     Node,
@@ -166,29 +168,32 @@ class Lookout:
 
 
 def _is_convex(formula: Formula) -> bool:
-    """As a sum of squares or sizes of residuals is, if they are linear in the parameters."""
-    varying = depending_on(formula.variables, formula.tree)
-    linear = {*map(symbol, formula.variables)}
-    convex = {*linear}
-    for node in (node for node in walk(formula.tree) if node in varying and node.args):
-        parts = [part for part in node.args if part in varying]
-        factors = [part for part in node.args if part not in varying]
-        is_scaled = factors and (node.op == "*" or (node.op == "/" and node.args[1] in factors))
-        if linear.issuperset(parts) and (is_scaled or node.op in ("+", "-", "neg", *REDUCTIONS)):
-            linear.add(node)
-            convex.add(node)
-        elif (
-            linear.issuperset(parts)
-            and (node.op == "abs" or node is apply("^", parts[0], number(2)))
-        ) or (
-            convex.issuperset(parts)
-            and (
-                node.op in ("+", *REDUCTIONS)
-                or (is_scaled and np.all(evaluate(factors[0], formula.data) >= 0))
-            )
+    """As the squared, absolute or log loss is, of a model that is linear in its parameters."""
+    tree = stabilise(formula.tree)
+    varying = depending_on(formula.variables, tree)
+    # 1 if a part never curves down, -1 if it never curves up, 0 if it is linear, and else NaN.
+    bends = dict.fromkeys(map(symbol, formula.variables), 0.0)
+    for node in (node for node in walk(tree) if node in varying and node.args):
+        first, last = node.args[0], node.args[-1]
+        parts = [bends.get(part, 0.0) for part in node.args]
+        if node.op in ("-", "neg"):
+            parts[-1] *= -1
+        elif node.op in ("abs", "softplus") or (node.op == "^" and last is number(2)):
+            parts = [math.nan if any(parts) else 1]
+        elif (node.op in ("*", "/") and last not in varying) or (
+            node.op == "*" and first not in varying
         ):
-            convex.add(node)
-    return formula.tree in convex
+            factor = first if last in varying else last
+            parts = [part * _sign(evaluate(factor, formula.data)) for part in parts if part]
+        elif node.op not in ("+", *REDUCTIONS):
+            parts = [math.nan]
+        bend, *others = {*filter(None, parts)} or {0.0}
+        bends[node] = math.nan if others else bend
+    return bends.get(tree) in (0, 1)
+
+
+def _sign(values: Floats) -> float:
+    return 1 if np.all(values >= 0) else -1 if np.all(values <= 0) else math.nan
 
 
 def _row_by_row(formula: Formula) -> Node:

@@ -154,9 +154,10 @@ class _Words:
             is_bounded = not problem.region.is_whole and all(map(math.isfinite, limits))
             yield f"{'Narrower' if is_bounded else 'Finite'} --bounds may allow a proof."
         lookout = diagnosis.lookout if standing.is_global or diagnosis.is_searched else None
-        if lookout and (base := lookout.negative_base):
+        if lookout and lookout.negative_base:
+            base = shorten(to_text(lookout.negative_base) or "a base")
             yield (
-                f"Points where {shorten(to_text(base))} < 0 are left out, since a fractional power "
+                f"Points where {base} < 0 are left out, since a fractional power "
                 "of a negative number has no value. For real odd roots, type cbrt(u)^2 for "
                 "u^(2/3), or sign(u)*abs(u)^(1/5) for u^(1/5)."
             )

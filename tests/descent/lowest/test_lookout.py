@@ -80,7 +80,7 @@ def test_a_start_is_only_a_first_guess_for_global():
 
 
 def test_without_a_proof_the_gap_is_given():
-    run = descend("x^x", bounds="0:3", global_=True)
+    run = descend("x^abs(x)", bounds="0:3", global_=True)
     assert (run.has_answer, run.is_global, run.lower_bound) == (True, None, 0)
     assert "lower by up to 0.7." in run.message  # the value is 0.6922
     assert "--bounds" in descend("-x*exp(-x)", global_=True).message
@@ -164,7 +164,7 @@ def test_the_picture_of_a_search_veils_all_but_the_valleys():
         ("(x^2-1)^0.4 + (x-3)^2", {"global_": True}, "x^2 - 1"),
         ("x^(2/3)*(x-5)", {"global_": True, "bounds": "0:4"}, None),
         ("(x-0.1)^(2/3)*(x-5)", {"global_": True, "bounds": "0.1:4"}, None),
-        ("(x^2-2x+2)^(1/3)", {}, None),
+        ("(x^2-2x+2)^(1/3)", {"x0": 2}, None),
         ("(x-y)^(4/3) + (x-3)^2 + y^2", {"global_": True, "subject_to": "x >= y"}, None),
         ("x^(4/2) + sin(x)", {}, None),
     ],
@@ -177,3 +177,24 @@ def test_a_part_that_a_fractional_power_leaves_out_is_told(expression, options, 
 def test_a_real_cube_root_gives_the_textbooks_answer():
     run = descend("cbrt(x)^2*(x-5)", global_=True, bounds="-1:4")
     assert (run.point, run.value, run.is_global) == ({"x": -1}, -6, True)
+
+
+def test_a_power_of_itself_is_proved_down_to_zero():
+    run = descend("x^x", global_=True, bounds="0:2")
+    assert run.is_global is True
+    assert 0 <= math.exp(-1 / math.e) - run.lower_bound < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("right", "penalty", "is_global"),
+    [
+        ("sigmoid(w*x + b)", None, True),
+        ("1/(1 + exp(-(w*x + b)))", "0.01*w^2 + abs(b)/100", True),
+        ("sigmoid(w*x + b)", "-0.001*w^2", None),
+        ("sigmoid(w*(x - b))", None, None),
+    ],
+)
+def test_a_logistic_regression_is_convex(right, penalty, is_global):
+    table = {"x": [1, 2, 3, 4, 5, 6], "y": [0, 0, 1, 0, 1, 1]}
+    run = descend(f"y = {right}", data=table, loss="log", penalty=penalty)
+    assert (run.verdict, run.is_global) == ("minimum", is_global)
