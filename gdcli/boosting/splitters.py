@@ -57,8 +57,10 @@ class Splitter(ABC):
         return self._inner(data, scale_fold_count(data))
 
     def _inner(self, data: Dataset, wanted: int) -> Iterator[Division]:
-        if (most := self.most_folds(data)) < 2:  # as in an early fold that has only one day
-            return Shuffled(self.seed).divisions(replace(data, groups=None), INNER_FOLDS, wanted)
+        if len(data) == 1:  # as an early fold in time may have. Its choices hardly matter
+            return iter([Division(data, data)])
+        if (most := self.most_folds(data)) < 2:  # one day, or one group
+            return Shuffled(self.seed)._inner(replace(data, groups=None), wanted)
         folds = min(INNER_FOLDS, most)
         return self.divisions(data, folds, min(wanted, folds))
 

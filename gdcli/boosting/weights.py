@@ -2,6 +2,7 @@
 
 D is `values / total`. Dividing the weights by their sum therefore changes only `total`, and a
 factor that all the rows share can be left out: a round touches only the rows that it gets wrong.
+Sums are taken in "ticks", whole numbers in which any order gives the same sum (`trees/ticks.py`).
 """
 
 import math
@@ -70,6 +71,7 @@ class Weights:
     def multiply(self, h: Hypothesis, right: Exp, wrong: Exp) -> float:
         """Multiply each weight by one of two factors, and return their new sum, Z."""
         error, factor = self.error_of(h), wrong / right
+        # The largest factor after which the ticks still fit in an integer. Beyond it, start afresh.
         room = (MOST_TICKS - self.total) / (error * self.total + self.values.size)
         fits = room > 1 and factor.power < math.log(room)
         self._new_total = self._loops.multiply_wrong(self, h.votes, float(factor)) if fits else None

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from gdcli.data.columns import DAY, Floats, Form, Integers, Mask, NumberColumn
 from gdcli.data.dates import Dates
 from gdcli.data.numbers import Numbers
-from gdcli.data.options import MARKS
+from gdcli.data.options import MARK_NAMES, MARKS
 from gdcli.data.table_file import TableFile, is_text, spelled
 from gdcli.data.text import (
     DIGITS,
@@ -41,7 +41,6 @@ _FIRST_CELLS, _SELDOM_REPEATING = 1000, 980  # if so many of those differ, so wi
 
 # Spreadsheets separate cells by the sign that is not their decimal mark.
 _MARK_BESIDE = {",": ".", ";": ","}
-_MARK_NAMES = {".": "point", ",": "comma"}
 _PERCENT_DECIMALS = 13  # beyond which 0.07 × 100 is not 7
 
 
@@ -288,7 +287,7 @@ def _likely_mark(cells: Cells, usual_mark: str | None, notify: Notify) -> str | 
         row = int(two_way.argmax())
         notify(
             f"Column '{cells.name}': read '{shorten(cells.distinct[row].as_py())}' as "
-            f"{cells.numbers.values(mark)[row]:g}, with a decimal {_MARK_NAMES[mark]} {reason}. "
+            f"{cells.numbers.values(mark)[row]:g}, with a decimal {MARK_NAMES[mark]} {reason}. "
             "--decimal changes that."
         )
     return mark

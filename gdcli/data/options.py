@@ -28,7 +28,7 @@ RULES = 3
 NO_DELIMITER = "\x1f"  # for a table of one column: a control code that no text holds
 
 # Some shells make the signs themselves hard to type.
-_MARK_NAMES = {"point": ".", "comma": ","}
+MARK_NAMES = {".": "point", ",": "comma"}
 _DELIMITER_NAMES = {
     "tab": "\t",
     "\\t": "\t",
@@ -58,7 +58,7 @@ class _Delimiter(Kind):
 
 class _Mark(Kind):
     def check(self, flag: str, value: Any) -> str:
-        mark = _MARK_NAMES.get(str(value).lower(), str(value))
+        mark = next((m for m, name in MARK_NAMES.items() if name == str(value).lower()), str(value))
         if mark not in MARKS:
             raise refusal(flag, "point or comma", value)
         return mark

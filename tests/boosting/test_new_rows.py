@@ -139,6 +139,13 @@ def test_what_cannot_be_divided_is_refused(options, words):
         gdcli.boost(table, target="y", **options)
 
 
+@pytest.mark.parametrize("first_rows", [1, 3])
+def test_auto_walks_forward_from_a_first_day_of_few_rows(first_rows):
+    week = np.repeat([1, 2, 3], [first_rows, 20, 20])
+    trained = gdcli.boost(noise(len(week)) | {"week": week}, time="week", cv=2, auto=True, rounds=2)
+    assert [len(fold.rows) for fold in trained.held_out] == [20, 20]
+
+
 def test_a_class_that_only_later_rows_have_counts_as_errors():
     table = {"day": days(90), "a": np.arange(90) % 2, "y": ["u", "v"] * 36 + ["w"] * 18}
     assert gdcli.boost(table, cv=4, features="a").unseen.fold_errors == (0, 0, 0, 1)
