@@ -24,7 +24,7 @@ from gdcli.views.formats import Format, Style
 from gdcli.views.records import Records
 
 if TYPE_CHECKING:
-    from gdcli.fitting.fit import Grouping
+    from gdcli.fitting.groups import Grouping
 
 _BUNDLES = DescentOptions, FitOptions, Explaining, Plots, Style, ReadOptions
 

@@ -11,7 +11,7 @@ from gdcli.data.options import TableSource
 from gdcli.descent.run import Trace
 from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
-from gdcli.fitting.equation import quality_of, remarks_of
+from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.views.descend.constraints import constraint_records
 from gdcli.views.descend.records import DescentRecords
 from gdcli.views.descend.report import report_blocks, result_lines

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -32,9 +32,12 @@ from gdcli.expression.tree import (
     walk,
 )
 from gdcli.fitting.equation import Equation, printed_loss, standardized, with_reductions_fixed
-from gdcli.fitting.fit import UNIT_NAMES, Grouping, grouping_of, plain_unit
+from gdcli.fitting.fit import UNIT_NAMES, plain_unit
 from gdcli.fitting.losses import LOSSES, LogLoss, Weighting, linear_parameters
 from gdcli.fitting.options import FitOptions
+
+if TYPE_CHECKING:
+    from gdcli.fitting.groups import Grouping
 
 _SHORTEST_WORD = 3  # shorter names are all alike
 _ALIKE = 0.75  # as difflib measures it: `year` and `yaer`
@@ -51,12 +54,12 @@ class _FitTable(NamedTuple):
     data: dict[str, Floats]
     lines: Integers  # of each row in the file
     features: dict[str, Feature]  # how each column was read
-    grouping: Grouping | None
+    grouping: "Grouping | None"
 
 
 def bind_formula(
     text: str, start: Start, options: FitOptions, file: TableFile, notify: Notify
-) -> tuple[Formula, Grouping | None]:
+) -> tuple[Formula, "Grouping | None"]:
     if clashes := [name for name in start.named if name in file.names]:
         raise UsageError(f"--x0 names {listing(clashes)}, which {file.name} has as a column.")
     left, right = _without_heading(parse_statement(text, start.named, file.names), file.names)
@@ -162,7 +165,11 @@ def _read_columns(
     data = {file.names[place]: _numbers(table, place, file, notify) for place in places}
     if weighting and not (counts := _rows_that_count(weighting, data, table, file, notify)).all():
         table, data = table.take(counts), {name: x[counts] for name, x in data.items()}
-    grouping = None if group is None else grouping_of(table.columns[group])
+    grouping = None
+    if group is not None:
+        from gdcli.fitting.groups import grouping_of
+
+        grouping = grouping_of(table.columns[group])
     return _FitTable(data, table.lines, features, grouping)
 
 

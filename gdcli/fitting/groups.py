@@ -4,14 +4,16 @@ Each group gets a run and a verdict of its own. Where there are many, they searc
 together, and only a group whose start looks doubtful gets a search to itself.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Floats, Integers, Mask
+from gdcli.data.columns import Column, Floats, Integers, Mask, TextColumn
 from gdcli.descent.experiment import Experiment
 from gdcli.descent.gradient_descent import Epoch, Move
 from gdcli.descent.lowest.lookout import Standing
@@ -27,17 +29,8 @@ from gdcli.errors import Listener, UsageError, listing, plural
 from gdcli.expression.tree import ONE, ZERO, Node, apply, first_reduction, names_in, number, symbol
 from gdcli.fitting.candidates import CandidateMaker
 from gdcli.fitting.curve import Curve, Sample, Solution
-from gdcli.fitting.equation import (
-    Equation,
-    Lasso,
-    Part,
-    Sharing,
-    Total,
-    printed_loss,
-    quality_of,
-    substituted,
-)
-from gdcli.fitting.fit import Grouping
+from gdcli.fitting.equation import Equation, Lasso, Part, Sharing, Total, printed_loss, substituted
+from gdcli.fitting.judgement import quality_of
 from gdcli.fitting.starts import (
     Residuals,
     Sampler,
@@ -50,6 +43,28 @@ from gdcli.fitting.starts import (
 
 MAX_GROUPS = 100_000
 _MOST_GUESSES = 3  # groups whose own values are tried for the shared parameters
+
+
+class Grouping(NamedTuple):
+    column: str
+    labels: Sequence[str]  # sorted
+    codes: Integers  # each row's place among them
+
+    def rows(self) -> dict[str, Integers]:
+        order = self.codes.argsort(kind="stable")
+        parts = np.split(order, np.bincount(self.codes).cumsum()[:-1])
+        return dict(zip(self.labels, parts, strict=False))
+
+
+def grouping_of(column: Column) -> Grouping:
+    """Numbers and dates are sorted as such. A missing or unknown cell's label is empty."""
+    if isinstance(column, TextColumn):
+        known = np.where(column.codes < len(column.labels), column.codes, -1)
+        found, codes = np.unique(known, return_inverse=True)
+        return Grouping(column.name, [(*column.labels, "")[code] for code in found], codes)
+    values, codes = np.unique(column.values, return_inverse=True)
+    labels = ["" if math.isnan(x) else column.form.spell(x) for x in values.tolist()]
+    return Grouping(column.name, labels, codes)
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,10 @@ class FitQuality:
     nonlinear: int = 0  # how many parameters do not enter linearly
 
     @property
+    def is_log_loss(self) -> bool:
+        return self.accuracy is not None
+
+    @property
     @np.errstate(all="ignore")
     def covariance(self) -> list[list[float]]:
         root = np.array(self.covariance_root or [[math.nan]] * len(self.parameters))
@@ -67,7 +71,7 @@ class FitQuality:
 
     def multiplier(self, level: float) -> float:
         """Of a standard error. Student's t allows for a variance that the residuals gave."""
-        is_known = self.has_known_errors or self.accuracy is not None
+        is_known = self.has_known_errors or self.is_log_loss
         return t_multiplier(level, math.inf if is_known else self.spare_rows)
 
     @property

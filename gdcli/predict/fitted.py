@@ -1,29 +1,29 @@
-"""What a fitted equation says of new rows."""
+"""What a fitted equation says of new rows: read forwards, or backwards."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from threading import Lock
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from gdcli.data.columns import Floats, Integers, NumberColumn
+from gdcli.data.columns import Floats, Integers, Mask, NumberColumn
 from gdcli.data.matching import FittedRange, Input, Vocabulary
 from gdcli.data.schema import Feature
 from gdcli.data.table import Table
 from gdcli.data.table_file import Batch
 from gdcli.errors import Notify, UsageError, listing, plural, shorten
 from gdcli.expression.printer import to_text
+from gdcli.expression.program import evaluate
 from gdcli.expression.tree import first_reduction, names_in
 from gdcli.fitting.fit import (
     UNIT_NAMES,
     Columns,
     Fits,
     FittedEquation,
-    grouping_of,
     plain_unit,
-    solve,
 )
 from gdcli.fitting.losses import LogLoss
 from gdcli.predict.options import PredictOptions
@@ -93,6 +93,8 @@ class FitPredictor:
                 columns[feature.name] = column.values / plain_unit(feature.form)
                 column = replace(column, form=feature.form or column.form)  # as labels are spelled
             if feature.name == self._fits.by:
+                from gdcli.fitting.groups import grouping_of
+
                 groups = grouping_of(column).rows()
         answers = np.full((len(self.names), len(table.lines)), np.nan)
         for label, rows in groups.items():
@@ -114,7 +116,7 @@ class FitPredictor:
             counts[_OUTSIDE] += np.any([(x < low) | (x > high) for x, low, high in ends], 0).sum()
         if not self._unknown:
             return [fit.values(columns), *(fit.bounds(columns, level) if level else ())]
-        found = solve(fit, self._unknown, columns, level)
+        found = _solve(fit, self._unknown, columns, level)
         counts[_NO_SOLUTION] += (found.counts == 0).sum()
         counts[_SEVERAL] += (found.counts > 1).sum()
         counts[_NO_END] += ((found.counts == 1) & np.isnan(found.lower + found.upper)).sum()
@@ -179,3 +181,113 @@ def _no_intervals(fit: FittedEquation) -> UsageError:
     return UsageError(
         "--interval needs a fit that reached its minimum.", "Fit it again without --epochs."
     )
+
+
+# --solve reads the curve backwards.
+
+_GRID = 257  # evenly spaced places in a range, and as many in even ratios
+_LEAST_RATIO = 1e-9  # of the first of those, to the range's length
+_PARTS, _ROUNDS = 8, 16  # in narrowing a bracket down
+_CELLS_AT_ONCE = 1 << 19  # rows × places
+_FIRST_STEP, _DOUBLINGS = 1e-12, 54  # as a share of the range: a band is followed 10,000 past it
+_NEGLIGIBLE = 1e-12  # as a share of the curve's rise, or of a step
+_CLOSED = 1e-3  # the share of the gap around a root that narrowing must leave at most
+
+
+class _Solutions(NamedTuple):
+    """NaN for a row that has not just one. An end that the band never closes is NaN too."""
+
+    counts: Integers  # -1 where a cell is missing
+    values: Floats
+    lower: Floats
+    upper: Floats
+
+
+@np.errstate(all="ignore")
+def _solve(fit: FittedEquation, name: str, columns: Columns, level: float | None) -> _Solutions:
+    """The values of one column, within its fitted range, at which the two sides are equal."""
+    grid, rows, parts = _grid(*fit.ranges[name]), len(next(iter(columns.values()))), []
+    for some in np.array_split(np.arange(rows), 1 + rows * len(grid) // _CELLS_AT_ONCE):
+        inverse = _Inverse(fit, name, {key: x[some, None] for key, x in columns.items()})
+        counts, values = inverse.roots(grid)
+        ends = inverse.interval(grid, values, level) if level else [values, values]
+        parts.append((counts, values, *ends))
+    return _Solutions(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class _Inverse(NamedTuple):
+    """Arrays have a line for each row, and a column for each value that is tried."""
+
+    fit: FittedEquation
+    name: str
+    columns: Columns
+
+    def gap(self, x: Floats) -> Floats:
+        columns = {**self.columns, self.name: x}
+        gaps: Floats = self.fit.values(columns) - evaluate(self.fit.left, columns)
+        return gaps
+
+    def roots(self, grid: Floats) -> tuple[Integers, Floats]:
+        gaps = self.gap(grid)
+        # An observation that is on the curve's very end may be a rounding beyond it.
+        rise = np.fmax.reduce(gaps, axis=1) - np.fmin.reduce(gaps, axis=1)
+        is_short = (gaps >= 0).all(axis=1) | (gaps <= 0).all(axis=1)
+        for end in (0, -1):
+            gaps[is_short & (np.abs(gaps[:, end]) <= _NEGLIGIBLE * rise), end] = 0
+        signs = np.sign(gaps)
+        values, counts = np.full(len(gaps), np.nan), np.count_nonzero(signs == 0, axis=1)
+        rows, places = np.nonzero(signs == 0)
+        values[rows] = grid[places]
+        rows, places = np.nonzero(signs[:, :-1] * signs[:, 1:] < 0)
+        each = self._replace(columns={key: x[rows] for key, x in self.columns.items()})
+        before, after = gaps[rows, places, None], gaps[rows, places + 1, None]
+        brackets = grid[places, None], grid[places + 1, None]
+        found = _edge(lambda x: each.gap(x) * np.sign(before) >= 0, *brackets)
+        # The sign changes at a pole or a step too, but there the sides stay apart.
+        meets = (np.abs(each.gap(found)) <= _CLOSED * np.abs(before - after))[:, 0]
+        values[rows[meets]] = found[meets, 0]
+        counts += np.bincount(rows[meets], minlength=len(gaps))
+        values[counts != 1] = np.nan
+        counts[np.isnan([*self.columns.values()]).any(axis=(0, 2)) & (counts == 0)] = -1
+        return counts, values
+
+    def interval(self, grid: Floats, values: Floats, level: float) -> Iterator[Floats]:
+        """The ends of the values whose prediction interval holds the observation.
+
+        They may lie out of the fitted range, since to cut them off would claim too much.
+        """
+
+        def holds(x: Floats) -> Mask:
+            columns = {**self.columns, self.name: x}
+            (low, high), seen = self.fit.bounds(columns, level), evaluate(self.fit.left, columns)
+            is_inside: Mask = (low <= seen) & (seen <= high)
+            return is_inside
+
+        held, has_band = holds(grid), holds(values[:, None])
+        for sign in (-1, 1):
+            furthest = np.where(held, sign * grid, -np.inf).max(axis=1)
+            start = sign * np.maximum(furthest, sign * values)[:, None]
+            steps = sign * np.ptp(grid) * np.append(0, _FIRST_STEP * 2.0 ** np.arange(_DOUBLINGS))
+            last = holds(start + steps[1:]).argmin(axis=1)[:, None]
+            inside, outside = start + steps[last], start + steps[last + 1]
+            end = _edge(holds, inside, outside)
+            end[np.abs(end) < _NEGLIGIBLE * np.abs(outside - inside)] = (
+                0  # where a power's base ends
+            )
+            yield np.where(has_band & ~holds(outside), end, np.nan)[:, 0]
+
+
+def _grid(least: float, most: float) -> Floats:
+    """Doses span decades, so the places crowd towards the low end."""
+    shares = np.append(np.linspace(0, 1, _GRID), np.geomspace(_LEAST_RATIO, 1, _GRID))
+    return np.append(np.unique(least + (most - least) * shares[shares < 1]), most)
+
+
+def _edge(holds: Callable[[Floats], Mask], inside: Floats, outside: Floats) -> Floats:
+    """The last value for which it holds. Each round keeps one of the parts between the two."""
+    for _ in range(_ROUNDS):
+        step = (outside - inside) / _PARTS
+        are_inside = holds(inside + step * np.arange(1, _PARTS))
+        inside = inside + step * are_inside.cumprod(axis=1).sum(axis=1, keepdims=True)
+        outside = inside + step
+    return inside

@@ -114,7 +114,7 @@ def test_each_function_is_enclosed(name):
 
 
 OPERATIONS = "x+y x-y x*y x/y x^y -x x*x e^x 0.1^x 1/x x^0 x^2 x^3 x^-1 x^-2 x^101 x^0.5 x^(1/3)"
-OPERATIONS += " x^-1.5 x^sqrt(4) x^pi 0.1x-0.3 x*ln(x) -x*log2(x) y*x*log10(x)"
+OPERATIONS += " x^-1.5 x^sqrt(4) x^pi x^x 0.1x-0.3 x*ln(x) -x*log2(x) y*x*log10(x)"
 
 
 @pytest.mark.parametrize("text", OPERATIONS.split())

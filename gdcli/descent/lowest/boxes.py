@@ -14,7 +14,7 @@ import numpy as np
 
 from gdcli.data.columns import Floats, Mask
 from gdcli.descent.lowest.exact import Round, Survey
-from gdcli.descent.lowest.terrain import Terrain, at_most_zero, implied_bound, middle, reach
+from gdcli.descent.lowest.sounding import Sounder, at_most_zero, implied_bound, middle, reach
 from gdcli.descent.objective import Point
 from gdcli.descent.region import Region
 from gdcli.expression.intervals import SIDES, Enclosure, Interval, add
@@ -81,14 +81,14 @@ class Search(Survey):
     falls = False
 
     def __init__(self, tree: Node, variables: Sequence[str], region: Region) -> None:
-        self._terrain = terrain = Terrain(tree, variables, region)
-        self._box = dict(zip(variables, terrain.box, strict=True))
-        self._limits, self._cost = at_most_zero(terrain.constraints), terrain.cost + _UPKEEP
+        self._sounder = sounder = Sounder(tree, variables, region)
+        self._box = dict(zip(variables, sounder.box, strict=True))
+        self._limits, self._cost = at_most_zero(sounder.constraints), sounder.cost + _UPKEEP
         self._boxes = Boxes(
-            terrain.box, -np.full(1, math.inf), np.zeros(1), terrain.unit, np.ones(1, bool)
+            sounder.box, -np.full(1, math.inf), np.zeros(1), sounder.unit, np.ones(1, bool)
         )
         self._implied = -math.inf  # a floor under every box
-        self._is_confined = bool(np.isfinite(terrain.box).all())
+        self._is_confined = bool(np.isfinite(sounder.box).all())
         self._best: Floats | None = None
         self._least, self._rounding = math.inf, 0.0  # the most that its value is, and the doubt
         self.rounds: list[Round] = []
@@ -119,16 +119,16 @@ class Search(Survey):
         self.bound = self._with_constant(self._floor)
         if self._best is not None:
             self.points = [self._plainest(self._best)]
-            self.falls = self.bound == -math.inf and self._terrain.falls_towards(self._best)
+            self.falls = self.bound == -math.inf and self._sounder.falls_towards(self._best)
 
     @np.errstate(all="ignore")
     def is_lowest(self, minimum: Point) -> bool | None:
-        terrain, point = self._terrain, np.array(minimum, float)[:, None]
-        negligible = terrain.negligible_gap(point)
-        _, near = terrain.sound(terrain.around(point, _DOUBT * terrain.size(point)))
+        sounder, point = self._sounder, np.array(minimum, float)[:, None]
+        negligible = sounder.negligible_gap(point)
+        _, near = sounder.sound(sounder.around(point, _DOUBT * sounder.size(point)))
         if near and self._least < near.floor[0] - _EQUAL * negligible < math.inf:
             return False
-        return bool(abs(terrain.function.at(point)[1, 0] - self._floor) <= negligible) or None
+        return bool(abs(sounder.function.at(point)[1, 0] - self._floor) <= negligible) or None
 
     @np.errstate(all="ignore")
     def find_equals(self) -> None:
@@ -150,17 +150,17 @@ class Search(Survey):
     # The rounds.
 
     def _begin(self) -> None:
-        terrain = self._terrain
+        sounder = self._sounder
         if self._limits:
-            self._implied = implied_bound(terrain.tree, self._limits, self._box)
-        is_empty = (terrain.box[:, 0] > terrain.box[:, 1]).any() or np.isnan(terrain.constant).any()
-        self._boxes = self._boxes.only(slice(0)) if is_empty else self._examined(terrain.box)
+            self._implied = implied_bound(sounder.tree, self._limits, self._box)
+        is_empty = (sounder.box[:, 0] > sounder.box[:, 1]).any() or np.isnan(sounder.constant).any()
+        self._boxes = self._boxes.only(slice(0)) if is_empty else self._examined(sounder.box)
         self._close_round(1)
 
     def _confine(self) -> None:
         """The terms may show that all points that are allowed, or lower, are within some box."""
         self._is_confined, ends = self._best is not None, self._boxes.ends.copy()
-        for tree, level in [(self._terrain.tree, self._least), *((g, 0) for g in self._limits)]:
+        for tree, level in [(self._sounder.tree, self._least), *((g, 0) for g in self._limits)]:
             for name, radius in reach(tree, level, self._box).items():
                 lows, highs = ends[list(self._box).index(name)]
                 lows[lows < -radius], highs[highs > radius] = -radius, radius
@@ -192,13 +192,13 @@ class Search(Survey):
 
     def _examined(self, ends: Interval) -> Boxes:
         """Without those that are ruled out."""
-        is_left, found = self._terrain.sound(ends, self._least)
+        is_left, found = self._sounder.sound(ends, self._least)
         if found is None:
             return self._boxes.only(slice(0))
         ends, floor = ends[..., is_left], np.maximum(found.floor, self._implied)
         self._try(found.point[:, _first(found.sample, floor < self._least, _TRIED)])
         # Where the function slopes one way, a lower point is next door, unless the region ends.
-        (lows, highs), (first, last) = ends.swapaxes(0, 1), self._terrain.box.swapaxes(0, 1)
+        (lows, highs), (first, last) = ends.swapaxes(0, 1), self._sounder.box.swapaxes(0, 1)
         rises = (found.slopes[:, 0] > 0) & (lows < highs) & (lows > -math.inf)
         falls = (found.slopes[:, 1] < 0) & (lows < highs) & (highs < math.inf)
         leads_on = ((rises & (lows > first)) | (falls & (highs < last))).any(axis=0)
@@ -208,7 +208,7 @@ class Search(Survey):
 
     def _try(self, points: Floats) -> None:
         if points.size:
-            points, values = self._terrain.allowed_near(points)
+            points, values = self._sounder.allowed_near(points)
             place = int(np.fmin(values[1], math.inf).argmin())
             if values[1, place] < self._least:
                 self._best, self._least = points[:, [place]], float(values[1, place])
@@ -224,9 +224,9 @@ class Search(Survey):
     # The points that are found.
 
     def _one_for_each_valley(self, best: Floats, centres: Floats) -> Iterator[Floats]:
-        terrain = self._terrain
-        points, (_, values) = terrain.allowed_near(np.hstack([best, centres]))
-        negligible = terrain.negligible_gap(best)
+        sounder = self._sounder
+        points, (_, values) = sounder.allowed_near(np.hstack([best, centres]))
+        negligible = sounder.negligible_gap(best)
         # Of two that are as near the origin, the positive one comes first.
         distance = np.abs(points).sum(axis=0) - _APART * points.sum(axis=0)
         is_left, kept = values <= max(self._least + negligible, values[0]), points[:, :0]
@@ -234,13 +234,13 @@ class Search(Survey):
             if not is_left.any():
                 return
             first = points[:, [np.where(is_left, distance, math.inf).argmin()]]
-            is_beside = (np.abs(points - first) <= _APART * terrain.size(first)).all(axis=0)
+            is_beside = (np.abs(points - first) <= _APART * sounder.size(first)).all(axis=0)
             lowest = points[:, [np.where(is_left & is_beside, values, math.inf).argmin()]]
             is_left &= ~is_beside
             between = lowest + (kept - lowest) / math.e  # halfway there is often another minimum
             if (
                 kept.size
-                and (abs(terrain.function.at(between)[1] - self._least) <= negligible).any()
+                and (abs(sounder.function.at(between)[1] - self._least) <= negligible).any()
             ):
                 self.has_more = True  # on one level floor
             else:
@@ -251,11 +251,11 @@ class Search(Survey):
     def _plainest(self, point: Floats) -> Point:
         """1 for 0.99999999, if that is as low."""
         rounded = [[round(x, digits) + 0.0 for x in point[:, 0].tolist()] for digits in (0, 3, 6)]
-        without_dust = np.where(np.abs(point) > _LOCATED * self._terrain.unit, point, 0)
-        points, (_, values) = self._terrain.allowed_near(
+        without_dust = np.where(np.abs(point) > _LOCATED * self._sounder.unit, point, 0)
+        points, (_, values) = self._sounder.allowed_near(
             np.column_stack([*rounded, without_dust, point])
         )
-        is_close = (np.abs(points - point) <= _APART * self._terrain.size(point)).all(axis=0)
+        is_close = (np.abs(points - point) <= _APART * self._sounder.size(point)).all(axis=0)
         is_as_low = is_close & (values <= values[-1] + self._rounding)
         return list(points[:, is_as_low.argmax() if is_as_low.any() else -1].tolist())
 
@@ -266,9 +266,9 @@ class Search(Survey):
         return float(self._boxes.floor.min(initial=self._least))
 
     def _with_constant(self, value: float) -> float:
-        if math.isinf(value) or not self._terrain.constant.any():
+        if math.isinf(value) or not self._sounder.constant.any():
             return value
-        return float(np.fmax(add(np.full((2, 1), value), self._terrain.constant)[0, 0], -math.inf))
+        return float(np.fmax(add(np.full((2, 1), value), self._sounder.constant)[0, 0], -math.inf))
 
     def _is_open(self) -> Mask:
         is_open = self._boxes.floor < self._least - _ROUNDINGS * self._rounding
@@ -279,7 +279,7 @@ class Search(Survey):
 
     def _widths(self, ends: Interval, least: float) -> Floats:
         """As shares of the coordinates' sizes, and 0 for one that is not to be cut."""
-        (lows, highs), unit = ends.swapaxes(0, 1), self._terrain.unit
+        (lows, highs), unit = ends.swapaxes(0, 1), self._sounder.unit
         sizes = np.maximum(-lows, highs)
         is_wide = highs - lows > np.maximum(least * sizes, max(least, _FINEST_AT_ZERO) * unit)
         widths = (highs - lows) / np.maximum(sizes, unit) * is_wide

@@ -77,7 +77,7 @@ class Curve(Survey):
         return self._valleys[nearest] if is_its_own else None
 
 
-def settle(tree: Node, variables: Sequence[str], region: Region) -> Survey | None:
+def exact_survey(tree: Node, variables: Sequence[str], region: Region) -> Survey | None:
     """None for any other function."""
     if len(variables) > _MOST_VARIABLES or not region.is_box:
         return None

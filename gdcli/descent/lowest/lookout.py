@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.lowest.exact import Bowl, Curve, Survey, settle
+from gdcli.descent.lowest.exact import Bowl, Curve, Survey, exact_survey
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Formula, Problem
 from gdcli.descent.verdict import Landmark, Verdict
@@ -91,8 +91,8 @@ class Lookout:
             is_convex = _is_convex(formula) and region.is_box
             return Bowl() if is_convex and not self._problem.maximize else None
         tree = apply("neg", self._tree) if self._problem.maximize else self._tree
-        if settled := settle(tree, formula.variables, region):
-            return settled
+        if exact := exact_survey(tree, formula.variables, region):
+            return exact
         if (size := len(walk(tree))) > (_MOST_SEARCHED if self.is_asked else _MOST_GLANCED):
             if self.is_asked:
                 raise UsageError(

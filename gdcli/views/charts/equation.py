@@ -16,9 +16,10 @@ from gdcli.errors import plural
 from gdcli.expression.printer import to_text
 from gdcli.expression.rounding import stabilise
 from gdcli.expression.tree import Node, first_reduction
-from gdcli.fitting.equation import Equation, quality_of, remarks_of
+from gdcli.fitting.equation import Equation
 from gdcli.fitting.fit import Fits, FittedEquation, plain_unit
 from gdcli.fitting.groups import Groups
+from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.fitting.losses import LogLoss
 from gdcli.fitting.quality import LEVEL
 from gdcli.views.charts.picture import (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
-from gdcli.fitting.equation import quality_of
+from gdcli.fitting.judgement import quality_of
 from gdcli.views.charts.picture import (
     GREY,
     INK,

@@ -9,9 +9,10 @@ from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import listing, plural
 from gdcli.expression.printer import to_text
-from gdcli.fitting.equation import Equation, quality_of, remarks_of, scaling_of
+from gdcli.fitting.equation import Equation, scaling_of
 from gdcli.fitting.fit import Fits, FittedEquation, plain_unit
 from gdcli.fitting.groups import Groups
+from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.fitting.quality import FitQuality
 from gdcli.predict.fitted import caveats
 from gdcli.views.descend.constraints import region_facts

@@ -63,7 +63,7 @@ def quality_facts(quality: FitQuality, precision: int) -> list[tuple[str, str]]:
 def sum_name(quality: FitQuality) -> str:
     if quality.has_known_errors:
         return "χ²"
-    return "Residual sum" if quality.accuracy is None else "Deviance"
+    return "Deviance" if quality.is_log_loss else "Residual sum"
 
 
 def figure(value: float, precision: int) -> str:
@@ -84,7 +84,7 @@ def quality_record(point: Sequence[float], quality: FitQuality, remarks: Remarks
         **remarks._asdict(),
     }
     record |= {"chi_squared": quality.residual_sum} if quality.has_known_errors else {}
-    return record if quality.accuracy is None else record | {"accuracy": quality.accuracy}
+    return record | ({"accuracy": quality.accuracy} if quality.is_log_loss else {})
 
 
 def doubts(quality: FitQuality, remarks: Remarks, row_word: str, precision: int) -> Iterator[str]:
@@ -95,7 +95,7 @@ def doubts(quality: FitQuality, remarks: Remarks, row_word: str, precision: int)
         yield f"The data cannot {lack}: other values fit just as well."
     if names := [name_text(name) for name in quality.on_bound]:
         yield f"A bound holds {listing(names, _MOST_NAMED)}, which leaves no standard error."
-    if quality.explains_nothing and quality.accuracy is not None:
+    if quality.explains_nothing and quality.is_log_loss:
         yield "The fit explains next to nothing: one probability for every row does as well."
     elif quality.explains_nothing or quality.could_be_chance:
         r_squared = brief(round(quality.r_squared, precision), precision)

@@ -7,7 +7,8 @@ from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Search
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.expression.printer import to_text
-from gdcli.fitting.equation import quality_of, remarks_of, scaling_of
+from gdcli.fitting.equation import scaling_of
+from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.views.descend.constraints import constraint_records
 from gdcli.views.descend.quality import quality_record
 from gdcli.views.descend.verdicts import verdict_message

@@ -9,7 +9,8 @@ from gdcli.descent.rates import Search
 from gdcli.descent.start import Start
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import listing, plural
-from gdcli.fitting.equation import Equation, quality_of
+from gdcli.fitting.equation import Equation
+from gdcli.fitting.judgement import quality_of
 from gdcli.views.descend.constraints import condition_blocks, multiplier_blocks, region_facts
 from gdcli.views.descend.notation import (
     MOST_SHOWN_VARIABLES,

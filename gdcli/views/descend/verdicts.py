@@ -12,7 +12,8 @@ from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import listing, plural, shorten
 from gdcli.expression.printer import name_text, to_text
-from gdcli.fitting.equation import Equation, quality_of, remarks_of, scaling_of
+from gdcli.fitting.equation import Equation, scaling_of
+from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.fitting.losses import LeastSquares
 from gdcli.views.descend.quality import doubts
 from gdcli.views.formats import DEFAULT_PRECISION

@@ -8,8 +8,8 @@ import pytest
 
 from gdcli.descent.constraints import read_bounds, read_constraints, region_of
 from gdcli.descent.lowest.boxes import FULL_WORK, QUICK_WORK, Search, is_proved_empty
-from gdcli.descent.lowest.exact import settle
-from gdcli.descent.lowest.terrain import reach
+from gdcli.descent.lowest.exact import exact_survey
+from gdcli.descent.lowest.sounding import reach
 from gdcli.expression.parser import parse
 from gdcli.expression.program import evaluate
 from gdcli.expression.tree import names_in
@@ -139,7 +139,7 @@ def test_a_polynomial_in_one_variable_is_settled():
         turns = np.roots(np.polyder(coefficients))
         turns = turns.real[abs(turns.imag) < 1e-7]
         values = np.polyval([*coefficients[:-1], 0], turns)
-        curve = settle(*posed(text))
+        curve = exact_survey(*posed(text))
         assert curve.bound == pytest.approx(values.min(), abs=1e-9)
         assert curve.is_lowest([turns[values.argmin()]])
 
@@ -153,7 +153,7 @@ def test_a_polynomial_in_one_variable_is_settled():
     ],
 )
 def test_valleys_are_compared_beyond_the_digits_of_a_float(text, is_lowest):
-    curve = settle(*posed(text))
+    curve = exact_survey(*posed(text))
     assert [curve.is_lowest([x]) for x in (-1.41421, 1.41421)] == is_lowest
 
 
@@ -168,9 +168,9 @@ def test_valleys_are_compared_beyond_the_digits_of_a_float(text, is_lowest):
     ],
 )
 def test_a_quadratic_is_settled(text, least):
-    bound = settle(*posed(text)).bound
+    bound = exact_survey(*posed(text)).bound
     assert bound <= least < math.nextafter(bound, math.inf)
 
 
 def test_a_part_that_cancels_may_still_limit_the_domain():
-    assert settle(*posed("x^2 + ln(x - 1) - ln(x - 1)")) is None
+    assert exact_survey(*posed("x^2 + ln(x - 1) - ln(x - 1)")) is None

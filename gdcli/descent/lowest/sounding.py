@@ -53,7 +53,7 @@ class _Gaps(NamedTuple):
     must_hold: Mask
 
 
-class Terrain:
+class Sounder:
     def __init__(self, tree: Node, variables: Sequence[str], region: Region) -> None:
         self.tree, constant = _without_constant(tree, variables)
         self.function = Enclosure(self.tree, variables)
