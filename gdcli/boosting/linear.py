@@ -1,7 +1,7 @@
 """A straight line through the rows: ridge, logistic or Poisson regression, as the loss decides.
 
-A number is clipped near its training range and standardised, and a gap gets the median and a flag.
-Text gets a flag for each value.
+A number is clipped a little beyond most of its training values, and standardised. A gap gets the
+median and a flag. Text gets a flag for each value.
 """
 
 import math
@@ -22,7 +22,8 @@ from gdcli.trees.tree import as_numbers
 
 MOST_TERMS = 600  # the time grows with their cube, so the rarest values and last columns get none
 _MOST_SCORES, _MOST_CELLS = 50_000, 10_000_000  # rows times votes, or times terms, in a sample
-_MARGIN = 0.1  # of the range: so far beyond it, the line goes on
+_TAIL = 0.01  # of the rows at each end, which may be wild
+_MARGIN = 0.2  # of the range without those: so far beyond it, the line goes on
 _MOST_STEPS, _MOST_HALVINGS = 40, 30
 _SMALL_GAIN = 1e-4  # of the cost, relative
 _LEAST_CURVATURE = 1e-9  # of the greatest. Terms that repeat each other leave a direction flat
@@ -151,11 +152,13 @@ class _Number(NamedTuple):
     @classmethod
     def of(cls, column: NumberColumn) -> Self:
         values = column.values[~column.missing]
-        low, high = (float(values.min()), float(values.max())) if len(values) else (0, 0)
+        least, low, high, most = np.quantile(values, [0, _TAIL, 1 - _TAIL, 1]).tolist()
+        low, high = (low, high) if low < high else (least, most)
         if 0 < (margin := _MARGIN * (high - low)) < np.inf:
             digits = 1 - math.floor(math.log10(margin))  # round ends are easier to read
             low, high = round(low - margin, digits), round(high + margin, digits)
-        shares = (values - low) / (high - low) if low < high < low + np.inf else np.zeros(1)
+        is_sound = low < high < low + np.inf
+        shares = (values.clip(low, high) - low) / (high - low) if is_sound else np.zeros(1)
         median, mean, deviation = map(float, (np.median(shares), shares.mean(), shares.std()))
         return cls(low, high, median, mean, deviation or np.inf, len(values) < len(column))
 
