@@ -9,7 +9,6 @@ Its thresholds, such as 1:1:9, are read in `trees/candidates.py`.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 from math import log, sqrt
 from typing import Protocol
 
@@ -97,6 +96,9 @@ def winners(scores: Floats, total_alpha: float) -> Integers:
     rounding = TIE * total_alpha
     if scores.shape[1] == 1:
         return (scores[:, 0] >= -rounding).astype(np.int32)
-    highest = reduce(np.maximum, scores.T)  # several times as quick as `max` along short rows
-    first: Integers = (scores >= highest[:, None] - rounding).argmax(axis=1)
+    by_class = scores.T.copy()  # NumPy is several times slower along short rows
+    first, is_later = np.zeros(len(scores), np.int32), np.ones(len(scores), bool)
+    for is_behind in by_class < by_class.max(axis=0) - rounding:
+        is_later &= is_behind
+        first += is_later
     return first

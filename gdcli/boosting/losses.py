@@ -202,6 +202,8 @@ def usual_loss(classes: tuple[str, ...]) -> Loss:
 
 def softmax(logs: Floats) -> Floats:
     """It goes class by class, because NumPy is several times slower along short rows."""
-    powers: Floats = np.exp(logs - reduce(np.maximum, logs.T)[:, None])
-    powers /= reduce(np.add, powers.T)[:, None]
-    return powers
+    powers: Floats = logs.T.copy()
+    powers -= powers.max(axis=0)
+    np.exp(powers, out=powers)
+    powers /= reduce(np.add, powers)
+    return powers.T.copy()

@@ -17,7 +17,7 @@ import pyarrow as pa
 from gdcli.data.cells import Cells, Kind, different_numbers
 from gdcli.data.columns import Column, Floats, Form, Integers, Mask, NumberColumn
 from gdcli.data.options import Expected, ReadOptions, TableSource
-from gdcli.data.readings import AsText, Reading, read_if_certain, type_columns
+from gdcli.data.readings import AsNumbers, AsText, Reading, read_if_certain, type_columns
 from gdcli.data.rows import Role, judged_batches
 from gdcli.data.sources.arff import ArffFile, is_arff
 from gdcli.data.sources.arrow import ParquetFile, PythonTable
@@ -121,7 +121,8 @@ def read_table(
     """
     readings = _with_text_option(file, readings)
     # The target stays as cells, since a label such as +1 is printed as it was written.
-    at_first = {place: AsText() if place == target else r for place, r in readings.items()}
+    is_label = target is not None and not isinstance(readings[target], AsNumbers)
+    at_first = {p: AsText() if is_label and p == target else r for p, r in readings.items()}
     found, lines = _gather(file, at_first, notify)
     cells = None if target is None else found[target]
     is_class = isinstance(cells, Cells) and _holds_classes(cells, readings, is_measurement)

@@ -117,7 +117,7 @@ class Engine:
         return True
 
     def _pool(self, columns: Sequence[Column], shape: Shape, alone: bool) -> ThreadPool:
-        by_cells = _cells(columns, shape) // CELLS_PER_THREAD
+        by_cells = _cells(columns, shape) * shape.depth // CELLS_PER_THREAD
         worth_waking = 1 if alone else min(by_cells, len(columns[0]) // _ROWS_PER_THREAD)
         return ThreadPool(self._executor, self._threads).at_most(worth_waking)
 

@@ -26,7 +26,10 @@ from gdcli.trees.ticks import FULL_SCALE, Ticks, times_power_of_two
 from gdcli.trees.tree import TIE, Question, Signs, Tree
 
 CELLS_PER_THREAD = 200_000  # fewer do not pay for waking a thread
+_PAIRS_PER_THREAD = 50_000
+_CELLS_OF_A_BRANCH = 1_000_000  # a smaller node is not worth dividing in Python
 _PAIR_BITS = 62  # which H and the count of rows share
+_MOST_MASS_BITS = 51  # so that H is exact as a float
 _LARGEST_POWER = 900  # of two, that a kernel may multiply by
 _OVERWHELMING_L2 = 1e90  # in ticks. More would change no tree, and would overflow a merit
 # A leaf needs one row for each 20 in the table, up to 5.
@@ -73,7 +76,7 @@ class SlopeSearch(ABC):
         rows, shape = len(self.columns[0]), self.shape
         self._rules = Rules(shape.depth, shape.least_rows(rows), rows.bit_length())
         self._pairs = np.empty((shape.votes, rows, 2), np.int64)
-        self._mass_bits = _PAIR_BITS - self._rules.row_bits
+        self._mass_bits = min(_PAIR_BITS - self._rules.row_bits, _MOST_MASS_BITS)
         self._weights, self._weight_power = None, 0
         if shape.weights is not None:
             # Rounded here, a weight is the same in G as in H, so equal slopes give an exact mean.
@@ -159,7 +162,8 @@ class SlopeSearch(ABC):
             figures, bits = (slopes[rows], curvatures[rows]), self._rules.row_bits
             return self.loops.to_pairs(figures, scales, bits, self._pairs, rows.start)
 
-        total: Ticks = reduce(np.add, self.pool.share(len(slopes), work))
+        pool = self.pool.at_most(slopes.size // _PAIRS_PER_THREAD)
+        total: Ticks = reduce(np.add, pool.share(len(slopes), work))
         return total
 
     def _steps(self, sums: Ticks) -> Floats:
@@ -207,13 +211,13 @@ class Grower(SlopeSearch):
         growth.rows[:], growth.sums[ROOT] = self._every_row, total
         growth.nodes[:, STOP] = 0
         growth.nodes[ROOT, STOP] = len(growth.rows)
-        branch_rows = 0 if loops is splits else len(growth.rows) // self.pool.size
-        counted = self.pool.share(len(growth.rows), lambda _, part: self._count(growth.rows[part]))
+        pool = self._pool_for(len(growth.rows))
+        counted = pool.share(len(growth.rows), lambda _, part: self._count(growth.rows[part]))
         waiting, branches = [(ROOT, reduce(np.add, counted))], []
         while waiting:
             node, histogram = waiting.pop()
-            if (size := self._size(node)) <= branch_rows:
-                branches.append((size, node, histogram))
+            if self._is_branch(node):
+                branches.append((self._size(node), node, histogram))
             elif splits.may_split(growth, rules, node) and loops.split_node(
                 bins, growth, rules, node, histogram
             ):
@@ -226,6 +230,15 @@ class Grower(SlopeSearch):
                 loops.grow_branch(bins, growth, rules, top, counted)
 
         self.pool.at_most(len(branches)).share(0, take_turns)
+
+    def _is_branch(self, node: int) -> bool:
+        """Whether one thread grows all that is under it, in one compiled call."""
+        size, threads = self._size(node), self.pool.size
+        is_small = node >= threads and size * len(self.columns) < _CELLS_OF_A_BRANCH
+        return self.loops is not splits and (is_small or size <= len(self._every_row) // threads)
+
+    def _pool_for(self, rows: int) -> ThreadPool:
+        return self.pool.at_most(rows * len(self.columns) * self.shape.votes // CELLS_PER_THREAD)
 
     def _size(self, node: int) -> int:
         return int(self._growth.nodes[node, STOP] - self._growth.nodes[node, START])
@@ -246,7 +259,7 @@ class Grower(SlopeSearch):
             sides = growth.rows[first:middle], growth.rows[middle:stop]
             return *sides, 0 if is_last else self._count(sides[smaller % 2])
 
-        pool = self.pool.at_most(size * len(self.columns) * len(histogram) // CELLS_PER_THREAD)
+        pool = self._pool_for(size)
         below, above, counted = zip(*pool.share(size, work), strict=True)
         if pool.size > 1:
             growth.rows[start : start + size] = np.concatenate(below + above)

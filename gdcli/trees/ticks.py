@@ -6,6 +6,7 @@ can change a result.
 """
 
 import math
+import sys
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,6 @@ def to_full_scale(values: Floats) -> Floats:
 
 def times_power_of_two(values: Floats, power: int, out: Floats | None = None) -> Floats:
     """Multiplying is several times as quick as `ldexp`, where a float can hold the factor."""
-    if abs(power) < np.finfo(float).maxexp:
+    if abs(power) < sys.float_info.max_exp:
         return np.multiply(values, 2.0**power, out=out)
     return np.ldexp(values, power, out=out)

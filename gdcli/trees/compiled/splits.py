@@ -20,6 +20,7 @@ from gdcli.trees.splits import (
 
 _BLOCK = 2048  # rows handled together, so that their cells stay in the processor's cache
 _WALKERS = 128  # rows that go down a tree together, so that none waits for its own last step
+_BITS_OF_2_52 = u64(0x4330000000000000)  # a whole number under 2^52 fits in its last digits
 
 merit, tie_with, draw = helper(splits.merit), helper(splits.tie_with), helper(splits.draw)
 unsplit_merit, may_split = helper(splits.unsplit_merit), helper(splits.may_split)
@@ -152,7 +153,7 @@ def _as_float(whole: int) -> float:
     """
     bits = u64(whole)
     high = u64(bits >> u64(32) ^ u64(0x4530000080000000)).view(np.float64)
-    low = u64(bits & u64(0xFFFFFFFF) | u64(0x4330000000000000)).view(np.float64)
+    low = u64(bits & u64(0xFFFFFFFF) | _BITS_OF_2_52).view(np.float64)
     return float((high - (2.0**84 + 2.0**63 + 2.0**52)) + low)
 
 
@@ -175,21 +176,18 @@ def _rate(
         elif turn == 2:
             start, stop, most = missing_bin, missing_bin + 1, rows - rules.least
         for vote in range(len(total)):
-            all_pull, all_mass = total[vote, 0], total[vote, 1] >> bits
+            all_pull, all_mass = total[vote, 0], float(total[vote, 1] >> bits)
             gap_pull, gap_mass = sides[vote, missing_bin, 0], sides[vote, missing_bin, 1]
             for place in range(start, stop):
                 at, slot = u64(vote * sides.shape[1] + place), u64(place)
                 pull = flat[u64(2) * at] + gap_pull * joins
-                mass = flat[u64(2) * at + u64(1)] + gap_mass * joins
-                weight = int(np.int64(u64(mass) >> u64(bits)))
+                pair = flat[u64(2) * at + u64(1)] + gap_mass * joins
+                mass = u64(u64(pair) >> u64(bits) | _BITS_OF_2_52).view(np.float64) - 2.0**52
                 earlier = found[u64(joins), slot]
                 value = (earlier if vote else 0.0) + merit(
-                    _as_float(pull),
-                    _as_float(weight) + l2,
-                    _as_float(all_pull - pull),
-                    _as_float(all_mass - weight) + l2,
+                    _as_float(pull), mass + l2, _as_float(all_pull - pull), all_mass - mass + l2
                 )
-                value = value if (fewest <= mass & mask) & (mass & mask <= most) else NO_MERIT
+                value = value if (fewest <= pair & mask) & (pair & mask <= most) else NO_MERIT
                 found[u64(joins), slot] = value
                 best = max(best, np.float64(value).view(np.int64))
     return np.int64(best).view(np.float64)
