@@ -1,4 +1,4 @@
-"""200 trees at three sizes against LightGBM: from Python after a warm-up, and as whole commands."""
+"""200 trees at three sizes against LightGBM, from Python after a warm-up."""
 
 import statistics
 import time
@@ -7,7 +7,7 @@ import lightgbm
 from pyarrow import csv
 
 from gdcli.sklearn import BoostClassifier
-from tests.benchmarks.harness import GDCLI, compare, finish, report, script, table_file
+from tests.benchmarks.harness import finish, report, table_file
 
 PAIRS, COLUMNS = 5, 28
 
@@ -35,10 +35,6 @@ def at_size(rows, depth):
     for count, new in (("every row", x), ("one row", x[:1])):
         calls = (lambda model=model, new=new: model.predict(new) for model in (ours, theirs))
         side_by_side(f"{what}: predict {count}", *calls, None)
-    command = [GDCLI, "boost", path, "--loss", "log", "--rounds", 200, "--depth", depth]
-    compare(
-        f"{what}: command", command, script("peers", "lightgbm_script", path, -1, "header", depth)
-    )
 
 
 for size in ((1500, 4), (15_000, 6), (150_000, 6)):

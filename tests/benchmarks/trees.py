@@ -1,4 +1,4 @@
-"""AdaBoost's trees on a million rows, against LightGBM at the same depth and threads."""
+"""Trees from the command line, against LightGBM at the same depth and threads."""
 
 import tempfile
 from pathlib import Path
@@ -17,4 +17,9 @@ compare("1,000,000 x 28, depth 4 / LightGBM script", trees(million), peer, 1, 0.
 with tempfile.TemporaryDirectory() as folder:
     saving = trees(million, "--save", Path(folder, "model.json"))
     compare("With --save, which fits probabilities / without", saving, trees(million), 1.5)
+for rows, depth in ((1500, 4), (15_000, 6), (150_000, 6)):
+    path = table_file("classes", rows)
+    ours = [GDCLI, "boost", path, "--loss", "log", "--rounds", 200, "--depth", depth]
+    peer = script("peers", "lightgbm_script", path, -1, "header", depth)
+    compare(f"{rows:,} rows, --loss log / LightGBM script", ours, peer)
 finish()

@@ -226,7 +226,7 @@ def test_the_picture_of_a_blend_follows_its_straight_line():
     trained = gdcli.boost({"x": x, "y": 3 * x - 10}, auto=True, rounds=2)
     line = fit_panel(trained, Window()).moment(len(trained.rounds))[0]
     assert np.interp(x, line.x, line.y) == pytest.approx(3 * x - 10, abs=0.2)
-    assert "rising from -1.2392 to 8.6392 " in str(trained.model)
+    assert "rising from -1.2 to 8.6 " in str(trained.model)
     assert "times the RMSE of the best model" in trained.message
 
 
