@@ -53,6 +53,11 @@ class Loss(ABC):
         """What the target is expected to be: a number, or each vote's probability."""
         return scores
 
+    def numbers(self, scores: Floats, least: float | None) -> Floats:
+        """The predictions, if the target is a number. They are raised to any `least`."""
+        predicted = self.predict(scores)[:, 0]
+        return predicted if least is None else np.maximum(predicted, least)
+
     def error(self, data: Dataset, scores: Floats, total_alpha: float) -> float:
         """The share of the rows that is wrong, or for a number the RMSE."""
         if self.has_classes:

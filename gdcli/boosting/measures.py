@@ -155,8 +155,7 @@ class Scored:
     @property
     def numbers(self) -> Floats:
         """The predictions, if the target is a number."""
-        predicted = self.loss.predict(self.scores)[:, 0]
-        return predicted if self.least is None else np.maximum(predicted, self.least)
+        return self.loss.numbers(self.scores, self.least)
 
     def blended(self, other: "Scored", share: float) -> Self:
         """These scores have that share, and the `other` model's the rest."""

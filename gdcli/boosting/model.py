@@ -206,8 +206,7 @@ class Ensemble:
 
     def numbers(self, scores: Floats) -> Floats:
         """The predictions, if the target is a number."""
-        predicted = self.loss.predict(scores)[:, 0]
-        return predicted if self.least is None else np.maximum(predicted, self.least)
+        return self.loss.numbers(scores, self.least)
 
     def points(self, columns: Sequence[Column], votes: Integers) -> Floats:
         """[column in use, row, choice], for the `votes` that each row chooses.
