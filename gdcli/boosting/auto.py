@@ -17,9 +17,9 @@ from gdcli.boosting.dataset import Dataset, mean, root_mean_square
 from gdcli.boosting.folds import Folds
 from gdcli.boosting.linear import LinearFit, with_constant
 from gdcli.boosting.losses import LOG, LOSSES, POISSON, SQUARED, GradientLoss
-from gdcli.boosting.measures import Scored
 from gdcli.boosting.options import BoostOptions
 from gdcli.boosting.run import Plan
+from gdcli.boosting.scored import Scored
 from gdcli.boosting.splitters import Division
 from gdcli.data.columns import Floats
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from gdcli.boosting.linear import Regression, with_constant
 from gdcli.boosting.losses import ADABOOST, LOG
-from gdcli.boosting.measures import Ranking, Scored, joint_weights
+from gdcli.boosting.measures import Ranking
 from gdcli.boosting.model import Calibration
 from gdcli.boosting.options import Cutoff
+from gdcli.boosting.scored import Scored, joint_weights
 from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS
 from gdcli.data.columns import Floats, Integers
 from gdcli.trees.tree import TIE

@@ -11,9 +11,9 @@ from threading import Event
 
 from gdcli.boosting.calibration import calibrated
 from gdcli.boosting.losses import ADABOOST
-from gdcli.boosting.measures import Evaluator, Scored
 from gdcli.boosting.options import Cutoff
 from gdcli.boosting.run import Plan, Run, TrainingRows, start_run
+from gdcli.boosting.scored import Evaluator, Scored
 from gdcli.boosting.splitters import (
     FEWEST_ROWS_FOR_FOLDS,
     LARGE_TABLE,

@@ -10,12 +10,7 @@ import numpy as np
 from gdcli.boosting.auto import Candidate
 from gdcli.boosting.dataset import Dataset, mean
 from gdcli.boosting.losses import ADABOOST, LOG
-from gdcli.boosting.measures import (
-    ClassEvaluation,
-    Evaluation,
-    Scored,
-    joint_weights,
-)
+from gdcli.boosting.measures import ClassEvaluation, Evaluation
 from gdcli.boosting.model import Ensemble, Residuals, UnseenFigures
 from gdcli.boosting.new_rows import Structure
 from gdcli.boosting.options import BoostOptions
@@ -23,6 +18,7 @@ from gdcli.boosting.preparation import TableSummary
 from gdcli.boosting.profile import with_profile
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.run import Plan, Stop
+from gdcli.boosting.scored import Scored, joint_weights
 from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS, Splitter
 from gdcli.data.columns import Floats, Integers
 from gdcli.data.schema import Schema

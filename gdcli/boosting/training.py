@@ -14,7 +14,7 @@ from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.folds import Folds
 from gdcli.boosting.linear import group_offsets, linear_scores
 from gdcli.boosting.losses import ADABOOST, GradientLoss
-from gdcli.boosting.measures import Evaluation, Evaluator, Scored, evaluate
+from gdcli.boosting.measures import Evaluation, evaluate
 from gdcli.boosting.model import Ensemble, Term
 from gdcli.boosting.new_rows import choose_splitter, rows_also_in
 from gdcli.boosting.options import BoostOptions
@@ -23,6 +23,7 @@ from gdcli.boosting.result import TrainingResult, with_evidence
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.run import Run, TrainingRows, start_run
 from gdcli.boosting.scorecard import Linear
+from gdcli.boosting.scored import Evaluator, Scored
 from gdcli.boosting.splitters import (
     FEWEST_ROWS_FOR_FOLDS,
     Division,

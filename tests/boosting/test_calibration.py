@@ -8,7 +8,7 @@ from gdcli.boosting import splitters as divisions
 from gdcli.boosting.calibration import Pooled, calibrated, fit_scale, pooled
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.losses import ADABOOST
-from gdcli.boosting.measures import Scored
+from gdcli.boosting.scored import Scored
 from tests.models import predictor
 
 

@@ -7,9 +7,10 @@ import pytest
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.losses import ADABOOST
-from gdcli.boosting.measures import Evaluator, Scored, evaluate
+from gdcli.boosting.measures import evaluate
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.run import Plan, TrainingRows, start_run
+from gdcli.boosting.scored import Evaluator, Scored
 from gdcli.boosting.splitters import Shuffled
 from gdcli.data.columns import NumberColumn
 from gdcli.trees.engine import Engine

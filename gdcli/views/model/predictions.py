@@ -18,8 +18,8 @@ from gdcli.views.records import Record, Records, csv_line, json_line
 from gdcli.views.text import CONTROL, FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, csv_cell
 
 if TYPE_CHECKING:
-    from gdcli.boosting.measures import Scored
     from gdcli.boosting.result import TrainingResult
+    from gdcli.boosting.scored import Scored
 
 # Cells that `csv_cell` is sure to leave alone. It has the last word on any other.
 _SPECIAL = CONTROL[1:-1] + NEEDS_QUOTES[1:-1]

@@ -1,0 +1,147 @@
+"""Some rows with a model's scores, and how those are kept up to date as its rounds arrive."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gdcli.boosting.dataset import Dataset
+from gdcli.boosting.linear import linear_scores, scaled
+from gdcli.boosting.losses import ADABOOST, Loss
+from gdcli.boosting.model import Calibration, Term
+from gdcli.boosting.rounds import Round
+from gdcli.boosting.run import Run
+from gdcli.boosting.scorecard import Linear
+from gdcli.data.columns import Floats, Integers
+from gdcli.trees.engine import HeldOut
+
+_CLEARLY_BEHIND = 1e-6  # of the total alpha: far more than a tie allows
+_MOST_REPLAYED = 10_000  # rows times votes
+
+
+class Replay(NamedTuple):
+    """A model and some of its held-out rows, to find out later what each column did for them."""
+
+    terms: tuple[Term, ...]
+    linear: Linear
+    rows: Dataset
+    places: Integers  # among all the held-out rows
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Some rows, and what one model makes of them."""
+
+    rows: Dataset  # without its columns
+    loss: Loss
+    scores: Floats  # [row, vote]
+    total_alpha: float
+    guess: float  # with no model: the commonest class in training, or the target's mean there
+    curve: tuple[float, ...] = ()  # the error after each round, where it was asked for
+    calibration: Calibration = field(default_factory=Calibration)
+    cutoff: float | None = None
+    shift: float = 0.0  # what calibrating has added to the scores
+    least: float | None = None  # no number is predicted lower
+    replay: Replay | None = None
+
+    @classmethod
+    def of_training(cls, run: Run, total_alpha: float) -> Self:
+        rows, plan = replace(run.data, columns=[]), run.plan
+        return cls(rows, plan.loss, run.scores, total_alpha, rows.best_guess, least=plan.least)
+
+    @property
+    def numbers(self) -> Floats:
+        """The predictions, if the target is a number."""
+        return self.loss.numbers(self.scores, self.least)
+
+    def blended(self, other: "Scored", share: float) -> Self:
+        """These scores have that share, and the `other` model's the rest."""
+        replay = self.replay
+        if replay and other.replay:
+            shares = (replay, share), (other.replay, 1 - share)
+            terms = (Term(tree, own * alpha) for part, own in shares for tree, alpha in part.terms)
+            replay = replay._replace(terms=tuple(terms), linear=scaled(replay.linear, share))
+        return replace(self, scores=share * self.scores + (1 - share) * other.scores, replay=replay)
+
+    def stretched(self, total_alpha: float) -> Floats:
+        """The scores before any shift, as they stand for a model with that total alpha.
+
+        Otherwise a fold that found a perfect learner, with its huge alpha, would outweigh the rest.
+        """
+        if self.loss != ADABOOST or total_alpha == self.total_alpha:
+            return self.scores - self.shift
+        return (self.scores - self.shift) / (self.total_alpha or 1) * total_alpha
+
+    def judged_like(self, model: "Scored") -> Self:
+        """With the probabilities and the cutoff that were fitted for `model`."""
+        scores = self.stretched(model.total_alpha) + model.shift
+        return replace(
+            self,
+            scores=scores,
+            shift=model.shift,
+            calibration=model.calibration,
+            cutoff=model.cutoff,
+        )
+
+    @property
+    def error(self) -> float:
+        """Before any cutoff."""
+        return self.loss.error(self.rows, self.scores, self.total_alpha)
+
+
+class Evaluator:
+    """Follows the model of a run on the rows of `test`, as its rounds arrive."""
+
+    def __init__(self, run: Run, test: Dataset, held_out: HeldOut | None = None) -> None:
+        train, self._loss, self._least = run.data, run.plan.loss, run.plan.least
+        self._held_out, self._rows = held_out or HeldOut(test.columns), replace(test, columns=[])
+        # A fold's training rows may lack a class, and then so do its model's votes.
+        self._known = [test.classes.index(name) for name in train.classes]
+        self._guess = self._known[int(train.best_guess)] if train.classes else train.best_guess
+        self._scores = linear_scores(run.start, run.linear, test.columns)
+        self._columns, self._total_alpha = test.columns, 0.0
+        self._terms: list[Term] = []
+        places = np.flatnonzero(
+            test.labels < len(test.classes) if test.classes else test.row_weights
+        )
+        places = places[:: math.ceil(len(test) * test.votes / _MOST_REPLAYED)]
+        self._replay = Replay((), run.linear, test.take(places), places)
+        self._curve: list[float] = []
+
+    def add(self, found: Round) -> None:
+        self._held_out.add(self._scores, found.learner, found.alpha)
+        self._total_alpha += found.alpha
+        self._terms.append(Term(found.learner, found.alpha))
+
+    def add_linear(self, linear: Linear) -> None:
+        self._scores += linear_scores(np.zeros(self._scores.shape[1]), linear, self._columns)
+
+    def record_error(self) -> float:
+        scores = self._scores_of_every_class()
+        self._curve.append(self._loss.error(self._rows, scores, self._total_alpha))
+        return self._curve[-1]
+
+    def scored(self) -> Scored:
+        scores, curve = self._scores_of_every_class().copy(), tuple(self._curve)
+        scored = Scored(self._rows, self._loss, scores, self._total_alpha, self._guess, curve)
+        is_whole = len(self._known) == len(self._rows.classes)
+        replay = self._replay._replace(terms=tuple(self._terms)) if is_whole else None
+        return replace(scored, least=self._least, replay=replay)
+
+    def _scores_of_every_class(self) -> Floats:
+        """A class that the model does not know comes last."""
+        scores, classes = self._scores, len(self._rows.classes)
+        if len(self._known) == classes:
+            return scores
+        if len(self._known) == 2:
+            scores = np.hstack([-scores, scores])
+        last = scores.min(axis=1, keepdims=True) - _CLEARLY_BEHIND * (self._total_alpha or 1)
+        widened = np.repeat(last, classes, axis=1)
+        widened[:, self._known] = scores
+        return widened
+
+
+def joint_weights(folds: Sequence[Scored]) -> Floats:
+    return np.concatenate([fold.rows.row_weights for fold in folds])
