@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, overload
 from gdcli.api.descended import Descent, GroupedDescent
 from gdcli.api.presentation import Drawn, Explaining, Plots
 from gdcli.data.options import ReadOptions
-from gdcli.descent.constraints import split_constraints
 from gdcli.descent.experiment import Experiment
+from gdcli.descent.given import merged, split_constraints
 from gdcli.descent.options import DescentOptions
 from gdcli.descent.problem import Formula, read_formula
-from gdcli.descent.start import merged
 from gdcli.errors import Listener, Notify, UsageError
 from gdcli.expression.parser import asks_to_maximize
 from gdcli.fitting.options import FitOptions

@@ -10,8 +10,8 @@ import numpy as np
 from gdcli.descent.gradient_descent import Move
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.problem import Problem
+from gdcli.descent.rates import Line, LineSearch
 from gdcli.descent.region import Region
-from gdcli.descent.searches import Line, LineSearch
 
 # From a point and its gradient: the direction to step against, and the figures behind it.
 Direction = Callable[[Point, Point], tuple[Point, object]]

@@ -10,12 +10,12 @@ from typing import Protocol
 
 import numpy as np
 
+from gdcli.descent.given import Start, points_around
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.lowest.lookout import Lookout
 from gdcli.descent.options import DTYPES, DescentOptions
 from gdcli.descent.problem import Formula, Problem, pose
 from gdcli.descent.run import Run, Trace, negated
-from gdcli.descent.start import Start, points_around
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose, near_radius
 from gdcli.descent.verdict.landmarks import landmark_near, look_downhill

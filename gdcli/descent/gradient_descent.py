@@ -1,7 +1,7 @@
 """Gradient descent, as in the article: step against the slope until the steps become short.
 
 Every method runs through this loop. The article's method uses the gradient itself, and one rate.
-The others choose another direction (`directions.py`), or a new rate each epoch (`searches.py`).
+The others choose another direction (`directions.py`), or a new rate each epoch (`rates.py`).
 The derivative comes from `expression/derivative.py`.
 """
 

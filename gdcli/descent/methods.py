@@ -27,9 +27,17 @@ from gdcli.descent.gradient_descent import Epoch, Move, Optimizer, step
 from gdcli.descent.newton import Newton, careful
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.problem import Problem
-from gdcli.descent.rates import Constant, Rate, Schedule, Search
+from gdcli.descent.rates import (
+    Backtracking,
+    Constant,
+    Doubling,
+    ExactSearch,
+    Line,
+    Rate,
+    Schedule,
+    Search,
+)
 from gdcli.descent.region import Region
-from gdcli.descent.searches import Backtracking, Doubling, ExactSearch, Line
 from gdcli.errors import UsageError, shorten
 
 DEFAULT_EPOCHS = 1000

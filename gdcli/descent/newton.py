@@ -15,8 +15,9 @@ from gdcli.descent.gradient_descent import Epoch, Move, NoStepError, Optimizer, 
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import Quadratic, norm
-from gdcli.descent.redundancy import even_axes
 from gdcli.descent.region import Wall
+from gdcli.expression.derivative import gradient as gradient_of
+from gdcli.expression.program import array_program
 from gdcli.expression.rational import solve_exactly
 
 # Newton's method as the books print it: the true Hessian, no damping, and free to fail.
@@ -185,6 +186,7 @@ _WOLFE_FALL = "1e-4"  # of what the slope promises
 # The rate doubles or halves at first, so as not to pass over anything near. Then it leaps.
 _CAREFUL_TRIALS, _LEAP_FACTOR = 12, 64
 _NUDGE = 1e-7
+_SAMPLED_ROWS = 5000
 
 
 def careful(problem: Problem, across_corners: bool) -> Optimizer:
@@ -198,6 +200,22 @@ def nudged(point: Point, dust: float = 0) -> Point:
     """Exactly on a corner, every first step may go up. Up to `dust` is as good as 0."""
     nudge = _NUDGE * np.random.default_rng(0).standard_normal(len(point))
     return list(map(float, point + nudge * np.where(np.abs(point) > dust, np.abs(point), 1)))
+
+
+def even_axes(objective: Objective, point: Point) -> Floats:
+    """Directions along which the rows' corners move equally."""
+    variables = objective.variables
+    if not (objective.rows and objective.corners):
+        return np.eye(len(point))
+    sample = [values[:: 1 + objective.rows // _SAMPLED_ROWS] for values in objective.data.values()]
+    rows, blocks = len(sample[0]), []
+    for gap in objective.corners:
+        program = array_program([*gradient_of(gap, variables), gap], [*variables, *objective.data])
+        columns = program(rows, *np.array(point), *sample)
+        blocks.append(np.column_stack([np.broadcast_to(column, rows) for column in columns]))
+    model = Quadratic.spanned_by(blocks, rows)
+    axes: Floats = model.axes / np.sqrt(np.where(model.resolved, model.curvatures, 1))
+    return axes / model.scale[:, None]
 
 
 class BehindFence:

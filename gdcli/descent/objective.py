@@ -11,7 +11,7 @@ from gdcli.data.columns import Floats, Integers
 from gdcli.descent.quadratic import EPSILON, Quadratic
 from gdcli.expression import derivative as builders
 from gdcli.expression.functions import CORNERED, FUNCTIONS
-from gdcli.expression.program import Program, array_program, scalar_program
+from gdcli.expression.program import Program, array_program, evaluate, scalar_program
 from gdcli.expression.rounding import (
     Fault,
     denominators,
@@ -20,7 +20,7 @@ from gdcli.expression.rounding import (
     stabilise,
     stable_gradient,
 )
-from gdcli.expression.tree import Node, depending_on, symbol, walk
+from gdcli.expression.tree import Node, apply, depending_on, symbol, walk
 
 Point = Sequence[float]
 DType = type[np.floating[Any]]
@@ -30,6 +30,7 @@ _ROUNDING_MARGIN = 8  # the bound on rounding is first-order, and libraries roun
 _BISECTIONS = 40  # to bracket a denominator's zero
 _ASIDE = 1e4  # in widths of that bracket: where the value is tried for comparison
 _POLE_GROWTH = 10  # the zero is a pole if the value at it is this many times larger
+_FAR_FROM_ZERO = 1e4  # a column's distance from 0, as a multiple of its spread
 # Work, where one operation on Python's floats is 1.
 _ARRAY_COST, _ROW_COST, _VARIABLE_COST, _CALL_COST = 20, 1 / 30, 5, 50
 
@@ -74,6 +75,11 @@ class Objective:
     def evaluate_batch(self, point: Point, rows: Integers) -> list[float]:
         columns = (values[rows] for values in self.data.values())
         return [float(x) for x in self._batch_program(len(rows), *map(self.dtype, point), *columns)]
+
+    def per_row(self, part: Node, point: Point) -> Floats:
+        """The value of a part of it on each row."""
+        values = dict(zip(self.variables, np.array(point, float), strict=True)) | self.data
+        return np.broadcast_to(evaluate(part, values, self.rows or 1), self.rows or 1)
 
     def hessian(self, point: Point) -> Floats:
         size = len(point)
@@ -164,12 +170,30 @@ class Objective:
     @cached_property
     def is_kinked(self) -> bool:
         """Whether it may have a corner or a cusp."""
-        varying = depending_on(self.variables, self.tree)
-        return any(_is_kinked(node, varying) for node in varying)
+        return any(_is_kinked(node, self.varying) for node in self.varying)
+
+    @cached_property
+    def corners(self) -> list[Node]:
+        """For each abs, min, max or the like, what is 0 at its corner."""
+        found = (
+            node.args for node in walk(self.tree) if node.op in CORNERED and node in self.varying
+        )
+        return [apply("-", *args) if len(args) == 2 else args[0] for args in found]
 
     @cached_property
     def has_corners(self) -> bool:
-        return any(node.op in CORNERED for node in depending_on(self.variables, self.tree))
+        return bool(self.corners)
+
+    @cached_property
+    def may_hide_a_slope(self) -> bool:
+        """Whether floats may show level ground where there is a tail, or a very narrow valley."""
+        has_tails = not all(_is_piecewise_polynomial(node, self.varying) for node in self.varying)
+        return has_tails or self.offset_column(_FAR_FROM_ZERO) is not None
+
+    @cached_property
+    def varying(self) -> set[Node]:
+        """The parts of it that depend on a variable."""
+        return depending_on(self.variables, self.tree)
 
     @cached_property
     def cost(self) -> float:
@@ -235,9 +259,15 @@ def _is_shift(node: Node) -> bool:
 
 def _is_kinked(node: Node, varying: set[Node]) -> bool:
     if node.op == "^":
-        return node.args[0] in varying and not is_whole(node.args[1])
+        return node.args[0] in varying and not _is_whole(node.args[1])
     return node.op in FUNCTIONS and FUNCTIONS[node.op].kink is not None
 
 
-def is_whole(node: Node) -> bool:
+def _is_piecewise_polynomial(node: Node, varying: set[Node]) -> bool:
+    if node.op in ("/", "^"):
+        return node.args[1] not in varying if node.op == "/" else _is_whole(node.args[1])
+    return node.op in CORNERED or node.op not in FUNCTIONS
+
+
+def _is_whole(node: Node) -> bool:
     return node.op == "number" and node.value.is_integer()

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gdcli.descent.constraints import Bound, read_bounds
+from gdcli.descent.given import Bound, Start, read_bounds, read_number, read_starts
 from gdcli.descent.methods import (
     BACKTRACKING,
     DEFAULT_EPOCHS,
@@ -19,7 +19,6 @@ from gdcli.descent.methods import (
 )
 from gdcli.descent.objective import DType
 from gdcli.descent.rates import Rate, Search, read_rates
-from gdcli.descent.start import Start, read_number, read_starts
 from gdcli.errors import UsageError
 from gdcli.options import (
     FITTING,

@@ -10,12 +10,11 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
-from gdcli.descent.constraints import Bound, read_constraints, region_of
+from gdcli.descent.given import Bound, Start, points_around, read_constraints, region_of
 from gdcli.descent.gradient_descent import Move, NoStepError, step
 from gdcli.descent.objective import DType, Objective, Point, size_of
 from gdcli.descent.quadratic import norm
 from gdcli.descent.region import Constraint, Region, Wall, hair
-from gdcli.descent.start import Start, points_around
 from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.derivative import total
 from gdcli.expression.parser import parse_statement

@@ -49,6 +49,12 @@ class Quadratic:
         resolved = sizes > _SINGULAR_NOISE * len(scale) * EPSILON * sizes[0]
         return cls(scale, right.T, sizes**2, sizes * (left.T @ residuals) * resolved, resolved)
 
+    @classmethod
+    def spanned_by(cls, blocks: list[Floats], rows: int) -> Self:
+        """The same from blocks of rows, each of which is a gradient and then its value."""
+        padding = np.zeros((blocks[0].shape[1],) * 2)  # so that R is square
+        return cls.from_residuals(triangle(np.nan_to_num(np.vstack([padding, *blocks]))), rows, 0)
+
     def restricted(self, is_free: Mask, normals: Floats, bend: Floats) -> Self:
         """With `bend` added, for moves of the free variables at right angles to the `normals`."""
         across = np.nan_to_num(normals / self.scale, posinf=0, neginf=0)[:, is_free]

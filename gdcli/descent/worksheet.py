@@ -19,9 +19,8 @@ from gdcli.descent.gradient_descent import Epoch, NoStepError, Optimizer, descen
 from gdcli.descent.methods import assemble
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.problem import Problem
-from gdcli.descent.rates import Search
+from gdcli.descent.rates import Backtracking, ExactSearch, Line, Search, SlopeVanishes
 from gdcli.descent.run import Run, Trace
-from gdcli.descent.searches import Backtracking, ExactSearch, Line, SlopeVanishes
 from gdcli.expression.derivative import gradient, plus, times
 from gdcli.expression.program import evaluate
 from gdcli.expression.rational import (

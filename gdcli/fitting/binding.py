@@ -15,8 +15,8 @@ from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.data.table import Table, read_table
 from gdcli.data.table_file import TableFile
 from gdcli.data.text import TRUTHS
+from gdcli.descent.given import Start
 from gdcli.descent.problem import Formula
-from gdcli.descent.start import Start
 from gdcli.errors import DataError, ExpressionError, Notify, UsageError, listing, plural, shorten
 from gdcli.expression.parser import Statement, parse, parse_statement
 from gdcli.expression.printer import name_text, to_text

@@ -15,6 +15,7 @@ import numpy as np
 
 from gdcli.data.columns import Column, Floats, Integers, Mask, TextColumn
 from gdcli.descent.experiment import Experiment
+from gdcli.descent.given import DEFAULT_START, Start, split_list
 from gdcli.descent.gradient_descent import Epoch, Move
 from gdcli.descent.lowest.lookout import Standing
 from gdcli.descent.objective import DType, Objective
@@ -22,7 +23,6 @@ from gdcli.descent.options import DescentOptions
 from gdcli.descent.problem import MAX_VARIABLES, Formula, Multiplier
 from gdcli.descent.region import Constraint, Region
 from gdcli.descent.run import Run, Trace
-from gdcli.descent.start import DEFAULT_START, Start, split_list
 from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import Listener, UsageError, listing, plural

@@ -10,7 +10,6 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.quadratic import Quadratic, triangle
-from gdcli.descent.redundancy import per_row
 from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.fitting.equation import Equation, Sharing
@@ -66,7 +65,7 @@ class Judgement:
         *slopes, residuals = loss.slopes_and_residuals(self._point)
         directions = np.transpose(slopes) @ self._unit_root
         residuals = residuals - directions @ (residuals @ directions)
-        fitted = per_row(loss, equation.modelled, self._point)
+        fitted = loss.per_row(equation.modelled, self._point)
         columns = [equation.data[name] for name in equation.inputs]
         orders = columns if len(columns) == 1 else [fitted, *columns[:_MOST_ORDERS]]
         rounding = _LEAST_ERROR * float(np.abs(fitted * loss.root_weights).max())

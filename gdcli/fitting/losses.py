@@ -17,7 +17,6 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.quadratic import EPSILON, Quadratic, triangle
-from gdcli.descent.redundancy import per_row
 from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import STEPPED
 from gdcli.expression.program import Program, array_program, evaluate
@@ -340,7 +339,7 @@ class LeastSquares(Loss):
         value = plain = self.value(point)
         log_variance = np.log(2 * np.pi * self.clean_value(point))
         if self._weighting:
-            plain = float(np.mean(per_row(self, self.residual(*self._sides), point) ** 2))
+            plain = float(np.mean(self.per_row(self.residual(*self._sides), point) ** 2))
             log_variance -= 2 * np.log(self.root_weights).mean()
         return self._scored(
             math.sqrt(plain),
@@ -453,7 +452,7 @@ class LogLoss(Loss):
         return np.allclose(weights, weights.round(), rtol=1e-12, atol=0)
 
     def _chances(self, point: Point) -> Floats:
-        return per_row(self, stabilise(self._sides[1]), point)
+        return self.per_row(stabilise(self._sides[1]), point)
 
 
 LOSSES: Mapping[str, type[Loss]] = {loss.name: loss for loss in (LeastSquares, LogLoss)}

@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers
+from gdcli.descent.given import DEFAULT_START, Start
 from gdcli.descent.methods import Method, Settings
 from gdcli.descent.objective import Objective
 from gdcli.descent.problem import Formula, pose
 from gdcli.descent.run import Run
-from gdcli.descent.start import DEFAULT_START, Start
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
 from gdcli.expression.derivative import gradient

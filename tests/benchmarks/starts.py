@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from gdcli.descent.start import Start
+from gdcli.descent.given import Start
 from gdcli.expression.parser import parse
 from gdcli.expression.program import evaluate
 from gdcli.expression.tree import symbol

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from gdcli.descent.experiment import Experiment
+from gdcli.descent.given import Start
 from gdcli.descent.options import DescentOptions
 from gdcli.descent.problem import read_formula
-from gdcli.descent.start import Start
 from gdcli.errors import Listener, UsageError
 
 

@@ -16,9 +16,8 @@ from typing import Any
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.newton import Spot, bfgs
+from gdcli.descent.newton import Spot, bfgs, even_axes
 from gdcli.descent.objective import Objective, Point, size_of
-from gdcli.descent.redundancy import even_axes, may_hide_a_slope
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.expression.derivative import exact_gradient
 from gdcli.expression.program import MOST_DIGITS, Program, precise_program, precision
@@ -160,7 +159,7 @@ class _Terrain:
     def can_tell_level(self, place: Decimals) -> bool:
         """Whether ground that looks level here is level, and no tail too faint to be seen."""
         if self._objective.rows:
-            return not may_hide_a_slope(self._objective)
+            return not self._objective.may_hide_a_slope
         least, largest = self._magnitudes(place)
         return self.ring.scaleb(least - largest) >= self.resolution
 

@@ -19,12 +19,12 @@ from gdcli.descent.newton import careful, nudged
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import EPSILON, Quadratic, norm
-from gdcli.descent.redundancy import best_rank, is_at_a_corner, per_row
 from gdcli.descent.region import Face
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.closeup import NEAR_OVERFLOW, follow_the_fall, ring_test
 from gdcli.expression.derivative import gradient
-from gdcli.expression.tree import Node, depending_on, names_in
+from gdcli.expression.program import array_program
+from gdcli.expression.tree import Node, names_in
 
 _NEWTON_STEPS = 20  # where the curvature is real, a handful are enough
 _CONVERGED = 1e-6  # a step this much shorter than the first
@@ -36,8 +36,6 @@ _SLIDE_WORK, _SLIDE_STEPS = 2e7, (40, 300)  # in the units of Objective.cost; fe
 _SLIDE_MISS = 1e-4  # of the point's size: how close floats get to the bottom
 _OVERFLOW_STEPS = 700  # enough for a trust radius to grow across the whole range of floats
 _NEAR_LOSS = 1e-3  # the share of the loss's scale that a run near a landmark may still be off by
-_CERTAIN = 20  # log-odds beyond which a probability is 0 or 1 to eight digits
-_SPENT = 1e-9  # of the loss at even odds: a gain that is not worth having
 
 
 @np.errstate(all="ignore")
@@ -84,8 +82,9 @@ def _between_walls(problem: Problem, face: Face, found: Landmark) -> Landmark | 
     if not (problem.region.allows(point) and problem.has_slope(point)):
         return None
     functions = [objective, *(wall.gap for wall in face.held if not wall.side)]
-    if face.held and any(is_at_a_corner(function, point) for function in functions):
-        return None  # where one gradient does not tell the slope in every direction
+    gaps = (np.abs(each.per_row(gap, point)).min() for each in functions for gap in each.corners)
+    if face.held and any(gap < _SLIDE_MISS * size_of(point) for gap in gaps):
+        return None  # at a corner, one gradient does not tell the slope in every direction
     gradient = np.array(objective.evaluate(*point)[1:])
     touched = problem.region.face(point, gradient.tolist()).forces
     if found.kind is Verdict.SADDLE and touched.keys() - face.held:
@@ -192,7 +191,7 @@ def _curved_landmark(
     if not model.resolved.all():  # a level direction may be a tail that floats have lost
         is_perfect = objective.clean_value([*centre]) == objective.least_value
         rank = model.resolved.sum() + len(face.held)
-        if not (objective.rows and (is_perfect or rank >= best_rank(objective))):
+        if not (objective.rows and (is_perfect or rank >= _best_rank(objective))):
             return None
     rises = model.curvatures[model.resolved] > 0
     kind = Verdict.MINIMUM if rises.all() else Verdict.SADDLE if rises.any() else Verdict.MAXIMUM
@@ -226,6 +225,44 @@ def _follows_parabola(
     return bool(model.resolved.any()) or not len(model.resolved)  # a vertex has no axis
 
 
+# What a table can and cannot pin down.
+
+_ORDINARY = (0.5, 2.0)  # the range of parameters at which no term of a model fades away
+_ORDINARY_POINTS = 2
+_SPARE_GROUPS = 8  # of rows, beyond one for each parameter
+_OFF_CENTRE = 10  # a column's distance from 0, as a multiple of its spread
+_CERTAIN = 20  # log-odds beyond which a probability is 0 or 1 to eight digits
+_SPENT = 1e-9  # of the loss at even odds: a gain that is not worth having
+
+
+def _best_rank(objective: Objective) -> int:
+    """The most combinations of the parameters that the data tells apart at any ordinary point.
+
+    For a*b*x that is 1, so its level valley is real. A direction that is lost only on a tail, or
+    among the powers of a timestamp, comes back with ordinary parameters and columns.
+    """
+    size, ranks = len(objective.variables), []
+    groups = min(objective.rows, size + _SPARE_GROUPS)
+    program = array_program(
+        [*objective.gradient, objective.tree], [*objective.variables, *objective.data]
+    )
+    columns = list(objective.data.values())
+    for table in (columns, [_ordinary(np.asarray(values, float)) for values in columns]):
+        for point in np.random.default_rng(0).uniform(*_ORDINARY, (_ORDINARY_POINTS, size)):
+            parts = ([values[n::groups] for values in table] for n in range(groups))
+            slopes = np.array([program(len(part[0]), *point, *part) for part in parts])
+            if np.isfinite(slopes).all():
+                ranks.append(int(Quadratic.spanned_by([slopes], 1).resolved.sum()))
+    return max(ranks, default=size)
+
+
+def _ordinary(values: Floats) -> Floats:
+    """A column in units near 1. Only one far from 0 is shifted, as that can undo a dependence."""
+    if abs(values.mean()) > _OFF_CENTRE * values.std() > 0:
+        values = values - values.min() + values.std()
+    return values / (np.abs(values).max() or 1)
+
+
 def separates_classes(objective: Objective, point: Point, end: Point) -> bool:
     """Whether a run at `point` is bound for `end`, where careful descent found no minimum.
 
@@ -241,13 +278,12 @@ def separates_classes(objective: Objective, point: Point, end: Point) -> bool:
 
     def becomes_certain(log_odds: Node) -> bool:
         """A network on a plateau may never get there. Linear log-odds have nowhere else to go."""
-        now, then = (per_row(objective, log_odds, place) for place in (point, end))
+        now, then = (objective.per_row(log_odds, place) for place in (point, end))
         is_certain = np.abs(then) > _CERTAIN
         is_linear = {*names}.isdisjoint(names_in(*gradient(log_odds, names)))
         return bool(is_certain.any() and (is_linear or (now * then > 0)[is_certain].all()))
 
-    varying = depending_on(names, objective.tree)
-    log_odds = (node.args[0] for node in varying if node.op in logistic)
+    log_odds = (node.args[0] for node in objective.varying if node.op in logistic)
     if not (value < at_even_odds and any(map(becomes_certain, log_odds))):
         return False
     model = objective.quadratic(end)

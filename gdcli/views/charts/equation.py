@@ -10,7 +10,6 @@ import numpy as np
 from gdcli.data.columns import Floats, Form, sample_rows
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Formula
-from gdcli.descent.redundancy import per_row
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.printer import to_text
@@ -193,7 +192,7 @@ class _Rows:
 
     def sides(self, point: Point) -> tuple[Floats, Floats]:
         observed, fitted = (
-            per_row(self.formula.misfit, stabilise(side), point)[self._chosen]
+            self.formula.misfit.per_row(stabilise(side), point)[self._chosen]
             for side in self.formula.sides
         )
         return observed, fitted

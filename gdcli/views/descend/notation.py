@@ -10,7 +10,6 @@ import numpy as np
 
 from gdcli.data.columns import Amount, Floats
 from gdcli.descent.directions import Moments, Safeguard, Velocity
-from gdcli.descent.redundancy import may_hide_a_slope
 from gdcli.descent.run import MAX_TRACED_VARIABLES
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
@@ -52,7 +51,7 @@ def dust_of(outcome: Diagnosis) -> set[float]:
         *trace.path.T,
         *np.transpose([m.m for m in memories if isinstance(m, Velocity | Moments)]),
     ]
-    if not may_hide_a_slope(objective):
+    if not objective.may_hide_a_slope:
         columns += [
             np.append(trace.values, outcome.value),
             *trace.gradients.T,

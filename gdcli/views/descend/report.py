@@ -3,10 +3,10 @@
 import math
 from collections.abc import Container, Iterator, Mapping
 
+from gdcli.descent.given import Start
 from gdcli.descent.methods import Settings
 from gdcli.descent.problem import Formula, Problem
 from gdcli.descent.rates import Search
-from gdcli.descent.start import Start
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import listing, plural
 from gdcli.fitting.equation import Equation

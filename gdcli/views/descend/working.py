@@ -13,9 +13,8 @@ from gdcli.descent.methods import KEPT_STEPS, Sweep
 from gdcli.descent.newton import Curvature, Damped
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Problem
-from gdcli.descent.rates import Schedule
+from gdcli.descent.rates import Attempts, Halving, Schedule, SlopeVanishes
 from gdcli.descent.run import negated
-from gdcli.descent.searches import Attempts, Halving, SlopeVanishes
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.descent.worksheet import exact_value, line_formulas, line_polynomial, row_terms
 from gdcli.errors import plural

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from gdcli.descent.constraints import read_bounds, read_constraints, region_of
+from gdcli.descent.given import read_bounds, read_constraints, region_of
 from gdcli.descent.lowest.boxes import FULL_WORK, QUICK_WORK, Search, is_proved_empty
 from gdcli.descent.lowest.exact import exact_survey
 from gdcli.descent.lowest.sounding import reach
