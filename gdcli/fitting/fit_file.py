@@ -1,4 +1,4 @@
-"""Fitted equations as JSON, and back. The format is described in docs/fit-file.md.
+"""Fitted equations as JSON, and back. The format is described in docs/model-file.md.
 
 An equation is text, which goes through the same parser as a typed one and is never run as code.
 """
