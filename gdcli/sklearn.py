@@ -34,7 +34,7 @@ from gdcli.data.options import ReadOptions
 from gdcli.errors import GdcliError, Listener
 from gdcli.options import split_keywords
 from gdcli.predict.boosted import answer_names, answers
-from gdcli.views.formats import Style
+from gdcli.views.output import Style
 
 __all__ = ["BoostClassifier", "BoostRegressor"]
 

@@ -16,11 +16,11 @@ from gdcli.data.table import open_table
 from gdcli.errors import DataError, Listener, UsageError
 from gdcli.options import split_keywords, takes_keywords
 from gdcli.saving import check_outputs, write_file
-from gdcli.views.boost.records import TrainingRecords
+from gdcli.views.boost.records import training_records
 from gdcli.views.boost.report import conclusion, result_line, training_blocks
-from gdcli.views.formats import DEFAULT_PRECISION, Style
-from gdcli.views.output import report_lines
+from gdcli.views.output import Style, report_lines
 from gdcli.views.records import as_dict
+from gdcli.views.text import DEFAULT_PRECISION
 
 _BUNDLES = BoostOptions, Explaining, Plots, Style, ReadOptions
 
@@ -131,7 +131,7 @@ class Trained(TrainingResult):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
-        return as_dict(TrainingRecords(self))
+        return as_dict(training_records(self))
 
     def __str__(self) -> str:
         """The report, as the command prints it."""

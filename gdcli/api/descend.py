@@ -18,8 +18,8 @@ from gdcli.expression.parser import asks_to_maximize
 from gdcli.fitting.options import FitOptions
 from gdcli.options import refusal, split_keywords, takes_keywords
 from gdcli.saving import check_outputs
-from gdcli.views.descend.records import DescentRecords
-from gdcli.views.formats import Format, Style
+from gdcli.views.descend.records import descent_records
+from gdcli.views.output import Format, Style
 from gdcli.views.records import Records
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ class DescendJob:
             return self._result().records()
         epochs = {label: experiment.epochs(label) for label in experiment.runs}
         problem = next(iter(experiment.runs.values())).problem
-        return DescentRecords(problem, epochs, experiment.result)
+        return descent_records(problem, epochs, experiment.result)
 
     def finish(self) -> Descent | GroupedDescent:
         """Run the epochs that are left, write the files and draw."""

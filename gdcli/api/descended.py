@@ -13,11 +13,10 @@ from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.views.descend.constraints import constraint_records
-from gdcli.views.descend.records import DescentRecords
+from gdcli.views.descend.records import descent_records
 from gdcli.views.descend.report import report_blocks, result_lines
 from gdcli.views.descend.verdicts import verdict_message
-from gdcli.views.formats import Style
-from gdcli.views.output import report_lines
+from gdcli.views.output import Style, report_lines
 from gdcli.views.records import Record, Records, as_dict
 
 if TYPE_CHECKING:
@@ -238,7 +237,7 @@ class Descent(_Finished):
     def records(self) -> Records:
         best = self._outcome
         epochs = {label: run.trace.epochs() for label, run in best.runs.items()}
-        return DescentRecords(best.run.problem, epochs, lambda: best)
+        return descent_records(best.run.problem, epochs, lambda: best)
 
     def blocks(self) -> Iterator["Block"]:
         return report_blocks(self._outcome, self._precision)
@@ -283,9 +282,9 @@ class GroupedDescent(_Finished):
         return Fit.of(self._groups.outcomes, self._groups.column)
 
     def records(self) -> Records:
-        from gdcli.views.descend.fits import GroupRecords
+        from gdcli.views.descend.fits import group_records
 
-        return GroupRecords(self._groups)
+        return group_records(self._groups)
 
     def blocks(self) -> Iterator["Block"]:
         from gdcli.views.descend.fits import group_blocks

@@ -13,7 +13,7 @@ from gdcli.fitting.fit_file import dump_fits
 from gdcli.predict.fitted import FitPredictor
 from gdcli.predict.options import PredictOptions
 from gdcli.predict.predicted import Predictor
-from gdcli.views.formats import DEFAULT_PRECISION
+from gdcli.views.text import DEFAULT_PRECISION
 
 if TYPE_CHECKING:
     from gdcli.views.charts.picture import Animation
@@ -76,9 +76,9 @@ class Fit(Saved):
         return saved_animation(self.fits)
 
     def records(self) -> "Records":
-        from gdcli.views.descend.fits import FitRecords
+        from gdcli.views.descend.fits import fit_records
 
-        return FitRecords(self.fits)
+        return fit_records(self.fits)
 
     def _by_name(self, figures: Callable[[FittedEquation], Iterable[T]]) -> dict[str, T]:
         return {

@@ -13,7 +13,7 @@ from gdcli.errors import Notify
 from gdcli.predict.boosted import BoostedPredictor
 from gdcli.predict.options import PredictOptions, SqlOptions
 from gdcli.predict.predicted import Predictor
-from gdcli.views.formats import DEFAULT_PRECISION
+from gdcli.views.text import DEFAULT_PRECISION
 
 if TYPE_CHECKING:
     from gdcli.api.fit import Fit

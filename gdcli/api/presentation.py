@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from gdcli.errors import Notify, UsageError
 from gdcli.options import OUTPUT, PICTURES, Count, Flag, Kind, Options, OutputFile, Texts, option
 from gdcli.saving import write_file
-from gdcli.views import messages
+from gdcli.views import output
 from gdcli.views.charts.scales import Framing, Window, panel_named, read_window
 from gdcli.views.document import Block, Illustration
-from gdcli.views.formats import Format, Style
+from gdcli.views.output import Format, Style
 
 if TYPE_CHECKING:
     from gdcli.views.charts.picture import Animation, Picture
@@ -28,7 +28,7 @@ class Explaining(Options):
         None, Count(1), OUTPUT, f"How many steps to explain.  [default: {DEFAULT_EXPLAINED}]"
     )
 
-    def steps(self, style: Style, notify: Notify = messages.notify) -> int:
+    def steps(self, style: Style, notify: Notify = output.notify) -> int:
         """How many steps to work through."""
         wanted = self.explain_steps or (DEFAULT_EXPLAINED if self.explain else 0)
         if wanted and not style.is_report:
@@ -110,7 +110,7 @@ class Plots(Options):
             if name != "all":
                 panel_named(name, possible)
 
-    def draw(self, animation: "Animation", style: Style, notify: Notify = messages.notify) -> Drawn:
+    def draw(self, animation: "Animation", style: Style, notify: Notify = output.notify) -> Drawn:
         """Write the file, if one was asked for."""
         if self.save_plot:
             from gdcli.views.charts.drawing.files import render
@@ -135,4 +135,4 @@ def notebook_page(blocks: Iterable[Block], animation: "Animation | None", precis
 
     if animation:
         blocks = [Illustration(animation.picture(Framing(), is_moving=True)), *blocks]
-    return "\n".join(notebook_lines(list(blocks), Style(Format.HTML, precision)))
+    return "\n".join(notebook_lines(list(blocks), precision))

@@ -16,7 +16,8 @@ from gdcli.options import split_keywords, takes_keywords
 from gdcli.predict.options import PredictOptions
 from gdcli.predict.predicted import PredictedTable, Predictor
 from gdcli.saving import write_file
-from gdcli.views.formats import DEFAULT_PRECISION, Style
+from gdcli.views.output import Style
+from gdcli.views.text import DEFAULT_PRECISION
 
 if TYPE_CHECKING:
     from gdcli.views.charts.picture import Animation

@@ -10,12 +10,9 @@ from gdcli.boosting.options import BoostOptions
 from gdcli.cli.options import FILE, Command, declared, given_or_piped, stream_lines
 from gdcli.data.options import ReadOptions
 from gdcli.errors import NO_ANSWER
-from gdcli.views.boost.records import TrainingRecords
+from gdcli.views.boost.records import training_records
 from gdcli.views.boost.report import result_line, training_blocks
-from gdcli.views.formats import Format, Style
-from gdcli.views.messages import Progress, say
-from gdcli.views.output import write_report
-from gdcli.views.records import record_lines
+from gdcli.views.output import Format, Progress, Style, record_lines, say, write_report
 
 EXAMPLES = """\b
 Examples:
@@ -50,7 +47,7 @@ def boost(
     with Progress(style.allows_progress) as progress:
         job = BoostJob(given_or_piped(file), options, explaining, plots, style, reading, progress)
         if not style.is_report:
-            stream_lines(record_lines(TrainingRecords(job.training), style), job.writes_files)
+            stream_lines(record_lines(training_records(job.training), style), job.writes_files)
         trained = job.finish()
     if style.is_report:
         write_report(job.drawn.illustrate(training_blocks(trained, style.precision)), style)

@@ -14,10 +14,7 @@ from gdcli.descent.options import DescentOptions
 from gdcli.errors import NO_ANSWER, UsageError, listing
 from gdcli.expression.tokens import MAX_LENGTH
 from gdcli.fitting.options import FitOptions
-from gdcli.views.formats import Format, Style
-from gdcli.views.messages import Progress, say
-from gdcli.views.output import write_report
-from gdcli.views.records import record_lines
+from gdcli.views.output import Format, Progress, Style, record_lines, say, write_report
 
 EXAMPLES = """\b
 Examples:

@@ -11,7 +11,7 @@ import click
 from gdcli import __version__
 from gdcli.cli.options import is_closed_pipe, set_up_streams
 from gdcli.errors import DataError, GdcliError
-from gdcli.views.messages import discard, show_error
+from gdcli.views.output import discard, show_error
 
 COMMANDS = ("descend", "boost", "predict", "show")
 

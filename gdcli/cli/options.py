@@ -26,9 +26,7 @@ from gdcli.options import (
     OutputFile,
 )
 from gdcli.saving import check_outputs, replacing
-from gdcli.views.formats import FORMAT_OF_ENDING
-from gdcli.views.messages import discard, notices
-from gdcli.views.output import write_lines
+from gdcli.views.output import FORMAT_OF_ENDING, discard, notices, write_lines
 
 Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]

@@ -10,11 +10,17 @@ from gdcli.data.options import ReadOptions
 from gdcli.errors import UsageError
 from gdcli.predict.options import PredictOptions
 from gdcli.views.document import Opening
-from gdcli.views.formats import Format, Style, format_option
-from gdcli.views.messages import Progress, notify
-from gdcli.views.model.predictions import PredictionRecords, prediction_table
-from gdcli.views.output import write_lines, write_report
-from gdcli.views.records import record_lines
+from gdcli.views.model.predictions import prediction_records, prediction_table
+from gdcli.views.output import (
+    Format,
+    Progress,
+    Style,
+    format_option,
+    notify,
+    record_lines,
+    write_lines,
+    write_report,
+)
 
 EXAMPLES = """\b
 Examples:
@@ -50,7 +56,7 @@ def predict(
         progress.begin("Predicting")
         predicted = model.apply(file, options, reading, notify)
         if not style.is_report:
-            write_lines(record_lines(PredictionRecords(predicted), style))
+            write_lines(record_lines(prediction_records(predicted), style))
             return
         table = prediction_table(predicted)
     title = f"Predictions of {predicted.predictor.schema.target.name}"

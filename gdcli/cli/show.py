@@ -13,9 +13,7 @@ from gdcli.cli.options import FILE, Command, declared, given_or_piped
 from gdcli.errors import UsageError
 from gdcli.predict.options import SqlOptions
 from gdcli.saving import check_outputs
-from gdcli.views.formats import Format, Style, format_option
-from gdcli.views.output import write_lines, write_report
-from gdcli.views.records import record_lines
+from gdcli.views.output import Format, Style, format_option, record_lines, write_lines, write_report
 from gdcli.views.text import CONTROL
 
 EXAMPLES = """\b

@@ -1,9 +1,12 @@
-"""A report as a list of blocks, which the writer of each format reads."""
+"""A report as a list of blocks, which the writer of each format reads, and as plain text."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
+
+from rich.cells import cell_len
 
 from gdcli.views.text import Maths, fixed, printable
 
@@ -11,6 +14,9 @@ if TYPE_CHECKING:
     from gdcli.views.charts.picture import Picture
 
 Cell = str | int | float | Fraction
+Fact = tuple[str, str | Maths]  # a label, and what it says
+
+GAP = 2  # characters between the columns of a table
 
 
 class Heading(NamedTuple):
@@ -22,9 +28,7 @@ class Paragraph(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """Labelled lines."""
-
-    items: Sequence[tuple[str, str | Maths]]
+    items: Sequence[Fact]
 
 
 class Formulas(NamedTuple):
@@ -32,25 +36,13 @@ class Formulas(NamedTuple):
 
 
 class Matrix(NamedTuple):
-    """`name = ` and a matrix, with a line for each row."""
+    """A formula whose text has a line for each row, which must stay aligned."""
 
-    name: Maths
-    rows: Sequence[Sequence[Maths]]
+    formula: Maths
 
     @property
     def lines(self) -> list[str]:
-        widths = [max(len(cell.text) for cell in column) for column in zip(*self.rows, strict=True)]
-        lead = f"{self.name.text} = "
-        return [
-            (" " * len(lead) if index else lead)
-            + f"[ {'  '.join(c.text.rjust(w) for c, w in zip(row, widths, strict=True))} ]"
-            for index, row in enumerate(self.rows)
-        ]
-
-    @property
-    def tex(self) -> str:
-        body = r" \\ ".join(" & ".join(cell.tex for cell in row) for row in self.rows)
-        return rf"{self.name.tex} = \begin{{bmatrix}} {body} \end{{bmatrix}}"
+        return self.formula.text.splitlines()
 
 
 class Preformatted(NamedTuple):
@@ -104,11 +96,12 @@ class ReportTable:
     def of(
         cls,
         headers: Sequence[str],
-        rows: Sequence[Sequence[Cell]],
+        rows: Iterable[Sequence[Cell]],
         keys: int = 1,
         right_aligned: Sequence[str] = (),
     ) -> "ReportTable":
-        return cls(headers, len(rows), rows.__getitem__, keys, right_aligned)
+        held = list(rows)
+        return cls(headers, len(held), held.__getitem__, keys, right_aligned)
 
     @property
     def is_numeric(self) -> list[bool]:
@@ -119,6 +112,21 @@ class ReportTable:
     def texts(self, precision: int, rows: Iterable[int] | None = None) -> Iterator[list[str]]:
         for index in range(self.length) if rows is None else rows:
             yield [cell_text(cell, precision) for cell in self.row(index)]
+
+    def widths(self, precision: int, rows: Iterable[int] | None = None) -> list[int]:
+        widths = [_width(printable(header)) for header in self.headers]
+        for row in self.texts(precision, rows):
+            widths = list(map(max, widths, map(_width, row)))
+        return widths
+
+    def lines(self, precision: int) -> Iterator[str]:
+        widths, numeric = self.widths(precision), self.is_numeric
+        for row in chain([list(map(printable, self.headers))], self.texts(precision)):
+            cells = []
+            for text, width, is_right in zip(row, widths, numeric, strict=True):
+                padding = " " * (width - _width(text))
+                cells.append(padding + text if is_right else text + padding)
+            yield (" " * GAP).join(cells).rstrip()
 
 
 Block = (
@@ -133,6 +141,28 @@ Block = (
     | Opening
     | ReportTable
 )
+
+
+def plain_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
+    """For a pipe or a file: every row, with no colour, box lines or wrapping."""
+    for block in with_gaps(blocks):
+        match block:
+            case None:
+                yield ""
+            case Heading(text) | Paragraph(text):
+                yield printable(text)
+            case Facts(items):
+                width = max(len(printable(label)) for label, _ in items)
+                for label, value in items:
+                    yield f"{printable(label):{width}}  {printable(str(value))}"
+            case Formulas(lines):
+                yield from (f"  {printable(line.text)}" for line in lines)
+            case Matrix() | Preformatted():
+                yield from (f"  {printable(line)}" for line in block.lines)
+            case Conclusion():
+                yield printable(str(block))
+            case ReportTable():
+                yield from block.lines(precision)
 
 
 def with_gaps(blocks: Iterable[Block]) -> Iterator[Block | None]:
@@ -152,11 +182,15 @@ def cell_text(cell: Cell, precision: int) -> str:
     return str(cell) if isinstance(cell, int) else fixed(cell, precision)
 
 
-def text_line(row: Iterable[Cell], precision: int) -> str:
-    return "\t".join(cell_text(cell, precision) for cell in row)
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
 
 
-def split_columns(widths: Sequence[int], keys: int, room: int, gap: int = 2) -> list[list[int]]:
+def text_lines(rows: Iterable[Iterable[Cell]], precision: int) -> Iterator[str]:
+    return ("\t".join(cell_text(cell, precision) for cell in row) for row in rows)
+
+
+def split_columns(widths: Sequence[int], keys: int, room: int, gap: int = GAP) -> list[list[int]]:
     """Groups of columns that each fit in `room`, and each start with the key columns."""
     groups: list[list[int]] = []
     used = room

@@ -1,19 +1,121 @@
-"""Formulas. Each piece writes itself as plain text, as TeX and as MathML."""
+"""Formulas. Each piece writes itself as plain text, as TeX, and as MathML for a page."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 from gdcli.expression.printer import ATOM, PRODUCT, SIGNED, binding, name_text, spelled, to_text
 from gdcli.expression.tree import Node, rewrite, walk
 from gdcli.expression.words import GREEK_NAMES
-from gdcli.views.formats import DEFAULT_PRECISION
-from gdcli.views.text import Maths, brief, printable
-from gdcli.views.writers.mathml import GAP, SIGN, element, fenced, grouped, symbol_element
-from gdcli.views.writers.tex import GREEK, SYMBOLS, word_tex
+from gdcli.views.text import DEFAULT_PRECISION, Maths, brief, printable
 
 _LONGEST_TREE = 1000  # characters
+
+# Characters in TeX, where users' text must stay text.
+
+_GREEK = {
+    unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA").lower(): letter
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_SIGNS = r"\rightarrow \times \cdot \pm \nabla \partial \approx \le \ge \infty {}^2 {}^3 -"
+_SYMBOLS = (
+    {letter: f"\\{name}" for name, letter in _GREEK.items()}
+    | {c.upper(): f"\\{name.title()}" for name, c in _GREEK.items() if c in "γδθλξπσφψω"}
+    | dict(zip("→×·±∇∂≈≤≥∞²³−", _SIGNS.split(), strict=True))
+    | {"ε": r"\varepsilon"}
+)
+_IN_TEXT = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "`": r"\textasciigrave{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "\xa0": "~",
+}
+_IN_MATHS = {character: "\\" + character for character in "&%$#_{} "} | {
+    "\\": r"\backslash ",
+    "~": r"\sim ",
+    "^": r"\wedge ",
+    "`": "'",
+}
+
+
+def text_tex(text: str) -> str:
+    escaped = "".join(map(_text_character, unicodedata.normalize("NFC", printable(text))))
+    return re.sub(r"([-,'])(?=\1)", r"\1{}", escaped)  # -- would become a dash
+
+
+def _text_character(character: str) -> str:
+    if character.isascii() or character in _IN_TEXT:
+        return _IN_TEXT.get(character, character)
+    if character in _SYMBOLS:
+        return f"${_SYMBOLS[character]}$"
+    # pdflatex stops at any character that its Latin fonts lack.
+    accented = re.fullmatch(
+        "[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327\u0328]",
+        unicodedata.normalize("NFD", character),
+    )
+    if (accented and character < "\u0180") or character in "ßæÆøØłŁđĐıœŒ£€¥°µ§–—‘’“”…«»":
+        return character
+    return f"{{[}}U+{ord(character):04X}{{]}}"
+
+
+def _maths_character(character: str) -> str:
+    if character in _SYMBOLS:
+        return f"{{{_SYMBOLS[character]}}}"
+    if character.isascii():
+        return _IN_MATHS.get(character, character)
+    return rf"\text{{{_text_character(character)}}}"
+
+
+# MathML, which browsers show with no script.
+
+_GAP = '<mspace width="1em"></mspace>'
+# Every report builds its MathML, and importing `html` would take 1% of a short run.
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", " ": "\xa0"})
+
+
+def math_elements(formula: Maths) -> str:
+    """Browsers never break a formula, so it is cut at each gap and before each later `=`."""
+    pieces = []
+    for clause in formula.mathml.replace(_GAP, f"{_GAP}\n").split("\n"):
+        left, *links = re.split("(?=<mo>[=≈]</mo>)", clause)
+        pieces += [left + "".join(links[:1]), *(f"<mspace></mspace>{x}" for x in links[1:])]
+    return "".join(f'<math displaystyle="true">{piece}</math>' for piece in pieces)
+
+
+def _element(tag: str, text: str) -> str:
+    return f"<{tag}>{text.translate(_ESCAPES)}</{tag}>"
+
+
+def _symbol_element(sign: str, is_prefix: bool = False) -> str:
+    sign = {"-": "−", "'": "′"}.get(sign, sign)
+    if is_prefix:  # a sign keeps to its number, where an operator stands apart
+        return f'<mo form="prefix" lspace="0" rspace="0">{sign}</mo>'
+    if sign in "∂∇∞′/":
+        return f'<mi mathvariant="normal">{sign}</mi>'
+    if sign in "()[]|":
+        return f'<mo stretchy="false" lspace="0" rspace="0">{sign}</mo>'
+    return _element("mn" if sign[0].isdigit() else "mi" if sign.isalpha() else "mo", sign)
+
+
+def _fenced(opening: str, closing: str, inside: str = "%s") -> str:
+    return f"<mrow><mo>{opening}</mo>{inside}<mo>{closing}</mo></mrow>"
+
+
+def _grouped(markup: str) -> str:
+    """As one element. A lone letter stays bare, or its index would sit too low."""
+    return markup if markup.count("</") == 1 else f"<mrow>{markup}</mrow>"
+
+
+# The three forms together.
 
 
 def _form(text: str, tex: str, mathml: str) -> Callable[..., Maths]:
@@ -21,7 +123,7 @@ def _form(text: str, tex: str, mathml: str) -> Callable[..., Maths]:
     return lambda *parts: Maths(
         text % tuple(part.text for part in parts),
         tex % tuple(part.tex for part in parts),
-        mathml % tuple(grouped(part.mathml) for part in parts),
+        mathml % tuple(_grouped(part.mathml) for part in parts),
     )
 
 
@@ -29,14 +131,14 @@ _POWER = _form("%s^%s", "%s^{%s}", "<msup>%s%s</msup>")
 _INDEX = _form("%s_%s", "%s_{%s}", "<msub>%s%s</msub>")
 _FRACTION = _form("%s/%s", r"\frac{%s}{%s}", "<mfrac>%s%s</mfrac>")
 _GROUP = _form("%s", "{%s}", "%s")
-_BRACKETS = _form("(%s)", r"\left(%s\right)", fenced("(", "%s", ")"))
+_BRACKETS = _form("(%s)", r"\left(%s\right)", _fenced("(", ")"))
 _LAYOUTS = {  # of the operations that need no brackets around their arguments
     "/": _FRACTION,
     "sqrt": _form("√(%s)", r"\sqrt{%s}", "<msqrt>%s</msqrt>"),
     "cbrt": _form("∛(%s)", r"\sqrt[3]{%s}", "<mroot>%s<mn>3</mn></mroot>"),
-    "abs": _form("|%s|", r"\left|%s\right|", fenced("|", "%s", "|")),
-    "floor": _form("⌊%s⌋", r"\left\lfloor %s\right\rfloor", fenced("⌊", "%s", "⌋")),
-    "ceil": _form("⌈%s⌉", r"\left\lceil %s\right\rceil", fenced("⌈", "%s", "⌉")),
+    "abs": _form("|%s|", r"\left|%s\right|", _fenced("|", "|")),
+    "floor": _form("⌊%s⌋", r"\left\lfloor %s\right\rfloor", _fenced("⌊", "⌋")),
+    "ceil": _form("⌈%s⌉", r"\left\lceil %s\right\rceil", _fenced("⌈", "⌉")),
 }
 _MARKS = {  # on the piece before them
     "²": _form("%s²", "{%s}^2", "<msup>%s<mn>2</mn></msup>"),
@@ -47,7 +149,7 @@ _IDIOMS = {
     "1/2": Maths(
         "1/2", r"\tfrac{1}{2}", '<mfrac displaystyle="false"><mn>1</mn><mn>2</mn></mfrac>'
     ),
-    ",  ": Maths(",  ", r",\quad ", f"<mo>,</mo>{GAP}"),
+    ",  ": Maths(",  ", r",\quad ", f"<mo>,</mo>{_GAP}"),
     "...": Maths("...", r"\dots", "<mo>…</mo>"),
     " ": Maths(" ", " ", ""),
 }
@@ -94,13 +196,29 @@ def _literal(text: str, kind: str | None = None) -> Maths:
         tex = f"\\{text}" if _IN_TEX.fullmatch(text) else rf"\mathrm{{{text}}}"
         return Maths(text, tex, f'<mi class="function">{text}</mi>')
     if kind == "words":
-        return Maths(text, rf"\text{{{text}}}", element("mtext", text))
-    tex = SYMBOLS.get(text, text)
-    return _IDIOMS.get(text) or Maths(text, tex, SIGN[text] if kind else symbol_element(text))
+        return Maths(text, rf"\text{{{text}}}", _element("mtext", text))
+    tex = _SYMBOLS.get(text, text)
+    return _IDIOMS.get(text) or Maths(text, tex, _symbol_element(text, is_prefix=kind == "sign"))
 
 
-def joined(separator: str, parts: list[Maths]) -> Maths:
-    return maths(separator.join(["{}"] * len(parts)), *parts)
+def joined(separator: str, parts: Iterable[Maths]) -> Maths:
+    fields = list(parts)
+    return maths(separator.join(["{}"] * len(fields)), *fields)
+
+
+def equation(*sides: Maths) -> Maths:
+    return joined(" = ", sides)
+
+
+def matrix(left: Maths, rows: Sequence[Sequence[Maths]]) -> Maths:
+    """`left = ` and a matrix."""
+    widths = [max(len(cell.text) for cell in column) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(c.text.rjust(w) for c, w in zip(row, widths, strict=True)) for row in rows)
+    text = ("\n" + " " * len(f"{left} = ")).join(f"[ {line} ]" for line in lines)
+    body = r" \\ ".join(" & ".join(cell.tex for cell in row) for row in rows)
+    cells = ("".join(f"<mtd>{cell.mathml}</mtd>" for cell in row) for row in rows)
+    table = _fenced("[", "]", f"<mtable><mtr>{'</mtr><mtr>'.join(cells)}</mtr></mtable>")
+    return equation(left, Maths(text, rf"\begin{{bmatrix}} {body} \end{{bmatrix}}", table))
 
 
 def figure(text: str) -> Maths:
@@ -113,8 +231,8 @@ def figure(text: str) -> Maths:
         digits, exponent = text.split("e")
         return replace(maths("{} × 10^{}", figure(digits), figure(str(int(exponent)))), text=text)
     if text == "inf":
-        return Maths(text, r"\infty", symbol_element("∞"))
-    return Maths(text, text, element("mn", text))
+        return Maths(text, r"\infty", _symbol_element("∞"))
+    return Maths(text, text, _element("mn", text))
 
 
 def number(value: float | Fraction, precision: int = DEFAULT_PRECISION) -> Maths:
@@ -134,11 +252,12 @@ def operand(value: float | Fraction, precision: int = DEFAULT_PRECISION) -> Math
 def name(text: str) -> Maths:
     """A letter, which may have an index, or else a word."""
     match = re.fullmatch(rf"([A-Za-zΑ-Ωα-ω]|{GREEK_NAMES})(?:_?([0-9]+)|_([A-Za-z]))?", text)
-    letter = GREEK.get(match[1], match[1]) if match else ""
-    if not match or not (letter.isascii() or letter in SYMBOLS):
-        word = element("mi", printable(text)).replace("<mi>", '<mi class="name">')
-        return Maths(name_text(text), word_tex(text), word)
-    shown = Maths(letter, SYMBOLS.get(letter, letter), element("mi", letter))
+    letter = _GREEK.get(match[1], match[1]) if match else ""
+    if not match or not (letter.isascii() or letter in _SYMBOLS):
+        word = _element("mi", printable(text)).replace("<mi>", '<mi class="name">')
+        tex = "".join(map(_maths_character, printable(text)))
+        return Maths(name_text(text), rf"\mathit{{{tex}}}", word)
+    shown = Maths(letter, _SYMBOLS.get(letter, letter), _element("mi", letter))
     index = match[2] or match[3]
     return replace(_INDEX(shown, maths(index)) if index else shown, text=name_text(text))
 

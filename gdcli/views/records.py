@@ -2,49 +2,23 @@
 
 import json
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from gdcli.views.formats import Format, Style
 from gdcli.views.text import csv_cell
 
 Record = Mapping[str, Any]
 
 
-class Records(ABC):
-    """A command's steps or rows. Lines are asked for once, and may be computed as they are read."""
+class Records(NamedTuple):
+    """A command's steps or rows in each format. One is read, once, and computed as it is read."""
 
-    key: str  # names the list in the JSON document
-
-    @abstractmethod
-    def text_lines(self, precision: int) -> Iterator[str]: ...
-
-    @abstractmethod
-    def csv_lines(self) -> Iterator[str]: ...
-
-    @abstractmethod
-    def json_lines(self) -> Iterator[str]: ...
-
-    @abstractmethod
-    def head(self) -> Record:
-        """What the JSON document holds before the list."""
-
-    def tail(self) -> Record:
-        """What it holds after the list. By then the list has been read to its end."""
-        return {}
-
-
-_WRITERS: Mapping[Format, Callable[[Records, Style], Iterator[str]]] = {
-    Format.TEXT: lambda records, style: records.text_lines(style.precision),
-    Format.CSV: lambda records, _: records.csv_lines(),
-    Format.JSONL: lambda records, _: records.json_lines(),
-    Format.JSON: lambda records, _: json_document(records),
-}
-
-
-def record_lines(records: Records, style: Style) -> Iterator[str]:
-    return _WRITERS[style.format](records, style)
+    key: str  # names the list of items in the JSON document
+    items: Iterator[Record]
+    csv: Iterator[str]
+    text: Callable[[int], Iterator[str]]  # at a precision
+    head: Callable[[], Record]  # what the document holds before the list
+    tail: Callable[[], Record] = dict  # and after it, when the list has been read to its end
 
 
 def as_dict(records: Records) -> dict[str, Any]:
@@ -74,7 +48,7 @@ def json_document(records: Records) -> Iterator[str]:
     yield from (f"  {json_line(name)}: {json_line(value)}," for name, value in head.items())
     yield f"  {json_line(records.key)}: ["
     previous = None
-    for item in records.json_lines():
+    for item in map(json_line, records.items):
         if previous is not None:
             yield f"    {previous},"
         previous = item

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from gdcli.views.formats import DEFAULT_PRECISION
+from rich.cells import cell_len
+
+DEFAULT_PRECISION = 4  # decimals
 
 # Control codes, and the marks that reorder text. Each pattern suits both `re` and RE2.
 CONTROL = "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -15,7 +17,9 @@ NEEDS_QUOTES = '[",;\t\r\n]'  # some spreadsheets would start a new cell at a se
 SIGNED_NUMBER = r"^\s*[-+](?:[$€£]|Rp ?)?(?:[0-9.,]*[0-9]\.?(?:[eE][-+]?[0-9]+)?%?)?\s*$"
 
 _NUMBER = re.compile(r"[-−]?\d[\d.,]{0,24}(?:e[-−+]?\d{1,3})?")
-_LARGEST_PLAIN = 1e12
+_RELATION = re.compile(r"(?<=\S) ([=≈<>]|[<>!]=) (?=\S)")
+_TIE = "\0"  # printable text has no control codes
+LARGEST_PLAIN = 1e12  # a number of this size is written with an exponent
 SMALL = 0.01  # below this, `precision` counts significant digits and not decimals
 
 
@@ -71,6 +75,23 @@ def abridged_apart(names: Sequence[str], limit: int) -> list[str]:
     return [f"{abridged(name, limit)} ({place})" for place, name in enumerate(names, 1)]
 
 
+def tied(text: str, tie: str) -> str:
+    """With `tie`, a space that does not break, on both sides of each sign such as = or <."""
+    return _RELATION.sub(rf"{tie}\1{tie}", text)
+
+
+def wrapped(text: str, width: int) -> str:
+    """With a newline at each break. What is tied but wider than a line is left to the caller."""
+    lines: list[str] = []
+    for word in tied(text, _TIE).split(" "):
+        word = word.replace(_TIE, " ")
+        if lines and cell_len(lines[-1]) + 1 + cell_len(word) <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return "\n".join(lines)
+
+
 def fixed(value: float | Fraction, precision: int) -> str:
     """With `precision` decimals, but never a non-zero number as 0.0000, nor one of 30 digits."""
     if isinstance(value, Fraction):
@@ -78,7 +99,7 @@ def fixed(value: float | Fraction, precision: int) -> str:
     if math.isnan(value):
         return "-"
     text = f"{value + 0.0:.{precision}f}"
-    if abs(value) >= _LARGEST_PLAIN or (value and not float(text)):
+    if abs(value) >= LARGEST_PLAIN or (value and not float(text)):
         return f"{value:.{precision}e}"
     return text
 
@@ -87,7 +108,7 @@ def brief(value: float | Fraction, precision: int = DEFAULT_PRECISION) -> str:
     """For a sentence or a formula: no trailing zeros, and a small number keeps its digits."""
     if isinstance(value, Fraction):
         return str(value)
-    if abs(value) < SMALL or abs(value) >= _LARGEST_PLAIN or math.isnan(value):
+    if abs(value) < SMALL or abs(value) >= LARGEST_PLAIN or math.isnan(value):
         return f"{value + 0.0:.{max(precision, 1)}g}"
     text = f"{value:.{max(precision, 1)}f}"
     return text.rstrip("0").removesuffix(".")

@@ -156,7 +156,7 @@ def gdcli_fit(path):
     from gdcli.boosting.options import BoostOptions
     from gdcli.data.options import ReadOptions
     from gdcli.errors import Listener
-    from gdcli.views.formats import Style
+    from gdcli.views.output import Style
 
     options = BoostOptions(rounds=ROUNDS), Explaining(), Plots(), Style(), ReadOptions()
     timed(BoostJob(path, *options, Listener()).finish)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from gdcli.cli.main import COMMANDS
-from gdcli.views.formats import COMMON_FORMATS
+from gdcli.views.output import COMMON_FORMATS
 
 
 @pytest.mark.parametrize("expression", ["-x^2", "-tanh(x)", "-h^2", "-sqrt(x)", "--x^2", "-1/x"])

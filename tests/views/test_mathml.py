@@ -8,13 +8,11 @@ from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.parser import parse
 from gdcli.expression.tree import apply, symbol
 from gdcli.views import maths as m
-from gdcli.views.document import Matrix
-from gdcli.views.writers.mathml import mathml
 
 
 def shape(formula):
     """The MathML with no attributes, and with brackets for tags."""
-    markup = re.sub(r"</?(?:math|m[ino]|mtext)\b[^>]*>", "", mathml(formula))
+    markup = re.sub(r"</?(?:math|m[ino]|mtext)\b[^>]*>", "", m.math_elements(formula))
     return re.sub(r"</\w+>", "]", re.sub(r"<m(\w+)[^>]*>", r"\1[", markup)).replace("row[", "[")
 
 
@@ -44,7 +42,7 @@ def test_a_template_keeps_its_shape():
 
 
 def test_a_matrix_keeps_its_shape():
-    matrix = Matrix(m.maths("H"), [[m.number(x) for x in row] for row in ((1, 2), (3, 4))])
+    matrix = m.matrix(m.maths("H"), [[m.number(x) for x in row] for row in ((1, 2), (3, 4))])
     assert shape(matrix) == "H=[[table[tr[td[1]td[2]]tr[td[3]td[4]]]]]"
 
 
@@ -52,7 +50,7 @@ def test_a_matrix_keeps_its_shape():
 def test_every_function_can_be_typeset(name):
     formula = m.tree(apply(name, *[symbol("x")] * len(FUNCTIONS[name].slopes)))
     assert MathTextParser("path").parse(f"${formula.tex}$").width > 0
-    assert "x" in ElementTree.fromstring(mathml(formula)).itertext()
+    assert "x" in ElementTree.fromstring(m.math_elements(formula)).itertext()
 
 
 @pytest.mark.parametrize("name", ["a_b c", r"\y{$z$}~^#", "é节α%", "a&b<i>"])
@@ -65,17 +63,19 @@ def test_a_name_in_a_formula_stays_itself(name):
     ("template", "pieces"), [("x = 1", 1), ("x = 1 + 1 = 2", 2), ("x = 1,  y = 2 ≈ 2", 3)]
 )
 def test_a_chain_of_equations_may_break(template, pieces):
-    assert mathml(m.maths(template)).count("<math") == pieces
+    assert m.math_elements(m.maths(template)).count("<math") == pieces
 
 
 @pytest.mark.parametrize(
     ("template", "signs"), [("-1 - 2", 1), ("x = -1", 1), ("(-1) - [+2]", 2), ("a,  -1 + i-2", 1)]
 )
 def test_a_sign_keeps_to_its_number_and_an_operator_stands_apart(template, signs):
-    assert mathml(m.maths(template)).count('form="prefix"') == signs
+    assert m.math_elements(m.maths(template)).count('form="prefix"') == signs
 
 
 def test_each_symbol_is_of_its_kind():
-    elements = re.findall(r"<(m[ino]|mtext)\b[^>]*>([^<]*)", mathml(m.maths("∂f/2 + if,ln(")))
+    elements = re.findall(
+        r"<(m[ino]|mtext)\b[^>]*>([^<]*)", m.math_elements(m.maths("∂f/2 + if,ln("))
+    )
     kinds = [("mi", "∂"), ("mi", "f"), ("mi", "/"), ("mn", "2"), ("mo", "+"), ("mtext", "if")]
     assert elements == [*kinds, ("mo", ","), ("mi", "ln"), ("mo", "(")]

@@ -17,8 +17,7 @@ from gdcli.views.document import (
     Preformatted,
     ReportTable,
 )
-from gdcli.views.formats import Format, Style
-from gdcli.views.output import report_lines
+from gdcli.views.output import Format, Style, report_lines
 from gdcli.views.writers.terminal import print_report
 
 HESSIAN = [[m.number(2), m.number(-1)], [m.number(-1), m.number(Fraction(1, 3))]]
@@ -26,7 +25,7 @@ BLOCKS = [
     Facts([("Function", m.maths("f = {}", m.name("x"))), ("Rate", "5% a_b")]),
     Heading("Round #1"),
     Formulas([m.maths("α = 1/2 × ln({})", m.number(Fraction(8, 3))), m.number(1.5e-7)]),
-    Matrix(m.name("H"), HESSIAN),
+    Matrix(m.matrix(m.name("H"), HESSIAN)),
     Preformatted(["if a < 1:", "  ``` yes"]),
     ReportTable.of(["n", "rule", "w"], [[1, "a|b", Fraction(3, 11)], [20, "c", -0.126]]),
     Paragraph("Two *stars*"),

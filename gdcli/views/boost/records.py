@@ -1,6 +1,7 @@
 """Training as text lines, CSV and JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from gdcli.boosting.adaboost import AdaBoostRound
@@ -16,10 +17,12 @@ from gdcli.views.boost.report import conclusion
 from gdcli.views.boost.rounds import round_figures
 from gdcli.views.model.report import points_value
 from gdcli.views.model.rules import describe
-from gdcli.views.records import Record, Records, csv_line, json_line
+from gdcli.views.records import Record, Records, csv_line
 from gdcli.views.text import fixed, printable
 
 _QUESTION_KEYS = ("feature", "threshold", "category", "missing")
+
+Source = Training | TrainingResult  # the rounds of a training are written as they are found
 
 
 def result_record(result: TrainingResult) -> Record:
@@ -93,91 +96,97 @@ def _class_fields(unseen: ClassEvaluation, classes: tuple[str, ...]) -> Record:
     }
 
 
-class TrainingRecords(Records):
-    key = "rounds"
+def training_records(source: Source) -> Records:
+    return Records(
+        "rounds",
+        _items(source),
+        _csv_lines(source),
+        partial(_text_lines, source),
+        head=lambda: _table_record(source),
+        tail=lambda: {"result": result_record(_finished(source))},
+    )
 
-    def __init__(self, training: Training | TrainingResult) -> None:
-        """The rounds of a training that is under way are written as they are found."""
-        self._training, self._table, self._schema = training, training.table, training.table.schema
-        self._steps = training if isinstance(training, Training) else training.rounds
 
-    def head(self) -> Record:
-        table, schema = self._table, self._schema
-        return {
-            "task": self._training.plan.loss.task,
-            "rows": table.rows,
-            "target": schema.target.name,
-            "classes": schema.classes,
-            "positive": schema.classes[1] if len(schema.classes) == 2 else None,
-            "features": [
-                {"name": f.name, "kind": f.kind, "missing": f.missing} for f in schema.features
-            ],
-            "left_out": table.left_out,
-        }
+def _rounds(source: Source) -> Iterable[Round]:
+    return source if isinstance(source, Training) else source.rounds
 
-    def tail(self) -> Record:
-        training = self._training
-        result = training.finish() if isinstance(training, Training) else training
-        return {"result": result_record(result)}
 
-    def text_lines(self, precision: int) -> Iterator[str]:
-        for step in self._steps:
-            rule = printable(describe(step.learner, self._schema, self._table.pairs, precision))
-            cells = [f"Round: {step.number}", rule]
-            figures = round_figures(step, self._training.plan.loss)
-            cells += [f"{name} {fixed(x, precision)}" for name, x in figures.items()]
-            if step.weights is not None:
-                cells.append("weights " + " ".join(fixed(w, precision) for w in step.weights.flat))
-            yield "\t".join(cells)
+def _finished(source: Source) -> TrainingResult:
+    return source.finish() if isinstance(source, Training) else source
 
-    def csv_lines(self) -> Iterator[str]:
-        for step in self._steps:
-            record = self._record(step)
-            if votes := record.pop("votes", None):
-                record |= zip((f"vote_{name}" for name in self._schema.classes), votes, strict=True)
-            weights = []
-            if step.weights is not None:
-                weights = step.weights.astype(float).ravel().tolist()
-            if step.number == 1:
-                yield csv_line([*record, *(self._weight_names() if weights else [])])
-            yield csv_line([*record.values(), *weights])
 
-    def json_lines(self) -> Iterator[str]:
-        for step in self._steps:
-            record = self._record(step)
-            if step.weights is not None:
-                weights = step.weights.astype(float)
-                record["weights"] = (weights[:, 0] if weights.shape[1] == 1 else weights).tolist()
-            yield json_line(record)
+def _table_record(source: Source) -> Record:
+    table, schema = source.table, source.table.schema
+    features = [{"name": f.name, "kind": f.kind, "missing": f.missing} for f in schema.features]
+    return {
+        "task": source.plan.loss.task,
+        "rows": table.rows,
+        "target": schema.target.name,
+        "classes": schema.classes,
+        "positive": schema.classes[1] if len(schema.classes) == 2 else None,
+        "features": features,
+        "left_out": table.left_out,
+    }
 
-    def _record(self, step: Round) -> dict[str, Any]:
-        record = {"round": step.number, **self._learner_fields(step.learner)}
-        if isinstance(step, AdaBoostRound):
-            record |= {"error": step.error, "alpha": step.alpha}
-        measure = self._training.plan.loss.measure.lower()
-        record[f"train_{measure}"] = step.train_error
-        if step.test_error is not None:
-            record[f"test_{measure}"] = step.test_error
-        record["rule"] = describe(step.learner, self._schema, self._table.pairs)
-        if self._training.options.fractions:
-            record["error_fraction"] = str(step.exact_errors[0]) if step.exact_errors else None
-        if isinstance(step, AdaBoostRound):
-            record |= {"z": step.z, "bound": step.bound}
-        return record
 
-    def _learner_fields(self, learner: Stump | Tree) -> dict[str, Any]:
-        """Of a tree, its first question and its size. The saved model has the rest."""
-        if isinstance(learner, Stump):
-            return stump_fields(learner, self._schema.features)
-        first = question_fields(learner.question(0), self._schema.features) if learner.depth else {}
-        fields = {key: first.get(key) for key in _QUESTION_KEYS}
-        if self._training.plan.depth > 1 or self._schema.votes > 1:
-            return fields | {"depth": learner.depth, "leaves": len(learner.values)}
-        values = learner.values[:, 0].tolist()
-        return fields | {"below": values[0], "above": values[-1]}
+def _text_lines(source: Source, precision: int) -> Iterator[str]:
+    for step in _rounds(source):
+        rule = describe(step.learner, source.table.schema, source.table.pairs, precision)
+        cells = [f"Round: {step.number}", printable(rule)]
+        figures = round_figures(step, source.plan.loss)
+        cells += [f"{name} {fixed(x, precision)}" for name, x in figures.items()]
+        if step.weights is not None:
+            cells.append("weights " + " ".join(fixed(w, precision) for w in step.weights.flat))
+        yield "\t".join(cells)
 
-    def _weight_names(self) -> list[str]:
-        classes = self._schema.classes
-        endings = [""] if len(classes) == 2 else [f"_{name}" for name in classes]
-        rows = self._training.row_numbers.tolist()
-        return [f"weight_{row}{ending}" for row in rows for ending in endings]
+
+def _csv_lines(source: Source) -> Iterator[str]:
+    classes = source.table.schema.classes
+    for step in _rounds(source):
+        record = _round_record(step, source)
+        if votes := record.pop("votes", None):
+            record |= zip((f"vote_{name}" for name in classes), votes, strict=True)
+        weights = [] if step.weights is None else step.weights.astype(float).ravel().tolist()
+        if step.number == 1:
+            rows = source.row_numbers.tolist() if weights else []
+            endings = [""] if len(classes) == 2 else [f"_{name}" for name in classes]
+            yield csv_line([*record, *(f"weight_{row}{end}" for row in rows for end in endings)])
+        yield csv_line([*record.values(), *weights])
+
+
+def _items(source: Source) -> Iterator[Record]:
+    for step in _rounds(source):
+        record = _round_record(step, source)
+        if step.weights is not None:
+            weights = step.weights.astype(float)
+            record["weights"] = (weights[:, 0] if weights.shape[1] == 1 else weights).tolist()
+        yield record
+
+
+def _round_record(step: Round, source: Source) -> dict[str, Any]:
+    record = {"round": step.number, **_learner_fields(step.learner, source)}
+    if isinstance(step, AdaBoostRound):
+        record |= {"error": step.error, "alpha": step.alpha}
+    measure = source.plan.loss.measure.lower()
+    record[f"train_{measure}"] = step.train_error
+    if step.test_error is not None:
+        record[f"test_{measure}"] = step.test_error
+    record["rule"] = describe(step.learner, source.table.schema, source.table.pairs)
+    if source.options.fractions:
+        record["error_fraction"] = str(step.exact_errors[0]) if step.exact_errors else None
+    if isinstance(step, AdaBoostRound):
+        record |= {"z": step.z, "bound": step.bound}
+    return record
+
+
+def _learner_fields(learner: Stump | Tree, source: Source) -> dict[str, Any]:
+    """Of a tree, its first question and its size. The saved model has the rest."""
+    schema = source.table.schema
+    if isinstance(learner, Stump):
+        return stump_fields(learner, schema.features)
+    first = question_fields(learner.question(0), schema.features) if learner.depth else {}
+    fields = {key: first.get(key) for key in _QUESTION_KEYS}
+    if source.plan.depth > 1 or schema.votes > 1:
+        return fields | {"depth": learner.depth, "leaves": len(learner.values)}
+    values = learner.values[:, 0].tolist()
+    return fields | {"below": values[0], "above": values[-1]}

@@ -28,8 +28,7 @@ from gdcli.views.charts.picture import (
     Shades,
 )
 from gdcli.views.charts.scales import AxisTicks, Range, drawable, round_levels, round_ticks
-from gdcli.views.text import abridged, abridged_apart, printable
-from gdcli.views.writers.plain import wrapped
+from gdcli.views.text import abridged, abridged_apart, printable, wrapped
 
 _COLOURS = (32, 166, 36, 175, 178, 74, 137)  # the files' palette, as terminals number it
 _NEUTRALS: dict[int, int | str] = {GREY: 244, INK: "default", VIOLET: 135}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gdcli.descent.objective import Point
@@ -43,10 +44,10 @@ from gdcli.views.document import (
     Heading,
     Paragraph,
     ReportTable,
-    text_line,
+    text_lines,
 )
 from gdcli.views.maths import maths, tree
-from gdcli.views.records import Record, Records, csv_line, json_line
+from gdcli.views.records import Record, Records, csv_line
 from gdcli.views.text import Maths, brief
 
 _MOST_REMARKS = 20  # groups
@@ -180,46 +181,44 @@ def _digits(value: float, count: int) -> str:
     return f"{value:.0f}" if abs(value) >= 10**count - 1 else f"{value:.{max(count, 1)}g}"
 
 
-class GroupRecords(Records):
-    key = "groups"
+def group_records(groups: Groups) -> Records:
+    formula, names = groups.formula, groups.formula.variables
 
-    def __init__(self, groups: Groups) -> None:
-        self._groups, self._names = groups, groups.formula.variables
-
-    def text_lines(self, precision: int) -> Iterator[str]:
-        for line in _lines(self._groups):
-            point = zip(self._names, line.point or (), strict=False)
+    def text_rows(precision: int) -> Iterator[list[str]]:
+        for line in _lines(groups):
+            point = zip(names, line.point or (), strict=False)
             values = (f"{name}: {brief(x, precision + 2)}" for name, x in point)
-            yield text_line([line.label, *values, verdict_label(line.verdict)], precision)
+            yield [line.label, *values, verdict_label(line.verdict)]
 
-    def csv_lines(self) -> Iterator[str]:
+    def csv_lines() -> Iterator[str]:
         """A row for each parameter of each group."""
         yield csv_line(["group", *_KEYS, "rows", "verdict"])
-        for line in _lines(self._groups):
-            for row in _parameter_rows(self._names, line):
+        for line in _lines(groups):
+            for row in _parameter_rows(names, line):
                 yield _csv_row([line.label, *row, line.rows, line.verdict])
 
-    def json_lines(self) -> Iterator[str]:
-        for label, outcome in self._groups.outcomes.items():
-            rows = outcome.run.problem.objective.rows
-            yield json_line({"group": label, "rows": rows, "result": result_record(outcome)})
-
-    def head(self) -> Record:
-        groups, formula = self._groups, self._groups.formula
-        return {
-            "expression": to_text(formula.tree),
-            "variables": formula.variables,
-            "rows": len(next(iter(formula.data.values()))),
-            "columns": list(formula.data),
-            "standardized": {name: scale._asdict() for name, scale in scaling_of(formula).items()},
-            "by": groups.column,
-            "shared": groups.shared,
-        }
-
-    def tail(self) -> Record:
-        groups = self._groups
-        failed = groups.failed
-        return {"result": {"message": groups_message(groups), "failed": failed, **_sums(groups)}}
+    items = (
+        {"group": label, "rows": end.run.problem.objective.rows, "result": result_record(end)}
+        for label, end in groups.outcomes.items()
+    )
+    head = {
+        "expression": to_text(formula.tree),
+        "variables": names,
+        "rows": len(next(iter(formula.data.values()))),
+        "columns": list(formula.data),
+        "standardized": {name: scale._asdict() for name, scale in scaling_of(formula).items()},
+        "by": groups.column,
+        "shared": groups.shared,
+    }
+    result = {"message": groups_message(groups), "failed": groups.failed, **_sums(groups)}
+    return Records(
+        "groups",
+        items,
+        csv_lines(),
+        lambda precision: text_lines(text_rows(precision), precision),
+        head=lambda: head,
+        tail=lambda: {"result": result},
+    )
 
 
 _KEYS = ("parameter", "value", "standard_error", "lower", "upper")
@@ -290,51 +289,47 @@ def _column_table(fits: Fits, precision: int) -> ReportTable:
     return ReportTable.of(headers, rows, right_aligned=headers[1:])
 
 
-class FitRecords(Records):
-    key = "parameters"
+def fit_records(fits: Fits) -> Records:
+    keys = [*["group"] * bool(fits.by), *_KEYS]
+    rows: list[Sequence[Cell]] = [
+        [*[line.label] * bool(fits.by), *row]
+        for line in _saved_lines(fits)
+        for row in _parameter_rows(list(fits.first.parameters), line)
+    ]
+    return Records(
+        "parameters",
+        (dict(zip(keys, row, strict=True)) for row in rows),
+        map(_csv_row, [keys, *rows]),
+        partial(text_lines, rows),
+        head=lambda: _equation_record(fits),
+        tail=lambda: _results_record(fits),
+    )
 
-    def __init__(self, fits: Fits) -> None:
-        self._fits, self._keys = fits, ["group"] * bool(fits.by) + [*_KEYS]
-        self._rows = [
-            [*[line.label] * bool(fits.by), *row]
-            for line in _saved_lines(fits)
-            for row in _parameter_rows(list(fits.first.parameters), line)
-        ]
 
-    def text_lines(self, precision: int) -> Iterator[str]:
-        return (text_line(row, precision) for row in self._rows)
+def _equation_record(fits: Fits) -> Record:
+    fit = fits.first
+    weights = fit.weighting and to_text(fit.weighting.formula)
+    return {
+        "equation": f"{to_text(fit.left)} = {to_text(fit.right)}",
+        "loss": fit.loss.name,
+        "sigma" if fit.quality.has_known_errors else "weight": weights,
+        "penalty": fit.penalty and to_text(fit.penalty),
+        "rows": sum(each.quality.rows for each in fits.equations.values()),
+        "columns": list(fit.ranges),
+        "standardized": {name: scale._asdict() for name, scale in fit.scaling.items()},
+    }
 
-    def csv_lines(self) -> Iterator[str]:
-        yield csv_line(self._keys)
-        yield from map(_csv_row, self._rows)
 
-    def json_lines(self) -> Iterator[str]:
-        return (json_line(dict(zip(self._keys, row, strict=True))) for row in self._rows)
-
-    def head(self) -> Record:
-        fit, weighting = self._fits.first, self._fits.first.weighting
-        weights = weighting and to_text(weighting.formula)
-        return {
-            "equation": f"{to_text(fit.left)} = {to_text(fit.right)}",
-            "loss": fit.loss.name,
-            "sigma" if fit.quality.has_known_errors else "weight": weights,
-            "penalty": fit.penalty and to_text(fit.penalty),
-            "rows": sum(each.quality.rows for each in self._fits.equations.values()),
-            "columns": list(fit.ranges),
-            "standardized": {name: scale._asdict() for name, scale in fit.scaling.items()},
+def _results_record(fits: Fits) -> Record:
+    results = {
+        label: {
+            "point": fit.parameters,
+            **quality_record(_point(fit), fit.quality, fit.remarks),
+            "covariance": fit.quality.covariance,
         }
-
-    def tail(self) -> Record:
-        fits = self._fits
-        results = {
-            label: {
-                "point": fit.parameters,
-                **quality_record(_point(fit), fit.quality, fit.remarks),
-                "covariance": fit.quality.covariance,
-            }
-            for label, fit in fits.equations.items()
-        }
-        if not fits.by:
-            return results[""]
-        groups = [{"group": label, "result": result} for label, result in results.items()]
-        return {"by": fits.by, "shared": fits.first.quality.shared, "groups": groups}
+        for label, fit in fits.equations.items()
+    }
+    if not fits.by:
+        return results[""]
+    groups = [{"group": label, "result": result} for label, result in results.items()]
+    return {"by": fits.by, "shared": fits.first.quality.shared, "groups": groups}

@@ -14,8 +14,8 @@ from gdcli.descent.run import MAX_TRACED_VARIABLES
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.rational import is_readable
-from gdcli.views.document import Block, Cell, Paragraph, ReportTable, cell_text
-from gdcli.views.maths import joined, maths, name, number, operand
+from gdcli.views.document import Block, Cell, Matrix, Paragraph, ReportTable, cell_text
+from gdcli.views.maths import joined, maths, matrix, name, number, operand
 from gdcli.views.text import SMALL, Maths
 
 MOST_SHOWN_VARIABLES = 6
@@ -92,8 +92,8 @@ class Notation:
         parts = [self.number(value) for value in values]
         return parts[0] if len(parts) == 1 else maths("({})", joined(", ", parts))
 
-    def matrix(self, rows: Iterable[Iterable[Amount]]) -> list[list[Maths]]:
-        return [[self.number(value) for value in row] for row in rows]
+    def matrix(self, symbol: str, rows: Iterable[Iterable[Amount]]) -> Matrix:
+        return Matrix(matrix(maths(symbol), [list(map(self.number, row)) for row in rows]))
 
     def _clean(self, value: Amount) -> Amount:
         return 0.0 if abs(value) in self._dust else readable(value)

@@ -1,6 +1,7 @@
 """A descent as text lines, CSV and JSON."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from gdcli.descent.gradient_descent import Epoch
 from gdcli.descent.problem import Problem
@@ -12,91 +13,66 @@ from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.views.descend.constraints import constraint_records
 from gdcli.views.descend.quality import quality_record
 from gdcli.views.descend.verdicts import verdict_message
-from gdcli.views.records import Record, Records, csv_line, json_line
+from gdcli.views.records import Record, Records, csv_line
 from gdcli.views.text import csv_cell, printable
 
 _LONGEST_DERIVATIVE, _LONGEST_EXPRESSION = 10_000, 10**7  # characters
 
-
-class DescentRecords(Records):
-    """Each run has a label. The result is not asked for until the epochs have been read."""
-
-    key = "epochs"
-
-    def __init__(
-        self, problem: Problem, runs: Mapping[str, Iterable[Epoch]], result: Callable[[], Diagnosis]
-    ) -> None:
-        self._problem, self._runs, self._result = problem, runs, result
-        self._variables = problem.formula.variables
-
-    def text_lines(self, precision: int) -> Iterator[str]:
-        for label, epochs in self._runs.items():
-            yield from _text_lines(epochs, self._variables, precision, label)
-
-    def csv_lines(self) -> Iterator[str]:
-        yield _csv_header(self._variables, compared=len(self._runs) > 1)
-        for label, epochs in self._runs.items():
-            yield from _csv_lines(epochs, label)
-
-    def json_lines(self) -> Iterator[str]:
-        for label, epochs in self._runs.items():
-            yield from _json_lines(epochs, self._variables, label)
-
-    def head(self) -> Record:
-        return _problem_record(self._problem)
-
-    def tail(self) -> Record:
-        if not (best := self._result()).trace.explained or self._problem.formula.data:
-            return _results_record(best)
-        from gdcli.views.descend.lowest import algebra_record
-
-        return {**algebra_record(best.run.problem), **_results_record(best)}
+Runs = Mapping[str, Iterable[Epoch]]  # by label
 
 
-def _text_lines(
-    epochs: Iterable[Epoch], variables: Sequence[str], precision: int, run: str
-) -> Iterator[str]:
+def descent_records(problem: Problem, runs: Runs, result: Callable[[], Diagnosis]) -> Records:
+    """The result is not asked for until the epochs have been read."""
+    variables = problem.formula.variables
+    return Records(
+        "epochs",
+        _items(runs, variables),
+        _csv_lines(runs, variables),
+        partial(_text_lines, runs, variables),
+        head=lambda: _problem_record(problem),
+        tail=lambda: _results_record(result()),
+    )
+
+
+def _text_lines(runs: Runs, variables: Sequence[str], precision: int) -> Iterator[str]:
     """The article's own lines."""
-    names, prefix = [printable(name) for name in variables], f"{printable(run)}\t" if run else ""
-    for epoch in epochs:
-        point = "\t".join(
-            f" {n}: {x:.{precision}f}" for n, x in zip(names, epoch.point, strict=True)
-        )
-        yield f"{prefix}Epoch: {epoch.number}\t{point}\terror {epoch.error:.{precision}f}"
+    names = [printable(name) for name in variables]
+    for run, epochs in runs.items():
+        prefix = f"{printable(run)}\t" if run else ""
+        for epoch in epochs:
+            pairs = zip(names, epoch.point, strict=True)
+            point = "\t".join(f" {name}: {x:.{precision}f}" for name, x in pairs)
+            yield f"{prefix}Epoch: {epoch.number}\t{point}\terror {epoch.error:.{precision}f}"
 
 
-def _csv_header(variables: Sequence[str], compared: bool) -> str:
-    rest = [
-        "value",
-        *(f"{kind}_{name}" for kind in ("gradient", "next") for name in variables),
-        "error",
-    ]
+def _csv_lines(runs: Runs, variables: Sequence[str]) -> Iterator[str]:
+    vectors = (f"{kind}_{name}" for kind in ("gradient", "next") for name in variables)
+    rest = ["value", *vectors, "error"]
     taken = {"run", "epoch", *rest}
-    point = [f"point_{name}" if name in taken else name for name in variables]
-    return csv_line([*["run"] * compared, "epoch", *point, *rest])
+    names = [f"point_{name}" if name in taken else name for name in variables]
+    yield csv_line([*["run"] * (len(runs) > 1), "epoch", *names, *rest])
+    join = ",".join
+    for run, epochs in runs.items():
+        prefix, after = f"{csv_cell(run)}," if run else "", ""
+        for number, point, value, gradient, next_point, error, _ in epochs:
+            # Printing floats is most of the work, and each point was the row before's next point.
+            here, after = after or join(map(repr, point)), join(map(repr, next_point))
+            yield f"{prefix}{number},{here},{value!r},{join(map(repr, gradient))},{after},{error!r}"
 
 
-def _csv_lines(epochs: Iterable[Epoch], run: str) -> Iterator[str]:
-    prefix, join = f"{csv_cell(run)}," if run else "", ",".join
-    following = ""
-    for number, point, value, gradient, next_point, error, _ in epochs:
-        # Printing floats is most of the work, and each point was the row before's next point.
-        here, following = following or join(map(repr, point)), join(map(repr, next_point))
-        yield f"{prefix}{number},{here},{value!r},{join(map(repr, gradient))},{following},{error!r}"
-
-
-def _json_lines(epochs: Iterable[Epoch], variables: Sequence[str], run: str) -> Iterator[str]:
-    for epoch in epochs:
-        record = {
-            "epoch": epoch.number,
-            "point": _by_name(variables, epoch.point),
-            "value": epoch.value,
-            "gradient": _by_name(variables, epoch.gradient),
-            "next": _by_name(variables, epoch.next),
-            "error": epoch.error,
-            "rate": epoch.move.rate,
-        }
-        yield json_line({"run": run} | record if run else record)
+def _items(runs: Runs, variables: Sequence[str]) -> Iterator[Record]:
+    for run, epochs in runs.items():
+        for epoch in epochs:
+            record = {
+                "epoch": epoch.number,
+                "point": _by_name(variables, epoch.point),
+                "value": epoch.value,
+                "gradient": _by_name(variables, epoch.gradient),
+                "next": _by_name(variables, epoch.next),
+                "error": epoch.error,
+                "rate": epoch.move.rate,
+            }
+            yield {"run": run} | record if run else record
 
 
 def _problem_record(problem: Problem) -> Record:
@@ -116,10 +92,15 @@ def _problem_record(problem: Problem) -> Record:
 
 def _results_record(best: Diagnosis) -> Record:
     """Of several runs, `result` is the best."""
+    record: dict[str, object] = {}
+    if best.trace.explained and not best.run.problem.formula.data:
+        from gdcli.views.descend.lowest import algebra_record
+
+        record |= algebra_record(best.run.problem)
     if not best.compared:
-        return {"result": result_record(best)}
+        return record | {"result": result_record(best)}
     runs = {run: {"run": run, **result_record(outcome)} for run, outcome in best.runs.items()}
-    return {"runs": list(runs.values()), "result": runs[best.label]}
+    return record | {"runs": list(runs.values()), "result": runs[best.label]}
 
 
 def result_record(outcome: Diagnosis) -> Record:

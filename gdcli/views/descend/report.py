@@ -30,7 +30,6 @@ from gdcli.views.document import (
     Facts,
     Formulas,
     Heading,
-    Matrix,
     Paragraph,
     ReportTable,
 )
@@ -123,7 +122,7 @@ def _start_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
     yield Paragraph("At the start:")
     yield Formulas([maths("f = {}", write.number(outcome.value)), *slopes])
     if write.shows_all:
-        yield Matrix(maths("H"), write.matrix(hessian))
+        yield write.matrix("H", hessian)
 
 
 def result_lines(best: Diagnosis, precision: int) -> Iterator[str]:

@@ -16,8 +16,7 @@ from gdcli.fitting.equation import Equation, scaling_of
 from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.fitting.losses import LeastSquares
 from gdcli.views.descend.quality import doubts
-from gdcli.views.formats import DEFAULT_PRECISION
-from gdcli.views.text import brief
+from gdcli.views.text import DEFAULT_PRECISION, brief
 
 _PLAIN_WORDS = {
     Verdict.LIMIT: "out of epochs",

@@ -36,7 +36,7 @@ from gdcli.views.descend.notation import (
     readable,
     slope_name,
 )
-from gdcli.views.document import Block, Cell, Formulas, Heading, Matrix, Paragraph, ReportTable
+from gdcli.views.document import Block, Cell, Formulas, Heading, Paragraph, ReportTable
 from gdcli.views.maths import as_on_paper, indexed, joined, maths, name, number
 from gdcli.views.text import Maths
 
@@ -78,7 +78,7 @@ def _system(
         step = maths("d = {} / {} = {}", write.operand(-gradient[0]), rows[0][0], d)
         yield Formulas([maths("H = {}", write.number(hessian[0][0])), step])
         return
-    yield Matrix(maths("H"), write.matrix(hessian))
+    yield write.matrix("H", hessian)
     equations = []
     for row, slope in zip(rows, gradient, strict=True):
         terms = [maths("{} × {}", entry, write.entry("d", n)) for n, entry in enumerate(row)]
@@ -107,7 +107,7 @@ def _estimate(state: Estimate, d: Maths, write: Notation) -> Iterator[Block]:
             maths("ρ = 1 / {} = {}", write.operand(bend), write.number(1 / bend)) if bend else None
         )
         yield Formulas([*changes, *filter(None, [rho])])
-    yield Matrix(maths("B"), write.matrix(state.inverse.tolist()))
+    yield write.matrix("B", state.inverse.tolist())
     yield Formulas([maths("d = -B g = {}", d)])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from gdcli.data.table_file import Batch, TableFile, spelled
 from gdcli.data.text import from_bytes, matches, starts_and_bytes
 from gdcli.predict.boosted import answer_names, answers
 from gdcli.predict.predicted import PredictedTable, make_room
-from gdcli.views.document import Cell, ReportTable, text_line
-from gdcli.views.records import Record, Records, csv_line, json_line
+from gdcli.views.document import Cell, ReportTable, text_lines
+from gdcli.views.records import Records, csv_line
 from gdcli.views.text import CONTROL, FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, csv_cell
 
 if TYPE_CHECKING:
@@ -73,44 +74,39 @@ def _csv_cells(cells: pa.Array) -> pa.Array:
 _ROWS_AS_OBJECTS = 2000  # at a time: a Python object takes many times the room of its cell
 
 
-class PredictionRecords(Records):
-    key = "predictions"
+def prediction_records(table: PredictedTable) -> Records:
+    """As text, just the added columns, unless others were chosen."""
+    added = _rows(table, 0 if table.is_chosen else len(table.file.names))
+    return Records(
+        "predictions",
+        (dict(zip(table.headers, row, strict=True)) for row in _rows(table)),
+        _csv_lines(table),
+        partial(text_lines, (("" if cell is None else cell for cell in row) for row in added)),
+        head=lambda: {"classes": table.predictor.schema.classes},
+    )
 
-    def __init__(self, table: PredictedTable) -> None:
-        self._table, self._width = table, len(table.file.names)
 
-    def text_lines(self, precision: int) -> Iterator[str]:
-        """Just the added columns, unless others were chosen."""
-        first = 0 if self._table.is_chosen else self._width
-        for row in self._rows(first):
-            yield text_line(("" if cell is None else cell for cell in row), precision)
+def _csv_lines(table: PredictedTable) -> Iterator[str]:
+    """The header waits for the first rows, so that a refusal there leaves no output."""
 
-    def csv_lines(self) -> Iterator[str]:
-        """The header waits for the first rows, so that a refusal there leaves no output."""
-        header = [csv_line(self._table.headers)]
-        for lines in filter(None, self._table.map(self._csv)):
-            yield from (*header, lines)
-            header = []
-        yield from header
-
-    def json_lines(self) -> Iterator[str]:
-        return (json_line(dict(zip(self._table.headers, row, strict=True))) for row in self._rows())
-
-    def head(self) -> Record:
-        return {"classes": self._table.predictor.schema.classes}
-
-    def _csv(self, part: Batch) -> str:
+    def write(part: Batch) -> str:
         """A line that only passes through is not taken apart and written again."""
-        table = self._table
         text = None if table.is_chosen or table.file.layout.delimiter != "," else part.text
-        lines = text and extended_lines(text, part.columns[self._width :])
+        lines = text and extended_lines(text, part.columns[len(table.file.names) :])
         return lines or csv_rows(table.shown(part))
 
-    def _rows(self, first_column: int = 0) -> Iterator[tuple[Any, ...]]:
-        for columns in self._table.map(self._table.shown):
-            rows = pa.Table.from_arrays(columns[first_column:], self._table.headers[first_column:])
-            for piece in rows.to_batches(_ROWS_AS_OBJECTS):
-                yield from zip(*(column.to_pylist() for column in piece.columns), strict=True)
+    header = [csv_line(table.headers)]
+    for lines in filter(None, table.map(write)):
+        yield from (*header, lines)
+        header = []
+    yield from header
+
+
+def _rows(table: PredictedTable, first_column: int = 0) -> Iterator[tuple[Any, ...]]:
+    for columns in table.map(table.shown):
+        rows = pa.Table.from_arrays(columns[first_column:], table.headers[first_column:])
+        for piece in rows.to_batches(_ROWS_AS_OBJECTS):
+            yield from zip(*(column.to_pylist() for column in piece.columns), strict=True)
 
 
 def prediction_table(table: PredictedTable) -> ReportTable:

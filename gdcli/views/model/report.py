@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +24,10 @@ from gdcli.views.document import (
     Paragraph,
     Preformatted,
     ReportTable,
-    text_line,
+    text_lines,
 )
 from gdcli.views.model.rules import Pairs, condition, figure_facts, findings, model_summary
-from gdcli.views.records import Record, Records, csv_line, json_line
+from gdcli.views.records import Record, Records, csv_line
 from gdcli.views.text import brief, fixed
 
 # A brief report has only the first columns and trees that fit in so many lines.
@@ -42,7 +43,7 @@ def model_blocks(model: Ensemble, precision: int, brief: bool) -> Iterator[Block
 
 
 def model_records(model: Ensemble) -> Records:
-    return _ScorecardRecords(model) if model.is_scorecard else _LeafRecords(model)
+    return _scorecard_records(model) if model.is_scorecard else _leaf_records(model)
 
 
 def _model_facts(model: Ensemble, precision: int) -> Facts:
@@ -167,37 +168,26 @@ def _scorecard_blocks(model: Ensemble, precision: int, brief: bool) -> Iterator[
         yield Paragraph(f"--all shows the points of {plural(others, 'more column')}.")
 
 
-class _ScorecardRecords(Records):
-    key = "scorecard"
+def _scorecard_records(model: Ensemble) -> Records:
+    schema, entries = model.schema, list(_entries(model, model.profile))
 
-    def __init__(self, model: Ensemble) -> None:
-        self._model, self._entries = model, list(_entries(model, model.profile))
+    def item(entry: _Entry) -> Record:
+        record = entry._asdict() | {"points": points_value(entry.points)}
+        record["share" if schema.classes else "mean"] = points_value(entry.means)
+        del record["means"]
+        return record | {"other_values": entry.other_values[:_VALUES_IN_A_RECORD]}
 
-    def text_lines(self, precision: int) -> Iterator[str]:
-        return (
-            text_line([e.feature or "(base)", e.when, *e.points], precision) for e in self._entries
-        )
-
-    def csv_lines(self) -> Iterator[str]:
-        schema = self._model.schema
+    def csv_lines() -> Iterator[str]:
         means = [name.replace(" ", "_", 1) for name in _mean_headers(schema)]
         line = ["feature", "kind", "low", "high", "category", *_points_headers(schema)]
         yield csv_line([*line, "rows", *means, "other_values"])
-        for e in self._entries:
+        for e in entries:
             cells = [e.feature, e.kind, e.low, e.high, e.category, *e.points, e.rows]
             others = listing(e.other_values, _VALUES_IN_A_RECORD)
             yield csv_line([*cells, *(e.means or [None] * len(means)), others])
 
-    def json_lines(self) -> Iterator[str]:
-        for entry in self._entries:
-            record = entry._asdict() | {"points": points_value(entry.points)}
-            record["share" if self._model.schema.classes else "mean"] = points_value(entry.means)
-            record["other_values"] = entry.other_values[:_VALUES_IN_A_RECORD]
-            del record["means"]
-            yield json_line(record)
-
-    def head(self) -> Record:
-        return _model_head(self._model)
+    text = partial(text_lines, ((e.feature or "(base)", e.when, *e.points) for e in entries))
+    return Records("scorecard", map(item, entries), csv_lines(), text, partial(_model_head, model))
 
 
 def _card_entries(
@@ -299,44 +289,34 @@ def _tree_blocks(model: Ensemble, precision: int, brief: bool) -> Iterator[Block
         yield Paragraph(f"--all shows the {plural(others, 'other tree' if shown else 'tree')}.")
 
 
-class _LeafRecords(Records):
+def _leaf_records(model: Ensemble) -> Records:
     """A row's score is the model's start and linear points, plus those of a leaf of each tree."""
+    items = (
+        {"tree": tree, "conditions": conditions, "points": points_value(points), "rows": rows}
+        for tree, conditions, rows, points in _leaves(model)
+    )
+    header = ["tree", "rule", *_points_headers(model.schema), "rows"]
+    cells = ((tree, _rule(path), *points, rows) for tree, path, rows, points in _leaves(model))
+    text: Iterator[list[Cell]] = (
+        [tree, _rule(path), *points] for tree, path, _, points in _leaves(model)
+    )
+    csv = map(csv_line, chain([header], cells))
+    return Records("leaves", items, csv, partial(text_lines, text), partial(_model_head, model))
 
-    key = "leaves"
 
-    def __init__(self, model: Ensemble) -> None:
-        self._model = model
-
-    def text_lines(self, precision: int) -> Iterator[str]:
-        for tree, conditions, _, points in self._leaves():
-            yield text_line([tree, _rule(conditions), *points], precision)
-
-    def csv_lines(self) -> Iterator[str]:
-        yield csv_line(["tree", "rule", *_points_headers(self._model.schema), "rows"])
-        for tree, conditions, rows, points in self._leaves():
-            yield csv_line([tree, _rule(conditions), *points, rows])
-
-    def json_lines(self) -> Iterator[str]:
-        for tree, conditions, rows, points in self._leaves():
-            record = {"tree": tree, "conditions": conditions, "points": points_value(points)}
-            yield json_line(record | {"rows": rows})
-
-    def head(self) -> Record:
-        return _model_head(self._model)
-
-    def _leaves(self) -> Iterator[tuple[int, Sequence[str], int | None, list[float]]]:
-        """What is no tree comes first, as tree 0, so that the records alone add up to the score."""
-        model, trees = self._model, self._model.trees
-        if any(model.start):
-            yield 0, ("always",), int(trees[0][0].sizes.sum()), list(model.start)
-        for e in _entries(model, [c for c in model.profile if c.column in model.linear]):
-            if e.feature and any(e.points):
-                yield 0, (f"{e.feature} {e.when}",), None, e.points
-        for number, (tree, alpha) in enumerate(trees, 1):
-            points, sizes = (alpha * tree.values).tolist(), tree.sizes.tolist()
-            for conditions, leaf in _branches(tree, model.schema, pairs={}):
-                if leaf is not None:
-                    yield number, conditions, sizes[leaf], points[leaf]
+def _leaves(model: Ensemble) -> Iterator[tuple[int, Sequence[str], int | None, list[float]]]:
+    """What is no tree comes first, as tree 0, so that the records alone add up to the score."""
+    trees = model.trees
+    if any(model.start):
+        yield 0, ("always",), int(trees[0][0].sizes.sum()), list(model.start)
+    for e in _entries(model, [c for c in model.profile if c.column in model.linear]):
+        if e.feature and any(e.points):
+            yield 0, (f"{e.feature} {e.when}",), None, e.points
+    for number, (tree, alpha) in enumerate(trees, 1):
+        points, sizes = (alpha * tree.values).tolist(), tree.sizes.tolist()
+        for conditions, leaf in _branches(tree, model.schema, pairs={}):
+            if leaf is not None:
+                yield number, conditions, sizes[leaf], points[leaf]
 
 
 def _rule(conditions: Sequence[str]) -> str:

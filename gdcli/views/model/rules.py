@@ -7,8 +7,7 @@ from gdcli.boosting.model import MEASURES, Driver, Ensemble, UnseenFigures
 from gdcli.data.schema import Schema
 from gdcli.errors import listing, plural
 from gdcli.trees.tree import Question, Stump, Tree
-from gdcli.views.formats import DEFAULT_PRECISION
-from gdcli.views.text import brief, fixed
+from gdcli.views.text import DEFAULT_PRECISION, brief, fixed
 
 Pairs = Mapping[int, Sequence[str]]  # the values of each text column that has just two
 _NO_PAIRS: Pairs = MappingProxyType({})

@@ -1,1 +1,1 @@
-"""One writer for each format of a report."""
+"""A report in each format beyond plain text."""

@@ -24,10 +24,8 @@ from gdcli.views.document import (
     ReportTable,
     cell_text,
 )
-from gdcli.views.formats import Style
-from gdcli.views.text import Maths, printable
-from gdcli.views.writers.mathml import mathml
-from gdcli.views.writers.plain import tied
+from gdcli.views.maths import math_elements
+from gdcli.views.text import Maths, printable, tied
 
 if TYPE_CHECKING:
     from gdcli.views.charts.picture import Picture
@@ -38,7 +36,7 @@ _MOST_OPEN_ROWS, _MOST_OPEN_STEPS = 40, 12  # beside pictures, a longer table sc
 _LONGEST_LABEL = 12  # letters; a column of longer texts may wrap anywhere
 
 
-def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
+def page_lines(blocks: Iterable[Block], precision: int, all_rows: bool = False) -> Iterator[str]:
     blocks = list(blocks)
     picture = next((block.picture for block in blocks if isinstance(block, Illustration)), None)
     openings = [block for block in blocks if isinstance(block, Opening)]
@@ -58,13 +56,14 @@ def report_lines(blocks: Iterable[Block], style: Style) -> Iterator[str]:
     yield Template(head).substitute(fields)
     for block in blocks:
         if isinstance(block, ReportTable):
-            yield from _table_lines(block, style, steps, block.headers[0].lower() == unit)
+            has_steps = block.headers[0].lower() == unit
+            yield from _table_lines(block, precision, all_rows, steps, has_steps)
         else:
             yield from _block_lines(block, unit)
     yield Template(tail).substitute(fields).rstrip()
 
 
-def notebook_lines(blocks: Sequence[Block], style: Style) -> Iterator[str]:
+def notebook_lines(blocks: Sequence[Block], precision: int) -> Iterator[str]:
     """The page is in a frame, so that neither the notebook's styles nor another cell reach it.
 
     Jupyter strips the frame from a notebook that came from someone else, so the result stands
@@ -75,7 +74,7 @@ def notebook_lines(blocks: Sequence[Block], style: Style) -> Iterator[str]:
     for block in blocks:
         if isinstance(block, Facts | Conclusion):
             yield from _block_lines(_in_plain_text(block), "")
-    page = "\n".join(report_lines(blocks, style))
+    page = "\n".join(page_lines(blocks, precision))
     quoted = page.replace("&", "&amp;").replace('"', "&quot;")
     size = "width: 100%; height: 48rem; border: 0"  # until the page's script fits the height
     yield f'<iframe title="gdcli report" style="{size}" srcdoc="{quoted}"></iframe>'
@@ -144,8 +143,8 @@ def _block_lines(block: Block, unit: str) -> Iterator[str]:
             yield "</dl>"
         case Formulas(lines):
             yield from (f'<div class="formula">{_inline(line)}</div>' for line in lines)
-        case Matrix():
-            yield f'<div class="formula">{mathml(block)}</div>'
+        case Matrix(formula):
+            yield f'<div class="formula">{_inline(formula)}</div>'
         case Preformatted(lines):
             yield '<pre tabindex="0">' + "\n".join(map(_text, lines)) + "</pre>"
         case Conclusion(_, message, is_good):
@@ -154,14 +153,14 @@ def _block_lines(block: Block, unit: str) -> Iterator[str]:
 
 
 def _table_lines(
-    table: ReportTable, style: Style, steps: Sequence[int], has_steps: bool
+    table: ReportTable, precision: int, all_rows: bool, steps: Sequence[int], has_steps: bool
 ) -> Iterator[str]:
     """A table of steps follows the player. A long one keeps its ends and the player's stops."""
     shown: Sequence[int] = range(table.length)
-    if has_steps and table.length > _MOST_STEP_ROWS and not style.all_rows:
+    if has_steps and table.length > _MOST_STEP_ROWS and not all_rows:
         stops = (step - 1 for step in steps if 0 < step <= table.length)
         shown = sorted({*shown[:_FIRST_ROWS], *stops, *shown[-_LAST_ROWS:]})
-    rows = list(table.texts(style.precision, shown))
+    rows = list(table.texts(precision, shown))
     kinds = [
         _column_kind(is_numeric, [row[column] for row in rows])
         for column, is_numeric in enumerate(table.is_numeric)
@@ -179,7 +178,7 @@ def _table_lines(
         marks = ' class="after-gap"' * (index > previous + 1)
         marks += f' data-step="{escape(row[0])}"' * has_steps
         cells = (
-            _cell(text, kind, [cell_text(at[index][column], style.precision) for at in frames])
+            _cell(text, kind, [cell_text(at[index][column], precision) for at in frames])
             for column, (text, kind) in enumerate(zip(row, kinds, strict=True))
         )
         yield f"<tr{marks}>{''.join(cells)}</tr>"
@@ -203,7 +202,7 @@ def _cell(text: str, kind: str, in_each_frame: Sequence[str]) -> str:
 def _inline(value: str | Maths) -> str:
     if isinstance(value, str):
         return escape(tied(printable(value), "\xa0"))
-    return mathml(value)
+    return math_elements(value)
 
 
 def _text(text: str) -> str:

@@ -10,6 +10,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from gdcli.views.document import (
+    GAP,
     Block,
     Conclusion,
     Facts,
@@ -22,14 +23,12 @@ from gdcli.views.document import (
     split_columns,
     with_gaps,
 )
-from gdcli.views.text import printable
-from gdcli.views.writers.plain import aligned, column_widths, wrapped
+from gdcli.views.text import printable, wrapped
 
-MOST_ROWS = 60
+_MOST_ROWS = 60
 _FIRST_ROWS, _LAST_ROWS = 20, 10
 _MOST_RICH_ROWS = 500  # Rich takes 0.6 s per 1,000 rows
 _LONGEST_WORD = 26  # longer than any number, so only other words are folded
-_GAP = 2
 
 
 def print_report(
@@ -45,11 +44,11 @@ def print_report(
             case Paragraph(text):
                 console.print(_fitted(text, console.width))
             case Facts(items):
-                grid = RichTable.grid(padding=(0, _GAP))
+                grid = RichTable.grid(padding=(0, GAP))
                 grid.add_column(style="bold", no_wrap=True)
                 grid.add_column(overflow="fold")
                 labels = [printable(label) for label, _ in items]
-                room = console.width - max(map(cell_len, labels)) - _GAP
+                room = console.width - max(map(cell_len, labels)) - GAP
                 for label, (_, value) in zip(labels, items, strict=True):
                     grid.add_row(Text(label), _fitted(str(value), room))
                 console.print(grid)
@@ -73,17 +72,14 @@ def _fitted(text: str, width: int) -> Text:
 
 
 def _print_table(console: Console, table: ReportTable, precision: int, all_rows: bool) -> None:
-    hidden = 0 if all_rows or table.length <= MOST_ROWS else table.length - _FIRST_ROWS - _LAST_ROWS
+    is_whole = all_rows or table.length <= _MOST_ROWS
+    if is_whole and table.length > _MOST_RICH_ROWS:
+        console.file.writelines(line + "\n" for line in table.lines(precision))
+        return
+    hidden = 0 if is_whole else table.length - _FIRST_ROWS - _LAST_ROWS
     shown = [*range(_FIRST_ROWS), *range(_FIRST_ROWS + hidden, table.length)] if hidden else None
     headers, numeric = [printable(header) for header in table.headers], table.is_numeric
-    full = column_widths([headers], table.texts(precision, shown))
-    if table.length - hidden > _MOST_RICH_ROWS:
-        console.file.write(aligned(headers, full, numeric) + "\n")
-        console.file.writelines(
-            aligned(row, full, numeric) + "\n" for row in table.texts(precision)
-        )
-        return
-    rows = list(table.texts(precision, shown))
+    rows, full = list(table.texts(precision, shown)), table.widths(precision, shown)
     least = [
         max(
             _longest_word(header),
@@ -92,7 +88,7 @@ def _print_table(console: Console, table: ReportTable, precision: int, all_rows:
         )
         for c, header in enumerate(headers)
     ]
-    for number, group in enumerate(split_columns(least, table.keys, console.width, _GAP)):
+    for number, group in enumerate(split_columns(least, table.keys, console.width)):
         widths = _widen(group, least, full, numeric, console.width)
         part = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
         for column, width in zip(group, widths, strict=True):
@@ -108,7 +104,7 @@ def _print_table(console: Console, table: ReportTable, precision: int, all_rows:
             part.add_row(*(Text(row[column]) for column in group))
         if number:
             console.line()
-        part.width = sum(widths) + _GAP * (len(widths) - 1)
+        part.width = sum(widths) + GAP * (len(widths) - 1)
         console.print(part, crop=False)
     if hidden:
         console.print(Text(f"{hidden:,} rows are hidden; --all shows them.", "dim"))
@@ -123,7 +119,7 @@ def _widen(
 ) -> list[int]:
     """Share out the spare room: to text first, then to headers that would wrap."""
     widths = {column: least[column] for column in group}
-    spare = max(0, room - sum(widths.values()) - _GAP * (len(group) - 1))
+    spare = max(0, room - sum(widths.values()) - GAP * (len(group) - 1))
     for column in sorted(group, key=lambda c: (numeric[c], full[c] - least[c])):
         extra = min(spare, max(0, full[column] - least[column]))
         widths[column] += extra

@@ -17,8 +17,7 @@ from matplotlib.text import Text
 from gdcli.errors import Notify, listing
 from gdcli.views.charts.drawing import quiet_log
 from gdcli.views.charts.picture import GREY, INK, VIOLET, Series
-from gdcli.views.text import abridged, abridged_apart, printable
-from gdcli.views.writers.plain import wrapped
+from gdcli.views.text import abridged, abridged_apart, printable, wrapped
 
 # Okabe and Ito's colours, which stay apart under colour blindness. Markers tell them apart too.
 _PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31")
