@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import sympy
 
-from gdcli.expression.functions import FUNCTIONS, in_library
+from gdcli.expression.functions import FUNCTIONS, RESERVED, in_library
 from gdcli.expression.program import evaluate
 from gdcli.expression.rational import as_fraction
 from gdcli.expression.tidy import (
@@ -27,7 +27,6 @@ from gdcli.expression.tidy import (
     unbracketed,
 )
 from gdcli.expression.tree import OPERATORS, Node, apply, depending_on, symbol, walk
-from gdcli.expression.words import RESERVED
 
 _MAX_DEGREE = 40
 _MAX_TERMS = 200
@@ -146,19 +145,14 @@ def _turning_points(poly: Any) -> list[Stationary]:
 
 
 def _flat_points(poly: Any) -> list[Stationary]:
-    """With several variables. Descartes' rule of signs counts the curvatures of each sign."""
+    """With several variables. Descartes' rule of signs tells which curvatures there are."""
     points, hessian = _zeros_of_the_gradient(poly), sympy.hessian(poly.as_expr(), poly.gens)
     minors = [hessian[:size, :size].det("berkowitz") for size in range(1, len(poly.gens) + 1)]
     characteristic, found = hessian.charpoly().all_coeffs(), []
     for point in points:
         signs = [_sign(_value_at(sympy.Poly(c, *poly.gens), point)) for c in characteristic]
-        up, down = (
-            sum(
-                a != b
-                for a, b in pairwise(filter(None, (s * side**n for n, s in enumerate(signs))))
-            )
-            for side in (1, -1)
-        )
+        # There is a positive root if the signs change, and a negative one if they do for -x.
+        up, down = ({-1, 1} <= {s * side**n for n, s in enumerate(signs)} for side in (1, -1))
         kind = "saddle" if up and down else "minimum" if up else "maximum"
         kind = kind if kind == "saddle" or signs[-1] else "inconclusive"
         is_global = kind != "saddle" if poly.total_degree() == 2 else None
@@ -172,8 +166,9 @@ def _flat_points(poly: Any) -> list[Stationary]:
 def _zeros_of_the_gradient(poly: Any) -> list[tuple[Any, ...]]:
     """Elimination leaves an equation in each variable alone, and their roots are then paired."""
     slopes, variables = [poly.diff(x) for x in poly.gens], poly.gens
+    equations = [slope.as_expr() for slope in slopes]
     if poly.total_degree() <= 2:
-        solutions = sympy.linsolve([slope.as_expr() for slope in slopes], variables)
+        solutions = sympy.linsolve(equations, variables)
         if solutions.free_symbols:
             raise _GiveUpError(Omission.NOT_APART)
         return [tuple(sympy.expand(sympy.radsimp(x)) for x in point) for point in solutions]
@@ -188,9 +183,7 @@ def _zeros_of_the_gradient(poly: Any) -> list[tuple[Any, ...]]:
     coordinates = []
     for last in variables:
         order = [*(x for x in variables if x != last), last]
-        basis = sympy.groebner(
-            [slope.as_expr() for slope in slopes], *order, order="grevlex", field=True
-        )
+        basis = sympy.groebner(equations, *order, order="grevlex", field=True)
         if basis.exprs == [1]:
             return []
         if not basis.is_zero_dimensional:
@@ -206,9 +199,8 @@ def _zeros_of_the_gradient(poly: Any) -> list[tuple[Any, ...]]:
 
 def _on_the_boundary(poly: Any, ranges: Sequence[tuple[float, float]]) -> list[Stationary]:
     """The corners, and the points of each edge at which the slope along it is zero."""
-    if len(ranges) not in (1, 2) or not all(
-        -math.inf < low <= high < math.inf for low, high in ranges
-    ):
+    is_closed = all(-math.inf < low <= high < math.inf for low, high in ranges)
+    if len(ranges) not in (1, 2) or not is_closed:
         return []
     ends = [[sympy.Rational(as_fraction(end)) for end in pair] for pair in ranges]
     kinds = dict.fromkeys(product(*ends), "corner")

@@ -1,9 +1,10 @@
 """Exact derivatives, as trees. One backward pass gives the slope by every variable."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import cache, partial, reduce
+from functools import cache, reduce
 
 from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.parser import parse
@@ -15,7 +16,7 @@ from gdcli.expression.tree import (
     apply,
     depending_on,
     number,
-    rewrite,
+    substituted,
     symbol,
     walk,
 )
@@ -63,10 +64,10 @@ def exact_gradient(root: Node, names: Sequence[str]) -> list[Node]:
         inner = exact_slope(node, place)
         if ZERO in (outer, inner):
             return ZERO
-        return inner if outer is ONE else outer if inner is ONE else apply("*", outer, inner)
+        return inner if outer is ONE else outer if inner is ONE else outer * inner
 
     def add(terms: Iterable[Node]) -> Node:
-        return reduce(partial(apply, "+"), [term for term in terms if term is not ZERO] or [ZERO])
+        return reduce(operator.add, [term for term in terms if term is not ZERO] or [ZERO])
 
     return gradient(root, names, share, add)
 
@@ -74,14 +75,10 @@ def exact_gradient(root: Node, names: Sequence[str]) -> list[Node]:
 def exact_slope(node: Node, place: int) -> Node:
     """`slope` would turn 1/1001 into 0.000999..."""
     u, v = node.args[0], node.args[-1]
-    if (node.op, place) == ("^", 0) and v.op == "number" and _is_whole(v):
-        return ZERO if v is ZERO else apply("*", v, power(u, number(v.value - 1)))
+    if (node.op, place) == ("^", 0) and v.is_whole and v.value - 1 == v.as_typed - 1:
+        return ZERO if v is ZERO else v * power(u, number(v.value - 1))
     rule = _UNROUNDED_RULES.get((node.op, place))
     return fill_in(rule, node) if rule else slope(node, place)
-
-
-def _is_whole(typed: Node) -> bool:
-    return typed.as_typed.denominator == 1 and typed.value - 1 == typed.as_typed - 1
 
 
 def slope(node: Node, place: int) -> Node:
@@ -97,7 +94,7 @@ def slope(node: Node, place: int) -> Node:
         case "/", 0:
             return over(ONE, v)
         case "/", 1:
-            return negative(over(u, power(v, number(2))))
+            return negative(over(u, v**2))
         case "^", 0:
             return times(v, power(u, plus(v, number(-1))))
         case "^", 1:
@@ -107,8 +104,7 @@ def slope(node: Node, place: int) -> Node:
 
 def fill_in(formula: str, call: Node) -> Node:
     """A formula of the function table, with the call's arguments for `u` and `v`."""
-    arguments = {symbol("u"): call.args[0], symbol("v"): call.args[-1]}
-    return rewrite(_parsed(formula), lambda node: arguments.get(node, node))
+    return substituted(_parsed(formula), {symbol("u"): call.args[0], symbol("v"): call.args[-1]})
 
 
 _parsed = cache(parse)
@@ -128,7 +124,7 @@ def plus(a: Node, b: Node) -> Node:
     (first, rest), (second, other) = _split(a), _split(b)
     if rest is other:
         return _scaled(first + second, rest)
-    return apply("-", a, _scaled(-second, other)) if second < 0 else apply("+", a, b)
+    return a - _scaled(-second, other) if second < 0 else a + b
 
 
 def total(terms: Iterable[Node]) -> Node:
@@ -143,17 +139,17 @@ def times(a: Node, b: Node) -> Node:
         rest = right if left is ONE else left
     elif _is_reciprocal(left) or _is_reciprocal(right):
         top, bottom = (left, right.args[1]) if _is_reciprocal(right) else (right, left.args[1])
-        rest = ONE if top is bottom else apply("/", top, bottom)
+        rest = ONE if top is bottom else top / bottom
     else:
-        rest = apply("*", left, right)
+        rest = left * right
     return _scaled(first * second, rest)
 
 
 def over(a: Node, b: Node) -> Node:
     (first, top), (second, bottom) = _split(a), _split(b)
     if second == 0:
-        return apply("/", a, b)
-    return _scaled(first / second, top if bottom is ONE else apply("/", top, bottom))
+        return a / b
+    return _scaled(first / second, top if bottom is ONE else top / bottom)
 
 
 def power(base: Node, exponent: Node) -> Node:
@@ -181,7 +177,7 @@ def _split(node: Node) -> tuple[Fraction, Node]:
         case Node(op="/", args=(top, bottom)) if _is_foldable(top):
             factor, rest = _split(bottom) if bottom.op == "*" else (Fraction(1), bottom)
             if factor and 1 / _LARGEST < abs(_split(top)[0] / factor) < _LARGEST:
-                return _split(top)[0] / factor, apply("/", ONE, rest)
+                return _split(top)[0] / factor, ONE / rest
     return Fraction(1), node
 
 
@@ -200,13 +196,12 @@ def _scaled(coefficient: Fraction, rest: Node) -> Node:
         return ZERO
     is_recurring = 10**9 % coefficient.denominator  # x/3 is exact, and 0.333*x is not
     if is_recurring and coefficient.denominator < _LONGEST_DENOMINATOR:
-        top = _scaled(Fraction(coefficient.numerator), rest)
-        return apply("/", top, number(coefficient.denominator))
+        return _scaled(Fraction(coefficient.numerator), rest) / number(coefficient.denominator)
     factor = number(float(coefficient))
     if rest is ONE:
         return factor
     if _is_reciprocal(rest):
-        return apply("/", factor, rest.args[1])
+        return factor / rest.args[1]
     if abs(coefficient) == 1:
-        return rest if coefficient == 1 else apply("neg", rest)
-    return apply("*", factor, rest)
+        return rest if coefficient == 1 else -rest
+    return factor * rest

@@ -4,12 +4,15 @@ The parser, the derivatives, the printers and each kind of arithmetic all read t
 """
 
 import math
+import re
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from gdcli.expression.tree import ONE, REDUCTIONS, Node, apply, number
 
 
 class Kink(Enum):
@@ -184,3 +187,57 @@ FUNCTIONS = {
 
 CORNERED = tuple(name for name, row in FUNCTIONS.items() if row.kink is Kink.CORNER)
 STEPPED = tuple(name for name, row in FUNCTIONS.items() if row.kink is Kink.STEP)
+
+
+# The words that users type for them.
+
+TYPED = [*(name for name, row in FUNCTIONS.items() if not row.spelling), *REDUCTIONS]
+ALSO_VARIABLES = ("floor", "ceil", "erf", "erfc", "relu")
+# In any letter case. These words are never the name of a variable.
+RESERVED = (
+    {name: name for name in TYPED if name not in ALSO_VARIABLES}
+    | {f"arc{name[1:]}": name for name in TYPED if re.match("a(sin|cos|tan)", name)}
+    | {"log": "ln", "sgn": "sign"}
+)
+# The rest are functions only before an argument, so that `floor` and `power` can be variables too.
+OTHER_LANGUAGES = {
+    "sen": "sin",
+    "senh": "sinh",
+    "arcsen": "asin",
+    "tg": "tan",
+    "tgh": "tanh",
+    "arctg": "atan",
+}
+_IN_CODE = (
+    {"absolute": "abs", "fabs": "abs", "expit": "sigmoid", "power": "pow", "ceiling": "ceil"}
+    | dict.fromkeys(("maximum", "fmax", "pmax"), "max")
+    | dict.fromkeys(("minimum", "fmin", "pmin"), "min")
+)
+_FORMULAS: dict[str, Callable[..., Node]] = {
+    "pow": lambda u, v: apply("^", u, v),
+    "square": lambda u: u**2,
+    "log1p": lambda u: apply("ln", ONE + u),
+    "expm1": lambda u: apply("exp", u) - ONE,
+}
+TAKE_SEVERAL = ("min", "max", "pow")
+_LOG_WITH_BASE = re.compile(r"log_([2-9]|[1-9][0-9]{1,8})")
+
+
+def function_named(word: str, bracket_follows: bool) -> str | None:
+    """The function that `word` stands for when an argument follows it."""
+    if _LOG_WITH_BASE.fullmatch(word):
+        return {"log_2": "log2", "log_10": "log10"}.get(word, word)
+    if word in ALSO_VARIABLES or (bracket_follows and (word in _IN_CODE or word in _FORMULAS)):
+        return _IN_CODE.get(word, word)
+    return RESERVED.get(word.lower()) or OTHER_LANGUAGES.get(word)
+
+
+def call(function: str, arguments: list[Node]) -> Node:
+    """The tree for a function that `function_named` gave."""
+    if function in _FORMULAS:
+        return _FORMULAS[function](*arguments)
+    if base := _LOG_WITH_BASE.fullmatch(function):
+        return apply("ln", *arguments) / apply("ln", number(int(base[1])))
+    if function in TAKE_SEVERAL:
+        return reduce(partial(apply, function), arguments)
+    return apply(function, *arguments)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from gdcli.expression.derivative import exact_gradient
 from gdcli.expression.functions import FUNCTIONS, Kink
 from gdcli.expression.rational import rational_constants, rounded_down
-from gdcli.expression.tree import Node, apply, symbol, walk
+from gdcli.expression.tree import CONSTANTS, Node, symbol, walk
 
 Interval = NDArray[np.float64]
 
@@ -49,7 +49,7 @@ class Enclosure:
         nodes = walk(root, *self._slopes)  # those of the value come first
         exact = rational_constants(nodes)
         self._constants = {node: around(value) for node, value in exact.items()}
-        self._constants |= {n: _outward(np.full((2, 1), n.value)) for n in nodes if _is_named(n)}
+        self._constants |= {n: _outward(_ONE * n.value) for n in nodes if n.op in CONSTANTS}
         self._steps = [(n, *_operation(n, exact)) for n in nodes if n.args and n not in exact]
         self._value_steps = sum(bool(node.args) and node not in exact for node in walk(root))
 
@@ -101,10 +101,6 @@ def multiply(u: Interval, v: Interval) -> Interval:
     if is_wrong.any():
         products = np.where(is_wrong, np.copysign(_SMALLEST, products) * ~is_zero, products)
     return _outward(_hull(products))
-
-
-def _negative(u: Interval) -> Interval:
-    return -u[::-1]
 
 
 def _reciprocal(v: Interval) -> Interval:
@@ -236,7 +232,7 @@ _OPERATIONS: dict[str, Callable[..., Interval]] = {
     "*": multiply,
     "/": lambda u, v: multiply(u, _reciprocal(v)),
     "^": _power,
-    "neg": _negative,
+    "neg": lambda u: -u[::-1],
     "sin": partial(_wave, np.sin, 1 / 4),
     "cos": partial(_wave, np.cos, 0),
     "tan": _tan,
@@ -249,10 +245,6 @@ _OPERATIONS: dict[str, Callable[..., Interval]] = {
 }
 
 
-def _is_named(node: Node) -> bool:
-    return node.op in ("pi", "e")
-
-
 def _operation(
     node: Node, exact: dict[Node, Fraction]
 ) -> tuple[Callable[..., Interval], tuple[Node, ...]]:
@@ -262,7 +254,7 @@ def _operation(
         return partial(_whole_power, 2), (u,)
     if node.op == "*" and v.op in ("ln", "log2", "log10"):
         own_log, (argument,) = partial(_times_own_log, v.op), v.args
-        if u is argument or u is apply("neg", argument):
+        if u is argument or u is -argument:
             return partial(own_log, factor=_ONE if u is argument else -_ONE), v.args
         if u.op == "*" and u.args[1] is argument:
             return own_log, (argument, u.args[0])

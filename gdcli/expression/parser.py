@@ -12,15 +12,15 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from gdcli.errors import ExpressionError, shorten
-from gdcli.expression.tokens import CLOSERS, NO_MATRICES, Cursor, Token
+from gdcli.expression.functions import TAKE_SEVERAL, call, function_named
+from gdcli.expression.tokens import CLOSERS, FOR_MATRICES, NO_MATRICES, WORD, Known, Token, tokenize
 from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, symbol, typed_number
-from gdcli.expression.words import FOR_MATRICES, TAKE_SEVERAL, WORD, Known, call, function_named
 
 MAX_DEPTH = 100
-
+_STARTS_A_FACTOR = {"number", "name", "constant", "function", "√", r"\frac", *CLOSERS}
 
 # A heading is `f(x, y) =` as on paper, or how code starts a function: `lambda x:`, `@(x)` or
 # `def f(x): return`. It is no product, and the names that it lists are whole names.
@@ -52,7 +52,7 @@ class Statement(NamedTuple):
 
 def parse(text: str, names: Iterable[str] = ()) -> Node:
     """Read one expression. `names` are never split into letters."""
-    return Parser(text, Known(frozenset(names))).whole()
+    return _Parser(text, tokenize(text, Known(frozenset(names)))).whole()
 
 
 def parse_statement(
@@ -69,19 +69,20 @@ def parse_statement(
     known = _known(line, [*names, *listed], columns)
     if heading and heading.re is _IN_OCTAVE and listed:  # there, x(1) is an element of x
         line = re.sub(rf"\b({'|'.join(listed)})\(([0-9]+)\)", r"\1[\2]", line)
+    line = _without(heading, line)
     try:
-        parser = Parser(_without(heading, line), known)
-        statement = Statement(None, parser.whole()) if heading else parser.statement()
+        parser = _Parser(line, tokenize(line, known))
+        left, right = (None, parser.whole()) if heading else parser.statement()
     except ExpressionError as error:
         error.text = text
         raise
     if heading and (name := heading["name"]):
-        statement = statement._replace(left=symbol(known.find(name) or name))
+        left = symbol(known.find(name) or name)
     if columns:
         _refuse_a_letter_in_another_case(parser.tokens, text, known)
     else:
-        _refuse_two_cases(statement.right, text, known)
-    return statement
+        _refuse_two_cases(right, text, known)
+    return Statement(left, right)
 
 
 def asks_to_maximize(text: str) -> bool | None:
@@ -90,16 +91,16 @@ def asks_to_maximize(text: str) -> bool | None:
     return bool(instruction["up"]) if instruction else None
 
 
-class Parser(Cursor):
+class _Parser:
     """One method for each rule of the grammar."""
 
-    depth = 0
+    def __init__(self, text: str, tokens: list[Token]) -> None:
+        self.text, self.tokens = text, tokens
+        self.index, self.depth, self.inside_bars = 0, 0, False
 
-    def statement(self) -> Statement:
+    def statement(self) -> tuple[Node | None, Node]:
         first = self.sum()
-        return (
-            Statement(first, self.whole()) if self.take("=") else Statement(None, self.end(first))
-        )
+        return (first, self.whole()) if self.take("=") else (None, self.end(first))
 
     def whole(self) -> Node:
         return self.end(self.sum())
@@ -120,15 +121,15 @@ class Parser(Cursor):
         node = self.signed()
         while True:
             if self.take("*"):
-                node = apply("*", node, self.signed())
+                node = node * self.signed()
             elif slash := self.take("/"):
-                node = apply("/", node, self.signed())
+                node = node / self.signed()
                 self.refuse_loose_factor(first, slash, "below the line")
             elif self.next.kind == "number":
                 hint = "Put an operator such as * or ^ before it."
                 self.refuse("A number cannot follow a value directly.", hint)
             elif self.at_factor():
-                node = apply("*", node, self.power())
+                node = node * self.power()
             else:
                 return node
 
@@ -136,7 +137,7 @@ class Parser(Cursor):
         negative = False
         while sign := self.take("+", "-"):
             negative ^= sign.kind == "-"
-        return apply("neg", self.power()) if negative else self.power()
+        return -self.power() if negative else self.power()
 
     def power(self) -> Node:
         if self.depth > MAX_DEPTH:
@@ -173,7 +174,7 @@ class Parser(Cursor):
                 self.refuse_loose_factor(token, token, "under the root")
             return node
         if self.take(r"\frac"):
-            return apply("/", self.bracketed()[0], self.bracketed()[0])
+            return self.bracketed()[0] / self.bracketed()[0]
         if (bar := self.next).kind == "|":
             is_double, inside = self.ahead(2) == ["|", "|"], self.bracketed()[0]
             if is_double and inside.op == "abs":  # ||x||, a norm
@@ -243,6 +244,64 @@ class Parser(Cursor):
             return False
         one_word = last.start == self.next.start
         return one_word or (last.kind != "name" and base.op in ("e", "number"))
+
+    # Its place among the tokens, and the refusals that point at that place.
+
+    @property
+    def next(self) -> Token:
+        return self.tokens[self.index]
+
+    def take(self, *kinds: str) -> Token | None:
+        token = self.next
+        if token.kind not in kinds:
+            return None
+        self.index += 1
+        return token
+
+    def ahead(self, count: int) -> list[str]:
+        return [token.kind for token in self.tokens[self.index : self.index + count]]
+
+    def at_factor(self) -> bool:
+        kind = self.next.kind
+        return kind in _STARTS_A_FACTOR or (kind == "|" and not self.inside_bars)
+
+    def refuse_loose_factor(self, first: Token, operator: Token, place: str) -> None:
+        """In 1/2x, e^2x and √2x, the x may or may not belong to the operator before it."""
+        if not self.at_factor() or self.next.kind == "number":
+            return
+        last, loose = self.tokens[self.index - 1], self.next
+        inner = last.text if last.start == loose.start else self.text[operator.end : last.end]
+        inner = shorten(inner.strip(), 20)
+        factor = loose.text if loose.kind in ("name", "constant") else "..."
+        head = self.text[first.start : operator.end][-20:]
+        self.refuse(
+            f"It is unclear whether this belongs {place}.",
+            f"Type {head}({inner}*{factor}) if it does, or {head}{inner}*{factor} if not.",
+        )
+
+    def refuse_undefined_call(self, name: Token) -> None:
+        """`f(x)` is meant as a call, unlike `x(y)` and `a(x+1)`."""
+        looks_called = self.ahead(3) in (["(", "name", ")"], ["(", "name", ","])
+        if looks_called and name.text not in ("x", "y", "z"):
+            hint = f"Type its formula, or {name.text}*(...) for a product."
+            self.refuse(f"There is no function called '{name.text}'.", hint, name)
+
+    def unexpected(self, wanted: str) -> NoReturn:
+        token = self.next
+        if token.kind == "end":
+            self.refuse(f"The expression ends where {wanted} should be.")
+        so_far = self.text[: self.tokens[self.index + 1].end]
+        if decimal := re.search(r"([0-9]+),([0-9]+)$", so_far):
+            hint = f"Type {decimal[1]}.{decimal[2]} with a point"
+            thousands = f", or {decimal[1]}{decimal[2]} for thousands" * (len(decimal[2]) == 3)
+            self.refuse("A number in an expression cannot hold a comma.", f"{hint}{thousands}.")
+        if token.kind == ",":
+            hint = "For a base, type ln(x)/ln(2)."
+            self.refuse("Only min, max and pow take several arguments.", hint)
+        self.refuse(f"Expected {wanted}, but found '{token.text}'.")
+
+    def refuse(self, message: str, hint: str = "", at: Token | None = None) -> NoReturn:
+        raise ExpressionError(message, self.text, (at or self.next).start, hint)
 
 
 def _instruction(text: str) -> re.Match[str] | None:

@@ -4,8 +4,8 @@ from functools import cache
 
 from gdcli.expression.derivative import fill_in
 from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.tokens import is_plain_name
 from gdcli.expression.tree import Node
-from gdcli.expression.words import is_plain_name
 
 Pieces = tuple[str | Node, ...]
 

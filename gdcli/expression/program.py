@@ -19,12 +19,17 @@ from gdcli.expression.tree import Node, symbol, walk
 Program = Callable[..., tuple[Any, ...]]
 
 _SCALAR = {"power": math.pow} | {name: row.scalar for name, row in FUNCTIONS.items()}
-_ARRAY = {"power": np.power} | {name: row.array for name, row in FUNCTIONS.items()}
+_ARRAY: dict[str, Callable[..., Any]] = {
+    "power": np.power,
+    "mean": lambda u, rows: u.sum() / u.size if isinstance(u, np.ndarray) else u,
+    "sum": lambda u, rows: np.sum(u) if np.ndim(u) else u * rows,
+    **{name: row.array for name, row in FUNCTIONS.items()},
+}
 
 
 def scalar_program(outputs: Sequence[Node], inputs: Sequence[str]) -> Program:
     """Python floats in and out. Raises ArithmeticError or ValueError where there is no value."""
-    return build_program(outputs, inputs, _SCALAR, float)
+    return _program(outputs, inputs, _SCALAR, float)
 
 
 def array_program(
@@ -39,12 +44,8 @@ def array_program(
 
 @lru_cache(maxsize=64)  # one equation is often fitted to many small tables
 def _array_program(outputs: Sequence[Node], inputs: Sequence[str], dtype: np.dtype[Any]) -> Program:
-    reductions: dict[str, Callable[..., Any]] = {
-        "mean": lambda u, rows: u.sum() / u.size if isinstance(u, np.ndarray) else u,
-        "sum": lambda u, rows: np.sum(u) if np.ndim(u) else u * rows,
-    }
     with np.errstate(over="ignore"):
-        return build_program(outputs, inputs, _ARRAY | reductions, dtype.type, first="rows")
+        return _program(outputs, inputs, _ARRAY, dtype.type, first="rows")
 
 
 def evaluate(root: Node, values: Mapping[str, Any] | None = None, rows: int = 1) -> Any:
@@ -54,7 +55,7 @@ def evaluate(root: Node, values: Mapping[str, Any] | None = None, rows: int = 1)
         return array_program([root], list(values))(rows, *values.values())[0]
 
 
-def build_program(
+def _program(
     outputs: Sequence[Node],
     inputs: Sequence[str],
     functions: Mapping[str, Callable[..., Any]],
@@ -91,7 +92,7 @@ def _code(node: Node, arguments: list[str]) -> str:
             return f" {node.op} ".join(arguments)
         case "neg":
             return f"-{arguments[0]}"
-        case "^" if node.args[1].op == "number" and node.args[1].value.is_integer():
+        case "^" if node.args[1].is_whole:
             return " ** ".join(arguments)
         case "^":  # ** would return a complex number for a negative base
             return f"power({', '.join(arguments)})"
@@ -119,7 +120,7 @@ def precision(digits: int) -> AbstractContextManager[Context]:
 def precise_program(outputs: Sequence[Node], inputs: Sequence[str]) -> Program:
     """Decimals in and out."""
     functions = {name: partial(_call, name) for name in FUNCTIONS}
-    return build_program(outputs, inputs, functions | {"power": _power}, _constant)
+    return _program(outputs, inputs, functions | {"power": _power}, _constant)
 
 
 def _power(u: Decimal, v: Decimal) -> Decimal:

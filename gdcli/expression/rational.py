@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gdcli.expression.functions import FUNCTIONS
-from gdcli.expression.tree import ONE, OPERATORS, Node, apply, names_in, walk
+from gdcli.expression.tree import ONE, OPERATORS, REDUCTIONS, Node, names_in, walk
 
 READABLE = 10**8  # a fraction can be read while both its numbers are below this
 _SIMPLE = 10**6  # the largest denominator that a float can vouch for
@@ -61,7 +61,7 @@ def evaluate_exactly(outputs: Sequence[Node], values: Mapping[str, Any], rows: i
             known[node] = as_fraction(node.value)
         elif not node.args:
             raise NotRationalError
-        elif node.op in ("sum", "mean"):
+        elif node.op in REDUCTIONS:
             total = np.broadcast_to(arguments[0], rows).sum()
             known[node] = total / rows if node.op == "mean" else total
         else:
@@ -92,7 +92,7 @@ def multiplied_out(root: Node) -> Polynomial | None:
     for node in (node for node in nodes if node not in constants):
         parts = [known[argument] for argument in node.args]
         last = constants.get(node.args[-1]) if node.args else None
-        result, factors = {frozenset({(node, 1)}): Fraction(1)}, []
+        result, factors = _alone(node), []
         if node.op in ("+", "-", "neg"):
             result = {} if node.op == "neg" else dict(parts[0])
             for term, c in parts[-1].items():
@@ -102,8 +102,7 @@ def multiplied_out(root: Node) -> Polynomial | None:
         elif node.op == "/" and last:
             result, factors = parts[0], [{CONSTANT: 1 / last}]
         elif node.op == "/" and not names_in(node.args[1]):  # as in x/pi
-            reciprocal = apply("/", ONE, node.args[1])
-            result, factors = parts[0], [{frozenset({(reciprocal, 1)}): Fraction(1)}]
+            result, factors = parts[0], [_alone(ONE / node.args[1])]
         elif node.op == "^" and last and last % 1 == 0 and 0 < last < _MOST_TERMS:
             result, *factors = parts[:1] * int(last)
         for factor in factors:
@@ -114,6 +113,10 @@ def multiplied_out(root: Node) -> Polynomial | None:
             return None
         known[node] = result
     return known[root]
+
+
+def _alone(base: Node) -> Polynomial:
+    return {frozenset({(base, 1)}): Fraction(1)}
 
 
 def _product(first: Polynomial, second: Polynomial) -> Polynomial:

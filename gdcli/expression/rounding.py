@@ -56,7 +56,7 @@ def _stable_gradient(root: Node, names: Sequence[str]) -> Sequence[Node]:
         is_at_risk = (node, place) in bent or node in beneath
         if is_at_risk and plain is not ZERO and own.op != "number":
             # A power of an infinite base may be finite, and is as level as an infinite one.
-            size = apply("+", node, node.args[0]) if node.op == "^" else node
+            size = node + node.args[0] if node.op == "^" else node
             return apply("unless_level", plain, own, size)
         return plain
 
@@ -80,8 +80,7 @@ def _has_edge(node: Node, by_row: set[Node]) -> bool:
 def _bent_places(node: Node) -> range:
     """The arguments in which an operation is no polynomial."""
     if node.op == "^":
-        exponent = node.args[1]
-        return range(0 if exponent.op == "number" and exponent.value.is_integer() else 2)
+        return range(0 if node.args[1].is_whole else 2)
     if node.op == "/":
         return range(1, 2)
     return range(len(node.args) if node.op in FUNCTIONS else 0)
@@ -104,7 +103,7 @@ def _stable_form(node: Node) -> Node:
         case Node(op="-", args=(left, Node(op="sigmoid", args=(z,)))) if left is ONE:
             return apply("sigmoid", negative(z))
         case Node(op="ln", args=(Node(op="sigmoid", args=(z,)),)):
-            return apply("neg", apply("softplus", negative(z)))
+            return -apply("softplus", negative(z))
         case Node(op="ln", args=(inner,)) if z := _one_plus_exp(inner):
             return apply("softplus", z)
     return node
@@ -141,14 +140,13 @@ def rounding_bound(root: Node, variables: tuple[str, ...]) -> Node:
             elif node.op in ("+", "-", "neg"):
                 passed = bounds[argument]
             else:
-                factors = apply("abs", slope(node, place)), bounds[argument]
-                passed = apply("*", *factors)
+                steepness, error = apply("abs", slope(node, place)), bounds[argument]
+                passed = steepness * error
                 if has_edges:
-                    passed = apply("unless_level", passed, apply("min", *factors), node)
-            bound = apply("+", bound, passed)
+                    passed = apply("unless_level", passed, apply("min", steepness, error), node)
+            bound += passed
             if node.op == "^" and node.args[1] is number(2):
-                squared = apply("^", bounds[argument], number(2))
-                bound = apply("+", bound, apply("*", _EPSILON, squared))
+                bound += _EPSILON * bounds[argument] ** 2
         bounds[node] = bound
     return bounds.get(root, apply("abs", root))
 

@@ -5,6 +5,7 @@ common factors taken out and the rest multiplied out; the shorter text wins.
 """
 
 import math
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -63,6 +64,9 @@ class Product:
             powers[base] = powers.get(base, 0) + exponent
         return Product(self.coefficient * other.coefficient, _merged(powers))
 
+    def __truediv__(self, other: "Product") -> "Product":
+        return self * other**-1
+
     def __pow__(self, exponent: int) -> "Product":
         powers = {base: own * exponent for base, own in self.powers.items()}
         return Product(self.coefficient**exponent, _merged(powers))
@@ -90,7 +94,7 @@ def as_product(node: Node) -> Product:
         case "*", (u, v):
             return as_product(u) * as_product(v)
         case "/", (u, v) if (bottom := as_product(v)).coefficient:
-            return as_product(u) * bottom**-1
+            return as_product(u) / bottom
         case "sqrt", (u,):
             return Product(powers={u: _HALF})
         case "^", (u, v) if (exponent := _rational(v)) is not None:
@@ -130,7 +134,7 @@ class TermWriter(NamedTuple):
 
     @classmethod
     def like(cls, typed: Iterable[Node]) -> "TermWriter":
-        return cls(any(node.op == "number" and not node.value.is_integer() for node in typed))
+        return cls(any(node.op == "number" and not node.is_whole for node in typed))
 
     def sum(self, terms: Iterable[Product]) -> Node:
         tree = None
@@ -138,9 +142,9 @@ class TermWriter(NamedTuple):
             if tree is None:
                 tree = self.product(term)
             elif term.coefficient < 0:
-                tree = apply("-", tree, self.product(_MINUS * term))
+                tree = tree - self.product(_MINUS * term)
             else:
-                tree = apply("+", tree, self.product(term))
+                tree = tree + self.product(term)
         return tree or ZERO
 
     def product(self, term: Product) -> Node:
@@ -151,9 +155,9 @@ class TermWriter(NamedTuple):
             exponent = term.powers[base]
             (above if exponent > 0 else below).append(self._power(base, abs(exponent)))
         if top is number(-1) and len(above) > 1:
-            above[:2] = [apply("neg", above[1])]
+            above[:2] = [-above[1]]
         numerator, denominator = _multiplied(above), _multiplied(below)
-        return numerator if denominator is ONE else apply("/", numerator, denominator)
+        return numerator if denominator is ONE else numerator / denominator
 
     def _ratio(self, value: Fraction) -> tuple[Node, Node]:
         if (self.decimals and is_decimal(value)) or value.denominator > LONGEST_INTEGER:
@@ -208,8 +212,7 @@ def _place_in_a_product(base: Node) -> tuple[int, str]:
 
 
 def _multiplied(factors: list[Node]) -> Node:
-    kept = [factor for factor in factors if factor is not ONE]
-    return reduce(lambda a, b: apply("*", a, b), kept) if kept else ONE
+    return reduce(operator.mul, [factor for factor in factors if factor is not ONE] or [ONE])
 
 
 def _derivative(nodes: list[Node], name: str, writer: TermWriter) -> Node:
@@ -241,7 +244,7 @@ def _outer_slope(node: Node, place: int, typed: list[Node], writer: TermWriter) 
 
     def tidied(part: Node) -> Node:
         if part.op == "sigmoid" and _is_mirrored(part.args[0], typed):
-            return apply("-", ONE, apply("sigmoid", negative(part.args[0])))
+            return ONE - apply("sigmoid", negative(part.args[0]))
         is_new_sum = _is_sum(part) and part not in typed
         return writer.sum(_collected(as_terms(part))) if is_new_sum else part
 
@@ -259,7 +262,7 @@ def _tidy(terms: list[Product], writer: TermWriter) -> list[Product]:
     if len(terms) < 2:
         return list(map(_without_minus, terms))
     common = _common_factor(terms)
-    rest = _collected(part for term in terms for part in unbracketed(term * common**-1))
+    rest = _collected(part for term in terms for part in unbracketed(term / common))
     factored, multiplied_out = (
         _collected(unbracketed(common * _bracketed(inside, writer)))
         for inside in (rest, _multiplied_out(rest))
@@ -272,8 +275,7 @@ def _without_minus(term: Product) -> Product:
     """-x*(a - b) is x*(b - a)."""
     for base, exponent in term.powers.items():
         if term.coefficient == -1 and base.op == "-" and exponent == 1 and len(as_terms(base)) == 2:
-            reverse = apply("-", *reversed(base.args))
-            return _MINUS * term * as_product(base) ** -1 * as_product(reverse)
+            return _MINUS * term / as_product(base) * as_product(base.args[1] - base.args[0])
     return term
 
 
@@ -306,7 +308,7 @@ def _multiplied_out(terms: list[Product]) -> list[Product]:
         term = pending.pop()
         brackets = (base for base, power in term.powers.items() if _is_sum(base) and power >= 1)
         if bracket := next(brackets, None):
-            rest = term * as_product(bracket) ** -1
+            rest = term / as_product(bracket)
             pending += [rest * part for part in reversed(as_terms(bracket))]
         else:
             done.append(term)

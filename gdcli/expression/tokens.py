@@ -1,28 +1,28 @@
-"""Cut typed or pasted maths into tokens that remember their place in the text."""
+"""Cut typed or pasted maths into tokens that remember their place in the text.
+
+A run of letters is one name, a function, or a product such as `xyz` or `xln`. The name of a
+function that people know is that function, or is refused as one. It is never split.
+"""
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from typing import NamedTuple, NoReturn
+from collections.abc import Iterator, Mapping
+from enum import Enum, auto
+from typing import NamedTuple
 
-from gdcli.errors import ExpressionError, shorten
-from gdcli.expression.tree import CONSTANTS
-from gdcli.expression.words import (
-    FOR_CONDITIONS,
-    FOR_MATRICES,
-    GREEK_NAMES,
+from gdcli.errors import ExpressionError
+from gdcli.expression.functions import (
+    ALSO_VARIABLES,
+    OTHER_LANGUAGES,
     RESERVED,
-    WORD,
-    Known,
-    Next,
-    UnclearWordError,
+    TYPED,
     function_named,
-    read_word,
-    unknown_function,
 )
+from gdcli.expression.tree import CONSTANTS
 
 MAX_LENGTH = 100_000
 CLOSERS = {"(": ")", "[": "]", "{": "}"}
+WORD = r"[^\W\d_]\w*"
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ˣʸⁿ"
 _LOWER_THE_RAISED = str.maketrans(_RAISED, "0123456789+-xyn")
@@ -69,10 +69,38 @@ _MAY_HAVE_A_POWER = re.compile(r"(?:sin|cos|tan)h?$|^(?:sen|tg)h?$")
 
 
 class Token(NamedTuple):
-    kind: str  # number, end, the kind of a word's `Part`, or the sign itself
+    # number, name, constant, function, end or the sign itself. A `pair` of letters or an `e` waits
+    # for its neighbours to settle what it is.
+    kind: str
     text: str
-    start: int
-    end: int
+    start: int = 0
+    end: int = 0
+
+
+class Known(NamedTuple):
+    """The user's own names, which are never split into letters."""
+
+    exact: frozenset[str] = frozenset()
+    any_case: Mapping[str, str] = {}  # by their folded spelling
+    columns: frozenset[str] = frozenset()
+
+    def find(self, word: str) -> str | None:
+        return word if word in self.exact else self.any_case.get(word.casefold())
+
+    def is_column(self, word: str) -> bool:
+        return self.find(word) in self.columns
+
+
+class _UnclearError(Exception):
+    """Carries the message and the hint; `_scan` knows the place."""
+
+
+class _Next(Enum):
+    """What stands after a word."""
+
+    BRACKET = auto()
+    VALUE = auto()  # as in `ln x`
+    OTHER = auto()
 
 
 def tokenize(text: str, known: Known) -> list[Token]:
@@ -86,18 +114,21 @@ def tokenize(text: str, known: Known) -> list[Token]:
         if not known.find(word) and not known.find("T"):
             hint = f"{FOR_MATRICES} For a power, type `{word}` in backticks."
             raise ExpressionError(NO_MATRICES, text, found.start("power"), hint)
-    tokens: list[Token] = []
+    end = Token("end", "", len(text), len(text))
+    return _settle_short_names([*_scan(plain, text, known), end], known)
+
+
+def _scan(plain: str, text: str, known: Known) -> Iterator[Token]:
     position = 0
     while position < len(plain):
         match = _TOKEN.match(plain, position)
         if not match:
             raise ExpressionError(f"'{text[position]}' has no meaning here.", text, position)
         try:
-            tokens += [Token(*piece, *match.span()) for piece in _read(match, text, known)]
-        except UnclearWordError as error:
+            yield from (Token(t.kind, t.text, *match.span()) for t in _read(match, text, known))
+        except _UnclearError as error:
             raise ExpressionError(error.args[0], text, position, error.args[1]) from None
         position = match.end()
-    return [*tokens, Token("end", "", len(text), len(text))]
 
 
 def _plain_character(character: str) -> str:
@@ -111,65 +142,200 @@ def _plain_character(character: str) -> str:
     return _SIGNS.get(plain, plain)
 
 
-def _read(match: re.Match[str], text: str, known: Known) -> Iterator[tuple[str, str]]:
+def _read(match: re.Match[str], text: str, known: Known) -> Iterator[Token]:
     found = match[0]
     match match.lastgroup:
         case "matrix":
-            raise UnclearWordError(NO_MATRICES, FOR_MATRICES)
+            raise _UnclearError(NO_MATRICES, FOR_MATRICES)
         case "condition":
-            raise UnclearWordError("An expression cannot hold a comparison.", FOR_CONDITIONS)
+            raise _UnclearError("An expression cannot hold a comparison.", _FOR_CONDITIONS)
         case "number":
-            yield "number", found
+            yield Token("number", found)
         case "raised":
-            yield from _as_if_typed(f"^({found.translate(_LOWER_THE_RAISED)})", known)
+            yield from _scan(f"^({found.translate(_LOWER_THE_RAISED)})", text, known)
         case "fraction":
-            yield from _as_if_typed(f"({unicodedata.normalize('NFKC', found)})", known)
+            top, bottom = re.findall("[0-9]+", unicodedata.normalize("NFKC", found))
+            yield from _scan(f"({top}/{bottom})", text, known)
         case "root" if found[-2:] in ("∛", "2]", "3]") and len(re.findall("[0-9]", found)) < 2:
-            yield "function", "sqrt" if "2" in found else "cbrt"
+            yield Token("function", "sqrt" if "2" in found else "cbrt")
         case "root":
-            raise UnclearWordError("Only square and cube roots have a sign.", "Type x^(1/4).")
+            raise _UnclearError("Only square and cube roots have a sign.", "Type x^(1/4).")
         case "quoted":
             name = text[match.start() + 1 : match.end() - 1]
-            yield "name", known.find(name) or name
+            yield Token("name", known.find(name) or name)
         case "sign" if found == "π":
-            yield "constant", "pi"
+            yield Token("constant", "pi")
         case "sign":
-            yield _SAME_SIGN.get(found, found), found
+            yield Token(_SAME_SIGN.get(found, found), found)
+        case "in_library" if match["in_library"] in CONSTANTS:
+            yield Token("constant", match["in_library"])
+        case "in_library" if function := function_named(match["in_library"], bracket_follows=True):
+            yield Token("function", function)
         case "in_library":
-            yield _library_member(match["in_library"])
+            raise _unknown_function(match["in_library"], may_be_a_product=False)
         case "element":  # x[0] is the variable x0
             name = re.sub(r"[][]", "", found)
-            yield "name", known.find(name) or name
+            yield Token("name", known.find(name) or name)
         case "word" if re.fullmatch(rf"\\({GREEK_NAMES})", found):  # \gamma is always the letter
-            yield from read_word(found[1:], known)
+            yield from _read_word(found[1:], known)
         case "word" | "upright" | "logarithm":
             word = re.sub(r"[\\{}]", "", match[match.lastgroup])
             if not word.isidentifier() or unicodedata.normalize("NFKC", word) != word:
-                raise UnclearWordError(f"'{word}' is not a name.", "Type powers with ^, as in x^a.")
-            yield from read_word(word, known, _after(word, match.string, match.end()))
+                raise _UnclearError(f"'{word}' is not a name.", "Type powers with ^, as in x^a.")
+            yield from _read_word(word, known, _after(word, match.string, match.end()))
 
 
-def _library_member(word: str) -> tuple[str, str]:
-    if word in CONSTANTS:
-        return "constant", word
-    if function := function_named(word, bracket_follows=True):
-        return "function", function
-    raise unknown_function(word, may_be_a_product=False)
-
-
-def _after(word: str, text: str, position: int) -> Next:
+def _after(word: str, text: str, position: int) -> _Next:
     """In sin^2(x), the argument stands after the power."""
-    if _MAY_HAVE_A_POWER.search(word) and (
-        power := re.compile(_FUNCTION_POWER).match(text, position)
-    ):
-        position = power.end()
+    power = _MAY_HAVE_A_POWER.search(word) and re.compile(_FUNCTION_POWER).match(text, position)
+    position = power.end() if power else position
     if _BRACKET_AHEAD.match(text, position):
-        return Next.BRACKET
-    return Next.VALUE if _VALUE_AHEAD.match(text, position) else Next.OTHER
+        return _Next.BRACKET
+    return _Next.VALUE if _VALUE_AHEAD.match(text, position) else _Next.OTHER
 
 
-def _as_if_typed(text: str, known: Known) -> Iterator[tuple[str, str]]:
-    return ((token.kind, token.text) for token in tokenize(text, known)[:-1])
+# What a word means.
+
+# Functions that gdcli lacks, and what to type for them.
+FOR_MATRICES = "Write it out with a variable for each entry, as in x1^2 + 2*x1*x2."
+_FOR_CONDITIONS = "For a bend at p, type max(0, x - p). For a step, type (1 + sign(x - p))/2."
+_INSTEAD = {
+    name: hint
+    for names, hint in {
+        "sec": "Type 1/cos(...).",
+        "sech": "Type 1/cosh(...).",
+        "csc cosec": "Type 1/sin(...).",
+        "cot cotg ctg": "Type 1/tan(...).",
+        "exp2": "Type 2^(...).",
+        "round rint": "Type floor(x + 1/2).",
+        "logit qlogis": "Type ln(p/(1 - p)).",
+        "plogis": "Type sigmoid(...).",
+        "softplus": "Type ln(1 + exp(...)).",
+        "pnorm ndtr": "Type erfc(-x/sqrt(2))/2.",
+        "hypot": "Type sqrt(x^2 + y^2).",
+        "clip clamp": "Type min(max(x, low), high).",
+        "where ifelse if piecewise heaviside": _FOR_CONDITIONS,
+        "dot matmul norm transpose det inv mathbf": FOR_MATRICES,
+    }.items()
+    for name in names.split()
+}
+# Those of math, NumPy, SciPy and R that would otherwise pass for a product, such as a*max(...).
+_LOOKS_LIKE_A_PRODUCT = (
+    r"[Gg]amma(ln|sgn)?|beta(ln)?|zeta|psi|[ijky][01]e?|y[nv]|[at](min|max)|[ghpt]mean|fsum|isin"
+    r"|isqrt|[a-z]_roots|[dpqr]exp|[ac]log"
+)
+
+GREEK_NAMES = (
+    "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|rho|sigma|tau|phi|chi|psi"
+    "|omega"
+)
+
+_RESERVED, _OTHERS = (
+    "|".join(sorted(names, key=len, reverse=True)) for names in (RESERVED, OTHER_LANGUAGES)
+)
+# These are compiled only when a word needs them, which saves every run some milliseconds.
+_ENDS_IN_CALL = rf"(\w{{1,12}}?)({_RESERVED}|{_OTHERS}|{'|'.join(ALSO_VARIABLES)})"
+_HIDDEN_CALL = rf"({_RESERVED}|(?:{_OTHERS})(?=[0-9]*[xyz][0-9]*$)|pi)"
+_STATISTIC_SUFFIX = r"(?<=\w)(?:min|max|mean|sum)[0-9]*$"
+_INDEXED_FACTORS = rf"(?:{_LETTER}[0-9]+)+{_LETTER}[0-9]*"
+
+
+def _read_word(word: str, known: Known, after: _Next = _Next.OTHER) -> list[Token]:
+    """Split a word into its factors."""
+    lower, name, bracket = word.lower(), known.find(word), after is _Next.BRACKET
+    if bracket and word[0] == "A" and word[1:] in RESERVED and lower in RESERVED:
+        message = f"'{word}' could be {lower}, or A times {word[1:]}."
+        raise _UnclearError(message, f"Type {lower}(...) or A*{word[1:]}(...).")
+    if (lower in RESERVED and not name) or (bracket and lower in (*RESERVED, *ALSO_VARIABLES)):
+        return [Token("function", RESERVED.get(lower, lower))]
+    if word in ("e", "pi") and word not in known.exact:
+        return [Token("e" if word == "e" else "constant", word)]
+    if name or len(word) == 1:
+        return [Token("name", name or word)]
+    if after is not _Next.OTHER and (function := function_named(word, bracket)):
+        return [Token("function", function)]
+    if lower == "pi":
+        return [Token("constant", "pi")]
+    if lower in ("inf", "infinity", "nan"):
+        raise _UnclearError(f"'{word}' is not a number that can be worked with.", "")
+    if bracket and re.fullmatch(_LOOKS_LIKE_A_PRODUCT, word):
+        raise _unknown_function(word)
+    call = None if after is _Next.OTHER else re.fullmatch(_ENDS_IN_CALL, word)
+    is_name = not bracket and re.search(_STATISTIC_SUFFIX, word)
+    if call and not is_name and _may_multiply_a_bracket(call[1], known):
+        return [*_read_word(call[1], known), *_read_word(call[2], Known(), after)]
+    meant_as_call = after is _Next.VALUE and (word in _INSTEAD or word.startswith("log_"))
+    if meant_as_call or (bracket and not _may_multiply_a_bracket(word, known)):
+        raise _unknown_function(word)
+    _refuse_hidden_call(word)
+    if _is_pair(word):
+        return [Token("pair", word)]
+    if _is_product(word):
+        letters = re.findall(rf"{_LETTER}[0-9]*", word)
+        return [part for letter in letters for part in _read_word(letter, known)]
+    return [Token("name", word)]
+
+
+def _unknown_function(word: str, may_be_a_product: bool = True) -> _UnclearError:
+    hint = f"The functions are {', '.join(TYPED)}."
+    if word.lower() in _INSTEAD:
+        hint = _INSTEAD[word.lower()]
+    elif word.startswith("log_"):
+        hint = f"For a base, type ln(...)/ln({word.removeprefix('log_')})."
+    elif may_be_a_product:
+        hint += " If you mean a product, put * between its factors."
+    return _UnclearError(f"There is no function called '{word}'.", hint)
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether `name` is printed without backticks. `Km` is, but `xy` would look like a product."""
+    if not re.fullmatch(r"[A-Za-zΑ-Ωα-ορ-ω][A-Za-z0-9_]*", name):
+        return False
+    try:
+        parts = _read_word(name, Known())
+    except _UnclearError:
+        return False
+    if parts == [Token("pair", name)]:
+        return not re.search("[xyz]", name)
+    return parts == [Token("name", name)]
+
+
+def _is_pair(word: str) -> bool:
+    return len(word) == 2 and word.isalpha() and not re.fullmatch(GREEK_NAMES, word)
+
+
+def _is_product(word: str) -> bool:
+    return bool(re.fullmatch(f"[xyz]{{3,}}|{_INDEXED_FACTORS}", word))
+
+
+def _may_multiply_a_bracket(word: str, known: Known) -> bool:
+    """`x(x+1)` and `xy(x+1)` are products, but `foo(x)` and `sh(x)` are meant as calls."""
+    return bool(
+        known.find(word)
+        or re.fullmatch(rf"(?:{_LETTER}|{GREEK_NAMES})(?:_\w+|[0-9]*)|pi", word)
+        or ((_is_pair(word) or _is_product(word)) and re.search("[xyz0-9]", word))
+    )
+
+
+def _refuse_hidden_call(word: str) -> None:
+    """`sinx` and `pir` are more often a slip than a name, unlike `distance` and `Vmax`.
+
+    A word is refused when what is left beside the functions in it is no longer than a variable.
+    """
+    pieces = re.split(_HIDDEN_CALL, re.sub(_STATISTIC_SUFFIX, "", word))
+    if len(pieces) == 1 or "_" in word:
+        return
+    rest = [re.sub(GREEK_NAMES, "x", piece) for piece in pieces[::2]]
+    letters = [len(re.findall(_LETTER, piece)) for piece in rest]
+    if sum(letters) > len(rest) and not re.fullmatch("[xyz0-9]*", "".join(rest)):
+        return
+    factors = [pieces[0]]
+    for call, argument in zip(pieces[1::2], pieces[2::2], strict=True):
+        factors += [call, argument] if call == "pi" else [f"{call}({argument or '...'})"]
+    raise _UnclearError(
+        f"'{word}' could be one name or several things side by side.",
+        f"Type {'*'.join(filter(None, factors))}, or `{word}` in backticks for one variable.",
+    )
 
 
 def _settle_short_names(tokens: list[Token], known: Known) -> list[Token]:
@@ -204,9 +370,9 @@ def _split_pairs(tokens: list[Token], known: Known) -> Iterator[Token]:
                 or (is_base and nearest_column < exponent_ends[place + 2])  # ab^x
                 or (known.is_column(first) and not uses_stars)  # xa + b
             )
-            letters = (*read_word(first, known), *read_word(second, known))
-            read = letters if is_product else [("name", token.text)]
-            parts = [token._replace(kind=kind, text=text) for kind, text in read]
+            letters = (*_read_word(first, known), *_read_word(second, known))
+            read = letters if is_product else [Token("name", token.text)]
+            parts = [token._replace(kind=part.kind, text=part.text) for part in read]
         if any(part.kind == "name" and part.text in known.columns for part in parts):
             nearest_column = place
         settled.append(parts)
@@ -232,73 +398,3 @@ def _is_raised(tokens: list[Token], place: int) -> bool:
     """As in e^x, or in (e)^x."""
     in_brackets = tokens[place - 1].kind in CLOSERS and tokens[place + 1].kind in CLOSERS.values()
     return tokens[place + 1 + in_brackets].kind == "^"
-
-
-_STARTS_A_FACTOR = {"number", "name", "constant", "function", "√", r"\frac", *CLOSERS}
-
-
-class Cursor:
-    """The parser's place among the tokens, and the refusals that point at that place."""
-
-    def __init__(self, text: str, known: Known) -> None:
-        self.text = text
-        self.tokens = _settle_short_names(tokenize(text, known), known)
-        self.index = 0
-        self.inside_bars = False
-
-    @property
-    def next(self) -> Token:
-        return self.tokens[self.index]
-
-    def take(self, *kinds: str) -> Token | None:
-        token = self.next
-        if token.kind not in kinds:
-            return None
-        self.index += 1
-        return token
-
-    def ahead(self, count: int) -> list[str]:
-        return [token.kind for token in self.tokens[self.index : self.index + count]]
-
-    def at_factor(self) -> bool:
-        kind = self.next.kind
-        return kind in _STARTS_A_FACTOR or (kind == "|" and not self.inside_bars)
-
-    def refuse_loose_factor(self, first: Token, operator: Token, place: str) -> None:
-        """In 1/2x, e^2x and √2x, the x may or may not belong to the operator before it."""
-        if not self.at_factor() or self.next.kind == "number":
-            return
-        last, loose = self.tokens[self.index - 1], self.next
-        inner = last.text if last.start == loose.start else self.text[operator.end : last.end]
-        inner = shorten(inner.strip(), 20)
-        factor = loose.text if loose.kind in ("name", "constant") else "..."
-        head = self.text[first.start : operator.end][-20:]
-        self.refuse(
-            f"It is unclear whether this belongs {place}.",
-            f"Type {head}({inner}*{factor}) if it does, or {head}{inner}*{factor} if not.",
-        )
-
-    def refuse_undefined_call(self, name: Token) -> None:
-        """`f(x)` is meant as a call, unlike `x(y)` and `a(x+1)`."""
-        looks_called = self.ahead(3) in (["(", "name", ")"], ["(", "name", ","])
-        if looks_called and name.text not in ("x", "y", "z"):
-            hint = f"Type its formula, or {name.text}*(...) for a product."
-            self.refuse(f"There is no function called '{name.text}'.", hint, name)
-
-    def unexpected(self, wanted: str) -> NoReturn:
-        token = self.next
-        if token.kind == "end":
-            self.refuse(f"The expression ends where {wanted} should be.")
-        if decimal := re.search(
-            r"([0-9]+),([0-9]+)$", self.text[: self.tokens[self.index + 1].end]
-        ):
-            hint = f"Type {decimal[1]}.{decimal[2]} with a point"
-            thousands = f", or {decimal[1]}{decimal[2]} for thousands" * (len(decimal[2]) == 3)
-            self.refuse("A number in an expression cannot hold a comma.", f"{hint}{thousands}.")
-        if token.kind == ",":
-            hint = "For a base, type ln(x)/ln(2)."
-            self.refuse("Only min, max and pow take several arguments.", hint)
-        self.refuse(f"Expected {wanted}, but found '{token.text}'.")
-
-    def refuse(self, message: str, hint: str = "", at: Token | None = None) -> NoReturn:
-        raise ExpressionError(message, self.text, (at or self.next).start, hint)

@@ -7,7 +7,7 @@ Nothing here recurses: a 2,000-term polynomial is a tree 2,000 levels deep.
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -28,7 +28,10 @@ OPERATORS: dict[str, Callable[..., Any]] = {
 
 @dataclass(frozen=True, eq=False, slots=True, repr=False)
 class Node:
-    """`op` is number, name, a constant, + - * / ^, neg, a function or a reduction."""
+    """`op` is number, name, a constant, + - * / ^, neg, a function or a reduction.
+
+    Arithmetic on nodes builds the tree just as it is written, and simplifies nothing.
+    """
 
     op: str
     args: tuple["Node", ...] = ()
@@ -40,6 +43,34 @@ class Node:
         """A number's exact value: 1/10 for 0.1, which no float is."""
         return Fraction(Decimal(self.name or repr(self.value)))
 
+    @property
+    def is_whole(self) -> bool:
+        return self.op == "number" and self.value.is_integer()
+
+    def uses(self, names: Iterable[str]) -> bool:
+        return not set(names_in(self)).isdisjoint(names)
+
+    def uses_only(self, names: Iterable[str]) -> bool:
+        return set(names_in(self)).issubset(names)
+
+    def __add__(self, other: "Node") -> "Node":
+        return apply("+", self, other)
+
+    def __sub__(self, other: "Node") -> "Node":
+        return apply("-", self, other)
+
+    def __mul__(self, other: "Node") -> "Node":
+        return apply("*", self, other)
+
+    def __truediv__(self, other: "Node") -> "Node":
+        return apply("/", self, other)
+
+    def __pow__(self, exponent: float) -> "Node":
+        return apply("^", self, number(exponent))
+
+    def __neg__(self) -> "Node":
+        return apply("neg", self)
+
     def __reduce__(self) -> tuple[Callable[..., "Node"], tuple[list["_Row"]]]:
         """Pickle and copy a tree as a flat list, which comes back as the shared nodes."""
         places = {node: place for place, node in enumerate(walk(self))}
@@ -47,9 +78,8 @@ class Node:
         return _from_rows, (rows,)
 
 
-_Fields = tuple[str, tuple[Node, ...], float, str]
-_Row = tuple[str, list[int], float, str]  # the same, with arguments by their places in a list
-_ALL_NODES: dict[_Fields, Node] = {}
+_Row = tuple[str, list[int], float, str]  # a node, with its arguments by their places in a list
+_ALL_NODES: dict[object, Node] = {}
 
 
 def _node(op: str, args: tuple[Node, ...] = (), value: float = 0.0, name: str = "") -> Node:
@@ -109,6 +139,10 @@ def rewrite(root: Node, rule: Callable[[Node], Node]) -> Node:
     for node in walk(root):
         new[node] = rule(apply(node.op, *(new[arg] for arg in node.args)) if node.args else node)
     return new[root]
+
+
+def substituted(root: Node, trees: Mapping[Node, Node]) -> Node:
+    return rewrite(root, lambda node: trees.get(node, node))
 
 
 def names_in(*roots: Node, leaves: tuple[str, ...] = ()) -> list[str]:

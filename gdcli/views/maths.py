@@ -7,8 +7,8 @@ from dataclasses import replace
 from fractions import Fraction
 
 from gdcli.expression.printer import ATOM, PRODUCT, SIGNED, binding, name_text, spelled, to_text
+from gdcli.expression.tokens import GREEK_NAMES
 from gdcli.expression.tree import Node, rewrite, walk
-from gdcli.expression.words import GREEK_NAMES
 from gdcli.views.text import DEFAULT_PRECISION, Maths, brief, printable
 
 _LONGEST_TREE = 1000  # characters
