@@ -1,4 +1,4 @@
-"""Most optimizers are two choices that know nothing of each other: a direction, and a rate."""
+"""The direction that each optimizer steps against. How far it goes is in `rates.py`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,18 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gdcli.descent.gradient_descent import Move
 from gdcli.descent.objective import Objective, Point
-from gdcli.descent.problem import Problem
-from gdcli.descent.rates import Line, LineSearch
 from gdcli.descent.region import Region
 
 # From a point and its gradient: the direction to step against, and the figures behind it.
 Direction = Callable[[Point, Point], tuple[Point, object]]
+Vector = Any  # an array with an entry for each variable, or the 0 that every entry starts at
+SquareArray = Any  # of floats, or of fractions
 
 
 class Safeguard(StrEnum):
-    """A way in which a step left its method's formula. A state names it as its `safeguard`."""
+    """A way in which a step left its method's formula: a move's state, or its `safeguard`."""
 
     DAMPED = "damped"
     TURNED = "turned"
@@ -35,155 +34,85 @@ def steepest(point: Point, gradient: Point) -> tuple[Point, None]:
     return gradient, None
 
 
-@dataclass
-class AtSetRate:
-    """The rate is known beforehand, from the epoch's number."""
-
-    problem: Problem
-    direction: Direction
-    rate_at: Callable[[int], float]
-
-    def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
-        rate = self.rate_at(number)
-        direction, state = self.direction(point, gradient)
-        return self.problem.move(point, rate, direction, state)
-
-
-@dataclass
-class AtSearchedRate:
-    """The rate is found by trying the function along the direction."""
-
-    problem: Problem
-    direction: Direction
-    search: LineSearch
-
-    def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
-        direction, state = self.direction(point, gradient)
-        rate, search = self.search(Line(self.problem, point, value, gradient, direction))
-        return self.problem.move(point, rate, direction, state, search)
-
-
-@dataclass
-class AlongSides:
+def along_sides(region: Region, direction: Direction) -> Direction:
     """A direction that learns the curvature must not learn from slopes that it cannot follow."""
 
-    region: Region
-    direction: Direction
+    def within_the_box(point: Point, gradient: Point) -> tuple[Point, None]:
+        open_slopes = region.along_sides(point, gradient)
+        parts = zip(direction(point, open_slopes)[0], gradient, open_slopes, strict=True)
+        return region.along_sides(point, [d * (g == kept) for d, g, kept in parts]), None
 
-    def __call__(self, point: Point, gradient: Point) -> tuple[Point, None]:
-        direction, _ = self.direction(point, self.region.along_sides(point, gradient))
-        parts = zip(direction, gradient, self.region.along_sides(point, gradient), strict=True)
-        return self.region.along_sides(point, [d * (g == kept) for d, g, kept in parts]), None
+    return within_the_box
 
 
 # Directions made of the gradients g so far. Each follows `torch.optim` step for step.
 
 
-Vector = Any  # an array with an entry for each variable, or the 0 that every entry starts at
-
-
-class Velocity(NamedTuple):
-    m_before: Vector
-    m: Vector
-
-
-class Squares(NamedTuple):
-    v_before: Vector
-    v: Vector
-
-
 class Moments(NamedTuple):
-    t: int
-    m_before: Vector
-    m: Vector
-    v_before: Vector
-    v: Vector
-    m_hat: Vector
-    v_hat: Vector
+    """What is remembered of the gradients: m adds them up, and v their squares."""
 
-
-@dataclass
-class Momentum:
-    """Polyak (1964), "Some methods of speeding up the convergence of iteration methods"."""
-
-    objective: Objective
-    beta: float
     m: Vector = 0
+    v: Vector = 0
+    m_before: Vector = 0
+    v_before: Vector = 0
+    m_hat: Vector = 0
+    v_hat: Vector = 0
+    t: int = 0
 
-    def __call__(self, point: Point, gradient: Point) -> tuple[Point, Velocity]:
-        g, m_before = np.array(gradient, self.objective.dtype), self.m
-        self.m = self.beta * m_before + g
-        return self.m.tolist(), Velocity(m_before, self.m)
+
+def momentum(g: Vector, last: Moments, beta: float) -> tuple[Vector, Moments]:
+    """Polyak (1964), "Some methods of speeding up the convergence of iteration methods"."""
+    m = beta * last.m + g
+    return m, Moments(m, m_before=last.m)
 
 
-class Nesterov(Momentum):
+def nesterov(g: Vector, last: Moments, beta: float) -> tuple[Vector, Moments]:
     """Nesterov (1983), with the look ahead moved into the step so that one gradient is enough.
 
     That form is from Bengio and others (2013), "Advances in optimizing recurrent networks".
     """
-
-    def __call__(self, point: Point, gradient: Point) -> tuple[Point, Velocity]:
-        _, state = super().__call__(point, gradient)
-        return (np.array(gradient, self.objective.dtype) + self.beta * self.m).tolist(), state
+    m = beta * last.m + g
+    return g + beta * m, Moments(m, m_before=last.m)
 
 
-@dataclass
-class Adagrad:
+def adagrad(g: Vector, last: Moments, eps: float) -> tuple[Vector, Moments]:
     """Duchi, Hazan and Singer (2011), "Adaptive subgradient methods for online learning"."""
-
-    objective: Objective
-    eps: float
-    v: Vector = 0
-
-    def __call__(self, point: Point, gradient: Point) -> tuple[Point, Squares]:
-        g, v_before = np.array(gradient, self.objective.dtype), self.v
-        self.v = v_before + g * g
-        return (g / (np.sqrt(self.v) + self.eps)).tolist(), Squares(v_before, self.v)
+    v = last.v + g * g
+    return g / (np.sqrt(v) + eps), Moments(v=v, v_before=last.v)
 
 
-@dataclass
-class RMSProp:
+def rmsprop(g: Vector, last: Moments, beta: float, eps: float) -> tuple[Vector, Moments]:
     """Tieleman and Hinton (2012), "Neural networks for machine learning", lecture 6."""
-
-    objective: Objective
-    beta: float
-    eps: float
-    v: Vector = 0
-
-    def __call__(self, point: Point, gradient: Point) -> tuple[Point, Squares]:
-        g, v_before = np.array(gradient, self.objective.dtype), self.v
-        self.v = self.beta * v_before + (1 - self.beta) * g * g
-        return (g / (np.sqrt(self.v) + self.eps)).tolist(), Squares(v_before, self.v)
+    v = beta * last.v + (1 - beta) * g * g
+    return g / (np.sqrt(v) + eps), Moments(v=v, v_before=last.v)
 
 
-@dataclass
-class Adam:
+def adam(g: Vector, last: Moments, beta: float, beta2: float, eps: float) -> tuple[Vector, Moments]:
     """Kingma and Ba (2015), "Adam: a method for stochastic optimization"."""
+    t = last.t + 1
+    m = beta * last.m + (1 - beta) * g
+    v = beta2 * last.v + (1 - beta2) * g * g
+    m_hat, v_hat = m / (1 - beta**t), v / (1 - beta2**t)
+    return m_hat / (np.sqrt(v_hat) + eps), Moments(m, v, last.m, last.v, m_hat, v_hat, t)
 
-    objective: Objective
-    beta: float
-    beta2: float
-    eps: float
-    t: int = 0
-    m: Vector = 0
-    v: Vector = 0
 
-    def __call__(self, point: Point, gradient: Point) -> tuple[Point, Moments]:
-        g, m_before, v_before = np.array(gradient, self.objective.dtype), self.m, self.v
-        self.t += 1
-        self.m = self.beta * m_before + (1 - self.beta) * g
-        self.v = self.beta2 * v_before + (1 - self.beta2) * g * g
-        m_hat, v_hat = self.m / (1 - self.beta**self.t), self.v / (1 - self.beta2**self.t)
-        state = Moments(self.t, m_before, self.m, v_before, self.v, m_hat, v_hat)
-        return (m_hat / (np.sqrt(v_hat) + self.eps)).tolist(), state
+def averaging(
+    rule: Callable[..., tuple[Vector, Moments]], objective: Objective, **constants: float
+) -> Direction:
+    """One of the rules above, with the moments that it carries from step to step."""
+    moments = Moments()
+
+    def direction(point: Point, gradient: Point) -> tuple[Point, Moments]:
+        nonlocal moments
+        d, moments = rule(np.array(gradient, objective.dtype), moments, **constants)
+        return d.tolist(), moments
+
+    return direction
 
 
 # Directions that learn the curvature from the gradients alone.
 #
 # With an exact search, either reaches the minimum of a quadratic in n variables in n steps.
-
-
-SquareArray = Any  # of floats, or of fractions
 
 
 class Conjugation(NamedTuple):

@@ -1,42 +1,21 @@
-"""The optimizers, one record each, and the settings of one run."""
+"""The optimizers: a recipe for each, the settings of one run, and how they are put together."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import partial
-from typing import NamedTuple, NoReturn, Self
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from gdcli.descent.directions import (
-    BFGS,
-    Adagrad,
-    Adam,
-    AlongSides,
-    AtSearchedRate,
-    AtSetRate,
-    Direction,
-    FletcherReeves,
-    Momentum,
-    Nesterov,
-    RMSProp,
-    steepest,
-)
+from gdcli.descent import directions
+from gdcli.descent.directions import Direction, along_sides, averaging, steepest
 from gdcli.descent.gradient_descent import Epoch, Move, Optimizer, step
 from gdcli.descent.newton import Newton, careful
-from gdcli.descent.objective import Objective, Point
+from gdcli.descent.objective import Point
 from gdcli.descent.problem import Problem
-from gdcli.descent.rates import (
-    Backtracking,
-    Constant,
-    Doubling,
-    ExactSearch,
-    Line,
-    Rate,
-    Schedule,
-    Search,
-)
+from gdcli.descent.rates import Constant, Doubling, Line, Pace, Rate, Search, pace_of
 from gdcli.descent.region import Region
 from gdcli.errors import UsageError, shorten
 
@@ -78,16 +57,14 @@ _OTHER_NAMES = {
 
 class Recipe(NamedTuple):
     direction: Callable[..., Direction]  # made from the objective and the constants
-    # What --lr auto stands for: a rate that solves the article's function, the exact search, or
-    # an optimizer that finds steps in its own way.
-    auto: "float | Search | Callable[[Problem, Settings], Optimizer]"
+    auto: Rate  # what --lr auto stands for. A number is one that solves the article's function
     constants: Mapping[str, float] = {}  # PyTorch's, with the customary momentum
     needs_all_rows: bool = False
 
     @property
     def usual_rate(self) -> float | None:
         """Of those that average past gradients. They need not go downhill, so search no line."""
-        return self.auto if isinstance(self.auto, float) else None
+        return self.auto.value if isinstance(self.auto, Constant) else None
 
     @property
     def is_adaptive(self) -> bool:
@@ -95,26 +72,20 @@ class Recipe(NamedTuple):
         return "eps" in self.constants
 
 
-def _doubling(problem: Problem, settings: "Settings") -> Optimizer:
-    if settings.batch:
-        return InCheckedBatches(problem, _batches(problem, settings))
-    return AtSearchedRate(problem, steepest, Doubling())
-
-
-def _damped(problem: Problem, _: "Settings") -> Optimizer:
-    return careful(problem, problem.objective.needs_corner_steps)
+def _averaged(rule: Callable[..., Any], rate: float, **constants: float) -> Recipe:
+    return Recipe(partial(averaging, rule), Constant(rate), constants)
 
 
 _RECIPES = {
-    Method.GD: Recipe(lambda _: steepest, _doubling),
-    Method.MOMENTUM: Recipe(Momentum, 0.05, {"beta": 0.9}),
-    Method.NESTEROV: Recipe(Nesterov, 0.05, {"beta": 0.9}),
-    Method.ADAGRAD: Recipe(Adagrad, 0.5, {"eps": 1e-10}),
-    Method.RMSPROP: Recipe(RMSProp, 0.01, {"beta": 0.99, "eps": 1e-8}),
-    Method.ADAM: Recipe(Adam, 0.1, {"beta": 0.9, "beta2": 0.999, "eps": 1e-8}),
-    Method.NEWTON: Recipe(Newton, _damped, needs_all_rows=True),
-    Method.CG: Recipe(FletcherReeves, Search.EXACT, needs_all_rows=True),
-    Method.BFGS: Recipe(BFGS, Search.EXACT, needs_all_rows=True),
+    Method.GD: Recipe(lambda _: steepest, Search.AUTO),
+    Method.MOMENTUM: _averaged(directions.momentum, 0.05, beta=0.9),
+    Method.NESTEROV: _averaged(directions.nesterov, 0.05, beta=0.9),
+    Method.ADAGRAD: _averaged(directions.adagrad, 0.5, eps=1e-10),
+    Method.RMSPROP: _averaged(directions.rmsprop, 0.01, beta=0.99, eps=1e-8),
+    Method.ADAM: _averaged(directions.adam, 0.1, beta=0.9, beta2=0.999, eps=1e-8),
+    Method.NEWTON: Recipe(Newton, Search.AUTO, needs_all_rows=True),
+    Method.CG: Recipe(directions.FletcherReeves, Search.EXACT, needs_all_rows=True),
+    Method.BFGS: Recipe(directions.BFGS, Search.EXACT, needs_all_rows=True),
     Method.COORDINATE: Recipe(lambda _: steepest, Search.EXACT, needs_all_rows=True),
 }
 BACKTRACKING = {"first_rate": 1.0, "armijo": 1e-4, "shrink": 0.5}
@@ -174,30 +145,28 @@ class Settings:
         return {**default_constants(self.optimizer, self.rate), **self.constants}
 
     @property
+    def meant_rate(self) -> Rate:
+        """With auto replaced by what it stands for."""
+        return self.optimizer.recipe.auto if self.rate is Search.AUTO else self.rate
+
+    @property
     def fixed_rate(self) -> float | None:
         """The rate, if it is the same number in every epoch."""
-        if isinstance(self.rate, Constant):
-            return self.rate.value
-        return self.optimizer.recipe.usual_rate if self.rate is Search.AUTO else None
+        return rate.value if isinstance(rate := self.meant_rate, Constant) else None
 
     @property
     def search(self) -> Search | None:
         """How each step is found by trying the function, unless the rate is known beforehand."""
-        recipe = self.optimizer.recipe
-        if recipe.usual_rate or not isinstance(self.rate, Search):
-            return None
-        return (
-            Search.EXACT if (self.rate, recipe.auto) == (Search.AUTO, Search.EXACT) else self.rate
-        )
-
-    @property
-    def is_damped_newton(self) -> bool:
-        return self.optimizer is Method.NEWTON and self.rate is Search.AUTO
+        return rate if isinstance(rate := self.meant_rate, Search) else None
 
     @property
     def only_descends(self) -> bool:
         """Whether each step is checked to go downhill, so that the rate is never to blame."""
         return self.search is not None
+
+    @property
+    def is_damped_newton(self) -> bool:
+        return self.optimizer is Method.NEWTON and self.rate is Search.AUTO
 
     @property
     def is_the_articles(self) -> bool:
@@ -208,53 +177,46 @@ class Settings:
         """The article's descent on all rows, which loses ground only if its rate is too large."""
         return self.is_the_articles and not self.batch
 
-    def with_rate(self, rate: float) -> Self:
-        return replace(self, rate=Constant(rate))
-
-    def automatic(self, optimizer: Method) -> Self:
-        """The same limits, for a method that finds its own steps on all rows."""
-        return type(self)(optimizer, Search.AUTO, self.epochs, self.tolerance, gtol=self.gtol)
-
-
-# Makes a direction into an optimizer, by giving it a way to choose its rate.
-Pace = Callable[[Direction], Optimizer]
-
 
 def make_optimizer(problem: Problem, settings: Settings) -> Optimizer:
-    if settings.rate is Search.AUTO and callable(own := settings.optimizer.recipe.auto):
-        return own(problem, settings)
-    return assemble(problem, settings, partial(_paced, problem, settings))
+    if settings.is_damped_newton:
+        return careful(problem, problem.objective.needs_corner_steps)
+    if settings.batch and settings.search:
+        return InCheckedBatches(Stepper(problem, steepest, 0), settings)
+    return assemble(problem, settings, lambda: pace_of(settings.meant_rate, settings.all_constants))
 
 
-def assemble(problem: Problem, settings: Settings, pace: Pace) -> Optimizer:
+def assemble(problem: Problem, settings: Settings, new_pace: Callable[[], Pace]) -> Optimizer:
+    """A method as the books have it, at a pace that may remember its last rate."""
     recipe = settings.optimizer.recipe
     if settings.optimizer is Method.COORDINATE:
-        return ByCoordinates(problem.objective, pace)
+        axes = (partial(_axis, place) for place in range(len(problem.start)))
+        return ByCoordinates([Stepper(problem, axis, new_pace()) for axis in axes])
     constants = settings.all_constants if recipe.constants else {}
     direction = recipe.direction(problem.objective, **constants)
     if settings.search and recipe.needs_all_rows and not problem.region.is_whole:
-        direction = AlongSides(problem.region, direction)
-    optimizer = pace(direction)
-    return InBatches(_batches(problem, settings), optimizer) if settings.batch else optimizer
+        direction = along_sides(problem.region, direction)
+    stepper = Stepper(problem, direction, new_pace())
+    return InBatches(stepper, settings) if settings.batch else stepper
 
 
-def _paced(problem: Problem, settings: Settings, direction: Direction) -> Optimizer:
-    if rate := settings.fixed_rate:
-        return AtSetRate(problem, direction, lambda _: rate)
-    if isinstance(settings.rate, Schedule):
-        return AtSetRate(problem, direction, settings.rate.rates())
-    if settings.search is Search.BACKTRACK:
-        return AtSearchedRate(problem, direction, Backtracking(**settings.all_constants))
-    return AtSearchedRate(problem, direction, ExactSearch())
+@dataclass
+class Stepper:
+    """Most optimizers are two choices that know nothing of each other: a direction, and a rate."""
 
+    problem: Problem
+    direction: Direction
+    pace: Pace
 
-def _batches(problem: Problem, settings: Settings) -> "Batches":
-    assert settings.batch
-    return Batches(problem.objective, settings.batch, settings.seed, settings.shuffle)
+    def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
+        direction, state = self.direction(point, gradient)
+        if not callable(self.pace):
+            return self.problem.move(point, self.pace, direction, state)
+        rate, search = self.pace(Line(self.problem, number, point, value, gradient, direction))
+        return self.problem.move(point, rate, direction, state, search)
 
 
 # Epochs made of many small steps: one for each batch of rows, or one for each variable.
-
 
 KEPT_STEPS = 12  # of an epoch, for the working
 KEPT_ROWS = 20  # of a batch
@@ -265,19 +227,21 @@ class Sweep(NamedTuple):
     rows: Sequence[Sequence[int]] = ()  # the first few of each of their batches
 
 
-class Batches:
+class InBatches:
     """Robbins and Monro (1951), "A stochastic approximation method"."""
 
-    def __init__(self, objective: Objective, size: int, seed: int, shuffle: bool) -> None:
-        self.objective, self._size = objective, size
-        self._order = np.random.default_rng(seed).permutation if shuffle else np.arange
+    def __init__(self, stepper: Stepper, settings: Settings) -> None:
+        self._stepper, self._objective = stepper, stepper.problem.objective
+        self._size = settings.batch or self._objective.rows
+        shuffled = np.random.default_rng(settings.seed).permutation
+        self._order = shuffled if settings.shuffle else np.arange
 
-    def take_pass(self, optimizer: Optimizer, number: int, point: Point) -> Move:
-        order, steps, batches = self._order(self.objective.rows), [], []
+    def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
+        order, steps, batches = self._order(self._objective.rows), [], []
         for count, first in enumerate(range(0, len(order), self._size), 1):
             rows = order[first : first + self._size]
-            value, *gradient = self.objective.evaluate_batch(point, rows)
-            last = _small_step(optimizer, number, count, point, value, gradient)
+            value, *gradient = self._objective.evaluate_batch(point, rows)
+            last = _small_step(self._stepper, number, count, point, value, gradient)
             point = last.next
             if count <= KEPT_STEPS:
                 steps.append(last)
@@ -285,56 +249,47 @@ class Batches:
         return Move(last.move.rate, (), Sweep(steps, batches), landing=point)
 
 
-class InBatches:
-    def __init__(self, batches: Batches, optimizer: Optimizer) -> None:
-        self._batches, self._optimizer = batches, optimizer
-
-    def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
-        return self._batches.take_pass(self._optimizer, number, point)
-
-
 class InCheckedBatches:
     """`--lr auto`: redo a pass at half the rate until the value on all rows falls."""
 
-    def __init__(self, problem: Problem, batches: Batches) -> None:
-        self._problem, self._batches, self._rates = problem, batches, Doubling()
+    def __init__(self, stepper: Stepper, settings: Settings) -> None:
+        self._stepper = stepper
+        self._batches, self._rates = InBatches(stepper, settings), Doubling()
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
-        objective = self._batches.objective
+        line = Line(self._stepper.problem, number, point, value, gradient, gradient)
         passes: list[Move] = []
 
-        def lowers_the_value(rate: float) -> bool:
-            plain = AtSetRate(self._problem, steepest, lambda _: rate)
-            passes.append(self._batches.take_pass(plain, number, point))
-            return objective.value(passes[-1].landing) <= value
+        def lowers_the_value(line: Line, rate: float) -> bool:
+            self._stepper.pace = rate
+            passes.append(self._batches.choose(number, point, value, gradient))
+            return line.objective.value(passes[-1].landing) <= value
 
-        line = Line(self._problem, point, value, gradient, gradient)
-        _, search = self._rates.search(line, lowers_the_value)
+        _, search = self._rates(line, lowers_the_value)
         return passes[-1]._replace(search=search)
 
 
+@dataclass
 class ByCoordinates:
     """Cyclic coordinate descent: each variable in turn, from where the one before it left off.
 
     Wright (2015), "Coordinate descent algorithms".
     """
 
-    def __init__(self, objective: Objective, along: Callable[[Direction], Optimizer]) -> None:
-        self._objective = objective
-        self._axes = [along(partial(_axis, n)) for n in range(len(objective.variables))]
+    axes: Sequence[Stepper]
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
         steps = []
-        for count, optimizer in enumerate(self._axes, 1):
+        for count, stepper in enumerate(self.axes, 1):
             if count > 1:
-                value, *gradient = self._objective.evaluate(*point)
+                value, *gradient = stepper.problem.objective.evaluate(*point)
                 if not all(map(math.isfinite, (value, *gradient))):
                     break
-            last = _small_step(optimizer, number, count, point, value, gradient)
-            point, move = last.next, last.move
+            last = _small_step(stepper, number, count, point, value, gradient)
+            point = last.next
             if count <= KEPT_STEPS:
                 steps.append(last)
-        rate = move.rate if move.search is None or len(point) == 1 else math.nan
+        rate = last.move.rate if last.move.search is None or len(point) == 1 else math.nan
         return Move(rate, (), Sweep(steps), landing=point)
 
 
@@ -343,8 +298,8 @@ def _axis(variable: int, point: Point, gradient: Point) -> tuple[Point, None]:
 
 
 def _small_step(
-    optimizer: Optimizer, number: int, count: int, point: Point, value: float, gradient: Point
+    stepper: Stepper, number: int, count: int, point: Point, value: float, gradient: Point
 ) -> Epoch:
-    move = optimizer.choose(number, point, value, gradient)
+    move = stepper.choose(number, point, value, gradient)
     following = move.landing or step(point, move.rate, move.direction)
     return Epoch(count, point, value, gradient, following, math.dist(point, following), move)

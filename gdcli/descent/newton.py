@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.directions import Safeguard, SquareArray, Vector, updated_inverse
 from gdcli.descent.gradient_descent import Epoch, Move, NoStepError, Optimizer, descend
-from gdcli.descent.objective import Objective, Point, size_of
+from gdcli.descent.objective import FIRST_STEP, Objective, Point, size_of
 from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import Quadratic, norm
 from gdcli.descent.region import Wall
@@ -58,7 +58,6 @@ def _require_regular(hessian: SquareArray, gradient: Point) -> None:
 # On an equation it is the method of Levenberg (1944) and Marquardt (1963), with the scaling and the
 # trust radius of Moré (1978), "The Levenberg-Marquardt algorithm: implementation and theory".
 
-
 # Shares of the fall that the parabola promised for a step.
 _ACCEPTABLE = 0.1
 _GOOD = 0.75  # the radius may grow
@@ -76,27 +75,16 @@ class Damped(NamedTuple):
     damping: float  # infinite where no step lowers the value
 
     @property
-    def is_turned(self) -> bool:
-        """Whether a negative curvature was taken as positive, so as to step downhill."""
-        return bool((self.model.resolved & (self.model.curvatures < 0)).any())
-
-    @property
     def safeguard(self) -> Safeguard | None:
         if self.damping:
             return Safeguard.STAYED if self.damping == math.inf else Safeguard.DAMPED
-        return Safeguard.TURNED if self.is_turned else None
+        # A negative curvature is taken as positive, so as to step downhill.
+        is_turned = (self.model.resolved & (self.model.curvatures < 0)).any()
+        return Safeguard.TURNED if is_turned else None
 
 
-class LinearPartSolved:
-    """In place of a failed first step, the parameters that enter linearly were solved for."""
-
-    safeguard = Safeguard.LINEAR
-
-
-class AlongEdge:
-    """The step kept to the walls that hold the point, or was stopped by one."""
-
-    safeguard = Safeguard.EDGE
+def _move_to(landing: Point, point: Point, state: object = None) -> Move:
+    return Move(1.0, np.subtract(point, landing).tolist(), state, landing=landing)
 
 
 class DampedNewton:
@@ -114,23 +102,20 @@ class DampedNewton:
         face = problem.region.face(point, gradient)
         model = face.restrict(objective.quadratic(point, self._scale), point)
         self._scale = model.scale
-        radius = norm(model.scale * self._reach) or _first_radius(model, point)
-        radius = min(radius, _LARGEST_RADIUS)
-        may_tip = number > 1 and not problem.region.is_whole  # walls often lead onto a ridge
         size, level = norm(model.scale * np.maximum(np.abs(point), 1)), model
+        radius = min(norm(model.scale * self._reach) or _first_radius(model, size), _LARGEST_RADIUS)
+        may_tip = number > 1 and not problem.region.is_whole  # walls often lead onto a ridge
         rounding = _ROUNDINGS * float(np.finfo(objective.dtype).eps) * abs(value)
         while radius > 0:
-            model = level.tipped(_FIRST_STEP * min(radius, size)) if may_tip else level
+            model = level.tipped(FIRST_STEP * min(radius, size)) if may_tip else level
             along_axes, damping = model.downhill(radius)
             step, promised = model.unscale(along_axes), model.gain(along_axes)
             free = (point + step).astype(objective.dtype).tolist()
             following = self._landing(free, face.held, model.scale)
             gained, length = value - objective.value(following), norm(along_axes)
             move = Move(1.0, (-step).tolist(), Damped(model, damping), landing=following)
-            if face.held or following != free:
-                move = Move(
-                    1.0, np.subtract(point, following).tolist(), AlongEdge(), None, following
-                )
+            if face.held or following != free:  # it kept to the walls, or was stopped by one
+                move = _move_to(following, point, Safeguard.EDGE)
             if abs(promised) <= rounding or free == list(point):
                 self._reach = _DYING_AWAY * step
                 if gained >= 0 and following != list(point):
@@ -144,14 +129,14 @@ class DampedNewton:
                 grows = gained > _GOOD * promised
                 self._reach = step * (max(radius / length, _RADIUS_FACTOR) if grows else 1)
                 return move
+            # In place of a failed first step, the parameters that enter linearly are solved for.
             guess, may_guess = objective.first_guess(point) if may_guess else None, False
             if guess and objective.value(guess := problem.place(guess)) < value / 2:
                 self._scale = 0.0
-                direction = np.subtract(point, guess).tolist()
-                return Move(1.0, direction, LinearPartSolved(), landing=guess)
+                return _move_to(guess, point, Safeguard.LINEAR)
             radius = min(length, radius) / _RADIUS_FACTOR if math.isfinite(length) else 0
         self._scale = self._reach = 0.0  # old scales may be hiding a way on, so start afresh
-        return Move(1.0, [0.0] * len(point), Damped(model, math.inf), landing=point)
+        return _move_to(point, point, Damped(model, math.inf))
 
     def _landing(self, target: Point, held: list[Wall], scale: Floats) -> Point:
         """A side of the box where the slope is infinite is no place to stop, unless it holds."""
@@ -159,17 +144,12 @@ class DampedNewton:
         on_side = problem.place(target, held, scale)
         if (inside := problem.off_the_sides(on_side)) is on_side:
             return on_side
-        moves = np.subtract(inside, on_side)
-        is_held = (
-            problem.has_slope(inside)
-            and (moves * problem.objective.evaluate(*inside)[1:] >= 0).all()
-        )
-        return inside if is_held else [math.nan] * len(target)
+        rises = np.subtract(inside, on_side) * problem.objective.evaluate(*inside)[1:] >= 0
+        return inside if problem.has_slope(inside) and rises.all() else [math.nan] * len(target)
 
 
-def _first_radius(model: Quadratic, point: Point) -> float:
-    reach = norm(model.scale * np.maximum(np.abs(point), 1))
-    return max(reach, norm(model.to_stationary()) if model.is_bowl else 0)
+def _first_radius(model: Quadratic, size: float) -> float:
+    return max(size, norm(model.to_stationary()) if model.is_bowl else 0)
 
 
 # BFGS, for functions with corners.
@@ -177,8 +157,6 @@ def _first_radius(model: Quadratic, point: Point) -> float:
 # Second derivatives are blind to a corner, but the jump in the gradient across it is not.
 # Lewis and Overton (2013), "Nonsmooth optimization via quasi-Newton methods".
 
-
-_FIRST_STEP = 0.1  # as a share of the start's size
 _MOST_TRIALS = 64  # halvings enough to use up a float's digits
 # These two are text, so that each reads exactly as a float and as a decimal.
 _EASING = "0.9"  # the usual share
@@ -229,12 +207,10 @@ class BehindFence:
         following = self._lower_than(value)
         if not following:  # begin again, with a fence that suits this place
             fenced = self._problem.fenced(point)
-            self._epochs = descend(
-                fenced.objective, AcrossCorners(fenced), nudged(point), sys.maxsize, 0
-            )
+            optimizer = AcrossCorners(fenced)
+            self._epochs = descend(fenced.objective, optimizer, nudged(point), sys.maxsize, 0)
             following = self._lower_than(value) or point
-        following = self._on_the_walls(following, math.dist(point, following))
-        return Move(1.0, np.subtract(point, following).tolist(), landing=following)
+        return _move_to(self._on_the_walls(following, math.dist(point, following)), point)
 
     def _on_the_walls(self, point: Point, reach: float) -> Point:
         """Steps only ever close in on a corner of the fence, so try the walls that push."""
@@ -263,11 +239,9 @@ class AcrossCorners:
         if self._strides is None:
             self._axes = axes = even_axes(self._problem.objective, point)
             first_move = norm(axes @ (axes.T @ gradient))
-            inverse = np.eye(len(point)) * (_FIRST_STEP * size_of(point) / (first_move or 1))
-            start = Spot(point, value, axes.T @ gradient)
-            self._strides = bfgs(
-                start, inverse, self._advance, _EASING, lambda n, _: n < _MOST_TRIALS
-            )
+            inverse = np.eye(len(point)) * (FIRST_STEP * size_of(point) / (first_move or 1))
+            search = WolfeSearch(self._advance, _EASING, lambda trials, _: trials < _MOST_TRIALS)
+            self._strides = bfgs(Spot(point, value, axes.T @ gradient), inverse, search)
         end, rate, direction, _ = next(self._strides)
         return Move(rate, (-self._axes @ direction).tolist(), landing=end.place)
 
@@ -295,46 +269,45 @@ class Stride(NamedTuple):
     has_eased: bool  # the slope at its end. Before a wall it never does
 
 
-def bfgs(
-    here: Spot,
-    inverse: SquareArray,
-    advance: Callable[[Spot, Any, Vector], Spot],
-    easing: str,
-    may_go_on: Callable[[int, Any], bool],
-    is_allowed: Callable[[Spot], bool] = lambda _: True,
-) -> Iterator[Stride]:
-    """Strides for ever, each by a weak Wolfe search: far enough down, to where the slope has eased.
+@dataclass
+class WolfeSearch:
+    """For a step that goes far enough down, and ends where the slope has eased."""
 
-    `easing` is the share of the slope that may be left. `may_go_on` is told a search's trials so
-    far, and the length still in doubt. A search also ends at a spot that is not allowed.
-    """
-    number = type(here.value)
-    while True:
-        direction = -np.array([*map(number, inverse @ here.gradient.astype(inverse.dtype))])
+    advance: Callable[[Spot, Any, Vector], Spot]  # from a spot, at a rate, along a direction
+    easing: str  # the share of the slope that may be left
+    may_go_on: Callable[[int, Any], bool]  # after so many trials, with such a length in doubt
+    is_allowed: Callable[[Spot], bool] = lambda _: True  # a search ends at a spot that is not
+
+    def __call__(self, here: Spot, direction: Vector) -> Stride:
+        number = type(here.value)
+        fall, easing = number(_WOLFE_FALL), number(self.easing)
         slope, length = number(direction @ here.gradient), max(map(abs, direction))
-        short, long, rate = Stride(here, number(0), direction, False), number("inf"), number(1)
-        for trials in count(1):
-            if not (
-                -number("inf") < slope < 0 and may_go_on(trials - 1, (long - short.rate) * length)
-            ):
-                break
-            there = advance(here, rate, direction)
-            if not there.value < here.value + number(_WOLFE_FALL) * rate * slope:
+        endless, rate, trials = number("inf"), number(1), 0
+        short, long = Stride(here, number(0), direction, False), endless
+        while -endless < slope < 0 and self.may_go_on(trials, (long - short.rate) * length):
+            there, trials = self.advance(here, rate, direction), trials + 1
+            if not there.value < here.value + fall * rate * slope:
                 long = rate
+            elif direction @ there.gradient < easing * slope and self.is_allowed(there):
+                short = Stride(there, rate, direction, has_eased=False)
             else:
-                is_steep = direction @ there.gradient < number(easing) * slope and is_allowed(there)
-                short = Stride(there, rate, direction, not is_steep)
-                if short.has_eased:
-                    break
+                return Stride(there, rate, direction, has_eased=True)
             factor = 2 if trials <= _CAREFUL_TRIALS else _LEAP_FACTOR
-            if long == number("inf"):
+            if long == endless:
                 rate = factor * short.rate
             else:
                 rate = (short.rate + long) / 2 if short.rate else long / factor
-        yield short
-        if short.has_eased:
-            changes = short.rate * direction, short.end.gradient - here.gradient
+        return short
+
+
+def bfgs(here: Spot, inverse: SquareArray, search: WolfeSearch) -> Iterator[Stride]:
+    """Strides for ever, from a first estimate of the Hessian's inverse."""
+    while True:
+        uphill = inverse @ here.gradient.astype(inverse.dtype)
+        yield (stride := search(here, -np.array([*map(type(here.value), uphill)])))
+        if stride.has_eased:
+            changes = stride.rate * stride.direction, stride.end.gradient - here.gradient
             inverse = updated_inverse(inverse, *(each.astype(inverse.dtype) for each in changes))
         else:  # go further next time
-            inverse = inverse * max(short.rate, 1)
-        here = short.end
+            inverse = inverse * max(stride.rate, 1)
+        here = stride.end

@@ -33,6 +33,10 @@ _POLE_GROWTH = 10  # the zero is a pole if the value at it is this many times la
 _FAR_FROM_ZERO = 1e4  # a column's distance from 0, as a multiple of its spread
 # Work, where one operation on Python's floats is 1.
 _ARRAY_COST, _ROW_COST, _VARIABLE_COST, _CALL_COST = 20, 1 / 30, 5, 50
+# Lengths, as shares of a point's size.
+DUST = 1e-9  # enough to make it another float, and too little to make it another place
+SAME_VALLEY = 0.01  # a run's minimum is never further from the true one
+FIRST_STEP = 0.1  # of a method that finds its own steps, so that it stays in its valley
 
 
 def size_of(point: Point) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 from gdcli.data.columns import Floats, Integers
 from gdcli.descent.given import Bound, Start, points_around, read_constraints, region_of
 from gdcli.descent.gradient_descent import Move, NoStepError, step
-from gdcli.descent.objective import DType, Objective, Point, size_of
+from gdcli.descent.objective import DUST, DType, Objective, Point, size_of
 from gdcli.descent.quadratic import norm
 from gdcli.descent.region import Constraint, Region, Wall, hair
 from gdcli.errors import ExpressionError, UsageError
@@ -34,7 +34,6 @@ from gdcli.expression.tree import (
 MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size
 # A slope is as good as 0 if, over the start's own size, it changes the value by this share.
 _NO_SLOPE = 1e-13
-_DUST = 1e-9  # a share of a point's size, and of its value
 _BALANCED = 1e-6  # the share of a gradient that multipliers may leave unexplained
 _FENCE = 10  # how many times steeper than the function a penalty is
 
@@ -113,27 +112,24 @@ class Problem:
         return self.region.project(target, held, scale)
 
     def step(self, point: Point, rate: float, direction: Point) -> Point:
-        """The article's step, projected onto the region."""
-        return self.place(self._free_step(point, rate, direction))
+        """The article's step, in the objective's arithmetic. It has yet to be placed."""
+        if self.objective.dtype is not np.float32:
+            return step(point, rate, direction)
+        # One float32 factor makes NumPy round each operation to float32.
+        return list(map(float, step(point, cast(float, np.float32(rate)), direction)))
 
     def move(
         self, point: Point, rate: float, direction: Point, state: object, search: object = None
     ) -> Move:
         if self.region.is_whole and self.objective.dtype is not np.float32:
             return Move(rate, direction, state, search)  # for the article's loop to take
-        free = self._free_step(point, rate, direction)
+        free = self.step(point, rate, direction)
         landing = self.place(free)
         if landing == free or not math.isfinite(sum(free)):
             return Move(rate, direction, state, search, free)
         if math.isnan(sum(landing)):
             raise NoStepError("The step leaves the region, and no way back into it was found.")
         return Move(rate, direction, state, search, landing, beyond=free)
-
-    def _free_step(self, point: Point, rate: float, direction: Point) -> Point:
-        if self.objective.dtype is not np.float32:
-            return step(point, rate, direction)
-        # One float32 factor makes NumPy round each operation to float32.
-        return list(map(float, step(point, cast(float, np.float32(rate)), direction)))
 
     def has_slope(self, point: Point) -> bool:
         """Whether the value and the gradient are finite."""
@@ -152,17 +148,15 @@ class Problem:
         Floats only ever close in on a corner, and leave 1e-17 or 1e-320. A parameter that is tiny
         because its column is huge changes the loss, and so is kept.
         """
-        objective, swept = self.objective, list(point)
-        corners = [(wall.side.place, wall.side.limit) for wall in self.region.walls if wall.side]
+        objective, region, swept = self.objective, self.region, list(point)
+        corners = [(wall.side.place, wall.side.limit) for wall in region.walls if wall.side]
         if objective.rows and objective.has_corners:
             corners += [(place, 0.0) for place in range(len(point))]
-        reach = _DUST * size_of(point)
+        reach = DUST * size_of(point)
         for place, corner in corners:
             if 0 < abs(swept[place] - corner) < reach:
                 value, trial = objective.value(point), [*swept[:place], corner, *swept[place + 1 :]]
-                if objective.value(trial) <= value + _DUST * abs(value) and self.region.allows(
-                    trial
-                ):
+                if objective.value(trial) <= value + DUST * abs(value) and region.allows(trial):
                     swept = trial
         return tuple(swept)
 

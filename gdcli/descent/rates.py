@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -13,7 +13,7 @@ import numpy as np
 
 from gdcli.descent.given import split_list
 from gdcli.descent.gradient_descent import NoStepError
-from gdcli.descent.objective import Objective, Point, size_of
+from gdcli.descent.objective import FIRST_STEP, Objective, Point, size_of
 from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import EPSILON
 from gdcli.errors import UsageError, shorten
@@ -118,14 +118,17 @@ def _fault(rate: float) -> str:
 
 
 class Line(NamedTuple):
+    """That a step is about to follow."""
+
     problem: Problem
+    number: int  # of the epoch
     point: Point
     value: float
     gradient: Point
     direction: Point
 
     def at(self, rate: float) -> Point:
-        return self.problem.step(self.point, rate, self.direction)
+        return self.problem.place(self.problem.step(self.point, rate, self.direction))
 
     @property
     def objective(self) -> Objective:
@@ -157,14 +160,25 @@ class Line(NamedTuple):
             )
 
 
-# Gives the rate to step at, and the figures that show how it was found.
-LineSearch = Callable[[Line], tuple[float, object]]
+Found = tuple[float, object]  # a rate, and the figures that show how it was found
+Pace = float | Callable[[Line], Found]  # the rate of every step, or what finds each
+
+
+def pace_of(rate: Rate, constants: Mapping[str, float]) -> Pace:
+    """For one run."""
+    if isinstance(rate, Constant):
+        return rate.value
+    if isinstance(rate, Schedule):
+        rate_at = rate.rates()
+        return lambda line: (rate_at(line.number), None)
+    if rate is Search.BACKTRACK:
+        return lambda line: _backtrack(line, **constants)
+    return ExactSearch() if rate is Search.EXACT else Doubling()
 
 
 # `--lr backtrack`: from the same rate each epoch, shrink the rate until the value falls enough.
 #
 # Armijo (1966), "Minimization of functions having Lipschitz continuous first partial derivatives".
-
 
 _MOST_TRIALS = 10_000
 _KEPT_TRIALS = 40
@@ -181,71 +195,32 @@ class Attempts(NamedTuple):
     tried: int
 
 
-@dataclass(frozen=True)
-class Backtracking:
-    armijo: float
-    shrink: float
-    first_rate: float
-
-    def __call__(self, line: Line) -> tuple[float, Attempts]:
-        line.require_downhill()
-        rate = self.first_rate
-        kept: list[Attempt] = []
-        for tried in range(1, _MOST_TRIALS + 1):
-            value = line.objective.value(following := line.at(rate))
-            bound = line.value - self.armijo * line.promise(rate, following)
-            kept[_KEPT_TRIALS:] = [Attempt(rate, value, bound)]
-            if value <= bound:
-                return rate, Attempts(kept, tried)
-            rate *= self.shrink
-        raise NoStepError(
-            f"None of the {_MOST_TRIALS:,} rates that backtracking tried meets Armijo's condition."
-        )
+def _backtrack(line: Line, first_rate: float, armijo: float, shrink: float) -> Found:
+    line.require_downhill()
+    rate, kept = first_rate, list[Attempt]()
+    for tried in range(1, _MOST_TRIALS + 1):
+        value = line.objective.value(following := line.at(rate))
+        bound = line.value - armijo * line.promise(rate, following)
+        kept[_KEPT_TRIALS:] = [Attempt(rate, value, bound)]
+        if value <= bound:
+            return rate, Attempts(kept, tried)
+        rate *= shrink
+    raise NoStepError(
+        f"None of the {_MOST_TRIALS:,} rates that backtracking tried meets Armijo's condition."
+    )
 
 
 # `--lr auto` for plain descent: try twice the last rate, and halve it until f falls enough.
 #
 # Rates are powers of two, which are easy to check by hand.
 
-
 # Of the fall that the slope promises. Near a half, a step never goes far past the valley's floor.
 _ENOUGH = 0.45
 _LARGEST_RATE = 2.0**1000  # doubling it does not overflow
-_FIRST_STEP = 0.1  # as a share of the start's size
 
 
 class Halving(NamedTuple):
     first_rate: float
-
-
-class Doubling:
-    def __init__(self) -> None:
-        self._rate = 0.0
-
-    def __call__(self, line: Line) -> tuple[float, Halving]:
-        return self.search(line, lambda rate: _falls_enough(line, rate))
-
-    def search(self, line: Line, accepts: Callable[[float], bool]) -> tuple[float, Halving]:
-        rate = first = min(2 * self._rate, _LARGEST_RATE) or _first_rate(line)
-        while not accepts(rate) and rate:
-            rate /= 2
-        self._rate = rate
-        return rate, Halving(first)
-
-
-def _first_rate(line: Line) -> float:
-    """Small against both the start and the curvature, so that the run stays in its valley."""
-    size = math.hypot(*line.gradient)
-    if not 0 < size < math.inf:
-        return 1.0
-    unit = np.divide(line.gradient, size)
-    curvature = abs(float(unit @ line.objective.hessian(line.point) @ unit))
-    rate = min(_FIRST_STEP * size_of(line.point) / size, _LARGEST_RATE)
-    return _power_of_two_below(1 / curvature if 1 < rate * curvature < math.inf else rate)
-
-
-def _power_of_two_below(number: float) -> float:
-    return math.ldexp(0.5, math.frexp(number)[1])
 
 
 def _falls_enough(line: Line, rate: float) -> bool:
@@ -263,11 +238,37 @@ def _falls_enough(line: Line, rate: float) -> bool:
     return enough and not objective.jumps_a_pole(line.point, following)
 
 
+@dataclass
+class Doubling:
+    last_rate: float = 0.0
+
+    def __call__(self, line: Line, accepts: Callable[[Line, float], bool] = _falls_enough) -> Found:
+        rate = first = min(2 * self.last_rate, _LARGEST_RATE) or _first_rate(line)
+        while not accepts(line, rate) and rate:
+            rate /= 2
+        self.last_rate = rate
+        return rate, Halving(first)
+
+
+def _first_rate(line: Line) -> float:
+    """Small against both the start and the curvature, so that the run stays in its valley."""
+    size = math.hypot(*line.gradient)
+    if not 0 < size < math.inf:
+        return 1.0
+    unit = np.divide(line.gradient, size)
+    curvature = abs(float(unit @ line.objective.hessian(line.point) @ unit))
+    rate = min(FIRST_STEP * size_of(line.point) / size, _LARGEST_RATE)
+    return _power_of_two_below(1 / curvature if 1 < rate * curvature < math.inf else rate)
+
+
+def _power_of_two_below(number: float) -> float:
+    return math.ldexp(0.5, math.frexp(number)[1])
+
+
 # `--lr exact`: the first minimum along the direction.
 #
 # Curry (1944), "The method of steepest descent for non-linear minimization problems". The search
 # walks out in strides short enough to hide no valley, until the slope turns, and closes in on that.
-
 
 _FIRST_STRIDE = 1e-3  # as a share of the start's size
 _NEXT_STRIDE = 1 / 16  # in later epochs, as a share of the last rate
@@ -287,29 +288,24 @@ class Probe(NamedTuple):
     slope: float  # per unit of length travelled
 
 
-class SlopeVanishes:
-    """Marks a rate as the solution of φ'(α) = 0."""
-
-
+@dataclass
 class ExactSearch:
-    def __init__(self) -> None:
-        self._rate = 0.0
+    last_rate: float = 0.0
 
-    def __call__(self, line: Line) -> tuple[float, SlopeVanishes]:
+    def __call__(self, line: Line) -> Found:
         line.require_downhill()
         open_part = line.problem.region.along_sides(line.point, line.direction)
         if not (length := math.hypot(*open_part)):
-            return 0.0, SlopeVanishes()
+            return 0.0, Search.EXACT
         first_stride = _FIRST_STRIDE * size_of(line.point) / length
-        stride = min(_NEXT_STRIDE * self._rate or first_stride, _FAR)
-        self._rate = _Walk(line, length).first_minimum(stride)
-        return self._rate, SlopeVanishes()
+        stride = min(_NEXT_STRIDE * self.last_rate or first_stride, _FAR)
+        self.last_rate = _Walk(line, length).first_minimum(stride)
+        return self.last_rate, Search.EXACT
 
 
 class _Walk:
     def __init__(self, line: Line, length: float) -> None:
         self._line, self._length = line, length
-        self._coarseness = line.objective.coarseness
         self._has_corners = line.objective.has_corners or not line.problem.region.is_whole
 
     def first_minimum(self, stride: float) -> float:
@@ -374,7 +370,7 @@ class _Walk:
 
     def _close_in(self, low: Probe, high: Probe) -> Probe:
         """Follow the secant of the slope, which is exact on a parabola. If it is slow, bisect."""
-        resolution, is_slow = 2 * EPSILON * self._coarseness * high.rate, False
+        resolution, is_slow = 2 * EPSILON * self._line.objective.coarseness * high.rate, False
         while (width := high.rate - low.rate) > 2 * resolution > 0:
             share = 0.5 if is_slow or not high.slope else low.slope / (low.slope - high.slope)
             middle = self._probe(low.rate + min(max(share * width, resolution), width - resolution))
@@ -385,7 +381,7 @@ class _Walk:
         return high if abs(high.slope) < abs(low.slope) else low
 
     def _rounding(self, rate: float) -> float:
-        return self._coarseness * self._line.objective.rounding(self._line.at(rate))
+        return self._line.objective.coarseness * self._line.objective.rounding(self._line.at(rate))
 
     def _no_minimum(self, last: Probe, is_blocked: bool) -> NoStepError:
         size = max(abs(last.value), last.rate, *map(abs, self._line.at(last.rate)))

@@ -26,7 +26,6 @@ from gdcli.descent.verdict.landmarks import landmark_near
 # In the article it always does. But momentum takes short steps at every turn, and a line search
 # takes them in any narrow valley, so the other methods stop only where the gradient vanishes.
 
-
 # After n checks have failed, n² / this many are skipped. At a corner a check costs far more.
 _SMOOTH_PATIENCE = 64
 _KINKED_PATIENCE = 4
@@ -82,7 +81,7 @@ class StopRule:
 # What is kept for the verdict, so that memory does not grow with the epochs.
 _RECENT_EPOCHS = 500
 _RECENT_NUMBERS = 100_000
-_MANY_VARIABLES = 10  # beyond which a matrix for each epoch would add up
+MAX_TRACED_VARIABLES = 10  # beyond which their figures for each epoch would add up
 
 
 @dataclass
@@ -124,7 +123,7 @@ class Run:
         problem, settings = self.problem, self.settings
         kept = min(_RECENT_EPOCHS, _RECENT_NUMBERS // len(problem.start))
         recent: deque[Epoch] = deque(maxlen=kept)
-        is_wide = len(problem.start) > _MANY_VARIABLES
+        is_wide = len(problem.start) > MAX_TRACED_VARIABLES
         rule, optimizer = StopRule(problem, settings, recent), make_optimizer(problem, settings)
         most = settings.most_epochs * problem.starts_inside
         epochs = descend(
@@ -156,8 +155,6 @@ def negated(epoch: Epoch) -> Epoch:
 
 # A whole run held compactly, for the table, the working and the pictures.
 
-
-MAX_TRACED_VARIABLES = 10
 _FIGURES = 4  # the value, the slope, the error and the rate come before the vectors
 
 
@@ -176,8 +173,9 @@ class Trace:
     def add(self, epoch: Epoch) -> None:
         if epoch.number <= self.explained:
             self.first.append(epoch)
-        projected = Safeguard.PROJECTED if epoch.move.beyond else None
-        if safeguard := getattr(epoch.move.state, "safeguard", projected):
+        state, projected = epoch.move.state, Safeguard.PROJECTED if epoch.move.beyond else None
+        named = getattr(state, "safeguard", projected)
+        if safeguard := state if isinstance(state, Safeguard) else named:
             self.safeguards[epoch.number] = safeguard
         slope = epoch.gradient[0] if self.width == 1 else math.hypot(*epoch.gradient)
         self._numbers.extend((epoch.value, slope, epoch.error, epoch.move.rate))

@@ -8,19 +8,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from gdcli.data.columns import Integers
-from gdcli.descent.directions import AtSearchedRate, AtSetRate, Direction
-from gdcli.descent.gradient_descent import Epoch, NoStepError, Optimizer, descend
+from gdcli.descent.gradient_descent import Epoch, NoStepError, descend
 from gdcli.descent.methods import assemble
-from gdcli.descent.objective import Objective, Point
+from gdcli.descent.objective import DUST, Objective, Point
 from gdcli.descent.problem import Problem
-from gdcli.descent.rates import Backtracking, ExactSearch, Line, Search, SlopeVanishes
-from gdcli.descent.run import Run, Trace
+from gdcli.descent.rates import ExactSearch, Found, Line, Pace, Search, pace_of
+from gdcli.descent.run import MAX_TRACED_VARIABLES, Run, Trace
 from gdcli.expression.derivative import gradient, plus, times
 from gdcli.expression.program import evaluate
 from gdcli.expression.rational import (
@@ -44,9 +43,7 @@ from gdcli.expression.tree import (
 
 # A problem's objective, evaluated in fractions.
 
-
-MOST_ROWS = 200
-MOST_VARIABLES = 10
+_MOST_ROWS = 200
 _HIGHEST_DEGREE = 12  # of a polynomial worth writing out
 
 ExactPoint = Sequence[Any]
@@ -60,7 +57,7 @@ class RationalObjective:
     def __init__(self, problem: Problem) -> None:
         formula = problem.formula
         self.variables, self.rows = formula.variables, problem.objective.rows
-        if self.rows > MOST_ROWS or len(self.variables) > MOST_VARIABLES:
+        if self.rows > _MOST_ROWS or len(self.variables) > MAX_TRACED_VARIABLES:
             raise NotRationalError
         self._tree = apply("neg", formula.tree) if problem.maximize else formula.tree
         self._gradient = gradient(self._tree, self.variables)
@@ -201,9 +198,7 @@ def _per_row(problem: Problem, node: Node, point: Point, rows: Integers) -> Any:
 #
 # The loop and the optimizers are the run's own. Only the kind of number differs.
 
-
-MOST_EPOCHS = 100
-_AGREEMENT = 1e-9  # with the floats, as a share of the point's size
+_MOST_EPOCHS = 100
 _GUESSED_DENOMINATOR = 10**5  # for a rate that is known only as a float, and is then checked
 
 
@@ -219,7 +214,7 @@ def exact_epochs(run: Run, trace: Trace) -> list[Epoch]:
             # A damped step, or a tie that rounding broke, takes the run another way.
             before, after = path[epoch.number - 1 : epoch.number + 1]
             size = math.hypot(*before, *after, *path[0])
-            if math.dist(epoch.next, after) > _AGREEMENT * size:
+            if math.dist(epoch.next, after) > DUST * size:
                 break
             epochs.append(epoch._replace(error=_exact_length(epoch)))
     return epochs
@@ -228,43 +223,38 @@ def exact_epochs(run: Run, trace: Trace) -> list[Epoch]:
 def _replayed(run: Run, trace: Trace) -> Iterator[Epoch]:
     if run.settings.optimizer.recipe.is_adaptive:  # their square roots are no fractions
         raise NotRationalError
-    objective, rates = cast(Objective, RationalObjective(run.problem)), trace.rates
-    region = run.problem.region
-    lows, highs = (
-        tuple(_exact(x) if math.isfinite(x) else x for x in ends)
-        for ends in (region.lows, region.highs)
-    )
-    problem = replace(
-        run.problem, objective=objective, region=replace(region, lows=lows, highs=highs)
-    )
+    region, rates = run.problem.region, trace.rates
+    lows, highs = (tuple(map(_exact, ends)) for ends in (region.lows, region.highs))
+    objective = cast(Objective, RationalObjective(run.problem))
+    region = replace(region, lows=lows, highs=highs)
+    problem = replace(run.problem, objective=objective, region=region)
     constants = {name: _exact(value) for name, value in run.settings.all_constants.items()}
     settings = replace(run.settings, constants=constants)
 
-    def pace(direction: Direction) -> Optimizer:
+    def new_pace() -> Pace:
         if settings.search is Search.BACKTRACK:
-            return AtSearchedRate(problem, direction, Backtracking(**constants))
+            return pace_of(Search.BACKTRACK, constants)
         if settings.search is Search.EXACT:
-            return AtSearchedRate(problem, direction, lambda line: _exact_rate(run, line))
-        return AtSetRate(problem, direction, lambda number: _exact(rates.item(number - 1)))
+            return partial(_exact_rate, run.problem)
+        return lambda line: (_exact(rates.item(line.number - 1)), None)
 
-    start = list(map(_exact, run.problem.start))
-    optimizer = assemble(problem, settings, pace)
-    return descend(objective, optimizer, start, min(len(trace), MOST_EPOCHS), tolerance=0)
+    optimizer, start = assemble(problem, settings, new_pace), [*map(_exact, problem.start)]
+    return descend(objective, optimizer, start, min(len(trace), _MOST_EPOCHS), tolerance=0)
 
 
-def _exact_rate(run: Run, line: Line) -> tuple[Any, SlopeVanishes]:
+def _exact_rate(in_floats: Problem, line: Line) -> Found:
     """A fraction beside the floats' rate at which the slope is exactly 0."""
     if not any(line.direction):
-        return Fraction(0), SlopeVanishes()
+        return _exact(0), Search.EXACT
     point, gradient, direction = ([*map(float, v)] for v in (line.point, *line[-2:]))
-    near, _ = ExactSearch()(Line(run.problem, point, float(line.value), gradient, direction))
-    d = np.array(line.direction, object)
+    rounded = Line(in_floats, line.number, point, float(line.value), gradient, direction)
+    near, d = ExactSearch()(rounded)[0], np.array(line.direction, object)
     curvature = d @ line.objective.hessian(line.point) @ d
     on_a_parabola = [line.fall / curvature] if curvature else []
     for rate in (*on_a_parabola, _exact(near).limit_denominator(_GUESSED_DENOMINATOR)):
         slope = d @ line.objective.evaluate(*line.at(rate))[1:]
-        if slope == 0 and math.isclose(rate, near, rel_tol=_AGREEMENT):
-            return rate, SlopeVanishes()
+        if slope == 0 and math.isclose(rate, near, rel_tol=DUST):
+            return rate, Search.EXACT
     raise NotRationalError
 
 
@@ -276,4 +266,4 @@ def _exact_length(epoch: Epoch) -> Any:
 
 def _exact(number: float) -> Any:
     """The optimizers are annotated for floats, and work alike on fractions."""
-    return as_fraction(number)
+    return as_fraction(number) if math.isfinite(number) else number

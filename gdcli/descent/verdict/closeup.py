@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.newton import Spot, bfgs, even_axes
+from gdcli.descent.newton import Spot, WolfeSearch, bfgs, even_axes
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.expression.derivative import exact_gradient
@@ -295,8 +295,8 @@ def _settle(terrain: _Terrain, here: Spot, is_allowed: Callable[[Spot], bool]) -
     if not is_allowed(here):
         return here, False
     finest = terrain.shortest_step * terrain.ring
-    strides = bfgs(here, inverse, terrain.advance, _EASING, lambda _, gap: gap > finest, is_allowed)
-    for there, _, _, has_eased in strides:
+    search = WolfeSearch(terrain.advance, _EASING, lambda _, gap: gap > finest, is_allowed)
+    for there, _, _, has_eased in bfgs(here, inverse, search):
         steps.append(_length(there.place - here.place))
         if not has_eased or (len(steps) > size and max(steps[-size - 1 :]) < terrain.shortest_step):
             return there, is_allowed(there)

@@ -17,6 +17,7 @@ from gdcli.descent.lowest.lookout import Lookout, Standing
 from gdcli.descent.methods import DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method, Settings
 from gdcli.descent.objective import Point, size_of
 from gdcli.descent.problem import Multiplier
+from gdcli.descent.rates import Constant
 from gdcli.descent.run import Run, Trace
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.landmarks import landmark_near, look_downhill, separates_classes
@@ -311,7 +312,7 @@ def _with_remedies(found: Diagnosis) -> Diagnosis:
 
     steady: dict[float, float] = {}  # the value that each steady rate reached
     for rate in _rates(found.run, _minimum(ahead), too_fast):
-        trial = attempt(usual.with_rate(rate))
+        trial = attempt(replace(usual, rate=Constant(rate)))
         if trial.verdict is Verdict.MINIMUM:
             return replace(found, cure=trial.run)
         if trial.verdict not in _TOO_FAST and trial.value < objective.value(problem.start):
@@ -324,7 +325,8 @@ def _with_remedies(found: Diagnosis) -> Diagnosis:
     epochs = min(epochs, max(_FEWEST_EPOCHS, int(_NEWTON_WORK / len(problem.start) ** 3)))
     methods = [Method.NEWTON] if failed.optimizer is Method.NEWTON else [Method.GD, Method.NEWTON]
     for method in methods:
-        if (other := usual.automatic(method)) != replace(usual, seed=other.seed):
+        other = Settings(method, epochs=usual.epochs, tolerance=usual.tolerance, gtol=usual.gtol)
+        if other != replace(usual, seed=other.seed):
             trial = attempt(replace(other, epochs=epochs))
             if trial.verdict is Verdict.MINIMUM:
                 return replace(found, cure=trial.run)

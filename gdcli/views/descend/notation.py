@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Amount, Floats
-from gdcli.descent.directions import Moments, Safeguard, Velocity
+from gdcli.descent.directions import Moments, Safeguard
 from gdcli.descent.run import MAX_TRACED_VARIABLES
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
@@ -49,7 +49,7 @@ def dust_of(outcome: Diagnosis) -> set[float]:
     objective, memories = outcome.run.problem.precise, [e.move.state for e in trace.first]
     columns = [
         *trace.path.T,
-        *np.transpose([m.m for m in memories if isinstance(m, Velocity | Moments)]),
+        *np.transpose([m.m for m in memories if isinstance(m, Moments) and np.ndim(m.m)]),
     ]
     if not objective.may_hide_a_slope:
         columns += [

@@ -13,7 +13,7 @@ from gdcli.descent.methods import KEPT_STEPS, Sweep
 from gdcli.descent.newton import Curvature, Damped
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Problem
-from gdcli.descent.rates import Attempts, Halving, Schedule, SlopeVanishes
+from gdcli.descent.rates import Attempts, Halving, Schedule, Search
 from gdcli.descent.run import negated
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.descent.worksheet import exact_value, line_formulas, line_polynomial, row_terms
@@ -184,7 +184,7 @@ def search_blocks(problem: Problem, step: Epoch, sign: int, write: Notation) -> 
     """`step` is in terms of the objective, which is minimised. φ is `sign` times that."""
     if isinstance(step.move.search, Attempts):
         yield from _backtracking(problem, step, step.move.search, sign, write)
-    elif isinstance(step.move.search, SlopeVanishes) and any(step.move.direction):
+    elif step.move.search is Search.EXACT and any(step.move.direction):
         exact, decimal = write.rate(step.move.rate), write.rate(float(step.move.rate))
         equals = "=" if Fraction(decimal.text) == step.move.rate else "≈"
         solution = maths(
