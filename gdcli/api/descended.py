@@ -12,8 +12,7 @@ from gdcli.descent.run import Trace
 from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.fitting.judgement import quality_of, remarks_of
-from gdcli.views.descend.constraints import constraint_records
-from gdcli.views.descend.records import descent_records
+from gdcli.views.descend.records import constraint_records, descent_records
 from gdcli.views.descend.report import report_blocks, result_lines
 from gdcli.views.descend.verdicts import verdict_message
 from gdcli.views.output import Style, report_lines

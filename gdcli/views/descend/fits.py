@@ -1,7 +1,7 @@
 """The fits of several groups as one table, and `gdcli show` for a saved fit."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from functools import partial
 from typing import NamedTuple
 
@@ -16,20 +16,18 @@ from gdcli.fitting.groups import Groups
 from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.fitting.quality import FitQuality
 from gdcli.predict.fitted import caveats
-from gdcli.views.descend.constraints import region_facts
 from gdcli.views.descend.quality import (
     chi_squared_doubts,
     doubts,
     figure,
     parameter_blocks,
-    parameter_table,
-    quality_facts,
+    parameter_rows,
     quality_record,
     scaling_blocks,
     sum_name,
 )
 from gdcli.views.descend.records import result_record
-from gdcli.views.descend.report import formula_facts, report_blocks
+from gdcli.views.descend.report import formula_facts, region_facts, report_blocks
 from gdcli.views.descend.verdicts import (
     edge_message,
     search_message,
@@ -40,18 +38,19 @@ from gdcli.views.document import (
     Block,
     Cell,
     Conclusion,
+    Fact,
     Facts,
     Heading,
     Paragraph,
     ReportTable,
     text_lines,
 )
-from gdcli.views.maths import maths, tree
+from gdcli.views.maths import equation, tree
 from gdcli.views.records import Record, Records, csv_line
-from gdcli.views.text import Maths, brief
+from gdcli.views.text import LARGEST_PLAIN, brief
 
 _MOST_REMARKS = 20  # groups
-_SUMS = ("residual_sum", "degrees_of_freedom", "aic")
+_KEYS = ("parameter", "value", "standard_error", "lower", "upper")
 
 
 class _Line(NamedTuple):
@@ -70,11 +69,6 @@ def _lines(groups: Groups) -> Iterator[_Line]:
         yield _Line(label, end.run.problem.objective.rows, point, quality, end.verdict)
 
 
-def _saved_lines(fits: Fits) -> Iterator[_Line]:
-    for label, fit in fits.equations.items():
-        yield _Line(label, fit.quality.rows, _point(fit), fit.quality)
-
-
 def group_blocks(groups: Groups, precision: int) -> Iterator[Block]:
     outcomes, formula = groups.outcomes, groups.formula
     grouping = _grouping_fact(groups.column, outcomes, groups.shared)
@@ -88,8 +82,7 @@ def group_blocks(groups: Groups, precision: int) -> Iterator[Block]:
     yield from [Heading("The groups")] * bool(explained)
     yield _group_table(groups.column, formula.variables, [*_lines(groups)], precision)
     if (whole := _whole(groups)) and (quality := quality_of(whole)) and whole.point:
-        yield parameter_table(whole.point, quality, groups.shared, precision)
-        yield Facts(quality_facts(quality, precision))
+        yield from parameter_blocks(whole.point, quality, precision, only=groups.shared)
     elif groups.has_answer and (sums := _sums(groups)):
         yield Facts([("AIC of all groups", figure(sums["aic"], precision))])
     yield from _remark_blocks(dict(_remarks(groups, precision)))
@@ -123,8 +116,11 @@ def _sums(groups: Groups) -> Record:
     ends = [whole] if whole else [each for each in groups.outcomes.values() if each.has_answer]
     if not (qualities := [*filter(None, map(quality_of, ends))]):
         return {}
-    figures = ((each.residual_sum, each.spare_rows, each.aic) for each in qualities)
-    sums = dict(zip(_SUMS, map(sum, zip(*figures, strict=True)), strict=True))
+    sums = {
+        "residual_sum": sum(each.residual_sum for each in qualities),
+        "degrees_of_freedom": sum(each.spare_rows for each in qualities),
+        "aic": sum(each.aic for each in qualities),
+    }
     return sums | ({"chi_squared": sums["residual_sum"]} if qualities[0].has_known_errors else {})
 
 
@@ -151,9 +147,9 @@ def _remark_blocks(remarks: Mapping[str, str]) -> Iterator[Block]:
         yield Paragraph(f"--format json has the remarks on {plural(more, 'more group')}.")
 
 
-def _grouping_fact(column: str, labels: Iterable[str], shared: Sequence[str]) -> tuple[str, str]:
+def _grouping_fact(column: str, labels: Sized, shared: Sequence[str]) -> Fact:
     sharing = f", which share {listing(shared)}" * bool(shared)
-    return "Groups", f"{plural(len([*labels]), 'value')} of {column}{sharing}"
+    return "Groups", f"{plural(len(labels), 'value')} of {column}{sharing}"
 
 
 def _group_table(
@@ -176,7 +172,7 @@ def _group_table(
 
 def _digits(value: float, count: int) -> str:
     """Significant ones, since the table is wide. A whole number keeps all of its own."""
-    if not 0 < abs(value) < 1e12:
+    if not 0 < abs(value) < LARGEST_PLAIN:
         return figure(value, count)
     return f"{value:.0f}" if abs(value) >= 10**count - 1 else f"{value:.{max(count, 1)}g}"
 
@@ -194,7 +190,7 @@ def group_records(groups: Groups) -> Records:
         """A row for each parameter of each group."""
         yield csv_line(["group", *_KEYS, "rows", "verdict"])
         for line in _lines(groups):
-            for row in _parameter_rows(names, line):
+            for row in parameter_rows(names, line.point or [math.nan] * len(names), line.quality):
                 yield _csv_row([line.label, *row, line.rows, line.verdict])
 
     items = (
@@ -221,17 +217,6 @@ def group_records(groups: Groups) -> Records:
     )
 
 
-_KEYS = ("parameter", "value", "standard_error", "lower", "upper")
-
-
-def _parameter_rows(names: Sequence[str], line: _Line) -> Iterator[tuple[Cell, ...]]:
-    point, quality = line.point or [math.nan] * len(names), line.quality
-    errors = quality.standard_errors if quality else [math.nan] * len(point)
-    intervals = quality.intervals(point) if quality else {}
-    for name, value, error in zip(names, point, errors, strict=True):
-        yield name, value, error, *(intervals.get(name) or (math.nan, math.nan))
-
-
 def _csv_row(cells: Iterable[object]) -> str:
     return csv_line(None if isinstance(x, float) and math.isnan(x) else x for x in cells)
 
@@ -242,14 +227,13 @@ def _csv_row(cells: Iterable[object]) -> str:
 def fit_blocks(fits: Fits, precision: int) -> Iterator[Block]:
     fit, equations = fits.first, fits.equations
     rows = sum(each.quality.rows for each in equations.values())
-    facts: list[tuple[str, str | Maths]] = [
-        ("Equation", maths("{} = {}", tree(fit.left), tree(fit.right))),
+    facts: list[Fact] = [
+        ("Equation", equation(tree(fit.left), tree(fit.right))),
         ("Fitted", f"to {plural(rows, 'row')}, by {fit.loss.method}"),
     ]
     if fit.weighting:
-        facts.append(
-            ("Error" if fit.weighting.is_absolute else "Weight", tree(fit.weighting.formula))
-        )
+        label = "Error" if fit.weighting.is_absolute else "Weight"
+        facts.append((label, tree(fit.weighting.formula)))
     facts += [("Penalty", tree(fit.penalty))] if fit.penalty else []
     facts += [_grouping_fact(fits.by, equations, fit.quality.shared)] if fits.by else []
     yield Facts(facts)
@@ -262,7 +246,8 @@ def fit_blocks(fits: Fits, precision: int) -> Iterator[Block]:
         if (text := " ".join(doubts(each.quality, each.remarks, "line", precision)))
     }
     if fits.by:
-        yield _group_table(fits.by, list(fit.parameters), [*_saved_lines(fits)], precision)
+        lines = [_Line(x, f.quality.rows, _point(f), f.quality) for x, f in equations.items()]
+        yield _group_table(fits.by, list(fit.parameters), lines, precision)
         yield from _remark_blocks(remarks)
     else:
         yield from parameter_blocks(_point(fit), fit.quality, precision)
@@ -292,9 +277,9 @@ def _column_table(fits: Fits, precision: int) -> ReportTable:
 def fit_records(fits: Fits) -> Records:
     keys = [*["group"] * bool(fits.by), *_KEYS]
     rows: list[Sequence[Cell]] = [
-        [*[line.label] * bool(fits.by), *row]
-        for line in _saved_lines(fits)
-        for row in _parameter_rows(list(fits.first.parameters), line)
+        [*[label] * bool(fits.by), *row]
+        for label, fit in fits.equations.items()
+        for row in parameter_rows(list(fit.parameters), _point(fit), fit.quality)
     ]
     return Records(
         "parameters",

@@ -1,17 +1,26 @@
-"""The working for the lowest point: a polynomial's algebra, and how the proof went."""
+"""The working for the lowest point: its algebra, its proof, and its Lagrange conditions."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+
+import numpy as np
 
 from gdcli.descent.problem import Problem
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.algebra import Analysis, Omission, Real, Stationary, analyse
-from gdcli.expression.tree import Node
-from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, function_name, slope_name
+from gdcli.expression.derivative import times, total
+from gdcli.expression.tidy import tidy_gradient
+from gdcli.expression.tree import ZERO, Node, apply, symbol
+from gdcli.views.descend.notation import (
+    MOST_SHOWN_VARIABLES,
+    Notation,
+    function_name,
+    slope_lines,
+)
 from gdcli.views.document import Block, Cell, Formulas, Heading, Paragraph, ReportTable
-from gdcli.views.maths import as_on_paper, joined, maths, name, number, tree
+from gdcli.views.maths import as_on_paper, equation, joined, maths, name, number, tree
 from gdcli.views.records import Record
 from gdcli.views.text import Maths
 
@@ -32,21 +41,16 @@ _TESTS = {  # by the number of variables: the leading minors' names, and the rul
     ),
 }
 _MOST_ROUNDS = 12  # in the table of a proof
+_MOST_MULTIPLIERS = 12
 
 
 def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:
-    variables, derivatives, analysis = (
-        problem.formula.variables,
-        problem.derivatives,
-        _analysis(problem),
-    )
+    variables, analysis = problem.formula.variables, _analysis(problem)
+    derivatives = problem.derivatives
     if isinstance(analysis, Analysis) and isinstance(analysis.derivatives, list):
         derivatives = analysis.derivatives
     yield Heading("The derivative" if len(variables) == 1 else "The gradient")
-    shown = enumerate(derivatives[:MOST_SHOWN_VARIABLES])
-    yield Formulas(
-        [maths("{} = {}", slope_name(variables, i), as_on_paper(slope)) for i, slope in shown]
-    )
+    yield Formulas(slope_lines(variables, map(as_on_paper, derivatives[:MOST_SHOWN_VARIABLES])))
     if len(variables) > MOST_SHOWN_VARIABLES:
         yield Paragraph(f"The working shows the first {MOST_SHOWN_VARIABLES} variables.")
     if isinstance(analysis, Omission):
@@ -60,25 +64,18 @@ def algebra_blocks(problem: Problem, precision: int) -> Iterator[Block]:
 
 def algebra_record(problem: Problem) -> Record:
     """Null where the report has none."""
-    analysis, record = _analysis(problem), dict.fromkeys(("critical_points", "boundary_points"))
+
+    def listed(points: Sequence[Stationary] | Omission) -> list[Record] | None:
+        return None if isinstance(points, Omission) else list(map(point_record, points))
+
+    def point_record(each: Stationary) -> Record:
+        point = {v: x.value for v, x in zip(problem.formula.variables, each.point, strict=True)}
+        return {"point": point, "value": each.value.value, "kind": each.kind}
+
+    analysis, inside, boundary = _analysis(problem), None, None
     if isinstance(analysis, Analysis) and problem.region.is_box:
-        for key, points in zip(record, (analysis.stationary, analysis.boundary), strict=True):
-            record[key] = (
-                None
-                if isinstance(points, Omission)
-                else [
-                    {
-                        "point": {
-                            v: x.value
-                            for v, x in zip(problem.formula.variables, each.point, strict=True)
-                        },
-                        "value": each.value.value,
-                        "kind": each.kind,
-                    }
-                    for each in points
-                ]
-            )
-    return record
+        inside, boundary = listed(analysis.stationary), listed(analysis.boundary)
+    return {"critical_points": inside, "boundary_points": boundary}
 
 
 def _analysis(problem: Problem) -> Analysis | Omission | None:
@@ -98,7 +95,7 @@ def _factors_and_roots(
         yield _left_out("The factors", analysis.factors)
     elif analysis.factors:
         yield Heading("The factors")
-        yield Formulas([maths("{} = {}", function_name(variables), as_on_paper(analysis.factors))])
+        yield Formulas([equation(function_name(variables), as_on_paper(analysis.factors))])
     if analysis.roots is None:
         return
     yield Heading("The roots")
@@ -125,7 +122,7 @@ def _critical_points(
         yield Paragraph(f"Where the {slope} is zero{' within the bounds' * (not is_whole)}:")
         slopes = [as_on_paper(slope) for slope in derivatives]
         if len(variables) > 1:
-            slopes = [maths("{} = {}", slope_name(variables, i), s) for i, s in enumerate(slopes)]
+            slopes = slope_lines(variables, slopes)
         lines = (_critical_line(point, variables, is_whole, precision) for point in points)
         yield Formulas([*(maths("{} = 0", slope) for slope in slopes), *lines])
         yield from _second_derivative_test(points, variables)
@@ -178,13 +175,8 @@ def _candidates(analysis: Analysis, problem: Problem) -> Iterator[Block]:
         + ("or at an end." if is_interval else "at a corner, or where an edge is level.")
     )
     rows: list[list[Cell]] = [
-        [
-            places.get(each.kind, "inside"),
-            *(x.value for x in each.point),
-            value,
-            extremes.get(value, ""),
-        ]
-        for each, value in zip(found.values(), values, strict=True)
+        [places.get(each.kind, "inside"), *(x.value for x in each.point), f, extremes.get(f, "")]
+        for each, f in zip(found.values(), values, strict=True)
     ]
     yield ReportTable.of(["Where", *variables, "f", "value"], rows)
 
@@ -221,16 +213,73 @@ def proof_blocks(outcome: Diagnosis) -> Iterator[Block]:
     last = len(rounds) - 1
     shown = sorted({round(last * place / (_MOST_ROUNDS - 1)) for place in range(_MOST_ROUNDS)})
     rows: list[list[Cell]] = [
-        [
-            place + 1,
-            each.examined,
-            each.left,
-            sign * each.bound,
-            sign * each.best,
-            f"{each.gap:.1e}",
-        ]
-        for place, each in enumerate(rounds)
-        if place in shown
+        [n + 1, each.examined, each.left, sign * each.bound, sign * each.best, f"{each.gap:.1e}"]
+        for n, each in enumerate(rounds)
+        if n in shown
     ]
     headers = ["Round", "boxes", "left", "proved bound", "best value", "gap"]
     yield ReportTable.of(headers, rows, right_aligned=["gap"])
+
+
+def condition_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
+    """Lagrange's equation where the run ended, and for inequalities its KKT form."""
+    problem, multipliers, landmark = outcome.run.problem, outcome.multipliers, outcome.landmark
+    variables = problem.formula.variables
+    if not (landmark and outcome.verdict is landmark.kind and multipliers):
+        return
+    if len(variables) > MOST_SHOWN_VARIABLES or len(multipliers) > _MOST_MULTIPLIERS:
+        yield Paragraph("The conditions are left out: there are too many to write down.")
+        return
+    write = Notation(outcome, precision)
+    letters = [f"λ{n}" if len(multipliers) > 1 else "λ" for n in range(1, len(multipliers) + 1)]
+    yield Heading("The Lagrange conditions")
+    yield Paragraph(
+        "Each constraint has a multiplier λ, which is 0 unless the constraint is active. "
+        "It is what the best value gains when the constraint's right side grows by 1."
+    )
+    slopes = [tidy_gradient(each.constraint.gap, variables) for each in multipliers]
+    sums = (total(map(times, row, map(symbol, letters))) for row in zip(*slopes, strict=True))
+    equations = slope_lines(
+        variables, map(as_on_paper, problem.derivatives), map(as_on_paper, sums)
+    )
+    yield Formulas([maths("∇f = Σ λ ∇(left - right)"), *equations])
+    if any(math.isnan(each.value) for each in multipliers):
+        yield Paragraph("No multipliers meet them here, as can happen at a corner or a cusp.")
+        return
+    pulls = [
+        (each.value, wall.sign * wall.normal(landmark.point))
+        for each, wall in zip(multipliers, problem.region.walls, strict=True)
+        if each.value
+    ]
+    gradient = sum((value * normal for value, normal in pulls), np.zeros(len(variables)))
+    terms = [
+        maths("{} × {}", write.operand(x), write.factor(normal.tolist())) for x, normal in pulls
+    ]
+    balance = equation(maths("∇f"), write.vector(gradient), *[joined(" + ", terms)] * bool(terms))
+
+    def assigned(names: Sequence[str], values: Iterable[float]) -> Maths:
+        return joined(",  ", map(equation, map(name, names), map(write.number, values)))
+
+    found = assigned(letters, (each.value for each in multipliers))
+    yield Paragraph("Where the run ended:")
+    yield Formulas([assigned(variables, landmark.point), balance, found])
+    if any(each.constraint.relation != "=" for each in multipliers):
+        yield from _kkt_blocks(outcome, landmark.point, write)
+
+
+def _kkt_blocks(outcome: Diagnosis, point: Sequence[float], write: Notation) -> Iterator[Block]:
+    problem = outcome.run.problem
+    yield Heading("The KKT conditions")
+    yield Paragraph(
+        "Write each constraint as g ≤ 0 or g = 0. An inequality needs μ ≥ 0, and μ g = 0."
+    )
+    lines = [maths("∇f = Σ μ ∇g" if problem.maximize else "∇f + Σ μ ∇g = 0")]
+    pairs = zip(outcome.multipliers, problem.region.walls, strict=True)
+    for count, (each, wall) in enumerate(pairs, 1):
+        sides = [each.constraint.left, each.constraint.right][:: wall.sign]
+        excess = sides[0] if sides[1] is ZERO else apply("-", *sides)
+        excess = apply("neg", sides[1]) if sides[0] is ZERO else excess
+        figures = 0.0 if each.is_active else wall.excess(point), each.force
+        template = f"g{count} = {{}} = {{}},  μ{count} = {{}}"
+        lines.append(maths(template, as_on_paper(excess), *map(write.number, figures)))
+    yield Formulas(lines)

@@ -1,37 +1,58 @@
 """How a descent's symbols and figures are written."""
 
-import math
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from fractions import Fraction
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Amount, Floats
+from gdcli.data.columns import Amount
 from gdcli.descent.directions import Moments, Safeguard
-from gdcli.descent.run import MAX_TRACED_VARIABLES
+from gdcli.descent.objective import Point
 from gdcli.descent.verdict.diagnosis import Diagnosis
-from gdcli.errors import plural
+from gdcli.errors import listing
 from gdcli.expression.rational import is_readable
-from gdcli.views.document import Block, Cell, Matrix, Paragraph, ReportTable, cell_text
-from gdcli.views.maths import joined, maths, matrix, name, number, operand
-from gdcli.views.text import SMALL, Maths
+from gdcli.views.document import Cell, Matrix
+from gdcli.views.maths import equation, joined, maths, matrix, name, number, operand
+from gdcli.views.text import DEFAULT_PRECISION, SMALL, Maths, brief
 
 MOST_SHOWN_VARIABLES = 6
+_MOST_NAMED = 10  # variables, in a sentence
 _SPARE_DIGITS = 2
 _SUDDEN_FALL, _LARGEST_DUST = 1e-14, 1e-11
 _SETTING_DIGITS = 10  # a rate or a constant that was typed is shown whole
+
+SAFEGUARDS = {
+    Safeguard.DAMPED: "the full step could not be trusted, so a shorter one was taken",
+    Safeguard.TURNED: "a curvature had the wrong sign, which was turned",
+    Safeguard.LINEAR: "the full step failed, so only the linear parameters were solved for",
+    Safeguard.STAYED: "no step gains anything, so the point stays",
+    Safeguard.RESTARTED: "the formula's direction led the wrong way, so the gradient's was taken",
+    Safeguard.SKIPPED: "y·s was not positive, so the estimate of the curvature was kept",
+    Safeguard.PROJECTED: "the step left the region, so its nearest point was taken",
+    Safeguard.EDGE: "the step went to the edge of the region, or along it",
+}
 
 
 def function_name(variables: Sequence[str]) -> Maths:
     if len(variables) > MOST_SHOWN_VARIABLES:
         return maths("f")
-    return maths("f({})", joined(", ", [name(variable) for variable in variables]))
+    return maths("f({})", joined(", ", map(name, variables)))
 
 
 def slope_name(variables: Sequence[str], index: int) -> Maths:
     return maths("f'({})" if len(variables) == 1 else "∂f/∂{}", name(variables[index]))
+
+
+def slope_lines(variables: Sequence[str], *sides: Iterable[Maths]) -> list[Maths]:
+    """∂f/∂x = ... for the first variables. Each of the `sides` has a part for each of those."""
+    lines = enumerate(zip(*sides, strict=True))
+    return [equation(slope_name(variables, index), *parts) for index, parts in lines]
+
+
+def point_text(variables: Sequence[str], point: Point, precision: int = DEFAULT_PRECISION) -> str:
+    pairs = zip(variables, point, strict=True)
+    return listing([f"{name} = {brief(x, precision)}" for name, x in pairs], _MOST_NAMED)
 
 
 def readable(value: Amount) -> Amount:
@@ -46,18 +67,12 @@ def dust_of(outcome: Diagnosis) -> set[float]:
     tails may truly fall like that, so there only the points are looked at.
     """
     trace = outcome.trace
-    objective, memories = outcome.run.problem.precise, [e.move.state for e in trace.first]
-    columns = [
-        *trace.path.T,
-        *np.transpose([m.m for m in memories if isinstance(m, Moments) and np.ndim(m.m)]),
-    ]
-    if not objective.may_hide_a_slope:
-        columns += [
-            np.append(trace.values, outcome.value),
-            *trace.gradients.T,
-            trace.slopes,
-            trace.errors,
-        ]
+    memories = (epoch.move.state for epoch in trace.first)
+    momenta = np.transpose([x.m for x in memories if isinstance(x, Moments) and np.ndim(x.m)])
+    columns = [*trace.path.T, *momenta]
+    if not outcome.run.problem.precise.may_hide_a_slope:
+        values = np.append(trace.values, outcome.value)
+        columns += [values, *trace.gradients.T, trace.slopes, trace.errors]
     moves = ((x, d) for e in trace.first for x, d in zip(e.point, e.move.direction, strict=False))
     dust = {abs(d) for x, d in moves if abs(d) < min(_SUDDEN_FALL * abs(x), _LARGEST_DUST)}
     for sizes in map(np.abs, columns):
@@ -68,10 +83,9 @@ def dust_of(outcome: Diagnosis) -> set[float]:
 
 
 class Notation:
-    def __init__(
-        self, variables: Sequence[str], precision: int, dust: Container[float] = ()
-    ) -> None:
-        self.variables, self.precision, self._dust = variables, precision, dust
+    def __init__(self, outcome: Diagnosis, precision: int, dust: Container[float] = ()) -> None:
+        self.variables = variables = outcome.run.problem.formula.variables
+        self.precision, self._dust = precision, dust
         self.shown = range(min(len(variables), MOST_SHOWN_VARIABLES))
         self.shows_all = len(variables) <= MOST_SHOWN_VARIABLES
 
@@ -92,6 +106,10 @@ class Notation:
         parts = [self.number(value) for value in values]
         return parts[0] if len(parts) == 1 else maths("({})", joined(", ", parts))
 
+    def factor(self, values: Sequence[Amount]) -> Maths:
+        """A vector beside an operator."""
+        return self.vector(values) if len(values) > 1 else self.operand(values[0])
+
     def matrix(self, symbol: str, rows: Iterable[Iterable[Amount]]) -> Matrix:
         return Matrix(matrix(maths(symbol), [list(map(self.number, row)) for row in rows]))
 
@@ -104,107 +122,11 @@ class Notation:
 
     def entry(self, symbol: str, index: int) -> Maths:
         """One variable's entry of a vector, such as g_x. With one variable it is just g."""
-        vector, variable = maths(symbol), name(self.variables[index])
         if len(self.variables) == 1:
-            return vector
-        return maths("{}_{}", vector, variable)
-
-
-# The table of a run's epochs.
-
-
-# Characters, within which the gradient's components get columns: for two variables, and for more.
-_NARROW, _WIDE = 80, 92
-_MEASURED_ROWS = 50  # from all over the table
-_GAP = 2
-
-SAFEGUARDS = {
-    Safeguard.DAMPED: "the full step could not be trusted, so a shorter one was taken",
-    Safeguard.TURNED: "a curvature had the wrong sign, which was turned",
-    Safeguard.LINEAR: "the full step failed, so only the linear parameters were solved for",
-    Safeguard.STAYED: "no step gains anything, so the point stays",
-    Safeguard.RESTARTED: "the formula's direction led the wrong way, so the gradient's was taken",
-    Safeguard.SKIPPED: "y·s was not positive, so the estimate of the curvature was kept",
-    Safeguard.PROJECTED: "the step left the region, so its nearest point was taken",
-    Safeguard.EDGE: "the step went to the edge of the region, or along it",
-}
-
-
-class _Column(NamedTuple):
-    header: str
-    cell: Callable[[int], Cell]
-
-
-def epoch_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
-    if not len(trace := outcome.trace):
-        return
-    variables = outcome.run.problem.formula.variables
-    columns = _columns(outcome, precision)
-    yield ReportTable(
-        [column.header for column in columns],
-        len(trace),
-        lambda index: [column.cell(index) for column in columns],
-        right_aligned=["rate"],
-    )
-    if len(variables) > MAX_TRACED_VARIABLES:
-        yield Paragraph(f"--format csv has all {len(variables):,} variables.")
-    if used := dict.fromkeys(trace.safeguards.values()):
-        yield Paragraph(" ".join(f"{word.capitalize()}: {SAFEGUARDS[word]}." for word in used))
-    if trace.exact is not None and len(trace.exact) < len(trace):
-        yield Paragraph(_end_of_fractions(len(trace.exact)))
-
-
-def _columns(outcome: Diagnosis, precision: int) -> list[_Column]:
-    variables, settings = outcome.run.problem.formula.variables, outcome.run.settings
-    trace = outcome.trace
-    path, exact, dust = trace.path, trace.exact or [], list(dust_of(outcome))
-
-    def figures(header: str, decimals: Floats, fractions: Iterable[Amount] = ()) -> _Column:
-        first, rest = (
-            list(map(readable, fractions)),
-            np.where(np.isin(np.abs(decimals), dust), 0, decimals),
-        )
-        return _Column(header, lambda n: first[n] if n < len(first) else rest.item(n))
-
-    shown = list(enumerate(variables)) if len(variables) <= MAX_TRACED_VARIABLES else []
-    points = [figures(x, path[:, n], (e.point[n] for e in exact)) for n, x in shown]
-    slopes = [
-        figures(f"∂f/∂{x}", trace.gradients[:, n], (e.gradient[n] for e in exact)) for n, x in shown
-    ]
-    values = figures("f", trace.values, (e.value for e in exact))
-    ending = [figures("error", trace.errors, (e.error for e in exact))]
-    if not (settings.fixed_rate or settings.is_damped_newton or math.isnan(trace.rates[0])):
-        rates = figures("rate", trace.rates, (e.move.rate for e in exact))
-        ending.append(_Column("rate", lambda n: rate_cell(rates.cell(n))))
-    if trace.safeguards:
-        ending.append(_Column("step", lambda n: trace.safeguards.get(n + 1, "")))
-    number = _Column("Epoch", lambda n: n + 1)
-    if len(variables) == 1:
-        x = variables[0]
-        named = [values._replace(header=f"f({x})"), slopes[0]._replace(header=f"f'({x})")]
-        following = figures(f"next {x}", path[1:, 0], (e.next[0] for e in exact))
-        return [number, *points, *named, following, *ending]
-    length = figures("|∇f|", trace.slopes, (math.hypot(*e.gradient) for e in exact))
-    # The gradient's length can be worked out from its components, so it gives way first.
-    choices = [[*slopes, length], *[slopes] * (len(variables) <= 3 and not settings.gtol), [length]]
-    rows = {*range(0, len(trace), 1 + len(trace) // _MEASURED_ROWS), len(trace) - 1}
-    for gradient in choices:
-        columns = [number, *points, values, *gradient, *ending]
-        texts = ([c.header, *(cell_text(c.cell(n), precision) for n in rows)] for c in columns)
-        width = sum(max(map(len, column)) + _GAP for column in texts) - _GAP
-        if gradient and width <= (_NARROW if len(variables) == 2 else _WIDE):
-            break
-    return columns
+            return maths(symbol)
+        return maths("{}_{}", maths(symbol), name(self.variables[index]))
 
 
 def rate_cell(rate: Cell) -> Cell:
     """Rates span many powers of ten, so they keep their digits whatever the precision."""
     return rate if isinstance(rate, Fraction) else f"{rate:.6g}"
-
-
-def _end_of_fractions(exact: int) -> str:
-    extent = f"Only the first {plural(exact, 'epoch')}" if exact else "No epoch"
-    return (
-        f"{extent} can be shown in fractions. They need a small problem, "
-        "and steps that are rational and short enough to read."
-    )

@@ -25,29 +25,31 @@ def scaling_blocks(formula: Formula) -> Iterator[Block]:
         yield ReportTable.of(["Column", "mean", "sd"], rows)
 
 
+def parameter_rows(
+    names: Sequence[str], point: Sequence[float], quality: FitQuality | None
+) -> Iterator[tuple[str, float, float, float, float]]:
+    """Each one's name, value, standard error and interval. NaN is what is not known."""
+    errors = quality.standard_errors if quality else [math.nan] * len(point)
+    intervals = quality.intervals(point) if quality else {}
+    for name, value, error in zip(names, point, errors, strict=True):
+        yield name, value, error, *(intervals.get(name) or (math.nan, math.nan))
+
+
 def parameter_blocks(
-    point: Sequence[float], quality: FitQuality, precision: int
+    point: Sequence[float], quality: FitQuality, precision: int, only: Sequence[str] = ()
 ) -> Iterator[Block]:
-    yield parameter_table(point, quality, quality.parameters, precision)
-    yield Facts(quality_facts(quality, precision))
+    headers = ["Parameter", "value", "standard error"]
+    headers += [f"{LEVEL:.0%} from", "to"] * any(quality.intervals(point).values())
+    rows = (
+        [name, figure(value, precision + 2), *(figure(x, precision) for x in spread)]
+        for name, value, *spread in parameter_rows(quality.parameters, point, quality)
+        if name in only or not only
+    )
+    yield ReportTable.of(headers, (row[: len(headers)] for row in rows), right_aligned=headers[1:])
+    yield Facts(_quality_facts(quality, precision))
 
 
-def parameter_table(
-    point: Sequence[float], quality: FitQuality, names: Sequence[str], precision: int
-) -> ReportTable:
-    intervals, cells = quality.intervals(point), []
-    for name, x, error in zip(quality.parameters, point, quality.standard_errors, strict=True):
-        ends = (figure(end, precision) for end in intervals[name] or [math.nan] * 2)
-        cells += [[name, figure(x, precision + 2), figure(error, precision), *ends]] * (
-            name in names
-        )
-    headers = ["Parameter", "value", "standard error", f"{LEVEL:.0%} from", "to"]
-    width = len(headers) if any(intervals.values()) else 3
-    rows = [row[:width] for row in cells]
-    return ReportTable.of(headers[:width], rows, right_aligned=headers[1:])
-
-
-def quality_facts(quality: FitQuality, precision: int) -> list[tuple[str, str]]:
+def _quality_facts(quality: FitQuality, precision: int) -> list[tuple[str, str]]:
     figures = {"RMSE": quality.rmse, "R²": quality.r_squared}
     facts = [(label, figure(x, precision + 2)) for label, x in figures.items()]
     if quality.accuracy is not None:

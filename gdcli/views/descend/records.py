@@ -10,9 +10,8 @@ from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.expression.printer import to_text
 from gdcli.fitting.equation import scaling_of
 from gdcli.fitting.judgement import quality_of, remarks_of
-from gdcli.views.descend.constraints import constraint_records
 from gdcli.views.descend.quality import quality_record
-from gdcli.views.descend.verdicts import verdict_message
+from gdcli.views.descend.verdicts import typed_multipliers, verdict_message
 from gdcli.views.records import Record, Records, csv_line
 from gdcli.views.text import csv_cell, printable
 
@@ -104,8 +103,8 @@ def _results_record(best: Diagnosis) -> Record:
 
 
 def result_record(outcome: Diagnosis) -> Record:
-    settings, cure = outcome.run.settings, outcome.cure
-    variables = outcome.run.problem.formula.variables
+    problem, settings, cure = outcome.run.problem, outcome.run.settings, outcome.cure
+    variables = problem.formula.variables
     record: dict[str, object] = {
         "point": None if outcome.point is None else _by_name(variables, outcome.point),
         "value": outcome.value,
@@ -116,7 +115,6 @@ def result_record(outcome: Diagnosis) -> Record:
         "lr": settings.fixed_rate or (None if settings.rate is Search.AUTO else str(settings.rate)),
         "suggested_lr": (cure and cure.settings.fixed_rate) or outcome.steady_rate,
     }
-    problem = outcome.run.problem
     if problem.region.constraints:
         record["constraints"] = constraint_records(outcome)
     if problem.asked_start:
@@ -128,6 +126,13 @@ def result_record(outcome: Diagnosis) -> Record:
         record |= quality_record(outcome.point or (), quality, remarks_of(outcome))
         record["start"] = _by_name(variables, problem.start)
     return record | _standing_record(outcome)
+
+
+def constraint_records(outcome: Diagnosis) -> list[Record]:
+    return [
+        {"text": each.constraint.text, "is_active": each.is_active, "multiplier": each.value}
+        for each in typed_multipliers(outcome)
+    ]
 
 
 def _standing_record(outcome: Diagnosis) -> dict[str, object]:

@@ -1,42 +1,57 @@
 """The report of a descent: what was read, the epochs, and the result."""
 
 import math
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
+import numpy as np
+
+from gdcli.data.columns import Amount, Floats
 from gdcli.descent.given import Start
 from gdcli.descent.methods import Settings
 from gdcli.descent.problem import Formula, Problem
 from gdcli.descent.rates import Search
+from gdcli.descent.region import Constraint, Region
+from gdcli.descent.run import MAX_TRACED_VARIABLES
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import listing, plural
 from gdcli.fitting.equation import Equation
 from gdcli.fitting.judgement import quality_of
-from gdcli.views.descend.constraints import condition_blocks, multiplier_blocks, region_facts
 from gdcli.views.descend.notation import (
     MOST_SHOWN_VARIABLES,
+    SAFEGUARDS,
     Notation,
     dust_of,
-    epoch_blocks,
     function_name,
+    point_text,
+    rate_cell,
     readable,
-    slope_name,
+    slope_lines,
 )
 from gdcli.views.descend.quality import parameter_blocks, scaling_blocks
-from gdcli.views.descend.verdicts import ending_label, point_text, verdict_message
+from gdcli.views.descend.verdicts import ending_label, typed_multipliers, verdict_message
 from gdcli.views.document import (
+    GAP,
     Block,
     Cell,
     Conclusion,
+    Fact,
     Facts,
     Formulas,
     Heading,
     Paragraph,
     ReportTable,
+    cell_text,
 )
-from gdcli.views.maths import maths, tree
+from gdcli.views.maths import equation, joined, maths, tree
 from gdcli.views.text import Maths, brief
 
 _SAME_VALUE = 1e-9
+_MOST_BOUNDS = 12
+# Characters, within which the gradient's components get columns: for two variables, and for more.
+_NARROW, _WIDE = 80, 92
+_MEASURED_ROWS = 50  # from all over the table
+_SIGNS = {"=": "=", "<=": "≤", ">=": "≥"}
 _SEARCHES = {
     Search.AUTO: "line search",
     Search.EXACT: "exact line search",
@@ -46,10 +61,10 @@ _SEARCHES = {
 
 def report_blocks(best: Diagnosis, precision: int) -> Iterator[Block]:
     outcomes, compared = best.runs, bool(best.compared)
-    yield problem_facts(best, precision)
+    yield _problem_facts(best, precision)
     yield from scaling_blocks(best.run.problem.formula)
     if best.trace.explained:
-        from gdcli.views.descend.lowest import algebra_blocks, proof_blocks
+        from gdcli.views.descend.lowest import algebra_blocks, condition_blocks, proof_blocks
         from gdcli.views.descend.working import working_blocks
 
         yield from algebra_blocks(best.run.problem, precision)
@@ -60,24 +75,21 @@ def report_blocks(best: Diagnosis, precision: int) -> Iterator[Block]:
         yield from condition_blocks(best, precision)
         yield Heading("All runs" if compared else "All epochs")
     if compared:
-        yield from comparison_blocks(outcomes, precision)
+        yield from _comparison_blocks(outcomes, precision)
     else:
-        yield from epoch_blocks(best, precision)
-        yield from result_blocks(best, precision)
+        yield from _epoch_blocks(best, precision)
+        yield from _result_blocks(best, precision)
 
 
-def problem_facts(best: Diagnosis, precision: int) -> Facts:
+def _problem_facts(best: Diagnosis, precision: int) -> Facts:
     """Compared runs that differ in their start or their method each have a line for it."""
     problem, runs = best.run.problem, [outcome.run for outcome in best.runs.values()]
-    formula = problem.formula
-    variables = formula.variables
+    formula, variables = problem.formula, problem.formula.variables
     items = formula_facts(formula)
     most = 1 if best.trace.explained else MOST_SHOWN_VARIABLES  # the working has the gradient
     if len(variables) <= most and not formula.data:
-        for index, slope in enumerate(problem.derivatives):
-            items.append(
-                ("Derivative", maths("{} = {}", slope_name(variables, index), tree(slope)))
-            )
+        slopes = slope_lines(variables, map(tree, problem.derivatives))
+        items += [("Derivative", slope) for slope in slopes]
     items += region_facts(problem.region)
     starts = (_start(run.problem, precision) for run in runs if run.problem.starts_inside)
     items += [("Start", start) for start in dict.fromkeys(starts)]
@@ -86,39 +98,112 @@ def problem_facts(best: Diagnosis, precision: int) -> Facts:
     return Facts(items)
 
 
-def formula_facts(formula: Formula) -> list[tuple[str, str | Maths]]:
-    function = maths("{} = {}", function_name(formula.variables), tree(formula.tree))
+def formula_facts(formula: Formula) -> list[Fact]:
+    function = equation(function_name(formula.variables), tree(formula.tree))
     if not formula.data:
         return [("Function", function)]
     rows = plural(len(next(iter(formula.data.values()))), "row")
     data = f"{formula.source}: {rows}; number columns {listing(list(formula.data))}"
     if not isinstance(formula, Equation):
         return [("Data", data), ("Loss", function)]
-    equation = maths("{} = {}", *map(tree, formula.sides))
-    return [("Data", data), ("Equation", equation), ("Loss", function)]
+    return [("Data", data), ("Equation", equation(*map(tree, formula.sides))), ("Loss", function)]
 
 
-def result_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
+def region_facts(region: Region) -> Iterator[Fact]:
+    def written(constraint: Constraint) -> Maths:
+        _, left, relation, right = constraint
+        return maths(f"{{}} {_SIGNS[relation]} {{}}", tree(left), tree(right))
+
+    yield from (("Subject to", written(constraint)) for constraint in region.constraints)
+    if bounds := [written(wall.constraint) for wall in region.walls[len(region.constraints) :]]:
+        more = [maths("...")] * (len(bounds) > _MOST_BOUNDS)
+        yield "Bounds", joined(",  ", [*bounds[:_MOST_BOUNDS], *more])
+
+
+class _Column(NamedTuple):
+    header: str
+    cell: Callable[[int], Cell]
+
+
+def _epoch_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
+    if not len(trace := outcome.trace):
+        return
+    headers, cells = zip(*_columns(outcome, precision), strict=True)
+    yield ReportTable(headers, len(trace), lambda n: [c(n) for c in cells], right_aligned=["rate"])
+    if (count := len(outcome.run.problem.formula.variables)) > MAX_TRACED_VARIABLES:
+        yield Paragraph(f"--format csv has all {count:,} variables.")
+    if used := dict.fromkeys(trace.safeguards.values()):
+        yield Paragraph(" ".join(f"{word.capitalize()}: {SAFEGUARDS[word]}." for word in used))
+    if trace.exact is not None and len(trace.exact) < len(trace):
+        first = f"Only the first {plural(len(trace.exact), 'epoch')}"
+        yield Paragraph(
+            f"{first if trace.exact else 'No epoch'} can be shown in fractions. They need a small "
+            "problem, and steps that are rational and short enough to read."
+        )
+
+
+def _columns(outcome: Diagnosis, precision: int) -> list[_Column]:
+    variables, settings = outcome.run.problem.formula.variables, outcome.run.settings
+    trace = outcome.trace
+    path, exact, dust = trace.path, trace.exact or [], list(dust_of(outcome))
+
+    def figures(header: str, decimals: Floats, fractions: Iterable[Amount] = ()) -> _Column:
+        first = list(map(readable, fractions))
+        rest = np.where(np.isin(np.abs(decimals), dust), 0, decimals)
+        return _Column(header, lambda n: first[n] if n < len(first) else rest.item(n))
+
+    shown = list(enumerate(variables)) if len(variables) <= MAX_TRACED_VARIABLES else []
+    points = [figures(x, path[:, n], (e.point[n] for e in exact)) for n, x in shown]
+    slopes = [
+        figures(f"∂f/∂{x}", trace.gradients[:, n], (e.gradient[n] for e in exact)) for n, x in shown
+    ]
+    values = figures("f", trace.values, (e.value for e in exact))
+    ending = [figures("error", trace.errors, (e.error for e in exact))]
+    if not (settings.fixed_rate or settings.is_damped_newton or math.isnan(trace.rates[0])):
+        rates = figures("rate", trace.rates, (e.move.rate for e in exact))
+        ending.append(_Column("rate", lambda n: rate_cell(rates.cell(n))))
+    if trace.safeguards:
+        ending.append(_Column("step", lambda n: trace.safeguards.get(n + 1, "")))
+    number = _Column("Epoch", lambda n: n + 1)
+    if len(variables) == 1:
+        x = variables[0]
+        named = [values._replace(header=f"f({x})"), slopes[0]._replace(header=f"f'({x})")]
+        following = figures(f"next {x}", path[1:, 0], (e.next[0] for e in exact))
+        return [number, *points, *named, following, *ending]
+    length = figures("|∇f|", trace.slopes, (math.hypot(*e.gradient) for e in exact))
+    # The gradient's length can be worked out from its components, so it gives way first.
+    choices = [[*slopes, length], *[slopes] * (len(variables) <= 3 and not settings.gtol), [length]]
+    rows = {*range(0, len(trace), 1 + len(trace) // _MEASURED_ROWS), len(trace) - 1}
+    for gradient in choices:
+        columns = [number, *points, values, *gradient, *ending]
+        texts = ([c.header, *(cell_text(c.cell(n), precision) for n in rows)] for c in columns)
+        width = sum(max(map(len, column)) + GAP for column in texts) - GAP
+        if gradient and width <= (_NARROW if len(variables) == 2 else _WIDE):
+            break
+    return columns
+
+
+def _result_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
     point = outcome.point
     if outcome.run.settings.epochs == 0 and point:
         yield from _start_blocks(outcome, precision)
     elif (quality := quality_of(outcome)) and point is not None:
         yield from parameter_blocks(point, quality, precision)
     elif point is not None:
-        end = _exact_end(outcome, precision) or end_text(outcome, precision, dust_of(outcome))
+        end = _exact_end(outcome, precision) or _end_text(outcome, precision, dust_of(outcome))
         yield Facts([("End", end)])
-    yield from multiplier_blocks(outcome)
+    if outcome.verdict is outcome.goal and (typed := typed_multipliers(outcome)):
+        yield ReportTable.of(
+            ["Constraint", "active", "multiplier"],
+            ([m.constraint.text, "yes" if m.is_active else "no", m.value] for m in typed),
+        )
     yield Conclusion(ending_label(outcome), verdict_message(outcome, precision), outcome.has_answer)
 
 
 def _start_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
     """For a run of no epochs."""
-    write = Notation(outcome.run.problem.formula.variables, precision)
-    gradient, hessian = outcome.derivatives
-    slopes = (
-        maths("{} = {}", slope_name(write.variables, n), write.number(gradient[n]))
-        for n in write.shown
-    )
+    write, (gradient, hessian) = Notation(outcome, precision), outcome.derivatives
+    slopes = slope_lines(write.variables, map(write.number, gradient[:MOST_SHOWN_VARIABLES]))
     yield Paragraph("At the start:")
     yield Formulas([maths("f = {}", write.number(outcome.value)), *slopes])
     if write.shows_all:
@@ -128,13 +213,12 @@ def _start_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
 def result_lines(best: Diagnosis, precision: int) -> Iterator[str]:
     """For standard error, beside a format that has no place for a result."""
     for label, outcome in best.runs.items():
-        end = "" if outcome.point is None else f" End: {end_text(outcome, precision)}."
-        ending = ending_label(outcome)
-        result = f"Result: {ending}. {verdict_message(outcome, precision)}{end}"
+        end = "" if outcome.point is None else f" End: {_end_text(outcome, precision)}."
+        result = f"Result: {ending_label(outcome)}. {verdict_message(outcome, precision)}{end}"
         yield f"{label}: {result}" if label else result
 
 
-def end_text(outcome: Diagnosis, precision: int, dust: Container[float] = ()) -> str:
+def _end_text(outcome: Diagnosis, precision: int, dust: Container[float] = ()) -> str:
     *point, value = (0.0 if abs(x) in dust else x for x in (*(outcome.point or ()), outcome.value))
     where = point_text(outcome.run.problem.formula.variables, point, precision)
     return f"{where}, f = {brief(value, precision)}"
@@ -152,18 +236,13 @@ def _exact_end(outcome: Diagnosis, precision: int) -> str | None:
     return f"{point_text(problem.formula.variables, end)}, f = {brief(readable(value), precision)}"
 
 
-def comparison_blocks(outcomes: Mapping[str, Diagnosis], precision: int) -> Iterator[Block]:
+def _comparison_blocks(outcomes: Mapping[str, Diagnosis], precision: int) -> Iterator[Block]:
     variables = next(iter(outcomes.values())).run.problem.formula.variables[:MOST_SHOWN_VARIABLES]
-    rows: list[list[Cell]] = [
-        [
-            run,
-            o.run.epochs,
-            *(o.point or [math.nan] * len(variables))[: len(variables)],
-            o.value,
-            ending_label(o) + _mark(o, outcomes),
-        ]
-        for run, o in outcomes.items()
-    ]
+    rows: list[list[Cell]] = []
+    for run, end in outcomes.items():
+        point = (end.point or [math.nan] * len(variables))[: len(variables)]
+        verdict = ending_label(end) + _mark(end, outcomes)
+        rows.append([run, end.run.epochs, *point, end.value, verdict])
     yield ReportTable.of(["Run", "epochs", *variables, "f", "verdict"], rows)
     yield Facts([(run, verdict_message(outcome, precision)) for run, outcome in outcomes.items()])
 
@@ -182,20 +261,15 @@ def _mark(outcome: Diagnosis, outcomes: Mapping[str, Diagnosis]) -> str:
 def _start(problem: Problem, precision: int) -> str:
     """One that a search found has all its digits, so that the run can be repeated."""
     variables = problem.formula.variables
+    start = point_text(variables, problem.start, precision)
     if problem.asked_start:
-        moved, asked = (
-            point_text(variables, p, precision) for p in (problem.start, problem.asked_start)
-        )
-        return (
-            f"{moved} (no run can start at {asked})"
-            if problem.is_replaced
-            else f"{moved} (moved into the region from {asked})"
-        )
+        why = "no run can start at" if problem.is_replaced else "moved into the region from"
+        return f"{start} ({why} {point_text(variables, problem.asked_start, precision)})"
     if not any(problem.found.values()):
-        return point_text(variables, problem.start, precision)
-    start = Start(named=dict(zip(variables, problem.start, strict=True)))
+        return start
+    found = Start(named=dict(zip(variables, problem.start, strict=True)))
     quote = "" if all(map(str.isidentifier, variables)) else '"'
-    return f"--x0 {quote}{start}{quote} (found by a search)"
+    return f"--x0 {quote}{found}{quote} (found by a search)"
 
 
 def _method(problem: Problem, settings: Settings) -> str:

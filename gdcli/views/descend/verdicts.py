@@ -1,12 +1,13 @@
 """Each verdict in words: what happened, why, and what to try."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import ROUND_UP, Context, Decimal
 from itertools import chain
 
 from gdcli.descent.methods import Method
 from gdcli.descent.objective import Point
+from gdcli.descent.problem import Multiplier
 from gdcli.descent.run import Run
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis
@@ -15,6 +16,7 @@ from gdcli.expression.printer import name_text, to_text
 from gdcli.fitting.equation import Equation, scaling_of
 from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.fitting.losses import LeastSquares
+from gdcli.views.descend.notation import point_text
 from gdcli.views.descend.quality import doubts
 from gdcli.views.text import DEFAULT_PRECISION, brief
 
@@ -39,17 +41,17 @@ def ending_label(diagnosis: Diagnosis) -> str:
     return "done" if is_done else verdict_label(diagnosis.verdict)
 
 
-def point_text(variables: Sequence[str], point: Point, precision: int = DEFAULT_PRECISION) -> str:
-    pairs = zip(variables, point, strict=True)
-    return listing([f"{name} = {brief(x, precision)}" for name, x in pairs], _MOST_NAMED)
-
-
 def verdict_message(diagnosis: Diagnosis, precision: int = DEFAULT_PRECISION) -> str:
     if diagnosis.verdict is Verdict.TOO_FEW_ROWS:
         return diagnosis.run.obstacle or ""
     words = _Words(diagnosis, precision)
     sentences = chain(words.cause(), words.warnings(), words.elsewhere(), words.advice())
     return " ".join(filter(None, sentences))
+
+
+def typed_multipliers(diagnosis: Diagnosis) -> list[Multiplier]:
+    """Of the constraints, without the bounds."""
+    return diagnosis.multipliers[: len(diagnosis.run.problem.region.constraints)]
 
 
 def edge_message(diagnosis: Diagnosis) -> str:
@@ -73,9 +75,8 @@ class _Words:
         self._settings = diagnosis.run.settings
         self._formula = diagnosis.run.problem.formula
         self._goal = diagnosis.goal
-        self._gains, self._loses = (
-            ("rises", "falls") if diagnosis.run.problem.maximize else ("falls", "rises")
-        )
+        self._climbs = diagnosis.run.problem.maximize
+        self._gains, self._loses = ("rises", "falls") if self._climbs else ("falls", "rises")
         landmark = diagnosis.landmark
         self._minimum = landmark if landmark and landmark.kind is self._goal else None
         self._epochs = plural(diagnosis.run.epochs, "epoch")
@@ -101,9 +102,8 @@ class _Words:
                 yield "No point that meets all the constraints was found, though one may exist."
             case Verdict.MINIMUM | Verdict.MAXIMUM | Verdict.SADDLE:
                 yield f"The run stopped near the {self._landmark()}."
-                yield "It is neither a minimum nor a maximum." * (
-                    diagnosis.verdict is Verdict.SADDLE
-                )
+                if diagnosis.verdict is Verdict.SADDLE:
+                    yield "It is neither a minimum nor a maximum."
                 if self._is_plain_newton:
                     yield "Newton's method makes for any point where the gradient is zero."
             case Verdict.STALLED:
@@ -131,7 +131,7 @@ class _Words:
         """What is known of the rest of the region."""
         diagnosis, standing = self._diagnosis, self._diagnosis.standing
         problem, lower, equals = diagnosis.run.problem, standing.lower, standing.equals
-        low = "high" if problem.maximize else "low"
+        low = "high" if self._climbs else "low"
         is_told_as_advice = diagnosis.lower_minimum and not diagnosis.is_searched
         if lower and lower.kind is not Verdict.UNBOUNDED and not is_told_as_advice:
             yield f"There is a {low}er {self._landmark(landmark=lower)}."
@@ -188,7 +188,7 @@ class _Words:
         elif diagnosis.verdict is Verdict.UNBOUNDED or diagnosis.bottomless:
             yield f"Check its signs, or start nearer a local {self._goal} with --x0."
         elif diagnosis.verdict in (self._goal.mirrored, Verdict.SADDLE):
-            other = "leave out" if diagnosis.run.problem.maximize else "add"
+            other = "leave out" if self._climbs else "add"
             turn = f", or {other} --maximize" * (diagnosis.verdict is not Verdict.SADDLE)
             yield f"Start elsewhere with --x0{turn}."
         elif diagnosis.fault and diagnosis.fault.depends_on.isdisjoint(self._formula.variables):
@@ -252,9 +252,8 @@ class _Words:
             beyond = f"where the value {self._gains} without limit"
             yield f"{blame}: the run was thrown past the {self._landmark()}, to {beyond}."
             return
-        cause = (
-            "Newton's steps run away" if self._is_plain_newton else f"{blame}: the run overshoots"
-        )
+        overshoots = f"{blame}: the run overshoots"
+        cause = "Newton's steps run away" if self._is_plain_newton else overshoots
         yield f"{cause}, and the value {self._loses}."
         if self._diagnosis.bottomless:
             yield f"With smaller steps the function {self._gains} without limit."
@@ -289,9 +288,7 @@ class _Words:
             flags.append(f"--epochs {cure.epochs}")
         dropped = ["batch"] if failed.batch != tried.batch else []
         dropped += ["no-shuffle"] if failed.shuffle != tried.shuffle else []
-        dropped += [
-            name.replace("_", "-") for name in failed.constants if name not in tried.constants
-        ]
+        dropped += [x.replace("_", "-") for x in failed.constants if x not in tried.constants]
         if dropped:
             flags.append(f"without --{' or --'.join(dropped)}")
         # An equation under newton may find a start of its own, and then takes another path.

@@ -1,5 +1,6 @@
 """The first epochs of a run, line by line."""
 
+import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
@@ -37,13 +38,13 @@ from gdcli.views.descend.notation import (
     slope_name,
 )
 from gdcli.views.document import Block, Cell, Formulas, Heading, Paragraph, ReportTable
-from gdcli.views.maths import as_on_paper, indexed, joined, maths, name, number
+from gdcli.views.maths import as_on_paper, equation, indexed, joined, maths, name, number
 from gdcli.views.text import Maths
 
 # How one epoch's direction was worked out, for the methods that treat the variables together.
 
 
-def direction_blocks(move: Move, gradient: Sequence[Amount], write: Notation) -> Iterator[Block]:
+def _direction_blocks(move: Move, gradient: Sequence[Amount], write: Notation) -> Iterator[Block]:
     if not write.shows_all:
         return
     d = write.vector(-entry for entry in move.direction)
@@ -82,7 +83,7 @@ def _system(
     equations = []
     for row, slope in zip(rows, gradient, strict=True):
         terms = [maths("{} × {}", entry, write.entry("d", n)) for n, entry in enumerate(row)]
-        equations.append(maths("{} = {}", joined(" + ", terms), write.number(-slope)))
+        equations.append(equation(joined(" + ", terms), write.number(-slope)))
     yield Formulas([*equations, maths("d = {}", d)])
 
 
@@ -94,19 +95,16 @@ def _conjugation(
     if state.safeguard:
         yield maths("d = -g = {}", d)
         return
-    downhill, last = write.vector(-slope for slope in gradient), write.vector(-state.d_before)
-    last = write.operand(-state.d_before[0]) if len(gradient) == 1 else last
+    downhill, last = write.vector(-g for g in gradient), write.factor(list(-state.d_before))
     yield maths("d = {} + {} × {} = {}", downhill, write.operand(state.beta), last, d)
 
 
 def _estimate(state: Estimate, d: Maths, write: Notation) -> Iterator[Block]:
     if state.s is not None:
         changes = [maths("s = {}", write.vector(state.s)), maths("y = {}", write.vector(state.y))]
-        bend = np.dot(state.s, state.y)
-        rho = (
-            maths("ρ = 1 / {} = {}", write.operand(bend), write.number(1 / bend)) if bend else None
-        )
-        yield Formulas([*changes, *filter(None, [rho])])
+        if bend := np.dot(state.s, state.y):
+            changes.append(maths("ρ = 1 / {} = {}", write.operand(bend), write.number(1 / bend)))
+        yield Formulas(changes)
     yield write.matrix("B", state.inverse.tolist())
     yield Formulas([maths("d = -B g = {}", d)])
 
@@ -114,22 +112,20 @@ def _estimate(state: Estimate, d: Maths, write: Notation) -> Iterator[Block]:
 # A fit's gradient, row by row.
 
 
-MOST_WORKED_ROWS = 20
+_MOST_WORKED_ROWS = 20
+_MOST_NAMED_ROWS = 5  # of a batch
 
 
-def row_blocks(
+def _row_blocks(
     problem: Problem, point: Point, rows: Sequence[int], write: Notation
 ) -> Iterator[Block]:
-    if not (0 < len(rows) <= MOST_WORKED_ROWS and write.shows_all):
+    if not (0 < len(rows) <= _MOST_WORKED_ROWS and write.shows_all):
         return
-    equation = problem.formula if isinstance(problem.formula, Equation) else None
-    is_squared = equation and equation.loss is LeastSquares
-    residual = LeastSquares.residual(*equation.sides) if equation and is_squared else None
-    if not (
-        terms := row_terms(problem, point, rows, equation.modelled if equation else None, residual)
-    ):
+    fit = problem.formula if isinstance(problem.formula, Equation) else None
+    residual = LeastSquares.residual(*fit.sides) if fit and fit.loss is LeastSquares else None
+    if not (terms := row_terms(problem, point, rows, fit.modelled if fit else None, residual)):
         return
-    term = "loss" if equation else "term"
+    term = "loss" if fit else "term"
     model = {"fitted": terms.fitted, "residual": terms.residuals}
     given = [*terms.data.items(), *((k, column) for k, column in model.items() if column)]
     slopes = zip((f"∂{term}/∂{name}" for name in write.variables), terms.slopes, strict=True)
@@ -144,26 +140,18 @@ def row_blocks(
     yield ReportTable.of(headers, cells, right_aligned=["Row"])
 
 
-def batch_blocks(sweep: Sweep, steps: int, write: Notation) -> Iterator[Block]:
+def _batch_table(sweep: Sweep, sign: int, write: Notation) -> ReportTable:
     """A line for each batch: its gradient, and the point after its step."""
     names = [write.variables[index] for index in write.shown]
-    cells: list[list[Cell]] = [
-        [
-            step.number,
-            _rows_text(rows),
-            *(readable(step.gradient[index]) for index in write.shown),
-            *(readable(step.next[index]) for index in write.shown),
-        ]
-        for step, rows in zip(sweep.steps, sweep.rows, strict=True)
-    ]
+    cells: list[list[Cell]] = []
+    for step, rows in zip(sweep.steps, sweep.rows, strict=True):
+        named = [str(row + 1) for row in rows[:_MOST_NAMED_ROWS]]
+        named += ["..."] * (len(rows) > _MOST_NAMED_ROWS)
+        slopes = (readable(sign * step.gradient[index]) for index in write.shown)
+        ends = (readable(step.next[index]) for index in write.shown)
+        cells.append([step.number, ", ".join(named), *slopes, *ends])
     headers = ["Step", "rows", *(f"g_{x}" for x in names), *(f"next {x}" for x in names)]
-    yield ReportTable.of(headers, cells)
-    if steps > KEPT_STEPS:
-        yield Paragraph(f"The epoch goes on for {plural(steps - KEPT_STEPS, 'more step')}.")
-
-
-def _rows_text(rows: Sequence[int], most: int = 5) -> str:
-    return ", ".join([*(str(row + 1) for row in rows[:most]), *["..."] * (len(rows) > most)])
+    return ReportTable.of(headers, cells)
 
 
 # How one step's rate was found.
@@ -172,25 +160,17 @@ def _rows_text(rows: Sequence[int], most: int = 5) -> str:
 _LONGEST_FORMULA = 240  # characters
 
 
-def halving_blocks(epoch: Epoch) -> Iterator[Block]:
-    if not isinstance(epoch.move.search, Halving):
-        return
-    first, rate = epoch.move.search.first_rate, epoch.move.rate
-    outcome = "which gained" if first == rate else f"and halved it to {rate:.6g} to gain"
-    yield Paragraph(f"The line search tried α = {first:.6g}, {outcome} enough.")
-
-
-def search_blocks(problem: Problem, step: Epoch, sign: int, write: Notation) -> Iterator[Block]:
+def _search_blocks(problem: Problem, step: Epoch, sign: int, write: Notation) -> Iterator[Block]:
     """`step` is in terms of the objective, which is minimised. φ is `sign` times that."""
     if isinstance(step.move.search, Attempts):
         yield from _backtracking(problem, step, step.move.search, sign, write)
     elif step.move.search is Search.EXACT and any(step.move.direction):
         exact, decimal = write.rate(step.move.rate), write.rate(float(step.move.rate))
         equals = "=" if Fraction(decimal.text) == step.move.rate else "≈"
-        solution = maths(
-            "α = {}" if exact == decimal else f"α = {{}} {equals} {{}}", exact, decimal
+        template = "α = {}" if exact == decimal else f"α = {{}} {equals} {{}}"
+        yield Formulas(
+            [*_line_equations(problem, step, sign, write), maths(template, exact, decimal)]
         )
-        yield Formulas([*_equation(problem, step, sign, write), solution])
 
 
 def _backtracking(
@@ -209,7 +189,7 @@ def _backtracking(
         yield Paragraph(f"Before the last, {plural(left_out, 'more rate')} failed.")
 
 
-def _equation(problem: Problem, step: Epoch, sign: int, write: Notation) -> list[Maths]:
+def _line_equations(problem: Problem, step: Epoch, sign: int, write: Notation) -> list[Maths]:
     """φ multiplied out if it is a polynomial, and otherwise with the line put in."""
     if step.move.beyond:  # the line bends at the edge of the region
         return []
@@ -260,56 +240,52 @@ class _Working:
         self._problem, self._settings = outcome.run.problem, outcome.run.settings
         self._method = method_text(outcome.run)
         self._sign = -1 if self._method.step == WITH_GRADIENT else 1  # of the objective, as shown
-        self._write = Notation(self._problem.formula.variables, precision, dust_of(outcome))
+        self._write = Notation(outcome, precision, dust_of(outcome))
 
     def epoch_blocks(self, recorded: Epoch) -> Iterator[Block]:
-        exact = self._trace.exact or []
+        problem, write, exact = self._problem, self._write, self._trace.exact or []
         epoch = exact[recorded.number - 1] if recorded.number <= len(exact) else recorded
-        epoch = negated(epoch) if self._problem.maximize else epoch  # as the optimizer saw it
+        epoch = negated(epoch) if problem.maximize else epoch  # as the optimizer saw it
         yield Heading(f"Epoch {epoch.number}")
-        yield from halving_blocks(recorded)
+        if isinstance(recorded.move.search, Halving):
+            first, rate = recorded.move.search.first_rate, recorded.move.rate
+            outcome = "which gained" if first == rate else f"and halved it to {rate:.6g} to gain"
+            yield Paragraph(f"The line search tried α = {first:.6g}, {outcome} enough.")
         if safeguard := self._trace.safeguards.get(epoch.number):
             yield Paragraph(f"Here {SAFEGUARDS[safeguard]}.")
         if safeguard is Safeguard.STAYED:
             return
         if isinstance(self._settings.rate, Schedule):
-            rate = maths(
-                "t = {},  α = {}", maths(str(epoch.number)), self._write.rate(epoch.move.rate)
-            )
-            yield Formulas([rate])
+            t = maths(str(epoch.number))
+            yield Formulas([maths("t = {},  α = {}", t, write.rate(epoch.move.rate))])
         if not isinstance(sweep := epoch.move.state, Sweep):
-            yield from self._rows(epoch, range(self._problem.objective.rows))
-            yield from self._step(epoch, self._write.shown, epoch.number)
+            yield from _row_blocks(problem, epoch.point, range(problem.objective.rows), write)
+            yield from self._step(epoch, write.shown, epoch.number)
         elif self._settings.batch:
             yield from self._batches(epoch, sweep, self._settings.batch)
         else:
-            for index, step in zip(self._write.shown, sweep.steps, strict=False):
+            for index, step in zip(write.shown, sweep.steps, strict=False):
                 yield from self._step(step, [index], epoch.number)
         yield Formulas(list(self._closing_lines(epoch)))
 
     def _batches(self, epoch: Epoch, sweep: Sweep, size: int) -> Iterator[Block]:
         """The first step in full, and the others in a table."""
-        first, shown = sweep.steps[0], self._write.shown
-        if len(sweep.rows[0]) == min(size, self._problem.objective.rows):
-            yield from self._rows(first, sweep.rows[0])
-        yield from self._step(first, shown, None)
-        shown_steps = [negated(step) if self._sign < 0 else step for step in sweep.steps]
-        count = -(-self._problem.objective.rows // size)
-        yield from batch_blocks(sweep._replace(steps=shown_steps), count, self._write)
-        ends = (
-            (self._following(n, epoch.number), self._write.number(epoch.next[n])) for n in shown
-        )
-        yield Formulas([maths("{} = {}", *end) for end in ends])
-
-    def _rows(self, step: Epoch, rows: Sequence[int]) -> Iterator[Block]:
-        return row_blocks(self._problem, step.point, rows, self._write)
+        write, first, rows = self._write, sweep.steps[0], self._problem.objective.rows
+        if len(sweep.rows[0]) == min(size, rows):
+            yield from _row_blocks(self._problem, first.point, sweep.rows[0], write)
+        yield from self._step(first, write.shown, None)
+        yield _batch_table(sweep, self._sign, write)
+        if (more := math.ceil(rows / size) - KEPT_STEPS) > 0:
+            yield Paragraph(f"The epoch goes on for {plural(more, 'more step')}.")
+        names = (self._following(index, epoch.number) for index in write.shown)
+        yield Formulas(list(map(equation, names, map(write.number, epoch.next))))
 
     def _step(self, step: Epoch, moved: Sequence[int], number: int | None) -> Iterator[Block]:
         write = self._write
         yield Formulas([self._gradient_line(step, index) for index in moved])
         if self._method.step == ALONG_DIRECTION:
-            yield from direction_blocks(step.move, step.gradient, write)
-        yield from search_blocks(self._problem, step, self._sign, write)
+            yield from _direction_blocks(step.move, step.gradient, write)
+        yield from _search_blocks(self._problem, step, self._sign, write)
         lines = [line for n in moved for line in self._update_lines(step, n, number)]
         if beyond := step.move.beyond:
             names = joined(", ", [self._following(n, number) for n in write.shown])
@@ -329,19 +305,14 @@ class _Working:
 
     def _update_lines(self, step: Epoch, index: int, number: int | None) -> Iterator[Maths]:
         write, move = self._write, step.move
-        figures: dict[str, Amount] = {
-            "g": self._sign * step.gradient[index],
-            "d": -move.direction[index],
-        }
+        figures = {"g": self._sign * step.gradient[index], "d": -move.direction[index]}
         if self._method.memory:
             state: Any = move.state
             figures |= {k: v[index] if np.ndim(v) else v for k, v in state._asdict().items()}
         fields = {key: write.operand(figure) for key, figure in figures.items()}
         fields |= {key: write.setting(value) for key, value in self._settings.all_constants.items()}
-        is_typed = bool(self._settings.fixed_rate)
-        fields["rate"] = (
-            write.setting(move.rate) if is_typed else write.rate(move.rate, is_operand=True)
-        )
+        worked_out = write.rate(move.rate, is_operand=True)
+        fields["rate"] = write.setting(move.rate) if self._settings.fixed_rate else worked_out
         for key, formula in self._method.memory:
             result = write.number(figures[key])
             yield maths(f"{{}} = {formula} = {{}}", write.entry(key, index), result, **fields)
@@ -361,8 +332,8 @@ class _Working:
         else:
             yield maths("error = length of the step = {}", write.number(epoch.error))
         if (reached := self._value_after(epoch)) is not None:
-            place = maths("f({})", joined(", ", [write.number(x) for x in epoch.next]))
-            yield maths("{} = {}", place if write.shows_all else maths("f"), write.number(reached))
+            place = maths("f({})", joined(", ", map(write.number, epoch.next)))
+            yield equation(place if write.shows_all else maths("f"), write.number(reached))
 
     def _value_after(self, epoch: Epoch) -> Amount | None:
         if (exact := exact_value(self._problem, epoch.next)) is not None:
