@@ -12,6 +12,7 @@ from gdcli.expression.tree import Node, rewrite, walk
 from gdcli.views.text import DEFAULT_PRECISION, Maths, brief, printable
 
 _LONGEST_TREE = 1000  # characters
+MOST_TERMS, _TERMS_PER_LINE = 50, 5  # of a sum
 
 # Characters in TeX, where users' text must stay text.
 
@@ -269,6 +270,22 @@ def indexed(variable: str, index: int | str) -> Maths:
         return replace(_POWER(_GROUP(base), maths("({})", place)), text=f"{base}[{index}]")
     text = f"{base}{index}" if isinstance(index, int) else f"{base}[{index}]"
     return replace(_INDEX(base, place), text=text)
+
+
+def weighted_sum(letter: str, weights: Sequence[float], precision: int) -> list[Maths]:
+    """The lines of a sum such as 0.5·h1 + h2. A long one skips to its last term."""
+
+    def term(place: int) -> Maths:
+        part, weight = indexed(letter, place + 1), weights[place]
+        return part if weight == 1 else maths("{}·{}", number(weight, precision), part)
+
+    if len(weights) <= MOST_TERMS:
+        terms = [term(place) for place in range(len(weights))]
+    else:
+        terms = [*map(term, range(3)), maths("..."), term(len(weights) - 1)]
+    starts = range(0, len(terms), _TERMS_PER_LINE)
+    first, *others = (joined(" + ", terms[at : at + _TERMS_PER_LINE]) for at in starts)
+    return [first, *(maths("+ {}", line) for line in others)]
 
 
 def tree(root: Node) -> Maths:

@@ -14,9 +14,8 @@ from gdcli.boosting.run import Plan
 from gdcli.boosting.training import Training
 from gdcli.trees.tree import Stump, Tree
 from gdcli.views.boost.report import conclusion
-from gdcli.views.boost.rounds import round_figures
-from gdcli.views.model.report import points_value
-from gdcli.views.model.rules import describe
+from gdcli.views.boost.rounds import round_figures, wording_of
+from gdcli.views.model.rules import named_importance, points_value
 from gdcli.views.records import Record, Records, csv_line
 from gdcli.views.text import fixed, printable
 
@@ -26,15 +25,14 @@ Source = Training | TrainingResult  # the rounds of a training are written as th
 
 
 def result_record(result: TrainingResult) -> Record:
-    seen, unseen, features = result.seen, result.unseen, result.schema.features
-    record: dict[str, Any] = {"stop": result.stop}
-    loss = result.plan.loss.measure.lower()
-    record |= {
+    seen, unseen, loss = result.seen, result.unseen, result.plan.loss.measure.lower()
+    record: dict[str, Any] = {
+        "stop": result.stop,
         f"train_{loss}": result.train_error,
         f"test_{loss}": unseen and unseen.error,
         f"baseline_{loss}": seen.baseline,
         "train_rows": seen.rows,
-        "importance": {features[c].name: x for c, x in result.ensemble.importance().items()},
+        "importance": named_importance(result.ensemble),
         "message": conclusion(result).message,
         "weighted": seen.is_weighted,
     }
@@ -131,7 +129,7 @@ def _table_record(source: Source) -> Record:
 
 def _text_lines(source: Source, precision: int) -> Iterator[str]:
     for step in _rounds(source):
-        rule = describe(step.learner, source.table.schema, source.table.pairs, precision)
+        rule = wording_of(source.table, precision).rule(step.learner)
         cells = [f"Round: {step.number}", printable(rule)]
         figures = round_figures(step, source.plan.loss)
         cells += [f"{name} {fixed(x, precision)}" for name, x in figures.items()]
@@ -171,7 +169,7 @@ def _round_record(step: Round, source: Source) -> dict[str, Any]:
     record[f"train_{measure}"] = step.train_error
     if step.test_error is not None:
         record[f"test_{measure}"] = step.test_error
-    record["rule"] = describe(step.learner, source.table.schema, source.table.pairs)
+    record["rule"] = wording_of(source.table).rule(step.learner)
     if source.options.fractions:
         record["error_fraction"] = str(step.exact_errors[0]) if step.exact_errors else None
     if isinstance(step, AdaBoostRound):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import takewhile
 from statistics import stdev
 
 from gdcli.boosting.auto import MOST_ROUNDS, MOST_STUMPS
@@ -13,40 +14,131 @@ from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.run import Plan, Stop
 from gdcli.boosting.splitters import FEWEST_ROWS_FOR_FOLDS
 from gdcli.errors import listing, plural
-from gdcli.views.boost.rounds import round_table, weight_blocks
+from gdcli.views.boost.rounds import round_tables, wording_of
 from gdcli.views.document import (
     Block,
     Cell,
     Conclusion,
+    Fact,
     Facts,
     Heading,
     Opening,
     Paragraph,
     ReportTable,
 )
-from gdcli.views.model.rules import figure_facts, findings, model_summary
+from gdcli.views.model.rules import figure_facts, findings, model_summary, named_importance
 from gdcli.views.text import brief, fixed
 
 _MOST_IMPORTANT = 15
 _LEAST_GAIN = 0.99  # of the RMSE of guessing
 _NOTABLE_COST = 0.005  # of the loss
 
-Fact = tuple[str, str]
+
+def training_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
+    if result.rounds and (result.checked or result.seen.rows >= FEWEST_ROWS_FOR_FOLDS):
+        yield Opening(findings=findings(result.ensemble))
+    yield _data_facts(result, precision)
+    yield from _choice_blocks(result)
+    if result.rounds:
+        yield from _round_blocks(result, precision)
+        yield from _confusion_blocks(result)
+        yield from _cutoff_blocks(result)
+        yield from _importance_blocks(result)
+        yield Facts(_measure_facts(result, precision))
+    yield conclusion(result)
 
 
-def guess_of(result: TrainingResult) -> str:
+def result_line(result: TrainingResult, precision: int) -> str:
+    """The end of the report, for standard error beside records."""
+    facts = _measure_facts(result, precision) if result.rounds else []
+    return " ".join([str(conclusion(result)), *(f"{label} {text}." for label, text in facts)])
+
+
+def _round_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
+    words = wording_of(result.table, precision)
+    if not (explained := list(takewhile(lambda step: step.working, result.rounds))):
+        yield from round_tables(result, words)
+        return
+    from gdcli.views.boost import adaboost, gradient_boosting
+
+    working = adaboost if result.plan.loss == ADABOOST else gradient_boosting
+    yield from working.start_blocks(result, precision)
+    for step in explained:
+        yield Heading(f"Round {step.number}")
+        yield from working.round_blocks(step, result, words)
+    yield Heading("All rounds")
+    yield from round_tables(result, words)
+    yield from working.final_blocks(result, precision)
+
+
+def _data_facts(result: TrainingResult, precision: int) -> Facts:
+    table, schema = result.table, result.schema
+    rows = f"{table.name}: {plural(table.rows, 'row')}" + ", no header" * (not schema.has_header)
+    if result.options.holdout and result.unseen:
+        cases = " cases" * result.sample.are_counts
+        rows += f"; {result.seen.rows:,}{cases} to train on and {result.unseen.rows:,} held out"
+    items = [("Data", rows)]
+    for label, kind in (("Numbers", "number"), ("Text", "text")):
+        features = [feature for feature in schema.features if feature.kind == kind]
+        if names := [f.name + (f" ({f.missing:,} missing)" if f.missing else "") for f in features]:
+            items.append((label, listing(names)))
+    items.append(("Target", f"{schema.target.name}: {_target(table, precision)}"))
+    if table.other_targets:
+        items.append(("Or --target", listing(table.other_targets, 5)))
+    if table.weight:
+        items.append(("Weights", f"{table.weight.name}, so the figures below are weighted"))
+    if table.left_out:
+        left_out = [f"{what} ({why})" for what, why in table.left_out.items()]
+        items.append(("Left out", listing(left_out)))
+    return Facts(items)
+
+
+def _target(table: TableSummary, precision: int) -> str:
+    classes, form = table.schema.classes, table.schema.target.form
+    if form and not classes:
+        low, high = (form.spell(float(brief(end, precision))) for end in table.target_range)
+        return f"a number to predict, from {low} to {high}"
+    notes = [plural(size, "row") for size in table.class_rows]
+    if len(classes) == 2:
+        notes[1] += ", positive"
+    return listing([f"{name} ({note})" for name, note in zip(classes, notes, strict=True)])
+
+
+def _choice_blocks(result: TrainingResult) -> Iterator[Block]:
+    if not result.candidates:
+        return
+    yield Heading("What --auto tried, on held-out training rows")
+    shares = dict(result.plan.parts) or {result.plan: 1}
+    rows: list[list[Cell]] = [
+        [plan.method, plan.depth, f"{plan.rate:g}", plan.most_rounds, loss, share]
+        for plan, loss, *_ in dict.fromkeys(result.candidates)
+        for share in ["chosen" if plan == result.plan else f"{shares.get(plan, 0):.0%}"]
+    ]
+    headers = ["Method", "depth", "rate", "rounds", _judged_by(result), "share"]
+    yield ReportTable.of(headers, rows, right_aligned=["rate", "share"])
+
+
+def _importance_blocks(result: TrainingResult) -> Iterator[Block]:
+    importance = list(named_importance(result.ensemble).items())
+    if len(importance) > 1:
+        yield ReportTable.of(["Column", "importance"], importance[:_MOST_IMPORTANT])
+    if (more := len(importance) - _MOST_IMPORTANT) > 0:
+        yield Paragraph(f"The model uses {plural(more, 'more column')}.")
+
+
+def _guess_of(result: TrainingResult) -> str:
     """What one would say of every row with no model."""
     seen = result.seen
     return result.schema.classes[seen.guess] if isinstance(seen, ClassEvaluation) else "the mean"
 
 
-def measure_facts(result: TrainingResult, precision: int) -> list[Fact]:
+def _measure_facts(result: TrainingResult, precision: int) -> list[Fact]:
     seen, unseen = result.seen, result.checked
     loss = result.plan.loss.measure
 
     def beside_guessing(found: float, evaluation: Evaluation) -> str:
         ours, guessed = fixed(found, precision), fixed(evaluation.baseline, precision)
-        return f"{ours}, against {guessed} for always guessing {guess_of(result)}"
+        return f"{ours}, against {guessed} for always guessing {_guess_of(result)}"
 
     assert result.train_error is not None
     facts = _labelled([(f"Train {loss}", beside_guessing(result.train_error, seen))], seen)
@@ -59,7 +151,7 @@ def measure_facts(result: TrainingResult, precision: int) -> list[Fact]:
     return _cutoff_facts(result) + facts
 
 
-def confusion_blocks(result: TrainingResult) -> Iterator[Block]:
+def _confusion_blocks(result: TrainingResult) -> Iterator[Block]:
     unseen, classes = result.unseen, result.schema.classes
     if not isinstance(unseen, ClassEvaluation):
         return
@@ -108,7 +200,7 @@ def _source(result: TrainingResult, unseen: Evaluation, precision: int) -> str:
 
 
 def _cutoff_facts(result: TrainingResult) -> list[Fact]:
-    facts = []
+    facts: list[Fact] = []
     if result.shift:
         why = "so that the probabilities match the rate of the rare class"
         facts.append(("Shift", f"{result.shift:+.4g} on every score after the last round, {why}"))
@@ -119,6 +211,9 @@ def _cutoff_facts(result: TrainingResult) -> list[Fact]:
         meaning = f"{result.schema.classes[1]} from this probability up"
         facts.append(("Cutoff", f"{cutoff}{chosen}: {meaning} (the table of rounds uses 0.5)"))
     return facts
+
+
+# The conclusion.
 
 
 def conclusion(result: TrainingResult) -> Conclusion:
@@ -215,7 +310,7 @@ def _faults(result: TrainingResult) -> list[str]:
     # The folds that chose a model flatter it a little, even on pure noise.
     is_slight = measured is result.out_of_fold and measured.error > _LEAST_GAIN * measured.baseline
     if not measured.beats_guessing or (is_slight and not classes):
-        faults.append(f"does no better than always guessing {guess_of(result)}")
+        faults.append(f"does no better than always guessing {_guess_of(result)}")
     if isinstance(measured, ClassEvaluation):
         if never := measured.never_predicted:
             faults.append(f"never predicts {listing([classes[code] for code in never], 5)}")
@@ -239,10 +334,8 @@ def _missed_aim(result: TrainingResult, measured: ClassEvaluation) -> str:
     measure, _, figure = str(result.options.cutoff).partition("=")
     if measure != "precision" or not measured.ranking:
         return ""
-    best = measured.ranking.precisions.max()
-    return f"has a precision of {best:.0%} at best, whatever the cutoff" * bool(
-        best < float(figure)
-    )
+    best = float(measured.ranking.precisions.max())
+    return f"has a precision of {best:.0%} at best, whatever the cutoff" * (best < float(figure))
 
 
 def _remedy(result: TrainingResult) -> str:
@@ -292,97 +385,3 @@ def _better_model(result: TrainingResult) -> str:
     is_textbook = result.plan == Plan(loss=SQUARED) and result.stop is Stop.ROUNDS
     is_real_table = result.seen.rows >= FEWEST_ROWS_FOR_FOLDS
     return "For a better model, try --auto." * (is_textbook and is_real_table)
-
-
-def training_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
-    if result.rounds and (result.checked or result.seen.rows >= FEWEST_ROWS_FOR_FOLDS):
-        yield Opening(findings=findings(result.ensemble))
-    yield _data_facts(result, precision)
-    yield from _choice_blocks(result)
-    if result.rounds:
-        yield from _round_blocks(result, precision)
-        yield from confusion_blocks(result)
-        yield from _cutoff_blocks(result)
-        yield from _importance_blocks(result)
-        yield Facts(measure_facts(result, precision))
-    yield conclusion(result)
-
-
-def result_line(result: TrainingResult, precision: int) -> str:
-    """The end of the report, for standard error beside records."""
-    facts = measure_facts(result, precision) if result.rounds else []
-    return " ".join([str(conclusion(result)), *(f"{label} {text}." for label, text in facts)])
-
-
-def _round_blocks(result: TrainingResult, precision: int) -> Iterator[Block]:
-    if result.rounds[0].working is None:
-        yield round_table(result, precision)
-        yield from weight_blocks(result)
-        return
-    from gdcli.views.boost import working
-
-    yield from working.first_rounds(result, precision)
-    yield Heading("All rounds")
-    yield round_table(result, precision)
-    yield from weight_blocks(result)
-    yield from working.final_model(result, precision)
-
-
-def _data_facts(result: TrainingResult, precision: int) -> Facts:
-    table, schema = result.table, result.schema
-    rows = f"{table.name}: {plural(table.rows, 'row')}" + ", no header" * (not schema.has_header)
-    if result.options.holdout and result.unseen:
-        cases = " cases" * result.sample.are_counts
-        rows += f"; {result.seen.rows:,}{cases} to train on and {result.unseen.rows:,} held out"
-    items = [("Data", rows)]
-    for label, kind in (("Numbers", "number"), ("Text", "text")):
-        features = [feature for feature in schema.features if feature.kind == kind]
-        if names := [f.name + (f" ({f.missing:,} missing)" if f.missing else "") for f in features]:
-            items.append((label, listing(names)))
-    items.append(("Target", f"{schema.target.name}: {_target(table, precision)}"))
-    if table.other_targets:
-        items.append(("Or --target", listing(table.other_targets, 5)))
-    if table.weight:
-        items.append(("Weights", f"{table.weight.name}, so the figures below are weighted"))
-    if table.left_out:
-        left_out = [f"{what} ({why})" for what, why in table.left_out.items()]
-        items.append(("Left out", listing(left_out)))
-    return Facts(items)
-
-
-def _target(table: TableSummary, precision: int) -> str:
-    classes, form = table.schema.classes, table.schema.target.form
-    if form and not classes:
-        low, high = (form.spell(float(brief(end, precision))) for end in table.target_range)
-        return f"a number to predict, from {low} to {high}"
-    notes = [plural(size, "row") for size in table.class_rows]
-    if len(classes) == 2:
-        notes[1] += ", positive"
-    return listing([f"{name} ({note})" for name, note in zip(classes, notes, strict=True)])
-
-
-def _choice_blocks(result: TrainingResult) -> Iterator[Block]:
-    if not result.candidates:
-        return
-    yield Heading("What --auto tried, on held-out training rows")
-    shares = dict(result.plan.parts) or {result.plan: 1}
-    rows: list[list[Cell]] = [
-        [plan.method, plan.depth, f"{plan.rate:g}", plan.most_rounds, loss, share]
-        for plan, loss, *_ in dict.fromkeys(result.candidates)
-        for share in ["chosen" if plan == result.plan else f"{shares.get(plan, 0):.0%}"]
-    ]
-    headers = ["Method", "depth", "rate", "rounds", _judged_by(result), "share"]
-    yield ReportTable.of(headers, rows, right_aligned=["rate", "share"])
-
-
-def _importance_blocks(result: TrainingResult) -> Iterator[Block]:
-    features, importance = result.schema.features, list(result.ensemble.importance().items())
-    if len(importance) > 1:
-        rows: list[list[Cell]] = [
-            [features[column].name, share] for column, share in importance[:_MOST_IMPORTANT]
-        ]
-        yield ReportTable.of(["Column", "importance"], rows)
-    if len(importance) > _MOST_IMPORTANT:
-        yield Paragraph(
-            f"The model uses {plural(len(importance) - _MOST_IMPORTANT, 'more column')}."
-        )

@@ -11,9 +11,9 @@ from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.scorecard import Linear
 from gdcli.data.columns import Column, Floats, Mask, NumberColumn, TextColumn
 from gdcli.trees.tree import Stump, Tree
+from gdcli.views.boost.rounds import wording_of
 from gdcli.views.charts.picture import INK, Caption, Layer, Panel, Series
 from gdcli.views.charts.scales import AxisTicks, Range, Window, padded_range, ticks_for
-from gdcli.views.model.rules import describe
 
 # A column laid along an axis: numbers as they are, and text as one band for each value.
 
@@ -166,7 +166,7 @@ class Plane:
 
 
 def learner_caption(result: TrainingResult, number: int) -> Caption:
-    words = describe(result.rounds[number - 1].learner, result.schema, result.table.pairs)
+    words = wording_of(result.table).rule(result.rounds[number - 1].learner)
     # A rule spells its threshold to the last digit, which no eye needs in a picture.
     words = re.sub(r"\d+\.0*\d{8,}", lambda long: f"{float(long[0]):.7g}", words)
     return Caption(words.replace(" >= ", " ≥ "))

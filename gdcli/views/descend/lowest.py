@@ -13,12 +13,7 @@ from gdcli.expression.algebra import Analysis, Omission, Real, Stationary, analy
 from gdcli.expression.derivative import times, total
 from gdcli.expression.tidy import tidy_gradient
 from gdcli.expression.tree import ZERO, Node, apply, symbol
-from gdcli.views.descend.notation import (
-    MOST_SHOWN_VARIABLES,
-    Notation,
-    function_name,
-    slope_lines,
-)
+from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, Notation, function_name, slope_lines
 from gdcli.views.document import Block, Cell, Formulas, Heading, Paragraph, ReportTable
 from gdcli.views.maths import as_on_paper, equation, joined, maths, name, number, tree
 from gdcli.views.records import Record

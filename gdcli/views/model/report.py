@@ -4,17 +4,14 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, chain
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from gdcli.boosting.losses import ADABOOST, Poisson
 from gdcli.boosting.model import ColumnProfile, Ensemble
 from gdcli.boosting.scorecard import Card
-from gdcli.data.columns import Floats, Form
+from gdcli.data.columns import Form
 from gdcli.data.schema import Schema
 from gdcli.errors import listing, plural
-from gdcli.trees.tree import LEAF, Tree
 from gdcli.views.document import (
     Block,
     Cell,
@@ -22,11 +19,17 @@ from gdcli.views.document import (
     Heading,
     Opening,
     Paragraph,
-    Preformatted,
     ReportTable,
     text_lines,
 )
-from gdcli.views.model.rules import Pairs, condition, figure_facts, findings, model_summary
+from gdcli.views.model.rules import (
+    Wording,
+    figure_facts,
+    findings,
+    model_summary,
+    named_importance,
+    points_value,
+)
 from gdcli.views.records import Record, Records, csv_line
 from gdcli.views.text import brief, fixed
 
@@ -89,17 +92,12 @@ def _model_head(model: Ensemble) -> Record:
         "loss": model.loss.name,
         "least": model.least,
         "unseen": model.unseen and model.unseen._asdict(),
-        "importance": {schema.features[c].name: share for c, share in model.importance().items()},
+        "importance": named_importance(model),
     }
 
 
 def _points_headers(schema: Schema) -> list[str]:
     return ["points"] if schema.votes == 1 else [f"points_{name}" for name in schema.classes]
-
-
-def points_value(figures: Sequence[float]) -> float | Sequence[float] | None:
-    """For JSON: one vote is a number, and more are a list in the order of the classes."""
-    return figures[0] if len(figures) == 1 else figures or None
 
 
 class _Entry(NamedTuple):
@@ -236,55 +234,19 @@ def _about_the_rows(schema: Schema) -> str:
     return f"{rows}, and the mean is theirs."
 
 
-class _Branch(NamedTuple):
-    conditions: tuple[str, ...]  # from the root down
-    leaf: int | None  # its place in the tree's values, if the branch ends here
-
-
-def _branches(tree: Tree, schema: Schema, pairs: Pairs) -> Iterator[_Branch]:
-    """Every node, each followed by all that hang from it."""
-    leaves = np.cumsum(tree.column == LEAF) - 1
-
-    def visit(node: int, conditions: tuple[str, ...]) -> Iterator[_Branch]:
-        if tree.column[node] == LEAF:
-            yield _Branch(conditions or ("always",), int(leaves[node]))
-            return
-        if conditions:
-            yield _Branch(conditions, None)
-        question = tree.question(node)
-        for above in (False, True) if question.threshold is not None else (True, False):
-            side = condition(question, schema, above, pairs)
-            yield from visit(int(tree.below[node]) + above, (*conditions, side))
-
-    return visit(0, ())
-
-
-def tree_lines(tree: Tree, schema: Schema, precision: int, pairs: Pairs) -> Iterator[str]:
-    for conditions, leaf in _branches(tree, schema, pairs):
-        line = "  " * (len(conditions) - 1) + conditions[-1]
-        if leaf is not None:
-            output = _output(tree.values[leaf], schema.classes, precision)
-            line += f" → {output} ({plural(int(tree.sizes[leaf]), 'row')})"
-        yield line
-
-
 def _tree_blocks(model: Ensemble, precision: int, brief: bool) -> Iterator[Block]:
-    """A column of two values reads `!= N` and not `= Y`, since a new row may hold a third."""
-    schema, trees = model.schema, model.trees
-    shares = model.importance().items()
-    yield ReportTable.of(
-        ["Column", "importance"], [[schema.features[c].name, s] for c, s in shares]
-    )
+    trees, words = model.trees, Wording(model.schema, precision)
+    yield ReportTable.of(["Column", "importance"], named_importance(model).items())
     if model.linear:
         yield Heading("The linear part")
         yield from _scorecard_blocks(model, precision, brief)
-    yield Paragraph(f"{_how_to_add(model, precision)} {_decision_rule(model, precision)}")
+    yield Paragraph(f"{_how_to_add(model, words)} {_decision_rule(model, precision)}")
     sizes = (len(tree.nodes) + 1 for tree, _ in trees)
     shown = _how_many_fit(sizes, _LINES_OF_TREES) if brief else len(trees)
     for number, (tree, alpha) in enumerate(trees[:shown], 1):
         weight = "alpha" if model.loss == ADABOOST else "rate"
         yield Heading(f"Tree {number}, {weight} {fixed(alpha, precision)}")
-        yield Preformatted(list(tree_lines(tree, schema, precision, pairs={})))
+        yield words.tree(tree)
     if others := len(trees) - shown:
         yield Paragraph(f"--all shows the {plural(others, 'other tree' if shown else 'tree')}.")
 
@@ -296,12 +258,15 @@ def _leaf_records(model: Ensemble) -> Records:
         for tree, conditions, rows, points in _leaves(model)
     )
     header = ["tree", "rule", *_points_headers(model.schema), "rows"]
-    cells = ((tree, _rule(path), *points, rows) for tree, path, rows, points in _leaves(model))
-    text: Iterator[list[Cell]] = (
-        [tree, _rule(path), *points] for tree, path, _, points in _leaves(model)
-    )
-    csv = map(csv_line, chain([header], cells))
-    return Records("leaves", items, csv, partial(text_lines, text), partial(_model_head, model))
+    csv = map(csv_line, chain([header], _leaf_cells(model)))
+    text = partial(text_lines, (cells[:-1] for cells in _leaf_cells(model)))
+    return Records("leaves", items, csv, text, partial(_model_head, model))
+
+
+def _leaf_cells(model: Ensemble) -> Iterator[list[Any]]:
+    for tree, conditions, rows, points in _leaves(model):
+        rule = " and ".join(f"({c})" if c.endswith(" or missing") else c for c in conditions)
+        yield [tree, rule, *points, rows]
 
 
 def _leaves(model: Ensemble) -> Iterator[tuple[int, Sequence[str], int | None, list[float]]]:
@@ -314,38 +279,19 @@ def _leaves(model: Ensemble) -> Iterator[tuple[int, Sequence[str], int | None, l
             yield 0, (f"{e.feature} {e.when}",), None, e.points
     for number, (tree, alpha) in enumerate(trees, 1):
         points, sizes = (alpha * tree.values).tolist(), tree.sizes.tolist()
-        for conditions, leaf in _branches(tree, model.schema, pairs={}):
+        for conditions, leaf in Wording(model.schema).branches(tree):
             if leaf is not None:
                 yield number, conditions, sizes[leaf], points[leaf]
 
 
-def _rule(conditions: Sequence[str]) -> str:
-    return " and ".join(f"({c})" if c.endswith(" or missing") else c for c in conditions)
-
-
-def _output(values: Floats, classes: Sequence[str], precision: int) -> str:
-    if values.dtype == float:  # a step, where AdaBoost has votes
-        return _steps(values.tolist(), classes, precision)
-    if len(classes) == 2:
-        return classes[bool(values[0] > 0)]
-    favoured = [name for name, vote in zip(classes, values, strict=True) if vote > 0]
-    return listing(favoured, len(classes)) or "no class"
-
-
-def _steps(values: Sequence[float], classes: Sequence[str], precision: int) -> str:
-    if len(values) == 1:
-        return fixed(values[0], precision)
-    return ", ".join(f"{c} {fixed(x, precision)}" for c, x in zip(classes, values, strict=True))
-
-
-def _how_to_add(model: Ensemble, precision: int) -> str:
+def _how_to_add(model: Ensemble, words: Wording) -> str:
     classes = model.schema.classes
     if model.loss != ADABOOST:
-        start = "that sum" if model.linear else _steps(model.start, classes, precision)
+        start = "that sum" if model.linear else words.scores(model.start)
         return f"Start from {start}. Follow each tree to a leaf, and add its value times the rate."
     if len(classes) == 2:
         sum_up = f"Add its alpha if the leaf says {classes[1]}, and subtract it otherwise."
     else:
         sum_up = "Add its alpha to each class that the leaf names, and subtract it from the others."
-    start = f"Start from {_steps(model.start, classes, precision)}. " * any(model.start)
+    start = f"Start from {words.scores(model.start)}. " * any(model.start)
     return f"{start}Follow each tree to a leaf. {sum_up}"

@@ -1,16 +1,20 @@
 """A model and its weak learners in words."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from types import MappingProxyType
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from gdcli.boosting.model import MEASURES, Driver, Ensemble, UnseenFigures
+from gdcli.data.columns import Floats
 from gdcli.data.schema import Schema
 from gdcli.errors import listing, plural
-from gdcli.trees.tree import Question, Stump, Tree
+from gdcli.trees.tree import LEAF, Question, Stump, Tree
+from gdcli.views.document import Preformatted
 from gdcli.views.text import DEFAULT_PRECISION, brief, fixed
 
-Pairs = Mapping[int, Sequence[str]]  # the values of each text column that has just two
-_NO_PAIRS: Pairs = MappingProxyType({})
+Conditions = tuple[str, ...]  # from a tree's root down
+
 _MOST_CLASSES_NAMED = 13
 _AMOUNT_DIGITS = 4
 _SMALL_SHARE = 0.05
@@ -22,6 +26,15 @@ def model_summary(model: Ensemble) -> str:
     if model.linear:
         learners = f"a linear part and {learners}" if model.terms else "a linear model"
     return f"{learners} on {plural(len(model.columns), 'column')}"
+
+
+def named_importance(model: Ensemble) -> dict[str, float]:
+    return {model.schema.features[column].name: x for column, x in model.importance().items()}
+
+
+def points_value(figures: Sequence[float]) -> float | Sequence[float] | None:
+    """For JSON: one vote is a number, and more are a list in the order of the classes."""
+    return figures[0] if len(figures) == 1 else figures or None
 
 
 def figure_facts(unseen: UnseenFigures, label: str, precision: int) -> Iterator[tuple[str, str]]:
@@ -63,7 +76,7 @@ def _quality(unseen: UnseenFigures, schema: Schema) -> Iterator[str]:
 def _driver(driver: Driver, schema: Schema) -> str:
     """These rates are the rows' own, so they show what goes together and prove no cause."""
     target, figures = schema.target.name, (driver.above, driver.below)
-    where = f"Of the training rows where {condition(driver.question, schema)}"
+    where = f"Of the training rows where {Wording(schema).condition(driver.question)}"
     if driver.label is None:
         above, below = (_amount(mean, schema) for mean in figures)
         return f"{where}, the mean {target} is {above}, against {below} for the rest."
@@ -81,50 +94,96 @@ def _amount(value: float, schema: Schema) -> str:
     return form.spell(rounded) if form and form.scale == "number" else f"{rounded:g}"
 
 
-def describe(
-    learner: Stump | Tree, schema: Schema, pairs: Pairs, precision: int = DEFAULT_PRECISION
-) -> str:
-    """One line for any learner. Of a tree, only the first question fits."""
-    if isinstance(learner, Stump):
-        return rule(learner, schema, pairs)
-    if learner.depth == 0:
-        return "a tree with no split"
-    first = condition(learner.question(0), schema, pairs=pairs)
-    if learner.values.shape != (2, 1) or learner.values.dtype != float:
-        return f"{len(learner.values)} leaves, first split {first}"
-    below, above = (brief(value, precision) for value in learner.values[:, 0].tolist())
-    return f"{first} → {above}, else {below}"
+@dataclass(frozen=True)
+class Wording:
+    """Writes questions, stumps and trees in the names of a table."""
 
+    schema: Schema
+    precision: int = DEFAULT_PRECISION
+    # The values of each text column that has just two, so that `!= N` can read `= Y`. A saved
+    # model is given none, since a new row may hold a third.
+    pairs: Mapping[int, Sequence[str]] = field(default_factory=dict)
 
-def condition(
-    question: Question, schema: Schema, above: bool = True, pairs: Pairs = _NO_PAIRS
-) -> str:
-    """Which rows are on one side."""
-    if question.column is None:
-        return "always"
-    feature = schema.features[question.column]
-    if feature.form and question.threshold is not None:
-        test = f"{'>=' if above else '<'} {feature.form.spell(question.threshold)}"
-    elif question.category is None:
-        return f"{feature.name} is {'missing' if above else 'not missing'}"
-    elif above or question.column not in pairs:
-        test = f"{'=' if above else '!='} {question.category}"
-    else:
-        test = f"= {next(value for value in pairs[question.column] if value != question.category)}"
-    with_missing = feature.missing and question.missing_above == above
-    return f"{feature.name} {test}{' or missing' if with_missing else ''}"
-
-
-def rule(stump: Stump, schema: Schema, pairs: Pairs = _NO_PAIRS) -> str:
-    """The rows that get +1, and for which classes. All other rows and classes get -1."""
-    classes, question, votes = schema.classes, stump.question, stump.votes
-    if len(classes) == 2:
+    def condition(self, question: Question, above: bool = True) -> str:
+        """Which rows are on one side."""
         if question.column is None:
-            return f"always → {classes[votes[0] > 0]}"
-        return f"{condition(question, schema, votes[0] > 0, pairs)} → {classes[1]}"
-    if question.column is None and 1 not in votes:
-        return "no split: every class loses a vote"
-    # Of the two sides, name the one that favours fewer classes.
-    above = question.column is None or 0 < votes.count(1) <= len(classes) / 2 or -1 not in votes
-    favoured = [name for name, vote in zip(classes, votes, strict=True) if (vote > 0) == above]
-    return f"{condition(question, schema, above, pairs)} → {listing(favoured, _MOST_CLASSES_NAMED)}"
+            return "always"
+        feature, category = self.schema.features[question.column], question.category
+        if feature.form and question.threshold is not None:
+            test = f"{'>=' if above else '<'} {feature.form.spell(question.threshold)}"
+        elif category is None:
+            return f"{feature.name} is {'missing' if above else 'not missing'}"
+        elif above or question.column not in self.pairs:
+            test = f"{'=' if above else '!='} {category}"
+        else:
+            test = f"= {next(value for value in self.pairs[question.column] if value != category)}"
+        with_missing = feature.missing and question.missing_above == above
+        return f"{feature.name} {test}{' or missing' if with_missing else ''}"
+
+    def rule(self, learner: Stump | Tree) -> str:
+        """One line for any learner. Of a tree, only the first question fits."""
+        if isinstance(learner, Stump):
+            return self._stump(learner)
+        if learner.depth == 0:
+            return "a tree with no split"
+        first = self.condition(learner.question(0))
+        if learner.values.shape != (2, 1) or learner.values.dtype != float:
+            return f"{len(learner.values)} leaves, first split {first}"
+        below, above = (brief(value, self.precision) for value in learner.values[:, 0].tolist())
+        return f"{first} → {above}, else {below}"
+
+    def branches(self, tree: Tree) -> Iterator[tuple[Conditions, int | None]]:
+        """The way to every node, each before all that hang from it, and its place if a leaf."""
+        leaves = np.cumsum(tree.column == LEAF) - 1
+
+        def visit(node: int, conditions: Conditions) -> Iterator[tuple[Conditions, int | None]]:
+            if tree.column[node] == LEAF:
+                yield conditions or ("always",), int(leaves[node])
+                return
+            if conditions:
+                yield conditions, None
+            question = tree.question(node)
+            for above in (False, True) if question.threshold is not None else (True, False):
+                side = self.condition(question, above)
+                yield from visit(int(tree.below[node]) + above, (*conditions, side))
+
+        return visit(0, ())
+
+    def tree(self, tree: Tree) -> Preformatted:
+        lines = []
+        for conditions, leaf in self.branches(tree):
+            line = "  " * (len(conditions) - 1) + conditions[-1]
+            if leaf is not None:
+                rows = plural(int(tree.sizes[leaf]), "row")
+                line += f" → {self._output(tree.values[leaf])} ({rows})"
+            lines.append(line)
+        return Preformatted(lines)
+
+    def scores(self, values: Sequence[float]) -> str:
+        """One for each vote."""
+        texts = [fixed(value, self.precision) for value in values]
+        named = map("{} {}".format, self.schema.classes, texts)
+        return texts[0] if len(texts) == 1 else ", ".join(named)
+
+    def _output(self, values: Floats) -> str:
+        classes = self.schema.classes
+        if values.dtype == float:  # a step, where AdaBoost has votes
+            return self.scores(values.tolist())
+        if len(classes) == 2:
+            return classes[bool(values[0] > 0)]
+        favoured = [name for name, vote in zip(classes, values, strict=True) if vote > 0]
+        return listing(favoured, len(classes)) or "no class"
+
+    def _stump(self, stump: Stump) -> str:
+        """The rows that get +1, and for which classes. All other rows and classes get -1."""
+        classes, question, votes = self.schema.classes, stump.question, stump.votes
+        is_constant = question.column is None
+        if len(classes) == 2:
+            label = classes[votes[0] > 0 or not is_constant]
+            return f"{self.condition(question, votes[0] > 0)} → {label}"
+        if is_constant and 1 not in votes:
+            return "no split: every class loses a vote"
+        # Of the two sides, name the one that favours fewer classes.
+        above = is_constant or 0 < votes.count(1) <= len(classes) / 2 or -1 not in votes
+        favoured = [name for name, vote in zip(classes, votes, strict=True) if (vote > 0) == above]
+        return f"{self.condition(question, above)} → {listing(favoured, _MOST_CLASSES_NAMED)}"
