@@ -11,11 +11,11 @@ from gdcli.boosting import new_rows
 from gdcli.boosting.dataset import Dataset, present_classes
 from gdcli.boosting.losses import Task
 from gdcli.boosting.options import BoostOptions
+from gdcli.data.cells import AsNumbers, AsText, Reading
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.identifiers import is_named_identifier, looks_like_identifier
 from gdcli.data.likeness import TARGET_NAMES
 from gdcli.data.matching import Census, Input, Vocabulary, find_columns, matched, reading_for
-from gdcli.data.readings import AsNumbers, AsText, Reading
 from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.data.table import Table, read_table
 from gdcli.data.table_file import TableFile

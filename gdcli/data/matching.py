@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gdcli.data.cells import AsText
 from gdcli.data.columns import Column, Form, Integers, NumberColumn, TextColumn
 from gdcli.data.options import RULES, Expected, ReadOptions, TableSource
-from gdcli.data.readings import AsText
 from gdcli.data.schema import Feature, Schema
 from gdcli.data.table import open_table
 from gdcli.data.table_file import TableFile

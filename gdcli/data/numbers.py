@@ -15,11 +15,11 @@ from gdcli.data.text import (
     TOKENS,
     Shapes,
     commas_to_points,
+    is_token,
     matches,
     shape_of,
     starts_and_bytes,
     trim,
-    without_missing,
 )
 
 # These patterns are for shapes, in which every digit is 0.
@@ -163,7 +163,8 @@ def read_plain(cells: pa.Array) -> PlainNumbers | None:
     if len(mark) > 1 or not all(map(_may_be_plain, cells[:3].to_pylist())):
         return None
     if any(sign in text for sign in _SIGNS_OF_MISSING):
-        cells = without_missing(trim(cells))
+        cells = trim(cells)
+        cells = pc.if_else(is_token(cells), None, cells)
     elif b" " in text or (starts[1:] == starts[:-1]).any():
         cells = pc.ascii_trim_whitespace(cells)
         cells = pc.if_else(pc.equal(cells, ""), None, cells)

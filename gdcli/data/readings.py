@@ -1,111 +1,61 @@
-"""Give columns their types: batch by batch where the cells leave no doubt, or else as a table.
+"""Read one column's cells as numbers, dates or text.
 
-In a table, one column may bear on another, by its decimal mark or by what it means by NA.
+A column of numbers or dates has one `Form`: one decimal mark and unit, or one order of dates. A
+cell that does not fit it, or that could be read in two ways, is refused.
 """
 
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.cells import NAMES, Cells, Kind, date_column, needs_a_mark, number_column
-from gdcli.data.columns import Column, Form, Integers, NumberColumn, TextColumn
-from gdcli.data.dates import Dates
-from gdcli.data.numbers import Numbers, read_plain
-from gdcli.data.table_file import Batch, TableFile, is_text, read_stored
-from gdcli.data.text import (
-    DIGITS,
-    as_mask,
-    case_has_meaning,
-    has_any,
-    matches,
-    merge_spellings,
-    trim,
-)
+from gdcli.data.cells import NAMES, AsText, Cells, Kind, Reading
+from gdcli.data.columns import DAY, Column, Floats, Form, Integers, Mask, NumberColumn, TextColumn
+from gdcli.data.numbers import read_plain
+from gdcli.data.options import MARK_NAMES
+from gdcli.data.table_file import TableFile, is_text, read_stored
+from gdcli.data.text import as_mask, case_has_meaning, matches, merge_spellings, trim
 from gdcli.errors import DataError, Notify, listing, shorten
 
-_MOST_SEARCHED = 100  # unused columns that are searched for a decimal mark
-_SAMPLE = 1000  # distinct cells that are enough to tell what a column looks like
-_FEW_VALUES = 10  # up to here, 5 kg and 10 kg serve well enough as text
-_WITH_UNIT = r"^[-+]?[0-9.,]+ ?[^\d\s_-]{1,6}$"  # as 50 kg is, and the code 7590-VHVEG is not
-_YES_OR_NO = "^(?:TRUE|FALSE|YES|NO|T|F|Y|N)$"
-
-
-@dataclass(frozen=True)
-class AsText:
-    """Read a column as text, whatever it holds."""
-
-    verbatim: bool = False
-    kept_words: tuple[str, ...] | None = ()  # None: as the cells suggest
-
-
-@dataclass(frozen=True)
-class AsNumbers:
-    """Read a column as numbers, and refuse any other cell."""
-
-
-Reading = Form | AsText | AsNumbers | None  # a Form is training's; None: as the cells suggest
-
-
-def read_as(
-    file: TableFile, place: int, cells: pa.Array, lines: Integers, reading: Form | AsText
-) -> Column:
-    """Read new cells as training read its own. No cell's value depends on another."""
-    if isinstance(reading, AsText):
-        return _text_column(Cells.of(file, place, cells, lines), reading, _keep_quiet)
-    clean = _read_clean(file, place, cells, reading)
-    if clean is not None:
-        return clean
-    return _ordered_column(Cells.quickly(file, place, cells, lines), reading, None, _keep_quiet)
+# Spreadsheets separate cells by the sign that is not their decimal mark.
+_MARK_BESIDE = {",": ".", ";": ","}
+_RUPIAH = {"Rp", "IDR"}
+_PERCENT_DECIMALS = 13  # beyond which 0.07 × 100 is not 7
 
 
 def read_if_certain(
     file: TableFile, place: int, cells: pa.Array, lines: Integers, reading: Reading
 ) -> NumberColumn | Cells:
     """Numbers or dates that leave no doubt. Any other cells wait for the rest of the table."""
-    if isinstance(reading, AsText):
-        return Cells.of(file, place, cells, lines)
-    clean = _read_clean(file, place, cells, reading if isinstance(reading, Form) else None)
-    if clean is not None:
+    if (clean := _read_clean(file, place, cells, reading)) is not None:
         return clean
-    found = Cells.quickly(file, place, cells, lines)
-    if _kind_of(found, reading) != Kind.TEXT and not _waits_for_a_mark(found, reading):
+    found = Cells.of(file, place, cells, lines, reading)
+    if found.kind != Kind.TEXT and not waits_for_a_mark(found):
         with suppress(DataError):  # the stray may be in a row of totals
-            return _ordered_column(found, reading, None, _keep_quiet)
+            return ordered_column(found)
     return found
 
 
-def _kind_of(cells: Cells, reading: Reading) -> Kind:
-    if isinstance(reading, Form):
-        return Kind.NUMBER if reading.scale == "number" else Kind.DATE
-    if reading is None:
-        return cells.kind
-    return Kind.TEXT if isinstance(reading, AsText) else Kind.NUMBER
-
-
-def _waits_for_a_mark(cells: Cells, reading: Reading) -> bool:
-    """Whether other columns may have to tell this one's decimal mark."""
-    is_free = not isinstance(reading, Form) and _kind_of(cells, reading) == Kind.NUMBER
-    return is_free and needs_a_mark(cells)
-
-
-def _ordered_column(
-    cells: Cells, reading: Reading, usual_mark: str | None, notify: Notify
-) -> NumberColumn:
-    trained = reading if isinstance(reading, Form) else None
-    if _kind_of(cells, reading) == Kind.DATE:
-        return date_column(cells, trained)
-    return number_column(cells, trained, usual_mark, notify)
+def read_as(
+    file: TableFile, place: int, cells: pa.Array, lines: Integers, reading: Form | AsText
+) -> Column:
+    """Read new cells as training read its own. No cell's value depends on another."""
+    found = read_if_certain(file, place, cells, lines, reading)
+    if isinstance(found, Cells):
+        return text_column(found) if found.kind == Kind.TEXT else ordered_column(found)
+    return found
 
 
 def _read_clean(
-    file: TableFile, place: int, cells: pa.Array, trained: Form | None
+    file: TableFile, place: int, cells: pa.Array, reading: Reading
 ) -> NumberColumn | None:
     """The quick ways, for stored values and for text that holds nothing but ordinary numbers."""
+    if isinstance(reading, AsText):
+        return None
+    trained = reading if isinstance(reading, Form) else None
     name, form = file.names[place], trained or Form()
     if not is_text(cells):
         stored = read_stored(cells, file.stand_ins, trained)
@@ -125,156 +75,195 @@ def _read_clean(
     return NumberColumn(name, values, replace(form, decimal=mark or plain.mark))
 
 
-def _keep_quiet(notice: str) -> None:
+def keep_quiet(notice: str) -> None:
     """Notices are given once for a whole table, and not for each batch."""
 
 
-def type_columns(
-    file: TableFile,
-    readings: Mapping[int, Reading],
-    columns: dict[int, NumberColumn | Cells],
-    notify: Notify,
-    labels: int | None,
-) -> dict[int, Column]:
-    """Empties `columns`, to free their cells. The one at `labels` holds classes."""
-    usual_mark = _usual_mark(file, readings, columns, labels)
-    na_place = _column_where_na_is_a_value(file, readings, columns)
-
-    def type_column(place: int) -> tuple[Column, list[str], list[str]]:
-        reading, column = readings[place], columns.pop(place)
-        notices: list[str] = []  # kept until this column's turn, or threads would shuffle them
-        if isinstance(column, NumberColumn):
-            form = column.form
-            if form.scale == "number" and not form.decimal:
-                form = replace(form, decimal=usual_mark)
-            return replace(column, form=form), notices, []
-        if place != labels and _kind_of(column, reading) != Kind.TEXT:
-            return _ordered_column(column, reading, usual_mark, notices.append), notices, []
-        wanted = reading if isinstance(reading, AsText) else AsText(kept_words=None)
-        if place == labels and not wanted.verbatim and column.kind == Kind.NUMBER:
-            column = column.as_values
-            if reading is None:
-                column.refuse_strays(~column.numbers.readable, "is not a number", None)
-        elif reading is None and place != labels:
-            _mention_lookalikes(column.as_values, notices.append)
-        if wanted.kept_words is not None:
-            return _text_column(column, wanted, notices.append), notices, []
-        wanted, lost = _as_its_cells_suggest(column, wanted, place == na_place, notices.append)
-        return _text_column(column, wanted, notices.append), notices, lost
-
-    typed, lost_words = {}, dict[str, list[str]]()
-    for place, (column, notices, lost) in zip(
-        readings, file.map(type_column, readings), strict=True
-    ):
-        typed[place] = column
-        lost_words |= {f"'{column.name}'": lost} if lost else {}
-        for notice in notices:
-            notify(notice)
-    if words := sorted({f"'{word}'" for lost in lost_words.values() for word in lost}):
-        notify(
-            f"Took {listing(words)} as missing in {listing(list(lost_words))}. "
-            "--text keeps such a word as a value."
-        )
-    typed_now = (token for token in file.options.missing if not file.expected.width)
-    if idle := [f"'{token}'" for token in typed_now if not file.stand_ins.was_met(token)]:
-        notify(f"--missing {listing(idle)} matched no cell in the columns that were read.")
-    return typed
-
-
-def _usual_mark(
-    file: TableFile,
-    readings: Mapping[int, Reading],
-    columns: Mapping[int, NumberColumn | Cells],
-    labels: int | None,
-) -> str | None:
-    """The decimal mark that the columns prove, if they agree on one."""
-    marks = set(file.map(lambda place: _mark_of(columns[place], readings[place]), columns))
-    in_doubt = any(
-        place != labels and isinstance(column, Cells) and _waits_for_a_mark(column, readings[place])
-        for place, column in columns.items()
-    )
-    # Dropping a column should not change its neighbour. Between commas, though, a column of
-    # "1,2" and "2,4" is as likely to hold lists.
-    unused = [place for place in range(len(file.names)) if place not in readings]
-    if in_doubt and unused and file.layout.delimiter not in (",", ""):
-        marks.update(*file.scan(partial(_marks_in, file, unused[:_MOST_SEARCHED])))
-    marks.discard(None)
-    return marks.pop() if len(marks) == 1 else None
-
-
-def _marks_in(file: TableFile, places: list[int], batch: Batch) -> set[str | None]:
-    found = (read_if_certain(file, p, batch.columns[p], batch.lines, None) for p in places)
-    return {_mark_of(column, None) for column in found}
-
-
-def _mark_of(column: NumberColumn | Cells, reading: Reading) -> str | None:
-    if isinstance(column, NumberColumn):
-        return column.form.decimal
-    return column.as_values.proven_mark if _kind_of(column, reading) == Kind.NUMBER else None
-
-
-def _column_where_na_is_a_value(
-    file: TableFile, readings: Mapping[int, Reading], columns: Mapping[int, NumberColumn | Cells]
-) -> int | None:
-    """A file that writes NA for a missing cell is likely to have it in other columns too."""
-    for place, column in columns.items():
-        is_open = readings[place] in (None, AsText(kept_words=None))
-        if is_open and isinstance(column, Cells) and _has_na_among_codes(column):
-            return None if any(list(file.scan(partial(_has_na_beside, place)))) else place
-    return None
-
-
-def _has_na_beside(place: int, batch: Batch) -> bool:
-    others = (c for p, c in enumerate(batch.columns) if p != place and is_text(c))
-    return any(pc.any(pc.equal(trim(cells), "NA")).as_py() for cells in others)
-
-
-def _has_na_among_codes(cells: Cells) -> bool:
-    """Beside EU or ZA, NA may be North America or Namibia. Beside TRUE or HIGH, it is R's."""
-    if not pc.any(pc.equal(cells.distinct, "NA")).as_py():
-        return False
-    codes = cells.as_values.distinct
-    return bool(
-        matches(codes, "^[A-Z]{2,5}$").all()
-        and matches(codes, "^(?:..|APAC|ASIA|EMEA|LATAM)$").any()
-        and not matches(codes, _YES_OR_NO).any()
-    )
-
-
-def _as_its_cells_suggest(
-    cells: Cells, reading: AsText, na_is_value: bool, notify: Notify
-) -> tuple[AsText, list[str]]:
-    """How to read a column of text, and the words in it that will be taken as missing."""
-    if na_is_value:
-        notify(f"Column '{cells.name}': NA is a value. If it is not, give --missing NA.")
-    words = sorted(cells.distinct.filter(cells.says_missing).to_pylist())
-    names = (*NAMES, "NA") if na_is_value else NAMES
-    kept = tuple(word for word in words if reading.verbatim or word in names)
-    verbatim = reading.verbatim or case_has_meaning(cells.distinct.filter(~cells.says_missing))
-    return AsText(verbatim, kept), [word for word in words if word not in (*kept, "?")]
-
-
-def _text_column(cells: Cells, reading: AsText, notify: Notify) -> TextColumn:
-    kept = reading.kept_words or ()
+def text_column(cells: Cells, na_is_value: bool = False, notify: Notify = keep_quiet) -> TextColumn:
+    reading = cells.reading if isinstance(cells.reading, AsText) else AsText(kept_words=None)
+    verbatim, kept = reading.verbatim, reading.kept_words
+    if kept is None:
+        names = (*NAMES, "NA") if na_is_value else NAMES
+        words = sorted(cells.distinct.filter(cells.says_missing).to_pylist())
+        kept = tuple(word for word in words if verbatim or word in names)
+        verbatim = verbatim or case_has_meaning(cells.distinct.filter(~cells.says_missing))
     is_kept = as_mask(pc.is_in(cells.distinct, pa.array(kept, pa.string())))
     cells = cells.without(cells.says_missing & ~is_kept)
-    column, merged = merge_spellings(cells.name, cells.distinct, cells.codes, reading.verbatim)
-    if merged:
-        pairs = [f"'{shorten(old, 24)}' as '{shorten(new, 24)}'" for old, new in merged]
+    codes, labels, merged = merge_spellings(cells.distinct, cells.codes, verbatim)
+    if na_is_value:
+        notify(f"Column '{cells.name}': NA is a value. If it is not, give --missing NA.")
+    if pairs := [f"'{shorten(old, 24)}' as '{shorten(new, 24)}'" for old, new in merged]:
         notify(f"Column '{cells.name}': read {listing(pairs, 4)}. --text keeps spellings apart.")
-    return replace(column, kept_words=kept)
+    return TextColumn(cells.name, codes, labels, verbatim, kept)
 
 
-def _mention_lookalikes(cells: Cells, notify: Notify) -> None:
-    """Say why a column that looks ordered was read as text."""
-    sample, counts = cells.distinct[:_SAMPLE], cells.counts[:_SAMPLE]
-    if not has_any(sample, DIGITS):
-        return
-    ordered = Numbers(sample).readable | Dates(sample).readable
-    measured = matches(sample, _WITH_UNIT) & (len(sample) > _FEW_VALUES)
-    if 2 * counts[ordered | measured].sum() >= counts.sum():
-        example = shorten(sample[int(np.argmax(counts * ~ordered))].as_py())
+def ordered_column(
+    cells: Cells, usual_mark: str | None = None, notify: Notify = keep_quiet
+) -> NumberColumn:
+    """Numbers or dates. `usual_mark` is the decimal mark that the other columns prove."""
+    is_date, cells = cells.kind == Kind.DATE, cells.as_values
+    if cells.trained and cells.trained.zero_or_one and not is_date:
+        cells = cells.with_truths_as_numbers()
+    values, form = _dates(cells) if is_date else _numbers(cells, usual_mark, notify)
+    return NumberColumn(cells.name, cells.spread(values), form)
+
+
+def rough_numbers(cells: Cells) -> Floats:
+    """A first look that refuses nothing: a number for each distinct cell, or NaN for a stray."""
+    usual = _MARK_BESIDE.get(cells.file.layout.delimiter, ".")
+    mark = cells.file.options.decimal or cells.proven_mark or _currency_mark(cells) or usual
+    return cells.file.stand_ins.blanked(cells.numbers.values(mark))
+
+
+def waits_for_a_mark(cells: Cells) -> bool:
+    """Whether every mark in the column, as in 1.200, could be decimal or mark thousands."""
+    if cells.kind != Kind.NUMBER or cells.trained or cells.file.options.decimal:
+        return False
+    return not cells.as_values.proven_mark and bool(cells.as_values.numbers.two_way.any())
+
+
+def _numbers(cells: Cells, usual_mark: str | None, notify: Notify) -> tuple[Floats, Form]:
+    trained = cells.trained
+    cells.refuse_strays(~cells.numbers.readable, "is not a number")
+    mark = cells.file.options.decimal or (
+        _trained_mark(cells, trained) if trained else _likely_mark(cells, usual_mark, notify)
+    )
+    values = cells.numbers.values(mark or ".")
+    whose = "that training read" if trained and trained.decimal == mark else "of the rest"
+    cells.refuse(
+        np.isnan(values),
+        f"does not fit the decimal mark '{mark}' {whose}",
+        "Write the column in one way, and name its mark: --decimal point or --decimal comma.",
+    )
+    values = cells.file.stand_ins.blanked(values)
+    cells.refuse_strays(np.isinf(values), "is too large a number")
+    return _in_one_unit(cells, values, replace(trained or Form(), decimal=mark))
+
+
+def _likely_mark(cells: Cells, usual_mark: str | None, notify: Notify) -> str | None:
+    """The column speaks first, then its currency, the other columns, and the separator."""
+    two_way, delimiter = cells.numbers.two_way, cells.file.layout.delimiter
+    if cells.proven_mark or not two_way.any():
+        return cells.proven_mark or usual_mark
+    if mark := _currency_mark(cells):
+        return mark
+    has_commas = _commas(cells).any()
+    if usual_mark:
+        mark, reason = usual_mark, "as in the other columns"
+    elif delimiter == ";" and not has_commas and not two_way.all():
+        mark, reason = ",", "as is usual between semicolons"
+    else:
+        mark, reason = _point_or_refusal(cells), "as is usual between commas"
+    if has_commas or mark == "," or delimiter == ";":  # elsewhere, 1.200 as 1.2 is no news
+        row = int(two_way.argmax())
         notify(
-            f"Column '{cells.name}' is read as text, because many cells, such as '{example}', "
-            "are neither numbers nor dates. Take units out, or give --missing for 'no value'."
+            f"Column '{cells.name}': read '{shorten(cells.distinct[row].as_py())}' as "
+            f"{cells.numbers.values(mark)[row]:g}, with a decimal {MARK_NAMES[mark]} {reason}. "
+            "--decimal changes that."
         )
+    return mark
+
+
+def _trained_mark(cells: Cells, trained: Form) -> str | None:
+    """Other rows have no say in a cell that reads two ways, or its answer would depend on them."""
+    if not cells.numbers.two_way.any():
+        return trained.decimal or cells.proven_mark
+    if not trained.decimal or _prefixes(cells) & _RUPIAH:
+        return _currency_mark(cells) or _point_or_refusal(cells)
+    delimiter = cells.file.layout.delimiter
+    saved_elsewhere = delimiter != cells.file.expected.delimiter
+    if saved_elsewhere and _MARK_BESIDE.get(delimiter, trained.decimal) != trained.decimal:
+        _refuse_two_way(cells)
+    return trained.decimal
+
+
+def _currency_mark(cells: Cells) -> str | None:
+    """Rupiah never have three decimals, and dollars never have them after a comma."""
+    commas, prefixes = _commas(cells), _prefixes(cells)
+    if prefixes & _RUPIAH and (commas.all() or not commas.any()):
+        return "." if commas.any() else ","
+    return "." if "$" in "".join(prefixes) and commas.any() else None
+
+
+def _prefixes(cells: Cells) -> set[str]:
+    return {(cells.trained or Form()).prefix, *(unit.prefix for unit in cells.numbers.units)}
+
+
+def _commas(cells: Cells) -> Mask:
+    """For each cell that reads two ways, whether its mark is a comma."""
+    return matches(cells.distinct.filter(cells.numbers.two_way), ",[0-9]")
+
+
+def _point_or_refusal(cells: Cells) -> str:
+    """With nothing else to go by, a point is decimal, unless the separator casts doubt on it."""
+    delimiter = cells.file.layout.delimiter
+    if delimiter == ";" or (_commas(cells).any() and delimiter not in (",", "")):
+        _refuse_two_way(cells)
+    return "."
+
+
+def _refuse_two_way(cells: Cells) -> None:
+    hint = "Say which mark is decimal: --decimal point or --decimal comma."
+    cells.refuse(cells.numbers.two_way, "may have a decimal mark or a thousands mark", hint)
+
+
+def _in_one_unit(cells: Cells, values: Floats, form: Form) -> tuple[Floats, Form]:
+    """Training's unit, or else the commonest one. A cell in any other is refused."""
+    units, codes, trained = cells.numbers.units, cells.numbers.unit_codes, cells.trained
+    signs = ["".join(unit) for unit in units]  # €5 and 5 € are in one unit
+    if any(signs) and not (form.prefix or form.suffix):
+        usual = units[np.argmax(np.bincount(codes, cells.counts) * list(map(bool, signs)))]
+        if not trained or usual.suffix != "%":
+            form = replace(form, prefix=usual.prefix, suffix=usual.suffix)
+    unit = form.prefix + form.suffix
+    is_bare, is_percent, fits = (
+        np.array([sign == wanted for sign in signs], bool)[codes] for wanted in ("", "%", unit)
+    )
+    # $5 may be typed as 5, but 45% may be 0.45, as a workbook stores it, or 45.
+    fits |= np.isnan(values) | (is_bare & ((values == 0) | (unit != "%")))
+    in_doubt = ~fits & {"%": is_bare, "": is_percent}.get(unit, False) & bool(trained)
+    problem = f"is not in the column's unit ({unit or 'none'})"
+    if not cells.file.options.percent:
+        hint = "If 45% is 0.45, as in a workbook, give --percent fraction. If 45, --percent whole."
+        cells.refuse(in_doubt, problem, hint)
+    elif cells.file.options.percent == "fraction":
+        scaled = (values * 100 if unit else values / 100).round(_PERCENT_DECIMALS)
+        values = np.where(in_doubt, scaled, values)
+    hint = "Write the whole column in one unit." + " Or read it with --text." * (not trained)
+    cells.refuse(~fits & ~in_doubt, problem, hint)
+    return values, form
+
+
+def _dates(cells: Cells) -> tuple[Floats, Form]:
+    dates, given_order = cells.dates, cells.file.options.date_order
+    form = cells.trained or Form(dates.scale)
+    order = given_order or form.date_order or _likely_order(cells)
+    values = dates.values(order or "dmy")
+    if (wrong := np.isnan(values) | (dates.has_day == (form.scale == "time"))).any():
+        for other in dates.orders if order and (cells.trained or given_order) else ():
+            cells.refuse(
+                np.isnan(values) & ~np.isnan(dates.values(other)),
+                f"is not a date in the column's order, {order}",
+                f"If the whole column is written that way, give --date-order {other}.",
+            )
+        cells.refuse_strays(wrong, "is not a time" if form.scale == "time" else "is not a date")
+    return values // DAY * DAY if form.scale == "date" else values, replace(form, date_order=order)
+
+
+def _likely_order(cells: Cells) -> str | None:
+    """The order that fits the most cells, or None if it makes no difference.
+
+    For a model, each cell must settle its order alone, or its answer would depend on other rows.
+    """
+    dates, each_alone = cells.dates, bool(cells.trained)
+    if not dates.needs_order.any():
+        return None
+    misfits = {order: cells.count(np.isnan(dates.values(order))) for order in dates.orders}
+    best = [order for order, count in misfits.items() if count == min(misfits.values())]
+    for one, other in combinations(dates.orders if each_alone else best, 2):
+        cells.refuse(
+            np.abs(dates.values(one) - dates.values(other)) > 0,
+            "is a date whose day and month cannot be told apart",
+            f"Give --date-order {one} or --date-order {other}.",
+        )
+    return best[0] if len(best) == 1 or (each_alone and misfits[best[0]]) else None

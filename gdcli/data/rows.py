@@ -16,13 +16,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gdcli.data.cells import MOST_STRAYS, rough_numbers
+from gdcli.data.cells import MOST_STRAYS, AsNumbers
 from gdcli.data.columns import Floats, Integers, Mask, NumberColumn
 from gdcli.data.layout import reach_of
 from gdcli.data.likeness import MOST_COLUMNS, Sample, has_figure
-from gdcli.data.readings import AsNumbers, read_if_certain
+from gdcli.data.readings import read_if_certain, rough_numbers
 from gdcli.data.table_file import Batch, TableFile, is_text, may_hold_words, spelled
-from gdcli.data.text import as_mask, matches, trim, without_missing
+from gdcli.data.text import as_mask, is_token, matches, trim
 from gdcli.data.totals import TOTAL_WORD, Suspect, find_totals
 
 # A row is compared with so many above and below it, so that a stream needs little memory.
@@ -303,22 +303,19 @@ class _Judge:
 
     def _other_cells(self, batch: Batch) -> Integers:
         """How many cells of each row hold a value, other than a word such as Total."""
-        columns = (
-            without_missing(trim(spelled(c)), self._file.missing_tokens) for c in batch.columns
-        )
-        counts: Integers = np.sum(
-            [matches(c, r"[\pL\pN]") & ~matches(c, TOTAL_WORD) for c in columns], 0
-        )
+        counts = np.zeros(len(batch.lines), int)
+        for cells in map(trim, map(spelled, batch.columns)):
+            is_none = is_token(cells, self._file.missing_tokens) | matches(cells, TOTAL_WORD)
+            counts += matches(cells, r"[\pL\pN]") & ~is_none
         return counts
 
     def _numbers(self, batch: Batch, sample: Sample) -> Floats:
         numbers = np.full((len(batch.lines), len(batch.columns)), np.nan)
         for place in filter(sample.is_numeric, range(len(batch.columns))):
-            column = read_if_certain(
-                self._file, place, batch.columns[place], batch.lines, AsNumbers()
-            )
+            cells = batch.columns[place]
+            column = read_if_certain(self._file, place, cells, batch.lines, AsNumbers())
             if not isinstance(column, NumberColumn):
-                numbers[:, place] = rough_numbers(column)
+                numbers[:, place] = column.as_values.spread(rough_numbers(column.as_values))
             elif column.form.scale == "number":
                 numbers[:, place] = column.values
         return numbers

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from gdcli.data.columns import Floats, Integers, Mask, TextColumn
+from gdcli.data.columns import Floats, Integers, Mask
 
 PADDING = " \t\r\n\0\x1a\xa0\u2009\u200b\u202f\u3000\ufeff"
 LONGEST = 400  # bytes in a number or a date; a float written out in full has 309 digits
@@ -163,9 +163,9 @@ def case_has_meaning(spellings: pa.Array) -> bool:
 
 
 def merge_spellings(
-    name: str, spellings: pa.Array, codes: Integers, verbatim: bool
-) -> tuple[TextColumn, list[tuple[str, str]]]:
-    """The column, and each spelling that was merged away beside the commonest one."""
+    spellings: pa.Array, codes: Integers, verbatim: bool
+) -> tuple[Integers, tuple[str, ...], list[tuple[str, str]]]:
+    """New codes, their labels, and each spelling that was merged away beside the commonest one."""
     keys = label_keys(spellings, verbatim)
     numbers = _as_numbers(spellings if verbatim else keys)
     table = {
@@ -184,8 +184,7 @@ def merge_spellings(
     new_codes = np.full(len(keys) + 1, -1, np.int32)  # the last entry keeps -1 as -1
     new_codes[order] = groups
     merged = zip(spellings.take(order[~leads]).to_pylist(), groups[~leads], strict=True)
-    column = TextColumn(name, new_codes[codes], labels, verbatim)
-    return column, [(spelling, labels[group]) for spelling, group in merged]
+    return new_codes[codes], labels, [(spelling, labels[group]) for spelling, group in merged]
 
 
 def _as_numbers(texts: pa.Array) -> pa.Array:
@@ -199,14 +198,13 @@ def missing_tokens(extra: Iterable[str]) -> frozenset[str]:
     return TOKENS | set(map(_token, extra))
 
 
-def without_missing(cells: pa.Array, tokens: frozenset[str] = TOKENS) -> pa.Array:
-    """Put nulls in place of the missing cells, which must have been trimmed."""
+def is_token(cells: pa.Array, tokens: frozenset[str] = TOKENS) -> Mask:
+    """Which of the cells, already trimmed, are a way to write 'no value'."""
     shortest = pc.min(pc.binary_length(cells)).as_py() or 0
     if shortest > max(map(len, map(str.encode, tokens))):
-        return cells
+        return np.zeros(len(cells), bool)
     lower = pc.ascii_lower if tokens == TOKENS else pc.utf8_lower  # the first is far quicker
-    is_missing = pc.is_in(lower(cells), pa.array(sorted(tokens)))
-    return pc.if_else(is_missing, None, cells) if is_missing.true_count else cells
+    return as_mask(pc.is_in(lower(cells), pa.array(sorted(tokens))))
 
 
 class StandIns:

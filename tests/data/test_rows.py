@@ -3,8 +3,8 @@ import random
 import pytest
 
 from gdcli.data import rows as row_rules
+from gdcli.data.cells import AsText
 from gdcli.data.options import ReadOptions
-from gdcli.data.readings import AsText
 from gdcli.data.rows import Role, judged_batches
 from gdcli.data.table import open_table, read_table
 from gdcli.errors import DataError
