@@ -23,7 +23,7 @@ from gdcli.views.output import Format, Style
 from gdcli.views.records import Records
 
 if TYPE_CHECKING:
-    from gdcli.fitting.groups import Grouping
+    from gdcli.fitting.binding import Grouping
 
 _BUNDLES = DescentOptions, FitOptions, Explaining, Plots, Style, ReadOptions
 

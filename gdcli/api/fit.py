@@ -8,8 +8,7 @@ from gdcli.api.saved import Saved
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import Notify, UsageError
 from gdcli.expression.printer import to_text
-from gdcli.fitting.fit import Fits, FittedEquation, check_can_be_saved
-from gdcli.fitting.fit_file import dump_fits
+from gdcli.fitting.fit import Fits, FittedEquation, check_can_be_saved, dump_fits
 from gdcli.predict.fitted import FitPredictor
 from gdcli.predict.options import PredictOptions
 from gdcli.predict.predicted import Predictor

@@ -80,6 +80,6 @@ def _build(document: Fields) -> "Model | Fit":
     if document.get("kind", str) == model_file.KIND:
         return Model(model_file.read_model(document))
     from gdcli.api.fit import Fit
-    from gdcli.fitting.fit_file import read_fits
+    from gdcli.fitting.fit import read_fits
 
     return Fit(read_fits(document))

@@ -12,6 +12,7 @@ from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gdcli.expression.functions import FUNCTIONS, in_library
 from gdcli.expression.tree import Node, symbol, walk
@@ -53,6 +54,11 @@ def evaluate(root: Node, values: Mapping[str, Any] | None = None, rows: int = 1)
     values = values or {}
     with np.errstate(all="ignore"):
         return array_program([root], list(values))(rows, *values.values())[0]
+
+
+def per_row(root: Node, values: Mapping[str, Any], rows: int) -> NDArray[np.float64]:
+    """An array with a value for each row, though the tree may use no column."""
+    return np.broadcast_to(evaluate(root, values, rows), rows)
 
 
 def _program(

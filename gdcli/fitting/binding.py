@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,26 +18,22 @@ from gdcli.data.text import TRUTHS
 from gdcli.descent.given import Start
 from gdcli.descent.problem import Formula
 from gdcli.errors import DataError, ExpressionError, Notify, UsageError, listing, plural, shorten
-from gdcli.expression.parser import Statement, parse, parse_statement
+from gdcli.expression.parser import parse, parse_statement
 from gdcli.expression.printer import name_text, to_text
-from gdcli.expression.program import evaluate
+from gdcli.expression.program import evaluate, per_row
 from gdcli.expression.tree import (
     CONSTANTS,
     REDUCTIONS,
     Node,
-    apply,
     first_reduction,
     names_in,
     symbol,
     walk,
 )
-from gdcli.fitting.equation import Equation, printed_loss, standardized, with_reductions_fixed
-from gdcli.fitting.fit import UNIT_NAMES, plain_unit
-from gdcli.fitting.losses import LOSSES, LogLoss, Weighting, linear_parameters
+from gdcli.fitting.equation import Equation, standardized, with_reductions_fixed
+from gdcli.fitting.fit import UNIT_NAMES, plain_unit, rows_by_label
+from gdcli.fitting.losses import LOSSES, LogLoss, Sides, Weighting, is_linear
 from gdcli.fitting.options import FitOptions
-
-if TYPE_CHECKING:
-    from gdcli.fitting.groups import Grouping
 
 _SHORTEST_WORD = 3  # shorter names are all alike
 _ALIKE = 0.75  # as difflib measures it: `year` and `yaer`
@@ -45,24 +41,27 @@ _ERROR_BARS = re.compile(r"(sigma|σ|sd|std|stdev|err|error)(_?y)?", re.IGNORECA
 _MOST_EXPONENT = 140  # of ten, either way. Beyond it, squared residuals overflow or become 0.
 
 
-class _Sides(NamedTuple):
-    observed: Node
-    modelled: Node
+class Grouping(NamedTuple):
+    column: str
+    rows: Mapping[str, Integers]  # by label, in order
 
 
 class _FitTable(NamedTuple):
     data: dict[str, Floats]
     lines: Integers  # of each row in the file
     features: dict[str, Feature]  # how each column was read
-    grouping: "Grouping | None"
+    grouping: Grouping | None
 
 
 def bind_formula(
     text: str, start: Start, options: FitOptions, file: TableFile, notify: Notify
-) -> tuple[Formula, "Grouping | None"]:
+) -> tuple[Formula, Grouping | None]:
     if clashes := [name for name in start.named if name in file.names]:
         raise UsageError(f"--x0 names {listing(clashes)}, which {file.name} has as a column.")
-    left, right = _without_heading(parse_statement(text, start.named, file.names), file.names)
+    left, right = parse_statement(text, start.named, file.names)
+    is_loss = first_reduction(right) and not _bare_columns(right, file.names)
+    if left and left.op == "name" and left.name not in file.names and is_loss:
+        left = None  # in `J(m, b) = mean(...)`, J only names the loss
     names = names_in(*filter(None, (left, right)))
     columns = [name for name in names if name in file.names]
     variables = [name for name in names if name not in columns]
@@ -73,7 +72,7 @@ def bind_formula(
         notify(f"'{name}' is read as the column, not as the constant.")
     sides = _sides(left, right, file, variables) if left else None
     if sides:
-        _note_error_bars(sides, columns, notify)
+        _note_error_bars(sides[1], columns, notify)
     else:
         _check_loss(right, file, columns)
         options.refuse_without_an_equation()
@@ -81,29 +80,28 @@ def bind_formula(
         raise UsageError("Every name is a column, so there is nothing to fit.", "Try y = m*x + b.")
     weighting, penalty = _weighting(options, file), _penalty(options.penalty, variables)
     table = _read_columns(file, columns, weighting, options.by, notify)
-    _check_sizes(apply("-", *sides) if sides else right, table)
+    _check_sizes(sides[0] - sides[1] if sides else right, table)
     if not sides:
-        tree = apply("+", right, penalty) if penalty else right
+        tree = right + penalty if penalty else right
         return Formula(tree, variables, table.data, file.name, table.lines), table.grouping
-    if (loss := LOSSES[options.loss or "squared"]) is LogLoss:
-        _check_probabilities(sides, variables, table, file, notify)
     if weighting:
         formula = with_reductions_fixed(weighting.formula, table.data, len(table.lines))
         weighting = weighting._replace(formula=formula)
     equation = Equation(
-        printed_loss(loss, sides, weighting, penalty),
         variables,
         table.data,
         file.name,
         table.lines,
-        observed=sides.observed,
-        modelled=sides.modelled,
-        loss=loss,
+        observed=sides[0],
+        modelled=sides[1],
+        loss=LOSSES[options.loss or "squared"],
         schema=_schema(sides, table, file),
         weighting=weighting,
         penalty=penalty,
         row_word=file.row_word,
     )
+    if equation.loss is LogLoss:
+        _check_probabilities(equation, table.lines, notify)
     return standardized(equation) if options.standardize else equation, table.grouping
 
 
@@ -114,7 +112,7 @@ def _weighting(options: FitOptions, file: TableFile) -> Weighting | None:
     if not looks_like_number(text) and (place := file.find(text)) is not None:
         return Weighting(symbol(file.names[place]), bool(options.sigma))
     left, formula = parse_statement(text, (), file.names)
-    if left or not {*names_in(formula)} <= {*file.names}:
+    if left or not formula.uses_only(file.names):
         raise UsageError(
             f"{flag} {shorten(text)} is no column, number or formula of columns.",
             _columns_hint(file),
@@ -126,7 +124,7 @@ def _penalty(text: str | None, variables: Sequence[str]) -> Node | None:
     if not text:
         return None
     penalty = parse(text, variables)
-    if not (names := {*names_in(penalty)}) or names - {*variables} or first_reduction(penalty):
+    if not (penalty.uses(variables) and penalty.uses_only(variables)) or first_reduction(penalty):
         raise ExpressionError(
             f"--penalty must be a formula of the parameters alone: {listing(variables)}.",
             text,
@@ -137,13 +135,9 @@ def _penalty(text: str | None, variables: Sequence[str]) -> Node | None:
 
 
 def _read_columns(
-    file: TableFile,
-    used: Sequence[str],
-    weighting: Weighting | None,
-    by: str | None,
-    notify: Notify,
+    file: TableFile, used: list[str], weighting: Weighting | None, by: str | None, notify: Notify
 ) -> _FitTable:
-    names = list(dict.fromkeys([*used, *(names_in(weighting.formula) if weighting else ())]))
+    names = dict.fromkeys(used + names_in(weighting.formula) if weighting else used)
     places = [file.names.index(name) for name in names]
     as_text = file.choose_all(file.options.text, "--text")
     if refused := [file.names[place] for place in places if place in as_text]:
@@ -165,11 +159,8 @@ def _read_columns(
     data = {file.names[place]: _numbers(table, place, file, notify) for place in places}
     if weighting and not (counts := _rows_that_count(weighting, data, table, file, notify)).all():
         table, data = table.take(counts), {name: x[counts] for name, x in data.items()}
-    grouping = None
-    if group is not None:
-        from gdcli.fitting.groups import grouping_of
-
-        grouping = grouping_of(table.columns[group])
+    labels = None if group is None else table.columns[group]
+    grouping = None if labels is None else Grouping(labels.name, rows_by_label(labels))
     return _FitTable(data, table.lines, features, grouping)
 
 
@@ -192,13 +183,12 @@ def _rows_that_count(
     weighting: Weighting, data: dict[str, Floats], table: Table, file: TableFile, notify: Notify
 ) -> Mask:
     """All but those whose weight is 0."""
-    rows, formula = len(table.lines), weighting.formula
-    values = np.broadcast_to(evaluate(formula, data, rows), rows)
+    values = per_row(weighting.formula, data, len(table.lines))
     weights = np.sign(values) / values**2 if weighting.is_absolute else values
     flag, needed = ("--sigma", "above 0") if weighting.is_absolute else ("--weight", "of 0 or more")
     if len(bad := np.flatnonzero(~np.isfinite(weights + values) | (weights < 0))):
         message = f"{flag} needs a finite number {needed}, but it is {values[bad[0]]:g}."
-        if not names_in(formula):
+        if not names_in(weighting.formula):
             raise UsageError(message)
         others = f" {plural(len(bad), 'row')} have such a value." * (len(bad) > 1)
         where = f"{file.name}, {file.row_word} {table.lines[bad[0]]}"
@@ -252,32 +242,23 @@ def _nearly_matches(name: str, column: str, column_is_used: bool) -> bool:
     return is_cut_short or is_alike or sorted(typed) == sorted(real)
 
 
-def _without_heading(statement: Statement, columns: Sequence[str]) -> Statement:
-    """In `J(m, b) = mean(...)`, J only names the loss."""
-    left, right = statement
-    names_a_loss = left and left.op == "name" and left.name not in columns
-    is_loss = first_reduction(right) and not _bare_columns(right, columns)
-    return Statement(None, right) if names_a_loss and is_loss else statement
-
-
 def _bare_columns(tree: Node, columns: Sequence[str]) -> list[str]:
     return [name for name in names_in(tree, leaves=REDUCTIONS) if name in columns]
 
 
-def _sides(left: Node, right: Node, file: TableFile, variables: Sequence[str]) -> _Sides:
+def _sides(left: Node, right: Node, file: TableFile, variables: Sequence[str]) -> Sides:
     for place, side in (("left", left), ("right", right)):
-        if not any(name in file.names for name in names_in(side)):
+        if not side.uses(file.names):
             raise UsageError(
                 f"The {place} side of the equation has no column of {file.name}.",
                 _columns_hint(file),
             )
-    is_model = [any(name in variables for name in names_in(side)) for side in (left, right)]
-    return _Sides(right, left) if is_model == [True, False] else _Sides(left, right)
+    return (right, left) if left.uses(variables) and not right.uses(variables) else (left, right)
 
 
-def _note_error_bars(sides: _Sides, columns: Sequence[str], notify: Notify) -> None:
+def _note_error_bars(modelled: Node, columns: Sequence[str], notify: Notify) -> None:
     """A peak's width is often called sigma, and so is the column of each row's error."""
-    used = [name for name in names_in(sides.modelled) if name in columns]
+    used = [name for name in names_in(modelled) if name in columns]
     for name in filter(_ERROR_BARS.fullmatch, used if len(used) > 1 else ()):
         notify(f"'{name}' is read as the column. If it is a parameter, give it another name.")
 
@@ -295,7 +276,7 @@ def _check_loss(tree: Node, file: TableFile, columns: Sequence[str]) -> None:
 def _check_sizes(tree: Node, table: _FitTable) -> None:
     """Of the data in each difference, since a loss squares those."""
     for side in (side for node in walk(tree) if node.op == "-" for side in node.args):
-        if not ((names := names_in(side)) and table.data.keys() >= {*names}):
+        if not (side.uses(table.data) and side.uses_only(table.data)):
             continue
         size = float(np.abs(evaluate(side, table.data, len(table.lines))).max())
         if 0 < size < math.inf and abs(exponent := round(math.log10(size))) > _MOST_EXPONENT:
@@ -307,27 +288,25 @@ def _check_sizes(tree: Node, table: _FitTable) -> None:
             )
 
 
-def _check_probabilities(
-    sides: _Sides, variables: Sequence[str], table: _FitTable, file: TableFile, notify: Notify
-) -> None:
-    if not table.data.keys() >= {*names_in(sides.observed)}:
+def _check_probabilities(equation: Equation, lines: Integers, notify: Notify) -> None:
+    if not equation.predicts_data:
         raise UsageError("--loss log needs a left side with no parameter, which is 0 or 1.")
-    outcomes = np.broadcast_to(evaluate(sides.observed, table.data), len(table.lines))
+    outcomes = per_row(equation.observed, equation.data, len(lines))
     if len(others := np.flatnonzero((outcomes != 0) & (outcomes != 1))):
-        left, row = shorten(to_text(sides.observed) or ""), others[0]
+        left, row = shorten(to_text(equation.observed) or ""), others[0]
         raise DataError(
-            f"{file.name}, {file.row_word} {table.lines[row]}: {left} is {outcomes[row]:g}, "
+            f"{equation.source}, {equation.row_word} {lines[row]}: {left} is {outcomes[row]:g}, "
             "but --loss log needs 0 or 1.",
             "Code the two classes as 0 and 1, or leave out --loss.",
         )
-    if len(linear_parameters(sides.modelled, *variables)) == len(variables):
+    if is_linear(equation.modelled, equation.variables):
         notify(
             "--loss log takes the right side as a probability. "
             "For logistic regression, put sigmoid(...) around it."
         )
 
 
-def _schema(sides: _Sides, table: _FitTable, file: TableFile) -> Schema:
+def _schema(sides: Sides, table: _FitTable, file: TableFile) -> Schema:
     """Of y/x = a + b*x, the target is y, since new rows need not have it."""
     left, right = ([table.features[n] for n in names_in(side) if n in table.data] for side in sides)
     target = min(left, key=right.__contains__)

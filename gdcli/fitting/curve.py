@@ -15,7 +15,7 @@ from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.expression.derivative import gradient
 from gdcli.expression.program import Program, array_program
 from gdcli.expression.rounding import stable_gradient
-from gdcli.expression.tree import ONE, ZERO, Node, apply, names_in, rewrite, symbol, walk
+from gdcli.expression.tree import ONE, ZERO, Node, names_in, rewrite, symbol, walk
 from gdcli.fitting.losses import linear_parameters
 
 WAVES = ("sin", "cos")
@@ -25,20 +25,62 @@ _CELLS_IN_CACHE = 16_000  # candidates × rows
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-3, 1e-13, 1e3
 _EASING, _STIFFENING = 8, 10  # what divides the damping after a fall, and multiplies it otherwise
 _SETTLED = 1e-10  # a smaller relative fall in the loss ends the polishing
+_SAME_LOSS = 1e-7
+EXACT_FIT = 1e-12  # a share of the data, or of its variance, that is rounding alone
+_TRIAL_ROWS, _JUDGING_ROWS = 160, 2000  # so that a million rows cost no more than a few thousand
+_EXTREME_SHARE = 0.05  # of a sample is the highest rows, and as many are the lowest
 
-
+Values = Mapping[str, float]
 Bounds = Mapping[str, tuple[float, float]]  # of the parameters that have any
 
 
-class Sample(NamedTuple):
+class Rows(NamedTuple):
     columns: Mapping[str, Floats]
     observed: Floats
-    weights: Floats  # of each residual, so that the squares add up to their mean over the table
+    weights: Floats  # of each residual. A sample's make the squares add up to the table's mean.
 
-    def take(self, lines: Integers) -> "Sample":
-        """Of a sample that has a line for each group."""
-        columns = {name: values[lines] for name, values in self.columns.items()}
-        return Sample(columns, self.observed[lines], self.weights[lines])
+    def take(self, places: Integers, factors: Floats | float = 1.0) -> "Rows":
+        columns = {name: values[places] for name, values in self.columns.items()}
+        return Rows(columns, self.observed[places], self.weights[places] * factors)
+
+    def ties(self, losses: Floats | float, least: float) -> Mask:
+        """Whether each loss on these rows is as good as `least`."""
+        rounding = np.sum((EXACT_FIT * self.observed * self.weights) ** 2)
+        return np.less_equal(losses, least * (1 + _SAME_LOSS) + rounding)
+
+
+class Sampler:
+    """A narrow peak holds few rows, so a sample gets the highest and lowest ones as well."""
+
+    def __init__(self, table: Rows, random: np.random.Generator) -> None:
+        self._table, self._random = table, random
+        columns, observed, _ = table
+        self._count = len(observed)
+        self.leaves_rows_out = self._count > _TRIAL_ROWS
+        # A candidate that has no value somewhere usually has none at the end of a column.
+        self._ends = np.array([end(x) for x in columns.values() for end in (np.argmin, np.argmax)])
+        most = min(int(_JUDGING_ROWS * _EXTREME_SHARE), self._count // 2)
+        order = np.argpartition(observed, [most - 1, self._count - most - 1])
+        lowest, highest = order[:most], order[self._count - most :]
+        self._extremes = np.column_stack(
+            [lowest[observed[lowest].argsort()], highest[(-observed[highest]).argsort()]]
+        )
+
+    def for_judging(self) -> Rows:
+        """Weighted so that its loss estimates that of the whole table."""
+        certain = np.union1d(self._ends, self._extremes)
+        drawn = np.setdiff1d(self._drawn(_JUDGING_ROWS), certain)
+        stands_for = (self._count - len(certain)) / max(len(drawn), 1)
+        counts = np.repeat([1, stands_for], [len(certain), len(drawn)])
+        return self._table.take(np.concatenate([certain, drawn]), np.sqrt(counts / counts.sum()))
+
+    def for_a_trial(self, with_extremes: bool) -> Rows:
+        extremes = self._extremes[: with_extremes * int(_TRIAL_ROWS * _EXTREME_SHARE)]
+        chosen = np.unique([*self._drawn(_TRIAL_ROWS), *self._ends, *extremes.ravel()])
+        return self._table.take(chosen, np.sqrt(1 / len(chosen)))
+
+    def _drawn(self, count: int) -> Integers:
+        return self._random.choice(self._count, min(count, self._count), replace=False)
 
 
 class Solution(NamedTuple):
@@ -49,17 +91,16 @@ class Solution(NamedTuple):
 
 
 class Curve:
-    """A residual as a function of its `nonlinear` parameters alone."""
+    """The weighted mean square of a residual, as a function of its `nonlinear` parameters alone."""
 
-    def __init__(
-        self, residual: Node, names: Sequence[str], data: Mapping[str, Floats], bounds: Bounds
-    ) -> None:
+    def __init__(self, residual: Node, table: Rows, bounds: Bounds) -> None:
+        self.residual, self.table, data = residual, table, table.columns
+        names = [name for name in names_in(residual) if name not in data]
         linear = linear_parameters(residual, *names)
-        self.residual = residual
         self.nonlinear = [name for name in names if name not in linear]
         terms = dict(zip(linear, stable_gradient(residual, linear), strict=True))
         # Terms that are the same for all candidates come first, and are worked on only once.
-        self.linear = sorted(linear, key=lambda name: bool({*names} & {*names_in(terms[name])}))
+        self.linear = sorted(linear, key=lambda name: terms[name].uses(names))
         rest = rewrite(residual, lambda node: _at_zero(node, linear))
         inputs = [*self.nonlinear, *data]
         self._terms = array_program([rest, *(terms[name] for name in self.linear)], inputs)
@@ -69,11 +110,15 @@ class Curve:
         self.phases = Phases(residual, self.nonlinear, data, bounds)
         self.box, self._linear_box = _box(self.nonlinear, bounds), _box(self.linear, bounds)
 
-    def losses(self, points: Floats, rows: Sample) -> Floats:
+    def named(self, linear: Floats, point: Floats) -> Values:
+        values = [*linear.tolist(), *point.tolist()]
+        return dict(zip([*self.linear, *self.nonlinear], values, strict=True))
+
+    def losses(self, points: Floats, rows: Rows) -> Floats:
         blocks = np.array_split(points, 1 + len(points) * len(rows.weights) // _CELLS_IN_CACHE)
         return np.concatenate([self.solve(block, rows).losses for block in blocks])
 
-    def solve(self, points: Floats, rows: Sample) -> Solution:
+    def solve(self, points: Floats, rows: Rows) -> Solution:
         """A linear parameter that breaks its bound is held there, and the others solved again."""
         outputs = self._terms(1, *points.T[:, :, None], *rows.columns.values())
         rest, *terms = (np.atleast_2d(output * rows.weights) for output in outputs)
@@ -93,7 +138,7 @@ class Curve:
             is_valid &= ~self.box.excludes(points).any(axis=1)
         return solution._replace(losses=np.where(is_valid, solution.losses, np.inf))
 
-    def polish(self, points: Floats, rows: Sample, steps: int) -> tuple[Floats, Floats]:
+    def polish(self, points: Floats, rows: Rows, steps: int) -> tuple[Floats, Floats]:
         """Levenberg-Marquardt steps for each candidate. Gives the points and their losses."""
         points, damping = self.phases.wrapped(points), np.full(len(points), _FIRST_DAMPING)
         losses, matrices, slopes = self.parabolas(points, rows)
@@ -115,7 +160,7 @@ class Curve:
             )
         return points, losses
 
-    def parabolas(self, points: Floats, rows: Sample) -> tuple[Floats, Floats, Floats]:
+    def parabolas(self, points: Floats, rows: Rows) -> tuple[Floats, Floats, Floats]:
         """The loss, JᵀJ and Jᵀr of each candidate."""
         solution = self.solve(points, rows)
         parameters = np.hstack([solution.linear, points]).T[:, :, None]
@@ -154,6 +199,15 @@ def _regression(rest: Floats, terms: Sequence[Floats], count: int) -> Solution:
     return Solution(losses, linear.T, residuals, directions)
 
 
+def _without(directions: Sequence[Floats], vectors: Floats, count: int) -> tuple[Floats, Floats]:
+    """What is left of the vectors, and how much of each direction was taken out."""
+    shares = np.empty((len(directions), count))
+    for place, direction in enumerate(directions):
+        shares[place] = share = np.vecdot(vectors, direction)
+        vectors = vectors - share[:, None] * direction
+    return vectors, shares
+
+
 class Box(NamedTuple):
     lows: Floats
     highs: Floats
@@ -178,7 +232,7 @@ class WaveSpeeds:
             (column, speed)
             for angle in _angles_in(root)
             for column, speed in zip(data, gradient(angle, list(data)), strict=True)
-            if {*names} & {*names_in(speed)} and {*names_in(speed)} <= {*names, *data}
+            if speed.uses(names) and speed.uses_only([*names, *data])
         ]
         self._gaps = [least_gap(data[column]) for column, _ in speeds]
         trees = [speed for _, speed in speeds]
@@ -209,12 +263,12 @@ class Phases:
         are_no_phases = {*names_in(without_waves), *bounds}
         self._programs: dict[int, Program] = {}
         for place, name in enumerate(names):
-            angles = [angle for angle in _angles_in(root) if name in names_in(angle)]
+            angles = [angle for angle in _angles_in(root) if angle.uses([name])]
             speeds = [gradient(angle, [name])[0] for angle in angles]
             depends_on = {*names_in(*speeds)}
             if name not in are_no_phases and depends_on <= {*names} - {name}:
-                is_a_time = depends_on and {*names_in(angles[0])} <= {*names, *data}
-                offset = apply("/", angles[0], speeds[0]) if is_a_time else symbol(name)
+                is_a_time = depends_on and angles[0].uses_only([*names, *data])
+                offset = angles[0] / speeds[0] if is_a_time else symbol(name)
                 self._programs[place] = array_program([offset, *speeds], [*names, *data])
         self.places = list(self._programs)
         self._first_row = [values.min() for values in data.values()] if self.places else []
@@ -245,15 +299,6 @@ def least_gap(values: Floats) -> float:
 
 def _angles_in(root: Node) -> list[Node]:
     return [node.args[0] for node in walk(root) if node.op in WAVES]
-
-
-def _without(directions: Sequence[Floats], vectors: Floats, count: int) -> tuple[Floats, Floats]:
-    """What is left of the vectors, and how much of each direction was taken out."""
-    shares = np.empty((len(directions), count))
-    for place, direction in enumerate(directions):
-        shares[place] = share = np.vecdot(vectors, direction)
-        vectors = vectors - share[:, None] * direction
-    return vectors, shares
 
 
 def _at_zero(node: Node, linear: Sequence[str]) -> Node:

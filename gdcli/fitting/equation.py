@@ -21,6 +21,7 @@ from gdcli.expression.tree import (
     names_in,
     number,
     rewrite,
+    substituted,
     symbol,
     walk,
 )
@@ -49,6 +50,7 @@ class Sharing(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Equation(Formula):
+    tree: Node = field(init=False)
     observed: Node  # the side without parameters, if there is one
     modelled: Node
     loss: type[Loss]
@@ -57,7 +59,15 @@ class Equation(Formula):
     penalty: Node | None = None
     scaling: Mapping[str, MeanAndSd] = field(default_factory=dict)  # already applied to `data`
     sharing: Sharing | None = None
+    # Of all groups as one equation: each group, and the places of its parameters.
+    members: Sequence[tuple["Equation", Integers]] = ()
     row_word: str = "line"
+
+    def __post_init__(self) -> None:
+        """Its tree is the loss as a textbook has it."""
+        cost = self.loss.printed(*self.sides)
+        mean = apply("mean", self.weighting.applied(cost) if self.weighting else cost)
+        object.__setattr__(self, "tree", mean + self.penalty if self.penalty else mean)
 
     @property
     def sides(self) -> tuple[Node, Node]:
@@ -66,7 +76,7 @@ class Equation(Formula):
     @property
     def predicts_data(self) -> bool:
         """Whether its observed side has no parameter."""
-        return self.data.keys() >= {*names_in(self.observed)}
+        return self.observed.uses_only(self.data)
 
     @property
     def inputs(self) -> list[str]:
@@ -94,13 +104,21 @@ class Equation(Formula):
         return self.loss(*self.sides, self.variables, self.data, dtype, self.weighting)
 
     def _objective(self, dtype: DType) -> Objective:
+        if self.members:
+            rows = sum(group.misfit.rows for group, _ in self.members)
+            parts = [
+                _Part(group.objective(dtype, False), places, group.misfit.rows / rows)
+                for group, places in self.members
+            ]
+            total = Lasso if isinstance(parts[0].objective, Lasso) else Total
+            return total(self.tree, self.variables, self.data, parts)
         misfit = self.misfit if dtype is np.float64 else self._misfit(dtype)
         if not self.penalty:
             return misfit
         penalty = Objective(self.penalty, self.variables, dtype=dtype)
-        parts = [Part(each, np.arange(len(self.variables)), 1) for each in (misfit, penalty)]
+        parts = [_Part(each, np.arange(len(self.variables)), 1) for each in (misfit, penalty)]
         total = Lasso if Lasso.suits(misfit, penalty) else Total
-        return total(apply("+", misfit.tree, self.penalty), self.variables, self.data, parts)
+        return total(misfit.tree + self.penalty, self.variables, self.data, parts)
 
     @cached_property
     def judgements(self) -> dict[tuple[tuple[float, ...], bool], Any]:
@@ -113,7 +131,7 @@ class Equation(Formula):
 _TINY_STEP, _SAME_CURVATURE = 1e-6, 1e-3  # shares of a parameter, and of a curvature
 
 
-class Part(NamedTuple):
+class _Part(NamedTuple):
     objective: Objective
     places: Integers  # of its variables among those of the total
     share: float
@@ -126,7 +144,7 @@ class Total(Objective):
     """
 
     def __init__(
-        self, tree: Node, variables: Sequence[str], data: Mapping[str, Floats], parts: list[Part]
+        self, tree: Node, variables: Sequence[str], data: Mapping[str, Floats], parts: list[_Part]
     ) -> None:
         super().__init__(tree, variables, data, parts[0].objective.dtype)
         self._parts, self.evaluate = parts, self._value_and_slopes
@@ -203,7 +221,7 @@ class Lasso(Total):
     @staticmethod
     def suits(misfit: Loss, penalty: Objective) -> bool:
         corners = [node for node in walk(penalty.tree) if node.op == "abs"]
-        rest = rewrite(penalty.tree, lambda node: node.args[0] if node in corners else node)
+        rest = substituted(penalty.tree, {node: node.args[0] for node in corners})
         is_smooth = not (misfit.is_kinked or Objective(rest, penalty.variables).is_kinked)
         return is_smooth and bool(corners) and all(node.args[0].op == "name" for node in corners)
 
@@ -258,14 +276,6 @@ def scaling_of(formula: Formula) -> Mapping[str, MeanAndSd]:
     return formula.scaling if isinstance(formula, Equation) else {}
 
 
-def printed_loss(
-    loss: type[Loss], sides: tuple[Node, Node], weighting: Weighting | None, penalty: Node | None
-) -> Node:
-    cost = weighting.applied(loss.printed(*sides)) if weighting else loss.printed(*sides)
-    tree = apply("mean", cost)
-    return apply("+", tree, penalty) if penalty else tree
-
-
 @np.errstate(over="ignore", invalid="ignore")
 def standardized(equation: Equation) -> Equation:
     """Give each column on the modelled side a mean of 0 and a standard deviation of 1."""
@@ -279,16 +289,11 @@ def standardized(equation: Equation) -> Equation:
             fault = "has the same value in every row" if scale.sd < math.inf else "is too large"
             raise DataError(f"{equation.source}: '{name}' {fault}, so it cannot be standardized.")
         data[name], scaling[name] = scale.apply(data[name]), scale
-        as_read[name] = apply("+", apply("*", symbol(name), number(scale.sd)), number(scale.mean))
+        as_read[symbol(name)] = symbol(name) * number(scale.sd) + number(scale.mean)
     weighting = equation.weighting
     if weighting:  # 1/x^2 is meant of x as it stands in the table
         weighting = weighting._replace(formula=substituted(weighting.formula, as_read))
-    tree = printed_loss(equation.loss, equation.sides, weighting, equation.penalty)
-    return replace(equation, tree=tree, data=data, scaling=scaling, weighting=weighting)
-
-
-def substituted(root: Node, trees: Mapping[str, Node]) -> Node:
-    return rewrite(root, lambda node: trees.get(node.name, node) if node.op == "name" else node)
+    return replace(equation, data=data, scaling=scaling, weighting=weighting)
 
 
 def with_reductions_fixed(root: Node, values: Mapping[str, Any], rows: int) -> Node:
@@ -298,7 +303,7 @@ def with_reductions_fixed(root: Node, values: Mapping[str, Any], rows: int) -> N
     """
 
     def fixed(node: Node) -> Node:
-        is_known = node.op in REDUCTIONS and values.keys() >= {*names_in(node)}
+        is_known = node.op in REDUCTIONS and node.uses_only(values)
         return number(float(evaluate(node, values, rows))) if is_known else node
 
     return rewrite(root, fixed)

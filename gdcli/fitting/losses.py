@@ -19,7 +19,7 @@ from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.quadratic import EPSILON, Quadratic, triangle
 from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import STEPPED
-from gdcli.expression.program import Program, array_program, evaluate
+from gdcli.expression.program import Program, array_program, evaluate, per_row
 from gdcli.expression.rounding import stabilise, stable_gradient
 from gdcli.expression.tree import (
     ONE,
@@ -29,7 +29,7 @@ from gdcli.expression.tree import (
     first_reduction,
     names_in,
     number,
-    rewrite,
+    substituted,
     symbol,
     walk,
 )
@@ -43,6 +43,8 @@ _FEW_PARAMETERS = 8  # up to which dot products are quicker than a matrix produc
 _NEAR_STANDARD_ERRORS = 0.1
 _NEAR_R_SQUARED = 0.9999  # where the best fit is perfect, and has no standard errors
 
+Sides = tuple[Node, Node]  # the observed one, and the modelled one
+
 
 class Weighting(NamedTuple):
     formula: Node  # of columns
@@ -51,12 +53,10 @@ class Weighting(NamedTuple):
     @property
     def root(self) -> Node:
         """What a row's residual is multiplied by."""
-        return apply("/", ONE, self.formula) if self.is_absolute else apply("sqrt", self.formula)
+        return ONE / self.formula if self.is_absolute else apply("sqrt", self.formula)
 
     def applied(self, cost: Node) -> Node:
-        if self.is_absolute:
-            return apply("/", cost, apply("^", self.formula, number(2)))
-        return apply("*", self.formula, cost)
+        return cost / self.formula**2 if self.is_absolute else self.formula * cost
 
 
 class Loss(Objective, ABC):
@@ -76,7 +76,7 @@ class Loss(Objective, ABC):
         weighting: Weighting | None = None,
     ) -> None:
         self._sides, self._weighting = (observed, modelled), weighting
-        self._score, self._cost = self.score_and_cost(observed, modelled, weighting)
+        self._score, self._cost = self.score_and_cost(self._sides, weighting)
         super().__init__(apply("mean", _at_score(self._score, self._cost)), variables, data, dtype)
         self._sums, self._slopes_alone = lru_cache(maxsize=3)(self._summed), self.evaluate
         is_whole = self.rows <= _BLOCK or first_reduction(self.tree.args[0])
@@ -92,9 +92,7 @@ class Loss(Objective, ABC):
 
     @staticmethod
     @abstractmethod
-    def score_and_cost(
-        observed: Node, modelled: Node, weighting: Weighting | None
-    ) -> tuple[Node, Node]:
+    def score_and_cost(sides: Sides, weighting: Weighting | None) -> tuple[Node, Node]:
         """A row's score, and its cost as a function of `_SCORE`."""
 
     @classmethod
@@ -105,7 +103,7 @@ class Loss(Objective, ABC):
     @classmethod
     def residual(cls, observed: Node, modelled: Node) -> Node:
         """Its square is what a row costs."""
-        return apply("sqrt", _at_score(*cls.score_and_cost(observed, modelled, None)))
+        return apply("sqrt", _at_score(*cls.score_and_cost((observed, modelled), None)))
 
     @abstractmethod
     def goodness(self, point: Point) -> FitQuality:
@@ -122,16 +120,13 @@ class Loss(Objective, ABC):
 
     @cached_property
     def root_weights(self) -> Floats:
-        root = self._weighting.root if self._weighting else ONE
-        return np.broadcast_to(evaluate(root, self.data, self.rows), self.rows)
+        return per_row(self._weighting.root if self._weighting else ONE, self.data, self.rows)
 
     @cached_property
     def observed(self) -> Floats | None:
         """The observed side of each row, unless it has a parameter."""
         side = self._sides[0]
-        if not self.data.keys() >= {*names_in(side)}:
-            return None
-        return np.broadcast_to(evaluate(side, self.data, self.rows), self.rows)
+        return per_row(side, self.data, self.rows) if side.uses_only(self.data) else None
 
     @cached_property
     def value_without_a_fit(self) -> float:
@@ -261,20 +256,17 @@ class LeastSquares(Loss):
     information_cost = 2
 
     @staticmethod
-    def score_and_cost(
-        observed: Node, modelled: Node, weighting: Weighting | None
-    ) -> tuple[Node, Node]:
-        residual = stabilise(apply("-", modelled, observed))
-        score = apply("*", residual, weighting.root) if weighting else residual
-        return score, apply("^", _SCORE, number(2))
+    def score_and_cost(sides: Sides, weighting: Weighting | None) -> tuple[Node, Node]:
+        residual = stabilise(LeastSquares.residual(*sides))
+        return residual * weighting.root if weighting else residual, _SCORE**2
 
     @classmethod
     def printed(cls, observed: Node, modelled: Node) -> Node:
-        return apply("^", apply("-", modelled, observed), number(2))
+        return (modelled - observed) ** 2
 
     @classmethod
     def residual(cls, observed: Node, modelled: Node) -> Node:
-        return apply("-", modelled, observed)
+        return modelled - observed
 
     def quadratic(self, point: Point, least_scale: Floats | float = 0.0) -> Quadratic:
         """Gauss-Newton, which makes damped Newton Levenberg-Marquardt."""
@@ -385,28 +377,23 @@ class LogLoss(Loss):
     information_cost = 1
 
     @staticmethod
-    def score_and_cost(
-        observed: Node, modelled: Node, weighting: Weighting | None
-    ) -> tuple[Node, Node]:
+    def score_and_cost(sides: Sides, weighting: Weighting | None) -> tuple[Node, Node]:
         """A row that is certain and right costs 0, not 0 × ln(0)."""
-        y, score = observed, stabilise(modelled)
+        y, score = sides[0], stabilise(sides[1])
         if score.op == "sigmoid":
-            against = apply("-", ONE, apply("*", number(2), y))  # -1 for a 1, and 1 for a 0
-            score, cost = score.args[0], apply("softplus", apply("*", against, _SCORE))
+            against = ONE - number(2) * y  # -1 for a 1, and 1 for a 0
+            score, cost = score.args[0], apply("softplus", against * _SCORE)
         else:
-            if_one = apply("+", _SCORE, apply("*", _TINY, apply("-", ONE, y)))
-            if_zero = apply("+", apply("-", ONE, _SCORE), apply("*", _TINY, y))
-            cost = _surprise(y, if_one, if_zero)
+            cost = _surprise(y, _SCORE + _TINY * (ONE - y), ONE - _SCORE + _TINY * y)
         return score, weighting.applied(cost) if weighting else cost
 
     @classmethod
     def printed(cls, observed: Node, modelled: Node) -> Node:
-        return _surprise(observed, modelled, apply("-", ONE, modelled))
+        return _surprise(observed, modelled, ONE - modelled)
 
     @property
     def is_logistic_regression(self) -> bool:
-        is_linear = len(self.linear) == len(self.variables)
-        return is_linear and stabilise(self._sides[1]).op == "sigmoid"
+        return is_linear(self._score, self.variables) and stabilise(self._sides[1]).op == "sigmoid"
 
     def is_parabola_between(self, start: Point, end: Point) -> bool:
         """A row's curvature changes by at most the factor e^d while its log-odds change by d."""
@@ -438,12 +425,13 @@ class LogLoss(Loss):
 
     def variance(self, minimum: Point, spare_rows: int) -> float:
         """Pearson's residuals give relative weights their scale, as in R's quasibinomial."""
+        if spare_rows <= 0:
+            return math.nan
         if self._counts_cases:
-            return 1.0 if spare_rows > 0 else math.nan
+            return 1.0
         chances = self._chances(minimum)
         right = np.where(np.asarray(self.observed), chances, 1 - chances)
-        pearson = float(self.root_weights**2 @ (1 / right - 1))
-        return pearson / spare_rows if spare_rows > 0 else math.nan
+        return float(self.root_weights**2 @ (1 / right - 1)) / spare_rows
 
     @cached_property
     def _counts_cases(self) -> bool:
@@ -470,6 +458,10 @@ def linear_parameters(residual: Node, *names: str) -> Sequence[str]:
     return linear
 
 
+def is_linear(tree: Node, names: Sequence[str]) -> bool:
+    return len(linear_parameters(tree, *names)) == len(names)
+
+
 def _stacked(outputs: Sequence[Any], matrix: Floats) -> Floats:
     """A line for each output, though some are the same for all rows."""
     for line, values in zip(matrix, outputs, strict=True):
@@ -482,10 +474,7 @@ def _row_trees(score: Node, cost: Node, names: Sequence[str]) -> Sequence[Node]:
     """A row's cost, cost', √cost'', and the score's slopes."""
     (pull,) = stable_gradient(cost, [_SCORE.name])
     root = apply("sqrt", *stable_gradient(pull, [_SCORE.name]))
-    return [
-        *(_at_score(score, tree) for tree in (cost, pull, root)),
-        *stable_gradient(score, names),
-    ]
+    return [_at_score(score, tree) for tree in (cost, pull, root)] + stable_gradient(score, names)
 
 
 @lru_cache(maxsize=16)
@@ -493,9 +482,9 @@ def _bend_trees(score: Node, cost: Node, names: Sequence[str]) -> Mapping[tuple[
     """The rest of the Hessian: the mean of cost' × the score's second derivatives."""
     _, pull, _, *slopes = _row_trees(score, cost, names)
     return {
-        (i, j): apply("mean", apply("unless_level", apply("*", pull, bend), pull, pull))
+        (i, j): apply("mean", apply("unless_level", pull * bend, pull, pull))
         for i, slope in enumerate(slopes)
-        if {*names} & {*names_in(slope)}
+        if slope.uses(names)
         for j, bend in enumerate(stable_gradient(slope, names)[: i + 1])
         if bend is not ZERO
     }
@@ -503,10 +492,8 @@ def _bend_trees(score: Node, cost: Node, names: Sequence[str]) -> Mapping[tuple[
 
 @lru_cache(maxsize=16)
 def _at_score(score: Node, cost: Node) -> Node:
-    return rewrite(cost, lambda node: score if node is _SCORE else node)
+    return substituted(cost, {_SCORE: score})
 
 
 def _surprise(y: Node, p: Node, q: Node) -> Node:
-    """-(y*ln(p) + (1 - y)*ln(q))"""
-    if_one, if_zero = apply("*", y, apply("ln", p)), apply("*", apply("-", ONE, y), apply("ln", q))
-    return apply("neg", apply("+", if_one, if_zero))
+    return -(y * apply("ln", p) + (ONE - y) * apply("ln", q))

@@ -1,28 +1,27 @@
 """Find a start from which Newton's method reaches a fit's lowest minimum.
 
-Each round draws many candidates, keeps those that fit a sample of the rows best, and polishes them.
-Every second round varies the best point so far, which mends a fit that has found one peak of two.
-Rounds end when several bring no progress. A run from a typed start is checked against the result.
+Each of a table's groups gets its own. A run from a typed start is checked against the result.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from itertools import chain, combinations, islice
-from typing import NamedTuple
+from itertools import chain, combinations, compress, islice
 
 import numpy as np
 
-from gdcli.data.columns import Floats, Integers
+from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.descent.given import DEFAULT_START, Start
 from gdcli.descent.methods import Method, Settings
 from gdcli.descent.objective import Objective
+from gdcli.descent.options import DescentOptions
 from gdcli.descent.problem import Formula, pose
 from gdcli.descent.run import Run
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
+from gdcli.errors import Listener
 from gdcli.expression.derivative import gradient
-from gdcli.expression.program import evaluate
+from gdcli.expression.program import evaluate, per_row
 from gdcli.expression.rounding import stabilise
 from gdcli.expression.tree import (
     ONE,
@@ -32,39 +31,25 @@ from gdcli.expression.tree import (
     first_reduction,
     names_in,
     number,
-    rewrite,
+    substituted,
     symbol,
     walk,
 )
-from gdcli.fitting.candidates import CandidateMaker
-from gdcli.fitting.curve import Bounds, Curve, Sample
-from gdcli.fitting.equation import Equation, Lasso, substituted, with_reductions_fixed
-from gdcli.fitting.losses import linear_parameters
+from gdcli.fitting.curve import EXACT_FIT, Curve, Rows, Sampler, Solution, Values
+from gdcli.fitting.equation import Equation, Lasso, with_reductions_fixed
+from gdcli.fitting.losses import is_linear
+from gdcli.fitting.search import CandidateMaker, search, sign_changes
 
 # Past these, a search would take long and find nothing.
 _MOST_PARAMETERS = 50
 _MOST_NODES = 400
-_LONG_TABLE, _SAMPLE_EPOCHS = 50_000, 6
+# A logistic regression on a long table starts where it settles on a sample.
+_LONG_TABLE, _SAMPLED_ONE_IN, _SAMPLE_EPOCHS, _SETTLED = 50_000, 20, 6, 0.01
 _CLEARLY_LOWER = 0.01  # by this share of the loss that the run reached
-_EXACT_FIT = 1e-12  # a share of the data, or of its variance, that is rounding alone
 # The start is rounded, so that it can be typed back in, while that raises its loss by no more.
 _FEWEST_DIGITS = 3
 _ROUNDED_LOSS = 0.05
 _ROUNDED_EXACT_FIT = 1e-8  # as a share of the variance
-
-Values = Mapping[str, float]
-
-
-class Residuals(NamedTuple):
-    """The search knows only least squares. The weighted mean square of `tree` stands for a loss."""
-
-    tree: Node
-    observed: Floats
-    root_weights: Floats
-
-    def given(self, values: Values) -> "Residuals":
-        numbers = {name: number(value) for name, value in values.items()}
-        return self._replace(tree=substituted(self.tree, numbers)) if values else self
 
 
 class StartFinder:
@@ -81,13 +66,13 @@ class StartFinder:
             formula.misfit.expect_newton()  # no other method asks for a start
         is_free = names == formula.variables and formula.region.is_whole
         if is_free and isinstance(formula, Equation) and isinstance(formula.precise, Lasso):
-            near = [(self._best or {}).get(name, 0.0) for name in names]
+            near = [self._best.get(name, 0.0) for name in names]
             return dict(zip(names, formula.precise.minimum_from(near), strict=True))
         if names and self._known and not start.named:
             return self._known
         if names and isinstance(formula, Equation) and formula.misfit.is_logistic_regression:
             return self._logistic_start(formula, names)
-        if not (names and self._residuals):
+        if not names:
             return {}
         found = self.search(start.named) if start.named else self._best
         return self._rounded(found, start.named) if found else {}
@@ -106,7 +91,7 @@ class StartFinder:
         reached = np.nanmin(
             [diagnosis.value, diagnosis.landmark.value if diagnosis.landmark else math.inf]
         )
-        rounding = _EXACT_FIT * problem.precise.value_without_a_fit
+        rounding = EXACT_FIT * problem.precise.value_without_a_fit
         enough = min(reached * (1 - _CLEARLY_LOWER), reached * (1 + _CLEARLY_LOWER)) - rounding
         # For any loss but plain squares the search only comes near, so its find is run in any case.
         is_exact = isinstance(self._formula, Equation) and not self._formula.penalty
@@ -116,34 +101,29 @@ class StartFinder:
         trial = diagnose(Run(afresh, Settings(Method.NEWTON)).finish())
         return trial.landmark if trial.verdict is Verdict.MINIMUM and trial.value < enough else None
 
-    def search(self, given: Values) -> Values | None:
-        """Values for all but the `given` parameters, if the formula needs a search."""
-        if not self._residuals:
-            return None
-        formula, residuals = self._formula, self._residuals.given(given)
-        used = [name for name in names_in(residuals.tree) if name not in formula.data]
-        found = search(residuals, used, formula.data, bounds_of(formula), self._seed)
-        usual = {name: DEFAULT_START for name in formula.variables if name not in given}
-        return found and {**usual, **found}
+    def search(self, given: Values) -> Values:
+        """Values for all but the `given` parameters. Empty if the formula needs no search."""
+        curve = _curve_of(self._formula, given, self._maximize)
+        found = search(curve, self._seed) if curve else {}
+        left_open = (name for name in self._formula.variables if name not in given)
+        return found and {name: found.get(name, DEFAULT_START) for name in left_open}
 
     def _logistic_start(self, equation: Equation, names: Sequence[str]) -> Values:
         """Its loss is convex, and steepest at even odds. Of a long table, a sample comes nearer."""
         zeros, rows = dict.fromkeys(names, 0.0), equation.misfit.rows
         if rows < _LONG_TABLE or len(names) < len(equation.variables):
             return zeros
-        sample = equation.on_rows(np.random.default_rng(self._seed).integers(rows, size=rows // 20))
+        sample = equation.on_rows(
+            np.random.default_rng(self._seed).integers(rows, size=rows // _SAMPLED_ONE_IN)
+        )
         steps = Settings(Method.NEWTON, epochs=_SAMPLE_EPOCHS, tolerance=0)
         last = Run(pose(sample, Start(named=zeros)), steps).finish().recent[-1:]
         # It does not settle if the sample's classes are separable.
-        has_settled = last and np.allclose(last[0].point, last[0].next, rtol=0.01, atol=0)
+        has_settled = last and np.allclose(last[0].point, last[0].next, rtol=_SETTLED, atol=0)
         return dict(zip(names, last[0].next, strict=True)) if has_settled else zeros
 
     @cached_property
-    def _residuals(self) -> Residuals | None:
-        return residuals_of(self._formula, self._maximize)
-
-    @cached_property
-    def _best(self) -> Values | None:
+    def _best(self) -> Values:
         return self._known or self.search({})
 
     @cached_property
@@ -165,15 +145,12 @@ class StartFinder:
         return found
 
 
-def bounds_of(formula: Formula) -> Bounds:
-    ranges = zip(formula.variables, formula.region.lows, formula.region.highs, strict=False)
-    return {name: (low, high) for name, low, high in ranges if (low, high) != (-math.inf, math.inf)}
-
-
-def residuals_of(formula: Formula, maximize: bool = False) -> Residuals | None:
+@np.errstate(all="ignore")
+def _curve_of(formula: Formula, given: Values, maximize: bool) -> Curve | None:
     """None unless the loss may have several minima, and the lowest is worth finding.
 
     With parameters on both sides it is not: y^p = a*x has a loss of 0 once both sides vanish.
+    The search knows only least squares, so for any other loss the curve is a stand-in.
     """
     data, rows = formula.data, len(next(iter(formula.data.values())))
     if len(formula.variables) > _MOST_PARAMETERS:
@@ -189,11 +166,15 @@ def residuals_of(formula: Formula, maximize: bool = False) -> Residuals | None:
         return None
     names = [name for name in names_in(tree) if name not in data]
     # A mean over parameters needs every row, and the search takes a sample.
-    if first_reduction(tree) or len(linear_parameters(tree, *names)) == len(names):
+    if first_reduction(tree) or is_linear(tree, names):
         return None
-    observed, roots = (np.broadcast_to(evaluate(x, data, rows), rows) for x in trees[1:])
-    is_usable = np.isfinite(observed).all() and np.isfinite(roots).all()
-    return Residuals(tree, observed, roots) if is_usable else None
+    observed, weights = (per_row(each, data, rows) for each in trees[1:])
+    if not (np.isfinite(observed).all() and np.isfinite(weights).all()):
+        return None
+    ranges = zip(formula.variables, formula.region.lows, formula.region.highs, strict=False)
+    bounds = {name: (low, high) for name, low, high in ranges if (low, high) != (-np.inf, np.inf)}
+    tree = substituted(tree, {symbol(name): number(value) for name, value in given.items()})
+    return Curve(tree, Rows(data, observed, weights), bounds)
 
 
 _MOST_GAIN = number(50)  # by which a row may lower a likelihood's loss: a density of e^50
@@ -211,7 +192,7 @@ def _inside_a_loss(loss: Node, formula: Formula, maximize: bool) -> tuple[Node, 
         return None
 
     def is_data(node: Node) -> bool:
-        return bool(names := names_in(node)) and formula.data.keys() >= {*names}
+        return node.uses(formula.data) and node.uses_only(formula.data)
 
     def count(node: Node) -> int:
         return len({*names_in(node)} - formula.data.keys())
@@ -222,216 +203,159 @@ def _inside_a_loss(loss: Node, formula: Formula, maximize: bool) -> tuple[Node, 
         for term in terms:
             terms += term.args if term.op in ("+", "-", "neg") else ()
         found += [(node, term) for term in terms[1:] if is_data(term)][:1]
-        if node.op in ("^", "abs") and formula.data.keys() & names_in(node.args[0]):
+        if node.op in ("^", "abs") and node.args[0].uses(formula.data):
             found += [(node.args[0], column)] * (node.args[0].op in ("+", "-"))  # as in model/y - 1
         if node.op == "*":
             pairs = (node.args, node.args[::-1])
             logs = [(log.args[0], y) for y, log in pairs if is_data(y) and log.op == "ln"]
-            found += [(apply("-", model, y), y) for model, y in logs]
+            found += [(model - y, y) for model, y in logs]
     found.sort(key=lambda pair: (-count(pair[0]), len(walk(pair[0]))))
     if found and 2 * count(found[0][0]) > len(formula.variables):
         residual, observed = found[0]
-        if (model := stabilise(residual.args[0])).op == "sigmoid":
-            names = formula.variables
-            if len(linear_parameters(model.args[0], *names)) == len(names):
-                return None  # logistic regression has one minimum
-        weight = _slope(means[0].args[0], apply("^", residual, number(2)))
+        model = stabilise(residual.args[0])
+        if model.op == "sigmoid" and is_linear(model.args[0], formula.variables):
+            return None  # logistic regression has one minimum
+        weight = _slope(means[0].args[0], residual**2)
         return residual, observed, apply("sqrt", apply("abs", weight)) if is_data(weight) else ONE
     if len(means) > 1 or names_in(slope := _slope(loss, means[0])):
         return None
-    cost = means[0].args[0]
-    cost = cost if (evaluate(slope) > 0) != maximize else apply("neg", cost)
-    return apply("sqrt", apply("+", cost, _MOST_GAIN)), column, ONE
+    cost = means[0].args[0] if (evaluate(slope) > 0) != maximize else -means[0].args[0]
+    return apply("sqrt", cost + _MOST_GAIN), column, ONE
 
 
 def _slope(root: Node, part: Node) -> Node:
-    marked = rewrite(root, lambda node: _STAND_IN if node is part else node)
-    return gradient(marked, [_STAND_IN.name])[0]
+    return gradient(substituted(root, {part: _STAND_IN}), [_STAND_IN.name])[0]
 
 
-_TRIAL_ROWS, _JUDGING_ROWS = 160, 2000  # so that a million rows cost no more than a few thousand
-_EXTREME_SHARE = 0.05  # of a sample is the highest rows, and as many are the lowest
-_CANDIDATES = 1000
-_POLISHING = ((48, 6), (12, 12))  # how many of the best go on, and for how many steps
-_FINALISTS, _FINAL_STEPS = 3, 25
-_LAST_STEPS = 200
-_PROGRESS = 0.999  # a round that leaves more of the loss has found nothing new
-_SAME_LOSS = 1e-7
-_PATIENCE = 3  # rounds without progress, for each nonlinear parameter after the first
-_MOST_ROUNDS = 40
+# The search for many groups at once. A few get a search of their own. Every group then tries their
+# results, some fresh candidates and, in a second round, the other groups' results.
+
+_FEWEST_TOGETHER, _SEARCHED = 16, 6  # groups
+_MOST_ROWS = 400  # of a group. For a larger one, a search of its own costs little more.
+_DRAWN, _BORROWED, _POLISHED, _STEPS = 60, 30, 2, 20
+_CELLS_AT_ONCE = 60_000  # groups × candidates × rows
+# A start is doubtful if neighbouring residuals are this alike, or if its loss is this many times
+# the median, both as it is and as a share of the group's variance.
+_ALIKE, _MUCH_WORSE = 0.3, 3
 _MOST_SWAPS = 4000  # ways to exchange so many pairs of parameters
-_MOST_WORK = 4000  # rounds × nodes, so that a long equation does not take minutes
 
 
 @np.errstate(all="ignore")  # most candidates are absurd
-def search(
-    residuals: Residuals,
-    names: Sequence[str],
-    data: Mapping[str, Floats],
-    bounds: Bounds,
+def group_starts(
+    formula: Formula,
+    rows: Mapping[str, Integers],
+    given: Values,
+    options: DescentOptions,
+    listener: Listener,
+) -> dict[str, Values]:
+    """Each group's best values for all but the `given` parameters, if it needs a search."""
+
+    def alone(own: Integers) -> Values:
+        return StartFinder(formula.on_rows(own), options.seed, options.maximize).search(given)
+
+    curve, found = _curve_of(formula, given, options.maximize), {}
+    if curve and isinstance(formula, Equation):
+        found = _together(curve, formula, rows, alone, options.seed)
+    listener.begin("Searching", len(rows) - len(found))
+    for label in (label for label in rows if label not in found):
+        found[label] = alone(rows[label])
+        listener.advance()
+    found = {label: found[label] for label in rows if found[label]}
+    return _like_the_first(curve, rows, found) if found and curve and curve.nonlinear else found
+
+
+def _together(
+    curve: Curve,
+    equation: Equation,
+    all_rows: Mapping[str, Integers],
+    alone: Callable[[Integers], Values],
     seed: int,
-) -> Values | None:
-    """Values for `names` that make the mean square least. None if none gives it a value."""
-    random, observed = np.random.default_rng(seed), residuals.observed
-    curve, sampler = Curve(residuals.tree, names, data, bounds), Sampler(data, residuals, random)
-    rows = sampler.for_judging()
-    point = np.empty(0)
+) -> dict[str, Values]:
+    """For those groups whose start leaves no doubt."""
+    rows = {label: own for label, own in all_rows.items() if len(own) <= _MOST_ROWS}
+    # A mean is each group's own, and so is the fastest wave that its rows can show.
+    are_alike = not (curve.wave_speeds or any(map(first_reduction, equation.sides)))
+    if len(rows) < _FEWEST_TOGETHER or not are_alike:
+        return {}
+    along = equation.data[equation.inputs[0]]
+    sizes = np.array([[len(own)] for own in rows.values()])
+    chosen = np.array([np.resize(own[along[own].argsort()], sizes.max()) for own in rows.values()])
+    lines, is_own = curve.table.take(chosen), np.arange(sizes.max()) < sizes
+    lines = lines._replace(weights=lines.weights * is_own / np.sqrt(sizes))
+    points = np.empty((len(rows), 0))
     if curve.nonlinear:
-        candidates = CandidateMaker(curve, data, observed, random)
-        points, losses = _finalists(curve, candidates, sampler, rows)
-        if not np.isfinite(losses[0]):
-            return None
-        points = points[_ties(losses, losses[0], rows)]
-        slowest = curve.wave_speeds.half_turns(points, rows.columns).argmin()
-        point = _conventional(curve, points[slowest], rows)
-    solution = curve.solve(point[None], rows)
-    values = np.concatenate([solution.linear[0], point])
-    if not np.isfinite([*solution.losses, *values]).all():
-        return None
-    found = dict(zip([*curve.linear, *curve.nonlinear], values.tolist(), strict=True))
-    return {name: found[name] for name in names}
+        random = np.random.default_rng(seed)
+        few = filter(None, map(alone, [*rows.values()][:: math.ceil(len(rows) / _SEARCHED)]))
+        known = [[values[name] for name in curve.nonlinear] for values in few]
+        sample = Sampler(curve.table, random).for_judging()
+        drawn = CandidateMaker(curve, random).drawn(_DRAWN, sample)
+        points, losses = _best_for_each(curve, np.vstack([*known, drawn]), lines)
+        others, lower = _best_for_each(curve, random.permutation(points)[:_BORROWED], lines)
+        points = np.where((lower < losses)[:, None], others, points)
+    solution = curve.solve(points, lines)
+    is_sound = np.isfinite(solution.losses + solution.linear.sum(axis=1) + points.sum(axis=1))
+    if curve.nonlinear:
+        is_sound &= ~_are_doubtful(solution, lines)
+    found = zip(rows, map(curve.named, solution.linear, points), strict=True)
+    return dict(compress(found, is_sound))
 
 
-def _finalists(
-    curve: Curve, candidates: CandidateMaker, sampler: "Sampler", judging: Sample
-) -> tuple[Floats, Floats]:
-    """The best points of all rounds and their losses, the best first."""
-    # One round covers a lone parameter's range. More bring other combinations, and other rows.
-    patience = _PATIENCE * (len(curve.nonlinear) - 1) + sampler.leaves_rows_out
-    best, least, idle = np.ones(len(curve.nonlinear)), np.inf, 0
-    finalists = []
-    for trial in range(int(np.clip(_MOST_WORK / len(walk(curve.residual)), 2, _MOST_ROUNDS))):
-        # Extreme rows may be mere outliers, so both kinds of round also go without them.
-        rows = sampler.for_a_trial(with_extremes=trial % 4 in (0, 3))
-        if trial % 2:
-            residuals = curve.solve(best[None], rows).residuals[0]
-            points = candidates.near(best, _CANDIDATES, rows, residuals)
-        else:
-            points = candidates.drawn(_CANDIDATES, rows)
-        points = points[curve.losses(points, rows).argsort(kind="stable")]
-        for count, steps in _POLISHING:
-            points, losses = _best_first(*curve.polish(points[:count], rows, steps))
-        points = points[:_FINALISTS]
-        if sampler.leaves_rows_out or len(curve.nonlinear) > 1:
-            points, losses = _best_first(*curve.polish(points, judging, _FINAL_STEPS))
-        finalists.append(points)
-        is_new = not len(_ties(np.array([_PROGRESS * least]), losses[0], judging))
-        idle = 0 if is_new else idle + 1
-        if losses[0] < least:
-            best, least = points[0], losses[0]
-        if idle >= patience and least < np.inf:
-            break
-    points = np.vstack(finalists)
-    points = points[curve.losses(points, judging).argsort(kind="stable")]
-    return _best_first(*curve.polish(points[: 4 * _FINALISTS], judging, _LAST_STEPS))
+def _are_doubtful(solution: Solution, lines: Rows) -> Mask:
+    losses, residuals = solution.losses, solution.residuals
+    shares = losses / np.var(lines.observed * lines.weights, axis=1)
+    is_worse = np.all([x > _MUCH_WORSE * np.median(x) for x in (losses, shares)], axis=0)
+    has_pattern = np.vecdot(residuals[:, 1:], residuals[:, :-1]) > _ALIKE * losses
+    are_doubtful: Mask = has_pattern | is_worse
+    return are_doubtful
 
 
-def _best_first(points: Floats, losses: Floats) -> tuple[Floats, Floats]:
-    order = losses.argsort(kind="stable")
-    return points[order], losses[order]
+def _best_for_each(curve: Curve, pool: Floats, lines: Rows) -> tuple[Floats, Floats]:
+    """Each group's best point and loss, from the candidates in the pool that suit it best."""
+    groups, ranks = np.arange(len(lines.weights)), []
+    for some in np.array_split(groups, 1 + len(pool) * lines.weights.size // _CELLS_AT_ONCE):
+        tried = curve.solve(np.tile(pool, (len(some), 1)), lines.take(some.repeat(len(pool))))
+        ranks.append(tried.losses.reshape(-1, len(pool)).argsort(axis=1)[:, :_POLISHED])
+    chosen = pool[np.concatenate(ranks).ravel()]
+    points, losses = curve.polish(chosen, lines.take(groups.repeat(_POLISHED)), _STEPS)
+    best = groups * _POLISHED + losses.reshape(-1, _POLISHED).argmin(axis=1)
+    return points[best], losses[best]
 
 
-def _conventional(curve: Curve, point: Floats, rows: Sample) -> Floats:
-    """Of several points that fit equally well, the one that a person would write down.
-
-    Widths and amplitudes come out positive, and a parameter that makes no difference is 1.
-    """
-    are_sizes = np.isin(range(len(point)), curve.phases.places, invert=True)
-    least = curve.losses(point[None], rows)[0]
-    for _ in range(3 * len(point)):
-        changed = [point, *_sign_changes(point), *curve.phases.half_turned(point)]
-        variants = curve.phases.wrapped(np.array(changed))
-        variants = variants[_ties(curve.losses(variants, rows), least, rows)]
-        oddness = (  # the last counts most
-            np.abs(np.log(np.abs(variants[:, are_sizes]))).sum(axis=1),
-            (curve.solve(variants, rows).linear < 0).sum(axis=1),
-            (variants[:, are_sizes] < 0).sum(axis=1),
-        )
-        if not len(variants) or (plainest := np.lexsort(oddness)[0]) == 0:
-            break
-        point = variants[plainest]
-    return point
-
-
-def like_the_first(
-    curve: Curve, points: Floats, sample: Callable[[int], Sample]
-) -> Iterator[tuple[int, Values]]:
+def _like_the_first(
+    curve: Curve, rows: Mapping[str, Integers], found: dict[str, Values]
+) -> dict[str, Values]:
     """Groups' values, rewritten where an equal fit is nearer to the first group's.
 
     Otherwise k could be the fast one of two rates in one group, and the slow one in the next.
     """
-    first, rows, size = points[0], sample(0), points.shape[1]
-    changes = [np.diag(signs) for signs in _sign_changes(np.ones(size))]
+
+    def sample_of(label: str) -> Rows:
+        return Sampler(curve.table.take(rows[label]), np.random.default_rng(0)).for_judging()
+
+    points = np.array([[values[name] for name in curve.nonlinear] for values in found.values()])
+    first, sample = points[0], sample_of(next(iter(found)))
+    changes = _exchanges(len(first))
+    losses = curve.losses(first @ changes, sample)
+    symmetries = changes[sample.ties(losses, curve.losses(first[None], sample)[0])]
+    units, nearest = curve.parabolas(first[None], sample)[1][0].diagonal(), points
+    for change in [*symmetries] * len(first):
+        distances = [(x - first) ** 2 @ units for x in (nearest @ change, nearest)]
+        nearest = np.where(np.less(*distances)[:, None], nearest @ change, nearest)
+    has_moved = (nearest != points).any(axis=1)
+    for label, new, old in compress(zip(found, nearest, points, strict=True), has_moved):
+        both = curve.solve(np.array([new, old]), sample := sample_of(label))
+        if sample.ties(*both.losses):
+            found[label] = {**found[label], **curve.named(both.linear[0], new)}
+    return found
+
+
+def _exchanges(size: int) -> Floats:
+    """The matrices that change the signs of parameters, or swap pairs of them."""
+    changes = [np.diag(signs) for signs in sign_changes(np.ones(size))]
     for count in range(1, size // 2 + 1):
         for pairs in islice(combinations(combinations(range(size), 2), count), _MOST_SWAPS):
             if len({*chain(*pairs)}) == 2 * count:
                 order = np.arange(size)
                 order[np.ravel(pairs)] = np.fliplr(pairs).ravel()
                 changes.append(np.eye(size)[order])
-    losses = curve.losses(first @ np.array(changes), rows)
-    symmetries = np.array(changes)[_ties(losses, curve.losses(first[None], rows)[0], rows)]
-    units, nearest = curve.parabolas(first[None], rows)[1][0].diagonal(), points
-    for change in [*symmetries] * size:
-        distances = [(x - first) ** 2 @ units for x in (nearest @ change, nearest)]
-        nearest = np.where(np.less(*distances)[:, None], nearest @ change, nearest)
-    for place in np.flatnonzero((nearest != points).any(axis=1)).tolist():
-        both = curve.solve(np.array([nearest[place], points[place]]), rows := sample(place))
-        if 0 in _ties(both.losses, both.losses[1], rows):
-            values = [*both.linear[0].tolist(), *nearest[place].tolist()]
-            yield place, dict(zip([*curve.linear, *curve.nonlinear], values, strict=True))
-
-
-def _sign_changes(point: Floats) -> Iterator[Floats]:
-    """Of one parameter or two. And 1 in place of each, in case it makes no difference."""
-    places = np.arange(len(point))
-    for changed in (*combinations(places, 1), *combinations(places, 2)):
-        yield np.where(np.isin(places, changed), -point, point)
-    for place in places:
-        yield np.where(places == place, 1.0, point)
-
-
-def _ties(losses: Floats, least: float, rows: Sample) -> Integers:
-    """The places of the losses that are as good as `least`."""
-    rounding = np.sum((_EXACT_FIT * rows.observed * rows.weights) ** 2)
-    return np.flatnonzero(losses <= least * (1 + _SAME_LOSS) + rounding)
-
-
-class Sampler:
-    """A narrow peak holds few rows, so a sample gets the highest and lowest ones as well."""
-
-    def __init__(
-        self, data: Mapping[str, Floats], residuals: Residuals, random: np.random.Generator
-    ) -> None:
-        self._data, self._residuals, self._random = data, residuals, random
-        observed = residuals.observed
-        self._count = len(observed)
-        self.leaves_rows_out = self._count > _TRIAL_ROWS
-        # A candidate that has no value somewhere usually has none at the end of a column.
-        self._ends = np.array([end(x) for x in data.values() for end in (np.argmin, np.argmax)])
-        most = min(int(_JUDGING_ROWS * _EXTREME_SHARE), self._count // 2)
-        order = np.argpartition(observed, [most - 1, self._count - most - 1])
-        lowest, highest = order[:most], order[self._count - most :]
-        self._extremes = np.column_stack(
-            [lowest[observed[lowest].argsort()], highest[(-observed[highest]).argsort()]]
-        )
-
-    def for_judging(self) -> Sample:
-        """Weighted so that its loss estimates that of the whole table."""
-        certain = np.union1d(self._ends, self._extremes)
-        drawn = np.setdiff1d(self._drawn(_JUDGING_ROWS), certain)
-        stands_for = (self._count - len(certain)) / max(len(drawn), 1)
-        counts = np.repeat([1, stands_for], [len(certain), len(drawn)])
-        return self._rows(np.concatenate([certain, drawn]), counts)
-
-    def for_a_trial(self, with_extremes: bool) -> Sample:
-        extremes = self._extremes[: with_extremes * int(_TRIAL_ROWS * _EXTREME_SHARE)]
-        chosen = np.unique([*self._drawn(_TRIAL_ROWS), *self._ends, *extremes.ravel()])
-        return self._rows(chosen, np.ones(len(chosen)))
-
-    def _drawn(self, count: int) -> Integers:
-        return self._random.choice(self._count, min(count, self._count), replace=False)
-
-    def _rows(self, chosen: Integers, counts: Floats) -> Sample:
-        columns = {name: values[chosen] for name, values in self._data.items()}
-        _, observed, roots = self._residuals
-        return Sample(columns, observed[chosen], roots[chosen] * np.sqrt(counts / counts.sum()))
+    return np.array(changes)

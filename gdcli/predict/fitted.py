@@ -18,13 +18,7 @@ from gdcli.errors import Notify, UsageError, listing, plural, shorten
 from gdcli.expression.printer import to_text
 from gdcli.expression.program import evaluate
 from gdcli.expression.tree import first_reduction, names_in
-from gdcli.fitting.fit import (
-    UNIT_NAMES,
-    Columns,
-    Fits,
-    FittedEquation,
-    plain_unit,
-)
+from gdcli.fitting.fit import UNIT_NAMES, Columns, Fits, FittedEquation, plain_unit, rows_by_label
 from gdcli.fitting.losses import LogLoss
 from gdcli.predict.options import PredictOptions
 
@@ -93,9 +87,7 @@ class FitPredictor:
                 columns[feature.name] = column.values / plain_unit(feature.form)
                 column = replace(column, form=feature.form or column.form)  # as labels are spelled
             if feature.name == self._fits.by:
-                from gdcli.fitting.groups import grouping_of
-
-                groups = grouping_of(column).rows()
+                groups = rows_by_label(column)
         answers = np.full((len(self.names), len(table.lines)), np.nan)
         for label, rows in groups.items():
             if fit := self._fits.equations.get(label):
@@ -163,7 +155,7 @@ def _column_to_solve(fit: FittedEquation, text: str) -> str:
         columns = listing([name for name in fit.ranges if name != fit.schema.target.name])
         raise UsageError(f"--solve needs a column on the right of the equation: {columns}.")
     listed = {column.name for column in (fit.schema.target, *fit.schema.features)}
-    if first_reduction(fit.left) or not listed >= {*names_in(fit.left)}:
+    if first_reduction(fit.left) or not fit.left.uses_only(listed):
         raise UsageError("This file lacks what --solve needs of the left side.", "Fit it again.")
     return name
 

@@ -9,7 +9,7 @@ from gdcli.descent.given import Start
 from gdcli.expression.parser import parse
 from gdcli.expression.program import evaluate
 from gdcli.expression.tree import symbol
-from gdcli.fitting.equation import Equation, printed_loss
+from gdcli.fitting.equation import Equation
 from gdcli.fitting.losses import LeastSquares
 from gdcli.fitting.starts import StartFinder
 from tests.benchmarks.harness import finish, report
@@ -20,9 +20,7 @@ def seconds_of_search(curve, rows):
     table = noisy_table(curve, rows)
     y, right = symbol("y"), parse(curve.right)
     fields = {"observed": y, "modelled": right, "loss": LeastSquares, "schema": None}
-    formula = Equation(
-        printed_loss(LeastSquares, (y, right), None, None), sorted(curve.truth), table, **fields
-    )
+    formula = Equation(sorted(curve.truth), table, **fields)
     started = time.perf_counter()
     start = StartFinder(formula, seed=0).values_for(Start())
     seconds = time.perf_counter() - started

@@ -8,7 +8,7 @@ from gdcli import descend
 from gdcli.descent.objective import Objective
 from gdcli.expression.parser import parse
 from gdcli.expression.program import evaluate
-from gdcli.fitting.equation import printed_loss
+from gdcli.fitting.equation import Equation
 from gdcli.fitting.losses import LeastSquares, LogLoss, linear_parameters
 from gdcli.views.charts.equation import curve
 
@@ -28,7 +28,8 @@ def test_the_hessian_is_that_of_the_printed_loss(loss, right, rows):
     random = np.random.default_rng(0)
     table = {"x": random.uniform(0.1, 3, rows), "y": random.integers(2, size=rows).astype(float)}
     sides, names, point = (parse("y"), parse(right)), ["a", "c", "k"], [0.8, 0.3, 1.2]
-    plain = Objective(printed_loss(loss, sides, None, None), names, table)
+    equation = Equation(names, observed=sides[0], modelled=sides[1], loss=loss, schema=None)
+    plain = Objective(equation.tree, names, table)
     assert loss(*sides, names, table).hessian(point) == pytest.approx(plain.hessian(point))
 
 

@@ -1,12 +1,13 @@
-"""Draw candidates on the data's own scales, with no table of known models.
+"""Search for a curve's lowest minimum, with no table of known models.
 
-A parameter may be of any size, but the term that it stands in may not: k*x matters inside exp only
-if it changes by about 1 over the table, and the m of x - m only if it lies among the x. So a size
-is drawn for the term, and the parameter is solved from it.
+Each round draws many candidates, keeps those that fit a sample of the rows best, and polishes them.
+Every second round varies the best point so far, which mends a fit that has found one peak of two.
+Rounds end when several bring no progress.
 """
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,107 @@ from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.expression.program import array_program
 from gdcli.expression.tidy import Product, TermWriter, as_terms
 from gdcli.expression.tree import ZERO, Node, names_in, symbol, walk
-from gdcli.fitting.curve import WAVES, Curve, Sample, least_gap
+from gdcli.fitting.curve import WAVES, Curve, Rows, Sampler, Values, least_gap
+
+_CANDIDATES = 1000
+_POLISHING = ((48, 6), (12, 12))  # how many of the best go on, and for how many steps
+_FINALISTS, _FINAL_STEPS = 3, 25
+_LAST_STEPS = 200
+_PROGRESS = 0.999  # a round that leaves more of the loss has found nothing new
+_PATIENCE = 3  # rounds without progress, for each nonlinear parameter after the first
+_MOST_ROUNDS = 40
+_MOST_WORK = 4000  # rounds × nodes, so that a long equation does not take minutes
+
+
+@np.errstate(all="ignore")  # most candidates are absurd
+def search(curve: Curve, seed: int) -> Values:
+    """Empty if no candidate gives the curve a value."""
+    random = np.random.default_rng(seed)
+    sampler = Sampler(curve.table, random)
+    rows, point = sampler.for_judging(), np.empty(0)
+    if curve.nonlinear:
+        points, losses = _finalists(curve, CandidateMaker(curve, random), sampler, rows)
+        if not np.isfinite(losses[0]):
+            return {}
+        points = points[rows.ties(losses, losses[0])]
+        slowest = curve.wave_speeds.half_turns(points, rows.columns).argmin()
+        point = _conventional(curve, points[slowest], rows)
+    (loss,), (linear,), *_ = curve.solve(point[None], rows)
+    return curve.named(linear, point) if np.isfinite([loss, *linear, *point]).all() else {}
+
+
+def _finalists(
+    curve: Curve, candidates: "CandidateMaker", sampler: Sampler, judging: Rows
+) -> tuple[Floats, Floats]:
+    """The best points of all rounds and their losses, the best first."""
+    # One round covers a lone parameter's range. More bring other combinations, and other rows.
+    patience = _PATIENCE * (len(curve.nonlinear) - 1) + sampler.leaves_rows_out
+    best, least, idle = np.ones(len(curve.nonlinear)), np.inf, 0
+    finalists = []
+    for trial in range(int(np.clip(_MOST_WORK / len(walk(curve.residual)), 2, _MOST_ROUNDS))):
+        # Extreme rows may be mere outliers, so both kinds of round also go without them.
+        rows = sampler.for_a_trial(with_extremes=trial % 4 in (0, 3))
+        if trial % 2:
+            residuals = curve.solve(best[None], rows).residuals[0]
+            points = candidates.near(best, _CANDIDATES, rows, residuals)
+        else:
+            points = candidates.drawn(_CANDIDATES, rows)
+        points = points[curve.losses(points, rows).argsort(kind="stable")]
+        for count, steps in _POLISHING:
+            points, losses = _best_first(*curve.polish(points[:count], rows, steps))
+        points = points[:_FINALISTS]
+        if sampler.leaves_rows_out or len(curve.nonlinear) > 1:
+            points, losses = _best_first(*curve.polish(points, judging, _FINAL_STEPS))
+        finalists.append(points)
+        idle = idle + 1 if judging.ties(_PROGRESS * least, losses[0]) else 0
+        if losses[0] < least:
+            best, least = points[0], losses[0]
+        if idle >= patience and least < np.inf:
+            break
+    points = np.vstack(finalists)
+    points = points[curve.losses(points, judging).argsort(kind="stable")]
+    return _best_first(*curve.polish(points[: 4 * _FINALISTS], judging, _LAST_STEPS))
+
+
+def _best_first(points: Floats, losses: Floats) -> tuple[Floats, Floats]:
+    order = losses.argsort(kind="stable")
+    return points[order], losses[order]
+
+
+def _conventional(curve: Curve, point: Floats, rows: Rows) -> Floats:
+    """Of several points that fit equally well, the one that a person would write down.
+
+    Widths and amplitudes come out positive, and a parameter that makes no difference is 1.
+    """
+    are_sizes = np.isin(range(len(point)), curve.phases.places, invert=True)
+    least = curve.losses(point[None], rows)[0]
+    for _ in range(3 * len(point)):
+        changed = [point, *sign_changes(point), *curve.phases.half_turned(point)]
+        variants = curve.phases.wrapped(np.array(changed))
+        variants = variants[rows.ties(curve.losses(variants, rows), least)]
+        oddness = (  # the last counts most
+            np.abs(np.log(np.abs(variants[:, are_sizes]))).sum(axis=1),
+            (curve.solve(variants, rows).linear < 0).sum(axis=1),
+            (variants[:, are_sizes] < 0).sum(axis=1),
+        )
+        if not len(variants) or (plainest := np.lexsort(oddness)[0]) == 0:
+            break
+        point = variants[plainest]
+    return point
+
+
+def sign_changes(point: Floats) -> Iterator[Floats]:
+    """Of one parameter or two. And 1 in place of each, in case it makes no difference."""
+    places = np.arange(len(point))
+    for changed in (*combinations(places, 1), *combinations(places, 2)):
+        yield np.where(np.isin(places, changed), -point, point)
+    for place in places:
+        yield np.where(places == place, 1.0, point)
+
+
+# Candidates are drawn on the data's own scales. A parameter may be of any size, but the term that
+# it stands in may not: k*x matters inside exp only if it changes by about 1 over the table, and the
+# m of x - m only if it lies among the x. So a size is drawn for the term, and gives the parameter.
 
 _ARITHMETIC = ("+", "-", "*", "/", "neg")
 _ROWS_EACH = 6  # the first is where a term gets its size; together they show how much it changes
@@ -43,32 +144,32 @@ class _Term(NamedTuple):
     def is_an_angle(self) -> bool:
         return self.outer is not None and self.outer.op in WAVES
 
+    @property
+    def exponent(self) -> Node:
+        """ZERO unless the term is the base of a power."""
+        if self.outer and self.outer.op == "^" and not self.outer.args[1].uses([self.parameter]):
+            return self.outer.args[1]
+        return ZERO
+
 
 class _Seen(NamedTuple):
     """The parts of a term at each candidate's rows."""
 
     factor: Floats
     others: Floats
-    exponent: Floats  # of the power around the term
+    exponent: Floats
     columns: Mapping[str, Floats]
     observed: Floats
 
 
 class CandidateMaker:
-    def __init__(
-        self,
-        curve: Curve,
-        data: Mapping[str, Floats],
-        observed: Floats,
-        random: np.random.Generator,
-    ) -> None:
-        self._names, self._random, self._columns = curve.nonlinear, random, set(data)
-        self._box = curve.box
+    def __init__(self, curve: Curve, random: np.random.Generator) -> None:
+        data, observed, _ = curve.table
+        self._names, self._box = curve.nonlinear, curve.box
+        self._random, self._columns = random, set(data)
         terms = _terms_of(curve.residual, tuple(curve.nonlinear), tuple(curve.linear))
         self._programs = {
-            term: array_program(
-                [term.factor, term.others, _exponent(term)], [*curve.nonlinear, *data]
-            )
+            term: array_program([term.factor, term.others, term.exponent], [*self._names, *data])
             for term in sorted(terms, key=self._place_in_order)
         }
         self._order = list(dict.fromkeys([*(t.parameter for t in self._programs), *self._names]))
@@ -77,13 +178,11 @@ class CandidateMaker:
         self._frequencies = {name: _strong_frequencies(data[name], observed) for name in in_angles}
         self._fastest_wave = np.pi * min(len(observed), 2 * _MOST_TURNS)
 
-    def drawn(self, count: int, rows: Sample) -> Floats:
-        shape = (count, len(self._names))
-        return self._redrawn(
-            np.zeros(shape), np.ones(shape, bool), rows, np.ones(len(rows.weights))
-        )
+    def drawn(self, count: int, rows: Rows) -> Floats:
+        redraws = np.ones((count, len(self._names)), bool)
+        return self._redrawn(np.zeros(redraws.shape), redraws, rows, np.ones(len(rows.weights)))
 
-    def near(self, point: Floats, count: int, rows: Sample, residuals: Floats) -> Floats:
+    def near(self, point: Floats, count: int, rows: Rows, residuals: Floats) -> Floats:
         """Redraw up to three parameters of `point`, mostly for the rows that it fits worst."""
         redraws = np.zeros((count, len(point)), bool)
         redraws[np.arange(count), self._random.integers(len(point), size=(3, count))] = True
@@ -92,12 +191,9 @@ class CandidateMaker:
     def _place_in_order(self, term: _Term) -> tuple[int, bool, int]:
         """A term is sized after the parameters inside it, and a constant after its neighbours."""
         inside, beside = (len({*names_in(n)} - self._columns) for n in (term.factor, term.others))
-        return inside, not self._varies(term.factor), beside
+        return inside, not term.factor.uses(self._columns), beside
 
-    def _varies(self, node: Node) -> bool:
-        return not self._columns.isdisjoint(names_in(node))
-
-    def _redrawn(self, points: Floats, redraws: Mask, rows: Sample, interest: Floats) -> Floats:
+    def _redrawn(self, points: Floats, redraws: Mask, rows: Rows, interest: Floats) -> Floats:
         """A row is chosen, to size a term at, in proportion to its `interest`."""
         chances = interest / interest.sum() if 0 < interest.sum() < np.inf else None
         for name in self._order:
@@ -119,7 +215,7 @@ class CandidateMaker:
             inside = np.where((low <= other) & (other <= high), other, inside)
         return inside
 
-    def _values(self, name: str, points: Floats, rows: Sample, chosen: Integers) -> Floats:
+    def _values(self, name: str, points: Floats, rows: Rows, chosen: Integers) -> Floats:
         """Each candidate takes one of its terms' proposals, or failing that a number near 1."""
         columns = {column: values[chosen] for column, values in rows.columns.items()}
         proposals = []
@@ -141,13 +237,13 @@ class CandidateMaker:
         yield self._sizes(_NEAR_ONE, count) / factor
         if term.others is not ZERO:
             yield others * self._sizes(_BESIDE_OTHERS, count) / factor
-        if self._varies(term.others):  # it cancels them at a row, or not far from one
+        if term.others.uses(self._columns):  # it cancels them at a row, or not far from one
             yield -others / factor
             yield (np.ptp(seen.others, axis=1) * self._sizes(_OFFSET, count) - others) / factor
-        if self._varies(term.factor):
+        if term.factor.uses(self._columns):
             change = (1, self._fastest_wave) if term.is_an_angle else _CHANGE
             yield self._sizes(change, count) / np.ptp(seen.factor, axis=1)
-        if self._varies(_exponent(term)):  # the base of b^x
+        if term.exponent.uses(self._columns):  # the base of b^x
             base = np.exp(self._sizes(_CHANGE, count) / np.ptp(seen.exponent, axis=1))
             yield (base - others) / factor
         if term.is_an_angle:
@@ -170,7 +266,7 @@ def _terms_of(residual: Node, nonlinear: tuple[str, ...], linear: tuple[str, ...
     """A term with a linear parameter has no size of its own, so it is passed over."""
     write, terms = TermWriter(decimals=True), []
     for part, outer in _sums(residual):
-        products = [p for p in as_terms(part) if not {*linear} & {*names_in(*p.powers)}]
+        products = [p for p in as_terms(part) if not any(base.uses(linear) for base in p.powers)]
         for product in products:
             others = write.sum(other for other in products if other is not product)
             for name in nonlinear:
@@ -216,13 +312,6 @@ def _strong_frequencies(x: Floats, y: Floats) -> Floats:
     highest = peaks[np.argsort(-power[peaks], kind="stable")[:_PEAKS]] if len(peaks) else np.ones(1)
     frequencies: Floats = 2 * np.pi * highest / size * (bins - 1) / span
     return frequencies
-
-
-def _exponent(term: _Term) -> Node:
-    """If the term is the base of a power."""
-    if term.outer is None or term.outer.op != "^" or term.parameter in names_in(term.outer.args[1]):
-        return ZERO
-    return term.outer.args[1]
 
 
 def _root(value: Floats, power: float) -> Floats:
