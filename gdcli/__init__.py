@@ -9,12 +9,12 @@ __version__ = "0.3.0"
 _HOMES = {
     "descend": "api.descend",
     "boost": "api.boost",
-    "load": "api.model",
-    "Descent": "api.descended",
-    "GroupedDescent": "api.descended",
+    "load": "api.saved",
+    "Descent": "api.descend",
+    "GroupedDescent": "api.descend",
     "Trained": "api.boost",
-    "Model": "api.model",
-    "Fit": "api.fit",
+    "Model": "api.saved",
+    "Fit": "api.saved",
     "GdcliError": "errors",
     "DataError": "errors",
     "UsageError": "errors",
@@ -25,12 +25,12 @@ _HOMES = {
 if TYPE_CHECKING:
     from gdcli.api.boost import Trained as Trained
     from gdcli.api.boost import boost as boost
+    from gdcli.api.descend import Descent as Descent
+    from gdcli.api.descend import GroupedDescent as GroupedDescent
     from gdcli.api.descend import descend as descend
-    from gdcli.api.descended import Descent as Descent
-    from gdcli.api.descended import GroupedDescent as GroupedDescent
-    from gdcli.api.fit import Fit as Fit
-    from gdcli.api.model import Model as Model
-    from gdcli.api.model import load as load
+    from gdcli.api.saved import Fit as Fit
+    from gdcli.api.saved import Model as Model
+    from gdcli.api.saved import load as load
     from gdcli.errors import DataError as DataError
     from gdcli.errors import ExpressionError as ExpressionError
     from gdcli.errors import GdcliError as GdcliError

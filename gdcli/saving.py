@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -12,14 +12,18 @@ from gdcli.errors import DataError, UsageError
 _STANDARD_INPUT = 0  # its file descriptor
 
 
-def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[str | None]) -> None:
+def file_names(inputs: Iterable[object]) -> list[str]:
+    """An input may also be a table in memory, or absent."""
+    return [os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)]
+
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[object]) -> None:
     """`outputs` maps each option to its path."""
     paths = {option: path for option, path in outputs.items() if path}
     if len({os.path.realpath(path) for path in paths.values()}) < len(paths):
         raise UsageError(f"{' and '.join(paths)} name the same file.")
-    sources = [source for source in inputs if source]
     for option, path in paths.items():
-        if any(_is_same_file(path, source) for source in sources):
+        if any(_is_same_file(path, source) for source in file_names(inputs)):
             raise UsageError(f"{option} {path} would write over an input.", "Choose another name.")
         if str(path) == "-" or (path.exists() and not path.is_file()):
             raise UsageError(f"{option} needs the name of a file, and {path} is not one.")

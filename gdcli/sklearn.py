@@ -25,8 +25,7 @@ from sklearn.utils.validation import (
 )
 
 from gdcli.api.boost import BoostJob
-from gdcli.api.model import Model
-from gdcli.api.presentation import Explaining, Plots
+from gdcli.api.saved import Model
 from gdcli.boosting.losses import Task
 from gdcli.boosting.options import BoostOptions, Cutoff
 from gdcli.data.columns import Floats, NumberColumn
@@ -34,7 +33,6 @@ from gdcli.data.options import ReadOptions
 from gdcli.errors import GdcliError, Listener
 from gdcli.options import split_keywords
 from gdcli.predict.boosted import answer_names, answers
-from gdcli.views.output import Style
 
 __all__ = ["BoostClassifier", "BoostRegressor"]
 
@@ -90,8 +88,7 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
             options, reading = split_keywords(
                 keywords | {"keep_rows": True}, BoostOptions, ReadOptions
             )
-            job = BoostJob(table, options, Explaining(), Plots(), Style(), reading, messages, True)
-            self.trained_ = job.finish()
+            self.trained_ = BoostJob(table, options, reading=reading, listener=messages).finish()
         self._model = Model(self.trained_.ensemble)
         return self
 

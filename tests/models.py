@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gdcli.api.model import Model
+from gdcli.api.saved import Model
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.losses import usual_loss
 from gdcli.boosting.model import Ensemble, Term

@@ -1,39 +1,52 @@
-"""`gdcli.descend`, and the job that it and the command both drive."""
+"""`gdcli.descend`, the job that it and the command both drive, and what it returns."""
 
 import os
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache
-from typing import TYPE_CHECKING, Any, overload
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
-from gdcli.api.descended import Descent, GroupedDescent
-from gdcli.api.presentation import Drawn, Explaining, Plots
-from gdcli.data.options import ReadOptions
+from gdcli.api.presentation import Finished, Job, StepDisplay
+from gdcli.data.options import ReadOptions, TableSource
 from gdcli.descent.experiment import Experiment
 from gdcli.descent.given import merged, split_constraints
 from gdcli.descent.options import DescentOptions
 from gdcli.descent.problem import Formula, read_formula
-from gdcli.errors import Listener, Notify, UsageError
+from gdcli.descent.run import Trace
+from gdcli.descent.verdict import Verdict
+from gdcli.descent.verdict.diagnosis import Diagnosis
+from gdcli.errors import UsageError
 from gdcli.expression.parser import asks_to_maximize
+from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.fitting.options import FitOptions
 from gdcli.options import refusal, split_keywords, takes_keywords
 from gdcli.saving import check_outputs
-from gdcli.views.descend.records import descent_records
-from gdcli.views.output import Format, Style
-from gdcli.views.records import Records
+from gdcli.views.descend.records import constraint_records, descent_records
+from gdcli.views.descend.report import report_blocks, result_lines
+from gdcli.views.descend.verdicts import verdict_message
+from gdcli.views.document import Block
+from gdcli.views.output import Format
+from gdcli.views.records import Record, Records
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from gdcli.api.saved import Fit
     from gdcli.fitting.binding import Grouping
+    from gdcli.fitting.groups import GroupFitting, Groups
+    from gdcli.views.charts.picture import Animation
 
-_BUNDLES = DescentOptions, FitOptions, Explaining, Plots, Style, ReadOptions
+_BUNDLES = DescentOptions, FitOptions, StepDisplay, ReadOptions
 
 
 @overload
-def descend(expression: str, *, by: None = None, **keywords: Any) -> Descent: ...
+def descend(expression: str, *, by: None = None, **keywords: Any) -> "Descent": ...
 @overload
-def descend(expression: str, *, by: str | int, **keywords: Any) -> GroupedDescent: ...
+def descend(expression: str, *, by: str | int, **keywords: Any) -> "GroupedDescent": ...
 @takes_keywords(*_BUNDLES)
-def descend(expression: str, **keywords: Any) -> Descent | GroupedDescent:
+def descend(expression: str, **keywords: Any) -> "Descent | GroupedDescent":
     """Run gradient descent on an expression, or fit it to the table `data`.
 
     A table is a path, a mapping of columns, or anything that exports an Arrow stream.
@@ -46,86 +59,90 @@ def descend(expression: str, **keywords: Any) -> Descent | GroupedDescent:
     """
     if not isinstance(expression, str):
         raise refusal("descend", "an expression as text, such as 'x^2+x-6'", expression)
-    options, fitting, explaining, plots, style, reading = split_keywords(keywords, *_BUNDLES)
-    return DescendJob(
-        expression, options, fitting, explaining, plots, style, reading, Listener(), is_kept=True
-    ).finish()
+    options, fitting, display, reading = split_keywords(keywords, *_BUNDLES)
+    return DescendJob(expression, options, fitting, display=display, reading=reading).finish()
 
 
-class DescendJob:
-    """Making one checks the options and reads the table. `records` then gives the epochs."""
+@dataclass
+class DescendJob(Job):
+    expression: str
+    options: DescentOptions
+    fitting: FitOptions
 
-    _experiment: Experiment | None = None  # groups have one each
-    _result: Callable[[], Descent | GroupedDescent]
+    @property
+    def outputs(self) -> dict[str, Path | None]:
+        return {"--save": self.fitting.save, "--save-plot": self.display.save_plot}
 
-    def __init__(
-        self,
-        expression: str,
-        options: DescentOptions,
-        fitting: FitOptions,
-        explaining: Explaining,
-        plots: Plots,
-        style: Style,
-        reading: ReadOptions,
-        listener: Listener,
-        is_kept: bool = False,
-    ) -> None:
-        """A result that `is_kept` may later be asked for any epoch, or for its pictures."""
-        self._save, self._plots, self._style, self._listener = fitting.save, plots, style, listener
-        outputs = {"--save": fitting.save, "--save-plot": plots.save_plot}
-        is_file = isinstance(fitting.data, str | os.PathLike)
-        check_outputs(outputs, [str(fitting.data)] if is_file else [])
-        self.writes_files, self._draws = any(outputs.values()), plots.are_wanted(style)
-        self.drawn = Drawn()
-        if options.fractions and not style.is_report:
-            listener.notify("--fractions is left out: it needs a report, such as --format table.")
+    def records(self) -> Records:
+        if not isinstance(experiment := self._work, Experiment):
+            return self._descent.records()
+        epochs = {label: experiment.epochs(label) for label in experiment.runs}
+        problem = next(iter(experiment.runs.values())).problem
+        return descent_records(problem, epochs, experiment.result)
 
-        expression, options = _without_instructions(expression, options)
+    def finish(self) -> "Descent | GroupedDescent":
+        descent, path = self._descent, self.fitting.save
+        if path and descent.has_any_answer:
+            descent.save(path)
+        elif path:
+            self.listener.notify(f"{path} was not written, because the run has no answer.")
+        self.drawn = self.display.draw(descent, self.listener)
+        return descent
+
+    @cached_property
+    def _descent(self) -> "Descent | GroupedDescent":
+        if isinstance(self._work, Experiment):
+            return Descent(self._work.result(), style=self.display)
+        return GroupedDescent(self._work.results(self.listener), style=self.display)
+
+    @cached_property
+    def _work(self) -> "Experiment | GroupFitting":
+        """Ready to run: the options are checked, and the table is read."""
+        fitting, display, notify = self.fitting, self.display, self.listener.notify
+        check_outputs(self.outputs, [fitting.data])
+        if self.options.fractions and not display.is_report:
+            notify("--fractions is left out: it needs a report, such as --format table.")
+        expression, options = _without_instructions(self.expression, self.options)
         options.settings(has_data=fitting.data is not None)  # to refuse a bad one before the wait
-        formula, grouping = _formula(expression, options, fitting, reading, listener.notify)
-        if self._draws:
+        formula, grouping = self._formula(expression, options)
+        if display.draws:
             from gdcli.views.charts.descend import possible_panels
             from gdcli.views.charts.equation import group_panels
 
             known = group_panels(formula) if grouping else possible_panels(formula, options.global_)
-            plots.check_panels(known)
-        is_algebra = style.format is Format.JSON and not formula.data  # for the critical points
-        explained = (is_algebra and explaining.explain) or explaining.steps(style, listener.notify)
+            display.check_panels(known)
+        is_algebra = display.format is Format.JSON and not formula.data  # for the critical points
+        explained = (is_algebra and display.explain) or display.explained_steps(notify)
         if grouping:
             from gdcli.fitting.groups import GroupFitting
 
-            groups = GroupFitting(formula, grouping, fitting.shared, options, explained)
-            self._result = cache(lambda: GroupedDescent(groups.results(listener), style.precision))
-            return
+            return GroupFitting(formula, grouping, fitting.shared, options, explained)
         finder = None
         if formula.data:
             from gdcli.fitting.starts import StartFinder
 
             finder = StartFinder(formula, options.seed, options.maximize)
-        is_recorded = style.is_report or self._draws  # records go out as they come
-        self._experiment = experiment = Experiment(
-            formula, options, listener, finder, explained, is_recorded, any_width=is_kept
+        is_recorded = display.is_report or display.draws  # records go out as they come
+        return Experiment(
+            formula, options, self.listener, finder, explained, is_recorded, any_width=self.is_kept
         )
-        self._result = lambda: Descent(experiment.result(), style.precision)
 
-    def records(self) -> Records:
-        if not (experiment := self._experiment):
-            return self._result().records()
-        epochs = {label: experiment.epochs(label) for label in experiment.runs}
-        problem = next(iter(experiment.runs.values())).problem
-        return descent_records(problem, epochs, experiment.result)
+    def _formula(self, text: str, options: DescentOptions) -> tuple[Formula, "Grouping | None"]:
+        """What is to be descended, and the groups of its rows if it has any."""
+        fitting, notify = self.fitting, self.listener.notify
+        if fitting.data is None:
+            formula, grouping = read_formula(text, merged(options.x0)), None
+        else:
+            from gdcli.data.table import open_table
+            from gdcli.fitting.binding import bind_formula
 
-    def finish(self) -> Descent | GroupedDescent:
-        """Run the epochs that are left, write the files and draw."""
-        descent = self._result()
-        if self._save and descent.has_any_answer:
-            descent.save(self._save)
-        elif self._save:
-            self._listener.notify(f"{self._save} was not written, because the run has no answer.")
-        if self._draws:
-            self._listener.begin("Drawing")
-            self.drawn = self._plots.draw(descent.animation(), self._style, self._listener.notify)
-        return descent
+            file = open_table(fitting.data, self.reading, notify)
+            formula, grouping = bind_formula(text, merged(options.x0), fitting, file, notify)
+        if fitting.save:
+            from gdcli.fitting.fit import check_can_be_saved
+
+            check_can_be_saved(formula)
+        return formula.within(options.bounds, options.subject_to), grouping
 
 
 def _without_instructions(expression: str, options: DescentOptions) -> tuple[str, DescentOptions]:
@@ -138,20 +155,254 @@ def _without_instructions(expression: str, options: DescentOptions) -> tuple[str
     )
 
 
-def _formula(
-    text: str, options: DescentOptions, fitting: FitOptions, reading: ReadOptions, notify: Notify
-) -> tuple[Formula, "Grouping | None"]:
-    """What is to be descended, and the groups of its rows if it has any."""
-    if fitting.data is None:
-        formula, grouping = read_formula(text, merged(options.x0)), None
-    else:
-        from gdcli.data.table import open_table
-        from gdcli.fitting.binding import bind_formula
+class NamedEpoch(NamedTuple):
+    """One epoch, with the keys that it has in JSON."""
 
-        file = open_table(fitting.data, reading, notify)
-        formula, grouping = bind_formula(text, merged(options.x0), fitting, file, notify)
-    if fitting.save:
-        from gdcli.fitting.fit import check_can_be_saved
+    epoch: int
+    point: dict[str, float]  # before the step
+    value: float
+    gradient: dict[str, float]
+    next: dict[str, float]
+    error: float  # the step's length
+    rate: float
 
-        check_can_be_saved(formula)
-    return formula.within(options.bounds, options.subject_to), grouping
+
+@dataclass(frozen=True, repr=False)
+class Epochs(Sequence[NamedEpoch]):
+    """Each is made when it is asked for, so a million of them take little room."""
+
+    _trace: Trace
+    _variables: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self._trace)
+
+    @overload
+    def __getitem__(self, index: int) -> NamedEpoch: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[NamedEpoch]: ...
+    def __getitem__(self, index: int | slice) -> NamedEpoch | list[NamedEpoch]:
+        chosen = range(len(self))[index]
+        if isinstance(chosen, range):
+            return [self[place] for place in chosen]
+        epoch = self._trace.epoch(chosen)
+        point, gradient, following = (
+            dict(zip(self._variables, vector, strict=True))
+            for vector in (epoch.point, epoch.gradient, epoch.next)
+        )
+        return NamedEpoch(
+            epoch.number, point, epoch.value, gradient, following, epoch.error, epoch.move.rate
+        )
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} epochs>"
+
+
+class _Descended(Finished):
+    """What one descent and the descents of several groups have in common."""
+
+    @property
+    @abstractmethod
+    def fit(self) -> "Fit":
+        """The fitted equation, as `gdcli.load` gives it. A run without an answer has none."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        self.fit.save(path)
+
+    def predict(self, table: TableSource, **options: Any) -> "pa.Table":
+        return self.fit.predict(table, **options)
+
+
+@dataclass(frozen=True, repr=False)
+class Descent(_Descended):
+    """A finished descent. Where several runs were compared, its figures are the best one's."""
+
+    _outcome: Diagnosis
+
+    @property
+    def point(self) -> dict[str, float] | None:
+        """Where the run ended. None if the function has no value even at the start."""
+        point = self._outcome.point
+        return None if point is None else self._by_name(point)
+
+    @property
+    def value(self) -> float:
+        return self._outcome.value
+
+    @property
+    def verdict(self) -> Verdict:
+        """Equal to its word, such as "minimum" or "diverged"."""
+        return self._outcome.verdict
+
+    @property
+    def message(self) -> str:
+        return verdict_message(self._outcome, self.style.precision)
+
+    @property
+    def is_global(self) -> bool | None:
+        """True if the minimum is proved the lowest, False if a lower point is known, or None."""
+        return self._outcome.standing.is_global
+
+    @property
+    def lower_bound(self) -> float | None:
+        """Proved: no value is below it."""
+        return None if self._outcome.run.problem.maximize else self._outcome.standing.bound
+
+    @property
+    def upper_bound(self) -> float | None:
+        """The same under `maximize`."""
+        return self._outcome.standing.bound if self._outcome.run.problem.maximize else None
+
+    @property
+    def has_answer(self) -> bool:
+        return self._outcome.has_answer
+
+    has_any_answer = has_answer
+
+    @property
+    def constraints(self) -> list[Record]:
+        """For each of `subject_to`: its `text`, whether it `is_active`, and its `multiplier`."""
+        return constraint_records(self._outcome)
+
+    @property
+    def epochs(self) -> Epochs:
+        return Epochs(self._outcome.trace, self._outcome.run.problem.formula.variables)
+
+    @property
+    def standard_errors(self) -> dict[str, float] | None:
+        """Of a fitted equation. NaN for a parameter that the data cannot pin down."""
+        return self._by_name(fit.standard_errors) if (fit := quality_of(self._outcome)) else None
+
+    @property
+    def rmse(self) -> float | None:
+        return fit.rmse if (fit := quality_of(self._outcome)) else None
+
+    @property
+    def r_squared(self) -> float | None:
+        return fit.r_squared if (fit := quality_of(self._outcome)) else None
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float] | None] | None:
+        """At 95%. None for a parameter that has no standard error."""
+        fit, point = quality_of(self._outcome), self._outcome.point
+        return fit.intervals(point) if fit and point else None
+
+    @property
+    def residual_sum(self) -> float | None:
+        return fit.residual_sum if (fit := quality_of(self._outcome)) else None
+
+    @property
+    def chi_squared(self) -> float | None:
+        fit = quality_of(self._outcome)
+        return fit.residual_sum if fit and fit.has_known_errors else None
+
+    @property
+    def degrees_of_freedom(self) -> int | None:
+        return fit.spare_rows if (fit := quality_of(self._outcome)) else None
+
+    @property
+    def aic(self) -> float | None:
+        return fit.aic if (fit := quality_of(self._outcome)) else None
+
+    @property
+    def outliers(self) -> tuple[int, ...]:
+        """The lines of the rows that are far off. In a table in memory they count from 1."""
+        return remarks_of(self._outcome).outliers
+
+    @property
+    def accuracy(self) -> float | None:
+        """Under the log loss, the share of rows that are classified right."""
+        return fit.accuracy if (fit := quality_of(self._outcome)) else None
+
+    @property
+    def undetermined(self) -> tuple[str, ...]:
+        """The parameters that the data cannot tell apart."""
+        return fit.undetermined if (fit := quality_of(self._outcome)) else ()
+
+    @property
+    def fit(self) -> "Fit":
+        return _fit_of({"": self._outcome})
+
+    @property
+    def runs(self) -> dict[str, "Descent"]:
+        """Each compared run, by its label."""
+        runs = self._outcome.runs.items()
+        return {label: Descent(replace(run, label=""), style=self.style) for label, run in runs}
+
+    def records(self) -> Records:
+        best = self._outcome
+        epochs = {label: run.trace.epochs() for label, run in best.runs.items()}
+        return descent_records(best.run.problem, epochs, lambda: best)
+
+    def blocks(self) -> Iterator[Block]:
+        return report_blocks(self._outcome, self.style.precision)
+
+    def result_lines(self) -> Iterator[str]:
+        return result_lines(self._outcome, self.style.precision)
+
+    def animation(self) -> "Animation":
+        from gdcli.views.charts.descend import descent_animation
+
+        return descent_animation(self._outcome)
+
+    def _by_name(self, values: Sequence[float]) -> dict[str, float]:
+        return dict(zip(self._outcome.run.problem.formula.variables, values, strict=True))
+
+
+@dataclass(frozen=True, repr=False)
+class GroupedDescent(_Descended):
+    """What `by` gives: a descent for each group."""
+
+    _groups: "Groups"
+
+    @property
+    def groups(self) -> dict[str, Descent]:
+        """By label, in order. A group that is too small has the verdict "too_few_rows"."""
+        return {label: Descent(x, style=self.style) for label, x in self._groups.outcomes.items()}
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether every group has one, so that the command would exit with 0."""
+        return self._groups.has_answer
+
+    @property
+    def has_any_answer(self) -> bool:
+        return any(outcome.has_answer for outcome in self._groups.outcomes.values())
+
+    @property
+    def fit(self) -> "Fit":
+        return _fit_of(self._groups.outcomes, self._groups.column)
+
+    def records(self) -> Records:
+        from gdcli.views.descend.fits import group_records
+
+        return group_records(self._groups)
+
+    def blocks(self) -> Iterator[Block]:
+        from gdcli.views.descend.fits import group_blocks
+
+        return group_blocks(self._groups, self.style.precision)
+
+    def result_lines(self) -> Iterator[str]:
+        from gdcli.views.descend.fits import group_result_lines
+
+        return group_result_lines(self._groups, self.style.precision)
+
+    def animation(self) -> "Animation":
+        from gdcli.views.charts.equation import group_animation
+
+        return group_animation(self._groups)
+
+
+def _fit_of(outcomes: Mapping[str, Diagnosis], by: str | None = None) -> "Fit":
+    """Of the groups that have an answer."""
+    from gdcli.api.saved import Fit
+    from gdcli.fitting.fit import Fits, FittedEquation, check_can_be_saved
+
+    first = next(iter(outcomes.values()))
+    check_can_be_saved(first.run.problem.formula)
+    equations = {label: FittedEquation.of(x) for label, x in outcomes.items() if x.has_answer}
+    if not equations:
+        message = f"The run has no answer to use: its verdict is {first.verdict}."
+        raise UsageError(message, "Its message says what to try.")
+    return Fit(Fits(equations, by))

@@ -1,39 +1,73 @@
-"""What is shown beside a result: the working, and pictures."""
+"""What all jobs and all results share: how they are shown, with their working and pictures."""
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gdcli.errors import Notify, UsageError
-from gdcli.options import OUTPUT, PICTURES, Count, Flag, Kind, Options, OutputFile, Texts, option
+from gdcli.data.options import ReadOptions
+from gdcli.errors import Listener, Notify, UsageError
+from gdcli.options import OUTPUT, PICTURES, Count, Flag, Kind, OutputFile, Texts, option
 from gdcli.saving import write_file
-from gdcli.views import output
-from gdcli.views.charts.scales import Framing, Window, panel_named, read_window
 from gdcli.views.document import Block, Illustration
-from gdcli.views.output import Format, Style
+from gdcli.views.output import Format, Style, report_lines
+from gdcli.views.records import Records, as_dict
 
 if TYPE_CHECKING:
-    from gdcli.views.charts.picture import Animation, Picture
+    from gdcli.views.charts.picture import Animation, Picture, Window
 
 DEFAULT_EXPLAINED = 3
 _FILE_KINDS = ("png", "svg", "pdf", "gif")
 
 
-@dataclass(frozen=True)
-class Explaining(Options):
-    explain: bool = option(False, Flag(), OUTPUT, "Show each formula with the numbers put in.")
-    explain_steps: int | None = option(
-        None, Count(1), OUTPUT, f"How many steps to explain.  [default: {DEFAULT_EXPLAINED}]"
-    )
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(ABC):
+    """A run, a model or a fit. It can be a report, records or pictures."""
 
-    def steps(self, style: Style, notify: Notify = output.notify) -> int:
-        """How many steps to work through."""
-        wanted = self.explain_steps or (DEFAULT_EXPLAINED if self.explain else 0)
-        if wanted and not style.is_report:
-            notify("--explain is left out: it needs --format table, markdown, latex or html.")
-        return wanted * style.is_report
+    style: Style = field(default=Style(), kw_only=True, compare=False)
+
+    @abstractmethod
+    def blocks(self) -> Iterator[Block]: ...
+
+    @abstractmethod
+    def records(self) -> Records: ...
+
+    @abstractmethod
+    def animation(self) -> "Animation | None": ...
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
+        return as_dict(self.records())
+
+    def __str__(self) -> str:
+        """The report, as the command prints it."""
+        return "\n".join(report_lines(self.blocks(), self.style))
+
+    def _repr_html_(self) -> str:
+        """The same page that `--format html` writes."""
+        from gdcli.views.writers.html import notebook_lines
+
+        animation = self.animation()
+        drawn = Drawn(on_page=animation.picture(moves=True) if animation else None)
+        return "\n".join(notebook_lines([*drawn.illustrate(self.blocks())], self.style.precision))
+
+
+class Finished(Result):
+    """The result of a job."""
+
+    @property
+    @abstractmethod
+    def has_answer(self) -> bool:
+        """Whether the command would exit with 0."""
+
+    @abstractmethod
+    def result_lines(self) -> Iterable[str]: ...
+
+    def __repr__(self) -> str:
+        return "\n".join(self.result_lines())
 
 
 class _PictureFile(OutputFile):
@@ -52,12 +86,13 @@ class _Names(Texts):
 
 
 class _Ranges(Kind):
-    def check(self, flag: str, value: Any) -> Window:
+    def check(self, flag: str, value: Any) -> "Window":
+        from gdcli.views.charts.picture import Window, read_window
+
         return value if isinstance(value, Window) else read_window(str(value))
 
 
-@dataclass(frozen=True)
-class Drawn:
+class Drawn(NamedTuple):
     """The pictures that go out with the report, or after it."""
 
     on_page: "Picture | None" = None
@@ -72,13 +107,14 @@ class Drawn:
         if self.in_terminal:
             from gdcli.views.charts.characters import print_picture
 
-            print_picture(
-                self.in_terminal, sys.stdout if style.format is Format.TABLE else sys.stderr
-            )
+            stream = sys.stdout if style.format is Format.TABLE else sys.stderr
+            print_picture(self.in_terminal, stream)
 
 
 @dataclass(frozen=True)
-class Plots(Options):
+class Display(Style):
+    """A style, and the pictures that go with it."""
+
     plot: bool = option(False, Flag(), PICTURES, "Draw in the terminal.", is_keyword=False)
     save_plot: Path | None = option(
         None, _PictureFile(), PICTURES, "Write a .png, .svg, .pdf or animated .gif."
@@ -86,7 +122,7 @@ class Plots(Options):
     panels: tuple[str, ...] = option(
         (), _Names(), PICTURES, "The panels to draw, or all. One alone fills a slide.", "NAMES"
     )
-    window: Window | None = option(
+    window: "Window | None" = option(
         None,
         _Ranges(),
         PICTURES,
@@ -95,44 +131,80 @@ class Plots(Options):
     )
     title: str | None = option(None, Kind(), PICTURES, "The picture's heading.")
 
-    def are_wanted(self, style: Style) -> bool:
-        wanted = bool(self.plot or self.save_plot) or style.format is Format.HTML
-        if not wanted and self._framing != Framing():
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.draws and (self.panels or self.window or self.title is not None):
             raise UsageError(
                 "--panels, --window and --title shape a picture, and none was asked for.",
                 "Add --plot, --save-plot FILE or --format html.",
             )
-        return wanted
+
+    @property
+    def draws(self) -> bool:
+        return bool(self.plot or self.save_plot) or self.format is Format.HTML
 
     def check_panels(self, possible: Sequence[str]) -> None:
         """Before the run, so that a slip in a name costs no wait."""
+        from gdcli.views.charts.picture import panel_named
+
         for name in self.panels:
             if name != "all":
                 panel_named(name, possible)
 
-    def draw(self, animation: "Animation", style: Style, notify: Notify = output.notify) -> Drawn:
+    def draw(self, result: Result, listener: Listener) -> Drawn:
         """Write the file, if one was asked for."""
+        if not self.draws:
+            return Drawn()
+        listener.begin("Drawing")
+        if not (animation := result.animation()):
+            return Drawn()
+        if self.title is not None:
+            animation = replace(animation, title=self.title)
+        picture = partial(animation.picture, self.panels, self.window)
         if self.save_plot:
             from gdcli.views.charts.drawing.files import render
 
             kind = self.save_plot.suffix[1:].lower()
-            picture = animation.picture(self._framing, is_moving=kind == "gif")
-            write_file(self.save_plot, render(picture, kind, notify))
-        is_page = style.format is Format.HTML
-        return Drawn(
-            animation.picture(self._framing, is_moving=True) if is_page else None,
-            animation.picture(self._framing) if self.plot else None,
-        )
+            write_file(self.save_plot, render(picture(moves=kind == "gif"), kind, listener.notify))
+        on_page = picture(moves=True) if self.format is Format.HTML else None
+        return Drawn(on_page, picture() if self.plot else None)
+
+
+@dataclass(frozen=True)
+class StepDisplay(Display):
+    """For a job, whose steps can be worked through."""
+
+    explain: bool = option(False, Flag(), OUTPUT, "Show each formula with the numbers put in.")
+    explain_steps: int | None = option(
+        None, Count(1), OUTPUT, f"How many steps to explain.  [default: {DEFAULT_EXPLAINED}]"
+    )
+
+    def explained_steps(self, notify: Notify) -> int:
+        wanted = self.explain_steps or (DEFAULT_EXPLAINED if self.explain else 0)
+        if wanted and not self.is_report:
+            notify("--explain is left out: it needs --format table, markdown, latex or html.")
+        return wanted * self.is_report
+
+
+@dataclass(kw_only=True)
+class Job(ABC):
+    """A command's work, which its Python function drives too. The defaults suit that function."""
+
+    display: StepDisplay = field(default_factory=StepDisplay)
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    listener: Listener = field(default_factory=Listener)
+    is_kept: bool = True  # the result may later be asked for any step, picture or probability
+    drawn: Drawn = field(default_factory=Drawn)  # once it has finished
 
     @property
-    def _framing(self) -> Framing:
-        return Framing(self.panels, self.window or Window(), self.title)
+    @abstractmethod
+    def outputs(self) -> dict[str, Path | None]:
+        """The files that it may write, by their options."""
 
+    @abstractmethod
+    def records(self) -> Records:
+        """The steps, each taken as it is read."""
 
-def notebook_page(blocks: Iterable[Block], animation: "Animation | None", precision: int) -> str:
-    """The same page that `--format html` writes."""
-    from gdcli.views.writers.html import notebook_lines
-
-    if animation:
-        blocks = [Illustration(animation.picture(Framing(), is_moving=True)), *blocks]
-    return "\n".join(notebook_lines(list(blocks), precision))
+    @abstractmethod
+    def finish(self) -> Finished:
+        """Take the steps that are left, write the files and draw."""

@@ -1,20 +1,19 @@
 """`gdcli descend`."""
 
 import re
-import sys
+from typing import Any
 
 import click
 
 from gdcli.api.descend import DescendJob
-from gdcli.api.presentation import Explaining, Plots
-from gdcli.cli.options import Command, declared, given_or_piped, stream_lines
+from gdcli.api.presentation import StepDisplay
+from gdcli.cli.command import Command, given_or_piped, run
 from gdcli.data.options import ReadOptions
 from gdcli.data.sources.chunks import open_bytes
 from gdcli.descent.options import DescentOptions
-from gdcli.errors import NO_ANSWER, UsageError, listing
+from gdcli.errors import UsageError, listing
 from gdcli.expression.tokens import MAX_LENGTH
 from gdcli.fitting.options import FitOptions
-from gdcli.views.output import Format, Progress, Style, record_lines, say, write_report
 
 EXAMPLES = """\b
 Examples:
@@ -60,43 +59,24 @@ class MinusIsMaths(Command):
         return super().parse_args(ctx, [*flags, "--", *words] if words else flags)
 
 
-@click.command(cls=MinusIsMaths, epilog=EXAMPLES)
-@click.argument("words", nargs=-1, metavar="EXPRESSION")
-@declared(
-    style=Style,
-    explaining=Explaining,
-    fitting=FitOptions,
-    options=DescentOptions,
-    plots=Plots,
-    reading=ReadOptions,
+@click.command(
+    cls=MinusIsMaths,
+    bundles={
+        "display": StepDisplay,
+        "fitting": FitOptions,
+        "options": DescentOptions,
+        "reading": ReadOptions,
+    },
+    first="--x0 --lr --epochs --explain --plot --data",
+    epilog=EXAMPLES,
 )
-def descend(
-    words: tuple[str, ...],
-    options: DescentOptions,
-    fitting: FitOptions,
-    explaining: Explaining,
-    plots: Plots,
-    style: Style,
-    reading: ReadOptions,
-) -> None:
+@click.argument("words", nargs=-1, metavar="EXPRESSION")
+def descend(words: tuple[str, ...], fitting: FitOptions, **bundles: Any) -> None:
     """Run gradient descent on EXPRESSION, or fit it to a table.
 
     Type the maths as on paper, in quotes. With - it is read from standard input.
     """
-    expression = _expression(words, fitting.data)
-    with Progress(style.allows_progress) as progress:
-        job = DescendJob(expression, options, fitting, explaining, plots, style, reading, progress)
-        if not style.is_report:
-            stream_lines(record_lines(job.records(), style), job.writes_files)
-        descent = job.finish()
-    if style.is_report:
-        write_report(job.drawn.illustrate(descent.blocks()), style)
-    elif style.format is not Format.JSON:
-        for line in descent.result_lines():
-            say(line)
-    job.drawn.show(style)
-    if not descent.has_answer:
-        sys.exit(NO_ANSWER)
+    run(DescendJob(_expression(words, fitting.data), fitting=fitting, **bundles))
 
 
 def _expression(words: tuple[str, ...], data: object) -> str:

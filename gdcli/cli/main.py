@@ -1,5 +1,7 @@
 """Find the command, and turn whatever ends it into an exit code."""
 
+import io
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +11,7 @@ from typing import Any
 import click
 
 from gdcli import __version__
-from gdcli.cli.options import is_closed_pipe, set_up_streams
+from gdcli.cli.command import is_closed_pipe
 from gdcli.errors import DataError, GdcliError
 from gdcli.views.output import discard, show_error
 
@@ -31,11 +33,10 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return (
-            getattr(import_module(f"gdcli.cli.{cmd_name}"), cmd_name)
-            if cmd_name in COMMANDS
-            else None
-        )
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"gdcli.cli.{cmd_name}"), cmd_name)
+        return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _without_traceback():  # --help and --version print from here
@@ -80,6 +81,17 @@ def cli() -> None:
     """Gradient descent and AdaBoost, with every step shown."""
 
 
+def _set_up_streams() -> None:
+    """The same bytes on every system, whatever its language settings."""
+    if sys.stderr is None:  # closed by `2>&-`, after which `print` would use standard output
+        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(
+                encoding="utf-8", errors="backslashreplace", newline="", write_through=False
+            )
+
+
 def main() -> None:
-    set_up_streams()
+    _set_up_streams()
     cli(prog_name="gdcli", windows_expand_args=False)  # or x*2 could become a file name

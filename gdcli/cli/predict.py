@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import click
 
-from gdcli.api.model import load
-from gdcli.cli.options import FILE, Command, declared, given_or_piped
+from gdcli.api.saved import load
+from gdcli.cli.command import FILE, Command, given_or_piped
 from gdcli.data.options import ReadOptions
 from gdcli.errors import UsageError
 from gdcli.predict.options import PredictOptions
@@ -16,7 +16,6 @@ from gdcli.views.output import (
     Progress,
     Style,
     format_option,
-    notify,
     record_lines,
     write_lines,
     write_report,
@@ -36,10 +35,14 @@ class _Style(Style):
     format: Format = format_option(Format.CSV)
 
 
-@click.command(cls=Command, epilog=EXAMPLES)
+@click.command(
+    cls=Command,
+    bundles={"options": PredictOptions, "style": _Style, "reading": ReadOptions},
+    first="--top --reasons --columns",
+    epilog=EXAMPLES,
+)
 @click.argument("model_file", type=FILE, metavar="MODEL")
 @click.argument("file", type=FILE, required=False)
-@declared(options=PredictOptions, style=_Style, reading=ReadOptions)
 def predict(
     model_file: str, file: str | None, options: PredictOptions, style: Style, reading: ReadOptions
 ) -> None:
@@ -54,7 +57,7 @@ def predict(
     model = load(model_file)
     with Progress(style.allows_progress) as progress:
         progress.begin("Predicting")
-        predicted = model.apply(file, options, reading, notify)
+        predicted = model.apply(file, options, reading, progress.notify)
         if not style.is_report:
             write_lines(record_lines(prediction_records(predicted), style))
             return

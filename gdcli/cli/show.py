@@ -2,18 +2,24 @@
 
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import click
 
-from gdcli.api.model import Model, load
-from gdcli.api.presentation import Drawn, Plots
-from gdcli.api.saved import Saved
-from gdcli.cli.options import FILE, Command, declared, given_or_piped
+from gdcli.api.presentation import Display
+from gdcli.api.saved import Model, Saved, load
+from gdcli.cli.command import FILE, Command, given_or_piped
 from gdcli.errors import UsageError
 from gdcli.predict.options import SqlOptions
 from gdcli.saving import check_outputs
-from gdcli.views.output import Format, Style, format_option, record_lines, write_lines, write_report
+from gdcli.views.output import (
+    Format,
+    Progress,
+    format_option,
+    record_lines,
+    write_lines,
+    write_report,
+)
 from gdcli.views.text import CONTROL
 
 EXAMPLES = """\b
@@ -25,31 +31,33 @@ Examples:
 
 
 @dataclass(frozen=True)
-class _Style(Style):
+class _Display(Display):
     format: Format = format_option(Format.TABLE, tuple(Format))
 
 
 @click.command(
-    cls=Command, short_help="Print a saved model for people, or as SQL.", epilog=EXAMPLES
+    cls=Command,
+    bundles={"display": _Display, "sql": SqlOptions},
+    first="--format --plot",
+    short_help="Print a saved model for people, or as SQL.",
+    epilog=EXAMPLES,
 )
 @click.argument("model_file", type=FILE, required=False, metavar="MODEL")
-@declared(style=_Style, sql=SqlOptions, plots=Plots)
-def show(model_file: str | None, sql: SqlOptions, plots: Plots, style: Style) -> None:
+def show(model_file: str | None, sql: SqlOptions, display: Display) -> None:
     """Print MODEL: stumps as a scorecard, trees as rules, or a fitted equation."""
-    if sql.dialect and style.format is not Format.SQL:
+    if sql.dialect and display.format is not Format.SQL:
         raise UsageError("--dialect is for --format sql.")
     model_file = given_or_piped(model_file)
-    check_outputs({"--save-plot": plots.save_plot}, [model_file])
-    model = load(model_file)
-    drawn = plots.draw(model.animation(), style) if plots.are_wanted(style) else Drawn()
-    if style.format is Format.SQL:
+    check_outputs({"--save-plot": display.save_plot}, [model_file])
+    model = replace(load(model_file), style=display)
+    drawn = display.draw(model, Progress(wanted=False))
+    if display.format is Format.SQL:
         write_lines([_sql(model, sql)])
-    elif style.is_report:
-        blocks = model.blocks(style.precision, brief=not style.all_rows)
-        write_report(drawn.illustrate(blocks), style)
+    elif display.is_report:
+        write_report(drawn.illustrate(model.blocks()), display)
     else:
-        write_lines(record_lines(model.records(), style))
-    drawn.show(style)
+        write_lines(record_lines(model.records(), display))
+    drawn.show(display)
 
 
 def _sql(model: Saved, options: SqlOptions) -> str:

@@ -152,14 +152,11 @@ def gdcli_fit(path):
     import numba  # noqa: F401
 
     from gdcli.api.boost import BoostJob
-    from gdcli.api.presentation import Explaining, Plots
     from gdcli.boosting.options import BoostOptions
-    from gdcli.data.options import ReadOptions
-    from gdcli.errors import Listener
-    from gdcli.views.output import Style
 
-    options = BoostOptions(rounds=ROUNDS), Explaining(), Plots(), Style(), ReadOptions()
-    timed(BoostJob(path, *options, Listener()).finish)
+    job = BoostJob(path, BoostOptions(rounds=ROUNDS), is_kept=False)
+    job.records()  # reads the table, and runs no round yet
+    timed(job.finish)
 
 
 if __name__ == "__main__":

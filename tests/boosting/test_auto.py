@@ -10,8 +10,6 @@ from gdcli.boosting.losses import POISSON, SQUARED
 from gdcli.boosting.run import Plan
 from gdcli.boosting.splitters import Shuffled
 from gdcli.errors import GdcliWarning
-from gdcli.views.charts.boost import fit_panel
-from gdcli.views.charts.scales import Window
 from tests.models import predictor
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*held out")
@@ -224,7 +222,7 @@ def test_a_number_that_is_pure_noise_is_said_to_be():
 def test_the_picture_of_a_blend_follows_its_straight_line():
     x = np.linspace(0.1, 7.3, 80)
     trained = gdcli.boost({"x": x, "y": 3 * x - 10}, auto=True, rounds=2)
-    line = fit_panel(trained, Window()).moment(len(trained.rounds))[0]
+    line = trained.animation().picture(["fit"]).panels[0].moment(len(trained.rounds))[0]
     assert np.interp(x, line.x, line.y) == pytest.approx(3 * x - 10, abs=0.2)
     assert "rising from -1.2 to 8.6 " in str(trained.model)
     assert "times the RMSE of the best model" in trained.message

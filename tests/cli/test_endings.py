@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gdcli.cli import options
+from gdcli.cli import command as commands
 from tests.support import COMMAND, ENVIRONMENT, shell
 
 
@@ -40,9 +40,9 @@ def test_a_closed_pipe_on_windows_lets_the_work_finish(monkeypatch):
         stream.write = refuse
         monkeypatch.setattr(sys, "stdout", stream)
         with pytest.raises(OSError, match="Invalid argument"):
-            options.stream_lines(lines, must_finish=True)
-        monkeypatch.setattr(options, "CLOSED_PIPE_CODES", (errno.EPIPE, errno.EINVAL))
-        options.stream_lines(lines, must_finish=True)
+            commands.stream_lines(lines, must_finish=True)
+        monkeypatch.setattr(commands, "CLOSED_PIPE_CODES", (errno.EPIPE, errno.EINVAL))
+        commands.stream_lines(lines, must_finish=True)
     assert list(lines) == []
 
 

@@ -13,7 +13,6 @@ from scipy.optimize import curve_fit
 from gdcli import DataError, GdcliWarning, UsageError, descend, load
 from gdcli.fitting.quality import remarks_on
 from gdcli.views.charts.picture import Series
-from gdcli.views.charts.scales import Framing
 
 DECAY, RISE = "y = a*exp(-k*x) + c", "y = top*x/(half + x)"
 
@@ -151,7 +150,7 @@ def test_a_damaged_group_is_refused(key, value):
 def test_pictures_have_each_groups_error_bars_and_weighted_residuals():
     table = decays(2)
     run = descend(DECAY, data=table, by="g", sigma="0.1 + x/100")
-    fits, residuals = run.animation().picture(Framing()).panels
+    fits, residuals = run.animation().picture().panels
     y, errors = table["y"][12:], 0.1 + table["x"][12:] / 100
 
     def second(panel, mark):
@@ -168,7 +167,7 @@ def test_pictures_have_each_groups_error_bars_and_weighted_residuals():
 )
 def test_a_picture_states_a_parameter_to_the_digits_of_its_error(unit, text):
     run = descend("y = m*x", data={"x": [1], "y": [2.9 * unit]}, sigma=0.05 * unit)
-    (panel,) = run.animation().picture(Framing(("fit",))).panels
+    (panel,) = run.animation().picture(["fit"]).panels
     assert panel.moment(len(run.epochs))[-1].text.replace("\xa0", " ") == text
 
 

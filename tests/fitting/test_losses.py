@@ -11,6 +11,7 @@ from gdcli.expression.program import evaluate
 from gdcli.fitting.equation import Equation
 from gdcli.fitting.losses import LeastSquares, LogLoss, linear_parameters
 from gdcli.views.charts.equation import curve
+from gdcli.views.charts.picture import Axis
 
 
 @pytest.mark.parametrize("rows", [30, 20_000])
@@ -68,7 +69,7 @@ def test_a_control_is_an_ordinary_row(right, k):
     (control,) = run.predict({"x": [0.0]}, interval=0.95).to_pylist()
     assert control["lower"] < control["prediction"] < control["upper"]
     assert control["prediction"] == pytest.approx(response(DOSES, *shares)[0], rel=1e-4)
-    drawn = curve(run.fit.fits.first, "x", (-1e-6, 1.1e-5), 0, "fit")
+    drawn = curve(run.fit.fits.first, Axis("x", (-1e-6, 1.1e-5)), 0, "fit")
     assert drawn.y[drawn.x == 0] == pytest.approx([control["prediction"]])
 
 

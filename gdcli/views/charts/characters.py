@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, TextIO
 
 import numpy as np
 import plotext
+from numpy.typing import ArrayLike
 from rich.cells import cell_len
 from rich.console import Console
 
 from gdcli.views.charts.picture import (
     GREY,
     INK,
-    LINE_MARKS,
     VIOLET,
+    Axis,
     Band,
     Bars,
     Boundary,
@@ -27,11 +29,12 @@ from gdcli.views.charts.picture import (
     Series,
     Shades,
 )
-from gdcli.views.charts.scales import AxisTicks, Range, drawable, round_levels, round_ticks
+from gdcli.views.charts.scales import drawable, round_levels, round_ticks
 from gdcli.views.text import abridged, abridged_apart, printable, wrapped
 
 _COLOURS = (32, 166, 36, 175, 178, 74, 137)  # the files' palette, as terminals number it
 _NEUTRALS: dict[int, int | str] = {GREY: 244, INK: "default", VIOLET: 135}
+_LINES, _TRAILS = ("line", "steps", "dashed", "errors"), ("trail", "path")
 _DOTS = "●■▲◆▼+x"
 _SYMBOLS = {"star": "★", "dashed": "·", "rings": "◌", "start": "○", "root": "×"}
 _SHADES = " ░▒▓"
@@ -45,14 +48,14 @@ def print_picture(picture: Picture, stream: TextIO) -> None:
     plotext.terminal.limit(False, False)
     stream.write(f"\n{_cut(str(picture.title), width)}\n" * bool(picture.title))
     for panel in picture.panels:
-        layers = [*panel.layers, *panel.moment(picture.timeline.steps[-1])]
+        layers = panel.layers_at(picture.timeline.steps[-1])
         captions = [layer.text for layer in layers if isinstance(layer, Caption)]
         headings = (wrapped(printable(text), width) for text in (panel.title, *captions) if text)
         heads = [line.center(width).rstrip() for text in headings for line in text.split("\n")]
         drawing = _draw(panel, layers, width, height).string(colorless=not stream.isatty())
         legend = _legend(layers, width, stream.isatty())
         # plotext would put the y label under the plot, beside the x label.
-        for line in ("", *heads, _cut(panel.y_label, width), drawing.rstrip(), *legend):
+        for line in ("", *heads, _cut(panel.y.label, width), drawing.rstrip(), *legend):
             stream.write(f"{line}\n")
     stream.flush()
 
@@ -63,46 +66,41 @@ def _draw(panel: Panel, layers: Sequence[Layer], width: int, height: int) -> Any
     figure.theme("colorless")
     bars = [len(layer.lengths) for layer in layers if isinstance(layer, Bars)]
     figure.plot_size(width, 2 * sum(bars) + 5 if bars else height)
-    x_range, y_range = panel.x_range, panel.y_range
-    if panel.log_x:
-        x_range = (math.log10(x_range[0]), math.log10(x_range[1]))
-    if panel.log_y:
-        y_range = (math.log10(y_range[0]), math.log10(y_range[1]))
+    even = replace(panel, x=_even(panel.x), y=_even(panel.y))
     for layer in layers:
         if isinstance(layer, Regions | Shades | Boundary):
             _shade(figure, layer, width, height)
         elif isinstance(layer, Bars):
-            block = plotext.marker("█", _colour(layer.colour))
-            for place, length in enumerate(layer.lengths.tolist()):
-                figure.draw(figure.signal([0, length], [place, place], marker=block).lines())
+            for place, length in enumerate(layer.lengths):
+                figure.draw(_signal(figure, [0, length], [place, place], "█", GREY).lines())
     drawn = [series for layer in layers for series in _as_series(layer)]
     # A cell holds one character, so a table's rows go on top of the curve through them.
     for series in sorted(drawn, key=lambda series: series.mark == "dots" and bool(series.label)):
-        x = np.log10(drawable(series.x, log=True)) if panel.log_x else series.x
-        y = np.log10(drawable(series.y, log=True)) if panel.log_y else series.y
-        _draw_series(figure, series._replace(x=x, y=y), x_range, y_range)
-    figure.label(_cut(panel.x_label, width // 2), "x")
-    for axis, limits, ticks in (
-        ("x", x_range, panel.x_ticks or _ticks(x_range, panel.counts_x, panel.log_x)),
-        ("y", y_range, panel.y_ticks or _ticks(y_range, log=panel.log_y)),
-    ):
-        figure.ruler(axis).lim(*limits)
-        labels = abridged_apart([printable(text) for _, text in ticks], min(19, width // 3))
-        figure.ruler(axis).ticks([place for place, _ in ticks], labels)
+        x = np.log10(drawable(series.x, log=True)) if panel.x.is_log else series.x
+        y = np.log10(drawable(series.y, log=True)) if panel.y.is_log else series.y
+        _draw_series(figure, series._replace(x=x, y=y), even)
+    figure.label(_cut(panel.x.label, width // 2), "x")
+    for name, axis in (("x", even.x), ("y", even.y)):
+        figure.ruler(name).lim(*axis.limits)
+        labels = abridged_apart([printable(text) for _, text in axis.ticks], min(19, width // 3))
+        figure.ruler(name).ticks([place for place, _ in axis.ticks], labels)
     return figure.build()
 
 
-def _ticks(limits: Range, whole: bool = False, log: bool = False) -> AxisTicks:
-    places = round_ticks(limits, least_step=whole or (log and limits[1] - limits[0] > 2))
-    return [(place, f"{10**place:.3g}" if log else f"{place:.10g}") for place in places]
+def _even(axis: Axis) -> Axis:
+    """With its ticks chosen. A logarithmic axis becomes an even one, of powers of ten."""
+    low, high = map(math.log10, axis.limits) if axis.is_log else axis.limits
+    places = round_ticks((low, high), least_step=axis.is_count or (axis.is_log and high - low > 2))
+    ticks = [(place, f"{10**place:.3g}" if axis.is_log else f"{place:.10g}") for place in places]
+    return Axis(axis.label, (low, high), axis.ticks or ticks)
 
 
 def _as_series(layer: Layer) -> Iterator[Series]:
     match layer:
         case Series() if layer.mark != "head":
             yield layer
-        case Band(x, low, high, colour, label):
-            yield from (Series(x, edge, "dashed", colour, label) for edge in (low, high))
+        case Band(x, low, high, label):
+            yield from (Series(x, edge, "dashed", label=label) for edge in (low, high))
         case Contours(x, y, z) | Edge(x, y, z, _):
             bands = np.digitize(z, [0] if isinstance(layer, Edge) else round_levels(z, 5))
             rows, columns = np.nonzero(
@@ -112,24 +110,22 @@ def _as_series(layer: Layer) -> Iterator[Series]:
             yield lines._replace(mark="rings", label="edge") if isinstance(layer, Edge) else lines
 
 
-def _draw_series(figure: Any, series: Series, x_range: Range, y_range: Range) -> None:
-    x, y = series.x, series.y
-    inside = series.is_inside(x_range, y_range)
-    if series.mark in LINE_MARKS:
-        marker = plotext.marker(
-            "·" if series.mark == "dashed" else "braille", _colour(series.colour)
-        )
+def _draw_series(figure: Any, series: Series, panel: Panel) -> None:
+    x, y, inside = series.x, series.y, panel.shows(series)
+    if series.mark in (*_LINES, *_TRAILS):
+        sign = "·" if series.mark == "dashed" else "braille"
         for piece in np.split(np.arange(len(x)), np.flatnonzero(~inside)):
             if len(piece := piece[inside[piece]]):
-                figure.draw(
-                    figure.signal(x[piece].tolist(), y[piece].tolist(), marker=marker).lines()
-                )
-    if series.mark not in ("line", "steps", "dashed", "errors") and inside.any():
+                figure.draw(_signal(figure, x[piece], y[piece], sign, series.colour).lines())
+    if series.mark not in _LINES and inside.any():
         is_contour = series.mark == "dots" and series.colour == GREY and not series.label
-        marker = plotext.marker(
-            "braille" if is_contour else _symbol(series), _colour(series.colour)
-        )
-        figure.draw(figure.signal(x[inside].tolist(), y[inside].tolist(), marker=marker))
+        sign = "braille" if is_contour else _symbol(series)
+        figure.draw(_signal(figure, x[inside], y[inside], sign, series.colour))
+
+
+def _signal(figure: Any, x: ArrayLike, y: ArrayLike, sign: str, colour: int) -> Any:
+    marker = plotext.marker(sign, _colour(colour))
+    return figure.signal(np.asarray(x).tolist(), np.asarray(y).tolist(), marker=marker)
 
 
 def _shade(figure: Any, field: Regions | Shades | Boundary, width: int, height: int) -> None:
@@ -143,11 +139,8 @@ def _shade(figure: Any, field: Regions | Shades | Boundary, width: int, height: 
         cells = (cells > 0).astype(int)
     for code in np.unique(cells[cells > 0]).tolist():
         rows, columns = np.nonzero(cells == code)
-        sign, colour = (
-            (_SHADES[code], GREY) if isinstance(field, Shades) else ("▒░"[code % 2], code)
-        )
-        marker = plotext.marker(sign, _colour(colour))
-        figure.draw(figure.signal(x[columns].tolist(), y[rows].tolist(), marker=marker))
+        look = (_SHADES[code], GREY) if isinstance(field, Shades) else ("▒░"[code % 2], code)
+        figure.draw(_signal(figure, x[columns], y[rows], *look))
 
 
 def _legend(layers: Sequence[Layer], width: int, coloured: bool) -> list[str]:
@@ -167,7 +160,7 @@ def _legend(layers: Sequence[Layer], width: int, coloured: bool) -> list[str]:
 
 
 def _symbol(series: Series) -> str:
-    if series.mark in ("trail", "path", "dots"):
+    if series.mark in (*_TRAILS, "dots"):
         return _DOTS[{INK: 0, GREY: 5, VIOLET: 3}.get(series.colour, series.colour % len(_DOTS))]
     return _SYMBOLS.get(series.mark, "⠒")
 

@@ -1,13 +1,13 @@
 """Fitted equations in pictures: curves with their bands and rows, residuals, and groups."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from gdcli.data.columns import Floats, Form, sample_rows
+from gdcli.data.columns import Floats, sample_rows
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Formula
 from gdcli.descent.verdict.diagnosis import Diagnosis
@@ -26,6 +26,7 @@ from gdcli.views.charts.picture import (
     INK,
     VIOLET,
     Animation,
+    Axis,
     Band,
     Boundary,
     Caption,
@@ -34,20 +35,14 @@ from gdcli.views.charts.picture import (
     PanelMaker,
     Series,
     Timeline,
+    Window,
     diagonal,
     zero_line,
 )
-from gdcli.views.charts.scales import (
-    AxisTicks,
-    Range,
-    Window,
-    label_number,
-    log_range,
-    padded_range,
-    ticks_for,
-)
-from gdcli.views.charts.scene import Scene, Track, step_caption
+from gdcli.views.charts.scales import Range, label_number, log_range, padded_range, ticks_for
+from gdcli.views.charts.scene import Scene, Track
 from gdcli.views.maths import maths, tree
+from gdcli.views.text import Maths
 
 _CURVE_SAMPLES, _PLANE_SAMPLES = 400, 120
 _MOST_PANELS = 24  # of one kind
@@ -57,34 +52,35 @@ _WIDE_RATIO = 1000  # of a column's ends, from which its axis may be logarithmic
 _LEFT_EDGE = 0.05  # of an even axis
 
 
-def side_label(side: Node) -> str:
+def equation_title(left: Node, right: Node) -> Maths:
+    return maths("{} = {}", tree(left), tree(right))
+
+
+def _side_label(side: Node) -> str:
     """A column's name needs no backticks on an axis."""
     return side.name or to_text(side, 200) or "observed"
 
 
-def curve(equation: FittedEquation, name: str, limits: Range, colour: int, label: str) -> Series:
-    x, columns = _along(equation, name, limits)
+def curve(equation: FittedEquation, axis: Axis, colour: int, label: str) -> Series:
+    x, columns = _along(equation, axis)
     return Series(x, np.broadcast_to(equation.values(columns), x.shape), "line", colour, label)
 
 
-def _band(equation: FittedEquation, name: str, limits: Range, colour: int = 0) -> Iterator[Band]:
+def _band(equation: FittedEquation, axis: Axis) -> Iterator[Band]:
     """Where a new row's error is a column of its own, only the curve's band is known."""
     if equation.has_intervals:
-        (x, columns), of_curve = _along(equation, name, limits), bool(equation.error_columns)
+        (x, columns), of_curve = _along(equation, axis), bool(equation.error_columns)
         low, high = (np.broadcast_to(y, x.shape) for y in equation.bounds(columns, LEVEL, of_curve))
-        yield Band(
-            x, low, high, colour, f"{LEVEL:.0%} band for {'the curve' if of_curve else 'a new row'}"
-        )
+        yield Band(x, low, high, f"{LEVEL:.0%} band for {'the curve' if of_curve else 'a new row'}")
 
 
-def _along(
-    equation: FittedEquation, name: str, limits: Range
-) -> tuple[Floats, Mapping[str, Floats]]:
+def _along(equation: FittedEquation, axis: Axis) -> tuple[Floats, Mapping[str, Floats]]:
+    name, (low, high) = axis.label, axis.limits
     # The curve may end just where the column does, as at a dose of 0.
-    ends = np.clip(equation.ranges[name], *limits)
-    x = np.union1d(np.linspace(*limits, _CURVE_SAMPLES), ends)
-    if 0 < 10 * limits[0] < limits[1]:  # over a decade, the axis may be logarithmic
-        x = np.union1d(x, np.geomspace(*limits, _CURVE_SAMPLES // 4))
+    ends = np.clip(equation.ranges[name], low, high)
+    x = np.union1d(np.linspace(low, high, _CURVE_SAMPLES), ends)
+    if 0 < 10 * low < high:  # over a decade, the axis may be logarithmic
+        x = np.union1d(x, np.geomspace(low, high, _CURVE_SAMPLES // 4))
     return x, _columns(equation, name, x)
 
 
@@ -120,49 +116,40 @@ def _estimates(equation: FittedEquation) -> Iterator[Caption]:
         yield Caption(",  ".join(stated))
 
 
-class _Axis:
-    """A column along the x axis, over all that one or more equations were fitted to."""
-
-    def __init__(self, equations: Sequence[FittedEquation], name: str, window: Window) -> None:
-        self.name, first = name, equations[0]
-        self._form = next(each.form for each in first.schema.features if each.name == name)
-        ends = np.ravel([equation.ranges[name] for equation in equations])
-        low, high, is_log = ends.min(), ends.max(), False
-        # As for doses. On an even axis, most of the curve's rise would lie against the left edge.
-        if 0 < _WIDE_RATIO * low <= high:
-            x = np.geomspace(low, high, _CURVE_SAMPLES)
-            y = np.broadcast_to(first.values(_columns(first, name, x)), x.shape)
-            is_log = np.ptp(y[x < _LEFT_EDGE * high]) > np.ptp(y[x >= _LEFT_EDGE * high])
-        self.limits = window.x or (log_range(ends) if is_log else padded_range(ends, margin=0.05))
-        self._is_log = bool(is_log and self.limits[0] > 0)
-
-    def panel(self, title: str, y_label: str, layers: Sequence[Layer], y_range: Range) -> Panel:
-        panel = Panel(title, self.name, y_label, layers, self.limits, y_range)
-        return replace(panel, log_x=self._is_log, x_ticks=_ticks(self._form, self.limits))
+def _curve_axis(equations: Sequence[FittedEquation], name: str, window: Window) -> Axis:
+    """Over all of a column that one or more equations were fitted to."""
+    first, ends = equations[0], np.ravel([equation.ranges[name] for equation in equations])
+    low, high, is_log = ends.min(), ends.max(), False
+    # As for doses. On an even axis, most of the curve's rise would lie against the left edge.
+    if 0 < _WIDE_RATIO * low <= high:
+        x = np.geomspace(low, high, _CURVE_SAMPLES)
+        y = np.broadcast_to(first.values(_columns(first, name, x)), x.shape)
+        is_log = np.ptp(y[x < _LEFT_EDGE * high]) > np.ptp(y[x >= _LEFT_EDGE * high])
+    limits = window.x or (log_range(ends) if is_log else padded_range(ends, margin=0.05))
+    return _column_axis(first, name, limits)._replace(is_log=bool(is_log and limits[0] > 0))
 
 
-def _ticks(form: Form | None, limits: Range) -> AxisTicks:
+def _column_axis(equation: FittedEquation, name: str, limits: Range) -> Axis:
+    form = next(each.form for each in equation.schema.features if each.name == name)
     unit = plain_unit(form)
     ticks = ticks_for(form, (limits[0] * unit, limits[1] * unit))
-    return [(place / unit, text) for place, text in ticks]
+    return Axis(name, limits, [(place / unit, text) for place, text in ticks])
 
 
 def _plane_panel(equation: FittedEquation, window: Window, points: Sequence[Series]) -> Panel:
     """Axes over two columns, with the `points` of each class."""
-    x, y = equation.schema.features[:2]
-    x_range, y_range = (
-        given or padded_range(equation.ranges[feature.name], margin=0.05)
-        for given, feature in ((window.x, x), (window.y, y))
+    x, y = (
+        _column_axis(equation, name, given or padded_range(ends, margin=0.05))
+        for (name, ends), given in zip(equation.ranges.items(), (window.x, window.y), strict=True)
     )
-    name = side_label(equation.left)
+    name = _side_label(equation.left)
     dots = [each._replace(colour=n, label=f"{name} = {n}") for n, each in enumerate(points)]
-    panel = Panel("The boundary", x.name, y.name, dots, x_range, y_range)
-    return replace(panel, x_ticks=_ticks(x.form, x_range), y_ticks=_ticks(y.form, y_range))
+    return Panel("The boundary", x, y, dots)
 
 
 def _boundary(equation: FittedEquation, panel: Panel) -> Boundary:
     """In log odds, which run evenly between the samples where a probability would leap."""
-    x, y = (np.linspace(*limits, _PLANE_SAMPLES) for limits in (panel.x_range, panel.y_range))
+    x, y = (np.linspace(*axis.limits, _PLANE_SAMPLES) for axis in (panel.x, panel.y))
     chances = equation.values(dict(zip(equation.ranges, np.meshgrid(x, y), strict=True)))
     chances = np.clip(chances, np.finfo(float).eps, 1 - np.finfo(float).eps)
     return Boundary(x, y, np.log(chances / (1 - chances)))
@@ -185,6 +172,7 @@ class _Rows:
         self._is_far, self._roots = is_far[self._chosen], formula.misfit.root_weights[self._chosen]
         self.observed, self.fitted = self.sides(outcome.point or outcome.run.problem.start)
         self.residuals = (self.observed - self.fitted) * self._roots
+        self._has_bars = bool(formula.weighting and formula.weighting.is_absolute)
         # With parameters on both sides, or a mean over the rows, there is no curve to draw.
         has_curve = formula.predicts_data and not first_reduction(formula.modelled)
         self.equation = FittedEquation.of(outcome) if has_curve and outcome.point else None
@@ -211,7 +199,7 @@ class _Rows:
     @property
     def extent(self) -> Floats:
         """The observations, from end to end of their error bars."""
-        errors = 1 / self._roots if self.formula.weighting and self._has_bars else 0 * self._roots
+        errors = 1 / self._roots if self._has_bars else 0 * self._roots
         return np.column_stack([self.observed - errors, self.observed + errors])
 
     def points(self, colour: int, label: str) -> list[Series]:
@@ -226,24 +214,19 @@ class _Rows:
         if self._is_far.any():
             yield Series(self.x[self._is_far], y[self._is_far], "rings", VIOLET, "far off")
 
-    @property
-    def _has_bars(self) -> bool:
-        return bool(self.formula.weighting and self.formula.weighting.is_absolute)
 
-
-def _over_rows(
-    all_rows: Sequence[_Rows], window: Window
-) -> Callable[[str, str, Sequence[Layer], Range], Panel]:
-    """Makes panels over the one column on the right, or failing that over the fitted values."""
-    equations = [rows.equation for rows in all_rows if rows.equation and rows.has_one_input]
-    if equations:
-        return _Axis(equations, all_rows[0].formula.inputs[0], window).panel
+def _rows_axis(all_rows: Sequence[_Rows], window: Window) -> Axis:
+    """Along the one column on the right, or failing that along the fitted values."""
     first = all_rows[0]
     name = first.formula.inputs[0] if first.has_one_input else "fitted"
-    limits = window.x or padded_range(*(rows.x for rows in all_rows))
-    return lambda title, y_label, layers, y_range: Panel(
-        title, name, y_label, layers, limits, y_range
-    )
+    if equations := [rows.equation for rows in all_rows if rows.equation and rows.has_one_input]:
+        return _curve_axis(equations, name, window)
+    return Axis(name, window.x or padded_range(*(rows.x for rows in all_rows)))
+
+
+def _observed_axis(all_rows: Sequence[_Rows]) -> Axis:
+    limits = padded_range(*(rows.extent for rows in all_rows), margin=0.15)
+    return Axis(_side_label(all_rows[0].formula.observed), limits)
 
 
 def _residual_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, window: Window) -> Panel:
@@ -251,9 +234,8 @@ def _residual_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, windo
     weighting, label = all_rows[0].formula.weighting, "observed − fitted"
     if weighting:
         label = f"({label}) {'/ error' if weighting.is_absolute else '× √weight'}"
-    sizes = np.concatenate([rows.residuals for rows in all_rows])
-    panel = _over_rows(all_rows, window)(title, label, [], padded_range(sizes, -sizes))
-    layers: list[Layer] = [zero_line(panel.x_range)]
+    x, sizes = _rows_axis(all_rows, window), np.concatenate([rows.residuals for rows in all_rows])
+    layers: list[Layer] = [zero_line(x)]
     for name, (colour, rows) in coloured.items():
         layers += rows.dots(rows.residuals, colour, name)
     if len(all_rows) == 1 and (fit := quality_of(all_rows[0].outcome)):
@@ -261,13 +243,12 @@ def _residual_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, windo
         name = "χ²" if fit.has_known_errors else "residual sum"
         weighted = f"{name} = {label_number(fit.residual_sum)} {'' if fit.shared else freedom}"
         layers.append(Caption(weighted if weighting else f"RMSE = {label_number(fit.rmse)}"))
-    return replace(panel, layers=layers)
+    return Panel(title, x, Axis(label, padded_range(sizes, -sizes)), layers)
 
 
 class FitPanels:
     def __init__(self, scene: Scene) -> None:
         self._scene, self._rows = scene, _Rows(scene.best)
-        self._name = side_label(self._rows.formula.observed)
         self.is_classifier = {*self._rows.observed.tolist()} == {0, 1}
 
     def fit(self, window: Window) -> Panel:
@@ -282,26 +263,25 @@ class FitPanels:
         return _residual_panel({"": (INK, self._rows)}, "Residuals at the end", window)
 
     def _curve(self, equation: FittedEquation, window: Window) -> Panel:
-        scene, axis = self._scene, _Axis([equation], next(iter(equation.ranges)), window)
+        scene, axis = self._scene, _rows_axis([self._rows], window)
 
         def moment(step: int) -> list[Layer]:
             lines = [
-                curve(_with(equation, point), axis.name, axis.limits, t.colour, t.label or "fit")
-                for t, point in self._points(step)
+                curve(_with(equation, point), axis, track.colour, track.label or "fit")
+                for track, point in self._points(step)
             ]
             if self.is_classifier:
                 return [*lines, *_crossings(lines[0])] if scene.alone else [*lines]
             is_finished = scene.alone and step == scene.last
             estimates = _estimates(equation) if is_finished and scene.best.has_answer else ()
             return [
-                *(_band(equation, axis.name, axis.limits) if is_finished else ()),
+                *(_band(equation, axis) if is_finished else ()),
                 *lines,
-                *(step_caption(scene, step, window) if window.is_moving else estimates),
+                *(scene.captions(step, window) if window.is_moving else estimates),
             ]
 
-        y_range = padded_range(self._rows.extent, margin=0.15)
-        panel = axis.panel("The fit", self._name, self._rows.points(INK, "data"), y_range)
-        return replace(panel, moment=moment)
+        points = self._rows.points(INK, "data")
+        return Panel("The fit", axis, _observed_axis([self._rows]), points, moment)
 
     def _boundary(self, equation: FittedEquation, window: Window) -> Panel:
         """Of compared runs, the best one's."""
@@ -323,8 +303,8 @@ class FitPanels:
                 for track, point in self._points(step)
             ]
 
-        perfect = diagonal(limits, "a perfect fit")
-        return Panel("The fit", "fitted", self._name, [perfect], limits, limits, moment)
+        x, y = Axis("fitted", limits), Axis(_side_label(self._rows.formula.observed), limits)
+        return Panel("The fit", x, y, [diagonal(limits, "a perfect fit")], moment)
 
     def _points(self, step: int) -> Iterator[tuple[Track, Point]]:
         return ((t, point) for t in self._scene.tracks if (point := t.point_at(step)))
@@ -350,12 +330,12 @@ def group_animation(groups: Groups) -> Animation:
     panels: dict[str, PanelMaker] = {"parameters": lambda _: _parameter_panels(groups)}
     title, usual = tree(formula.tree), ["parameters"]
     if isinstance(formula, Equation):
-        title, shown = maths("{} = {}", *map(tree, formula.sides)), [*outcomes][:_MOST_PANELS]
+        title, shown = equation_title(*formula.sides), [*outcomes][:_MOST_PANELS]
         coloured = {label: (n, _Rows(outcomes[label])) for n, label in enumerate(shown)}
         fitted = {label: coloured[label] for label in shown if label in answered} or coloured
         panels = {
-            "fit": lambda window: [_group_panel(coloured, "The fits", window)],
-            "residuals": lambda window: [_residual_panel(fitted, "Residuals", window)],
+            "fit": partial(_group_panel, coloured, "The fits"),
+            "residuals": partial(_residual_panel, fitted, "Residuals"),
             "groups": lambda window: [
                 _group_panel({"data": (0, rows)}, f"{groups.column}: {label}", window)
                 for label, (_, rows) in coloured.items()
@@ -366,34 +346,31 @@ def group_animation(groups: Groups) -> Animation:
             usual = ["fit", "residuals"] if len(outcomes) <= _MOST_COLOURS else ["groups"]
     ending = f"fitted to {len(answered):,} of {plural(len(outcomes), 'group')} by {groups.column}"
     ending = ending.replace(f"{len(outcomes):,} of ", "", groups.has_answer)
-    return Animation(title, Timeline("epoch", [0], ending), panels, usual, usual)
+    return Animation(title, Timeline("epoch", [0], ending), panels, usual)
 
 
 def _group_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, window: Window) -> Panel:
     all_rows = [rows for _, rows in coloured.values()]
-    y_range = padded_range(*(rows.extent for rows in all_rows), margin=0.15)
-    panel = _over_rows(all_rows, window)(
-        title, side_label(all_rows[0].formula.observed), [], y_range
-    )
-    layers: list[Layer] = [] if all_rows[0].has_one_input else [diagonal(panel.x_range)]
-    is_alone = len(all_rows) == 1
+    x, is_alone = _rows_axis(all_rows, window), len(all_rows) == 1
+    layers: list[Layer] = [] if all_rows[0].has_one_input else [diagonal(x.limits)]
     for label, (colour, rows) in coloured.items():
         layers += rows.points(INK if is_alone else colour, label)
         if not (equation := rows.equation) or not rows.outcome.has_answer:
             layers += [Caption("no answer")] * is_alone
             continue
         if rows.has_one_input:
-            layers.append(curve(equation, panel.x_label, panel.x_range, colour, "fit" * is_alone))
-            layers += _band(equation, panel.x_label, panel.x_range) if is_alone else ()
+            layers.append(curve(equation, x, colour, "fit" * is_alone))
+            layers += _band(equation, x) if is_alone else ()
         layers += _estimates(equation) if is_alone else ()
     # So that the legend has all the groups before anything else.
-    return replace(panel, layers=sorted(layers, key=lambda x: getattr(x, "mark", "") == "rings"))
+    layers.sort(key=lambda layer: isinstance(layer, Series) and layer.mark == "rings")
+    return Panel(title, x, _observed_axis(all_rows), layers)
 
 
 def _parameter_panels(groups: Groups) -> list[Panel]:
     outcomes, panels = groups.outcomes, []
-    x, labels = np.arange(1.0, len(outcomes) + 1), [*outcomes]
-    step = -(-len(labels) // _MOST_COLOURS)
+    x, step = np.arange(1.0, len(outcomes) + 1), math.ceil(len(outcomes) / _MOST_COLOURS)
+    across = Axis(groups.column, (0.5, len(x) + 0.5), [*enumerate(outcomes, 1)][::step])
     for place, name in enumerate(groups.formula.variables[:_MOST_PANELS]):
         y = np.full((len(x), 4), np.nan)  # the value, the interval's ends, and a gap
         for line, outcome in zip(y, outcomes.values(), strict=True):
@@ -402,8 +379,7 @@ def _parameter_panels(groups: Groups) -> list[Panel]:
                 line[:3] = point[place], *(interval or [np.nan] * 2)
         bars = Series(x.repeat(3), y[:, 1:].ravel(), "errors", 0, f"{LEVEL:.0%} interval")
         layers = [*[bars] * bool(np.isfinite(bars.y).any()), Series(x, y[:, 0], "dots", 0)]
-        panel = Panel(name, groups.column, name, layers, (0.5, len(x) + 0.5), padded_range(y))
-        panels.append(replace(panel, x_ticks=[*zip(x.tolist(), labels, strict=True)][::step]))
+        panels.append(Panel(name, across, Axis(name, padded_range(y)), layers))
     return panels
 
 
@@ -413,40 +389,34 @@ def _parameter_panels(groups: Groups) -> list[Panel]:
 def saved_animation(fits: Fits) -> Animation:
     first, names = fits.first, list(fits.first.ranges)
 
-    def curves(chosen: Sequence[str], window: Window) -> list[Panel]:
-        return [_saved_panel(fits, name, window) for name in chosen]
-
-    def plane(window: Window) -> list[Panel]:
+    def plane(window: Window) -> Panel:
         panel = _plane_panel(first, window, [Series(np.zeros(0), np.zeros(0), "dots")] * 2)
-        return [replace(panel, layers=[_boundary(first, panel), *panel.layers])]
+        return replace(panel, layers=[_boundary(first, panel), *panel.layers])
 
-    panels: dict[str, PanelMaker] = {"fit": partial(curves, names[: _MOST_PANELS // 2])}
+    singles = {name: partial(_saved_panel, fits, name) for name in names}
+    panels: dict[str, PanelMaker] = {
+        "fit": lambda window: [singles[name](window) for name in names[: _MOST_PANELS // 2]]
+    }
     if first.loss is LogLoss and len(names) == 2 and not fits.by:
         panels = {"boundary": plane, **panels}
-    title = maths("{} = {}", tree(first.left), tree(first.right))
+    title = equation_title(first.left, first.right)
     rows = sum(equation.quality.rows for equation in fits.equations.values())
     timeline = Timeline("epoch", [0], f"fitted to {plural(rows, 'row')}")
-    singles = {name: partial(curves, [name]) for name in names}
-    return Animation(title, timeline, panels, list(panels), list(panels), singles)
+    return Animation(title, timeline, panels, list(panels), on_request=singles)
 
 
 def _saved_panel(fits: Fits, name: str, window: Window) -> Panel:
     first, shown = fits.first, [*fits.equations.items()][:_MOST_PANELS]
-    axis = _Axis([equation for _, equation in shown], name, window)
-    lines = [
-        curve(equation, name, axis.limits, colour, label or "fit")
-        for colour, (label, equation) in enumerate(shown)
-    ]
-    bands = [] if fits.by else [*_band(first, name, axis.limits)]
+    axis = _curve_axis([equation for _, equation in shown], name, window)
+    lines = [curve(fit, axis, colour, label or "fit") for colour, (label, fit) in enumerate(shown)]
+    bands = [] if fits.by else [*_band(first, axis)]
     layers: list[Layer] = [*bands, *lines]
-    y_range = padded_range(
-        *(line.y for line in lines), *(y for b in bands for y in (b.low, b.high))
-    )
     if len(first.ranges) > 1:
         layers.append(Caption("other columns at the middle of their ranges"))
     elif len(shown) < len(fits.equations):
         layers.append(Caption(f"the first {len(shown)} groups"))
     elif first.loss is LogLoss and not fits.by:
         layers += _crossings(lines[0])
-    y_range = padded_range([0, 1]) if first.loss is LogLoss else y_range
-    return axis.panel(name, side_label(first.left), layers, y_range)
+    heights = [*(line.y for line in lines), *(y for band in bands for y in (band.low, band.high))]
+    limits = padded_range([0, 1]) if first.loss is LogLoss else padded_range(*heights)
+    return Panel(name, axis, Axis(_side_label(first.left), limits), layers)

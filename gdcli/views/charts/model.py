@@ -1,7 +1,6 @@
 """A boosted model: each column's points, as steps over its range or as a mark for each value."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from decimal import Decimal
 from functools import cache, partial
 
@@ -13,8 +12,8 @@ from gdcli.boosting.scorecard import Card
 from gdcli.data.columns import DAY, Column, Floats, Form, NumberColumn
 from gdcli.trees.tree import LEAF, Tree
 from gdcli.views.charts.picture import (
-    GREY,
     Animation,
+    Axis,
     Bars,
     Caption,
     Layer,
@@ -23,9 +22,10 @@ from gdcli.views.charts.picture import (
     PanelMaker,
     Series,
     Timeline,
+    Window,
     zero_line,
 )
-from gdcli.views.charts.scales import Range, Window, label_number, padded_range, thinned, ticks_for
+from gdcli.views.charts.scales import Range, label_number, padded_range, thinned, ticks_for
 from gdcli.views.model.rules import model_summary
 
 # What a model of trees adds for each value of one column, on average over the other columns.
@@ -74,14 +74,12 @@ def importance_panel(model: Ensemble) -> Panel:
     shown = list(importance.items())[:_MOST_BARS][::-1]
     percents = np.array([100 * share for _, share in shown])
     scope = f": the first {len(shown)} of {len(importance):,}" * (len(shown) < len(importance))
+    names = [model.schema.features[column].name for column, _ in shown]
     return Panel(
         f"Importance{scope}" if shown else "The model uses no column",
-        "share of the effect (%)",
-        "",
-        [Bars(percents, GREY), *(Note(p, y, f"{p:.1f}", (1, 0)) for y, p in enumerate(percents))],
-        (0, 1.15 * max(percents.max(initial=0), 1)),
-        (-0.6, max(len(shown), 1) - 0.4),
-        y_ticks=[(y, model.schema.features[column].name) for y, (column, _) in enumerate(shown)],
+        Axis("share of the effect (%)", (0, 1.15 * max(percents.max(initial=0), 1))),
+        Axis("", (-0.6, max(len(shown), 1) - 0.4), list(enumerate(names))),
+        [Bars(percents), *(Note(p, y, f"{p:.1f}", (1, 0)) for y, p in enumerate(percents))],
     )
 
 
@@ -93,60 +91,56 @@ _CLASS_SPREAD = 0.4  # of a value's band, so that classes with equal points stay
 
 def model_animation(model: Ensemble) -> Animation:
     """A scorecard grows stump by stump. Trees are shown only as they end."""
-    rounds, columns = len(model.terms), list(model.importance())
+    rounds, columns, classes = len(model.terms), list(model.importance()), model.schema.classes
     commonest = {profile.column: profile.values for profile in model.profile}
     scorecard_after = cache(model.scorecard_after)
+    label = "points" if model.is_scorecard else "average points"
+    label += f" for '{classes[1]}'" if len(classes) == 2 else ""
 
     @cache
     def card(column: int, step: int) -> Card | None:
-        return (
-            scorecard_after(step).cards.get(column)
-            if model.is_scorecard
-            else average_card(model, column)
-        )
+        if model.is_scorecard:
+            return scorecard_after(step).cards.get(column)
+        return average_card(model, column)
 
     def cards(chosen: Sequence[int], window: Window) -> list[Panel]:
         """On one scale, so that a column that matters little looks it."""
         finals = {column: final for column in chosen if (final := card(column, rounds))}
-        y_range = padded_range([0], *map(_every_point, finals.values()), margin=0.1)
+        y = Axis(label, padded_range([0], *map(_every_point, finals.values()), margin=0.1))
         return [
-            replace(
-                _card_panel(model, final, partial(card, column), commonest[column], window),
-                y_range=y_range,
-            )
+            _card_panel(final, partial(card, column), commonest[column], classes, y, window)
             for column, final in finals.items()
         ]
 
-    panels: dict[str, PanelMaker] = {"importance": lambda _: [importance_panel(model)]}
+    panels: dict[str, PanelMaker] = {"importance": lambda _: importance_panel(model)}
     if columns:
-        panels["points"] = partial(
-            cards, columns[: _MOST_CARDS if model.is_scorecard else _MOST_AVERAGES]
-        )
+        most = _MOST_CARDS if model.is_scorecard else _MOST_AVERAGES
+        panels["points"] = partial(cards, columns[:most])
     singles = {model.schema.features[column].name: partial(cards, [column]) for column in columns}
     usual = ["points"] if model.is_scorecard and columns else ["importance", "points"]
-    ending = model_summary(model)
     steps = (1 + thinned(rounds)).tolist() if model.is_scorecard and rounds else [rounds]
+    timeline = Timeline("round", steps, model_summary(model))
     title = f"Points for {model.schema.target.name}"
-    return Animation(title, Timeline("round", steps, ending), panels, usual, usual, singles)
+    return Animation(title, timeline, panels, usual, on_request=singles)
 
 
 def _card_panel(
-    model: Ensemble,
     final: Card,
     card_at: Callable[[int], Card | None],
     common: Sequence[str],
+    classes: Sequence[str],
+    up: Axis,
     window: Window,
 ) -> Panel:
     """The axes come from the `final` card, so that they hold still in an animation."""
-    feature, classes = final.feature, model.schema.classes
-    values = _named_values(final, common)
+    feature, values = final.feature, _named_values(final, common)
     others = [] if feature.part else ["(other)" if values else "(present)"]
     if corners := _corners(final):
         limits = window.x or _around(corners, feature.form)
-        ticks = ticks_for(feature.form, limits)
+        across = Axis(feature.name, limits, ticks_for(feature.form, limits))
     else:
         names = [*values, *others, *["(missing)"] * feature.missing]
-        limits, ticks = (-0.5, len(names) - 0.5), list(enumerate(names))
+        across = Axis(feature.name, (-0.5, len(names) - 0.5), list(enumerate(names)))
 
     def moment(step: int) -> list[Layer]:
         if not (card := card_at(step)):
@@ -154,7 +148,7 @@ def _card_panel(
         votes = range(card.points.shape[1])
         labels = classes if len(classes) > 2 else [""]
         if corners:
-            x, points = _outline(card, limits)
+            x, points = _outline(card, across.limits)
             layers: list[Layer] = [Series(x, points[:, n], "steps", n, labels[n]) for n in votes]
             missing = ", ".join(label_number(p, 3) for p in card.points[-1])
             return layers + [Caption(f"if missing: {missing}")] * feature.missing
@@ -169,10 +163,7 @@ def _card_panel(
             for n in votes
         ]
 
-    y_label = "points" if model.is_scorecard else "average points"
-    y_label += f" for '{classes[1]}'" if len(classes) == 2 else ""
-    zero = zero_line(limits)
-    return Panel(feature.name, feature.name, y_label, [zero], limits, (0, 1), moment, x_ticks=ticks)
+    return Panel(feature.name, across, up, [zero_line(across)], moment)
 
 
 def _named_values(card: Card, common: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """A picture as plain data, for Matplotlib or the terminal to draw."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -8,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gdcli.data.columns import Floats, Integers, Mask
-from gdcli.errors import UsageError
-from gdcli.views.charts.scales import AxisTicks, Framing, Range, Window, panel_named
+from gdcli.errors import UsageError, listing
+from gdcli.views.charts.scales import AxisTicks, Range, is_drawable_range, is_within
 from gdcli.views.text import Maths
 
 # Colours from 0 up tell classes or runs apart. These are for everything else.
@@ -29,7 +30,6 @@ Mark = Literal[
     "root",
     "star",
 ]
-LINE_MARKS = ("line", "steps", "dashed", "errors", "trail", "path")
 
 
 class Series(NamedTuple):
@@ -44,32 +44,28 @@ class Series(NamedTuple):
     steps: Integers | None = None  # the step at which each point appears
     z: Floats | None = None  # heights, on a surface
 
-    def is_inside(self, x_range: Range, y_range: Range) -> Mask:
-        (left, right), (bottom, top) = x_range, y_range
-        return (self.x >= left) & (self.x <= right) & (self.y >= bottom) & (self.y <= top)
-
-    def take(self, places: NDArray[Any]) -> "Series":
+    def take(self, places: NDArray[Any] | list[int]) -> "Series":
         heights = None if self.z is None else self.z[places]
         return self._replace(x=self.x[places], y=self.y[places], z=heights, steps=None)
 
 
 class Band(NamedTuple):
+    """Around a lone curve, in the first colour."""
+
     x: Floats
     low: Floats
     high: Floats
-    colour: int
     label: str
 
 
 class Bars(NamedTuple):
-    """Horizontal, at y = 0, 1, 2 and so on."""
+    """Grey and horizontal, at y = 0, 1, 2 and so on."""
 
     lengths: Floats
-    colour: int
 
 
 class Contours(NamedTuple):
-    """Heights at the crossings of x and y. A panel with a `z_label` shows them as a surface."""
+    """Heights at the crossings of x and y. A panel with a z axis shows them as a surface."""
 
     x: Floats
     y: Floats
@@ -130,23 +126,30 @@ class Caption(NamedTuple):
 Layer = Series | Band | Bars | Contours | Boundary | Edge | Regions | Shades | Note | Caption
 
 
+class Axis(NamedTuple):
+    label: str
+    limits: Range
+    ticks: AxisTicks = ()  # with none, round numbers are chosen
+    is_log: bool = False
+    is_count: bool = False  # of epochs or rounds
+
+
 @dataclass(frozen=True)
 class Panel:
     title: str
-    x_label: str
-    y_label: str
+    x: Axis
+    y: Axis
     layers: Sequence[Layer]
-    x_range: Range
-    y_range: Range
     moment: Callable[[int], Sequence[Layer]] = lambda _: ()  # what one step alone shows
-    log_x: bool = False
-    log_y: bool = False
-    counts_x: bool = False  # epochs or rounds
     to_scale: bool = False  # a unit is as long on either axis, so that angles are true
-    x_ticks: AxisTicks = ()
-    y_ticks: AxisTicks = ()
-    z_label: str = ""
-    z_ticks: AxisTicks = ()
+    z: Axis | None = None
+
+    def layers_at(self, step: int) -> list[Layer]:
+        return [*self.layers, *self.moment(step)]
+
+    def shows(self, series: Series) -> Mask:
+        """Which of its points lie within the axes."""
+        return is_within(series.x, self.x.limits) & is_within(series.y, self.y.limits)
 
 
 class Timeline(NamedTuple):
@@ -173,11 +176,11 @@ def heads(lines: Sequence[Series], step: int) -> Iterator[Series]:
     for line in lines:
         assert line.steps is not None
         if reached := int(np.searchsorted(line.steps, step, "right")):
-            yield line.take(np.array([reached - 1]))._replace(mark="head", label="")
+            yield line.take([reached - 1])._replace(mark="head", label="")
 
 
-def zero_line(x_range: Range) -> Series:
-    return Series(np.array(x_range), np.zeros(2), "dashed", GREY)
+def zero_line(x: Axis) -> Series:
+    return Series(np.array(x.limits), np.zeros(2), "dashed", GREY)
 
 
 def diagonal(limits: Range, label: str = "") -> Series:
@@ -188,7 +191,36 @@ def diagonal(limits: Range, label: str = "") -> Series:
 # Everything that a run can show, and the user's choice among it.
 
 
-PanelMaker = Callable[[Window], Sequence[Panel]]
+class Window(NamedTuple):
+    """What a panel is asked to show. None leaves an axis to the panel."""
+
+    x: Range | None = None
+    y: Range | None = None
+    is_wide: bool = False  # the panel has a slide to itself
+    is_moving: bool = False  # it is one of many frames, in a GIF or on a page
+
+
+def read_window(text: str) -> Window:
+    """-4:3 for x, -4:3,-7:8 for x and y, and ,-7:8 for y alone."""
+    hint = "Give LOW:HIGH for x, as in -4:3, or for x and y, as in -4:3,-7:8."
+
+    def read(part: str) -> Range | None:
+        if not part:
+            return None
+        low, high = map(float, part.split(":"))
+        if is_drawable_range(low, high):
+            return low, high
+        problem = "is too wide or too narrow to draw" if low < high else "must go from low to high"
+        raise UsageError(f"--window {part} {problem}.", hint)
+
+    x, _, y = text.replace("−", "-").partition(",")
+    with suppress(ValueError):
+        if (window := Window(read(x.strip()), read(y.strip()))) != Window():
+            return window
+    raise UsageError(f"--window cannot read '{text}'.", hint)
+
+
+PanelMaker = Callable[[Window], Panel | list[Panel]]
 
 
 @dataclass(frozen=True)
@@ -198,26 +230,28 @@ class Animation:
     title: str | Maths
     timeline: Timeline
     panels: Mapping[str, PanelMaker]
-    still: Sequence[str]  # the names that a still picture shows unless told otherwise
-    moving: Sequence[str]  # and those of a GIF or a page
+    usual: Sequence[str]  # the names that a picture shows unless told otherwise
+    usual_moving: Sequence[str] = ()  # those of a GIF or a page, if they differ
     on_request: Mapping[str, PanelMaker] = field(default_factory=dict)  # left out of "all"
 
     @np.errstate(all="ignore")  # runs overflow on purpose, and what has no value is not drawn
-    def picture(self, framing: Framing, is_moving: bool = False) -> Picture:
+    def picture(
+        self, names: Sequence[str] = (), window: Window | None = None, moves: bool = False
+    ) -> Picture:
         """The window applies to the first panel, and to the others with the same axes."""
-        usual = [name for name in (self.moving if is_moving else self.still) if name in self.panels]
-        makers = dict.fromkeys(m for name in framing.panels or usual for m in self._makers(name))
-        window = framing.window._replace(is_wide=len(makers) == 1, is_moving=is_moving)
+        usual = (moves and self.usual_moving) or self.usual
+        names = names or [name for name in usual if name in self.panels]
+        makers = dict.fromkeys(make for name in names for make in self._makers(name))
+        window = (window or Window())._replace(is_wide=len(makers) == 1, is_moving=moves)
         panels: list[Panel] = []
         for make in makers:
-            made = make(window._replace(x=None, y=None))
+            made = _listed(make(window._replace(x=None, y=None)))
             axes = _axes((panels or made)[0])
             if (window.x or window.y) and axes in map(_axes, made):
-                pairs = zip(made, make(window), strict=True)
+                pairs = zip(made, _listed(make(window)), strict=True)
                 made = [_within(new, window) if _axes(old) == axes else old for old, new in pairs]
             panels += made
-        title = self.title if framing.title is None else framing.title
-        return Picture(title, panels, self.timeline)
+        return Picture(self.title, panels, self.timeline)
 
     def _makers(self, name: str) -> list[PanelMaker]:
         if name == "all":
@@ -226,11 +260,28 @@ class Animation:
         return [known[panel_named(name, list(known))]]
 
 
+def panel_named(name: str, known: Sequence[str]) -> str:
+    """In any letter case."""
+    matches = [key for key in known if key.casefold() == name.casefold()]
+    if not matches:
+        raise UsageError(
+            f"There is no panel called '{name}' here.",
+            f"--panels takes all, or any of {listing(known, 30)}.",
+        )
+    return name if name in known else matches[0]
+
+
+def _listed(made: Panel | list[Panel]) -> list[Panel]:
+    return made if isinstance(made, list) else [made]
+
+
 def _within(panel: Panel, window: Window) -> Panel:
-    if window.y and window.y[0] <= 0 and panel.log_y:
+    if window.y and window.y[0] <= 0 and panel.y.is_log:
         raise UsageError(f"--window must be above 0 on the logarithmic axis of '{panel.title}'.")
-    return replace(panel, x_range=window.x or panel.x_range, y_range=window.y or panel.y_range)
+    x = panel.x._replace(limits=window.x or panel.x.limits)
+    y = panel.y._replace(limits=window.y or panel.y.limits)
+    return replace(panel, x=x, y=y)
 
 
 def _axes(panel: Panel) -> tuple[str, str, bool]:
-    return panel.x_label, panel.y_label, panel.log_y
+    return panel.x.label, panel.y.label, panel.y.is_log

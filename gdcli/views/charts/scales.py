@@ -1,15 +1,14 @@
-"""Choosing what to draw: ranges, round numbers, a long run's steps, and what the user asks for."""
+"""Choosing what to draw: ranges, round numbers, a long run's steps, and the part of a curve."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gdcli.data.columns import MOST_POINTS, Floats, Form, Integers
-from gdcli.errors import UsageError, listing
+from gdcli.data.columns import MOST_POINTS, Floats, Form, Integers, Mask
 
 Range = tuple[float, float]
 AxisTicks = Sequence[tuple[float, str]]
@@ -47,6 +46,15 @@ def finite(*values: ArrayLike) -> Floats:
     """Those that can be drawn, in one flat array."""
     joined: Floats = np.concatenate([[], *map(np.ravel, values)])
     return joined[np.abs(joined) < LARGEST]
+
+
+def is_within(values: NDArray[Any], limits: Range) -> Mask:
+    return (values >= limits[0]) & (values <= limits[1])
+
+
+def is_drawable_range(low: float, high: float) -> bool:
+    size = max(abs(low), abs(high))
+    return size < LARGEST and high - low > _FINEST * size + 1 / LARGEST
 
 
 def padded_range(*values: ArrayLike, margin: float = 0.06) -> Range:
@@ -130,56 +138,84 @@ def _roundest(low: float, high: float) -> float:
         step /= 10
 
 
-# What --panels, --window and --title ask for.
+# The part of a curve that is worth showing.
 
 
-class Window(NamedTuple):
-    """None leaves an axis to the panel."""
+Heights = Callable[[Floats], Floats]
 
-    x: Range | None = None
-    y: Range | None = None
-    is_wide: bool = False  # the panel has a slide to itself
-    is_moving: bool = False  # it is one of many frames, in a GIF or on a page
-
-
-class Framing(NamedTuple):
-    panels: tuple[str, ...] = ()
-    window: Window = Window()
-    title: str | None = None
+_REACH = 6  # how far to look for roots and turns, in lengths of the run
+_NEAREST = 1e-4  # and how near
+_TURNS = 2  # on each side: the rim, and the floor of the next valley
+_STEEP = 25  # a start this many times higher than the valley is deep would flatten the valley
+_HEADROOM = 3  # the view of a valley alone, in its depths
+_NOISE = 1e-9  # of a value: smaller differences may be rounding
 
 
-def panel_named(name: str, known: Sequence[str]) -> str:
-    """In any letter case."""
-    matches = [key for key in known if key.casefold() == name.casefold()]
-    if not matches:
-        raise UsageError(
-            f"There is no panel called '{name}' here.",
-            f"--panels takes all, or any of {listing(known, 30)}.",
-        )
-    return name if name in known else matches[0]
+class View(NamedTuple):
+    """Which part of a curve to show: the valley that a run goes down, with its roots and rims."""
+
+    x_range: Range
+    floor: float
+    roots: Floats
+    heights: Range = (-np.inf, np.inf)  # the curve may run off the panel beyond these
+    hides_start: bool = False
 
 
-def is_drawable_range(low: float, high: float) -> bool:
-    size = max(abs(low), abs(high))
-    return size < LARGEST and high - low > _FINEST * size + 1 / LARGEST
+def survey(curve: Heights, floor: float, places: Floats, samples: int) -> View:
+    """`floor` is where the run is heading, and `places` are those that it visits."""
+    length = np.abs(finite(places) - floor).max(initial=0) or max(1, abs(floor) / 10)
+    offsets = length * np.geomspace(_NEAREST, _REACH, samples // 2)
+    x = floor + np.concatenate([-offsets[::-1], [0], offsets])
+    y, middle = curve(x), len(offsets)
+    if not np.isfinite(y[middle]):
+        return View((x[0], x[-1]), floor, np.zeros(0))
+    rise, noise = np.abs(y - y[middle]), _NOISE * max(1, abs(y[middle]))
+    crossings = _nearest(_crossings(y), middle, 1) if abs(y[middle]) > noise else []
+    roots = np.array([_root(curve, x[place], x[place + 1]) for place in crossings])
+    turns = _turns(y)
+    features = [*crossings, *_nearest(turns[rise[turns] > noise], middle, _TURNS)]
+    # The valley is as deep as its roots and turns show, or else as its lower wall is high.
+    is_near = np.abs(x - floor) <= length
+    walls = finite(rise[is_near][[0, -1]])
+    depth = rise[features].max() if features else walls.min(initial=np.inf)
+    visited = curve(places)
+    climb = finite(np.abs(visited - y[middle])).max(initial=0)
+    if noise < depth < climb / _STEEP:
+        is_shown = (rise <= _HEADROOM * depth) & is_near
+        # A wall that stays low would take the whole width from the one that the run comes down.
+        width = min(floor - x[is_shown].min(), x[is_shown].max() - floor)
+        is_shown &= np.abs(x - floor) <= 2 * width
+        shown = padded_range(x[is_shown], x[features], margin=0.08)
+        heights = y[middle] - _HEADROOM * depth, y[middle] + _HEADROOM * depth
+        return View(shown, floor, roots, heights, hides_start=True)
+    # Both walls, as high as the run has been.
+    is_below = (rise <= climb) & is_near
+    heights = padded_range(visited, y[features], y[middle], margin=_HEADROOM / 2)
+    return View(padded_range(places, x[is_below], x[features], margin=0.17), floor, roots, heights)
 
 
-def read_window(text: str) -> Window:
-    """-4:3 for x, -4:3,-7:8 for x and y, and ,-7:8 for y alone."""
-    hint = "Give LOW:HIGH for x, as in -4:3, or for x and y, as in -4:3,-7:8."
-    ranges: list[Range | None] = []
-    for part in text.replace("−", "-").split(",", 1):
-        try:
-            low, high = map(float, part.split(":"))
-        except ValueError:
-            if part.strip() or not text.strip(", "):
-                raise UsageError(f"--window cannot read '{text}'.", hint) from None
-            ranges.append(None)
-            continue
-        if not is_drawable_range(low, high):
-            problem = (
-                "is too wide or too narrow to draw" if low < high else "must go from low to high"
-            )
-            raise UsageError(f"--window {part.strip()} {problem}.", hint)
-        ranges.append((low, high))
-    return Window(ranges[0], ranges[1] if len(ranges) > 1 else None)
+def _crossings(y: Floats) -> Integers:
+    """Samples after which the sign changes. Values grow away from a root, unlike a pole."""
+    sizes, is_positive = np.abs(y), y > 0
+    grows = (sizes[:-3] > sizes[1:-2]) & (sizes[3:] > sizes[2:-1])
+    return 1 + np.flatnonzero((is_positive[1:-2] != is_positive[2:-1]) & grows)
+
+
+def _turns(y: Floats) -> Integers:
+    """Where the slope changes sign gently. At a pole it is steepest just where it changes."""
+    return 1 + _crossings(np.diff(y))
+
+
+def _nearest(places: Integers, middle: int, count: int) -> list[int]:
+    return [*places[places < middle][-count:].tolist(), *places[places >= middle][:count].tolist()]
+
+
+def _root(curve: Heights, low: float, high: float) -> float:
+    for _ in range(4):
+        x = np.linspace(low, high, 9)
+        y = curve(x)
+        place = int(np.argmax((y[1:] > 0) != (y[:-1] > 0)))
+        low, high = x[place : place + 2]
+    if low <= 0 <= high:  # or its label would show rounding error
+        return 0.0
+    return float(low - y[place] * (high - low) / (y[place + 1] - y[place]))

@@ -1,7 +1,7 @@
 """What the panels of a descent have in common: its runs, and the function under them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -14,13 +14,12 @@ from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.program import Program, array_program, evaluate
 from gdcli.expression.rounding import stabilise
-from gdcli.views.charts.picture import INK, VIOLET, Caption, Edge, Mark, Series, Timeline, heads
-from gdcli.views.charts.scales import LARGEST, Range, Window, finite, label_number, thinned
+from gdcli.views.charts.picture import INK, VIOLET, Caption, Edge, Mark, Series, Timeline, Window
+from gdcli.views.charts.scales import LARGEST, Range, finite, label_number, thinned
 from gdcli.views.descend.verdicts import ending_label
 from gdcli.views.text import abridged, abridged_apart
 
 _MOST_GROWTH = 12  # a path is followed until it is this many times as far out as its first step
-ERRORS_IN_VIEW = 3  # the view goes at least this many standard errors past a fit's end
 _SIDES_IN_VIEW = 10  # a side of the region is shown up to this many times as far out as the run
 _RUNAWAY_ROOM = 3  # times as far as the other runs go
 # A loss is computed on all its rows, so more rows mean fewer points, down to a least number.
@@ -65,10 +64,6 @@ class Track:
     def follow_within(self, distance: float) -> None:
         self.is_near = np.logical_and.accumulate(self.distances <= distance)
 
-    def entry(self, step: int) -> int:
-        """A run that has ended stays at its last entry."""
-        return min(step, self.last)
-
     def series(self, x: Floats | Integers, y: Floats, mark: Mark, until: int) -> Series:
         shown = self._drawn[self._drawn <= until]
         return Series(x[shown], y[shown], mark, self.colour, self.label, steps=shown)
@@ -77,7 +72,7 @@ class Track:
         """A trace of many variables keeps no path, so it gives the end throughout."""
         if step >= self.last or not self.path.shape[1]:
             return self.outcome.point
-        point: list[float] = self.path[self.entry(step)].tolist()
+        point: list[float] = self.path[step].tolist()
         return point
 
 
@@ -106,11 +101,29 @@ class Scene:
     def _readout(self, step: int) -> list[str]:
         """Where each of several runs is. A lone run has its figures in the captions."""
         return [
-            f"{track.label}: {self.figures(track, step, as_move=True)}"
+            f"{track.label}: {self._figures(track, step, as_move=True)}"
             for track in (() if self.alone else self.tracks[:_MOST_READ_OUT])
         ]
 
-    def figures(self, track: Track, step: int, as_move: bool) -> str:
+    def captions(self, step: int, window: Window) -> Iterator[Caption]:
+        if not (track := self.alone):
+            if ended := [f"{t.label}: {t.last:,}" for t in self.tracks if t.last <= step]:
+                yield Caption(f"epochs taken by {',  '.join(ended)}")
+        elif self.shows_slope(track, step):
+            move = figure_at(abridged(self.variables[0], 16), track.path[:, 0], step, as_move=True)
+            yield Caption(f"slope {label_number(track.slopes[step - 1])}, so {move}")
+        else:
+            shown = step if window.is_moving else min(step, track.in_view)
+            yield Caption(self._figures(track, shown, window.is_moving))
+
+    def shows_slope(self, track: Track, step: int) -> bool:
+        """Only plain descent in one variable takes a step that the slope alone explains."""
+        settings = track.outcome.run.settings
+        is_plain = settings.optimizer is Method.GD and not settings.batch
+        is_free = len(self.variables) == 1 and self.problem.region.is_whole
+        return is_plain and is_free and 0 < step < track.in_view
+
+    def _figures(self, track: Track, step: int, as_move: bool) -> str:
         names = abridged_apart(self.variables, 16)[: track.path.shape[1]]
         columns = [*zip(names, track.path.T, strict=True), (self.value_name, track.values)]
         stated = (figure_at(name, values, step, as_move) for name, values in columns)
@@ -123,12 +136,9 @@ class Scene:
     @property
     def cut_short(self) -> str:
         """For the title of a panel that a lone run soon leaves."""
-        track = self.alone
-        return (
-            f" (first {plural(track.in_view, 'epoch')})"
-            if track and track.in_view < track.last
-            else ""
-        )
+        if (track := self.alone) and track.in_view < track.last:
+            return f" (first {plural(track.in_view, 'epoch')})"
+        return ""
 
     @property
     def most_samples(self) -> int:
@@ -207,35 +217,3 @@ def figure_at(name: str, values: Floats, step: int, as_move: bool) -> str:
     first = entry - 1 if as_move and 0 < step < len(values) else entry
     numbers = [label_number(value) for value in values[first : entry + 1] if not math.isnan(value)]
     return f"{name} = {' → '.join(numbers)}" if numbers else ""
-
-
-def path_heads(scene: Scene, paths: Sequence[Series], step: int) -> Iterator[Series]:
-    """A run that has come to rest on a star leaves it uncovered."""
-    for track, path in zip(scene.tracks, paths, strict=True):
-        if step < track.last or track.outcome.verdict not in scene.landmarks:
-            yield from heads([path], step)
-
-
-def path_starts(paths: Sequence[Series]) -> list[Series]:
-    return [
-        path.take(np.array([0]))._replace(mark="start", colour=INK, label="start") for path in paths
-    ]
-
-
-def step_caption(scene: Scene, step: int, window: Window) -> Iterator[Caption]:
-    if not (track := scene.alone):
-        if ended := [f"{t.label}: {t.last:,}" for t in scene.tracks if t.last <= step]:
-            yield Caption(f"epochs taken by {',  '.join(ended)}")
-    elif shows_slope(scene, track, step):
-        move = figure_at(abridged(scene.variables[0], 16), track.path[:, 0], step, as_move=True)
-        yield Caption(f"slope {label_number(track.slopes[step - 1])}, so {move}")
-    else:
-        shown = step if window.is_moving else min(step, track.in_view)
-        yield Caption(scene.figures(track, shown, window.is_moving))
-
-
-def shows_slope(scene: Scene, track: Track, step: int) -> bool:
-    """Only plain descent in one variable takes a step that the slope alone explains."""
-    settings = track.outcome.run.settings
-    is_plain = len(scene.variables) == 1 and settings.optimizer is Method.GD and not settings.batch
-    return is_plain and scene.problem.region.is_whole and 0 < step < track.in_view

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gdcli as library
-from gdcli.api.model import Model
+from gdcli.api.saved import Model
 from gdcli.boosting.model import Residuals, UnseenFigures
 from gdcli.predict import predicted
 from tests.models import save_random_model

@@ -9,7 +9,6 @@ import pytest
 from gdcli import descend
 from gdcli.errors import UsageError
 from gdcli.views.charts.picture import Edge, Series
-from gdcli.views.charts.scales import Framing
 
 TWO_VALLEYS = "x^4 - 2x^2 + x/2"
 HIMMELBLAU = "(x^2 + y - 11)^2 + (x + y^2 - 7)^2"
@@ -137,14 +136,14 @@ def test_the_working_has_the_candidates_and_the_search(gdcli):
 
 
 def first_panel(run):
-    return run.animation().picture(Framing()).panels[0]
+    return run.animation().picture().panels[0]
 
 
 def test_the_picture_shows_the_lower_valley():
     panel = first_panel(descend(TWO_VALLEYS))
     (star,) = (s for s in panel.layers if isinstance(s, Series) and s.label == "lower minimum")
     assert (star.x[0], star.y[0]) == pytest.approx((-1.0575, -1.5148), abs=1e-4)
-    assert star.is_inside(panel.x_range, panel.y_range).all()
+    assert panel.shows(star).all()
 
 
 def test_the_picture_of_a_search_veils_all_but_the_valleys():

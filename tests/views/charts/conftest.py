@@ -8,7 +8,7 @@ class Shown:
     """A panel at one step, which is the last unless stated."""
 
     def __init__(self, panel, step):
-        self.panel, self.layers = panel, [*panel.layers, *panel.moment(step)]
+        self.panel, self.layers = panel, panel.layers_at(step)
 
     def __getattr__(self, name):
         return getattr(self.panel, name)

@@ -59,14 +59,14 @@ def test_errors_have_colours_that_no_class_has(shown):
 def test_a_text_column_has_a_band_for_each_value(shown, write):
     rows = "sky,wind,play\nsun,1,yes\nrain,2,no\nfog,3,yes\nrain,1,no\nsun,3,yes\n"
     _, (panel,) = shown("boost", write(rows), "--panels", "classifier")
-    assert panel.x_ticks == [(0, "fog"), (1, "rain"), (2, "sun")]
+    assert panel.x.ticks == [(0, "fog"), (1, "rain"), (2, "sun")]
     for code in (0, 1):
         assert {*cells_under(panel.only(Regions), panel.points("dots", code))} == {code}
 
 
 def test_a_wide_table_shows_importances(shown):
     document, (_, panel) = shown("boost", "samples/penguins.csv", "--target", "species")
-    names = [name for _, name in panel.y_ticks]
+    names = [name for _, name in panel.y.ticks]
     drawn = dict(zip(names, panel.only(Bars).lengths / 100, strict=True))
     assert drawn == pytest.approx(document["result"]["importance"])
 
@@ -81,7 +81,7 @@ def test_a_scorecard(gdcli, shown):
             assert x[1:-1:2].tolist() == [line["high"] for line in ranges[:-1]]
             assert y[::2].tolist() == [line["points"] for line in ranges]
         else:
-            drawn = {name: panel.points("dots")[x][1] for x, name in panel.x_ticks}
+            drawn = {name: panel.points("dots")[x][1] for x, name in panel.x.ticks}
             named = {line["category"]: line["points"] for line in lines if line["kind"] == "value"}
             assert named.items() <= drawn.items()
     assert [panel.title for panel in shown("show", "model.json", "--panels", "year")[1]] == ["year"]

@@ -16,7 +16,7 @@ def test_the_article_shows_the_whole_parabola_with_its_roots(shown):
     path.append([result["point"]["x"], result["value"]])
     x, y = np.transpose(curve.points("line"))
     assert y == pytest.approx(x**2 + x - 6)
-    assert (curve.x_range, curve.y_range[1] > 0) == (pytest.approx((-4, 3), abs=0.3), True)
+    assert (curve.x.limits, curve.y.limits[1] > 0) == (pytest.approx((-4, 3), abs=0.3), True)
     assert curve.points("root") == [pytest.approx([-3, 0]), pytest.approx([2, 0])]
     assert [layer.text for layer in curve.layers if isinstance(layer, Note)] == ["−3", "2"]
     assert (curve.points("path"), curve.points("start")) == (path, [[1, -4]])
@@ -35,7 +35,7 @@ def test_a_step_shows_the_slope_that_its_row_has(shown):
 
 def test_the_error_is_offered_on_both_scales(shown):
     _, (log, linear) = shown(*ARTICLE, "--panels", "error,linear-error")
-    assert (log.log_y, linear.log_y) == (True, False)
+    assert (log.y.is_log, linear.y.is_log) == (True, False)
     assert log.points("trail")[1:] == linear.points("trail")[1:]
 
 
@@ -44,9 +44,9 @@ def test_the_error_is_offered_on_both_scales(shown):
 )
 def test_a_start_far_up_a_wall_leaves_the_valley_readable(shown, function, start, highest):
     document, (valley, whole, _) = shown("descend", function, "--x0", start)
-    assert valley.y_range[0] < document["result"]["value"] < valley.y_range[1] < highest
-    assert whole.x_range[1] > start
-    assert whole.y_range[1] > document["epochs"][0]["value"]
+    assert valley.y.limits[0] < document["result"]["value"] < valley.y.limits[1] < highest
+    assert whole.x.limits[1] > start
+    assert whole.y.limits[1] > document["epochs"][0]["value"]
 
 
 @pytest.mark.parametrize("function", ["x^2+1/x", "(x-1)^2", "x^2-2x+1", "tan(x)^2+1"])
@@ -60,14 +60,14 @@ def test_no_pole_or_touch_passes_for_a_root(shown, function):
     "words", [("x^2", "--lr", 1.5), ("1/x^2+x^2", "--x0", -2, "--lr", 0.7, "--epochs", 3)]
 )
 def test_growth_and_poles_leave_the_curve_readable(shown, words):
-    assert np.ptp(shown("descend", *words)[1][0].y_range) < 1e4
+    assert np.ptp(shown("descend", *words)[1][0].y.limits) < 1e4
 
 
 @pytest.mark.parametrize("wild", [1.1, 500])
 def test_a_diverging_rate_does_not_squash_the_others(shown, wild):
     _, (curve, positions, errors) = shown("descend", "x^2+x-6", "--lr", f"0.15,{wild}")
-    assert max(np.ptp(curve.x_range), np.ptp(positions.y_range)) < 20
-    assert (errors.y_range[1] < 1e4, errors.x_range[1] < 30) == (True, True)
+    assert max(np.ptp(curve.x.limits), np.ptp(positions.y.limits)) < 20
+    assert (errors.y.limits[1] < 1e4, errors.x.limits[1] < 30) == (True, True)
 
 
 def test_compared_paths_over_contours_and_a_surface(shown):
@@ -98,7 +98,7 @@ def test_a_fit_has_its_loss_under_its_path(shown):
     assert residuals.series("dots")[0].y == pytest.approx(table[:, 1] - m * table[:, 0] - b)
     assert loss.series("trail")[0].y[:-1].tolist() == [e["value"] for e in document["epochs"]]
     ground = path.only(Contours)
-    at = {path.x_label: ground.x[7], path.y_label: ground.y[20]}
+    at = {path.x.label: ground.x[7], path.y.label: ground.y[20]}
     misses = at["m"] * table[:, 0] + at["b"] - table[:, 1]
     assert ground.z[20, 7] == pytest.approx(np.mean(misses**2))
 
@@ -143,9 +143,9 @@ def test_doses_get_a_logarithmic_axis(shown, gdcli, write):
     rows = (f"{x!r},{100 * x / (3e-8 + x)!r}" for x in np.logspace(-10, -5, 11).tolist())
     fit = "descend", "`y %` = a*x/(k+x)", "--data", write("\n".join(["x,y %", *rows]))
     curve, residuals = shown(*fit, "--panels", "fit,residuals")[1]
-    assert (curve.log_x, residuals.log_x, curve.y_label) == (True, True, "y %")
+    assert (curve.x.is_log, residuals.x.is_log, curve.y.label) == (True, True, "y %")
     assert np.abs(np.diff(curve.series("line")[0].y)).max() < 5
-    assert not shown(*fit, "--panels", "fit", "--window", "0:1e-6")[1][0].log_x
+    assert not shown(*fit, "--panels", "fit", "--window", "0:1e-6")[1][0].x.is_log
     drawing = gdcli(*fit, "--plot", "--panels", "fit").stdout
     assert (drawing.count("●"), "  1e-09  " in drawing) == (11 + 1, True)  # one is the legend's
 

@@ -10,7 +10,7 @@ from PIL import Image
 from gdcli.views.charts.drawing import files
 from gdcli.views.charts.drawing import looks as fonts
 from gdcli.views.charts.drawing.sheet import Sheet
-from gdcli.views.charts.picture import Panel, Picture, Regions, Series, Timeline
+from gdcli.views.charts.picture import Axis, Panel, Picture, Regions, Series, Timeline
 from gdcli.views.text import abridged
 from tests.support import ENVIRONMENT, shell
 
@@ -18,7 +18,8 @@ ARTICLE = ("descend", "x^2+x-6", "--x0", 1, "--lr", 0.15)
 
 
 def picture(title, *layers):
-    return Picture(title, [Panel("", "x", "y", layers, (0, 4), (0, 2))], Timeline("", [0], ""))
+    panel = Panel("", Axis("x", (0, 4)), Axis("y", (0, 2)), layers)
+    return Picture(title, [panel], Timeline("", [0], ""))
 
 
 def test_a_frame_shows_the_path_so_far_with_arrows_that_point_on():

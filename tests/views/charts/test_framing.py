@@ -9,7 +9,7 @@ ARTICLE = ("descend", "x^2+x-6", "--x0", 1, "--lr", 0.15)
 
 def test_panels_come_in_the_order_asked(shown):
     _, panels = shown(*ARTICLE, "--panels", "Error, path", "--panels", "value,error")
-    assert [panel.y_label for panel in panels] == ["error (step length)", "f(x)", "f"]
+    assert [panel.y.label for panel in panels] == ["error (step length)", "f(x)", "f"]
 
 
 @pytest.mark.parametrize(
@@ -28,22 +28,22 @@ def test_a_window_sets_the_first_panel_and_those_with_its_axes(shown):
     _, (path, error, surface) = shown("descend", *words)
     for panel in (path, surface):
         ground = panel.only(Contours)
-        assert (panel.x_range, panel.y_range) == ((-4, 3), (-1, 2.5))
+        assert (panel.x.limits, panel.y.limits) == ((-4, 3), (-1, 2.5))
         assert [*ground.x[[0, -1]], *ground.y[[0, -1]]] == [-4, 3, -1, 2.5]
-    assert error.x_range != (-4, 3)
+    assert error.x.limits != (-4, 3)
 
 
 def test_a_window_leaves_other_columns_of_a_model_alone(gdcli, shown):
     gdcli("boost", "samples/data.csv", "--save", "model.json")
     _, (first, second) = shown("show", "model.json", "--window", "0:20")
-    assert (first.x_range, first.points("steps")[-1][0]) == ((0, 20), 20)
-    assert second.x_range[1] < 20
+    assert (first.x.limits, first.points("steps")[-1][0]) == ((0, 20), 20)
+    assert second.x.limits[1] < 20
 
 
 def test_one_range_leaves_the_other_to_the_panel(shown):
     _, (curve, *_) = shown(*ARTICLE, "--window", "-10:10")
-    assert (curve.x_range, curve.y_range[1] > 90) == ((-10, 10), True)
-    assert shown(*ARTICLE, "--window", ",-7:0")[1][0].y_range == (-7, 0)
+    assert (curve.x.limits, curve.y.limits[1] > 90) == ((-10, 10), True)
+    assert shown(*ARTICLE, "--window", ",-7:0")[1][0].y.limits == (-7, 0)
 
 
 @pytest.mark.parametrize(

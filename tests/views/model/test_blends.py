@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import gdcli as library
-from gdcli.api.model import Model
+from gdcli.api.saved import Model
 from gdcli.boosting.calendar import part_of, with_calendar, with_calendar_like
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.losses import LOG, SQUARED
@@ -180,9 +180,7 @@ def test_show_gives_the_linear_part_as_points(gdcli):
 
 
 def test_a_picture_of_the_points_has_the_slope():
-    from gdcli.views.charts.scales import Framing
-
-    [panel] = save_blend(depth=0).animation().picture(Framing(("x",))).panels
+    [panel] = save_blend(depth=0).animation().picture(["x"]).panels
     line = panel.moment(0)[0]
     assert np.interp([-1, 0, 5, 10, 11], line.x, line.y) == pytest.approx([0, 0, 2, 4, 4])
 

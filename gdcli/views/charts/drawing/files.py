@@ -141,7 +141,7 @@ def inline_picture(picture: Picture) -> InlinePicture:
             sheet = Sheet(_PAGE_PANEL, steps)
             sheet.add_panel(panel)
             sheet.fix_layout()
-            label = literal(f"{panel.title} ({panel.y_label} against {panel.x_label})", 200)
+            label = literal(f"{panel.title} ({panel.y.label} against {panel.x.label})", 200)
             panels.append(_svg(sheet, label))
             keys |= sheet.keys
     with house_style("legend"):

@@ -36,8 +36,8 @@ from gdcli.views.charts.picture import (
 )
 from gdcli.views.charts.scales import (
     LARGEST,
+    Range,
     drawable,
-    finite,
     label_in_full,
     quantile_levels,
     round_levels,
@@ -54,15 +54,13 @@ def draw_layer(axes: Axes, layer: Layer, panel: Panel) -> Sequence[Artist]:
     match layer:
         case Series():
             return draw_series(axes, layer, panel, len(layer.x))
-        case Band(x, low, high, colour, _):
-            fill = colour_of(colour)
-            return [
-                axes.fill_between(x, drawable(low), drawable(high), color=fill, alpha=_TINT, lw=0)
-            ]
-        case Bars(lengths, colour):
-            return list(axes.barh(range(len(lengths)), lengths, 0.65, color=colour_of(colour)))
+        case Band(x, low, high, _):
+            look: dict[str, Any] = {"color": colour_of(0), "alpha": _TINT, "lw": 0}
+            return [axes.fill_between(x, drawable(low), drawable(high), **look)]
+        case Bars(lengths):
+            return list(axes.barh(range(len(lengths)), lengths, 0.65, color=colour_of(GREY)))
         case Contours():
-            return _surface(axes, layer) if panel.z_label else _contours(axes, layer)
+            return _surface(axes, layer, panel.z.limits) if panel.z else _contours(axes, layer)
         case Boundary(x, y, z):
             levels, tints = [-LARGEST, 0, LARGEST], [colour_of(0), colour_of(1)]
             return [
@@ -92,15 +90,13 @@ def draw_layer(axes: Axes, layer: Layer, panel: Panel) -> Sequence[Artist]:
 
 def draw_series(axes: Axes, series: Series, panel: Panel, length: int) -> list[Artist]:
     """`series` may be a piece of a longer one, whose `length` sets the size of the dots."""
-    x, y = drawable(series.x), drawable(series.y, panel.log_y)
+    x, y = drawable(series.x), drawable(series.y, panel.y.is_log)
     look = look_of(series, 6.5 if length < 35 else 5 if length < 400 else 3.5)
     if series.mark in ("trail", "path") and length > _MOST_MARKED:
         look["marker"] = ""
     if series.z is not None:
         # Axes in three dimensions do not cut off what lies outside them.
-        heights = np.where(
-            series.is_inside(panel.x_range, panel.y_range), drawable(series.z), np.nan
-        )
+        heights = np.where(panel.shows(series), drawable(series.z), np.nan)
         return [*axes.plot(x, y, heights, **look, clip_on=False)]
     if series.sizes is None:
         return [*axes.plot(x, y, **look)]
@@ -123,10 +119,8 @@ def draw_series(axes: Axes, series: Series, panel: Panel, length: int) -> list[A
 def draw_arrows(axes: Axes, series: Series, panel: Panel) -> Iterator[tuple[int, Artist]]:
     """An arrowhead along the path at intervals, each with the index of the point it leads to."""
     points = np.column_stack([series.x, series.y])
-    lengths = np.hypot(
-        *(np.diff(points, axis=0) / np.ptp([panel.x_range, panel.y_range], axis=1)).T
-    )
-    inside = series.is_inside(panel.x_range, panel.y_range)
+    sides, inside = np.ptp([panel.x.limits, panel.y.limits], axis=1), panel.shows(series)
+    lengths = np.hypot(*(np.diff(points, axis=0) / sides).T)
     travelled, drawn = 0.0, 0
     for place in np.flatnonzero(inside[:-1] & inside[1:]).tolist():
         travelled += lengths[place]
@@ -152,25 +146,18 @@ def _contours(axes: Axes, field: Contours) -> list[Artist]:
     fill = axes.contourf(x, y, z, levels, colors=colours, extend="both", zorder=1)
     fill.set_rasterized(True)  # its outlines would be most of an SVG file
     lines = axes.contour(x, y, z, levels, colors="#7D93A8", linewidths=0.5, linestyles="solid")
-    axes.clabel(
-        lines,
-        levels[1::2],
-        fontsize=7.5,
-        colors="#4A6178",
-        fmt=label_in_full,
-    )
+    axes.clabel(lines, levels[1::2], fontsize=7.5, colors="#4A6178", fmt=label_in_full)
     return [fill, lines]
 
 
-def _surface(axes: Any, field: Contours) -> list[Artist]:
-    levels, heights = quantile_levels(field.z, 40), finite(field.z)
-    if len(levels) < 2:
+def _surface(axes: Any, field: Contours, heights: Range) -> list[Artist]:
+    if len(levels := quantile_levels(field.z, 40)) < 2:
         return []
     x, y = np.meshgrid(field.x, field.y)
     colouring = {"cmap": DEPTHS, "norm": BoundaryNorm(levels, DEPTHS.N, extend="both")}
     surface = axes.plot_surface(x, y, drawable(field.z), rcount=48, ccount=48, **colouring)
     surface.set(edgecolor="#7D93A8", linewidth=0.15, rasterized=True, zorder=1, clip_on=False)
-    axes.set_zlim(heights.min(), heights.max())
+    axes.set_zlim(heights)
     return [surface]
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import XAxis, YAxis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
@@ -29,13 +29,15 @@ from gdcli.views.charts.drawing.looks import (
     literals,
     look_of,
 )
-from gdcli.views.charts.picture import Band, Caption, Layer, Panel, Series, Shades
+from gdcli.views.charts.picture import Axis, Band, Caption, Layer, Panel, Series, Shades
 from gdcli.views.charts.scales import Range, label_in_full
 
 _MOST_IN_LEGEND = 30
 _CAPTION_SIZE, _CAPTION_LINE, _TITLE_PAD = 9.5, 13, 8  # points
 _CAPTION_LETTERS = 11  # to an inch of a panel's width, with its margins
 _MOST_CAPTION_LINES = 3
+_MOST_LEVEL_LETTERS = 44  # along the x axis; more are set at a slant
+_ROUND_STEPS = [1, 2, 5, 10]
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -62,8 +64,8 @@ class Sheet:
         outer = axes = self.figure.add_subplot(place)
         outer.set_title(literal(panel.title, 42) or " ")  # keeps the room for one that changes
         self._titled.append(outer)
-        if panel.z_label:
-            axes = _space_within(outer, panel)
+        if panel.z:
+            axes = _space_within(outer, panel.x, panel.y, panel.z)
         else:
             _set_up(axes, panel)
 
@@ -148,62 +150,51 @@ class Sheet:
             if isinstance(layer, Series) and layer.label and layer.label not in self.keys:
                 self.keys[layer.label] = Line2D([], [], **look_of(layer))
             elif isinstance(layer, Band):
-                self.keys[layer.label] = Patch(
-                    color=colour_of(layer.colour), alpha=0.2, linewidth=0
-                )
+                self.keys[layer.label] = Patch(color=colour_of(0), alpha=0.2, linewidth=0)
         if shades := next((layer for layer in layers if isinstance(layer, Shades)), None):
             scale = ScalarMappable(Normalize(*shades.limits), AMOUNTS)
             self.figure.colorbar(scale, ax=axes, label=literal(shades.label))
 
 
-def _space_within(outer: Axes, panel: Panel) -> Axes:
+def _space_within(outer: Axes, x: Axis, y: Axis, z: Axis) -> Axes:
     """Axes in three dimensions upset the layout, so flat ones keep their place."""
     outer.set_axis_off()
     axes: Any = outer.inset_axes((-0.04, -0.02, 1, 1.1), projection="3d", computed_zorder=False)
-    axes.set(xlabel=literal(panel.x_label), ylabel=literal(panel.y_label), zlabel=panel.z_label)
-    axes.set(xlim=panel.x_range, ylim=panel.y_range, in_layout=False, facecolor="none")
+    axes.set(xlabel=literal(x.label), ylabel=literal(y.label), zlabel=z.label)
+    axes.set(xlim=x.limits, ylim=y.limits, in_layout=False, facecolor="none")
     axes.view_init(30, -62)
     axes.set_box_aspect((1.3, 1.1, 0.75), zoom=1.1)
-    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    axes.locator_params(nbins=5, steps=_ROUND_STEPS)
     axes.tick_params(pad=0)
-    if panel.z_ticks:
-        axes.set_zticks(*zip(*panel.z_ticks, strict=True))
+    if z.ticks:
+        axes.set_zticks(*zip(*z.ticks, strict=True))
     for axis in (axes.xaxis, axes.yaxis, axes.zaxis):
         axis.set_pane_color("white")
     return cast(Axes, axes)
 
 
 def _set_up(axes: Axes, panel: Panel) -> None:
-    axes.set(xlabel=literal(panel.x_label), ylabel=literal(panel.y_label))
-    if panel.log_y:
-        axes.set_yscale("log")
-        _label_log_scale(axes.yaxis, panel.y_range)
-    axes.set(xlim=panel.x_range, ylim=panel.y_range)
+    x, y = panel.x, panel.y
+    axes.set(xscale="log" if x.is_log else "linear", yscale="log" if y.is_log else "linear")
+    axes.set(xlabel=literal(x.label), ylabel=literal(y.label), xlim=x.limits, ylim=y.limits)
     axes.grid()
-    if not panel.log_y and _needs_offset(panel.y_range):
-        rounding = 1e-9 * np.ptp(panel.y_range)  # the tick at 0 may be a hair off
-        axes.yaxis.set_major_formatter(lambda y, _: label_in_full(y if abs(y) > rounding else 0))
     axes.spines[["top", "right"]].set_visible(False)
     if panel.to_scale:
         axes.set_aspect("equal", anchor="N")
-    is_count = panel.counts_x
-    axes.xaxis.set_major_locator(
-        MaxNLocator(
-            7 if max(map(abs, panel.x_range)) < 1e4 else 5,
-            steps=[1, 2, 5, 10],
-            integer=is_count,
-            min_n_ticks=1,
-        )
-    )
-    if panel.log_x:
-        axes.set_xscale("log")
-        _label_log_scale(axes.xaxis, panel.x_range)
-    for axis, ticks in ((axes.xaxis, panel.x_ticks), (axes.yaxis, panel.y_ticks)):
-        if ticks:
-            limits = axis.get_view_interval()
-            shown = [(place, text) for place, text in ticks if min(limits) <= place <= max(limits)]
-            axis.set_ticks([place for place, _ in shown], literals([text for _, text in shown], 20))
-    if len(panel.x_ticks) * max((len(text) for _, text in panel.x_ticks), default=0) > 44:
+    if not x.is_log:
+        most = 7 if max(map(abs, x.limits)) < 1e4 else 5
+        places = MaxNLocator(most, steps=_ROUND_STEPS, integer=x.is_count, min_n_ticks=1)
+        axes.xaxis.set_major_locator(places)
+    if not y.is_log and _needs_offset(y.limits):
+        rounding = 1e-9 * np.ptp(y.limits)  # the tick at 0 may be a hair off
+        axes.yaxis.set_major_formatter(lambda y, _: label_in_full(y if abs(y) > rounding else 0))
+    for ruler, axis in ((axes.xaxis, x), (axes.yaxis, y)):
+        if axis.is_log:
+            _label_log_scale(ruler, axis.limits)
+        if axis.ticks:
+            shown = [tick for tick in axis.ticks if axis.limits[0] <= tick[0] <= axis.limits[1]]
+            ruler.set_ticks([at for at, _ in shown], literals([text for _, text in shown], 20))
+    if len(x.ticks) * max((len(text) for _, text in x.ticks), default=0) > _MOST_LEVEL_LETTERS:
         for label in axes.get_xticklabels():
             label.set(rotation=30, ha="right", rotation_mode="anchor")
 
@@ -214,11 +205,11 @@ def _needs_offset(limits: Range) -> bool:
     return not 1e-3 <= size < 1e6 or limits[1] - limits[0] < size / 100
 
 
-def _label_log_scale(axis: Axis, limits: Range) -> None:
+def _label_log_scale(axis: XAxis | YAxis, limits: Range) -> None:
     """Matplotlib's own labels are formulas, which an SVG file shows in whatever font is at hand."""
     axis.set_minor_locator(NullLocator())
     if limits[1] < 30 * limits[0]:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS))
         axis.set_major_formatter("{x:.10g}")
     else:
         axis.set_major_formatter(

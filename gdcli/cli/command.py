@@ -1,66 +1,39 @@
-"""What the commands share: options made from dataclasses, their help, and pipes."""
+"""What the commands share: options made from dataclasses, their help, and a job in a pipeline."""
 
 import codecs
 import errno
-import io
-import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import redirect_stdout
-from functools import partial, wraps
+from dataclasses import replace
+from functools import partial
+from itertools import starmap
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from gdcli.errors import NO_ANSWER, UsageError
-from gdcli.options import (
-    HEADINGS,
-    Choice,
-    Declaration,
-    Flag,
-    InputTable,
-    Kind,
-    Options,
-    OutputFile,
-)
+from gdcli.options import HEADINGS, Choice, Declaration, Flag, InputTable, Options, OutputFile
 from gdcli.saving import check_outputs, replacing
-from gdcli.views.output import FORMAT_OF_ENDING, discard, notices, write_lines
+from gdcli.views import output
+from gdcli.views.output import FORMAT_OF_ENDING, Format, Progress
 
-Callback = Callable[..., None]
-Decorator = Callable[[Callback], Callback]
+if TYPE_CHECKING:
+    from gdcli.api.presentation import Job
 
 FILE = click.Path(allow_dash=True, readable=False)  # for completion: the reader reports faults
-
-
-def declared(**bundles: type[Options]) -> Decorator:
-    """Give a command the options of some dataclasses, and hand it each under its keyword here."""
-    options = {
-        name: each for bundle in bundles.values() for name, each in bundle.declarations().items()
-    }
-
-    def decorate(command: Callback) -> Callback:
-        @wraps(command)
-        def call(**values: Any) -> None:
-            given = {name: _read(each.kind, values.pop(name)) for name, each in options.items()}
-            for keyword, bundle in bundles.items():
-                values[keyword] = bundle(**{name: given[name] for name in bundle.declarations()})
-            command(**values)
-
-        for name, each in reversed(options.items()):
-            click.option(*each.flags, name, cls=_Option, declared=each)(call)
-        return call
-
-    return decorate
+FIRST_HEADING, LAST_HEADING = "To begin with", "Help"
+_OUTPUT_HELP = "Write to FILE, in the format of its ending."
+_OUTPUT = Declaration(None, OutputFile(), "Output", _OUTPUT_HELP, "FILE", ("-o", "--output"), False)
 
 
 class _Option(click.Option):
     """Click only collects the text. The option's own kind reads and checks it."""
 
-    def __init__(self, names: Sequence[str], declared: Declaration) -> None:
-        self.kind = kind = declared.kind
-        self.heading = declared.heading
+    def __init__(self, name: str, declared: Declaration) -> None:
+        self.declared, kind, names = declared, declared.kind, [*declared.flags, name]
         if isinstance(kind, Flag):
             super().__init__(names, is_flag=True, default=None, help=declared.help)
             return
@@ -80,39 +53,25 @@ def _completions(kind: Choice, _: click.Context, __: click.Parameter, start: str
     return [word for word in kind.words if word.startswith(start)]
 
 
-def _read(kind: Kind, given: Any) -> Any:
-    return kind.read(given) if isinstance(given, str) else given
-
-
-# What the four commands have in common: help under headings, and a check of typed text.
-
-
-FIRST_HEADING = "To begin with"
-LAST_HEADING = "Help"
-_OUTPUT_FILE = Declaration(
-    None, OutputFile(), "Output", "Write to FILE, in the format of its ending.", "FILE", (), False
-)
-
-# The few options that a newcomer needs. They are listed first, and not again below.
-FIRST_OPTIONS = {
-    "descend": "--x0 --lr --epochs --explain --plot --data",
-    "boost": "--target --thresholds --rounds --explain --plot --auto --save",
-    "predict": "--top --reasons --columns",
-    "show": "--format --plot",
-}
-
-
 class Command(click.Command):
     """Every command has its help under headings, and can write its output to a file."""
 
-    def __init__(self, *args: Any, **keywords: Any) -> None:
-        super().__init__(*args, **keywords)
-        self.params.append(_Option(["-o", "--output"], _OUTPUT_FILE))
+    def __init__(self, bundles: Mapping[str, type[Options]], first: str, **keywords: Any) -> None:
+        """It takes the options of the `bundles`, and hands each to its function by that keyword.
+
+        The `first` flags are the few that a newcomer needs. The help lists them above the rest.
+        """
+        super().__init__(**keywords)
+        self._bundles, self._first = bundles, first.split()
+        self._declared = {
+            name: each for kind in bundles.values() for name, each in kind.declarations().items()
+        }
+        self.params += starmap(_Option, [*self._declared.items(), ("output", _OUTPUT)])
 
     def invoke(self, ctx: click.Context) -> None:
-        notices.clear()
+        output.notices.clear()
         if (name := ctx.params.pop("output")) is None:
-            super().invoke(ctx)
+            self._call(ctx)
             return
         path = Path(name)
         ctx.params["format"] = ctx.params["format"] or _format_of(path)
@@ -120,17 +79,26 @@ class Command(click.Command):
         exit_code = None
         with replacing(path) as stream, redirect_stdout(_text_into(stream)):
             try:
-                super().invoke(ctx)
+                self._call(ctx)
             except SystemExit as stop:
                 if (exit_code := stop.code) != NO_ANSWER:  # that report says why there is none
                     raise
         ctx.exit(NO_ANSWER if exit_code else 0)
 
-    def _check_files(self, ctx: click.Context, output: Path) -> None:
-        outputs, inputs = {"--output": output}, []
+    def _call(self, ctx: click.Context) -> None:
+        given = {}
+        for name, declared in self._declared.items():
+            value = ctx.params.pop(name)
+            given[name] = declared.kind.read(value) if isinstance(value, str) else value
+        for keyword, bundle in self._bundles.items():
+            ctx.params[keyword] = bundle(**{name: given[name] for name in bundle.declarations()})
+        super().invoke(ctx)
+
+    def _check_files(self, ctx: click.Context, path: Path) -> None:
+        outputs, inputs = {"--output": path}, []
         for param in self.params:
             given = ctx.params.get(param.name or "")
-            if isinstance(param, _Option) and isinstance(param.kind, OutputFile):
+            if isinstance(param, _Option) and isinstance(param.declared.kind, OutputFile):
                 outputs |= {param.opts[0]: Path(given)} if given else {}
             elif isinstance(param.type, click.Path):
                 inputs.append(given or "-")
@@ -146,19 +114,15 @@ class Command(click.Command):
         return rest
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        first = FIRST_OPTIONS[str(self.name)].split()
         sections: dict[str, list[tuple[str, str]]] = {
             heading: [] for heading in (FIRST_HEADING, *HEADINGS, LAST_HEADING)
         }
-        options = {
-            param.opts[0]: param
-            for param in self.get_params(ctx)
-            if isinstance(param, click.Option)
-        }
-        for flag in dict.fromkeys([*first, *options]):
-            heading = getattr(options[flag], "heading", LAST_HEADING)
-            if record := options[flag].get_help_record(ctx):
-                sections[FIRST_HEADING if flag in first else heading].append(record)
+        options = {p.opts[0]: p for p in self.get_params(ctx) if isinstance(p, click.Option)}
+        for flag in dict.fromkeys([*self._first, *options]):
+            option = options[flag]
+            heading = option.declared.heading if isinstance(option, _Option) else LAST_HEADING
+            if record := option.get_help_record(ctx):
+                sections[FIRST_HEADING if flag in self._first else heading].append(record)
         for heading, records in sections.items():
             if records:
                 with formatter.section(heading):
@@ -191,17 +155,6 @@ def _has_raw_bytes(value: object) -> bool:
 CLOSED_PIPE_CODES = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
-def set_up_streams() -> None:
-    """The same bytes on every system, whatever its language settings."""
-    if sys.stderr is None:  # closed by `2>&-`, after which `print` would use standard output
-        sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(
-                encoding="utf-8", errors="backslashreplace", newline="", write_through=False
-            )
-
-
 def is_closed_pipe(error: OSError) -> bool:
     return error.errno in CLOSED_PIPE_CODES and error.filename is None
 
@@ -213,12 +166,30 @@ def given_or_piped(argument: str | None) -> str:
     return "-" if argument is None else argument
 
 
+def run(job: "Job") -> None:
+    """Records go out while the job runs, and a report once it has finished."""
+    display = job.display
+    with Progress(display.allows_progress) as progress:
+        job = replace(job, listener=progress, is_kept=False)
+        if not display.is_report:
+            stream_lines(output.record_lines(job.records(), display), any(job.outputs.values()))
+        result = job.finish()
+    if display.is_report:
+        output.write_report(job.drawn.illustrate(result.blocks()), display)
+    elif display.format is not Format.JSON:
+        for line in result.result_lines():
+            output.say(line)
+    job.drawn.show(display)
+    if not result.has_answer:
+        sys.exit(NO_ANSWER)
+
+
 def stream_lines(lines: Iterator[str], must_finish: bool) -> None:
     """`| head` must not cost the user a file that the run is yet to write."""
     try:
-        write_lines(lines)
+        output.write_lines(lines)
     except OSError as error:
         if not (must_finish and is_closed_pipe(error)):
             raise
-        discard(sys.stdout)
+        output.discard(sys.stdout)
         deque(lines, maxlen=0)
