@@ -12,13 +12,13 @@ import numpy as np
 
 from gdcli.descent.given import Start, points_around
 from gdcli.descent.gradient_descent import Epoch
-from gdcli.descent.lowest.lookout import Lookout
 from gdcli.descent.options import DTYPES, DescentOptions
 from gdcli.descent.problem import Formula, Problem, pose
 from gdcli.descent.run import Run, Trace, negated
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose, near_radius
 from gdcli.descent.verdict.landmarks import landmark_near, look_downhill
+from gdcli.descent.verdict.lookout import Lookout
 from gdcli.errors import Listener
 
 _STARTS_TRIED = 5  # in place of a default start, each by a careful descent
@@ -108,23 +108,19 @@ class Experiment:
                 deque(self.epochs(label), maxlen=0)
 
         def rank(outcome: Diagnosis) -> tuple[bool, float]:
-            value = -outcome.value if self._options.maximize else outcome.value
+            value = outcome.run.problem.sign * outcome.value
             return not outcome.has_answer, math.inf if math.isnan(value) else value
 
         outcomes = tuple(self._outcomes.values())
         best = min(outcomes, key=rank)
         return replace(best, compared=outcomes) if len(outcomes) > 1 else best
 
-    # Runs and verdicts only ever descend. To climb they descend -f, which is undone here.
-
     def _upright(self, epochs: Iterable[Epoch]) -> Iterable[Epoch]:
+        """A run only ever descends. To climb it descends -f, which is undone here."""
         return map(negated, epochs) if self._options.maximize else epochs
 
     def _outcome(self, run: Run) -> Diagnosis:
         found = diagnose(run)
-        if self._options.maximize:
-            verdict, landmark = found.verdict.mirrored, found.landmark and found.landmark.mirrored
-            found = replace(found, verdict=verdict, value=0 - found.value, landmark=landmark)
         if self._lookout and self._lookout.ends_in_a_fall(found.optimum):
             found = replace(found, verdict=Verdict.UNBOUNDED, landmark=None, cure=None)
         if self._lookout and found.optimum:
@@ -142,13 +138,11 @@ def _with_a_useful_start(problem: Problem, untyped: Sequence[str]) -> Problem:
     points = (np.where(is_open, point, start).tolist() for point in points_around(start))
     others = (replace(problem, start=problem.place(point)) for point in points)
     useful = list(islice(filter(_is_of_use, others), _STARTS_TRIED))
+    if not useful:
+        return problem
     leads_down = (o for o in useful if look_downhill(o, o.start).kind is Verdict.MINIMUM)
-    best = next(leads_down, useful[0]) if useful else None
-    return (
-        replace(best, asked_start=problem.asked_start or start, is_replaced=True)
-        if best
-        else problem
-    )
+    best = next(leads_down, useful[0])
+    return replace(best, asked_start=problem.asked_start or start, is_replaced=True)
 
 
 def _is_of_use(problem: Problem) -> bool:

@@ -60,9 +60,7 @@ class Objective:
         self.tree = stabilise(tree)
         self.variables = variables
         self.dtype = dtype
-        self.data = {
-            name: values.astype(dtype, copy=False) for name, values in (data or {}).items()
-        }
+        self.data = {name: np.asarray(values, dtype) for name, values in (data or {}).items()}
         self.rows = max(map(len, self.data.values()), default=0)
         self.gradient = stable_gradient(self.tree, variables)
         self._value = self._compile([self.tree])
@@ -111,12 +109,11 @@ class Objective:
         return value if abs(value) > self.rounding(point) else 0.0
 
     def fault(self, point: Point, in_gradient: bool) -> Fault | None:
-        values = dict(zip(self.variables, map(self.dtype, point), strict=True)) | self.data
         if not all(map(math.isfinite, point)):
             return None
-        return first_fault(
-            self.gradient if in_gradient else [self.tree], values, self.rows, self.dtype
-        )
+        values = dict(zip(self.variables, map(self.dtype, point), strict=True)) | self.data
+        outputs = self.gradient if in_gradient else [self.tree]
+        return first_fault(outputs, values, self.rows, self.dtype)
 
     def first_guess(self, point: Point) -> Point | None:
         """A better start, where part of the problem can be solved outright."""
@@ -179,10 +176,8 @@ class Objective:
     @cached_property
     def corners(self) -> list[Node]:
         """For each abs, min, max or the like, what is 0 at its corner."""
-        found = (
-            node.args for node in walk(self.tree) if node.op in CORNERED and node in self.varying
-        )
-        return [apply("-", *args) if len(args) == 2 else args[0] for args in found]
+        found = [node for node in walk(self.tree) if node.op in CORNERED and node in self.varying]
+        return [apply("-", *node.args) if len(node.args) == 2 else node.args[0] for node in found]
 
     @cached_property
     def has_corners(self) -> bool:
@@ -263,15 +258,11 @@ def _is_shift(node: Node) -> bool:
 
 def _is_kinked(node: Node, varying: set[Node]) -> bool:
     if node.op == "^":
-        return node.args[0] in varying and not _is_whole(node.args[1])
+        return node.args[0] in varying and not node.args[1].is_whole
     return node.op in FUNCTIONS and FUNCTIONS[node.op].kink is not None
 
 
 def _is_piecewise_polynomial(node: Node, varying: set[Node]) -> bool:
     if node.op in ("/", "^"):
-        return node.args[1] not in varying if node.op == "/" else _is_whole(node.args[1])
+        return node.args[1] not in varying if node.op == "/" else node.args[1].is_whole
     return node.op in CORNERED or node.op not in FUNCTIONS
-
-
-def _is_whole(node: Node) -> bool:
-    return node.op == "number" and node.value.is_integer()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -184,52 +184,34 @@ class DescentOptions(Options):
         """Each by its label. A lone one has none."""
         if self.batch and not has_data:
             raise UsageError("--batch needs --data.")
-        rates = self._rates() or [Search.AUTO]
+        rates = list(dict.fromkeys(chain.from_iterable(map(read_rates, self.lr)))) or [Search.AUTO]
         # These ask for an answer more than for the article's steps.
         wants_an_answer = has_data or self.global_ or self.bounds or self.subject_to
         suits_newton = wants_an_answer and rates == [Search.AUTO] and not self.batch
-        methods = self._methods() or [Method.NEWTON if suits_newton else Method.GD]
+        names = (name.strip().lower() for given in self.optimizer for name in given.split(","))
+        methods = list(dict.fromkeys(map(Method, names)))
+        methods = methods or [Method.NEWTON if suits_newton else Method.GD]
         given = {name: getattr(self, name) for name in ("beta", "beta2", "eps", *BACKTRACKING)}
         constants = {name: value for name, value in given.items() if value is not None}
+        shared = {name: getattr(self, name) for name in ("batch", "seed", "shuffle", "gtol")}
         runs = {}
         for method, rate in product(methods, rates):
             label = [str(method)] * (len(methods) > 1) + [f"lr={rate}"] * (len(rates) > 1)
             usable = default_constants(method, rate)
             own = {name: value for name, value in constants.items() if name in usable}
-            runs[" ".join(label)] = Settings(
-                method,
-                rate,
-                self.epochs,
-                self.tol,
-                own,
-                self.batch,
-                self.seed,
-                self.shuffle,
-                self.gtol,
-            )
+            runs[" ".join(label)] = Settings(method, rate, self.epochs, self.tol, own, **shared)
         for name in constants:
             if not any(name in settings.constants for settings in runs.values()):
                 raise _has_no_effect(name, methods, rates)
         return runs
 
-    def _rates(self) -> list[Rate]:
-        return list(dict.fromkeys(rate for given in self.lr for rate in read_rates(given)))
-
-    def _methods(self) -> list[Method]:
-        names = (name for given in self.optimizer for name in given.split(","))
-        return list(dict.fromkeys(Method(name.strip().lower()) for name in names))
-
 
 def _has_no_effect(constant: str, methods: Sequence[Method], rates: Sequence[Rate]) -> UsageError:
     if constant == "beta" and Search.BACKTRACK in rates:  # as some books call it
         return UsageError("--beta has no effect on backtracking.", "Its factor is --shrink.")
-    users = (method for method in Method if constant in method.recipe.constants)
+    flag = f"--{constant.replace('_', '-')}"
     if constant in BACKTRACKING:
-        return UsageError(
-            f"--{constant.replace('_', '-')} has no effect without backtracking.",
-            "Add --lr backtrack.",
-        )
-    return UsageError(
-        f"--{constant} has no effect on {' or '.join(methods)}.",
-        f"Add --optimizer {' or '.join(users)}.",
-    )
+        return UsageError(f"{flag} has no effect without backtracking.", "Add --lr backtrack.")
+    users = " or ".join(method for method in Method if constant in method.recipe.constants)
+    hint = f"Add --optimizer {users}."
+    return UsageError(f"{flag} has no effect on {' or '.join(methods)}.", hint)

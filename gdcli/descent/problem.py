@@ -1,7 +1,7 @@
 """What is to be descended: the expression as it was read, its data and its start."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -27,7 +27,7 @@ from gdcli.expression.tree import (
     first_reduction,
     names_in,
     number,
-    rewrite,
+    substituted,
     symbol,
 )
 
@@ -62,8 +62,7 @@ class Formula:
         return replace(self, data=data, lines=None if self.lines is None else self.lines[rows])
 
     def objective(self, dtype: DType, maximize: bool) -> Objective:
-        tree = apply("neg", self.tree) if maximize else self.tree
-        return Objective(tree, self.variables, self.data, dtype)
+        return Objective(-self.tree if maximize else self.tree, self.variables, self.data, dtype)
 
 
 def read_formula(text: str, start: Start) -> Formula:
@@ -102,6 +101,16 @@ class Problem:
     found: Mapping[str, float] = field(default_factory=dict)  # the part of the start, by a search
     asked_start: Point = ()  # if the run starts elsewhere
     is_replaced: bool = False  # that was a default start of no use, and not just outside
+
+    @property
+    def sign(self) -> int:
+        """The function as it was typed is this times the objective."""
+        return -1 if self.maximize else 1
+
+    @property
+    def tree(self) -> Node:
+        """The objective's, before anything is done to it for the sake of floats."""
+        return -self.formula.tree if self.maximize else self.formula.tree
 
     def place(
         self, target: Point, held: Collection[Wall] = (), scale: Floats | float = 1.0
@@ -171,7 +180,7 @@ class Problem:
         for wall in self.region.walls:
             is_active = wall in face.forces
             force = face.forces.get(wall, 0.0) if holds or not is_active else math.nan
-            value = force * wall.sign * (1 if self.maximize else -1) + 0.0
+            value = 0.0 - self.sign * wall.sign * force
             found.append(Multiplier(wall.constraint, is_active, value, force))
         return found
 
@@ -183,31 +192,19 @@ class Problem:
         objective, region = self.objective, self.region
         if region.is_whole:
             return self
-        slope = norm(np.nan_to_num(objective.evaluate(*point)[1:], posinf=0, neginf=0)) or 1.0
-        forces = region.face(point, np.nan_to_num(objective.evaluate(*point)[1:]).tolist()).forces
-        penalties = []
+        gradient = objective.evaluate(*point)[1:]
+        slope = norm(np.nan_to_num(gradient, posinf=0, neginf=0)) or 1.0
+        forces = region.face(point, np.nan_to_num(gradient).tolist()).forces
+        terms = [objective.tree]
         for wall in (wall for wall in region.walls if not wall.side):
             force = slope / (norm(np.nan_to_num(wall.normal(point))) or 1)
             weight = number(wall.sign * _FENCE * max(force, abs(forces.get(wall, 0))))
-            excess = apply("*", weight, wall.constraint.gap)
-            penalties.append(
-                apply("abs", excess) if wall.is_equality else apply("max", excess, ZERO)
-            )
-        mirrors = dict(self._mirrors())
-        tree = rewrite(total([objective.tree, *penalties]), lambda node: mirrors.get(node, node))
+            excess = weight * wall.constraint.gap
+            terms.append(apply("abs", excess) if wall.is_equality else apply("max", excess, ZERO))
+        ranges = zip(map(symbol, objective.variables), region.lows, region.highs, strict=True)
+        tree = substituted(total(terms), {x: _mirrored(x, low, high) for x, low, high in ranges})
         fenced = Objective(tree, objective.variables, self.formula.data)
         return Problem(self.formula, fenced, point, Region())
-
-    def _mirrors(self) -> Iterator[tuple[Node, Node]]:
-        region = self.region
-        for name, low, high in zip(self.formula.variables, region.lows, region.highs, strict=True):
-            inside = symbol(name)
-            for pick, limit in (("max", low), ("min", high)):
-                if math.isfinite(limit):
-                    inside = apply(pick, inside, apply("-", number(2 * limit), inside))
-            if math.isfinite(high - low):  # from far out, one image lies beyond the other side
-                inside = apply("max", inside, number(low))
-            yield symbol(name), inside
 
     def unfenced(self, point: Point) -> Point:
         """The allowed point that a point of the `fenced` problem stands for."""
@@ -261,6 +258,15 @@ class Problem:
         return self.objective.coarseness * self.precise.rounding(point)
 
 
+def _mirrored(x: Node, low: float, high: float) -> Node:
+    """Reflected into its range, as `Problem.unfenced` does it with a number."""
+    for pick, limit in (("max", low), ("min", high)):
+        if math.isfinite(limit):
+            x = apply(pick, x, number(2 * limit) - x)
+    # From far out, one image lies beyond the other side.
+    return apply("max", x, number(low)) if math.isfinite(high - low) else x
+
+
 @np.errstate(all="ignore")  # a start may have no value, and the verdict says so
 def pose(
     formula: Formula,
@@ -284,9 +290,7 @@ def pose(
     if formula.region.allows(point):
         return replace(problem, start=formula.region.clip(point))
     moved = _moved_in(problem, point)
-    return (
-        replace(problem, start=moved, asked_start=point) if moved else replace(problem, start=point)
-    )
+    return replace(problem, start=moved or point, asked_start=point if moved else ())
 
 
 def _moved_in(problem: Problem, point: Point) -> Point | None:

@@ -34,10 +34,8 @@ class Quadratic:
         scale = _usable(np.maximum(np.sqrt(np.abs(hessian.diagonal())), least_scale))
         scaled = np.clip(hessian / scale / scale[:, None], -_SQUARABLE, _SQUARABLE)
         curvatures, axes = np.linalg.eigh(scaled)
-        resolved = (
-            np.abs(curvatures) > _CURVATURE_NOISE * len(scale) * EPSILON * np.abs(curvatures).max()
-        )
-        return cls(scale, axes, curvatures, axes.T @ (gradient / scale), resolved)
+        noise = _CURVATURE_NOISE * len(scale) * EPSILON * np.abs(curvatures).max()
+        return cls(scale, axes, curvatures, axes.T @ (gradient / scale), np.abs(curvatures) > noise)
 
     @classmethod
     def from_residuals(cls, factor: Floats, rows: int, least_scale: Floats | float) -> Self:
@@ -65,9 +63,8 @@ class Quadratic:
         parts = self.axes * self.curvatures @ self.axes.T, bend / self.scale / self.scale[:, None]
         curvatures, turn = np.linalg.eigh(basis.T @ sum(parts) @ basis)
         noise = _CURVATURE_NOISE * len(is_free) * EPSILON
-        resolved = np.abs(curvatures) > noise * np.abs(parts)[:, is_free][:, :, is_free].max(
-            initial=0
-        )
+        largest = np.abs(parts)[:, is_free][:, :, is_free].max(initial=0)
+        resolved = np.abs(curvatures) > noise * largest
         axes, gradient = basis @ turn, self.axes @ self.slopes
         slopes = axes.T @ gradient
         slopes *= resolved | (np.abs(slopes) > noise * norm(gradient[is_free]))
@@ -130,9 +127,8 @@ class Quadratic:
         too_little = enough * _LEAST_DAMPING
         while enough > _DAMPING_TOLERANCE * too_little > 0:
             middle = math.sqrt(enough) * math.sqrt(too_little)
-            enough, too_little = (
-                (middle, too_little) if norm(step(middle)) <= radius else (enough, middle)
-            )
+            is_within = norm(step(middle)) <= radius
+            enough, too_little = (middle, too_little) if is_within else (enough, middle)
         return step(enough), enough
 
 

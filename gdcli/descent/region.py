@@ -16,7 +16,7 @@ from gdcli.data.columns import Floats, Mask
 from gdcli.descent.objective import Objective, Point
 from gdcli.descent.quadratic import EPSILON, Quadratic, norm
 from gdcli.expression.program import evaluate
-from gdcli.expression.tree import Node, apply, names_in
+from gdcli.expression.tree import Node, names_in
 
 _HAIR = 1e-30  # as near to a wall at 0 as the float next to any other wall is to that
 _TOUCHING = 1e-10  # of the terms that make up a constraint
@@ -33,7 +33,7 @@ class Constraint(NamedTuple):
 
     @property
     def gap(self) -> Node:
-        return apply("-", self.left, self.right)
+        return self.left - self.right
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +62,10 @@ class Wall:
     @cached_property
     def gap(self) -> Objective:
         return Objective(self.constraint.gap, self.variables)
+
+    @property
+    def has_corners(self) -> bool:
+        return not self.side and self.gap.has_corners
 
     def excess(self, point: Point) -> float:
         if side := self.side:
@@ -133,7 +137,7 @@ class Region:
     @cached_property
     def has_corners(self) -> bool:
         """Whether a single wall may have one, as |x| + |y| <= 1 has."""
-        return any(wall.gap.has_corners for wall in self.walls if not wall.side)
+        return any(wall.has_corners for wall in self.walls)
 
     def allows(self, point: Point) -> bool:
         return all(wall.allows(point) for wall in self.walls)
@@ -251,10 +255,9 @@ def _nearest(
             point -= step
             continue
         # One tangent cannot show a corner, so a wall that has corners keeps its earlier ones.
-        planes = [*fresh, *(plane for plane in planes if _has_corners(plane[0]))]
-        bends, axes = np.linalg.eigh(
-            np.eye(len(point)) + _bend(forces, here) / units / units[:, None]
-        )
+        planes = [*fresh, *(plane for plane in planes if plane[0].has_corners)]
+        hessian = np.eye(len(point)) + _bend(forces, here) / units / units[:, None]
+        bends, axes = np.linalg.eigh(hessian)
         root = axes / np.sqrt(np.maximum(np.abs(bends), _LEAST_BEND)) / units[:, None]
         unhindered = root @ (root.T @ (units**2 * (np.array(target, float) - point)))
         normals = np.array([normal for _, normal, _ in planes])
@@ -273,10 +276,6 @@ def _nearest(
     is_on_held = all(abs(wall.excess(nearest)) <= wall.slack(nearest) for wall in held)
     is_found = is_on_held and all(wall.side or wall.allows(nearest) for wall in walls)
     return nearest if is_found else [math.nan] * len(point)
-
-
-def _has_corners(wall: Wall) -> bool:
-    return not wall.side and wall.gap.has_corners
 
 
 def _shortest_move(

@@ -21,63 +21,6 @@ from gdcli.descent.quadratic import norm
 from gdcli.descent.verdict import Landmark
 from gdcli.descent.verdict.landmarks import landmark_near
 
-# Whether a short step ends a run.
-#
-# In the article it always does. But momentum takes short steps at every turn, and a line search
-# takes them in any narrow valley, so the other methods stop only where the gradient vanishes.
-
-# After n checks have failed, n² / this many are skipped. At a corner a check costs far more.
-_SMOOTH_PATIENCE = 64
-_KINKED_PATIENCE = 4
-_LEVEL = 1e-14  # a relative change in the value that is only rounding
-_CREEP = 1e-4  # of the tolerance
-
-
-class StopRule:
-    def __init__(self, problem: Problem, settings: Settings, recent: Sequence[Epoch]) -> None:
-        self._problem, self._settings, self._recent = problem, settings, recent
-        self._failed_checks = self._checks_to_skip = 0
-        self.landmark: Landmark | None = None  # that ended the run
-
-    def __call__(self, epoch: Epoch) -> bool:
-        is_stuck = len(self._recent) > 1 and all(map(self._is_no_step, (self._recent[-2], epoch)))
-        # Momentum may press against a wall for many epochs, and then turn.
-        may_yet_turn = epoch.move.beyond and self._settings.optimizer.recipe.usual_rate
-        if self._settings.is_the_articles or (is_stuck and not may_yet_turn):
-            return True
-        return not self._is_gaining_digits(epoch) and self._is_stationary(epoch)
-
-    def _is_no_step(self, epoch: Epoch) -> bool:
-        """Into the cusp of a bent wall, steps shrink for ever, and each needs many projections."""
-        may_creep = not (self._problem.region.is_box or self._problem.objective.rows)
-        return epoch.error <= may_creep * _CREEP * self._settings.tolerance
-
-    def _is_gaining_digits(self, epoch: Epoch) -> bool:
-        """A fitted parameter may be far smaller than the tolerance, and deserves its digits too."""
-        objective = self._problem.objective
-        if not (self._settings.optimizer is Method.NEWTON and objective.rows and epoch.value > 0):
-            return False
-        steps = np.abs(np.subtract(epoch.next, epoch.point))
-        is_moving = bool((steps > self._settings.tolerance * np.abs(epoch.next)).any())
-        if not (is_moving and (reached := objective.clean_value(epoch.next))):
-            return False
-        return not math.isclose(reached, epoch.value, rel_tol=_LEVEL)
-
-    def _is_stationary(self, epoch: Epoch) -> bool:
-        """Each check costs a Hessian, so a long crawl is checked ever less often."""
-        if self._checks_to_skip and (epoch.error or epoch.move.beyond):
-            self._checks_to_skip -= 1
-            return False
-        self.landmark = landmark_near(self._problem, epoch.next, self._settings.tolerance)
-        if self.landmark:
-            return True
-        self._failed_checks += 1
-        is_smooth = self._problem.region.is_whole and not self._problem.objective.is_kinked
-        patience = _SMOOTH_PATIENCE if is_smooth else _KINKED_PATIENCE
-        self._checks_to_skip = self._failed_checks**2 // patience
-        return False
-
-
 # What is kept for the verdict, so that memory does not grow with the epochs.
 _RECENT_EPOCHS = 500
 _RECENT_NUMBERS = 100_000
@@ -151,6 +94,63 @@ def _unexplained(epoch: Epoch) -> Epoch:
 def negated(epoch: Epoch) -> Epoch:
     """Climbing is descent on -f. Subtracting from 0 never gives -0.0."""
     return epoch._replace(value=0 - epoch.value, gradient=[0 - g for g in epoch.gradient])
+
+
+# Whether a short step ends a run.
+#
+# In the article it always does. But momentum takes short steps at every turn, and a line search
+# takes them in any narrow valley, so the other methods stop only where the gradient vanishes.
+
+# After n checks have failed, n² / this many are skipped. At a corner a check costs far more.
+_SMOOTH_PATIENCE = 64
+_KINKED_PATIENCE = 4
+_LEVEL = 1e-14  # a relative change in the value that is only rounding
+_CREEP = 1e-4  # of the tolerance
+
+
+class StopRule:
+    def __init__(self, problem: Problem, settings: Settings, recent: Sequence[Epoch]) -> None:
+        self._problem, self._settings, self._recent = problem, settings, recent
+        self._failed_checks = self._checks_to_skip = 0
+        self.landmark: Landmark | None = None  # that ended the run
+
+    def __call__(self, epoch: Epoch) -> bool:
+        is_stuck = len(self._recent) > 1 and all(map(self._is_no_step, (self._recent[-2], epoch)))
+        # Momentum may press against a wall for many epochs, and then turn.
+        may_yet_turn = epoch.move.beyond and self._settings.optimizer.recipe.usual_rate
+        if self._settings.is_the_articles or (is_stuck and not may_yet_turn):
+            return True
+        return not self._is_gaining_digits(epoch) and self._is_stationary(epoch)
+
+    def _is_no_step(self, epoch: Epoch) -> bool:
+        """Into the cusp of a bent wall, steps shrink for ever, and each needs many projections."""
+        may_creep = not (self._problem.region.is_box or self._problem.objective.rows)
+        return epoch.error <= may_creep * _CREEP * self._settings.tolerance
+
+    def _is_gaining_digits(self, epoch: Epoch) -> bool:
+        """A fitted parameter may be far smaller than the tolerance, and deserves its digits too."""
+        objective = self._problem.objective
+        if not (self._settings.optimizer is Method.NEWTON and objective.rows and epoch.value > 0):
+            return False
+        steps = np.abs(np.subtract(epoch.next, epoch.point))
+        is_moving = bool((steps > self._settings.tolerance * np.abs(epoch.next)).any())
+        if not (is_moving and (reached := objective.clean_value(epoch.next))):
+            return False
+        return not math.isclose(reached, epoch.value, rel_tol=_LEVEL)
+
+    def _is_stationary(self, epoch: Epoch) -> bool:
+        """Each check costs a Hessian, so a long crawl is checked ever less often."""
+        if self._checks_to_skip and (epoch.error or epoch.move.beyond):
+            self._checks_to_skip -= 1
+            return False
+        self.landmark = landmark_near(self._problem, epoch.next, self._settings.tolerance)
+        if self.landmark:
+            return True
+        self._failed_checks += 1
+        is_smooth = self._problem.region.is_whole and not self._problem.objective.is_kinked
+        patience = _SMOOTH_PATIENCE if is_smooth else _KINKED_PATIENCE
+        self._checks_to_skip = self._failed_checks**2 // patience
+        return False
 
 
 # A whole run held compactly, for the table, the working and the pictures.

@@ -30,16 +30,7 @@ from gdcli.expression.rational import (
     solve_exactly,
 )
 from gdcli.expression.rounding import stabilise, stable_gradient
-from gdcli.expression.tree import (
-    REDUCTIONS,
-    Node,
-    apply,
-    depending_on,
-    number,
-    rewrite,
-    symbol,
-    walk,
-)
+from gdcli.expression.tree import REDUCTIONS, Node, depending_on, number, substituted, symbol, walk
 
 # A problem's objective, evaluated in fractions.
 
@@ -59,7 +50,7 @@ class RationalObjective:
         self.variables, self.rows = formula.variables, problem.objective.rows
         if self.rows > _MOST_ROWS or len(self.variables) > MAX_TRACED_VARIABLES:
             raise NotRationalError
-        self._tree = apply("neg", formula.tree) if problem.maximize else formula.tree
+        self._tree = problem.tree
         self._gradient = gradient(self._tree, self.variables)
         self._data = {
             name: np.array(list(map(as_fraction, values.tolist())), object)
@@ -180,8 +171,8 @@ def line_formulas(problem: Problem, point: Point, direction: Point, sign: int) -
         symbol(name): plus(number(x), times(number(-d), symbol(RATE)))
         for name, x, d in zip(problem.formula.variables, point, direction, strict=True)
     }
-    along = rewrite(problem.formula.tree, lambda node: places.get(node, node))
-    along = apply("neg", along) if problem.maximize != (sign < 0) else along
+    typed = problem.formula.tree
+    along = substituted(typed if sign == problem.sign else -typed, places)
     return along, gradient(along, [RATE])[0]
 
 

@@ -1,1 +1,1 @@
-"""The lowest point: whether a minimum is the global one, and the search for it."""
+"""Proofs of a function's least value in a region: exact for a polynomial, and else by boxes."""

@@ -84,9 +84,8 @@ class Search(Survey):
         self._sounder = sounder = Sounder(tree, variables, region)
         self._box = dict(zip(variables, sounder.box, strict=True))
         self._limits, self._cost = at_most_zero(sounder.constraints), sounder.cost + _UPKEEP
-        self._boxes = Boxes(
-            sounder.box, -np.full(1, math.inf), np.zeros(1), sounder.unit, np.ones(1, bool)
-        )
+        floor, sample, can_be_cut = np.full(1, -math.inf), np.zeros(1), np.ones(1, bool)
+        self._boxes = Boxes(sounder.box, floor, sample, sounder.unit, can_be_cut)
         self._implied = -math.inf  # a floor under every box
         self._is_confined = bool(np.isfinite(sounder.box).all())
         self._best: Floats | None = None
@@ -125,7 +124,7 @@ class Search(Survey):
     def is_lowest(self, minimum: Point) -> bool | None:
         sounder, point = self._sounder, np.array(minimum, float)[:, None]
         negligible = sounder.negligible_gap(point)
-        _, near = sounder.sound(sounder.around(point, _DOUBT * sounder.size(point)))
+        near = sounder.sound(sounder.around(point, _DOUBT * sounder.size(point)))
         if near and self._least < near.floor[0] - _EQUAL * negligible < math.inf:
             return False
         return bool(abs(sounder.function.at(point)[1, 0] - self._floor) <= negligible) or None
@@ -141,9 +140,8 @@ class Search(Survey):
             distance = np.abs(np.clip(0, *self._boxes.ends.swapaxes(0, 1))).sum(axis=0)
             self._refine(_first(distance, is_wide, _MOST_LISTED))
         is_wide = self._is_wider(self._boxes.ends, _LOCATED)
-        centres = self._boxes.ends[..., _first(self._boxes.sample, ~is_wide, _MOST_BOXES)].mean(
-            axis=1
-        )
+        located = self._boxes.only(_first(self._boxes.sample, ~is_wide, _MOST_BOXES))
+        centres = located.ends.mean(axis=1)
         self.has_more = bool(is_wide.any())
         self.points = [*map(self._plainest, self._one_for_each_valley(self._best, centres))]
 
@@ -192,10 +190,9 @@ class Search(Survey):
 
     def _examined(self, ends: Interval) -> Boxes:
         """Without those that are ruled out."""
-        is_left, found = self._sounder.sound(ends, self._least)
-        if found is None:
+        if not (found := self._sounder.sound(ends, self._least)):
             return self._boxes.only(slice(0))
-        ends, floor = ends[..., is_left], np.maximum(found.floor, self._implied)
+        ends, floor = found.ends, np.maximum(found.floor, self._implied)
         self._try(found.point[:, _first(found.sample, floor < self._least, _TRIED)])
         # Where the function slopes one way, a lower point is next door, unless the region ends.
         (lows, highs), (first, last) = ends.swapaxes(0, 1), self._sounder.box.swapaxes(0, 1)
@@ -238,10 +235,8 @@ class Search(Survey):
             lowest = points[:, [np.where(is_left & is_beside, values, math.inf).argmin()]]
             is_left &= ~is_beside
             between = lowest + (kept - lowest) / math.e  # halfway there is often another minimum
-            if (
-                kept.size
-                and (abs(sounder.function.at(between)[1] - self._least) <= negligible).any()
-            ):
+            heights = sounder.function.at(between)[1] if kept.size else np.empty(0)
+            if (abs(heights - self._least) <= negligible).any():
                 self.has_more = True  # on one level floor
             else:
                 kept = np.hstack([kept, lowest])
@@ -252,9 +247,8 @@ class Search(Survey):
         """1 for 0.99999999, if that is as low."""
         rounded = [[round(x, digits) + 0.0 for x in point[:, 0].tolist()] for digits in (0, 3, 6)]
         without_dust = np.where(np.abs(point) > _LOCATED * self._sounder.unit, point, 0)
-        points, (_, values) = self._sounder.allowed_near(
-            np.column_stack([*rounded, without_dust, point])
-        )
+        plainer = np.column_stack([*rounded, without_dust, point])
+        points, (_, values) = self._sounder.allowed_near(plainer)
         is_close = (np.abs(points - point) <= _APART * self._sounder.size(point)).all(axis=0)
         is_as_low = is_close & (values <= values[-1] + self._rounding)
         return list(points[:, is_as_low.argmax() if is_as_low.any() else -1].tolist())

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.objective import Point, size_of
+from gdcli.descent.objective import SAME_VALLEY, Point, size_of
 from gdcli.descent.region import Region
 from gdcli.expression.rational import Polynomial, as_fraction, multiplied_out, rounded_down
 from gdcli.expression.tree import Node
@@ -20,7 +20,6 @@ from gdcli.expression.tree import Node
 _MOST_VARIABLES, _MOST_PRODUCTS = 500, 40_000  # of a quadratic, and in completing its squares
 _GRID = 10**40  # steps to the smallest turning point that the coefficients allow
 _MOST_BITS = 12_000  # in a polynomial's value on that grid, for an answer within a second
-_SAME_VALLEY = 0.01  # of a point's size: a run's minimum is never further from the true one
 
 
 class Round(NamedTuple):
@@ -73,7 +72,7 @@ class Curve(Survey):
 
     def is_in_a_lowest_valley(self, minimum: Point) -> bool | None:
         nearest = min(self._valleys, key=lambda x: abs(x - minimum[0]), default=math.inf)
-        is_its_own = abs(nearest - minimum[0]) <= _SAME_VALLEY * size_of(minimum)
+        is_its_own = abs(nearest - minimum[0]) <= SAME_VALLEY * size_of(minimum)
         return self._valleys[nearest] if is_its_own else None
 
 
@@ -137,19 +136,12 @@ def _compare_valleys(coefficients: list[Fraction], bounds: Sequence[float]) -> S
         return None
     unit *= steps**degree
     whole = [int(c * unit / steps**power) for power, c in enumerate(coefficients)]
-    ends = [
-        int((far if x is None else x) * steps)
-        for x, far in zip(limits, (-reach, reach), strict=True)
-    ]
+    sides = zip(limits, (-reach, reach), strict=True)
+    ends = [int((far if limit is None else limit) * steps) for limit, far in sides]
     marks = _turning_marks(whole, *ends)
     heights = [math.inf, *(_value(whole, mark) for mark in marks), math.inf]
-    valleys = {
-        mark: int(height)
-        for mark, before, height, after in zip(
-            marks, heights, heights[1:], heights[2:], strict=False
-        )
-        if before > height <= after
-    }
+    triples = zip(marks, heights, heights[1:], heights[2:], strict=False)
+    valleys = {mark: int(here) for mark, before, here, after in triples if before > here <= after}
     open_ends = [end for end, limit in zip(ends, limits, strict=True) if limit is None]
     falls = any([valleys.pop(end, None) is not None for end in open_ends])  # noqa: C419
     # Within one step, the curve sags below its ends by less than its second derivative.

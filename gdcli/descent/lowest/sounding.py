@@ -5,11 +5,12 @@ term, in which small differences would drown.
 """
 
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from functools import partial, reduce
-from itertools import product
+from functools import reduce
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from gdcli.data.columns import Floats, Mask
 from gdcli.descent.region import Constraint, Region
 from gdcli.expression.intervals import SIDES, Enclosure, Interval, add, around, multiply, subtract
 from gdcli.expression.rational import CONSTANT, Monomial, multiplied_out, rounded_down
-from gdcli.expression.tree import ONE, ZERO, Node, apply, depending_on, names_in, number, symbol
+from gdcli.expression.tree import ONE, ZERO, Node, apply, depending_on, names_in, symbol
 
 # A proof may leave this gap, as a share of how much the function varies within _NEARBY of the
 # point. In case that is mostly one steep wall, it is a share of the value too, if that is above 1.
@@ -35,6 +36,7 @@ _ALLOWED = {"=": (0, 0), "<=": (-math.inf, 0), ">=": (0, math.inf)}
 class Sounding(NamedTuple):
     """What is found of some boxes."""
 
+    ends: Interval
     floor: Floats  # no allowed point of the box is lower; infinite if it has none
     point: Floats
     sample: Floats  # about the value at that point
@@ -71,8 +73,8 @@ class Sounder:
         widths = self._highs - self._lows
         self.unit = np.where((widths > 0) & (widths < 1), widths, 1)  # a coordinate's size near 0
 
-    def sound(self, ends: Interval, level: float = math.inf) -> tuple[Mask, Sounding | None]:
-        """Which boxes may reach down to `level`, and their sounding.
+    def sound(self, ends: Interval, level: float = math.inf) -> Sounding | None:
+        """Of the boxes that may reach down to `level`, if there are any.
 
         Besides the function's own interval, a floor comes from the mean value theorem: the value at
         a point, plus the slopes times the way from there. On a small box this is far better. With
@@ -81,7 +83,7 @@ class Sounder:
         value, own_slopes, is_unbroken = self.function(ends)
         is_left = value[0] <= level
         if not is_left.any():
-            return is_left, None
+            return None
         ends, own_slopes = ends[..., is_left], own_slopes[..., is_left]
         floor, is_unbroken = value[0, is_left], is_unbroken[is_left]
         slopes, is_free, multipliers = own_slopes, is_unbroken, []
@@ -93,26 +95,21 @@ class Sounder:
             is_unbroken = is_unbroken & gaps.is_unbroken.all(axis=0)
             multipliers = list(self._multipliers(ends, slopes, gaps))
             steepness = _as_shares(steepness, ends)
-            for multiplier, normal, holds in zip(
-                multipliers, gaps.slopes, gaps.must_hold, strict=True
-            ):
+            for weight, normal, holds in zip(multipliers, gaps.slopes, gaps.must_hold, strict=True):
                 steepness += np.where(holds, 0, _as_shares(np.abs(normal).max(axis=1), ends))
-                parts = (multiply(multiplier, part) for part in normal)
+                parts = (multiply(weight, part) for part in normal)
                 slopes = np.array([*map(subtract, slopes, parts)])
         points = _best_centres(ends, np.where(is_unbroken, slopes, math.nan))
         total = self.function.at(points)
-        for multiplier, gap in zip(multipliers, self._gaps, strict=True):
-            total = subtract(total, multiply(multiplier, gap.at(points)))
+        for weight, gap in zip(multipliers, self._gaps, strict=True):
+            total = subtract(total, multiply(weight, gap.at(points)))
         sample = np.fmin(total[1], math.inf)
         for slope, side, centre in zip(slopes, ends, points, strict=True):
             total = add(total, multiply(slope, subtract(side, centre[None])))
-        return is_left, Sounding(
-            np.fmax(floor, np.where(is_unbroken, total[0], -math.inf)),
-            points,
-            sample,
-            np.where(is_unbroken, steepness, math.nan),
-            np.where(is_free, own_slopes, math.nan),
-        )
+        floor = np.fmax(floor, np.where(is_unbroken, total[0], -math.inf))
+        steepness = np.where(is_unbroken, steepness, math.nan)
+        own_slopes = np.where(is_free, own_slopes, math.nan)
+        return Sounding(ends, floor, points, sample, steepness, own_slopes)
 
     def allowed_near(self, points: Floats) -> tuple[Floats, Interval]:
         """Points that meet the constraints up to rounding, with their values; or else NaN."""
@@ -257,12 +254,8 @@ Box = dict[str, Interval]
 
 def at_most_zero(constraints: Iterable[Constraint]) -> list[Node]:
     """An equation is two of them."""
-    return [
-        side
-        for c in constraints
-        for side, other in ((c.gap, ">="), (apply("neg", c.gap), "<="))
-        if c.relation != other
-    ]
+    sides = ({"<=": [c.gap], ">=": [-c.gap], "=": [c.gap, -c.gap]}[c.relation] for c in constraints)
+    return list(chain.from_iterable(sides))
 
 
 def implied_bound(tree: Node, limits: Sequence[Node], box: Box) -> float:
@@ -286,10 +279,8 @@ def implied_bound(tree: Node, limits: Sequence[Node], box: Box) -> float:
         if len(rows) + len(above) * len(below) > _MOST_INEQUALITIES:
             continue  # to forget inequalities only weakens the bound
         for up, down in product(above, below):
-            shares = {
-                key: up.get(key, 0) / up[term] - down.get(key, 0) / down[term] for key in up | down
-            }
-            rows.append(shares)
+            rise, fall = up[term], down[term]
+            rows.append({key: up.get(key, 0) / rise - down.get(key, 0) / fall for key in up | down})
     if any(row.get(CONSTANT, 0) > 0 and not row.get(None) for row in rows):
         return math.inf
     bounds = (-row.get(CONSTANT, 0) / row[None] for row in rows if row.get(None))
@@ -346,8 +337,7 @@ def reach(tree: Node, level: float, box: Box) -> dict[str, float]:
 def _span(term: Monomial, box: Box) -> Interval:
     # In a fixed order, so that it rounds alike in every run.
     ordered = sorted(term, key=lambda pair: (names_in(pair[0]), pair[0].op, pair[1]))
-    powers = [apply("^", base, number(power)) for base, power in ordered]
-    tree = reduce(partial(apply, "*"), powers or [ONE])
+    tree = reduce(operator.mul, [base**power for base, power in ordered] or [ONE])
     names = names_in(tree)
     ends = np.array([box[name] for name in names]).reshape(-1, 2, 1)
     return Enclosure(tree, names)(ends, with_slopes=False).value

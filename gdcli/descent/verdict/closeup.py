@@ -39,7 +39,7 @@ _RAYS = 16  # seeded random directions, each tried both ways
 _MOST_AXES = 32  # so that the work does not grow as the square of the number of variables
 _DESCENDED_RAYS = 2  # the lowest of them, from whose two ends a descent starts
 _ATTEMPTS = 3  # a descent may stick short of the bottom, and one from the ring get further
-_MARGIN = 100  # a hundredth of a length or a height is as good as none of it
+MARGIN = 100  # a hundredth of a length or a height is as good as none of it
 _STRIDE, _WIDEST = Decimal("1.5"), 1000  # in following level ground, to this many times the size
 _EASING = "0.3"  # far below the usual 0.9, at which a flat bottom is slow going
 # In rings. A round share would land exactly on a corner, where the slope of 0 misleads.
@@ -71,18 +71,16 @@ def follow_the_fall(
     Where it comes to rest it is only stalled, until that place has been tested.
     """
     terrain, far = _Terrain(objective, point), _STAGE * Decimal(size_of(point))
+
+    def is_in_this_stage(spot: Spot) -> bool:
+        return _length(spot.place) < far and spot.value > NEAR_OVERFLOW
+
     with terrain.precision(), suppress(_InconclusiveError):
-        start = terrain.at(terrain.start)
-        end, at_rest = _settle(
-            terrain, start, lambda s: _length(s.place) < far and s.value > NEAR_OVERFLOW
-        )
+        end, at_rest = _settle(terrain, terrain.at(terrain.start), is_in_this_stage)
         if at_rest:
             uphill = end.gradient / _length(end.gradient)
-            gaps = (
-                terrain.ring,
-                (terrain.ring * terrain.resolution).sqrt(),
-                1000 * terrain.resolution,
-            )
+            ring, resolution = terrain.ring, terrain.resolution
+            gaps = ring, (ring * resolution).sqrt(), 1000 * resolution
             stages = [(gap, terrain.at(end.place + gap * uphill).value) for gap in gaps]
         else:
             stages = [*stages, (_length(end.place), end.value)]
@@ -189,12 +187,11 @@ def _probed_landmark(terrain: _Terrain, is_near: Callable[[Point], bool]) -> Lan
             centre, at_rest = _settle(terrain, lower, lambda s: is_near(terrain.point(s.place)))
             if not (at_rest and (ring := _Ring(terrain, terrain.tidy(centre))).is_continuous):
                 break
-            if (lower := ring.way_down()) and ring.is_saddle():
+            if not (lower := ring.way_down()):
+                if ring.no_descent_escapes() and (ring.rises or kind is Verdict.MINIMUM):
+                    return ring.landmark(kind)
+            elif ring.is_saddle():
                 saddle, lower = ring.landmark(Verdict.SADDLE), None
-            elif (
-                not lower and ring.no_descent_escapes() and (ring.rises or kind is Verdict.MINIMUM)
-            ):
-                return ring.landmark(kind)
     return saddle
 
 
@@ -203,9 +200,8 @@ class _Ring:
         self._terrain, self._centre, (place, value, gradient) = terrain, centre, centre
         axes = np.eye(min(len(place), _MOST_AXES), len(place))
         self._axes = _decimals(np.vstack([axes, -axes]))
-        drawn = np.random.default_rng(0).uniform(
-            -1, 1, (_RAYS if len(place) > 1 else 1, len(place))
-        )
+        shape = _RAYS if len(place) > 1 else 1, len(place)
+        drawn = np.random.default_rng(0).uniform(-1, 1, shape)
         rays = [ray / _length(ray) for ray in _decimals(drawn)]
         pairs = [[terrain.at(place + terrain.ring * side) for side in (r, -r)] for r in rays]
         pairs.sort(key=lambda pair: min(spot.value for spot in pair))
@@ -218,25 +214,25 @@ class _Ring:
         self._blur = max(abs(spot.value - value) for spot in close) + terrain.noise
         by_slope = terrain.resolution * sum(map(abs, gradient)) + terrain.noise
         self._floor = value - min(self._blur, by_slope)  # the true bottom is no lower
-        self.rises = any(spot.value > value + _MARGIN * self._blur for spot in self._spots)
+        self.rises = any(spot.value > value + MARGIN * self._blur for spot in self._spots)
         # At a pole, a jump or the domain's edge, the value changes as much close by as on the ring.
         heights = [abs(spot.value - value) for spot in self._spots]
         self.is_continuous = all(map(Decimal.is_finite, heights)) and (
-            max(heights) > _MARGIN * self._blur or max(heights) <= terrain.noise
+            max(heights) > MARGIN * self._blur or max(heights) <= terrain.noise
         )
 
     def way_down(self) -> Spot | None:
         if (lowest := min(self._spots, key=lambda spot: spot.value)).value < self._floor:
             return lowest
         radius, place = self._terrain.ring, self._centre.place
-        home = 0 if self._terrain.has_few_variables else radius / _MARGIN  # to save a long crawl
+        home = 0 if self._terrain.has_few_variables else radius / MARGIN  # to save a long crawl
 
         def is_under_way(spot: Spot) -> bool:
-            return home <= _length(spot.place - place) < _MARGIN * radius
+            return home <= _length(spot.place - place) < MARGIN * radius
 
         for start in self._starts:
             end, _ = _settle(self._terrain, start, is_under_way)
-            if _length(end.place - place) > radius / _MARGIN:
+            if _length(end.place - place) > radius / MARGIN:
                 if end.value < self._floor:
                     return end
                 self._strays.append(end)
@@ -246,7 +242,7 @@ class _Ring:
         """Given a way down, whether there is a way up too, and every slope vanishes."""
         place, _, gradient = self._centre
         steepest = np.abs([spot.gradient for spot in self._spots]).max(axis=0)
-        is_stationary = (np.abs(gradient) <= steepest * self._terrain.ring / _MARGIN).all()
+        is_stationary = (np.abs(gradient) <= steepest * self._terrain.ring / MARGIN).all()
         return bool(is_stationary) and self.rises and self._terrain.can_tell_level(place)
 
     def no_descent_escapes(self) -> bool:
@@ -279,7 +275,7 @@ class _Ring:
                 if abs(change := self._terrain.at(place + reach * axis).value - value) > self._blur:
                     yield change
                     break
-                further = reach * (_STRIDE if reach * _MARGIN > 1 else _MARGIN)
+                further = reach * (_STRIDE if reach * MARGIN > 1 else MARGIN)
                 reach = to_zero if reach < to_zero < further else further
 
 

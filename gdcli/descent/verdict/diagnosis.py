@@ -13,26 +13,30 @@ from itertools import pairwise
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.lowest.lookout import Lookout, Standing
 from gdcli.descent.methods import DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method, Settings
-from gdcli.descent.objective import Point, size_of
+from gdcli.descent.objective import SAME_VALLEY, Point, size_of
 from gdcli.descent.problem import Multiplier
 from gdcli.descent.rates import Constant
 from gdcli.descent.run import Run, Trace
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.landmarks import landmark_near, look_downhill, separates_classes
+from gdcli.descent.verdict.lookout import Lookout, Standing
 from gdcli.expression.rounding import Fault
 
 # A run that stops on a step of `tol` is still several such steps short of its minimum.
 _NEAR_STEPS = 100
-_NEAR_SHARES = (1e-8, 0.01)  # of the point's size: the radius at --tol 0, and the widest
+_LEAST_RADIUS = 1e-8  # of the point's size, for --tol 0
 
 LookDownhill = Callable[[Point], Landmark]
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """How a run ended. Under --maximize, `experiment.py` turns it the right way up."""
+    """How a run ended, in terms of the function as it was typed.
+
+    All that examines a run sees only the objective, which is minimised. Under --maximize, what it
+    finds is turned the right way up here and in `diagnose`.
+    """
 
     run: Run
     verdict: Verdict
@@ -62,7 +66,7 @@ class Diagnosis:
 
     @property
     def has_answer(self) -> bool:
-        return self.verdict is self.goal if self.is_searched else _is_an_answer(self, self.goal)
+        return self.verdict is self.goal or (self.did_as_asked and not self.is_searched)
 
     @property
     def is_searched(self) -> bool:
@@ -83,7 +87,8 @@ class Diagnosis:
     def standing(self) -> Standing:
         if self.lower_minimum and not self.is_searched:
             return Standing(False, lower=self.lower_minimum)
-        return self.lookout.standing(self.optimum) if self.lookout else Standing()
+        standing = self.lookout.standing(self.optimum) if self.lookout else Standing()
+        return standing.mirrored if self.run.problem.maximize else standing
 
     @property
     def did_as_asked(self) -> bool:
@@ -97,10 +102,8 @@ class Diagnosis:
     def multipliers(self) -> list[Multiplier]:
         """At the landmark that the run reached, or else at its end."""
         problem, landmark = self.run.problem, self.landmark
-        if problem.region.is_whole or self.point is None:
-            return [
-                Multiplier(w.constraint, False, math.nan, math.nan) for w in problem.region.walls
-            ]
+        if not (walls := problem.region.walls) or self.point is None:
+            return [Multiplier(wall.constraint, False, math.nan, math.nan) for wall in walls]
         if landmark and landmark.kind is self.verdict:
             return problem.multipliers(landmark.point, is_stationary=landmark.is_curved)
         return problem.multipliers(self.point, is_stationary=False)
@@ -109,8 +112,8 @@ class Diagnosis:
     def derivatives(self) -> tuple[Floats, Floats]:
         """The gradient and the Hessian where the run ended."""
         problem, end = self.run.problem, self.run.end
-        typed = problem.formula.objective(problem.objective.dtype, maximize=False)
-        return np.add(typed.evaluate(*end)[1:], 0.0), typed.hessian(end) + 0.0  # and never -0.0
+        gradient, hessian = problem.objective.evaluate(*end)[1:], problem.objective.hessian(end)
+        return problem.sign * np.array(gradient) + 0.0, problem.sign * hessian + 0.0  # never -0.0
 
     @property
     def ends_with_value(self) -> bool:
@@ -120,20 +123,18 @@ class Diagnosis:
 
 @np.errstate(all="ignore")  # runs overflow on purpose, and the verdict says so
 def diagnose(run: Run) -> Diagnosis:
-    """In terms of the objective, which is minimised."""
     if not run.problem.starts_inside:  # which alone does not show that the region is empty
         verdict = Verdict.INFEASIBLE if run.problem.is_proved_empty else Verdict.STALLED
         return Diagnosis(run, verdict, None, math.nan)
     found = _examine(run, partial(look_downhill, run.problem))
-    if not _is_an_answer(found, Verdict.MINIMUM):
+    if not (found.verdict is Verdict.MINIMUM or found.did_as_asked):
         found = _with_remedies(found)
     if found.point:
         found = replace(found, point=run.problem.in_float64.without_dust(found.point))
+    if run.problem.maximize:
+        verdict, landmark = found.verdict.mirrored, found.landmark and found.landmark.mirrored
+        found = replace(found, verdict=verdict, value=0 - found.value, landmark=landmark)
     return found
-
-
-def _is_an_answer(found: Diagnosis, goal: Verdict) -> bool:
-    return found.verdict is goal or found.did_as_asked
 
 
 def _examine(run: Run, look_downhill: LookDownhill) -> Diagnosis:
@@ -146,7 +147,7 @@ def _examine(run: Run, look_downhill: LookDownhill) -> Diagnosis:
     may_overshoot = not (run.settings.only_descends or is_climbing)
     if may_overshoot and _is_rising(run, value, rounding):
         return _from_the_start(replace(found, verdict=Verdict.DIVERGED), look_downhill)
-    has_slope = all(map(math.isfinite, problem.objective.evaluate(*end)))  # not on a cone's tip
+    has_slope = problem.has_slope(end)  # not on a cone's tip
     radius = near_radius(end, has_slope * run.settings.tolerance)
     if near := (has_slope and run.landmark) or landmark_near(problem, end, radius):
         return replace(found, verdict=near.kind, landmark=near)
@@ -217,8 +218,8 @@ def _minimum(landmark: Landmark | None) -> Landmark | None:
 
 
 def near_radius(point: Point, tolerance: float) -> float:
-    least, widest = (share * size_of(point) for share in _NEAR_SHARES)
-    return max(tolerance, min(_NEAR_STEPS * tolerance, widest), least)
+    size = size_of(point)
+    return max(tolerance, min(_NEAR_STEPS * tolerance, SAME_VALLEY * size), _LEAST_RADIUS * size)
 
 
 def _newtons_target(run: Run) -> Landmark | None:

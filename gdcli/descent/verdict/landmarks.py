@@ -16,20 +16,18 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.gradient_descent import descend
 from gdcli.descent.newton import careful, nudged
-from gdcli.descent.objective import Objective, Point, size_of
+from gdcli.descent.objective import DUST, Objective, Point, size_of
 from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import EPSILON, Quadratic, norm
 from gdcli.descent.region import Face
 from gdcli.descent.verdict import Landmark, Verdict
-from gdcli.descent.verdict.closeup import NEAR_OVERFLOW, follow_the_fall, ring_test
+from gdcli.descent.verdict.closeup import MARGIN, NEAR_OVERFLOW, follow_the_fall, ring_test
 from gdcli.expression.derivative import gradient
 from gdcli.expression.program import array_program
 from gdcli.expression.tree import Node, names_in
 
 _NEWTON_STEPS = 20  # where the curvature is real, a handful are enough
 _CONVERGED = 1e-6  # a step this much shorter than the first
-_LEAST_REACH = 1e-9  # of a probe, as a share of the point's size, so that it is another float
-_CLEAR = 100  # a probe goes this far beyond the last step, and this far above rounding
 _MISFIT = 2  # the factor by which a probe's rise may differ from the parabola's
 _LEVEL_REACH = 0.25  # of the point's size: how far off a landmark of the same value may be
 _SLIDE_WORK, _SLIDE_STEPS = 2e7, (40, 300)  # in the units of Objective.cost; fewest and most
@@ -93,12 +91,12 @@ def _between_walls(problem: Problem, face: Face, found: Landmark) -> Landmark | 
     normals /= np.hypot.reduce(normals, axis=1, initial=0)[:, None]
     if not np.isfinite(normals).all() or np.linalg.matrix_rank(normals) < len(normals):
         return None  # a constraint says nothing of the shape where its gradient vanishes
-    value, visible = objective.value(point), _CLEAR * objective.rounding(point)
+    value, visible = objective.value(point), MARGIN * objective.rounding(point)
     for wall, inward in zip(face.held, -np.linalg.pinv(normals).T, strict=True):
         if wall.is_equality:
             continue
         way = inward / norm(inward)  # away from this wall, and along all the others
-        reach = max(2 * visible / (gradient @ way), _LEAST_REACH * np.abs(way) @ np.abs(point))
+        reach = max(2 * visible / (gradient @ way), DUST * np.abs(way) @ np.abs(point))
         is_close = gradient @ way > 0 and reach < _SLIDE_MISS * size_of(point)
         if not (is_close and objective.value((point + reach * way).tolist()) > value + visible):
             return None
@@ -118,15 +116,12 @@ def _by_ring(problem: Problem, point: Point, is_near: Callable[[Point], bool]) -
     if not found or region.is_whole:
         return found and found._replace(point=problem.without_dust(found.point))
     inside = problem.without_dust(problem.unfenced(found.point))
-    if not is_near(inside) or not (region.is_box or _is_beside(inside, found.point)):
+    is_beside = math.dist(inside, found.point) <= DUST * size_of(inside)
+    if not (is_near(inside) and (region.is_box or is_beside)):
         return None  # the fence was too low
     if found.kind is not Verdict.MINIMUM and region.face(inside, inside).forces:
         return None  # the way up may be the fence itself
     return found._replace(point=inside, value=objective.clean_value(inside))
-
-
-def _is_beside(point: Point, other: Point) -> bool:
-    return math.dist(point, other) <= _LEAST_REACH * size_of(point)
 
 
 @np.errstate(all="ignore")
@@ -206,12 +201,15 @@ def _curved_landmark(
 def _follows_parabola(
     objective: Objective, face: Face, centre: Floats, model: Quadratic, doubt: float
 ) -> bool:
-    """Both ways along each curved axis. A tail, a pole and a flat bottom all fail this."""
-    value, visible = objective.value(centre.tolist()), _CLEAR * objective.rounding(centre.tolist())
+    """Both ways along each curved axis. A tail, a pole and a flat bottom all fail this.
+
+    A probe goes far enough that neither rounding nor the `doubt` about the centre can mislead it.
+    """
+    value, visible = objective.value(centre.tolist()), MARGIN * objective.rounding(centre.tolist())
     for wall in (wall for wall in face.held if not wall.side):  # a probe is on it only to rounding
-        visible += _CLEAR * abs(face.forces[wall]) * wall.gap.rounding(centre.tolist())
+        visible += MARGIN * abs(face.forces[wall]) * wall.gap.rounding(centre.tolist())
     for index, (curvature, axis) in enumerate(zip(model.curvatures, model.axes.T, strict=True)):
-        reach = max(_CLEAR * doubt, _LEAST_REACH * np.abs(axis) @ np.abs(model.scale * centre))
+        reach = max(MARGIN * doubt, DUST * np.abs(axis) @ np.abs(model.scale * centre))
         if is_curved := model.resolved[index]:
             reach = max(reach, math.sqrt(2 * visible / abs(curvature)))
         expected = curvature * reach * reach / 2

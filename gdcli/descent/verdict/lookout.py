@@ -1,6 +1,7 @@
 """Whether a run's minimum is the global one: a quick look unasked, and a search for --global."""
 
 import math
+import operator
 from collections.abc import Sequence
 from functools import cached_property, partial, reduce
 from typing import NamedTuple
@@ -19,10 +20,10 @@ from gdcli.expression.rounding import stabilise
 from gdcli.expression.tree import (
     REDUCTIONS,
     Node,
-    apply,
     depending_on,
     number,
     rewrite,
+    substituted,
     symbol,
     walk,
 )
@@ -33,7 +34,7 @@ _STAGES = 20  # of a search. Before the 1st, 2nd, 4th and so on, descent improve
 
 
 class Standing(NamedTuple):
-    """Of a run's minimum, as the user's function has it, under --maximize too."""
+    """Of a run's minimum, among all the points of the region."""
 
     is_global: bool | None = None
     bound: float | None = None  # proved: no value lies beyond it
@@ -46,6 +47,11 @@ class Standing(NamedTuple):
     def lower_minimum(self) -> Landmark | None:
         is_one = self.lower and self.lower.kind in (Verdict.MINIMUM, Verdict.MAXIMUM)
         return self.lower if is_one else None
+
+    @property
+    def mirrored(self) -> "Standing":
+        bound = None if self.bound is None else 0 - self.bound
+        return self._replace(bound=bound, lower=self.lower and self.lower.mirrored)
 
 
 class Lookout:
@@ -90,18 +96,17 @@ class Lookout:
         if formula.data and not self.is_asked:
             is_convex = _is_convex(formula) and region.is_box
             return Bowl() if is_convex and not self._problem.maximize else None
-        tree = apply("neg", self._tree) if self._problem.maximize else self._tree
-        if exact := exact_survey(tree, formula.variables, region):
+        if exact := exact_survey(self._tree, formula.variables, region):
             return exact
-        if (size := len(walk(tree))) > (_MOST_SEARCHED if self.is_asked else _MOST_GLANCED):
-            if self.is_asked:
-                raise UsageError(
-                    f"--global takes at most {_MOST_SEARCHED:,} operations, and this has {size:,}."
-                )
+        size = len(walk(self._tree))
+        if self.is_asked and size > _MOST_SEARCHED:
+            limit = f"{_MOST_SEARCHED:,} operations"
+            raise UsageError(f"--global takes at most {limit}, and this has {size:,}.")
+        if not self.is_asked and size > _MOST_GLANCED:
             return None
         from gdcli.descent.lowest.boxes import QUICK_WORK, Search
 
-        search = Search(tree, formula.variables, region)
+        search = Search(self._tree, formula.variables, region)
         if not self.is_asked:
             for minimum in self.minima:
                 search.consider(minimum)
@@ -119,16 +124,14 @@ class Lookout:
 
     @cached_property
     def _tree(self) -> Node:
-        formula = self._problem.formula
-        return _row_by_row(formula) if formula.data else formula.tree
+        return _row_by_row(self._problem) if self._problem.formula.data else self._problem.tree
 
     @np.errstate(all="ignore")
     def standing(self, minimum: Point | None) -> Standing:
         """`minimum` is None for a run that did not end at one."""
         if not (survey := (minimum or self.is_asked) and self.survey):
             return Standing()
-        sign = -1 if self._problem.maximize else 1
-        bound = 0 + sign * survey.bound if math.isfinite(survey.bound) else None
+        bound = survey.bound + 0.0 if math.isfinite(survey.bound) else None
         if not minimum:
             return Standing(bound=bound, falls=survey.falls)
         if (is_global := survey.is_lowest(minimum)) is not False:
@@ -140,7 +143,7 @@ class Lookout:
         is_the_best_valley = isinstance(survey, Curve) and survey.is_in_a_lowest_valley(minimum)
         lower = None if is_the_best_valley else self._lowest_found
         falls = survey.falls or bool(lower and lower.kind is Verdict.UNBOUNDED)
-        return Standing(False, bound, lower and (lower if sign > 0 else lower.mirrored), falls)
+        return Standing(False, bound, lower, falls)
 
     @np.errstate(all="ignore")
     def ends_in_a_fall(self, minimum: Point | None) -> bool:
@@ -160,10 +163,8 @@ class Lookout:
         if not self.survey.rounds:
             return here
         below = look_downhill(self._problem, point)
-        is_no_higher = below.value <= here.value + self._problem.rounding(point) + _DRIFT * abs(
-            here.value
-        )
-        is_of_note = is_no_higher and below.kind in (Verdict.MINIMUM, Verdict.UNBOUNDED)
+        highest = here.value + self._problem.rounding(point) + _DRIFT * abs(here.value)
+        is_of_note = below.value <= highest and below.kind in (Verdict.MINIMUM, Verdict.UNBOUNDED)
         return below if is_of_note else here._replace(kind=Verdict.STALLED)
 
 
@@ -175,15 +176,13 @@ def _is_convex(formula: Formula) -> bool:
     bends = dict.fromkeys(map(symbol, formula.variables), 0.0)
     for node in (node for node in walk(tree) if node in varying and node.args):
         first, last = node.args[0], node.args[-1]
+        factor = first if node.op == "*" and last in varying else last
         parts = [bends.get(part, 0.0) for part in node.args]
         if node.op in ("-", "neg"):
             parts[-1] *= -1
         elif node.op in ("abs", "softplus") or (node.op == "^" and last is number(2)):
             parts = [math.nan if any(parts) else 1]
-        elif (node.op in ("*", "/") and last not in varying) or (
-            node.op == "*" and first not in varying
-        ):
-            factor = first if last in varying else last
+        elif node.op in ("*", "/") and factor not in varying:
             parts = [part * _sign(evaluate(factor, formula.data)) for part in parts if part]
         elif node.op not in ("+", *REDUCTIONS):
             parts = [math.nan]
@@ -196,9 +195,9 @@ def _sign(values: Floats) -> float:
     return 1 if np.all(values >= 0) else -1 if np.all(values <= 0) else math.nan
 
 
-def _row_by_row(formula: Formula) -> Node:
+def _row_by_row(problem: Problem) -> Node:
     """The loss with each sum written out, and the table's numbers in place of its columns."""
-    rows = len(next(iter(formula.data.values())))
+    formula, rows = problem.formula, problem.objective.rows
     if rows > (most := _MOST_SEARCHED // len(walk(formula.tree))):
         raise UsageError(
             f"With this equation, --global takes at most {most:,} rows, but there are {rows:,}.",
@@ -212,8 +211,7 @@ def _row_by_row(formula: Formula) -> Node:
             {symbol(name): number(float(column[row])) for name, column in formula.data.items()}
             for row in range(rows)
         )
-        terms = [rewrite(node.args[0], lambda part: row.get(part, part)) for row in cells]  # noqa: B023
-        total = reduce(partial(apply, "+"), terms)
-        return apply("/", total, number(rows)) if node.op == "mean" else total
+        total = reduce(operator.add, (substituted(node.args[0], row) for row in cells))
+        return total / number(rows) if node.op == "mean" else total
 
-    return rewrite(formula.tree, written_out)
+    return rewrite(problem.tree, written_out)
