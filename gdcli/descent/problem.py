@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple, Self, cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from gdcli.descent.given import Bound, Start, points_around, read_constraints, r
 from gdcli.descent.gradient_descent import Move, NoStepError, step
 from gdcli.descent.objective import DUST, DType, Objective, Point, size_of
 from gdcli.descent.quadratic import norm
-from gdcli.descent.region import Constraint, Region, Wall, hair
+from gdcli.descent.region import Region, Wall, hair
 from gdcli.errors import ExpressionError, UsageError
 from gdcli.expression.derivative import total
 from gdcli.expression.parser import parse_statement
@@ -34,7 +34,6 @@ from gdcli.expression.tree import (
 MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size
 # A slope is as good as 0 if, over the start's own size, it changes the value by this share.
 _NO_SLOPE = 1e-13
-_BALANCED = 1e-6  # the share of a gradient that multipliers may leave unexplained
 _FENCE = 10  # how many times steeper than the function a penalty is
 
 
@@ -77,13 +76,6 @@ def read_formula(text: str, start: Start) -> Formula:
     if not variables:
         raise ExpressionError("There is no variable to descend on.", text, 0, "Try x^2+x-6.")
     return Formula(tree, variables)
-
-
-class Multiplier(NamedTuple):
-    constraint: Constraint
-    is_active: bool
-    value: float  # λ in ∇f = Σ λ ∇(left - right). NaN if no multipliers make that hold
-    force: float  # the same as μ, which for an inequality is never negative
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,21 +160,6 @@ class Problem:
                 if objective.value(trial) <= value + DUST * abs(value) and region.allows(trial):
                     swept = trial
         return tuple(swept)
-
-    @np.errstate(all="ignore")
-    def multipliers(self, point: Point, is_stationary: bool) -> list[Multiplier]:
-        """One for each wall, of the function as it was typed."""
-        gradient = np.array(self.precise.evaluate(*point)[1:])
-        face = self.region.face(point, np.nan_to_num(gradient).tolist())
-        holds = is_stationary or norm(face.rest) <= _BALANCED * norm(gradient)
-        holds = holds and bool(np.isfinite(gradient).all())
-        found = []
-        for wall in self.region.walls:
-            is_active = wall in face.forces
-            force = face.forces.get(wall, 0.0) if holds or not is_active else math.nan
-            value = 0.0 - self.sign * wall.sign * force
-            found.append(Multiplier(wall.constraint, is_active, value, force))
-        return found
 
     def fenced(self, point: Point) -> "Problem":
         """One without a region, whose minima near `point` are this one's: an exact penalty.

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property, partial
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -29,13 +29,12 @@ from gdcli.expression.rational import (
     is_readable,
     solve_exactly,
 )
-from gdcli.expression.rounding import stabilise, stable_gradient
-from gdcli.expression.tree import REDUCTIONS, Node, depending_on, number, substituted, symbol, walk
+from gdcli.expression.rounding import stabilise
+from gdcli.expression.tree import Node, depending_on, number, substituted, symbol, walk
 
 # A problem's objective, evaluated in fractions.
 
 _MOST_ROWS = 200
-_HIGHEST_DEGREE = 12  # of a polynomial worth writing out
 
 ExactPoint = Sequence[Any]
 
@@ -77,77 +76,28 @@ class RationalObjective:
         values |= dict(zip(self.variables, point, strict=True))
         return evaluate_exactly(outputs, values, len(chosen))
 
-    def along_line(self, point: ExactPoint, direction: ExactPoint) -> list[Fraction]:
-        """The coefficients of f(x - α d) as a polynomial in α, from the constant up."""
-        rates = range(self._degree() + 1)
-        pairs = [(Fraction(x), Fraction(d)) for x, d in zip(point, direction, strict=True)]
-        values = [self.value([x - rate * d for x, d in pairs]) for rate in rates]
-        return solve_exactly([[rate**power for power in rates] for rate in rates], values)
-
     @cached_property
     def _hessian(self) -> list[list[Node]]:
         return [gradient(slope, self.variables) for slope in self._gradient]
 
-    def _degree(self) -> int:
-        varying = depending_on(self.variables, self._tree)
-        degrees: dict[Node, int] = {}
-        for node in filter(varying.__contains__, walk(self._tree)):
-            parts = [degrees.get(argument, 0) for argument in node.args]
-            match node:
-                case Node(op="name"):
-                    degrees[node] = 1
-                case Node(op="+" | "-" | "neg" | "mean" | "sum"):
-                    degrees[node] = max(parts)
-                case Node(op="*" | "/") if node.op == "*" or not parts[1]:
-                    degrees[node] = sum(parts)
-                case Node(op="^", args=(_, Node(op="number", value=n))) if n >= 0 and n % 1 == 0:
-                    degrees[node] = parts[0] * int(n)
-                case _:
-                    raise NotRationalError
-        if degrees[self._tree] > _HIGHEST_DEGREE:
-            raise NotRationalError
-        return degrees[self._tree]
+
+# For the working of one step.
+
+_HIGHEST_DEGREE = 12  # of a polynomial worth writing out
+_RATE = "α"
 
 
-RATE = "α"
-PerRow = Sequence[Any]
-
-
-class RowTerms(NamedTuple):
-    """Each row's part in a loss and in its gradient."""
-
-    reduction: str  # mean or sum
-    data: dict[str, PerRow]
-    fitted: PerRow | None  # an equation's model
-    residuals: PerRow | None  # where they are what is squared
-    terms: PerRow
-    slopes: list[PerRow]  # of the terms, by each variable
-
-    def total(self, column: PerRow) -> Any:
-        return sum(column) / len(column) if self.reduction == "mean" else sum(column)
-
-
-def row_terms(
-    problem: Problem, point: Point, rows: Sequence[int], fitted: Node | None, residual: Node | None
-) -> RowTerms | None:
-    """None unless the loss runs over the rows just once."""
-    formula = problem.formula
-    reductions = [node for node in walk(formula.tree) if node.op in REDUCTIONS]
-    if len(reductions) != 1:
-        return None
-
-    def column(node: Node) -> PerRow:
-        return list(np.broadcast_to(_per_row(problem, node, point, chosen), len(rows)).tolist())
-
-    term, chosen = reductions[0].args[0], np.array(rows)
-    return RowTerms(
-        reductions[0].op,
-        {name: column(symbol(name)) for name in formula.data},
-        column(fitted) if fitted else None,
-        column(residual) if residual else None,
-        column(term),
-        [column(slope) for slope in stable_gradient(stabilise(term), formula.variables)],
-    )
+def on_rows(problem: Problem, part: Node, point: Point, rows: Sequence[int]) -> list[Any]:
+    """The value of a part of the formula on each of these rows."""
+    values, chosen = None, np.array(rows)
+    if isinstance(point[0], Fraction):
+        with suppress(ArithmeticError):
+            (values,) = RationalObjective(problem).values_of([part], point, chosen)
+    if values is None:
+        known = dict(zip(problem.formula.variables, np.array(point, float), strict=True))
+        known |= {name: column[chosen] for name, column in problem.formula.data.items()}
+        values = evaluate(stabilise(part), known, len(rows))
+    return list(np.broadcast_to(values, len(rows)).tolist())
 
 
 def exact_value(problem: Problem, point: Point) -> Fraction | None:
@@ -160,29 +110,45 @@ def exact_value(problem: Problem, point: Point) -> Fraction | None:
 def line_polynomial(problem: Problem, point: Point, direction: Point) -> list[Any] | None:
     """The objective at x - α d, as coefficients from the constant up, if it is a polynomial."""
     with suppress(ArithmeticError):
-        exact = RationalObjective(problem).along_line(point, direction)
+        objective = RationalObjective(problem)
+        rates = range(_degree(problem.tree, objective.variables) + 1)
+        pairs = [(Fraction(x), Fraction(d)) for x, d in zip(point, direction, strict=True)]
+        values = [objective.value([x - rate * d for x, d in pairs]) for rate in rates]
+        exact = solve_exactly([[rate**power for power in rates] for rate in rates], values)
         return exact if isinstance(point[0], Fraction) else list(map(float, exact))
     return None
+
+
+def _degree(tree: Node, variables: Sequence[str]) -> int:
+    varying = depending_on(variables, tree)
+    degrees: dict[Node, int] = {}
+    for node in filter(varying.__contains__, walk(tree)):
+        parts = [degrees.get(argument, 0) for argument in node.args]
+        match node:
+            case Node(op="name"):
+                degrees[node] = 1
+            case Node(op="+" | "-" | "neg" | "mean" | "sum"):
+                degrees[node] = max(parts)
+            case Node(op="*" | "/") if node.op == "*" or not parts[1]:
+                degrees[node] = sum(parts)
+            case Node(op="^", args=(_, Node(op="number", value=n))) if n >= 0 and n % 1 == 0:
+                degrees[node] = parts[0] * int(n)
+            case _:
+                raise NotRationalError
+    if degrees[tree] > _HIGHEST_DEGREE:
+        raise NotRationalError
+    return degrees[tree]
 
 
 def line_formulas(problem: Problem, point: Point, direction: Point, sign: int) -> tuple[Node, Node]:
     """`sign` times the objective at x - α d as a formula of α, and its derivative."""
     places = {
-        symbol(name): plus(number(x), times(number(-d), symbol(RATE)))
+        symbol(name): plus(number(x), times(number(-d), symbol(_RATE)))
         for name, x, d in zip(problem.formula.variables, point, direction, strict=True)
     }
     typed = problem.formula.tree
     along = substituted(typed if sign == problem.sign else -typed, places)
-    return along, gradient(along, [RATE])[0]
-
-
-def _per_row(problem: Problem, node: Node, point: Point, rows: Integers) -> Any:
-    with suppress(ArithmeticError):
-        if isinstance(point[0], Fraction):
-            return RationalObjective(problem).values_of([node], point, rows)[0]
-    values = dict(zip(problem.formula.variables, np.array(point, float), strict=True))
-    values |= {name: column[rows] for name, column in problem.formula.data.items()}
-    return evaluate(stabilise(node), values, len(rows))
+    return along, gradient(along, [_RATE])[0]
 
 
 # Take a finished run's steps again in fractions, for as long as they are rational and readable.

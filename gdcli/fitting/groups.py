@@ -15,11 +15,11 @@ from gdcli.descent.experiment import Experiment
 from gdcli.descent.given import DEFAULT_START, Start, split_list
 from gdcli.descent.gradient_descent import Epoch, Move
 from gdcli.descent.options import DescentOptions
-from gdcli.descent.problem import MAX_VARIABLES, Formula, Multiplier
+from gdcli.descent.problem import MAX_VARIABLES, Formula
 from gdcli.descent.region import Constraint, Region
 from gdcli.descent.run import Run, Trace
 from gdcli.descent.verdict import Verdict
-from gdcli.descent.verdict.diagnosis import Diagnosis
+from gdcli.descent.verdict.diagnosis import Diagnosis, Multiplier
 from gdcli.descent.verdict.lookout import Standing
 from gdcli.errors import Listener, UsageError, listing, plural
 from gdcli.expression.tree import (

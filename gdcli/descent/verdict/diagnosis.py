@@ -9,14 +9,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.methods import DEFAULT_EPOCHS, DEFAULT_TOLERANCE, Method, Settings
 from gdcli.descent.objective import SAME_VALLEY, Point, size_of
-from gdcli.descent.problem import Multiplier
+from gdcli.descent.quadratic import norm
 from gdcli.descent.rates import Constant
+from gdcli.descent.region import Constraint
 from gdcli.descent.run import Run, Trace
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.landmarks import landmark_near, look_downhill, separates_classes
@@ -26,8 +28,16 @@ from gdcli.expression.rounding import Fault
 # A run that stops on a step of `tol` is still several such steps short of its minimum.
 _NEAR_STEPS = 100
 _LEAST_RADIUS = 1e-8  # of the point's size, for --tol 0
+_BALANCED = 1e-6  # the share of a gradient that multipliers may leave unexplained
 
 LookDownhill = Callable[[Point], Landmark]
+
+
+class Multiplier(NamedTuple):
+    constraint: Constraint
+    is_active: bool
+    value: float  # λ in ∇f = Σ λ ∇(left - right). NaN if no multipliers make that hold
+    force: float  # the same as μ, which for an inequality is never negative
 
 
 @dataclass(frozen=True)
@@ -99,14 +109,25 @@ class Diagnosis:
         return asked == self.run.epochs or (self.run.meets_gtol and heads_for_a_landmark)
 
     @cached_property
+    @np.errstate(all="ignore")
     def multipliers(self) -> list[Multiplier]:
-        """At the landmark that the run reached, or else at its end."""
-        problem, landmark = self.run.problem, self.landmark
-        if not (walls := problem.region.walls) or self.point is None:
+        """One for each wall, at the landmark that the run reached, or else at its end."""
+        problem, walls = self.run.problem, self.run.problem.region.walls
+        if not walls or self.point is None:
             return [Multiplier(wall.constraint, False, math.nan, math.nan) for wall in walls]
-        if landmark and landmark.kind is self.verdict:
-            return problem.multipliers(landmark.point, is_stationary=landmark.is_curved)
-        return problem.multipliers(self.point, is_stationary=False)
+        reached = self.landmark if self.landmark and self.landmark.kind is self.verdict else None
+        point = reached.point if reached else self.point
+        gradient = np.array(problem.precise.evaluate(*point)[1:])
+        face = problem.region.face(point, np.nan_to_num(gradient).tolist())
+        holds = (reached and reached.is_curved) or norm(face.rest) <= _BALANCED * norm(gradient)
+        holds = holds and np.isfinite(gradient).all()
+        found = []
+        for wall in walls:
+            is_active = wall in face.forces
+            force = face.forces.get(wall, 0.0) if holds or not is_active else math.nan
+            value = 0.0 - problem.sign * wall.sign * force
+            found.append(Multiplier(wall.constraint, is_active, value, force))
+        return found
 
     @cached_property
     def derivatives(self) -> tuple[Floats, Floats]:

@@ -7,10 +7,9 @@ from itertools import chain
 
 from gdcli.descent.methods import Method
 from gdcli.descent.objective import Point
-from gdcli.descent.problem import Multiplier
 from gdcli.descent.run import Run
 from gdcli.descent.verdict import Landmark, Verdict
-from gdcli.descent.verdict.diagnosis import Diagnosis
+from gdcli.descent.verdict.diagnosis import Diagnosis, Multiplier
 from gdcli.errors import listing, plural, shorten
 from gdcli.expression.printer import name_text, to_text
 from gdcli.fitting.equation import Equation, scaling_of

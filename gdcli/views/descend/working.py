@@ -17,8 +17,10 @@ from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Attempts, Halving, Schedule, Search
 from gdcli.descent.run import negated
 from gdcli.descent.verdict.diagnosis import Diagnosis
-from gdcli.descent.worksheet import exact_value, line_formulas, line_polynomial, row_terms
+from gdcli.descent.worksheet import exact_value, line_formulas, line_polynomial, on_rows
 from gdcli.errors import plural
+from gdcli.expression.rounding import stabilise, stable_gradient
+from gdcli.expression.tree import REDUCTIONS, symbol, walk
 from gdcli.fitting.equation import Equation
 from gdcli.fitting.losses import LeastSquares
 from gdcli.views.descend.formulas import (
@@ -119,23 +121,26 @@ _MOST_NAMED_ROWS = 5  # of a batch
 def _row_blocks(
     problem: Problem, point: Point, rows: Sequence[int], write: Notation
 ) -> Iterator[Block]:
-    if not (0 < len(rows) <= _MOST_WORKED_ROWS and write.shows_all):
+    """Each row's part in a loss that runs over the rows just once, and in its gradient."""
+    formula = problem.formula
+    reductions = [node for node in walk(formula.tree) if node.op in REDUCTIONS]
+    if not (0 < len(rows) <= _MOST_WORKED_ROWS and write.shows_all and len(reductions) == 1):
         return
-    fit = problem.formula if isinstance(problem.formula, Equation) else None
-    residual = LeastSquares.residual(*fit.sides) if fit and fit.loss is LeastSquares else None
-    if not (terms := row_terms(problem, point, rows, fit.modelled if fit else None, residual)):
-        return
-    term = "loss" if fit else "term"
-    model = {"fitted": terms.fitted, "residual": terms.residuals}
-    given = [*terms.data.items(), *((k, column) for k, column in model.items() if column)]
-    slopes = zip((f"∂{term}/∂{name}" for name in write.variables), terms.slopes, strict=True)
-    added = [(term, terms.terms), *slopes]
-    cells: list[list[Cell]] = [
-        [str(row + 1), *(readable(column[place]) for _, column in (*given, *added))]
-        for place, row in enumerate(rows)
-    ]
-    totals = (readable(terms.total(column)) for _, column in added)
-    cells.append([terms.reduction, *[""] * len(given), *totals])
+    given = [(column, symbol(column)) for column in formula.data]
+    if isinstance(formula, Equation):
+        given.append(("fitted", formula.modelled))
+        if formula.loss is LeastSquares:
+            given.append(("residual", LeastSquares.residual(*formula.sides)))
+    how, (term,) = reductions[0].op, reductions[0].args
+    word = "loss" if isinstance(formula, Equation) else "term"
+    slopes = zip(write.variables, stable_gradient(stabilise(term), formula.variables), strict=True)
+    added = [(word, term), *((f"∂{word}/∂{variable}", slope) for variable, slope in slopes)]
+    columns = [on_rows(problem, part, point, rows) for _, part in (*given, *added)]
+    lines = zip(rows, *columns, strict=True)
+    cells: list[list[Cell]] = [[str(row + 1), *map(readable, figures)] for row, *figures in lines]
+    divisor = len(rows) if how == "mean" else 1
+    totals = (sum(column) / divisor for column in columns[len(given) :])
+    cells.append([how, *[""] * len(given), *map(readable, totals)])
     headers = ["Row", *(header for header, _ in (*given, *added))]
     yield ReportTable.of(headers, cells, right_aligned=["Row"])
 
