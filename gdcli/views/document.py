@@ -114,19 +114,20 @@ class ReportTable:
             yield [cell_text(cell, precision) for cell in self.row(index)]
 
     def widths(self, precision: int, rows: Iterable[int] | None = None) -> list[int]:
-        widths = [_width(printable(header)) for header in self.headers]
+        widths = [cell_len(printable(header)) for header in self.headers]
         for row in self.texts(precision, rows):
-            widths = list(map(max, widths, map(_width, row)))
+            sizes = [len(text) if text.isascii() else cell_len(text) for text in row]
+            widths = list(map(max, widths, sizes))
         return widths
 
     def lines(self, precision: int) -> Iterator[str]:
-        widths, numeric = self.widths(precision), self.is_numeric
+        widths, numeric, gap = self.widths(precision), self.is_numeric, " " * GAP
         for row in chain([list(map(printable, self.headers))], self.texts(precision)):
             cells = []
             for text, width, is_right in zip(row, widths, numeric, strict=True):
-                padding = " " * (width - _width(text))
+                padding = " " * (width - (len(text) if text.isascii() else cell_len(text)))
                 cells.append(padding + text if is_right else text + padding)
-            yield (" " * GAP).join(cells).rstrip()
+            yield gap.join(cells).rstrip()
 
 
 Block = (
@@ -180,10 +181,6 @@ def cell_text(cell: Cell, precision: int) -> str:
     if isinstance(cell, str):
         return printable(cell)
     return str(cell) if isinstance(cell, int) else fixed(cell, precision)
-
-
-def _width(text: str) -> int:
-    return len(text) if text.isascii() else cell_len(text)
 
 
 def text_lines(rows: Iterable[Iterable[Cell]], precision: int) -> Iterator[str]:

@@ -1,13 +1,19 @@
-"""Output for programs: what a command provides, and how each format is made of that."""
+"""Output for programs: what a command provides, and how CSV and JSON are written."""
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from gdcli.views.text import csv_cell
+from gdcli.views.text import CONTROL, spelled_out
 
 Record = Mapping[str, Any]
+
+# Of a cell of CSV. Each pattern suits both `re` and RE2.
+FORMULA = r"^\s*[-+=@]|^[\t\r]"
+NEEDS_QUOTES = '[",;\t\r\n]'  # some spreadsheets would start a new cell at a semicolon
+SIGNED_NUMBER = r"^\s*[-+](?:[$€£]|Rp ?)?(?:[0-9.,]*[0-9]\.?(?:[eE][-+]?[0-9]+)?%?)?\s*$"
 
 
 class Records(NamedTuple):
@@ -25,6 +31,14 @@ def as_dict(records: Records) -> dict[str, Any]:
     """Just what `--format json` prints."""
     document: dict[str, Any] = json.loads("".join(json_document(records)))
     return document
+
+
+def csv_cell(text: str) -> str:
+    """Users' text must not act on a spreadsheet. A leading apostrophe tells one that it is text."""
+    text = re.sub(CONTROL, spelled_out, text)
+    if re.search(FORMULA, text) and not re.match(SIGNED_NUMBER, text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if re.search(NEEDS_QUOTES, text) else text
 
 
 def csv_line(cells: Iterable[object]) -> str:

@@ -86,16 +86,16 @@ def group_blocks(groups: Groups, precision: int) -> Iterator[Block]:
     elif groups.has_answer and (sums := _sums(groups)):
         yield Facts([("AIC of all groups", figure(sums["aic"], precision))])
     yield from _remark_blocks(dict(_remarks(groups, precision)))
-    yield Conclusion("", groups_message(groups), groups.has_answer)
+    yield Conclusion("", _message(groups), groups.has_answer)
 
 
 def group_result_lines(groups: Groups, precision: int) -> Iterator[str]:
     """For standard error, beside a format that has no place for words."""
     yield from (f"{label}: {text}" for label, text in _remarks(groups, precision))
-    yield f"Result: {groups_message(groups)}"
+    yield f"Result: {_message(groups)}"
 
 
-def groups_message(groups: Groups) -> str:
+def _message(groups: Groups) -> str:
     failed = groups.failed
     fitted = f"{len(groups.outcomes) - len(failed):,} of " * bool(failed)
     sentences = [f"Fitted {fitted}{plural(len(groups.outcomes), 'group')}."]
@@ -206,7 +206,7 @@ def group_records(groups: Groups) -> Records:
         "by": groups.column,
         "shared": groups.shared,
     }
-    result = {"message": groups_message(groups), "failed": groups.failed, **_sums(groups)}
+    result = {"message": _message(groups), "failed": groups.failed, **_sums(groups)}
     return Records(
         "groups",
         items,

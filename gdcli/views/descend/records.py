@@ -12,8 +12,8 @@ from gdcli.fitting.equation import scaling_of
 from gdcli.fitting.judgement import quality_of, remarks_of
 from gdcli.views.descend.quality import quality_record
 from gdcli.views.descend.verdicts import typed_multipliers, verdict_message
-from gdcli.views.records import Record, Records, csv_line
-from gdcli.views.text import csv_cell, printable
+from gdcli.views.records import Record, Records, csv_cell, csv_line
+from gdcli.views.text import printable
 
 _LONGEST_DERIVATIVE, _LONGEST_EXPRESSION = 10_000, 10**7  # characters
 

@@ -43,12 +43,129 @@ from gdcli.views.document import Block, Cell, Formulas, Heading, Paragraph, Repo
 from gdcli.views.maths import as_on_paper, equation, indexed, joined, maths, name, number
 from gdcli.views.text import Maths
 
+
+@np.errstate(all="ignore")  # the last steps of a run that diverges overflow
+def working_blocks(outcome: Diagnosis, precision: int) -> list[Block]:
+    if not outcome.trace.first:
+        return []
+    working = _Working(outcome, precision)
+    epochs = (block for epoch in outcome.trace.first for block in working.epoch_blocks(epoch))
+    return [Heading("The update"), *method_blocks(outcome.run), *epochs]
+
+
+class _Working:
+    def __init__(self, outcome: Diagnosis, precision: int) -> None:
+        self._outcome, self._trace = outcome, outcome.trace
+        self._problem, self._settings = outcome.run.problem, outcome.run.settings
+        self._method = method_text(outcome.run)
+        self._sign = -1 if self._method.step == WITH_GRADIENT else 1  # of the objective, as shown
+        self._write = Notation(outcome, precision, dust_of(outcome))
+
+    def epoch_blocks(self, recorded: Epoch) -> Iterator[Block]:
+        problem, write, exact = self._problem, self._write, self._trace.exact or []
+        epoch = exact[recorded.number - 1] if recorded.number <= len(exact) else recorded
+        epoch = negated(epoch) if problem.maximize else epoch  # as the optimizer saw it
+        yield Heading(f"Epoch {epoch.number}")
+        if isinstance(recorded.move.search, Halving):
+            first, rate = recorded.move.search.first_rate, recorded.move.rate
+            outcome = "which gained" if first == rate else f"and halved it to {rate:.6g} to gain"
+            yield Paragraph(f"The line search tried α = {first:.6g}, {outcome} enough.")
+        if safeguard := self._trace.safeguards.get(epoch.number):
+            yield Paragraph(f"Here {SAFEGUARDS[safeguard]}.")
+        if safeguard is Safeguard.STAYED:
+            return
+        if isinstance(self._settings.rate, Schedule):
+            t = maths(str(epoch.number))
+            yield Formulas([maths("t = {},  α = {}", t, write.rate(epoch.move.rate))])
+        if not isinstance(sweep := epoch.move.state, Sweep):
+            yield from _row_blocks(problem, epoch.point, range(problem.objective.rows), write)
+            yield from self._step(epoch, write.shown, epoch.number)
+        elif self._settings.batch:
+            yield from self._batches(epoch, sweep, self._settings.batch)
+        else:
+            for index, step in zip(write.shown, sweep.steps, strict=False):
+                yield from self._step(step, [index], epoch.number)
+        yield Formulas(list(self._closing_lines(epoch)))
+
+    def _batches(self, epoch: Epoch, sweep: Sweep, size: int) -> Iterator[Block]:
+        """The first step in full, and the others in a table."""
+        write, first, rows = self._write, sweep.steps[0], self._problem.objective.rows
+        if len(sweep.rows[0]) == min(size, rows):
+            yield from _row_blocks(self._problem, first.point, sweep.rows[0], write)
+        yield from self._step(first, write.shown, None)
+        yield _batch_table(sweep, self._sign, write)
+        if (more := math.ceil(rows / size) - KEPT_STEPS) > 0:
+            yield Paragraph(f"The epoch goes on for {plural(more, 'more step')}.")
+        names = (self._following(index, epoch.number) for index in write.shown)
+        yield Formulas(list(map(equation, names, map(write.number, epoch.next))))
+
+    def _step(self, step: Epoch, moved: Sequence[int], number: int | None) -> Iterator[Block]:
+        write = self._write
+        yield Formulas([self._gradient_line(step, index) for index in moved])
+        if self._method.step == ALONG_DIRECTION and write.shows_all:
+            yield from _direction_blocks(step.move, step.gradient, write)
+        yield from _search_blocks(self._problem, step, self._sign, write)
+        lines = [line for n in moved for line in self._update_lines(step, n, number)]
+        if beyond := step.move.beyond:
+            names = joined(", ", [self._following(n, number) for n in write.shown])
+            outside, inside = ([point[n] for n in write.shown] for point in (beyond, step.next))
+            template = "({}) = P{} = {}" if len(outside) > 1 else "{} = P({}) = {}"
+            lines.append(maths(template, names, write.vector(outside), write.vector(inside)))
+        yield Formulas(lines)
+
+    def _gradient_line(self, step: Epoch, index: int) -> Maths:
+        write = self._write
+        slope = slope_name(write.variables, index)
+        if len(write.variables) == 1:
+            slope = maths("f'({})", write.number(step.point[0]))
+        template = "{} = -{} = {}" if is_negated(self._outcome.run) else "{} = {} = {}"
+        figure = write.number(self._sign * step.gradient[index])
+        return maths(template, write.entry("g", index), slope, figure)
+
+    def _update_lines(self, step: Epoch, index: int, number: int | None) -> Iterator[Maths]:
+        write, move = self._write, step.move
+        figures = {"g": self._sign * step.gradient[index], "d": -move.direction[index]}
+        if self._method.memory:
+            state: Any = move.state
+            figures |= {k: v[index] if np.ndim(v) else v for k, v in state._asdict().items()}
+        fields = {key: write.operand(figure) for key, figure in figures.items()}
+        fields |= {key: write.setting(value) for key, value in self._settings.all_constants.items()}
+        worked_out = write.rate(move.rate, is_operand=True)
+        fields["rate"] = write.setting(move.rate) if self._settings.fixed_rate else worked_out
+        for key, formula in self._method.memory:
+            result = write.number(figures[key])
+            yield maths(f"{{}} = {formula} = {{}}", write.entry(key, index), result, **fields)
+        ends = write.number(step.point[index]), write.number((move.beyond or step.next)[index])
+        following = name(write.variables[index]) if move.beyond else self._following(index, number)
+        yield maths(f"{{}} = {{}} {self._method.step} = {{}}", following, *ends, **fields)
+
+    def _following(self, index: int, number: int | None) -> Maths:
+        variable = self._write.variables[index]
+        return indexed(variable, number) if number else maths("next {}", name(variable))
+
+    def _closing_lines(self, epoch: Epoch) -> Iterator[Maths]:
+        write = self._write
+        if len(epoch.point) == 1:
+            ends = write.number(epoch.next[0]), write.operand(epoch.point[0])
+            yield maths("error = |{} - {}| = {}", *ends, write.number(epoch.error))
+        else:
+            yield maths("error = length of the step = {}", write.number(epoch.error))
+        if (reached := self._value_after(epoch)) is not None:
+            place = maths("f({})", joined(", ", map(write.number, epoch.next)))
+            yield equation(place if write.shows_all else maths("f"), write.number(reached))
+
+    def _value_after(self, epoch: Epoch) -> Amount | None:
+        if (exact := exact_value(self._problem, epoch.next)) is not None:
+            return exact
+        if epoch.number < len(self._trace):
+            return float(self._trace.values[epoch.number])
+        return self._outcome.value if self._outcome.ends_with_value else None
+
+
 # How one epoch's direction was worked out, for the methods that treat the variables together.
 
 
 def _direction_blocks(move: Move, gradient: Sequence[Amount], write: Notation) -> Iterator[Block]:
-    if not write.shows_all:
-        return
     d = write.vector(-entry for entry in move.direction)
     match state := move.state:
         case Curvature(hessian):
@@ -173,9 +290,8 @@ def _search_blocks(problem: Problem, step: Epoch, sign: int, write: Notation) ->
         exact, decimal = write.rate(step.move.rate), write.rate(float(step.move.rate))
         equals = "=" if Fraction(decimal.text) == step.move.rate else "≈"
         template = "α = {}" if exact == decimal else f"α = {{}} {equals} {{}}"
-        yield Formulas(
-            [*_line_equations(problem, step, sign, write), maths(template, exact, decimal)]
-        )
+        solution = maths(template, exact, decimal)
+        yield Formulas([*_line_equations(problem, step, sign, write), solution])
 
 
 def _backtracking(
@@ -198,6 +314,7 @@ def _line_equations(problem: Problem, step: Epoch, sign: int, write: Notation) -
     """φ multiplied out if it is a polynomial, and otherwise with the line put in."""
     if step.move.beyond:  # the line bends at the edge of the region
         return []
+    sides = []
     if polynomial := line_polynomial(problem, step.point, step.move.direction):
         polynomial = [sign * factor for factor in polynomial]
         slopes = [power * factor for power, factor in enumerate(polynomial)][1:]
@@ -208,8 +325,6 @@ def _line_equations(problem: Problem, step: Epoch, sign: int, write: Notation) -
             for vector in (step.point, step.move.direction)
         )
         sides = list(map(as_on_paper, line_formulas(problem, point, direction, sign)))
-    else:
-        sides = []
     if not sides or max(len(side.text) for side in sides) > _LONGEST_FORMULA:
         return [maths("φ'(α) = 0")]
     return [maths("φ(α) = {}", sides[0]), maths("φ'(α) = {} = 0", sides[1])]
@@ -228,121 +343,3 @@ def _polynomial(factors: Sequence[Amount], write: Notation) -> Maths:
         rate = ["", "α", "α²", "α^{}"][min(power, 3)]
         parts.append(maths(f"{sign}{{}}{gap}{rate}", size, number(Fraction(power))))
     return joined(" ", parts) if parts else maths("0")
-
-
-@np.errstate(all="ignore")  # the last steps of a run that diverges overflow
-def working_blocks(outcome: Diagnosis, precision: int) -> list[Block]:
-    if not outcome.trace.first:
-        return []
-    working = _Working(outcome, precision)
-    epochs = (block for epoch in outcome.trace.first for block in working.epoch_blocks(epoch))
-    return [Heading("The update"), *method_blocks(outcome.run), *epochs]
-
-
-class _Working:
-    def __init__(self, outcome: Diagnosis, precision: int) -> None:
-        self._outcome, self._trace = outcome, outcome.trace
-        self._problem, self._settings = outcome.run.problem, outcome.run.settings
-        self._method = method_text(outcome.run)
-        self._sign = -1 if self._method.step == WITH_GRADIENT else 1  # of the objective, as shown
-        self._write = Notation(outcome, precision, dust_of(outcome))
-
-    def epoch_blocks(self, recorded: Epoch) -> Iterator[Block]:
-        problem, write, exact = self._problem, self._write, self._trace.exact or []
-        epoch = exact[recorded.number - 1] if recorded.number <= len(exact) else recorded
-        epoch = negated(epoch) if problem.maximize else epoch  # as the optimizer saw it
-        yield Heading(f"Epoch {epoch.number}")
-        if isinstance(recorded.move.search, Halving):
-            first, rate = recorded.move.search.first_rate, recorded.move.rate
-            outcome = "which gained" if first == rate else f"and halved it to {rate:.6g} to gain"
-            yield Paragraph(f"The line search tried α = {first:.6g}, {outcome} enough.")
-        if safeguard := self._trace.safeguards.get(epoch.number):
-            yield Paragraph(f"Here {SAFEGUARDS[safeguard]}.")
-        if safeguard is Safeguard.STAYED:
-            return
-        if isinstance(self._settings.rate, Schedule):
-            t = maths(str(epoch.number))
-            yield Formulas([maths("t = {},  α = {}", t, write.rate(epoch.move.rate))])
-        if not isinstance(sweep := epoch.move.state, Sweep):
-            yield from _row_blocks(problem, epoch.point, range(problem.objective.rows), write)
-            yield from self._step(epoch, write.shown, epoch.number)
-        elif self._settings.batch:
-            yield from self._batches(epoch, sweep, self._settings.batch)
-        else:
-            for index, step in zip(write.shown, sweep.steps, strict=False):
-                yield from self._step(step, [index], epoch.number)
-        yield Formulas(list(self._closing_lines(epoch)))
-
-    def _batches(self, epoch: Epoch, sweep: Sweep, size: int) -> Iterator[Block]:
-        """The first step in full, and the others in a table."""
-        write, first, rows = self._write, sweep.steps[0], self._problem.objective.rows
-        if len(sweep.rows[0]) == min(size, rows):
-            yield from _row_blocks(self._problem, first.point, sweep.rows[0], write)
-        yield from self._step(first, write.shown, None)
-        yield _batch_table(sweep, self._sign, write)
-        if (more := math.ceil(rows / size) - KEPT_STEPS) > 0:
-            yield Paragraph(f"The epoch goes on for {plural(more, 'more step')}.")
-        names = (self._following(index, epoch.number) for index in write.shown)
-        yield Formulas(list(map(equation, names, map(write.number, epoch.next))))
-
-    def _step(self, step: Epoch, moved: Sequence[int], number: int | None) -> Iterator[Block]:
-        write = self._write
-        yield Formulas([self._gradient_line(step, index) for index in moved])
-        if self._method.step == ALONG_DIRECTION:
-            yield from _direction_blocks(step.move, step.gradient, write)
-        yield from _search_blocks(self._problem, step, self._sign, write)
-        lines = [line for n in moved for line in self._update_lines(step, n, number)]
-        if beyond := step.move.beyond:
-            names = joined(", ", [self._following(n, number) for n in write.shown])
-            outside, inside = ([point[n] for n in write.shown] for point in (beyond, step.next))
-            template = "({}) = P{} = {}" if len(outside) > 1 else "{} = P({}) = {}"
-            lines.append(maths(template, names, write.vector(outside), write.vector(inside)))
-        yield Formulas(lines)
-
-    def _gradient_line(self, step: Epoch, index: int) -> Maths:
-        write = self._write
-        slope = slope_name(write.variables, index)
-        if len(write.variables) == 1:
-            slope = maths("f'({})", write.number(step.point[0]))
-        template = "{} = -{} = {}" if is_negated(self._outcome.run) else "{} = {} = {}"
-        figure = write.number(self._sign * step.gradient[index])
-        return maths(template, write.entry("g", index), slope, figure)
-
-    def _update_lines(self, step: Epoch, index: int, number: int | None) -> Iterator[Maths]:
-        write, move = self._write, step.move
-        figures = {"g": self._sign * step.gradient[index], "d": -move.direction[index]}
-        if self._method.memory:
-            state: Any = move.state
-            figures |= {k: v[index] if np.ndim(v) else v for k, v in state._asdict().items()}
-        fields = {key: write.operand(figure) for key, figure in figures.items()}
-        fields |= {key: write.setting(value) for key, value in self._settings.all_constants.items()}
-        worked_out = write.rate(move.rate, is_operand=True)
-        fields["rate"] = write.setting(move.rate) if self._settings.fixed_rate else worked_out
-        for key, formula in self._method.memory:
-            result = write.number(figures[key])
-            yield maths(f"{{}} = {formula} = {{}}", write.entry(key, index), result, **fields)
-        ends = write.number(step.point[index]), write.number((move.beyond or step.next)[index])
-        following = name(write.variables[index]) if move.beyond else self._following(index, number)
-        yield maths(f"{{}} = {{}} {self._method.step} = {{}}", following, *ends, **fields)
-
-    def _following(self, index: int, number: int | None) -> Maths:
-        variable = self._write.variables[index]
-        return indexed(variable, number) if number else maths("next {}", name(variable))
-
-    def _closing_lines(self, epoch: Epoch) -> Iterator[Maths]:
-        write = self._write
-        if len(epoch.point) == 1:
-            ends = write.number(epoch.next[0]), write.operand(epoch.point[0])
-            yield maths("error = |{} - {}| = {}", *ends, write.number(epoch.error))
-        else:
-            yield maths("error = length of the step = {}", write.number(epoch.error))
-        if (reached := self._value_after(epoch)) is not None:
-            place = maths("f({})", joined(", ", map(write.number, epoch.next)))
-            yield equation(place if write.shows_all else maths("f"), write.number(reached))
-
-    def _value_after(self, epoch: Epoch) -> Amount | None:
-        if (exact := exact_value(self._problem, epoch.next)) is not None:
-            return exact
-        if epoch.number < len(self._trace):
-            return float(self._trace.values[epoch.number])
-        return self._outcome.value if self._outcome.ends_with_value else None

@@ -15,8 +15,8 @@ from gdcli.data.text import from_bytes, matches, starts_and_bytes
 from gdcli.predict.boosted import answer_names, answers
 from gdcli.predict.predicted import PredictedTable, make_room
 from gdcli.views.document import Cell, ReportTable, text_lines
-from gdcli.views.records import Records, csv_line
-from gdcli.views.text import CONTROL, FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, csv_cell
+from gdcli.views.records import FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, Records, csv_cell, csv_line
+from gdcli.views.text import CONTROL
 
 if TYPE_CHECKING:
     from gdcli.boosting.result import TrainingResult

@@ -1,10 +1,10 @@
 """A report on a terminal, through Rich. A wide table is split, so that no number is cut off."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.padding import Padding
 from rich.table import Table as RichTable
 from rich.text import Text
@@ -80,51 +80,31 @@ def _print_table(console: Console, table: ReportTable, precision: int, all_rows:
     shown = [*range(_FIRST_ROWS), *range(_FIRST_ROWS + hidden, table.length)] if hidden else None
     headers, numeric = [printable(header) for header in table.headers], table.is_numeric
     rows, full = list(table.texts(precision, shown)), table.widths(precision, shown)
-    least = [
-        max(
-            _longest_word(header),
-            *(len(row[c]) if numeric[c] else _longest_word(row[c]) for row in rows),
-            1,
-        )
-        for c, header in enumerate(headers)
-    ]
+    least = [max(1, _longest_word(header)) for header in headers]
+    for row in rows:
+        needs = (len(x) if numeric[c] else _longest_word(x) for c, x in enumerate(row))
+        least = list(map(max, least, needs))
     for number, group in enumerate(split_columns(least, table.keys, console.width)):
-        widths = _widen(group, least, full, numeric, console.width)
+        # The spare room goes to text first, and then to headers that would wrap.
+        widths = {column: least[column] for column in group}
+        gaps = GAP * (len(group) - 1)
+        for column in sorted(group, key=lambda c: (numeric[c], full[c] - least[c])):
+            spare = console.width - gaps - sum(widths.values())
+            widths[column] += max(0, min(spare, full[column] - least[column]))
         part = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-        for column, width in zip(group, widths, strict=True):
-            part.add_column(
-                Text(headers[column]),
-                justify="right" if numeric[column] else "left",
-                width=width,
-                overflow="fold",
-            )
+        for column, width in widths.items():
+            side: JustifyMethod = "right" if numeric[column] else "left"
+            part.add_column(Text(headers[column]), justify=side, width=width, overflow="fold")
         for index, row in enumerate(rows):
             if hidden and index == _FIRST_ROWS:
                 part.add_row(*["⋮"] * len(group), style="dim")
             part.add_row(*(Text(row[column]) for column in group))
         if number:
             console.line()
-        part.width = sum(widths) + GAP * (len(widths) - 1)
+        part.width = sum(widths.values()) + gaps
         console.print(part, crop=False)
     if hidden:
         console.print(Text(f"{hidden:,} rows are hidden; --all shows them.", "dim"))
-
-
-def _widen(
-    group: Sequence[int],
-    least: Sequence[int],
-    full: Sequence[int],
-    numeric: Sequence[bool],
-    room: int,
-) -> list[int]:
-    """Share out the spare room: to text first, then to headers that would wrap."""
-    widths = {column: least[column] for column in group}
-    spare = max(0, room - sum(widths.values()) - GAP * (len(group) - 1))
-    for column in sorted(group, key=lambda c: (numeric[c], full[c] - least[c])):
-        extra = min(spare, max(0, full[column] - least[column]))
-        widths[column] += extra
-        spare -= extra
-    return list(widths.values())
 
 
 def _longest_word(text: str) -> int:
