@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -42,24 +43,19 @@ MAX_SPARSE_CELLS = 10**9  # zeros included
 _OPTION = re.compile(r"(?<!\S)--[a-z][a-z0-9-]*")
 
 
+@dataclass(eq=False, repr=False)
 class _Boost(BaseEstimator):  # type: ignore[misc]
-    def __init__(
-        self,
-        rounds: int | None = None,
-        *,
-        depth: int | None = None,
-        lr: float | None = None,
-        loss: str | None = None,
-        l2: float = 0,
-        auto: bool = False,
-        thresholds: str | None = None,
-        grid: int | None = None,
-        seed: int | None = 0,
-        threads: int | None = None,
-    ) -> None:
-        self.rounds, self.depth, self.lr, self.auto = rounds, depth, lr, auto
-        self.loss, self.l2 = loss, l2
-        self.thresholds, self.grid, self.seed, self.threads = thresholds, grid, seed, threads
+    rounds: int | None = None
+    _: KW_ONLY
+    depth: int | None = None
+    lr: float | None = None
+    loss: str | None = None
+    l2: float = 0
+    auto: bool = False
+    thresholds: str | None = None
+    grid: int | None = None
+    seed: int | None = 0
+    threads: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -92,17 +88,16 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
         self._model = Model(self.trained_.ensemble)
         return self
 
-    def _answers(self, X: Any, **options: Any) -> pa.Table:
+    def _answers(self, X: Any, probabilities: bool = False) -> pa.Table:
         """Where no learner helps there are no rounds, and every row gets the same answer."""
         check_is_fitted(self)
         model = self._model.ensemble
         if columns := self._few_plain_numbers(X):
-            every_class = options.get("probabilities", False)
-            added = answers(model, model.scores(columns), model.cutoff, every_class)
-            return pa.table(added, answer_names(model, every_class))
+            added = answers(model, model.scores(columns), model.cutoff, probabilities)
+            return pa.table(added, answer_names(model, probabilities))
         table = self._columns(X, reset=False)
         with _Messages(()).as_value_errors():
-            return self._model.predict(table, keep_rows=True, **options)
+            return self._model.predict(table, keep_rows=True, probabilities=probabilities)
 
     def _few_plain_numbers(self, X: Any) -> list[NumberColumn] | None:
         """They need no reading, which for one row would take longer than all the trees."""
@@ -137,37 +132,20 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
     def _names(self) -> list[str]:
         """As the reader has them: with no spaces around, none empty, and no two alike."""
         names: dict[str, None] = {}
-        for place, name in enumerate(
-            getattr(self, "feature_names_in_", [""] * self.n_features_in_)
-        ):
-            names[_new_name(name.strip() or f"x{place + 1}", names)] = None
+        given = getattr(self, "feature_names_in_", [""] * self.n_features_in_)
+        for position, name in enumerate(given, 1):
+            names[_new_name(name.strip() or f"x{position}", names)] = None
         return list(names)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class BoostClassifier(ClassifierMixin, _Boost):  # type: ignore[misc]
     """AdaBoost on stumps, or with `depth` on trees, or with `loss="log"` gradient boosting.
 
     Of two classes, the last is positive.
     """
 
-    def __init__(
-        self,
-        rounds: int | None = None,
-        *,
-        depth: int | None = None,
-        lr: float | None = None,
-        loss: str | None = None,
-        l2: float = 0,
-        auto: bool = False,
-        cutoff: Cutoff = None,
-        thresholds: str | None = None,
-        grid: int | None = None,
-        seed: int | None = 0,
-        threads: int | None = None,
-    ) -> None:
-        self.rounds, self.depth, self.lr, self.auto, self.cutoff = rounds, depth, lr, auto, cutoff
-        self.loss, self.l2 = loss, l2
-        self.thresholds, self.grid, self.seed, self.threads = thresholds, grid, seed, threads
+    cutoff: Cutoff = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         y = _targets(y, dtype=None)

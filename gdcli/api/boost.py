@@ -14,8 +14,8 @@ from gdcli.boosting.result import TrainingResult
 from gdcli.boosting.training import Extras, Training
 from gdcli.data.matching import open_like
 from gdcli.data.options import ReadOptions, TableSource
+from gdcli.data.sources import TableFile
 from gdcli.data.table import open_table
-from gdcli.data.table_file import TableFile
 from gdcli.errors import DataError, UsageError
 from gdcli.options import split_keywords, takes_keywords
 from gdcli.saving import check_outputs, file_names, write_file

@@ -17,8 +17,8 @@ from gdcli.data.identifiers import is_named_identifier, looks_like_identifier
 from gdcli.data.likeness import TARGET_NAMES
 from gdcli.data.matching import Census, Input, Vocabulary, find_columns, matched, reading_for
 from gdcli.data.schema import Feature, Schema, feature_of
+from gdcli.data.sources import TableFile
 from gdcli.data.table import Table, read_table
-from gdcli.data.table_file import TableFile
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
 
 MAX_CLASSES = 100
@@ -293,7 +293,7 @@ def _with_positive_last(target: TextColumn, positive: str | None) -> TextColumn:
 
 
 def _test_classes(file: TableFile, found: TextColumn, schema: Schema, notify: Notify) -> Integers:
-    labels = Vocabulary(schema.classes, found.verbatim).recode(found)[0].codes
+    labels = Vocabulary(schema.classes, found.verbatim).recode(found).codes
     if (unknown := labels == len(schema.classes)).any():
         names = listing([found.labels[code] for code in np.unique(found.codes[unknown])])
         if unknown.all():

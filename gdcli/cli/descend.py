@@ -8,8 +8,7 @@ import click
 from gdcli.api.descend import DescendJob
 from gdcli.api.presentation import StepDisplay
 from gdcli.cli.command import Command, given_or_piped, run
-from gdcli.data.options import ReadOptions
-from gdcli.data.sources.chunks import open_bytes
+from gdcli.data.options import ReadOptions, open_bytes
 from gdcli.descent.options import DescentOptions
 from gdcli.errors import UsageError, listing
 from gdcli.expression.tokens import MAX_LENGTH

@@ -12,7 +12,8 @@ from gdcli.data.columns import Floats, Form, Integers, Mask
 from gdcli.data.dates import Dates
 from gdcli.data.numbers import Numbers
 from gdcli.data.options import MARKS
-from gdcli.data.table_file import TableFile, is_text, spelled
+from gdcli.data.sources import TableFile
+from gdcli.data.stored import is_text, spelled
 from gdcli.data.text import DIGITS, TRUTHS, WEKA_NUMBER, as_mask, has_any, is_token, matches, trim
 from gdcli.errors import DataError, shorten
 from gdcli.parallel import computed_once

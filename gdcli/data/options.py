@@ -1,11 +1,15 @@
-"""What the user, or a saved model, says about a table before it is read."""
+"""Where a table is, and what the user or a saved model says about it before it is read."""
 
 import codecs
+import io
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
+from gdcli.errors import DataError
 from gdcli.options import (
     READING,
     Choice,
@@ -46,6 +50,21 @@ class ArrowStream(Protocol):
 
 
 TableSource: TypeAlias = str | PathLike[str] | Mapping[str, Any] | ArrowStream
+
+
+def source_name(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def open_bytes(path: str) -> io.BufferedReader:
+    if path == "-" and sys.stdin is None:
+        raise DataError("Standard input is closed.")
+    try:
+        if path == "-":
+            return open(sys.stdin.fileno(), "rb", closefd=False)
+        return Path(path).open("rb")
+    except OSError as error:
+        raise DataError(f"{source_name(path)}: {error.strerror or error}.") from None
 
 
 class _Delimiter(Kind):

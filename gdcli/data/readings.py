@@ -16,7 +16,8 @@ from gdcli.data.cells import NAMES, AsText, Cells, Kind, Reading
 from gdcli.data.columns import DAY, Column, Floats, Form, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.numbers import read_plain
 from gdcli.data.options import MARK_NAMES
-from gdcli.data.table_file import TableFile, is_text, read_stored
+from gdcli.data.sources import TableFile
+from gdcli.data.stored import is_text, read_stored
 from gdcli.data.text import as_mask, case_has_meaning, matches, merge_spellings, trim
 from gdcli.errors import DataError, Notify, listing, shorten
 

@@ -21,7 +21,8 @@ from gdcli.data.columns import Floats, Integers, Mask, NumberColumn
 from gdcli.data.layout import reach_of
 from gdcli.data.likeness import MOST_COLUMNS, Sample, has_figure
 from gdcli.data.readings import read_if_certain, rough_numbers
-from gdcli.data.table_file import Batch, TableFile, is_text, may_hold_words, spelled
+from gdcli.data.sources import Batch, TableFile
+from gdcli.data.stored import is_text, may_hold_words, spelled
 from gdcli.data.text import as_mask, is_token, matches, trim
 from gdcli.data.totals import TOTAL_WORD, Suspect, find_totals
 
@@ -50,15 +51,14 @@ class Role(IntEnum):
 def judged_batches(
     file: TableFile, numbers: Collection[int] | None = None, values: Iterable[str] = ()
 ) -> Iterator[tuple[Batch, Integers]]:
-    """Each batch, with a `Role` for each row. With `numbers`, the scan is `scan_numbers`.
+    """Each batch, with a `Role` for each row. `numbers` is as for `TableFile.scan`.
 
     `values` are words that a model met in rows of data, so they name no total here.
     """
     known = {value.lower() for value in values}
     # In a table of one column, its name may be a value too.
     headings = [] if known.issuperset(map(str.lower, file.names)) else file.layout.headings
-    screen = partial(_screen, headings)
-    parts = file.scan(screen) if numbers is None else file.scan_numbers(screen, numbers)
+    parts = file.scan(partial(_screen, headings), numbers)
     judge = _Judge(file, known)
     above, waiting = deque[_Part](), deque[_Part]()
     for part in chain(parts, [None]):
@@ -100,11 +100,8 @@ def _draws_attention(parts: Sequence[_Part]) -> bool:
 def _screen(headings: Sequence[str], batch: Batch) -> _Part:
     first = batch.columns[0]
     roles = np.full(len(first), Role.DATA, np.int8)
-    is_odd, named, words = (
-        np.zeros(len(first), bool),
-        np.full(len(first), -1, np.int32),
-        list[tuple[str, int]](),
-    )
+    is_odd, named = np.zeros(len(first), bool), np.full(len(first), -1, np.int32)
+    words: list[tuple[str, int]] = []
     alone = np.arange(len(first))
     for cells in reversed(batch.columns[1:]):
         alone = alone[~_is_filled(cells if len(alone) == len(cells) else cells.take(alone))]

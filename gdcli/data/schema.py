@@ -13,8 +13,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 
 from gdcli.data.columns import Column, Form, NumberColumn, Scale
-from gdcli.data.options import DATE_ORDERS, MARKS, RULES
-from gdcli.data.sources.chunks import open_bytes, source_name
+from gdcli.data.options import DATE_ORDERS, MARKS, RULES, open_bytes, source_name
 from gdcli.errors import DataError
 
 _FIRST_CELLS = 100

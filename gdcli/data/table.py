@@ -20,7 +20,7 @@ from gdcli.data.cells import AsNumbers, AsText, Cells, Kind, Reading
 from gdcli.data.columns import Column, Floats, Form, Integers, Mask, NumberColumn
 from gdcli.data.dates import Dates
 from gdcli.data.numbers import Numbers
-from gdcli.data.options import Expected, ReadOptions, TableSource
+from gdcli.data.options import Expected, ReadOptions, TableSource, open_bytes, source_name
 from gdcli.data.readings import (
     keep_quiet,
     ordered_column,
@@ -30,11 +30,12 @@ from gdcli.data.readings import (
     waits_for_a_mark,
 )
 from gdcli.data.rows import Role, judged_batches
+from gdcli.data.sources import Batch, TableFile
 from gdcli.data.sources.arff import ArffFile, is_arff
 from gdcli.data.sources.arrow import ParquetFile, PythonTable
-from gdcli.data.sources.chunks import TextInput, open_bytes, source_name
+from gdcli.data.sources.chunks import TextInput
 from gdcli.data.sources.delimited import DelimitedFile
-from gdcli.data.table_file import Batch, TableFile, is_text
+from gdcli.data.stored import is_text
 from gdcli.data.text import DIGITS, PADDING, has_any, matches, trim
 from gdcli.errors import DataError, Notify, listing, plural, shorten
 

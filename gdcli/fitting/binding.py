@@ -12,8 +12,8 @@ import numpy as np
 from gdcli.data.columns import Column, Floats, Integers, Mask, NumberColumn, TextColumn
 from gdcli.data.numbers import looks_like_number
 from gdcli.data.schema import Feature, Schema, feature_of
+from gdcli.data.sources import TableFile
 from gdcli.data.table import Table, read_table
-from gdcli.data.table_file import TableFile
 from gdcli.data.text import TRUTHS
 from gdcli.descent.given import Start
 from gdcli.descent.problem import Formula

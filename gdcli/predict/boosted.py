@@ -12,8 +12,9 @@ from gdcli.boosting.model import Ensemble, decide
 from gdcli.boosting.profile import checksum, spelled_cells
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn
 from gdcli.data.matching import Input
+from gdcli.data.sources import Batch
+from gdcli.data.stored import spelled
 from gdcli.data.table import Table
-from gdcli.data.table_file import Batch, spelled
 from gdcli.data.text import trim
 from gdcli.errors import UsageError, listing, plural
 from gdcli.predict.options import PredictOptions
@@ -25,12 +26,12 @@ class BoostedPredictor:
         _check(model, options)
         self._model, self._options, self.schema = model, options, model.schema
         self.inputs: Sequence[Input] = list(model.inputs.values())
-        self._used = [model.schema.features[index] for index in model.columns]
+        self._used = {index: model.schema.features[index] for index in model.columns}
         names = answer_names(model, options.probabilities)
         names += ["lower", "upper"] if options.interval else []
         names += [f"reason_{number + 1}" for number in range(options.reasons or 0)]
         if options.why:
-            names += ["base_points", *(f"points_{f.name}" for f in self._used), "score"]
+            names += ["base_points", *(f"points_{f.name}" for f in self._used.values()), "score"]
         self.names: Sequence[str] = names
         # For each part of the table: its rows, its checksum, and each input's gaps.
         self._tallies: list[list[int]] = []
@@ -58,9 +59,8 @@ class BoostedPredictor:
         points = model.points(columns, votes[:, None])[:, :, 0]
         if options.reasons:
             pushes = self._pushes(points, columns, classes, votes)
-            added += self._reasons(
-                pushes, columns, dict(zip(model.sources, table.columns, strict=True)), cells
-            )
+            written = (cells.columns[place] for place in table.columns)
+            added += self._reasons(pushes, columns, dict(zip(model.sources, written, strict=True)))
         if options.why:
             score = scores[np.arange(len(scores)), votes]
             added += map(pa.array, (model.base[votes], *points, score))
@@ -88,7 +88,7 @@ class BoostedPredictor:
         """One for each feature, as in training. Those that the model does not use are blank."""
         blank = NumberColumn("", np.broadcast_to(np.nan, len(table.lines)))
         read = dict(zip(self._model.sources, table.columns.values(), strict=True))
-        for index, feature in zip(self._model.columns, self._used, strict=True):
+        for index, feature in self._used.items():
             if feature.part:
                 read[index] = part_of(read[self.schema.source_of(feature)], feature.part)
         return [read.get(index, blank) for index in range(len(self.schema.features))]
@@ -106,13 +106,13 @@ class BoostedPredictor:
         if self.schema.votes == 1 and not self._options.top:
             is_upwards = classes == 1 if self.schema.classes else changes.sum(axis=0) >= 0
             changes *= np.where(is_upwards, 1, -1)
-        for own, index, feature in zip(changes, self._model.columns, self._used, strict=True):
+        for own, (index, feature) in zip(changes, self._used.items(), strict=True):
             if not feature.missing:  # the points of a gap then rest on no evidence
                 own[columns[index].missing] = 0
         return changes
 
     def _reasons(
-        self, pushes: Floats, columns: Sequence[Column], places: dict[int, int], batch: Batch
+        self, pushes: Floats, columns: Sequence[Column], written: dict[int, pa.Array]
     ) -> list[pa.Array]:
         """Such as `tenure = 2`, with the cell as it was written. Only a positive push is one."""
         count = self._options.reasons or 0
@@ -121,22 +121,20 @@ class BoostedPredictor:
         strongest[np.take_along_axis(pushes, strongest, axis=0) <= rounding] = -1
         # Each reason is spelled among those of its feature, and then put back in its place.
         texts, spelled_at, done = [], np.zeros(strongest.shape, np.int64), 0
-        for number, (index, feature) in enumerate(
-            zip(self._model.columns, self._used, strict=True)
-        ):
+        for number, (index, feature) in enumerate(self._used.items()):
             ranks, chosen = np.nonzero(strongest == number)
             column = columns[index].take(chosen)
             if feature.part:
                 cells = pa.array(spelled_cells(column), pa.string())
             else:
-                cells = trim(spelled(batch.columns[places[index]].take(chosen)))
+                cells = trim(spelled(written[index].take(chosen)))
             stated = pc.binary_join_element_wise(feature.name, cells, " = ")
             texts.append(pc.if_else(column.missing, f"{feature.name} is missing", stated))
             spelled_at[ranks, chosen] = np.arange(done, done := done + len(chosen))
         reasons = pa.concat_arrays([*texts, pa.array([], pa.string())])
         ranked = zip(spelled_at, strongest < 0, strict=True)
         added = [reasons.take(pa.array(at, mask=is_none)) for at, is_none in ranked]
-        return added + [pa.nulls(len(batch.lines), pa.string())] * (count - len(added))
+        return added + [pa.nulls(pushes.shape[1], pa.string())] * (count - len(added))
 
 
 def answers(

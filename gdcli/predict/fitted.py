@@ -12,8 +12,8 @@ import pyarrow as pa
 from gdcli.data.columns import Floats, Integers, Mask, NumberColumn
 from gdcli.data.matching import FittedRange, Input, Vocabulary
 from gdcli.data.schema import Feature
+from gdcli.data.sources import Batch
 from gdcli.data.table import Table
-from gdcli.data.table_file import Batch
 from gdcli.errors import Notify, UsageError, listing, plural, shorten
 from gdcli.expression.printer import to_text
 from gdcli.expression.program import evaluate

@@ -1,9 +1,7 @@
 """A table with a model's answers beside it: all rows or the top ones, and the chosen columns."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import Protocol, TypeVar
 
@@ -11,20 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from gdcli.data.columns import Floats, Integers, Mask
-from gdcli.data.matching import (
-    Census,
-    ColumnCensus,
-    Input,
-    Vocabulary,
-    find_columns,
-    matched,
-    reading_for,
-)
+from gdcli.data.matching import Census, Input, Tally, Vocabulary, find_columns, matched, reading_for
 from gdcli.data.readings import read_as
 from gdcli.data.rows import Role, judged_batches
 from gdcli.data.schema import Schema
+from gdcli.data.sources import Batch, TableFile
+from gdcli.data.stored import spelled
 from gdcli.data.table import Table
-from gdcli.data.table_file import Batch, TableFile, spelled
 from gdcli.errors import Notify, UsageError, listing, plural, shorten
 from gdcli.predict.options import PredictOptions
 
@@ -43,11 +34,6 @@ _ADDED_BY = {
     "lower": "--interval",
     "upper": "--interval",
 }
-
-# Each notice, and the noun that it counts.
-_COMMENTS = "skipped {}.", "comment line"
-_NO_DATA = "no prediction for {} of totals, notes or headings.", "row"
-_EMPTY_ROWS = "took every value as missing in {}.", "empty row"
 
 
 class Predictor(Protocol):
@@ -73,7 +59,7 @@ class PredictedTable:
     def __init__(
         self, file: TableFile, predictor: Predictor, options: PredictOptions, notify: Notify
     ) -> None:
-        self.file, self.predictor, self._top = file, predictor, options.top
+        self.file, self.predictor, self._top, self._notify = file, predictor, options.top, notify
         names = [*make_room(file.names, predictor.names), *predictor.names]
         chosen = output_columns(names, options.columns)
         self.is_chosen = bool(chosen)
@@ -82,22 +68,23 @@ class PredictedTable:
         for given, written in zip(file.names, names, strict=False):
             if given != written and not chosen:
                 notify(f"The input's column '{given}' is written as '{written}'.")
-        self._stream = _Stream(file, predictor.schema, predictor.inputs, notify)
-        self._notify = notify
+        places = find_columns(predictor.schema, file, [feature for feature, _ in predictor.inputs])
+        exact = file.choose_all(file.options.text, "--text")
+        self._inputs = {
+            place: _kept_apart(needed) if place in exact else needed
+            for place, needed in zip(places, predictor.inputs, strict=True)
+        }
+        self._most_rows = max(1, NUMBERS_AT_ONCE // (predictor.schema.votes + len(predictor.names)))
 
     def map(self, finish: Callable[[Batch], T]) -> Iterator[T]:
         """`finish` each part of the output, in threads. There is at least one, if only empty.
 
         The table can be read only once.
         """
-        most_rows = max(
-            1, NUMBERS_AT_ONCE // (self.predictor.schema.votes + len(self.predictor.names))
-        )
         if self._top is None:
-            yield from self._stream.map(lambda *rows: finish(self._part(*rows)), most_rows)
+            yield from self._read(lambda *rows: finish(self._answered(*rows)))
         else:
-            candidates = self._stream.map(self._candidates, most_rows)
-            yield from map(finish, _highest(candidates, self._top, most_rows))
+            yield from map(finish, _highest(self._read(self._best), self._top, self._most_rows))
         for notice in self.predictor.closing_notices():
             self._notify(f"{self.file.name}: {notice}")
 
@@ -111,83 +98,79 @@ class PredictedTable:
         first = 0 if self.is_chosen else len(self.file.names)
         numbered = self._top is not None and not self.is_chosen
         names = ["row"] * numbered + self.headers[first:]
-
-        whole = _joined(list(self.map(partial(_with_columns, self._places[first:]))))
+        places = self._places[first:]
+        parts = self.map(lambda part: Batch([part.columns[p] for p in places], part.lines))
+        whole = _joined(list(parts))
         return pa.table([whole.lines] * numbered + whole.columns, names)
 
-    def _part(self, batch: Batch, is_data: Mask, table: Table) -> Batch:
+    def _answered(self, batch: Batch, is_data: Mask, table: Table) -> Batch:
         added = self.predictor.predict(table, batch.take(is_data))
         if not is_data.all():
             answers = pa.array(np.cumsum(is_data) - 1, mask=~is_data)
             added = [column.take(answers) for column in added]
         return batch._replace(columns=[*batch.columns, *added])
 
-    def _candidates(self, batch: Batch, is_data: Mask, table: Table) -> tuple[Floats, Batch]:
+    def _best(self, batch: Batch, is_data: Mask, table: Table) -> tuple[Floats, Batch]:
         """Only the rows that could be among the top ones get their probabilities and reasons."""
         ranks = self.predictor.ranks(table)
         best = _highest_rows(ranks, self._top)
         chosen = batch.take(np.flatnonzero(is_data)[best])
-        return ranks[best], self._part(chosen, np.ones(len(best), bool), table.take(best))
+        return ranks[best], self._answered(chosen, np.ones(len(best), bool), table.take(best))
 
-
-class _Stream:
-    """A new table's rows, with the columns that a model needs read as in training."""
-
-    def __init__(
-        self, file: TableFile, schema: Schema, inputs: Sequence[Input], notify: Notify
-    ) -> None:
-        self._file, self._notify = file, notify
-        self._places = find_columns(schema, file, [feature for feature, _ in inputs])
-        exact = file.choose_all(file.options.text, "--text")
-        self._inputs = [
-            _kept_apart(needed) if place in exact else needed
-            for place, needed in zip(self._places, inputs, strict=True)
-        ]
-
-    def map(self, work: Callable[[Batch, Mask, Table], T], most_rows: int) -> Iterator[T]:
-        """Do `work` in threads, on up to `most_rows` at a time. The results keep their order.
+    def _read(self, work: Callable[[Batch, Mask, Table], T]) -> Iterator[T]:
+        """Do `work` in threads, on some rows at a time. The results keep their order.
 
         It gets a batch whose `lines` count the table's rows from 0, which of them are data, and
-        those as a table of the model's inputs, with their text coded by the trained values.
+        those as a table of the model's inputs, read as in training.
         """
-        census = Census(self._file.name, self._inputs)
+        file, inputs = self.file, list(self._inputs.values())
 
-        def read_and_work(part: tuple[Batch, Mask, int]) -> tuple[T, list[ColumnCensus]]:
+        def read_and_work(part: tuple[Batch, Mask, int]) -> tuple[T, list[Tally]]:
             batch, is_data, first = part
             data = batch.take(is_data)
             read = (
-                read_as(self._file, place, data.columns[place], data.lines, reading_for(feature))
-                for place, (feature, _) in zip(self._places, self._inputs, strict=True)
+                read_as(file, place, data.columns[place], data.lines, reading_for(feature))
+                for place, (feature, _) in self._inputs.items()
             )
-            columns, tallies = matched(self._inputs, read)
-            table = Table(dict(zip(self._places, columns, strict=True)), data.lines)
+            columns, tallies = matched(inputs, read)
+            table = Table(dict(zip(self._inputs, columns, strict=True)), data.lines)
             batch = batch._replace(lines=first + np.arange(len(is_data)))
             return work(batch, is_data, table), tallies if is_data.any() else []
 
-        for result, tallies in self._file.map(read_and_work, self._parts(most_rows)):
+        census = Census(file.name, inputs)
+        for result, tallies in file.map(read_and_work, self._batches()):
             census.add(tallies)
             yield result
         census.report(self._notify)
 
-    def _parts(self, most_rows: int) -> Iterator[tuple[Batch, Mask, int]]:
+    def _batches(self) -> Iterator[tuple[Batch, Mask, int]]:
         """Some rows, which of them are data, and how many came before."""
-        file, done, oddities = self._file, 0, Counter[tuple[str, str]]()
-        vocabularies = (seen for _, seen in self._inputs if isinstance(seen, Vocabulary))
+        file, done, comments, notes, empty = self.file, 0, 0, 0, 0
+        vocabularies = (seen for _, seen in self._inputs.values() if isinstance(seen, Vocabulary))
         values = (value for vocabulary in vocabularies for value in vocabulary.values)
         for batch, roles in chain(_subheadings(file), judged_batches(file, values=values)):
-            is_data = np.isin(roles, (Role.DATA, Role.EMPTY))
-            oddities[_COMMENTS] += batch.comments
-            oddities[_NO_DATA] += int(np.count_nonzero(~is_data))
-            oddities[_EMPTY_ROWS] += int(np.count_nonzero(roles == Role.EMPTY))
-            count = len(roles)
-            for rows in np.array_split(np.arange(count), -(-count // most_rows)) if count else ():
+            is_data, count = (roles == Role.DATA) | (roles == Role.EMPTY), len(roles)
+            comments += batch.comments
+            notes += int(np.count_nonzero(~is_data))
+            empty += int(np.count_nonzero(roles == Role.EMPTY))
+            for rows in _pieces(count, self._most_rows) if count else ():
                 yield batch if len(rows) == count else batch.take(rows), is_data[rows], done
                 done += len(rows)
         if not done:  # the results still need their columns
             none = np.zeros(0, int)
             yield Batch([pa.array([], pa.string())] * len(file.names), none), none.astype(bool), 0
-        for (sentence, noun), count in (+oddities).items():
-            self._notify(f"{file.name}: {sentence.format(plural(count, noun))}")
+        for count, noun, sentence in (
+            (comments, "comment line", "skipped {}."),
+            (notes, "row", "no prediction for {} of totals, notes or headings."),
+            (empty, "empty row", "took every value as missing in {}."),
+        ):
+            if count:
+                self._notify(f"{file.name}: {sentence.format(plural(count, noun))}")
+
+
+def _pieces(count: int, most_rows: int) -> list[Integers]:
+    """The places of so many rows, in at least one piece."""
+    return np.array_split(np.arange(count), max(1, -(-count // most_rows)))
 
 
 def _subheadings(file: TableFile) -> Iterator[tuple[Batch, Integers]]:
@@ -223,16 +206,12 @@ def _highest(
         if sum(len(ranks) for ranks, _ in held) > 2 * count:  # so no row is sorted many times
             held = [best_held()]
     ranks, top = best_held()
-    return map(top.take, np.array_split(np.arange(len(ranks)), len(ranks) // most_rows + 1))
+    return map(top.take, _pieces(len(ranks), most_rows))
 
 
 def _highest_rows(ranks: Floats, count: int | None) -> Integers:
     """Of equal rows, the earlier comes first."""
     return np.argsort(-ranks, kind="stable")[: np.count_nonzero(~np.isnan(ranks))][:count]
-
-
-def _with_columns(places: Sequence[int], part: Batch) -> Batch:
-    return Batch([part.columns[place] for place in places], part.lines)
 
 
 def _joined(parts: Sequence[Batch]) -> Batch:
@@ -258,7 +237,7 @@ def make_room(names: Sequence[str], added: Collection[str]) -> list[str]:
     return [free(name) if name in added else name for name in names]
 
 
-def output_columns(names: Sequence[str], lists: str | Sequence[str]) -> dict[str, int]:
+def output_columns(names: Sequence[str], lists: Sequence[str]) -> dict[str, int]:
     """Each new name's place in `names`, from lists such as `id,Survived=prediction` or `1,2`."""
     places = {str(place + 1): place for place in range(len(names))}
     places |= {name.casefold(): place for place, name in reversed(list(enumerate(names)))}
@@ -268,7 +247,7 @@ def output_columns(names: Sequence[str], lists: str | Sequence[str]) -> dict[str
         return places.get(name, places.get(name.casefold()))
 
     chosen: dict[str, int] = {}
-    for text in [lists] if isinstance(lists, str) else lists:
+    for text in lists:
         # A name may hold a comma or an equals sign itself.
         renamed, _, source = text.partition("=")
         is_one = find(text) is not None or ("," not in renamed and find(source) is not None)

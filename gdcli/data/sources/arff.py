@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from gdcli.data.layout import Layout, check_headings
 from gdcli.data.options import Expected, ReadOptions
+from gdcli.data.sources import Batch, Places, T, TableFile
 from gdcli.data.sources.chunks import MAX_ROW, Chunk, TextInput
-from gdcli.data.table_file import Batch, T, TableFile
 from gdcli.errors import DataError, shorten
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -36,7 +36,7 @@ class ArffFile(TableFile):
         for number, line in enumerate(map(_without_comment, self._header_lines()), 1):
             if line.lower() == "@data":
                 check_headings(headings, self.name)
-                self.layout, self._header_height = Layout(headings, has_header=True), number
+                self.layout = Layout(headings, True, data_start=(options.skip or 0) + number)
                 return
             if line.lower().startswith("@attribute"):
                 attribute = _ATTRIBUTE.match(line)
@@ -48,10 +48,10 @@ class ArffFile(TableFile):
                 self._zeros.append(values[0] if values else "0")
         raise DataError(f"{self.name} starts as ARFF, but has no @data line.")
 
-    def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
+    def scan(self, work: Callable[[Batch], T], numbers: Places | None = None) -> Iterator[T]:
         # A sparse row of a few bytes stands for a whole row of cells.
         size = max(1, _CELLS_PER_CHUNK // len(self.names))
-        chunks = self._text.chunks(self._header_height, None, size, again)
+        chunks = self._text.chunks(self.layout.data_start, None, size, numbers is not None)
         return (work(self._batch(chunk)) for chunk in chunks)
 
     def _header_lines(self) -> list[str]:

@@ -17,7 +17,8 @@ import pyarrow as pa
 from gdcli.data.columns import DAY
 from gdcli.data.layout import Layout, check_headings
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.table_file import Batch, T, TableFile, column_of, rows_per_batch, text_or_stored
+from gdcli.data.sources import Batch, Places, T, TableFile, rows_per_batch
+from gdcli.data.stored import column_of, text_or_stored
 from gdcli.errors import DataError, UsageError, plural, shorten
 
 _UNNAMED_INDEX = "__index_level_"
@@ -62,7 +63,7 @@ class _ArrowTable(TableFile):
     @abstractmethod
     def _record_batches(self, rows: int) -> Iterator[pa.RecordBatch]: ...
 
-    def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
+    def scan(self, work: Callable[[Batch], T], numbers: Places | None = None) -> Iterator[T]:
         return self.map(lambda numbered: work(self._batch(*numbered)), self._numbered_batches())
 
     def _numbered_batches(self) -> Iterator[tuple[pa.RecordBatch, int]]:
@@ -119,41 +120,30 @@ class PythonTable(_ArrowTable):
 
     def __init__(self, source: Any, options: ReadOptions, expected: Expected) -> None:
         self.options, self.expected = options, expected
+        levels = _named_levels(source) if _is_frame(source) else []
         with self._refusing_faults():
-            if isinstance(source, Mapping):
-                table = self._from_columns(source)
+            if isinstance(source, Mapping) or _is_frame(source):
+                table = self._from_columns([*levels, *source.items()])
+            elif hasattr(source, "__arrow_c_stream__"):
+                table = pa.RecordBatchReader.from_stream(source).read_all()
             else:
-                table = self._from_stream(source)
+                raise UsageError(
+                    f"A table cannot be read from a {type(source).__name__}.",
+                    "Give a path, a mapping of columns, or a table of pandas, Polars or DuckDB.",
+                )
             # What is left of a frame's row numbers after filtering is not one of its columns.
             unnamed = [name for name in table.column_names if name.startswith(_UNNAMED_INDEX)]
             self._table = table.drop_columns(unnamed)
             self._lay_out(self._table.schema, len(self._table))
+        self.index_width += len(levels)
 
     def _record_batches(self, rows: int) -> Iterator[pa.RecordBatch]:
         yield from self._table.to_batches(rows)
 
-    def _from_stream(self, source: Any) -> pa.Table:
-        if not hasattr(source, "__arrow_c_stream__"):
-            raise UsageError(
-                f"A table cannot be read from a {type(source).__name__}.",
-                "Give a path, a mapping of columns, or a table of pandas, Polars or DuckDB.",
-            )
-        try:
-            if hasattr(source, "itertuples"):  # pandas' own export starts needless threads
-                return pa.Table.from_pandas(source, nthreads=1)
-            return pa.RecordBatchReader.from_stream(source).read_all()
-        except (pa.ArrowException, ValueError, TypeError, OverflowError):
-            if not hasattr(source, "reset_index"):
-                raise
-            # pandas cannot export a column of mixed cells, or two columns of one name.
-            levels = [name for name in source.index.names if name not in (None, *source.columns)]
-            return self._from_columns(source.reset_index(levels) if levels else source)
-
-    def _from_columns(self, source: Any) -> pa.Table:
-        names: list[str] = []
+    def _from_columns(self, pairs: list[tuple[Any, Any]]) -> pa.Table:
         columns: list[pa.Array | pa.ChunkedArray] = []
         stored = {}
-        for place, (name, values) in enumerate(source.items()):
+        for place, (name, values) in enumerate(pairs):
             is_list = hasattr(values, "__len__") and getattr(values, "ndim", 1) == 1
             if not is_list or isinstance(values, str | bytes | Mapping | Set):
                 raise DataError(f"Column '{name}' is not a list with a value for each row.")
@@ -161,12 +151,24 @@ class PythonTable(_ArrowTable):
             if columns and len(column) != len(columns[0]):
                 raise DataError(
                     f"Column '{name}' has {plural(len(column), 'row')}, "
-                    f"but '{names[0]}' has {len(columns[0]):,}."
+                    f"but '{pairs[0][0]}' has {len(columns[0]):,}."
                 )
-            names.append(str(name))
             columns.append(column)
         self.stored_numbers = {place: found for place, found in stored.items() if found}
+        # Saved models know the heading ("sales", 2024) as Arrow spells it, with each part as text.
+        names = [str(tuple(map(str, n)) if isinstance(n, tuple) else n) for n, _ in pairs]
         return pa.table(columns, names)
+
+
+def _is_frame(source: Any) -> bool:
+    """pandas' own export is slower, and gives mixed cells the type of the first."""
+    return hasattr(source, "itertuples")
+
+
+def _named_levels(frame: Any) -> list[tuple[Any, Any]]:
+    """The parts of its index that are columns of the table."""
+    named = (p for p, name in enumerate(frame.index.names) if name not in (None, *frame.columns))
+    return [(frame.index.names[place], frame.index.get_level_values(place)) for place in named]
 
 
 def _as_pandas_shows(values: pa.Array, field: pa.Field) -> pa.Array:

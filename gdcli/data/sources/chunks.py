@@ -5,11 +5,9 @@ import gzip
 import io
 import os
 import re
-import sys
 import zlib
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -24,22 +22,7 @@ HEAD_SIZE, _HEAD_LINES = 1 << 20, 1000
 _NEWLINE, _RETURN, _QUOTE = b'\n\r"'
 
 
-def source_name(path: str) -> str:
-    return "standard input" if path == "-" else path
-
-
-def open_bytes(path: str) -> io.BufferedReader:
-    if path == "-" and sys.stdin is None:
-        raise DataError("Standard input is closed.")
-    try:
-        if path == "-":
-            return open(sys.stdin.fileno(), "rb", closefd=False)
-        return Path(path).open("rb")
-    except OSError as error:
-        raise DataError(f"{source_name(path)}: {error.strerror or error}.") from None
-
-
-def text_pieces(stream: io.BufferedReader, name: str, encoding: str) -> Iterator[str]:
+def _decoded(stream: io.BufferedReader, name: str, encoding: str) -> Iterator[str]:
     """A byte-order mark overrules `encoding`. The caller gives a UnicodeError its line."""
     import webencodings
 
@@ -55,13 +38,6 @@ def text_pieces(stream: io.BufferedReader, name: str, encoding: str) -> Iterator
         raise DataError(f"{name} is damaged or cut short: {error}.") from None
 
 
-def encoding_error(place: str, encoding: str) -> DataError:
-    return DataError(
-        f"{place}: this is not {encoding.upper()} text.",
-        "Name the file's encoding, as in --encoding cp1252 (Windows) or --encoding utf-16-le.",
-    )
-
-
 class Chunk(NamedTuple):
     data: bytes  # UTF-8, ending with a line end
     first_line: int
@@ -69,57 +45,55 @@ class Chunk(NamedTuple):
 
 
 class TextInput:
-    """It starts below the lines that --skip names, and may be read more than once."""
+    """It may be read more than once."""
 
     def __init__(self, stream: io.BufferedReader, name: str, options: ReadOptions) -> None:
         self.name, self._stream, self._options = name, stream, options
         self.size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
         self._start = stream.tell() if stream.seekable() else None
-        self._kept: list[Chunk] = []
-        self._is_used = False
-        self._open()
+        self._kept: list[Chunk] | None = None  # once `chunks` has been called
+        self._begin()
 
     def first_lines(self, size: int = 0, most: int | None = _HEAD_LINES) -> list[str]:
-        """With their ends, and without using them up."""
+        """Below those that --skip names, with their ends, and without using them up."""
+        self._pass_over(self._options.skip or 0)
         self._fill(size or HEAD_SIZE)
         while not self._ended and len(self._pending) < MAX_ROW and count_lines(self._pending) < 3:
             self._fill(2 * len(self._pending))
         if b"\0" in self._pending[:2]:  # UTF-16 without its mark decodes as UTF-8
-            raise encoding_error(self.name, self._options.encoding)
+            raise self._not_text(self.name)
         lines = self._pending.splitlines(keepends=True)
         if not self._ended and len(lines) == 1:
             raise self._unfinished()
         return [line.decode() for line in (lines if self._ended else lines[:-1])[:most]]
 
-    def chunks(self, skip: int, delimiter: str | None, size: int, again: bool) -> Iterator[Chunk]:
-        """Below `skip` more lines. With `again`, a pipe's chunks are kept for the next call.
+    def chunks(self, above: int, delimiter: str | None, size: int, again: bool) -> Iterator[Chunk]:
+        """Without the first lines, `above` the rows. With `again`, a pipe's chunks are kept.
 
         With no delimiter, every line is a record, whatever quotes it has.
         """
-        if self._is_used and self._start is None:
-            yield from self._kept
-            return
-        if self._is_used:
-            self._stream.seek(self._start or 0)
-            self._open()
-        self._is_used = True
-        self._skip(skip)
+        if self._kept is not None:
+            if self._start is None:
+                yield from self._kept
+                return
+            self._stream.seek(self._start)
+            self._begin()
+        self._kept = []
+        self._pass_over(above)
         while chunk := self._next_chunk(delimiter, size):
             if again and self._start is None:
                 self._kept.append(chunk)
             yield chunk
 
-    def _open(self) -> None:
-        self._pieces = text_pieces(self._stream, self.name, self._options.encoding)
+    def _begin(self) -> None:
+        self._pieces = _decoded(self._stream, self.name, self._options.encoding)
         self._pending, self._line, self._ended = b"", 1, False
-        self._skip(self._options.skip or 0)
 
-    def _skip(self, count: int) -> None:
-        while count > 0 and (chunk := self._next_chunk(None, 1)):
-            lines = chunk.data.splitlines(keepends=True)
-            self._pending = b"".join([*lines[count:], self._pending])
-            self._line -= len(lines[count:])
-            count -= len(lines)
+    def _pass_over(self, last_line: int) -> None:
+        while self._line <= last_line and (chunk := self._next_chunk(None, 1)):
+            unread = chunk.data.splitlines(keepends=True)[last_line + 1 - chunk.first_line :]
+            self._pending = b"".join([*unread, self._pending])
+            self._line -= len(unread)
 
     def _next_chunk(self, delimiter: str | None, size: int) -> Chunk | None:
         self._fill(size)
@@ -160,10 +134,16 @@ class TextInput:
         except UnicodeError as error:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             line = self._line + count_lines(b"".join([*parts, before]))
-            raise encoding_error(f"{self.name}, line {line}", self._options.encoding) from None
+            raise self._not_text(f"{self.name}, line {line}") from None
         self._pending = b"".join(parts)
         if self._ended and self._pending[-1:] not in b"\r\n":
             self._pending += b"\n"
+
+    def _not_text(self, place: str) -> DataError:
+        return DataError(
+            f"{place}: this is not {self._options.encoding.upper()} text.",
+            "Name the file's encoding, as in --encoding cp1252 (Windows) or --encoding utf-16-le.",
+        )
 
     def _unfinished(self) -> DataError:
         place = f"{self.name}, line {self._line}"

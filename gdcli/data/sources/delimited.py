@@ -6,7 +6,7 @@ pyarrow reads a regular chunk as it is. Any other chunk is first evened out, lin
 import csv
 import io
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby, islice
 
@@ -29,6 +29,7 @@ from gdcli.data.layout import (
 from gdcli.data.likeness import is_figure
 from gdcli.data.numbers import read_plain
 from gdcli.data.options import NO_DELIMITER, Expected, ReadOptions
+from gdcli.data.sources import Batch, Places, T, TableFile
 from gdcli.data.sources.chunks import (
     MAX_ROW,
     Chunk,
@@ -37,7 +38,7 @@ from gdcli.data.sources.chunks import (
     record_pattern,
     unclosed_quote,
 )
-from gdcli.data.table_file import Batch, T, TableFile, is_text
+from gdcli.data.stored import is_text
 from gdcli.data.text import PADDING, TOKENS, matches, starts_and_bytes
 from gdcli.errors import DataError
 
@@ -69,29 +70,32 @@ class DelimitedFile(TableFile):
         self._first_rows = [row for row in rows if row.start >= self.layout.data_start]
         self.likely_rows = text.size * len(lines) // sum(map(len, lines))
 
-    def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
-        return self._scan(work, again, chunk_size(len(self.names), 0), {})
-
-    def scan_numbers(self, work: Callable[[Batch], T], places: Collection[int]) -> Iterator[T]:
-        """Parsing a number while the line is split saves a third of the time."""
+    def scan(self, work: Callable[[Batch], T], numbers: Places | None = None) -> Iterator[T]:
+        layout, is_held = self.layout, numbers is not None
+        size = chunk_size(len(self.names), self._text.size if is_held else 0)
+        # Parsing a number while the line is split saves a third of the time.
         is_usual = self.options.decimal != "," and not self.options.missing
-        size = chunk_size(len(self.names), self._text.size)
         is_long = self._text.size > 2 * size or not self._text.size
-        found = {p: self._plain_type(p) for p in places} if is_usual and is_long else {}
-        return self._scan(work, True, size, {place: kind for place, kind in found.items() if kind})
+        places = numbers if numbers and is_usual and is_long else ()
+        types = {place: kind for place in places if (kind := self._plain_type(place))}
+        chunks = self._text.chunks(layout.data_start, layout.delimiter, size, is_held)
+        return self.map(lambda chunk: work(self._batch(chunk, types)), chunks)
 
-    def _scan(
-        self, work: Callable[[Batch], T], again: bool, size: int, types: Mapping[int, pa.DataType]
-    ) -> Iterator[T]:
-        layout = self.layout
-
-        def split_and_work(chunk: Chunk) -> T:
-            # The first chunk stays text, in which its numbers prove their decimal mark.
-            is_first = chunk.first_line == layout.data_start + 1
-            return work(_split_cells(chunk, layout, self.name, {} if is_first else types))
-
-        above = layout.data_start - (self.options.skip or 0)
-        return self.map(split_and_work, self._text.chunks(above, layout.delimiter, size, again))
+    def _batch(self, chunk: Chunk, types: Mapping[int, pa.DataType]) -> Batch:
+        """The columns in `types` come as numbers, if all their cells are that or missing."""
+        # The first chunk stays text, in which its numbers prove their decimal mark.
+        is_typed = types and chunk.first_line > self.layout.data_start + 1
+        batch = (
+            (_regular_batch(chunk, self.layout, types) if is_typed else None)
+            or _regular_batch(chunk, self.layout, {})
+            or _evened_batch(chunk, self.layout, self.name)
+        )
+        for name, cells in zip(self.names, batch.columns, strict=True):
+            may_be_large = len(chunk.data) > MAX_CELL and is_text(cells) and cells.nbytes > MAX_CELL
+            if may_be_large and pc.max(sizes := pc.binary_length(cells)).as_py() > MAX_CELL:
+                place = self.locate(batch.lines[np.argmax(sizes.to_numpy())], name)
+                raise DataError(f"{place}: the cell is larger than the limit of 1 MB.")
+        return batch
 
     def _plain_type(self, place: int) -> pa.DataType | None:
         """Of a column whose first cells are whole numbers, or prove a decimal point."""
@@ -174,26 +178,6 @@ def _score(lines: Sequence[str], delimiter: str) -> tuple[float, float]:
         if delimiter != " " or 2 * figures > cells:  # Hall 1 is one cell
             scores.append((score * figures / (figures + 1), len(run)))
     return max(scores)
-
-
-def _split_cells(
-    chunk: Chunk, layout: Layout, name: str, types: Mapping[int, pa.DataType]
-) -> Batch:
-    """The columns in `types` come as numbers, if all their cells are that or missing."""
-    batch = (
-        (_regular_batch(chunk, layout, types) if types else None)
-        or _regular_batch(chunk, layout, {})
-        or _evened_batch(chunk, layout, name)
-    )
-    for place, cells in enumerate(batch.columns):
-        may_be_large = len(chunk.data) > MAX_CELL and is_text(cells) and cells.nbytes > MAX_CELL
-        if may_be_large and pc.max(sizes := pc.binary_length(cells)).as_py() > MAX_CELL:
-            line = batch.lines[np.argmax(sizes.to_numpy())]
-            raise DataError(
-                f"{name}, line {line}, column '{layout.names[place]}': "
-                "the cell is larger than the limit of 1 MB."
-            )
-    return batch
 
 
 def _regular_batch(chunk: Chunk, layout: Layout, types: Mapping[int, pa.DataType]) -> Batch | None:

@@ -3,7 +3,7 @@
 import io
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import Any
@@ -11,17 +11,10 @@ from typing import Any
 import numpy as np
 import python_calamine as calamine
 
-from gdcli.data.layout import FIRST_LINES, Line, find_layout, reach_of
+from gdcli.data.layout import FIRST_LINES, Line, find_layout
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.table_file import (
-    Batch,
-    T,
-    TableFile,
-    column_of,
-    rows_per_batch,
-    spell,
-    text_or_stored,
-)
+from gdcli.data.sources import Batch, Places, T, TableFile, rows_per_batch
+from gdcli.data.stored import column_of, spell, text_or_stored
 from gdcli.data.text import PADDING
 from gdcli.errors import DataError, Notify, UsageError, listing, shorten
 
@@ -41,6 +34,8 @@ _FAULTS = (
 )
 _FEWEST_TABLE_ROWS = 3  # a cover sheet may have a line or two of several cells
 
+_NumberedRows = Iterator[tuple[int, list[Any]]]
+
 
 class Workbook(TableFile):
     row_word = "row"
@@ -59,7 +54,6 @@ class Workbook(TableFile):
         with _refusing_faults(name):
             self._book = _open_book(stream, name)
             self._sheet = self._first_table() if options.sheet is None else self._named_sheet()
-        self._merged_cells = _merged_down(self._sheet)
         if len(self._book.sheet_names) > 1:
             self.name = f"{name}, sheet '{self._sheet.name}'"
             if options.sheet is None:
@@ -67,17 +61,17 @@ class Workbook(TableFile):
                 notify(f"{name}: read the sheet '{self._sheet.name}'. --sheet can name {others}.")
         self.layout = find_layout(self._first_rows(self._sheet), "", self.name, options, expected)
 
-    def scan(self, work: Callable[[Batch], T], again: bool = False) -> Iterator[T]:
+    def scan(self, work: Callable[[Batch], T], numbers: Places | None = None) -> Iterator[T]:
         return self.map(work, self._batches())
 
     def _batches(self) -> Iterator[Batch]:
         width = len(self.names)
-        numbered = _numbered_rows(self._sheet, self.layout.data_start)
-        numbered = _filled_down(numbered, self._merged_cells)
+        numbered = _filled_down(self._sheet, _numbered_rows(self._sheet, self.layout.data_start))
         while some := list(islice(numbered, rows_per_batch(self._sheet.width))):
             lines, rows = zip(*some, strict=True)
             values = list(zip(*rows, strict=True))
-            misfits = dict(_wider_rows(some, width)) if len(values) > width else {}
+            wider = (_line(n, row) for n, row in some if row[width:].count(None) < len(row) - width)
+            misfits = {line.end: (line.reach, line.text) for line in wider if line.reach > width}
             columns = []
             for place, cells in enumerate(values[:width]):
                 column, stored = column_of(cells)
@@ -126,46 +120,30 @@ class Workbook(TableFile):
         return sheet
 
     def _first_rows(self, sheet: calamine.CalamineSheet) -> list[Line]:
-        rows = []
-        for line, values in islice(_numbered_rows(sheet, self.options.skip or 0), FIRST_LINES):
-            cells = [spell(value).strip(PADDING) for value in values]
-            rows.append(Line(cells, line - 1, line, ", ".join(filter(None, cells))))
-        return rows
+        rows = _numbered_rows(sheet, self.options.skip or 0)
+        return [_line(number, values) for number, values in islice(rows, FIRST_LINES)]
 
 
-def _numbered_rows(sheet: calamine.CalamineSheet, skipped: int) -> Iterator[tuple[int, list[Any]]]:
+def _numbered_rows(sheet: calamine.CalamineSheet, skipped: int) -> _NumberedRows:
     """With the numbers that a spreadsheet shows. Empty rows are passed over, as blank lines are."""
-    rows = enumerate(sheet.iter_rows(empty_as_none=True) if sheet.height else (), 1)
-    return (
-        (n, row) for n, row in rows if n > skipped and (len(row) == 1 or row.count(None) < len(row))
-    )
+    for number, row in enumerate(sheet.iter_rows(empty_as_none=True) if sheet.height else (), 1):
+        if number > skipped and (len(row) == 1 or row.count(None) < len(row)):
+            yield number, row
 
 
-def _wider_rows(
-    rows: list[tuple[int, list[Any]]], width: int
-) -> Iterator[tuple[int, tuple[int, str]]]:
-    for number, row in rows:
-        if any(value is not None for value in row[width:]):
-            cells = [spell(value).strip(PADDING) for value in row]
-            if reach_of(cells) > width:
-                yield number, (reach_of(cells), ", ".join(filter(None, cells)))
+def _line(number: int, values: list[Any]) -> Line:
+    cells = [spell(value).strip(PADDING) for value in values]
+    return Line(cells, number - 1, number, ", ".join(filter(None, cells)))
 
 
-def _merged_down(sheet: calamine.CalamineSheet) -> dict[int, dict[int, int]]:
-    """For each row in which cells are merged downwards: their places, and their last rows."""
-    merges: dict[int, dict[int, int]] = {}
+def _filled_down(sheet: calamine.CalamineSheet, rows: _NumberedRows) -> _NumberedRows:
+    """A merged cell is stored in its first row only, but belongs to every row that it spans."""
+    merges: dict[int, dict[int, int]] = {}  # by their first row and their place: their last row
     first_column = sheet.start[1] if sheet.start else 0  # rows come without the empty margin
     with suppress(calamine.MergedCellsNotSupported):
         for (top, left), (bottom, right) in sheet.merged_cell_ranges:
             if left == right and 0 <= left - first_column < sheet.width:
                 merges.setdefault(top + 1, {})[left - first_column] = bottom + 1
-    return merges
-
-
-def _filled_down(
-    rows: Iterator[tuple[int, list[Any]]], merges: Mapping[int, Mapping[int, int]]
-) -> Iterator[tuple[int, list[Any]]]:
-    """A merged cell is stored in its first row only, but belongs to every row that it spans."""
     spanning: dict[int, tuple[Any, int]] = {}
     for number, row in rows:
         for place, last in merges.get(number, {}).items():

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gdcli.boosting.model import Ensemble
-from gdcli.data.table_file import Batch, TableFile, spelled
+from gdcli.data.sources import Batch, TableFile
+from gdcli.data.stored import spelled
 from gdcli.data.text import from_bytes, matches, starts_and_bytes
 from gdcli.predict.boosted import answer_names, answers
 from gdcli.predict.predicted import PredictedTable, make_room

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from gdcli.data import table_file
+from gdcli.data import sources
 from gdcli.data.columns import Form
 from gdcli.data.options import ReadOptions
 from gdcli.data.table import open_table, read_table
@@ -101,8 +101,8 @@ def test_a_trained_form_decides_how_stored_values_count():
 
 
 def test_batches_with_and_without_a_clock_make_one_column(monkeypatch):
-    monkeypatch.setattr(table_file, "_CELLS_PER_BATCH", 1)
-    monkeypatch.setattr(table_file, "_FEWEST_ROWS", 1)
+    monkeypatch.setattr(sources, "_CELLS_PER_BATCH", 1)
+    monkeypatch.setattr(sources, "_FEWEST_ROWS", 1)
     found = column([datetime(1970, 1, 2), None, NOON])
     assert (cells(found), found.form.scale) == ([86_400, None, SECONDS], "datetime")
 
@@ -116,6 +116,13 @@ def test_a_stored_measurement_is_not_read_by_the_decimal_mark():
 def test_a_frame_with_mixed_cells_and_a_repeated_name():
     frame = pd.DataFrame([[1.5, "a"], ["?", 7], [2, "b"]], columns=["x", "x"])
     assert read(frame) == {"x": [1.5, None, 2], "x_2": ["a", "7", "b"]}
+
+
+def test_a_frames_mixed_cells_do_not_take_the_type_of_the_first():
+    assert read(pd.DataFrame({"x": [date(1970, 1, 2), NOON]})) == {"x": [86_400, SECONDS]}
+    for mixed in ([date(1970, 1, 2), 5, date(1970, 1, 3)], [1.5, True, 2.5]):
+        with pytest.raises(DataError, match=r"row 2, column 'x': '(5|true)' is not a"):
+            read(pd.DataFrame({"x": mixed}))
 
 
 def as_parquet(frame):
