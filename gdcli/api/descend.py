@@ -107,10 +107,8 @@ class DescendJob(Job):
         formula, grouping = self._formula(expression, options)
         if display.draws:
             from gdcli.views.charts.descend import possible_panels
-            from gdcli.views.charts.equation import group_panels
 
-            known = group_panels(formula) if grouping else possible_panels(formula, options.global_)
-            display.check_panels(known)
+            display.check_panels(possible_panels(formula, options.global_, bool(grouping)))
         is_algebra = display.format is Format.JSON and not formula.data  # for the critical points
         explained = (is_algebra and display.explain) or display.explained_steps(notify)
         if grouping:

@@ -51,7 +51,7 @@ class Result(ABC):
         from gdcli.views.writers.html import notebook_lines
 
         animation = self.animation()
-        drawn = Drawn(on_page=animation.picture(moves=True) if animation else None)
+        drawn = Drawn(on_page=animation.picture(is_moving=True) if animation else None)
         return "\n".join(notebook_lines([*drawn.illustrate(self.blocks())], self.style.precision))
 
 
@@ -165,8 +165,9 @@ class Display(Style):
             from gdcli.views.charts.drawing.files import render
 
             kind = self.save_plot.suffix[1:].lower()
-            write_file(self.save_plot, render(picture(moves=kind == "gif"), kind, listener.notify))
-        on_page = picture(moves=True) if self.format is Format.HTML else None
+            content = render(picture(is_moving=kind == "gif"), kind, listener.notify)
+            write_file(self.save_plot, content)
+        on_page = picture(is_moving=True) if self.format is Format.HTML else None
         return Drawn(on_page, picture() if self.plot else None)
 
 

@@ -28,10 +28,10 @@ from gdcli.views.charts.picture import (
     Animation,
     Axis,
     Caption,
+    Field,
     Layer,
     Panel,
     PanelMaker,
-    Regions,
     Series,
     Shades,
     Timeline,
@@ -222,9 +222,11 @@ class _CellGrid(NamedTuple):
     y: Floats
     columns: list[Column]  # a row for each cell
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.y) - 1, len(self.x) - 1
+    def filled(self, values: NDArray[Any]) -> tuple[Floats, Floats, NDArray[Any]]:
+        return self.x, self.y, values.reshape(len(self.y) - 1, len(self.x) - 1)
+
+    def staircase(self, values: NDArray[Any], colour: int, label: str) -> Series:
+        return Series(np.repeat(self.x, 2)[1:-1], np.repeat(values, 2), "line", colour, label)
 
 
 class _Plane:
@@ -337,7 +339,7 @@ def _classifier_panel(result: TrainingResult, window: Window) -> Panel:
         drawn = " drawn" * (len(rows) < len(result.row_numbers))
         count = f"{wrong.sum():,} of {plural(len(rows), 'row')}{drawn} wrong"
         rings = [plane.rings(wrong)] if 0 < wrong.sum() <= _MOST_RINGS else []
-        regions = Regions(grid.x, grid.y, cells.reshape(grid.shape))
+        regions = Field(*grid.filled(cells), "regions")
         return [regions, *rings, Caption(f"After {plural(rounds, 'round')}: {count}")]
 
     return Panel("The combined classifier", plane.x.axis, plane.y.axis, plane.dots(), moment)
@@ -352,7 +354,7 @@ def _round_layers(result: TrainingResult, plane: _Plane, number: int) -> Iterato
         # A side that is for several classes, or none, is grey. Each such side has its own code.
         patterns = np.unique(favoured, axis=0, return_inverse=True)[1].ravel()
         codes = np.where(favoured.sum(axis=1) == 1, favoured.argmax(axis=1), GREY - patterns)
-        yield Regions(grid.x, grid.y, codes.reshape(grid.shape))
+        yield Field(*grid.filled(codes), "regions")
     weights = _weights_before(result, number)
     yield from plane.dots(weights)
     right = _favoured(learner.predict(rows.columns))[np.arange(len(rows)), rows.labels]
@@ -397,13 +399,13 @@ def _residual_panel(result: TrainingResult, number: int, window: Window) -> Pane
         found: list[Layer] = [Series(plane.places[0], residuals, "dots", GREY, "residual")]
         if not step:
             return [*found, Caption("The first residuals", is_title=True)]
-        learner = model.terms[step - 1].learner
+        learner, label = model.terms[step - 1].learner, "the round's tree"
         if {*_columns_asked(learner)} <= {plane.x.index}:
             grid = plane.grid([learner])
-            found.append(_staircase(grid, learner.predict(grid.columns), _TREE, "the round's tree"))
+            found.append(grid.staircase(learner.predict(grid.columns)[:, 0], _TREE, label))
         else:
             outputs = learner.predict(rows.columns)[:, 0]
-            found.append(Series(plane.places[0], outputs, "dots", _TREE, "the round's tree"))
+            found.append(Series(plane.places[0], outputs, "dots", _TREE, label))
         return [*found, Caption(f"Round {step}", is_title=True), _learner_caption(result, step)]
 
     first, values = residuals_after(0), model.trees[0][0].values
@@ -420,15 +422,11 @@ def _fit_panel(result: TrainingResult, window: Window) -> Panel:
 
     def moment(rounds: int) -> list[Layer]:
         caption = Caption(f"The start, and {plural(rounds, 'tree')}")
-        sums = model.numbers(scores.after(rounds))[:, None]
+        sums = model.numbers(scores.after(rounds))
         if len(rows.columns) == 1:
-            return [_staircase(grid, sums, _SUM, "prediction"), caption]
+            return [grid.staircase(sums, _SUM, "prediction"), caption]
         name = f"predicted {result.schema.target.name}"
-        return [Shades(grid.x, grid.y, sums.reshape(grid.shape), limits, name), caption]
+        return [Shades(*grid.filled(sums), limits, name), caption]
 
     dots = Series(*plane.places, "dots", INK, "rows")
     return Panel("The combined model", plane.x.axis, plane.y.axis, [dots], moment)
-
-
-def _staircase(grid: _CellGrid, outputs: NDArray[Any], colour: int, label: str) -> Series:
-    return Series(np.repeat(grid.x, 2)[1:-1], np.repeat(outputs[:, 0], 2), "line", colour, label)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from rich.cells import cell_len
 from rich.console import Console
 
+from gdcli.data.columns import Floats, Integers
 from gdcli.views.charts.picture import (
     GREY,
     INK,
@@ -18,14 +19,11 @@ from gdcli.views.charts.picture import (
     Axis,
     Band,
     Bars,
-    Boundary,
     Caption,
-    Contours,
-    Edge,
+    Field,
     Layer,
     Panel,
     Picture,
-    Regions,
     Series,
     Shades,
 )
@@ -68,11 +66,12 @@ def _draw(panel: Panel, layers: Sequence[Layer], width: int, height: int) -> Any
     figure.plot_size(width, 2 * sum(bars) + 5 if bars else height)
     even = replace(panel, x=_even(panel.x), y=_even(panel.y))
     for layer in layers:
-        if isinstance(layer, Regions | Shades | Boundary):
-            _shade(figure, layer, width, height)
-        elif isinstance(layer, Bars):
-            for place, length in enumerate(layer.lengths):
-                figure.draw(_signal(figure, [0, length], [place, place], "█", GREY).lines())
+        match layer:
+            case Shades() | Field(kind="regions" | "boundary"):
+                _shade(figure, layer, width, height)
+            case Bars(lengths):
+                for place, length in enumerate(lengths):
+                    figure.draw(_signal(figure, [0, length], [place, place], "█", GREY).lines())
     drawn = [series for layer in layers for series in _as_series(layer)]
     # A cell holds one character, so a table's rows go on top of the curve through them.
     for series in sorted(drawn, key=lambda series: series.mark == "dots" and bool(series.label)):
@@ -101,13 +100,16 @@ def _as_series(layer: Layer) -> Iterator[Series]:
             yield layer
         case Band(x, low, high, label):
             yield from (Series(x, edge, "dashed", label=label) for edge in (low, high))
-        case Contours(x, y, z) | Edge(x, y, z, _):
-            bands = np.digitize(z, [0] if isinstance(layer, Edge) else round_levels(z, 5))
-            rows, columns = np.nonzero(
-                (bands[1:, 1:] != bands[:-1, 1:]) | (bands[1:, 1:] != bands[1:, :-1])
-            )
-            lines = Series(x[columns + 1], y[rows + 1], "dots", GREY)
-            yield lines._replace(mark="rings", label="edge") if isinstance(layer, Edge) else lines
+        case Field(x, y, z, "heights"):
+            yield Series(*_outlines(x, y, np.digitize(z, round_levels(z, 5))), "dots", GREY)
+        case Field(x, y, z, "edge" | "veil"):
+            yield Series(*_outlines(x, y, np.digitize(z, [0])), "rings", GREY, "edge")
+
+
+def _outlines(x: Floats, y: Floats, bands: Integers) -> tuple[Floats, Floats]:
+    inner = bands[1:, 1:]
+    rows, columns = np.nonzero((inner != bands[:-1, 1:]) | (inner != bands[1:, :-1]))
+    return x[columns + 1], y[rows + 1]
 
 
 def _draw_series(figure: Any, series: Series, panel: Panel) -> None:
@@ -128,14 +130,14 @@ def _signal(figure: Any, x: ArrayLike, y: ArrayLike, sign: str, colour: int) -> 
     return figure.signal(np.asarray(x).tolist(), np.asarray(y).tolist(), marker=marker)
 
 
-def _shade(figure: Any, field: Regions | Shades | Boundary, width: int, height: int) -> None:
+def _shade(figure: Any, field: Field | Shades, width: int, height: int) -> None:
     """The first class, and the lowest numbers, stay blank."""
     x = np.linspace(field.x[0], field.x[-1], 2 * width)
     y = np.linspace(field.y[0], field.y[-1], 2 * height)
     cells = field.z[np.ix_(np.searchsorted(field.y[1:-1], y), np.searchsorted(field.x[1:-1], x))]
     if isinstance(field, Shades):
         cells = np.digitize(cells, np.linspace(*field.limits, len(_SHADES) + 1)[1:-1])
-    elif isinstance(field, Boundary):
+    elif field.kind == "boundary":
         cells = (cells > 0).astype(int)
     for code in np.unique(cells[cells > 0]).tolist():
         rows, columns = np.nonzero(cells == code)

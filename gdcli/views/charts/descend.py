@@ -20,8 +20,7 @@ from gdcli.views.charts.picture import (
     Animation,
     Axis,
     Caption,
-    Contours,
-    Edge,
+    Field,
     Layer,
     Note,
     Panel,
@@ -51,8 +50,10 @@ _ERRORS_IN_VIEW = 3  # the view goes at least this many standard errors past a f
 _LOG_SPAN = 100  # values that span more than this factor get a logarithmic axis
 
 
-def possible_panels(formula: Formula, is_searched: bool) -> list[str]:
+def possible_panels(formula: Formula, is_searched: bool, is_grouped: bool = False) -> list[str]:
     """Known before the run."""
+    if is_grouped:
+        return [*["fit", "residuals", "groups"] * isinstance(formula, Equation), "parameters"]
     count = len(formula.variables)
     return [
         *["fit", "residuals"] * isinstance(formula, Equation),
@@ -72,7 +73,7 @@ def descent_animation(best: Diagnosis) -> Animation:
     valley = cache(partial(_valley_view, scene))
     makers: dict[str, PanelMaker] = {
         "path": lambda w: _curve_panel(scene, valley(), w) if count == 1 else _map_panel(scene, w),
-        "overview": lambda window: _curve_panel(scene, _whole_view(scene, valley()), window),
+        "overview": lambda window: _overview_panel(scene, valley(), window),
         "surface": partial(_surface_panel, scene),
         "proof": partial(_proof_panel, scene),
         "position": lambda window: [_position_panel(scene, n, window) for n in range(count)],
@@ -184,14 +185,15 @@ def _valley_view(scene: Scene) -> View:
     return survey(scene.heights, float(floor), places, min(_SURVEY_SAMPLES, scene.most_samples))
 
 
-def _whole_view(scene: Scene, valley: View) -> View:
-    return View(padded_range(scene.places(0), valley.x_range), valley.floor, valley.roots[:0])
+def _overview_panel(scene: Scene, valley: View, window: Window) -> Panel:
+    whole = View(padded_range(scene.places(0), valley.x_range), valley.floor)
+    return _curve_panel(scene, whole, window)
 
 
 def _curve_panel(scene: Scene, view: View, window: Window) -> Panel:
     across = Axis(scene.variables[0], window.x or view.x_range)
     x = np.linspace(*across.limits, _CURVE_SAMPLES)
-    y, roots = scene.heights(x), view.roots
+    y, roots = scene.heights(x), np.array(view.roots)
     up = Axis(
         scene.value_name if scene.formula.data else f"f({across.label})",
         window.y or _heights_in_view(scene, y, across.limits, None if window.x else view.heights),
@@ -250,12 +252,12 @@ def _map_panel(scene: Scene, window: Window) -> Panel:
     return _path_panel(scene, _ground(scene, window)[1], window)
 
 
-def _ground(scene: Scene, window: Window) -> tuple[Contours, Panel]:
+def _ground(scene: Scene, window: Window) -> tuple[Field, Panel]:
     """The function's contours, and a panel of them alone."""
     shape = _WIDE_SHAPE if window.is_wide else _SHAPE
     ranges = _plane_view(scene, window, shape)
     x, y = (np.linspace(*limits, math.isqrt(scene.most_samples)) for limits in ranges)
-    ground = Contours(x, y, scene.heights(*np.meshgrid(x, y)))
+    ground = Field(x, y, scene.heights(*np.meshgrid(x, y)), "heights")
     stretch = np.ptp(ranges[0]) / np.ptp(ranges[1]) / shape
     to_scale = not scene.formula.data and 1 / _MOST_SLACK < stretch < _MOST_SLACK
     across, up = map(Axis, scene.variables, ranges)
@@ -315,7 +317,7 @@ def _proof_panel(scene: Scene, window: Window) -> Panel:
         views.append(padded_range(np.where(np.isfinite(sides), sides, around), margin=0.03))
     window = window._replace(x=window.x or views[0])
     if len(views) == 1:
-        panel = _curve_panel(scene, View(views[0], 0, np.zeros(0)), window)
+        panel = _curve_panel(scene, View(views[0], 0), window)
     else:
         panel = _map_panel(scene, window._replace(y=window.y or views[1]))
     search = scene.best.lookout and scene.best.lookout.survey
@@ -331,9 +333,6 @@ def _proof_panel(scene: Scene, window: Window) -> Panel:
             cells[axis] = slice(max(first - 1, 0), last + (last > 0))
         is_out[cells[1], cells[0]] = -1
     later = ", and the last only the stars" * bool(scene.best.standing.is_global)
-    return replace(
-        panel,
-        title="The search",
-        layers=[panel.layers[0], Edge(grids[0], grids[1], is_out, True), *panel.layers[1:]],
-        moment=lambda _: [Caption(f"the first cut left only what is framed{later}")],
-    )
+    caption = Caption(f"the first cut left only what is framed{later}")
+    layers = [panel.layers[0], Field(grids[0], grids[1], is_out, "veil"), *panel.layers[1:]]
+    return replace(panel, title="The search", layers=layers, moment=lambda _: [caption])

@@ -9,7 +9,6 @@ import numpy as np
 
 from gdcli.data.columns import Floats, sample_rows
 from gdcli.descent.objective import Point
-from gdcli.descent.problem import Formula
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.printer import to_text
@@ -28,8 +27,8 @@ from gdcli.views.charts.picture import (
     Animation,
     Axis,
     Band,
-    Boundary,
     Caption,
+    Field,
     Layer,
     Panel,
     PanelMaker,
@@ -147,12 +146,12 @@ def _plane_panel(equation: FittedEquation, window: Window, points: Sequence[Seri
     return Panel("The boundary", x, y, dots)
 
 
-def _boundary(equation: FittedEquation, panel: Panel) -> Boundary:
+def _boundary(equation: FittedEquation, panel: Panel) -> Field:
     """In log odds, which run evenly between the samples where a probability would leap."""
     x, y = (np.linspace(*axis.limits, _PLANE_SAMPLES) for axis in (panel.x, panel.y))
     chances = equation.values(dict(zip(equation.ranges, np.meshgrid(x, y), strict=True)))
     chances = np.clip(chances, np.finfo(float).eps, 1 - np.finfo(float).eps)
-    return Boundary(x, y, np.log(chances / (1 - chances)))
+    return Field(x, y, np.log(chances / (1 - chances)), "boundary")
 
 
 # The rows of a fit, and the run that drew the equation through them.
@@ -199,14 +198,12 @@ class _Rows:
     @property
     def extent(self) -> Floats:
         """The observations, from end to end of their error bars."""
-        errors = 1 / self._roots if self._has_bars else 0 * self._roots
+        errors = 1 / self._roots if self._has_bars else 0
         return np.column_stack([self.observed - errors, self.observed + errors])
 
     def points(self, colour: int, label: str) -> list[Series]:
-        gaps = np.full(len(self.x), np.nan)
-        bars = Series(
-            self.x.repeat(3), np.column_stack([self.extent, gaps]).ravel(), "errors", colour
-        )
+        ends = np.column_stack([self.extent, np.full(len(self.x), np.nan)])  # and a gap
+        bars = Series(self.x.repeat(3), ends.ravel(), "errors", colour)
         return [*[bars] * self._has_bars, *self.dots(self.observed, colour, label)]
 
     def dots(self, y: Floats, colour: int, label: str) -> Iterator[Series]:
@@ -315,11 +312,6 @@ def _with(equation: FittedEquation, point: Point) -> FittedEquation:
 
 
 # Groups.
-
-
-def group_panels(formula: Formula) -> list[str]:
-    """Known before the run."""
-    return [*["fit", "residuals", "groups"] * isinstance(formula, Equation), "parameters"]
 
 
 @np.errstate(all="ignore")

@@ -64,37 +64,22 @@ class Bars(NamedTuple):
     lengths: Floats
 
 
-class Contours(NamedTuple):
-    """Heights at the crossings of x and y. A panel with a z axis shows them as a surface."""
+FieldKind = Literal[
+    "heights",  # as contours, or in a panel with a z axis as a surface
+    "boundary",  # a line where z is 0, with colour 0 below it and colour 1 above
+    "edge",  # a line where z is 0
+    "veil",  # an edge that shuts out all where z is above 0
+    "regions",  # z is a class for each cell between x and y. Codes below 0 are all grey
+]
+
+
+class Field(NamedTuple):
+    """A z for each crossing of x and y."""
 
     x: Floats
     y: Floats
-    z: Floats
-
-
-class Boundary(NamedTuple):
-    """Where z, given at the crossings of x and y, is 0. Colour 0 lies below it, and 1 above."""
-
-    x: Floats
-    y: Floats
-    z: Floats
-
-
-class Edge(NamedTuple):
-    """Where z, given at the crossings of x and y, is 0. It may shut out all where z is above 0."""
-
-    x: Floats
-    y: Floats
-    z: Floats
-    shuts_out: bool
-
-
-class Regions(NamedTuple):
-    """A class for each cell between the edges x and y. Codes below 0 are all grey."""
-
-    x: Floats
-    y: Floats
-    z: Integers
+    z: NDArray[Any]
+    kind: FieldKind
 
 
 class Shades(NamedTuple):
@@ -123,7 +108,7 @@ class Caption(NamedTuple):
     is_title: bool = False
 
 
-Layer = Series | Band | Bars | Contours | Boundary | Edge | Regions | Shades | Note | Caption
+Layer = Series | Band | Bars | Field | Shades | Note | Caption
 
 
 class Axis(NamedTuple):
@@ -236,13 +221,13 @@ class Animation:
 
     @np.errstate(all="ignore")  # runs overflow on purpose, and what has no value is not drawn
     def picture(
-        self, names: Sequence[str] = (), window: Window | None = None, moves: bool = False
+        self, names: Sequence[str] = (), window: Window | None = None, is_moving: bool = False
     ) -> Picture:
         """The window applies to the first panel, and to the others with the same axes."""
-        usual = (moves and self.usual_moving) or self.usual
+        usual = (is_moving and self.usual_moving) or self.usual
         names = names or [name for name in usual if name in self.panels]
         makers = dict.fromkeys(make for name in names for make in self._makers(name))
-        window = (window or Window())._replace(is_wide=len(makers) == 1, is_moving=moves)
+        window = (window or Window())._replace(is_wide=len(makers) == 1, is_moving=is_moving)
         panels: list[Panel] = []
         for make in makers:
             made = _listed(make(window._replace(x=None, y=None)))

@@ -156,7 +156,7 @@ class View(NamedTuple):
 
     x_range: Range
     floor: float
-    roots: Floats
+    roots: Sequence[float] = ()
     heights: Range = (-np.inf, np.inf)  # the curve may run off the panel beyond these
     hides_start: bool = False
 
@@ -168,11 +168,11 @@ def survey(curve: Heights, floor: float, places: Floats, samples: int) -> View:
     x = floor + np.concatenate([-offsets[::-1], [0], offsets])
     y, middle = curve(x), len(offsets)
     if not np.isfinite(y[middle]):
-        return View((x[0], x[-1]), floor, np.zeros(0))
+        return View((x[0], x[-1]), floor)
     rise, noise = np.abs(y - y[middle]), _NOISE * max(1, abs(y[middle]))
     crossings = _nearest(_crossings(y), middle, 1) if abs(y[middle]) > noise else []
-    roots = np.array([_root(curve, x[place], x[place + 1]) for place in crossings])
-    turns = _turns(y)
+    roots = [_root(curve, x[place], x[place + 1]) for place in crossings]
+    turns = 1 + _crossings(np.diff(y))  # the slope changes sign gently, as it does not at a pole
     features = [*crossings, *_nearest(turns[rise[turns] > noise], middle, _TURNS)]
     # The valley is as deep as its roots and turns show, or else as its lower wall is high.
     is_near = np.abs(x - floor) <= length
@@ -199,11 +199,6 @@ def _crossings(y: Floats) -> Integers:
     sizes, is_positive = np.abs(y), y > 0
     grows = (sizes[:-3] > sizes[1:-2]) & (sizes[3:] > sizes[2:-1])
     return 1 + np.flatnonzero((is_positive[1:-2] != is_positive[2:-1]) & grows)
-
-
-def _turns(y: Floats) -> Integers:
-    """Where the slope changes sign gently. At a pole it is steepest just where it changes."""
-    return 1 + _crossings(np.diff(y))
 
 
 def _nearest(places: Integers, middle: int, count: int) -> list[int]:

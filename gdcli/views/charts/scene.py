@@ -14,7 +14,7 @@ from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.program import Program, array_program, evaluate
 from gdcli.expression.rounding import stabilise
-from gdcli.views.charts.picture import INK, VIOLET, Caption, Edge, Mark, Series, Timeline, Window
+from gdcli.views.charts.picture import INK, VIOLET, Caption, Field, Mark, Series, Timeline, Window
 from gdcli.views.charts.scales import LARGEST, Range, finite, label_number, thinned
 from gdcli.views.descend.verdicts import ending_label
 from gdcli.views.text import abridged, abridged_apart
@@ -193,18 +193,18 @@ class Scene:
         losses = [self._program(len(columns[0]), *point, *columns)[0] for point in points]
         return np.reshape(losses, grids[0].shape)
 
-    def edges(self, x_range: Range, y_range: Range) -> Iterator[Edge]:
+    def edges(self, x_range: Range, y_range: Range) -> Iterator[Field]:
         """Of the region: one for all inequalities, and one for each equality."""
         x, y = (np.linspace(*limits, _EDGE_SAMPLES) for limits in (x_range, y_range))
         grids, inequalities = dict(zip(self.variables, np.meshgrid(x, y), strict=False)), []
         for wall in self.problem.region.walls:
             excess = wall.sign * evaluate(wall.constraint.gap, grids)
             if wall.is_equality:
-                yield Edge(x, y, excess, shuts_out=False)
+                yield Field(x, y, excess, "edge")
             else:
                 inequalities.append(np.nan_to_num(excess, nan=LARGEST))
         if inequalities:
-            yield Edge(x, y, np.max(inequalities, axis=0), shuts_out=True)
+            yield Field(x, y, np.max(inequalities, axis=0), "veil")
 
     @cached_property
     def _program(self) -> Program:

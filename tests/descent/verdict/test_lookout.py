@@ -8,7 +8,7 @@ import pytest
 
 from gdcli import descend
 from gdcli.errors import UsageError
-from gdcli.views.charts.picture import Edge, Series
+from gdcli.views.charts.picture import Series
 
 TWO_VALLEYS = "x^4 - 2x^2 + x/2"
 HIMMELBLAU = "(x^2 + y - 11)^2 + (x + y^2 - 7)^2"
@@ -148,7 +148,7 @@ def test_the_picture_shows_the_lower_valley():
 
 def test_the_picture_of_a_search_veils_all_but_the_valleys():
     veil = first_panel(descend(HIMMELBLAU, bounds="-5:5", global_=True)).layers[1]
-    assert isinstance(veil, Edge)
+    assert veil.kind == "veil"
     for x, y, expected in [(3, 2, -1), (-3.78, -3.28, -1), (0, 0, 1), (2, 3, 1)]:
         assert veil.z[np.searchsorted(veil.y, y), np.searchsorted(veil.x, x)] == expected
     assert math.isclose((veil.z > 0).mean(), 1, abs_tol=0.1)

@@ -1,7 +1,7 @@
 import pytest
 
 from gdcli.views.charts.drawing import files
-from gdcli.views.charts.picture import Caption, Series
+from gdcli.views.charts.picture import Caption, Field, Series
 
 
 class Shown:
@@ -19,6 +19,10 @@ class Shown:
     def only(self, kind):
         (layer,) = (layer for layer in self.layers if isinstance(layer, kind))
         return layer
+
+    def field(self, kind):
+        (field,) = (x for x in self.layers if isinstance(x, Field) and x.kind == kind)
+        return field
 
     def series(self, mark):
         return [s for s in self.layers if isinstance(s, Series) and s.mark == mark]

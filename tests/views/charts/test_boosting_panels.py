@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gdcli.views.charts.picture import Bars, Regions, Shades
+from gdcli.views.charts.picture import Bars, Shades
 
 ARTICLE = ("boost", "samples/data.csv", "--thresholds", "1:1:9")
 
@@ -25,7 +25,7 @@ def test_each_round_shows_its_weights_its_stump_and_its_mistakes(shown, table):
     for panel, found in zip(panels, document["rounds"], strict=True):
         is_above = table[:, int(found["feature"][1]) - 1] >= found["threshold"]
         says_positive = is_above == (found["polarity"] > 0)
-        assert cells_under(panel.only(Regions), table[:, :2]).tolist() == says_positive.tolist()
+        assert cells_under(panel.field("regions"), table[:, :2]).tolist() == says_positive.tolist()
         assert panel.points("rings") == table[says_positive != is_positive, :2].tolist()
         assert panel.points("dots", 1) == table[is_positive, :2].tolist()
         assert panel.series("dots")[1].sizes == pytest.approx(11 * weights[is_positive])
@@ -36,7 +36,7 @@ def test_the_classifier_at_each_round_makes_the_training_error(shown, table):
     document, (_, classifier, _) = shown(*ARTICLE, file="a.gif")
     for found in reversed(document["rounds"]):
         then = classifier.at(found["round"])
-        wrong = cells_under(then.only(Regions), table[:, :2]) != (table[:, 2] > 0)
+        wrong = cells_under(then.field("regions"), table[:, :2]) != (table[:, 2] > 0)
         assert wrong.mean() == pytest.approx(found["train_error"])
         assert then.captions[0].endswith(f": {wrong.sum()} of 11 rows wrong")
 
@@ -61,7 +61,7 @@ def test_a_text_column_has_a_band_for_each_value(shown, write):
     _, (panel,) = shown("boost", write(rows), "--panels", "classifier")
     assert panel.x.ticks == [(0, "fog"), (1, "rain"), (2, "sun")]
     for code in (0, 1):
-        assert {*cells_under(panel.only(Regions), panel.points("dots", code))} == {code}
+        assert {*cells_under(panel.field("regions"), panel.points("dots", code))} == {code}
 
 
 def test_a_wide_table_shows_importances(shown):

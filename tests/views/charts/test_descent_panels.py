@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 
-from gdcli.views.charts.picture import Band, Boundary, Contours, Note
+from gdcli.views.charts.picture import Band, Note
 
 ARTICLE = ("descend", "x^2+x-6", "--x0", 1, "--lr", 0.15)
 LINE = ("descend", "y=m*x+b", "--data", "samples/points.csv")
@@ -73,7 +73,7 @@ def test_a_diverging_rate_does_not_squash_the_others(shown, wild):
 def test_compared_paths_over_contours_and_a_surface(shown):
     words = ("x^2+3y^2", "--optimizer", "gd,adam", "--panels", "path,surface")
     document, (contours, surface) = shown("descend", *words)
-    x, y, z = contours.only(Contours)
+    x, y, z, _ = contours.field("heights")
     assert np.allclose(z, x**2 + 3 * y[:, None] ** 2)
     assert contours.to_scale
     for place, run in enumerate(("gd", "adam")):
@@ -97,7 +97,7 @@ def test_a_fit_has_its_loss_under_its_path(shown):
     assert (fit.points("dots"), y) == (table.tolist(), pytest.approx(m * x + b))
     assert residuals.series("dots")[0].y == pytest.approx(table[:, 1] - m * table[:, 0] - b)
     assert loss.series("trail")[0].y[:-1].tolist() == [e["value"] for e in document["epochs"]]
-    ground = path.only(Contours)
+    ground = path.field("heights")
     at = {path.x.label: ground.x[7], path.y.label: ground.y[20]}
     misses = at["m"] * table[:, 0] + at["b"] - table[:, 1]
     assert ground.z[20, 7] == pytest.approx(np.mean(misses**2))
@@ -134,7 +134,7 @@ def test_a_logistic_fit_has_its_boundary(shown, write):
     document, (plane, _) = shown("descend", *words)
     a, b, c = (document["result"]["point"][name] for name in "abc")
     for panel in (plane, shown("show", "fit.json")[1][0]):
-        u, v, odds = panel.only(Boundary)
+        u, v, odds, _ = panel.field("boundary")
         assert np.allclose(odds, a * u + b * v[:, None] + c)
     assert plane.points("dots", 1) == [[0, 2], [2, 1], [1, 1], [2, 2]]
 

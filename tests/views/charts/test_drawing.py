@@ -10,7 +10,7 @@ from PIL import Image
 from gdcli.views.charts.drawing import files
 from gdcli.views.charts.drawing import looks as fonts
 from gdcli.views.charts.drawing.sheet import Sheet
-from gdcli.views.charts.picture import Axis, Panel, Picture, Regions, Series, Timeline
+from gdcli.views.charts.picture import Axis, Field, Panel, Picture, Series, Timeline
 from gdcli.views.text import abridged
 from tests.support import ENVIRONMENT, shell
 
@@ -36,7 +36,7 @@ def test_a_frame_shows_the_path_so_far_with_arrows_that_point_on():
 def test_regions_are_filled_by_class_and_outlined_only_between_classes():
     codes = np.array([[0, 0, 1, 1], [0, 1, 1, 1]])
     sheet = Sheet((4, 3), [0])
-    sheet.add_panel(picture("", Regions(np.arange(5.0), np.arange(3.0), codes)).panels[0])
+    sheet.add_panel(picture("", Field(np.arange(5.0), np.arange(3.0), codes, "regions")).panels[0])
     axes = sheet.figure.axes[0]
     centres = [(x + 0.5, y + 0.5) for y in range(2) for x in range(4)]
     for code, patch in enumerate(axes.patches):

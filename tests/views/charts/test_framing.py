@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from gdcli.views.charts.picture import Contours
 from gdcli.views.charts.scales import frame_steps, round_levels
 
 ARTICLE = ("descend", "x^2+x-6", "--x0", 1, "--lr", 0.15)
@@ -27,7 +26,7 @@ def test_a_window_sets_the_first_panel_and_those_with_its_axes(shown):
     words = ("x^2+y^2", "--panels", "path,error,surface", "--window", "-4:3,-1:2.5")
     _, (path, error, surface) = shown("descend", *words)
     for panel in (path, surface):
-        ground = panel.only(Contours)
+        ground = panel.field("heights")
         assert (panel.x.limits, panel.y.limits) == ((-4, 3), (-1, 2.5))
         assert [*ground.x[[0, -1]], *ground.y[[0, -1]]] == [-4, 3, -1, 2.5]
     assert error.x.limits != (-4, 3)

@@ -16,7 +16,7 @@ from PIL import Image
 from gdcli.errors import Notify
 from gdcli.views.charts.drawing.looks import FAINT_TEXT, house_style, literal, supply_fonts
 from gdcli.views.charts.drawing.sheet import Sheet
-from gdcli.views.charts.picture import Boundary, Layer, Picture, Regions, Series, Shades
+from gdcli.views.charts.picture import Field, Layer, Picture, Series, Shades
 from gdcli.views.charts.scales import frame_steps
 from gdcli.views.text import Maths
 
@@ -32,6 +32,7 @@ _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _PAGE_PANEL = (4.2, 3.2)  # inches: small, so that its text can be read at a phone's width
 _FEWEST_PAGE_FRAMES, _MOST_PAGE_FRAMES = 31, 100  # so a run of 30 steps has a frame for each
 _BUDGET = 1_500_000  # bytes, for the moments of all frames
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 
 
 def render(picture: Picture, kind: str, notify: Notify) -> bytes:
@@ -132,9 +133,8 @@ def inline_picture(picture: Picture) -> InlinePicture:
     """What moves says in which frames it shows, for the page's script."""
     recorded = picture.timeline.steps
     cost = sum(_bytes(layer) for panel in picture.panels for layer in panel.moment(recorded[-1]))
-    steps = frame_steps(
-        recorded, max(_FEWEST_PAGE_FRAMES, min(_BUDGET // (cost + 1), _MOST_PAGE_FRAMES))
-    )
+    affordable = max(_FEWEST_PAGE_FRAMES, _BUDGET // (cost + 1))
+    steps = frame_steps(recorded, min(affordable, _MOST_PAGE_FRAMES))
     panels, keys = [], dict[str, Artist]()
     for place, panel in enumerate(picture.panels):
         with house_style(f"panel {place}"):
@@ -157,7 +157,7 @@ def _bytes(layer: Layer) -> int:
             return 200 + len(layer.x) * (110 if layer.sizes is None else 350)
         case Series():
             return 200 + 6 * len(layer.x)
-        case Regions() | Boundary():
+        case Field():
             return 60 * (len(layer.x) + len(layer.y))
         case Shades():
             return 15_000
@@ -185,14 +185,11 @@ def _tidy(element: ElementTree.Element, last_frame: int) -> None:
     if element.tag != "text":
         element.text = None
     for name in {"d", "x", "y"} & element.attrib.keys():
-        short = re.sub(
-            r"-?\d+\.\d+", lambda number: f"{float(number[0]):.1f}", element.attrib[name]
-        )
+        short = _DECIMAL.sub(lambda number: f"{float(number[0]):.1f}", element.attrib[name])
         element.set(name, " ".join(short.split()))
     # Each panel numbers its groups from 1, and a page's ids must differ.
-    if element.tag in ("g", "image") and (name := element.attrib.pop("id", "")).startswith(
-        "frames "
-    ):
+    name = element.attrib.pop("id", "") if element.tag in ("g", "image") else ""
+    if name.startswith("frames "):
         _, first, last, _ = name.split()
         element.attrib |= {"data-first": first, "data-last": last}
         if not int(first) <= last_frame <= int(last):

@@ -1,7 +1,7 @@
 """Panels on one figure. It holds every frame at once, so that only the run moves, not the axes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, cast
 
@@ -11,26 +11,38 @@ from matplotlib.axes import Axes
 from matplotlib.axis import XAxis, YAxis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import BoundaryNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
+from matplotlib.patches import FancyArrowPatch, Patch, PathPatch
+from matplotlib.path import Path
 from matplotlib.text import Annotation
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from gdcli.views.charts.drawing.layers import draw_arrows, draw_layer, draw_series
-from gdcli.views.charts.drawing.looks import (
-    AMOUNTS,
-    FAINT_TEXT,
-    TITLE_SIZE,
-    colour_of,
-    in_lines,
-    literal,
-    literals,
-    look_of,
+from gdcli.data.columns import Mask
+from gdcli.views.charts.drawing import looks
+from gdcli.views.charts.drawing.looks import colour_of, in_lines, literal, literals, look_of
+from gdcli.views.charts.picture import (
+    GREY,
+    Axis,
+    Band,
+    Bars,
+    Caption,
+    Field,
+    Layer,
+    Note,
+    Panel,
+    Series,
+    Shades,
 )
-from gdcli.views.charts.picture import Axis, Band, Caption, Layer, Panel, Series, Shades
-from gdcli.views.charts.scales import Range, label_in_full
+from gdcli.views.charts.scales import (
+    LARGEST,
+    Range,
+    drawable,
+    label_in_full,
+    quantile_levels,
+    round_levels,
+)
 
 _MOST_IN_LEGEND = 30
 _CAPTION_SIZE, _CAPTION_LINE, _TITLE_PAD = 9.5, 13, 8  # points
@@ -70,9 +82,9 @@ class Sheet:
             _set_up(axes, panel)
 
         def draw(layer: Layer) -> Sequence[Artist]:
-            if isinstance(layer, Caption):
+            if isinstance(layer, Caption):  # it decides the room under a title
                 return [self._add_caption(outer, layer)]
-            return draw_layer(axes, layer, panel)
+            return [*_draw_layer(axes, layer, panel)]
 
         for layer in panel.layers:
             if isinstance(layer, Series) and layer.steps is not None:
@@ -115,10 +127,10 @@ class Sheet:
         line = axes.annotate(text, (0, 1), (0, 6), "axes fraction", "offset points")
         line.set(in_layout=False)
         if caption.is_title:
-            line.set(size=TITLE_SIZE, weight="bold")
+            line.set(size=looks.TITLE_SIZE, weight="bold")
             self._changing_titles.append(line)
         else:
-            line.set(size=_CAPTION_SIZE, color=FAINT_TEXT)
+            line.set(size=_CAPTION_SIZE, color=looks.FAINT_TEXT)
             self._caption_lines = max(self._caption_lines, 1 + text.count("\n"))
         return line
 
@@ -138,10 +150,10 @@ class Sheet:
         for frame, (start, stop) in enumerate(pairwise([0, *stops])):
             if stop > start:
                 piece = series.take(np.arange(max(start - 1, 0), stop))
-                drawn = draw_series(axes, piece, panel, len(series.x))
-                self.appearances += [Appearance(artist, frame, last) for artist in drawn]
+                drawn = _draw_series(axes, piece, panel, len(series.x))
+                self.appearances.append(Appearance(drawn, frame, last))
         if series.mark == "path" and series.z is None:
-            for place, arrow in draw_arrows(axes, series, panel):
+            for place, arrow in _draw_arrows(axes, series, panel):
                 frame = int(np.searchsorted(self.steps, series.steps[place]))
                 self.appearances.append(Appearance(arrow, frame, last))
 
@@ -152,7 +164,7 @@ class Sheet:
             elif isinstance(layer, Band):
                 self.keys[layer.label] = Patch(color=colour_of(0), alpha=0.2, linewidth=0)
         if shades := next((layer for layer in layers if isinstance(layer, Shades)), None):
-            scale = ScalarMappable(Normalize(*shades.limits), AMOUNTS)
+            scale = ScalarMappable(Normalize(*shades.limits), looks.AMOUNTS)
             self.figure.colorbar(scale, ax=axes, label=literal(shades.label))
 
 
@@ -215,3 +227,144 @@ def _label_log_scale(axis: XAxis | YAxis, limits: Range) -> None:
         axis.set_major_formatter(
             lambda place, _: f"10{str(round(math.log10(place))).translate(_SUPERSCRIPTS)}"
         )
+
+
+# Each kind of layer, on Matplotlib's axes.
+
+
+_VEIL = "#D9D9D9"  # over what lies outside a region
+_TINT = 0.17  # of a class's colour, behind its rows
+_MOST_MARKED = 120  # points of a trail; more dots would only thicken the line
+_FEW_RINGS = 20  # more are drawn fainter
+_FEW_BORDERS = 20  # straight pieces between regions; more are drawn thinner
+_SHORTEST_ARROW, _MOST_ARROWS = 0.055, 8  # a share of the panel, and a count
+
+
+def _draw_layer(axes: Axes, layer: Layer, panel: Panel) -> Iterator[Artist]:
+    match layer:
+        case Series():
+            yield _draw_series(axes, layer, panel, len(layer.x))
+        case Band(x, low, high, _):
+            low, high = drawable(low), drawable(high)
+            yield axes.fill_between(x, low, high, color=colour_of(0), alpha=_TINT, lw=0)
+        case Bars(lengths):
+            yield from axes.barh(range(len(lengths)), lengths, 0.65, color=colour_of(GREY))
+        case Field(kind="heights"):
+            yield from _surface(axes, layer, panel.z.limits) if panel.z else _contours(axes, layer)
+        case Field(x, y, z, "boundary"):
+            levels, tints = [-LARGEST, 0, LARGEST], [colour_of(0), colour_of(1)]
+            yield axes.contourf(x, y, z, levels, colors=tints, alpha=_TINT, zorder=1)
+            yield axes.contour(x, y, z, [0], colors=looks.TEXT, linewidths=1.6)
+        case Field(x, y, z, "edge" | "veil"):
+            z = np.clip(z, -LARGEST, LARGEST)
+            yield axes.contour(x, y, z, [0], colors=looks.TEXT, linewidths=1.3, zorder=1.9)
+            if layer.kind == "veil":
+                yield axes.contourf(x, y, z, [0, LARGEST], colors=_VEIL, alpha=0.7, zorder=1.8)
+        case Field(kind="regions"):
+            yield from _regions(axes, layer)
+        case Shades(x, y, z, (low, high), _):
+            yield axes.pcolorfast(x, y, z, cmap=looks.AMOUNTS, vmin=low, vmax=high, zorder=1)
+        case Note(x, y, text, (right, up)):
+            offset = 5 * right, 10 * up
+            note = axes.annotate(literal(text), (x, y), offset, "data", "offset points")
+            note.set(ha="left" if right > 0 else "right", va="center", size=9.5, in_layout=False)
+            yield note
+
+
+def _draw_series(axes: Axes, series: Series, panel: Panel, length: int) -> Artist:
+    """`series` may be a piece of a longer one, whose `length` sets the size of the dots."""
+    x, y = drawable(series.x), drawable(series.y, panel.y.is_log)
+    look = look_of(series, 6.5 if length < 35 else 5 if length < 400 else 3.5)
+    if series.mark in ("trail", "path") and length > _MOST_MARKED:
+        look["marker"] = ""
+    if series.z is not None:
+        # Axes in three dimensions do not cut off what lies outside them.
+        heights = np.where(panel.shows(series), drawable(series.z), np.nan)
+        return axes.plot(x, y, heights, **look, clip_on=False)[0]
+    if series.sizes is None:
+        return axes.plot(x, y, **look)[0]
+    widths, is_ring = np.sqrt(series.sizes) * 9, series.mark == "rings"
+    return axes.scatter(
+        x,
+        y,
+        (1.3 * widths + 4 if is_ring else widths) ** 2,
+        marker=look["marker"],
+        facecolors="none" if is_ring else look["color"],
+        edgecolors=look["color"] if is_ring else "white",
+        linewidths=np.clip(widths / 8, 0.5, 1.2) if is_ring else 0.5,
+        alpha=0.55 if is_ring and length > _FEW_RINGS else None,
+        zorder=look["zorder"],
+    )
+
+
+def _draw_arrows(axes: Axes, series: Series, panel: Panel) -> Iterator[tuple[int, Artist]]:
+    """An arrowhead along the path at intervals, each with the index of the point it leads to."""
+    points = np.column_stack([series.x, series.y])
+    sides, inside = np.ptp([panel.x.limits, panel.y.limits], axis=1), panel.shows(series)
+    lengths = np.hypot(*(np.diff(points, axis=0) / sides).T)
+    travelled, drawn = 0.0, 0
+    for place in np.flatnonzero(inside[:-1] & inside[1:]).tolist():
+        travelled += lengths[place]
+        is_due = travelled > _SHORTEST_ARROW * (1 if lengths[place] > _SHORTEST_ARROW else 3)
+        # Between dots that lie close, a head would only blot them out.
+        has_room = lengths[place] > _SHORTEST_ARROW or len(points) > _MOST_MARKED
+        if is_due and has_room and drawn < _MOST_ARROWS:
+            start, end = points[place : place + 2]
+            tip = 0.33 * start + 0.67 * end
+            arrow = FancyArrowPatch(tuple(start), tuple(tip), shrinkA=0, shrinkB=0)
+            arrow.set_arrowstyle("-|>", head_length=8, head_width=3.8)
+            arrow.set(color=colour_of(series.colour), linewidth=0, zorder=5)
+            yield place + 1, axes.add_patch(arrow)
+            travelled, drawn = 0.0, drawn + 1
+
+
+def _contours(axes: Axes, field: Field) -> list[Artist]:
+    if len(levels := round_levels(field.z)) < 2:
+        return []
+    x, y, z = field.x, field.y, drawable(field.z)
+    colours = looks.DEPTHS(np.linspace(0, 1, len(levels) + 1))
+    fill = axes.contourf(x, y, z, levels, colors=colours, extend="both", zorder=1)
+    fill.set_rasterized(True)  # its outlines would be most of an SVG file
+    lines = axes.contour(x, y, z, levels, colors="#7D93A8", linewidths=0.5, linestyles="solid")
+    axes.clabel(lines, levels[1::2], fontsize=7.5, colors="#4A6178", fmt=label_in_full)
+    return [fill, lines]
+
+
+def _surface(axes: Any, field: Field, heights: Range) -> list[Artist]:
+    if len(levels := quantile_levels(field.z, 40)) < 2:
+        return []
+    x, y = np.meshgrid(field.x, field.y)
+    colouring = {"cmap": looks.DEPTHS, "norm": BoundaryNorm(levels, looks.DEPTHS.N, extend="both")}
+    surface = axes.plot_surface(x, y, drawable(field.z), rcount=48, ccount=48, **colouring)
+    surface.set(edgecolor="#7D93A8", linewidth=0.15, rasterized=True, zorder=1, clip_on=False)
+    axes.set_zlim(heights)
+    return [surface]
+
+
+def _regions(axes: Axes, field: Field) -> Iterator[Artist]:
+    """Neighbouring cells of one class are joined, and a line runs only between classes."""
+    x, y, codes, _ = field
+    rows = np.flatnonzero(np.r_[True, (codes[1:] != codes[:-1]).any(axis=1)])
+    y, codes = np.append(y[rows], y[-1]), codes[rows]
+    for code in np.unique(codes).tolist():
+        row, start, stop = _stretches(codes == code)
+        left, right, bottom, top = x[start], x[stop], y[row], y[row + 1]
+        corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
+        outline = Path.make_compound_path_from_polys(np.transpose(corners, (2, 0, 1)))
+        fill = colour_of(max(code, GREY))
+        yield axes.add_artist(PathPatch(outline, fc=fill, alpha=_TINT, lw=0, zorder=1))
+    row, start, stop = _stretches(codes[1:] != codes[:-1])
+    column, low, high = _stretches((codes[:, 1:] != codes[:, :-1]).T)
+    ends = np.block([[x[start], x[column + 1]], [x[stop], x[column + 1]]])
+    heights = np.block([[y[row + 1], y[low]], [y[row + 1], y[high]]])
+    apart = np.full(ends.shape[1], np.nan)
+    lines = (np.vstack([values, apart]).T.ravel() for values in (ends, heights))
+    width = 1.3 if len(apart) < _FEW_BORDERS else 0.8
+    yield from axes.plot(*lines, color=looks.TEXT, linewidth=width, zorder=2)
+
+
+def _stretches(chosen: Mask) -> tuple[Any, Any, Any]:
+    """The row, start and stop of each unbroken stretch of True along a row."""
+    changes = np.diff(chosen.astype(np.int8), axis=1, prepend=0, append=0)
+    row, start = np.nonzero(changes > 0)
+    return row, start, np.nonzero(changes < 0)[1]
