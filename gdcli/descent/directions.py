@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gdcli.descent.gradient_descent import NoStepError
 from gdcli.descent.objective import Objective, Point
+from gdcli.descent.quadratic import Quadratic
 from gdcli.descent.region import Region
+from gdcli.expression.rational import solve_exactly
 
 # From a point and its gradient: the direction to step against, and the figures behind it.
 Direction = Callable[[Point, Point], tuple[Point, object]]
@@ -52,8 +55,8 @@ class Moments(NamedTuple):
     """What is remembered of the gradients: m adds them up, and v their squares."""
 
     m: Vector = 0
-    v: Vector = 0
     m_before: Vector = 0
+    v: Vector = 0
     v_before: Vector = 0
     m_hat: Vector = 0
     v_hat: Vector = 0
@@ -63,7 +66,7 @@ class Moments(NamedTuple):
 def momentum(g: Vector, last: Moments, beta: float) -> tuple[Vector, Moments]:
     """Polyak (1964), "Some methods of speeding up the convergence of iteration methods"."""
     m = beta * last.m + g
-    return m, Moments(m, m_before=last.m)
+    return m, Moments(m, last.m)
 
 
 def nesterov(g: Vector, last: Moments, beta: float) -> tuple[Vector, Moments]:
@@ -72,19 +75,19 @@ def nesterov(g: Vector, last: Moments, beta: float) -> tuple[Vector, Moments]:
     That form is from Bengio and others (2013), "Advances in optimizing recurrent networks".
     """
     m = beta * last.m + g
-    return g + beta * m, Moments(m, m_before=last.m)
+    return g + beta * m, Moments(m, last.m)
 
 
 def adagrad(g: Vector, last: Moments, eps: float) -> tuple[Vector, Moments]:
     """Duchi, Hazan and Singer (2011), "Adaptive subgradient methods for online learning"."""
     v = last.v + g * g
-    return g / (np.sqrt(v) + eps), Moments(v=v, v_before=last.v)
+    return g / (np.sqrt(v) + eps), Moments(0, 0, v, last.v)
 
 
 def rmsprop(g: Vector, last: Moments, beta: float, eps: float) -> tuple[Vector, Moments]:
     """Tieleman and Hinton (2012), "Neural networks for machine learning", lecture 6."""
     v = beta * last.v + (1 - beta) * g * g
-    return g / (np.sqrt(v) + eps), Moments(v=v, v_before=last.v)
+    return g / (np.sqrt(v) + eps), Moments(0, 0, v, last.v)
 
 
 def adam(g: Vector, last: Moments, beta: float, beta2: float, eps: float) -> tuple[Vector, Moments]:
@@ -93,7 +96,7 @@ def adam(g: Vector, last: Moments, beta: float, beta2: float, eps: float) -> tup
     m = beta * last.m + (1 - beta) * g
     v = beta2 * last.v + (1 - beta2) * g * g
     m_hat, v_hat = m / (1 - beta**t), v / (1 - beta2**t)
-    return m_hat / (np.sqrt(v_hat) + eps), Moments(m, v, last.m, last.v, m_hat, v_hat, t)
+    return m_hat / (np.sqrt(v_hat) + eps), Moments(m, last.m, v, last.v, m_hat, v_hat, t)
 
 
 def averaging(
@@ -108,6 +111,39 @@ def averaging(
         return d.tolist(), moments
 
     return direction
+
+
+# Newton's method as the books print it: the true Hessian, no damping, and free to fail.
+
+
+class Curvature(NamedTuple):
+    hessian: SquareArray
+
+
+@dataclass(frozen=True)
+class Newton:
+    """The direction d solves H d = g."""
+
+    objective: Objective
+
+    def __call__(self, point: Point, gradient: Point) -> tuple[Point, Curvature]:
+        hessian = self.objective.hessian(point)
+        if not any(gradient):  # d = 0 solves it, even if H is singular
+            return gradient, Curvature(hessian)
+        if hessian.dtype == object:
+            return solve_exactly(hessian, gradient), Curvature(hessian)
+        _require_regular(hessian, gradient)
+        return np.linalg.solve(hessian, gradient).tolist(), Curvature(hessian)
+
+
+def _require_regular(hessian: SquareArray, gradient: Point) -> None:
+    what = "The second derivative" if len(gradient) == 1 else "The Hessian"
+    if not np.isfinite(hessian).all():
+        raise NoStepError(f"{what} has no finite value here, so Newton's method has no step.")
+    # Each variable is scaled first, so that units far apart do not pass for a singularity.
+    if not Quadratic.from_hessian(np.array(gradient), hessian, 0.0).resolved.all():
+        fault = "0, which makes the Hessian singular" if len(gradient) == 1 else "singular"
+        raise NoStepError(f"{what} here is {fault}, so Newton's method has no step.")
 
 
 # Directions that learn the curvature from the gradients alone.

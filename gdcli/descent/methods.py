@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from gdcli.descent import directions
+from gdcli.descent.careful import careful
 from gdcli.descent.directions import Direction, along_sides, averaging, steepest
 from gdcli.descent.gradient_descent import Epoch, Move, Optimizer, step
-from gdcli.descent.newton import Newton, careful
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Problem
-from gdcli.descent.rates import Constant, Doubling, Line, Pace, Rate, Search, pace_of
+from gdcli.descent.rates import Constant, Doubling, Line, Pace, Rate, Search, Timetable, pace_of
 from gdcli.descent.region import Region
 from gdcli.errors import UsageError, shorten
 
@@ -83,7 +83,7 @@ _RECIPES = {
     Method.ADAGRAD: _averaged(directions.adagrad, 0.5, eps=1e-10),
     Method.RMSPROP: _averaged(directions.rmsprop, 0.01, beta=0.99, eps=1e-8),
     Method.ADAM: _averaged(directions.adam, 0.1, beta=0.9, beta2=0.999, eps=1e-8),
-    Method.NEWTON: Recipe(Newton, Search.AUTO, needs_all_rows=True),
+    Method.NEWTON: Recipe(directions.Newton, Search.AUTO, needs_all_rows=True),
     Method.CG: Recipe(directions.FletcherReeves, Search.EXACT, needs_all_rows=True),
     Method.BFGS: Recipe(directions.BFGS, Search.EXACT, needs_all_rows=True),
     Method.COORDINATE: Recipe(lambda _: steepest, Search.EXACT, needs_all_rows=True),
@@ -209,10 +209,11 @@ class Stepper:
     pace: Pace
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
+        pace = self.pace.rate_at(number) if isinstance(self.pace, Timetable) else self.pace
         direction, state = self.direction(point, gradient)
-        if not callable(self.pace):
-            return self.problem.move(point, self.pace, direction, state)
-        rate, search = self.pace(Line(self.problem, number, point, value, gradient, direction))
+        if not callable(pace):
+            return self.problem.move(point, pace, direction, state)
+        rate, search = pace(Line(self.problem, point, value, gradient, direction))
         return self.problem.move(point, rate, direction, state, search)
 
 
@@ -257,7 +258,7 @@ class InCheckedBatches:
         self._batches, self._rates = InBatches(stepper, settings), Doubling()
 
     def choose(self, number: int, point: Point, value: float, gradient: Point) -> Move:
-        line = Line(self._stepper.problem, number, point, value, gradient, gradient)
+        line = Line(self._stepper.problem, point, value, gradient, gradient)
         passes: list[Move] = []
 
         def lowers_the_value(line: Line, rate: float) -> bool:

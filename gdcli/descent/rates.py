@@ -121,7 +121,6 @@ class Line(NamedTuple):
     """That a step is about to follow."""
 
     problem: Problem
-    number: int  # of the epoch
     point: Point
     value: float
     gradient: Point
@@ -160,17 +159,19 @@ class Line(NamedTuple):
             )
 
 
+class Timetable(NamedTuple):
+    rate_at: Callable[[int], float]  # from the epoch's number
+
+
 Found = tuple[float, object]  # a rate, and the figures that show how it was found
-Pace = float | Callable[[Line], Found]  # the rate of every step, or what finds each
+Pace = float | Timetable | Callable[[Line], Found]  # how a run comes by the rate of each step
 
 
 def pace_of(rate: Rate, constants: Mapping[str, float]) -> Pace:
-    """For one run."""
     if isinstance(rate, Constant):
         return rate.value
     if isinstance(rate, Schedule):
-        rate_at = rate.rates()
-        return lambda line: (rate_at(line.number), None)
+        return Timetable(rate.rates())
     if rate is Search.BACKTRACK:
         return lambda line: _backtrack(line, **constants)
     return ExactSearch() if rate is Search.EXACT else Doubling()

@@ -125,7 +125,7 @@ class Region:
                 highs[side.place] = min(highs[side.place], side.limit)
         return cls(tuple(lows), tuple(highs), tuple(typed), walls)
 
-    @property
+    @cached_property
     def is_whole(self) -> bool:
         """Whether every point is allowed."""
         return not self.walls

@@ -18,7 +18,7 @@ from gdcli.descent.gradient_descent import Epoch, NoStepError, descend
 from gdcli.descent.methods import assemble
 from gdcli.descent.objective import DUST, Objective, Point
 from gdcli.descent.problem import Problem
-from gdcli.descent.rates import ExactSearch, Found, Line, Pace, Search, pace_of
+from gdcli.descent.rates import ExactSearch, Found, Line, Pace, Search, Timetable, pace_of
 from gdcli.descent.run import MAX_TRACED_VARIABLES, Run, Trace
 from gdcli.expression.derivative import gradient, plus, times
 from gdcli.expression.program import evaluate
@@ -193,7 +193,7 @@ def _replayed(run: Run, trace: Trace) -> Iterator[Epoch]:
             return pace_of(Search.BACKTRACK, constants)
         if settings.search is Search.EXACT:
             return partial(_exact_rate, run.problem)
-        return lambda line: (_exact(rates.item(line.number - 1)), None)
+        return Timetable(lambda number: _exact(rates.item(number - 1)))
 
     optimizer, start = assemble(problem, settings, new_pace), [*map(_exact, problem.start)]
     return descend(objective, optimizer, start, min(len(trace), _MOST_EPOCHS), tolerance=0)
@@ -204,7 +204,7 @@ def _exact_rate(in_floats: Problem, line: Line) -> Found:
     if not any(line.direction):
         return _exact(0), Search.EXACT
     point, gradient, direction = ([*map(float, v)] for v in (line.point, *line[-2:]))
-    rounded = Line(in_floats, line.number, point, float(line.value), gradient, direction)
+    rounded = Line(in_floats, point, float(line.value), gradient, direction)
     near, d = ExactSearch()(rounded)[0], np.array(line.direction, object)
     curvature = d @ line.objective.hessian(line.point) @ d
     on_a_parabola = [line.fall / curvature] if curvature else []

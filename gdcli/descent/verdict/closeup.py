@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from gdcli.data.columns import Floats
-from gdcli.descent.newton import Spot, WolfeSearch, bfgs, even_axes
+from gdcli.descent.careful import Spot, WolfeSearch, bfgs, even_axes
 from gdcli.descent.objective import Objective, Point, size_of
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.expression.derivative import exact_gradient

@@ -14,8 +14,8 @@ from collections.abc import Callable
 import numpy as np
 
 from gdcli.data.columns import Floats
+from gdcli.descent.careful import careful, nudged
 from gdcli.descent.gradient_descent import descend
-from gdcli.descent.newton import careful, nudged
 from gdcli.descent.objective import DUST, Objective, Point, size_of
 from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import EPSILON, Quadratic, norm

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from gdcli.data.columns import Amount
-from gdcli.descent.directions import Conjugation, Estimate, Safeguard
+from gdcli.descent.careful import Damped
+from gdcli.descent.directions import Conjugation, Curvature, Estimate, Safeguard
 from gdcli.descent.gradient_descent import Epoch, Move
 from gdcli.descent.methods import KEPT_STEPS, Sweep
-from gdcli.descent.newton import Curvature, Damped
 from gdcli.descent.objective import Point
 from gdcli.descent.problem import Problem
 from gdcli.descent.rates import Attempts, Halving, Schedule, Search

@@ -1,4 +1,7 @@
-"""Steps by the curvature: Newton's method plain and damped, and BFGS where there are corners."""
+"""Careful descent, which finds its own steps and only goes downhill.
+
+It is `--optimizer newton --lr auto`, and it is how a verdict finds what lies below a point.
+"""
 
 import math
 import sys
@@ -11,46 +14,19 @@ import numpy as np
 
 from gdcli.data.columns import Floats
 from gdcli.descent.directions import Safeguard, SquareArray, Vector, updated_inverse
-from gdcli.descent.gradient_descent import Epoch, Move, NoStepError, Optimizer, descend
+from gdcli.descent.gradient_descent import Epoch, Move, Optimizer, descend
 from gdcli.descent.objective import FIRST_STEP, Objective, Point, size_of
 from gdcli.descent.problem import Problem
 from gdcli.descent.quadratic import Quadratic, norm
 from gdcli.descent.region import Wall
 from gdcli.expression.derivative import gradient as gradient_of
 from gdcli.expression.program import array_program
-from gdcli.expression.rational import solve_exactly
-
-# Newton's method as the books print it: the true Hessian, no damping, and free to fail.
 
 
-class Curvature(NamedTuple):
-    hessian: SquareArray
-
-
-@dataclass(frozen=True)
-class Newton:
-    """The direction d solves H d = g."""
-
-    objective: Objective
-
-    def __call__(self, point: Point, gradient: Point) -> tuple[Point, Curvature]:
-        hessian = self.objective.hessian(point)
-        if not any(gradient):  # d = 0 solves it, even if H is singular
-            return gradient, Curvature(hessian)
-        if hessian.dtype == object:
-            return solve_exactly(hessian, gradient), Curvature(hessian)
-        _require_regular(hessian, gradient)
-        return np.linalg.solve(hessian, gradient).tolist(), Curvature(hessian)
-
-
-def _require_regular(hessian: SquareArray, gradient: Point) -> None:
-    what = "The second derivative" if len(gradient) == 1 else "The Hessian"
-    if not np.isfinite(hessian).all():
-        raise NoStepError(f"{what} has no finite value here, so Newton's method has no step.")
-    # Each variable is scaled first, so that units far apart do not pass for a singularity.
-    if not Quadratic.from_hessian(np.array(gradient), hessian, 0.0).resolved.all():
-        fault = "0, which makes the Hessian singular" if len(gradient) == 1 else "singular"
-        raise NoStepError(f"{what} here is {fault}, so Newton's method has no step.")
+def careful(problem: Problem, across_corners: bool) -> Optimizer:
+    if not (across_corners or problem.region.has_corners):
+        return DampedNewton(problem)
+    return AcrossCorners(problem) if problem.region.is_whole else BehindFence(problem)
 
 
 # Newton's method, damped so that it only goes downhill.
@@ -165,13 +141,6 @@ _WOLFE_FALL = "1e-4"  # of what the slope promises
 _CAREFUL_TRIALS, _LEAP_FACTOR = 12, 64
 _NUDGE = 1e-7
 _SAMPLED_ROWS = 5000
-
-
-def careful(problem: Problem, across_corners: bool) -> Optimizer:
-    """A method that only goes downhill, and finds its own steps."""
-    if not (across_corners or problem.region.has_corners):
-        return DampedNewton(problem)
-    return AcrossCorners(problem) if problem.region.is_whole else BehindFence(problem)
 
 
 def nudged(point: Point, dust: float = 0) -> Point:
