@@ -123,10 +123,10 @@ class FittedEquation:
             for name, x in columns.items()
         }
         program = array_program(trees, [*self.parameters, *inputs])
-        outputs = program(1, *map(np.float64, self.parameters.values()), *inputs.values())
+        values, *others = program(1, *map(np.float64, self.parameters.values()), *inputs.values())
         # A missing cell leaves no answer, even where x^0 or 1^x would give one.
         is_missing = np.isnan(sum(inputs[name] * 0 for name in self.ranges))
-        return [np.where(is_missing, np.nan, output) for output in outputs]
+        return [np.where(is_missing, np.nan, values), *others]
 
 
 class Fits(NamedTuple):

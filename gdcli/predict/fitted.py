@@ -92,7 +92,7 @@ class FitPredictor:
         for label, rows in groups.items():
             if fit := self._fits.equations.get(label):
                 own = {name: values[rows] for name, values in columns.items()}
-                found = self._of_group(fit, own, counts)[: len(answers) if fit.has_intervals else 1]
+                found = self._of_group(fit, own, counts)
                 answers[: len(found), rows] = found
             else:
                 counts[_NO_FIT] += len(table.lines[rows])
@@ -108,11 +108,11 @@ class FitPredictor:
             counts[_OUTSIDE] += np.any([(x < low) | (x > high) for x, low, high in ends], 0).sum()
         if not self._unknown:
             return [fit.values(columns), *(fit.bounds(columns, level) if level else ())]
-        found = _solve(fit, self._unknown, columns, level)
-        counts[_NO_SOLUTION] += (found.counts == 0).sum()
-        counts[_SEVERAL] += (found.counts > 1).sum()
-        counts[_NO_END] += ((found.counts == 1) & np.isnan(found.lower + found.upper)).sum()
-        return list(found[1:])
+        solutions, values, *ends = _solve(fit, self._unknown, columns, level)
+        counts[_NO_SOLUTION] += (solutions == 0).sum()
+        counts[_SEVERAL] += (solutions > 1).sum()
+        counts[_NO_END] += ((solutions == 1) & np.isnan(sum(ends))).sum()
+        return [values, *ends]
 
     def _input(self, feature: Feature) -> Input:
         fits = self._fits
@@ -179,32 +179,28 @@ def _no_intervals(fit: FittedEquation) -> UsageError:
 
 _GRID = 257  # evenly spaced places in a range, and as many in even ratios
 _LEAST_RATIO = 1e-9  # of the first of those, to the range's length
-_PARTS, _ROUNDS = 8, 16  # in narrowing a bracket down
+_PARTS, _ROUNDS = 4, 24  # in narrowing a bracket down
 _CELLS_AT_ONCE = 1 << 19  # rows × places
-_FIRST_STEP, _DOUBLINGS = 1e-12, 54  # as a share of the range: a band is followed 10,000 past it
+_FIRST_STEP, _DOUBLINGS = 1e-6, 34  # as a share of the range: a band is followed 10,000 past it
 _NEGLIGIBLE = 1e-12  # as a share of the curve's rise, or of a step
 _CLOSED = 1e-3  # the share of the gap around a root that narrowing must leave at most
-
-
-class _Solutions(NamedTuple):
-    """NaN for a row that has not just one. An end that the band never closes is NaN too."""
-
-    counts: Integers  # -1 where a cell is missing
-    values: Floats
-    lower: Floats
-    upper: Floats
+_OUTWARD = np.reshape([-1, 1], (2, 1, 1))  # from the lower end of an interval, and from the upper
 
 
 @np.errstate(all="ignore")
-def _solve(fit: FittedEquation, name: str, columns: Columns, level: float | None) -> _Solutions:
-    """The values of one column, within its fitted range, at which the two sides are equal."""
-    grid, rows, parts = _grid(*fit.ranges[name]), len(next(iter(columns.values()))), []
-    for some in np.array_split(np.arange(rows), 1 + rows * len(grid) // _CELLS_AT_ONCE):
+def _solve(fit: FittedEquation, name: str, columns: Columns, level: float | None) -> Floats:
+    """The values of one column, within its fitted range, at which the two sides are equal.
+
+    The lines are how many each row has, the value, and with a `level` the ends of its interval.
+    """
+    grid, cells, parts = _grid(*fit.ranges[name]), np.column_stack([*columns.values()]), []
+    # An instrument gives few digits, so a long table repeats its readings.
+    _, distinct, copies = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+    for some in np.array_split(distinct, 1 + len(distinct) * len(grid) // _CELLS_AT_ONCE):
         inverse = _Inverse(fit, name, {key: x[some, None] for key, x in columns.items()})
         counts, values = inverse.roots(grid)
-        ends = inverse.interval(grid, values, level) if level else [values, values]
-        parts.append((counts, values, *ends))
-    return _Solutions(*map(np.concatenate, zip(*parts, strict=True)))
+        parts.append([counts, values, *(inverse.interval(grid, values, level) if level else ())])
+    return np.concatenate(parts, axis=1)[:, copies.ravel()]
 
 
 class _Inverse(NamedTuple):
@@ -220,17 +216,18 @@ class _Inverse(NamedTuple):
         return gaps
 
     def roots(self, grid: Floats) -> tuple[Integers, Floats]:
+        """How many each row has, or -1 if a cell is missing. And the root, if there is just one."""
         gaps = self.gap(grid)
         # An observation that is on the curve's very end may be a rounding beyond it.
-        rise = np.fmax.reduce(gaps, axis=1) - np.fmin.reduce(gaps, axis=1)
-        is_short = (gaps >= 0).all(axis=1) | (gaps <= 0).all(axis=1)
+        least, most = gaps.min(axis=1), gaps.max(axis=1)
+        is_short = (least >= 0) | (most <= 0)
         for end in (0, -1):
-            gaps[is_short & (np.abs(gaps[:, end]) <= _NEGLIGIBLE * rise), end] = 0
-        signs = np.sign(gaps)
-        values, counts = np.full(len(gaps), np.nan), np.count_nonzero(signs == 0, axis=1)
-        rows, places = np.nonzero(signs == 0)
+            gaps[is_short & (np.abs(gaps[:, end]) <= _NEGLIGIBLE * (most - least)), end] = 0
+        rows, places = _where(gaps == 0)
+        values, counts = np.full(len(gaps), np.nan), np.bincount(rows, minlength=len(gaps))
         values[rows] = grid[places]
-        rows, places = np.nonzero(signs[:, :-1] * signs[:, 1:] < 0)
+        above, below = gaps > 0, gaps < 0
+        rows, places = _where((above[:, :-1] & below[:, 1:]) | (below[:, :-1] & above[:, 1:]))
         each = self._replace(columns={key: x[rows] for key, x in self.columns.items()})
         before, after = gaps[rows, places, None], gaps[rows, places + 1, None]
         brackets = grid[places, None], grid[places + 1, None]
@@ -243,10 +240,11 @@ class _Inverse(NamedTuple):
         counts[np.isnan([*self.columns.values()]).any(axis=(0, 2)) & (counts == 0)] = -1
         return counts, values
 
-    def interval(self, grid: Floats, values: Floats, level: float) -> Iterator[Floats]:
+    def interval(self, grid: Floats, values: Floats, level: float) -> Floats:
         """The ends of the values whose prediction interval holds the observation.
 
-        They may lie out of the fitted range, since to cut them off would claim too much.
+        They may lie out of the fitted range, since to cut them off would claim too much. An end
+        that the band never closes is NaN.
         """
 
         def holds(x: Floats) -> Mask:
@@ -255,18 +253,19 @@ class _Inverse(NamedTuple):
             is_inside: Mask = (low <= seen) & (seen <= high)
             return is_inside
 
-        held, has_band = holds(grid), holds(values[:, None])
-        for sign in (-1, 1):
-            furthest = np.where(held, sign * grid, -np.inf).max(axis=1)
-            start = sign * np.maximum(furthest, sign * values)[:, None]
-            steps = sign * np.ptp(grid) * np.append(0, _FIRST_STEP * 2.0 ** np.arange(_DOUBLINGS))
-            last = holds(start + steps[1:]).argmin(axis=1)[:, None]
-            inside, outside = start + steps[last], start + steps[last + 1]
-            end = _edge(holds, inside, outside)
-            end[np.abs(end) < _NEGLIGIBLE * np.abs(outside - inside)] = (
-                0  # where a power's base ends
-            )
-            yield np.where(has_band & ~holds(outside), end, np.nan)[:, 0]
+        held = np.column_stack([values, np.where(holds(grid), grid, values[:, None])])
+        starts = np.array([held.min(axis=1), held.max(axis=1)])[:, :, None]
+        steps = np.ptp(grid) * np.append(0, _FIRST_STEP * 2.0 ** np.arange(_DOUBLINGS))
+        last = holds(starts + _OUTWARD * steps[1:]).argmin(axis=-1, keepdims=True)
+        inside, outside = (starts + _OUTWARD * steps[place] for place in (last, last + 1))
+        ends = _edge(holds, inside, outside)
+        ends[np.abs(ends) < _NEGLIGIBLE * np.abs(outside - inside)] = 0  # where a power's base ends
+        return np.where(holds(values[:, None]) & ~holds(outside), ends, np.nan)[:, :, 0]
+
+
+def _where(cells: Mask) -> tuple[Integers, Integers]:
+    """As `np.nonzero`, which is many times slower for a matrix."""
+    return np.divmod(np.flatnonzero(cells), cells.shape[1])
 
 
 def _grid(least: float, most: float) -> Floats:
@@ -280,6 +279,6 @@ def _edge(holds: Callable[[Floats], Mask], inside: Floats, outside: Floats) -> F
     for _ in range(_ROUNDS):
         step = (outside - inside) / _PARTS
         are_inside = holds(inside + step * np.arange(1, _PARTS))
-        inside = inside + step * are_inside.cumprod(axis=1).sum(axis=1, keepdims=True)
+        inside = inside + step * are_inside.cumprod(axis=-1).sum(axis=-1, keepdims=True)
         outside = inside + step
     return inside

@@ -212,6 +212,16 @@ def test_rows_with_no_solution_or_several_get_empty_cells_and_a_notice(gdcli, wr
     )
 
 
+@pytest.mark.filterwarnings("ignore::gdcli.errors.GdcliWarning")
+def test_a_solution_does_not_depend_on_the_rows_beside_it():
+    fit, readings = descend(RISE, data=assay()).fit, [0.9, 0.3, None, 0.9, 5.0, 0.3]
+    together = fit.predict({"y": readings}, solve="x", interval=0.9).to_pylist()
+    assert [row["prediction"] is None for row in together] == [0, 0, 1, 0, 1, 0]
+    for place in (0, 1, 3, 5):
+        alone = fit.predict({"y": [readings[place]]}, solve="x", interval=0.9)
+        assert alone.to_pylist() == [together[place]]
+
+
 def test_a_pole_is_no_solution():
     x = np.array([-2, -1, 1, 2.0])
     fit = descend("y = a/(x - 0.1)", data={"x": x, "y": 2 / (x - 0.1)}).fit
