@@ -18,7 +18,7 @@ from gdcli.errors import ExpressionError, UsageError, listing, plural, shorten
 from gdcli.expression.parser import parse
 from gdcli.expression.printer import name_text, number_text
 from gdcli.expression.program import evaluate
-from gdcli.expression.tree import first_reduction, names_in, number, symbol
+from gdcli.expression.tree import names_in, number, symbol
 
 Item = TypeVar("Item")
 
@@ -316,7 +316,7 @@ def _chain(pieces: Sequence[str], names: Sequence[str]) -> Iterator[Constraint]:
             )
         constraint = Constraint(text, parse(left, names), relation, parse(right, names))
         sides = (side for side in (constraint.left, constraint.right) if not names_in(side))
-        if first_reduction(constraint.gap) or not names_in(constraint.gap):
+        if constraint.gap.first_reduction or not names_in(constraint.gap):
             raise UsageError(f"The constraint {shorten(text)} must be about the variables alone.")
         if not all(math.isfinite(evaluate(side)) for side in sides):
             raise UsageError(f"A side of the constraint {shorten(text)} has no finite value.")

@@ -20,7 +20,7 @@ from gdcli.expression.rounding import (
     stabilise,
     stable_gradient,
 )
-from gdcli.expression.tree import Node, apply, depending_on, symbol, walk
+from gdcli.expression.tree import Node, apply, symbol, walk
 
 Point = Sequence[float]
 DType = type[np.floating[Any]]
@@ -192,7 +192,7 @@ class Objective:
     @cached_property
     def varying(self) -> set[Node]:
         """The parts of it that depend on a variable."""
-        return depending_on(self.variables, self.tree)
+        return self.tree.parts_using(self.variables)
 
     @cached_property
     def cost(self) -> float:

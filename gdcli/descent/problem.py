@@ -20,16 +20,7 @@ from gdcli.expression.derivative import total
 from gdcli.expression.parser import parse_statement
 from gdcli.expression.rounding import stabilise
 from gdcli.expression.tidy import tidy_gradient
-from gdcli.expression.tree import (
-    ZERO,
-    Node,
-    apply,
-    first_reduction,
-    names_in,
-    number,
-    substituted,
-    symbol,
-)
+from gdcli.expression.tree import ZERO, Node, apply, names_in, number, symbol
 
 MAX_VARIABLES = 2000  # the verdict needs the eigenvectors of a square matrix of this size
 # A slope is as good as 0 if, over the start's own size, it changes the value by this share.
@@ -70,7 +61,7 @@ def read_formula(text: str, start: Start) -> Formula:
     if left and (left.op != "name" or left.name in variables or not variables):
         hint = "Type only the function to descend. To fit an equation to a table, add --data FILE."
         raise ExpressionError("This is an equation, not a function.", text, text.index("="), hint)
-    if reduction := first_reduction(tree):
+    if reduction := tree.first_reduction:
         message = f"{reduction}(...) runs over the rows of a table."
         raise ExpressionError(message, text, max(text.find(reduction), 0), "Add --data FILE.")
     if not variables:
@@ -179,7 +170,7 @@ class Problem:
             excess = weight * wall.constraint.gap
             terms.append(apply("abs", excess) if wall.is_equality else apply("max", excess, ZERO))
         ranges = zip(map(symbol, objective.variables), region.lows, region.highs, strict=True)
-        tree = substituted(total(terms), {x: _mirrored(x, low, high) for x, low, high in ranges})
+        tree = total(terms).substituted({x: _mirrored(x, low, high) for x, low, high in ranges})
         fenced = Objective(tree, objective.variables, self.formula.data)
         return Problem(self.formula, fenced, point, Region())
 

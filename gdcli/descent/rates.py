@@ -19,7 +19,7 @@ from gdcli.descent.quadratic import EPSILON
 from gdcli.errors import UsageError, shorten
 from gdcli.expression.parser import parse
 from gdcli.expression.program import evaluate, scalar_program
-from gdcli.expression.tree import Node, first_reduction, names_in
+from gdcli.expression.tree import Node, names_in
 
 EPOCH_NAME = "t"
 _ROUNDING = 1e-12  # a fall to this share of the last rate is a 0 that rounding has missed
@@ -102,7 +102,7 @@ def _read_rate(text: str) -> Rate:
     with suppress(ValueError):
         return Constant(float(text))
     tree = parse(text) if text else None
-    if not tree or first_reduction(tree) or {*names_in(tree)} - {EPOCH_NAME}:
+    if not tree or tree.first_reduction or {*names_in(tree)} - {EPOCH_NAME}:
         raise UsageError(
             f"--lr: '{shorten(text)}' is not a rate.",
             "Give a number such as 0.1 or 1/4, a formula of the epoch t such as 0.3/t, "

@@ -30,7 +30,7 @@ from gdcli.expression.rational import (
     solve_exactly,
 )
 from gdcli.expression.rounding import stabilise
-from gdcli.expression.tree import Node, depending_on, number, substituted, symbol, walk
+from gdcli.expression.tree import Node, number, symbol, walk
 
 # A problem's objective, evaluated in fractions.
 
@@ -120,7 +120,7 @@ def line_polynomial(problem: Problem, point: Point, direction: Point) -> list[An
 
 
 def _degree(tree: Node, variables: Sequence[str]) -> int:
-    varying = depending_on(variables, tree)
+    varying = tree.parts_using(variables)
     degrees: dict[Node, int] = {}
     for node in filter(varying.__contains__, walk(tree)):
         parts = [degrees.get(argument, 0) for argument in node.args]
@@ -147,7 +147,7 @@ def line_formulas(problem: Problem, point: Point, direction: Point, sign: int) -
         for name, x, d in zip(problem.formula.variables, point, direction, strict=True)
     }
     typed = problem.formula.tree
-    along = substituted(typed if sign == problem.sign else -typed, places)
+    along = (typed if sign == problem.sign else -typed).substituted(places)
     return along, gradient(along, [_RATE])[0]
 
 

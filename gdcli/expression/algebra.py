@@ -26,7 +26,7 @@ from gdcli.expression.tidy import (
     is_decimal,
     unbracketed,
 )
-from gdcli.expression.tree import OPERATORS, Node, apply, depending_on, symbol, walk
+from gdcli.expression.tree import OPERATORS, Node, apply, symbol, walk
 
 _MAX_DEGREE = 40
 _MAX_TERMS = 200
@@ -326,7 +326,7 @@ def _isolated_roots(poly: Any) -> list[Any]:
 
 def _as_polynomial(root: Node, names: Sequence[str]) -> Any:
     """None if `root` is no polynomial. Coefficients such as pi and sqrt(3) stay what they are."""
-    varying = depending_on(names, root)
+    varying = root.parts_using(names)
     nodes = walk(root)
     if not all(_keeps_polynomial(node, varying) for node in nodes if node in varying):
         return None

@@ -8,18 +8,7 @@ from functools import cache, reduce
 
 from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.parser import parse
-from gdcli.expression.tree import (
-    ONE,
-    REDUCTIONS,
-    ZERO,
-    Node,
-    apply,
-    depending_on,
-    number,
-    substituted,
-    symbol,
-    walk,
-)
+from gdcli.expression.tree import ONE, REDUCTIONS, ZERO, Node, apply, number, symbol, walk
 
 _LARGEST = Fraction(10**150)  # two such coefficients multiply without overflow
 _LONGEST_DENOMINATOR = 1000
@@ -40,7 +29,7 @@ def gradient(
 
     `share(slope of the root by node, node, place)` is the part that goes to argument `place`.
     """
-    varying, add = depending_on(names, root), add or total
+    varying, add = root.parts_using(names), add or total
     shares: dict[Node, list[Node]] = defaultdict(list, {root: [ONE]})
     for node in reversed(walk(root, leaves=REDUCTIONS)):
         if not node.args or node not in varying:
@@ -104,7 +93,7 @@ def slope(node: Node, place: int) -> Node:
 
 def fill_in(formula: str, call: Node) -> Node:
     """A formula of the function table, with the call's arguments for `u` and `v`."""
-    return substituted(_parsed(formula), {symbol("u"): call.args[0], symbol("v"): call.args[-1]})
+    return _parsed(formula).substituted({symbol("u"): call.args[0], symbol("v"): call.args[-1]})
 
 
 _parsed = cache(parse)

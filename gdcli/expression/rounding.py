@@ -11,19 +11,7 @@ from gdcli.expression.derivative import chain_rule, gradient, negative, over, sl
 from gdcli.expression.functions import FUNCTIONS
 from gdcli.expression.printer import to_text
 from gdcli.expression.program import array_program
-from gdcli.expression.tree import (
-    ONE,
-    REDUCTIONS,
-    ZERO,
-    Node,
-    apply,
-    depending_on,
-    names_in,
-    number,
-    rewrite,
-    symbol,
-    walk,
-)
+from gdcli.expression.tree import ONE, REDUCTIONS, ZERO, Node, apply, names_in, number, symbol, walk
 
 _EPSILON = number(float(np.finfo(float).eps))
 
@@ -31,7 +19,7 @@ _EPSILON = number(float(np.finfo(float).eps))
 @lru_cache(maxsize=64)
 def stabilise(root: Node) -> Node:
     """An equal form for computing. As typed, ln(1 - sigmoid(z)) is ln(0) from z = 37 on."""
-    return rewrite(root, _stable_form)
+    return root.rewritten(_stable_form)
 
 
 def stable_gradient(root: Node, names: Sequence[str]) -> list[Node]:
@@ -47,8 +35,8 @@ def stable_gradient(root: Node, names: Sequence[str]) -> list[Node]:
 @lru_cache(maxsize=64)  # one equation is often fitted to many small tables
 def _stable_gradient(root: Node, names: Sequence[str]) -> Sequence[Node]:
     edges = _edges(root, names)
-    bent = {(node, place) for node in depending_on(edges, root) for place in _bent_places(node)}
-    varying = depending_on(names, root)
+    bent = {(node, place) for node in root.parts_using(edges) for place in _bent_places(node)}
+    varying = root.parts_using(names)
     beneath = {*walk(*(node.args[place] for node, place in bent if node in varying))}
 
     def share(outer: Node, node: Node, place: int) -> Node:
@@ -65,7 +53,7 @@ def _stable_gradient(root: Node, names: Sequence[str]) -> Sequence[Node]:
 
 def _edges(root: Node, variables: Sequence[str]) -> list[Node]:
     """The operations that a column may take to an infinite value or slope, most often by a 0."""
-    by_row = depending_on({*names_in(root)} - {*variables}, root)
+    by_row = root.parts_using({*names_in(root)} - {*variables})
     return [node for node in by_row if _has_edge(node, by_row)]
 
 
@@ -200,7 +188,7 @@ def _describe(node: Node, results: Mapping[Node, Any]) -> Fault | None:
 
 def denominators(root: Node, variables: Sequence[str]) -> list[Node]:
     """The factors that the expression divides by. Each changes sign as a step passes its zero."""
-    varying = depending_on(variables, root)
+    varying = root.parts_using(variables)
     pending = [bottom for node in walk(root) if node in varying and (bottom := _bottom(node))]
     found: dict[Node, None] = {}
     while pending:

@@ -21,10 +21,8 @@ from gdcli.expression.tree import (
     ZERO,
     Node,
     apply,
-    depending_on,
     names_in,
     number,
-    rewrite,
     symbol,
     walk,
 )
@@ -217,7 +215,7 @@ def _multiplied(factors: list[Node]) -> Node:
 
 def _derivative(nodes: list[Node], name: str, writer: TermWriter) -> Node:
     """`nodes` lists arguments first, so each operation finds their derivatives ready."""
-    varying = depending_on([name], nodes[-1])
+    varying = nodes[-1].parts_using([name])
     slopes = {symbol(name): [Product()]}
     for node in nodes:
         if not node.args or node not in varying:
@@ -248,7 +246,7 @@ def _outer_slope(node: Node, place: int, typed: list[Node], writer: TermWriter) 
         is_new_sum = _is_sum(part) and part not in typed
         return writer.sum(_collected(as_terms(part))) if is_new_sum else part
 
-    return as_product(rewrite(exact_slope(node, place), tidied))
+    return as_product(exact_slope(node, place).rewritten(tidied))
 
 
 def _is_mirrored(argument: Node, typed: list[Node]) -> bool:

@@ -47,11 +47,34 @@ class Node:
     def is_whole(self) -> bool:
         return self.op == "number" and self.value.is_integer()
 
+    @property
+    def first_reduction(self) -> str | None:
+        return next((node.op for node in walk(self) if node.op in REDUCTIONS), None)
+
     def uses(self, names: Iterable[str]) -> bool:
         return not set(names_in(self)).isdisjoint(names)
 
     def uses_only(self, names: Iterable[str]) -> bool:
         return set(names_in(self)).issubset(names)
+
+    def parts_using(self, sources: Iterable["str | Node"]) -> set["Node"]:
+        """The nodes whose value changes with any of these names or nodes."""
+        found = {symbol(source) if isinstance(source, str) else source for source in sources}
+        for node in walk(self):
+            if not found.isdisjoint(node.args):
+                found.add(node)
+        return found
+
+    def rewritten(self, rule: Callable[["Node"], "Node"]) -> "Node":
+        """Rebuilt from the leaves up, with each node passed through `rule`."""
+        new: dict[Node, Node] = {}
+        for node in walk(self):
+            arguments = [new[argument] for argument in node.args]
+            new[node] = rule(apply(node.op, *arguments) if arguments else node)
+        return new[self]
+
+    def substituted(self, trees: Mapping["Node", "Node"]) -> "Node":
+        return self.rewritten(lambda node: trees.get(node, node))
 
     def __add__(self, other: "Node") -> "Node":
         return apply("+", self, other)
@@ -133,18 +156,6 @@ def walk(*roots: Node, leaves: tuple[str, ...] = ()) -> list[Node]:
     return list(done)
 
 
-def rewrite(root: Node, rule: Callable[[Node], Node]) -> Node:
-    """Rebuild a tree from the leaves up, passing each node through `rule`."""
-    new: dict[Node, Node] = {}
-    for node in walk(root):
-        new[node] = rule(apply(node.op, *(new[arg] for arg in node.args)) if node.args else node)
-    return new[root]
-
-
-def substituted(root: Node, trees: Mapping[Node, Node]) -> Node:
-    return rewrite(root, lambda node: trees.get(node, node))
-
-
 def names_in(*roots: Node, leaves: tuple[str, ...] = ()) -> list[str]:
     """The names in a tree, in natural order: x2 comes before x10."""
     return list(_names_in(roots, leaves))
@@ -154,19 +165,6 @@ def names_in(*roots: Node, leaves: tuple[str, ...] = ()) -> list[str]:
 def _names_in(roots: tuple[Node, ...], leaves: tuple[str, ...]) -> list[str]:
     names = (node.name for node in walk(*roots, leaves=leaves) if node.op == "name")
     return sorted(names, key=_natural_order)
-
-
-def first_reduction(root: Node) -> str | None:
-    return next((node.op for node in walk(root) if node.op in REDUCTIONS), None)
-
-
-def depending_on(sources: Iterable[str | Node], root: Node) -> set[Node]:
-    """The nodes whose value changes with any of these names or nodes."""
-    found = {symbol(source) if isinstance(source, str) else source for source in sources}
-    for node in walk(root):
-        if not found.isdisjoint(node.args):
-            found.add(node)
-    return found
 
 
 def _natural_order(name: str) -> tuple[str, str]:

@@ -21,15 +21,7 @@ from gdcli.errors import DataError, ExpressionError, Notify, UsageError, listing
 from gdcli.expression.parser import parse, parse_statement
 from gdcli.expression.printer import name_text, to_text
 from gdcli.expression.program import evaluate, per_row
-from gdcli.expression.tree import (
-    CONSTANTS,
-    REDUCTIONS,
-    Node,
-    first_reduction,
-    names_in,
-    symbol,
-    walk,
-)
+from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, names_in, symbol, walk
 from gdcli.fitting.equation import Equation, standardized, with_reductions_fixed
 from gdcli.fitting.fit import UNIT_NAMES, plain_unit, rows_by_label
 from gdcli.fitting.losses import LOSSES, LogLoss, Sides, Weighting, is_linear
@@ -59,7 +51,7 @@ def bind_formula(
     if clashes := [name for name in start.named if name in file.names]:
         raise UsageError(f"--x0 names {listing(clashes)}, which {file.name} has as a column.")
     left, right = parse_statement(text, start.named, file.names)
-    is_loss = first_reduction(right) and not _bare_columns(right, file.names)
+    is_loss = right.first_reduction and not _bare_columns(right, file.names)
     if left and left.op == "name" and left.name not in file.names and is_loss:
         left = None  # in `J(m, b) = mean(...)`, J only names the loss
     names = names_in(*filter(None, (left, right)))
@@ -124,7 +116,7 @@ def _penalty(text: str | None, variables: Sequence[str]) -> Node | None:
     if not text:
         return None
     penalty = parse(text, variables)
-    if not (penalty.uses(variables) and penalty.uses_only(variables)) or first_reduction(penalty):
+    if not (penalty.uses(variables) and penalty.uses_only(variables)) or penalty.first_reduction:
         raise ExpressionError(
             f"--penalty must be a formula of the parameters alone: {listing(variables)}.",
             text,

@@ -15,7 +15,7 @@ from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.expression.derivative import gradient
 from gdcli.expression.program import Program, array_program
 from gdcli.expression.rounding import stable_gradient
-from gdcli.expression.tree import ONE, ZERO, Node, names_in, rewrite, symbol, walk
+from gdcli.expression.tree import ONE, ZERO, Node, names_in, symbol, walk
 from gdcli.fitting.losses import linear_parameters
 
 WAVES = ("sin", "cos")
@@ -101,7 +101,7 @@ class Curve:
         terms = dict(zip(linear, stable_gradient(residual, linear), strict=True))
         # Terms that are the same for all candidates come first, and are worked on only once.
         self.linear = sorted(linear, key=lambda name: terms[name].uses(names))
-        rest = rewrite(residual, lambda node: _at_zero(node, linear))
+        rest = residual.rewritten(lambda node: _at_zero(node, linear))
         inputs = [*self.nonlinear, *data]
         self._terms = array_program([rest, *(terms[name] for name in self.linear)], inputs)
         slopes = stable_gradient(residual, self.nonlinear)
@@ -259,7 +259,7 @@ class Phases:
     def __init__(
         self, root: Node, names: Sequence[str], data: Mapping[str, Floats], bounds: Bounds
     ) -> None:
-        without_waves = rewrite(root, lambda node: ONE if node.op in WAVES else node)
+        without_waves = root.rewritten(lambda node: ONE if node.op in WAVES else node)
         are_no_phases = {*names_in(without_waves), *bounds}
         self._programs: dict[int, Program] = {}
         for place, name in enumerate(names):

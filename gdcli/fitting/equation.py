@@ -14,17 +14,7 @@ from gdcli.descent.problem import Formula
 from gdcli.descent.quadratic import EPSILON, Quadratic
 from gdcli.errors import DataError, UsageError, listing
 from gdcli.expression.program import evaluate
-from gdcli.expression.tree import (
-    REDUCTIONS,
-    Node,
-    apply,
-    names_in,
-    number,
-    rewrite,
-    substituted,
-    symbol,
-    walk,
-)
+from gdcli.expression.tree import REDUCTIONS, Node, apply, names_in, number, symbol, walk
 from gdcli.fitting.losses import Loss, Weighting
 from gdcli.fitting.quality import FitQuality
 
@@ -221,7 +211,7 @@ class Lasso(Total):
     @staticmethod
     def suits(misfit: Loss, penalty: Objective) -> bool:
         corners = [node for node in walk(penalty.tree) if node.op == "abs"]
-        rest = substituted(penalty.tree, {node: node.args[0] for node in corners})
+        rest = penalty.tree.substituted({node: node.args[0] for node in corners})
         is_smooth = not (misfit.is_kinked or Objective(rest, penalty.variables).is_kinked)
         return is_smooth and bool(corners) and all(node.args[0].op == "name" for node in corners)
 
@@ -292,7 +282,7 @@ def standardized(equation: Equation) -> Equation:
         as_read[symbol(name)] = symbol(name) * number(scale.sd) + number(scale.mean)
     weighting = equation.weighting
     if weighting:  # 1/x^2 is meant of x as it stands in the table
-        weighting = weighting._replace(formula=substituted(weighting.formula, as_read))
+        weighting = weighting._replace(formula=weighting.formula.substituted(as_read))
     return replace(equation, data=data, scaling=scaling, weighting=weighting)
 
 
@@ -306,4 +296,4 @@ def with_reductions_fixed(root: Node, values: Mapping[str, Any], rows: int) -> N
         is_known = node.op in REDUCTIONS and node.uses_only(values)
         return number(float(evaluate(node, values, rows))) if is_known else node
 
-    return rewrite(root, fixed)
+    return root.rewritten(fixed)

@@ -17,7 +17,7 @@ from gdcli.expression.parser import parse
 from gdcli.expression.printer import to_text
 from gdcli.expression.program import array_program
 from gdcli.expression.rounding import stabilise, stable_gradient
-from gdcli.expression.tree import ONE, Node, first_reduction, names_in, substituted
+from gdcli.expression.tree import ONE, Node, names_in
 from gdcli.fitting.equation import Equation, MeanAndSd, with_reductions_fixed
 from gdcli.fitting.judgement import judgement_of
 from gdcli.fitting.losses import LOSSES, LeastSquares, Loss, Weighting
@@ -97,7 +97,7 @@ class FittedEquation:
     def _root_weight(self) -> Node:
         """A weight such as 1/y^2 takes the prediction for y."""
         known = {self.left: stabilise(self.right)} if self.left.op == "name" else {}
-        return substituted(self.weighting.root, known) if self.weighting else ONE
+        return self.weighting.root.substituted(known) if self.weighting else ONE
 
     @np.errstate(all="ignore")
     def bounds(self, columns: Columns, level: float, of_curve: bool = False) -> list[Floats]:
@@ -285,7 +285,7 @@ def _tree(document: Fields, key: str, names: list[str] | None = None) -> Node:
         raise ValueError(f"'{key}' is not an expression") from None
     if names is not None:
         require(tree.uses_only(names), f"'{key}' has a name that is not listed")
-        require(not first_reduction(tree), f"'{key}' has a mean or a sum")
+        require(not tree.first_reduction, f"'{key}' has a mean or a sum")
     return tree
 
 

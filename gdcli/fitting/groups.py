@@ -22,16 +22,7 @@ from gdcli.descent.verdict import Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, Multiplier
 from gdcli.descent.verdict.lookout import Standing
 from gdcli.errors import Listener, UsageError, listing, plural
-from gdcli.expression.tree import (
-    ONE,
-    ZERO,
-    Node,
-    apply,
-    first_reduction,
-    number,
-    substituted,
-    symbol,
-)
+from gdcli.expression.tree import ONE, ZERO, Node, apply, number, symbol
 from gdcli.fitting.binding import Grouping
 from gdcli.fitting.curve import Values
 from gdcli.fitting.equation import Equation, Lasso, Sharing
@@ -235,7 +226,11 @@ def _shared_names(lists: Sequence[str], formula: Formula) -> tuple[str, ...]:
     if unknown := [name for name in names if name not in formula.variables]:
         known = listing(formula.variables)
         raise UsageError(f"--shared names {listing(unknown)}, but the parameters are {known}.")
-    if names and isinstance(formula, Equation) and any(map(first_reduction, formula.sides)):
+    if (
+        names
+        and isinstance(formula, Equation)
+        and any(side.first_reduction for side in formula.sides)
+    ):
         raise UsageError(
             "--shared cannot take a mean or a sum in the equation.", "Type its number."
         )
@@ -256,7 +251,7 @@ _GROUP = symbol("`group")  # no user's name has a `
 
 def _renamed(constraint: Constraint, copies: Mapping[str, str]) -> Constraint:
     symbols = {symbol(name): symbol(copy) for name, copy in copies.items()}
-    left, right = (substituted(side, symbols) for side in (constraint.left, constraint.right))
+    left, right = (side.substituted(symbols) for side in (constraint.left, constraint.right))
     return constraint._replace(left=left, right=right)
 
 
@@ -279,8 +274,8 @@ def _joined(equation: Equation, rows: Mapping[str, Integers], shared: Sequence[s
     whole = equation.on_rows(np.concatenate([*rows.values()]))
     codes = np.repeat(np.arange(float(len(rows))), [*map(len, rows.values())])
     trees = {symbol(name): by_group(name) for name in names if name not in shared}
-    penalty = equation.penalty and apply("mean", substituted(equation.penalty, trees))
-    observed, modelled = (substituted(side, trees) for side in equation.sides)
+    penalty = equation.penalty and apply("mean", equation.penalty.substituted(trees))
+    observed, modelled = (side.substituted(trees) for side in equation.sides)
     return replace(
         whole,
         variables=list(variables),

@@ -21,18 +21,7 @@ from gdcli.expression.derivative import gradient
 from gdcli.expression.functions import STEPPED
 from gdcli.expression.program import Program, array_program, evaluate, per_row
 from gdcli.expression.rounding import stabilise, stable_gradient
-from gdcli.expression.tree import (
-    ONE,
-    ZERO,
-    Node,
-    apply,
-    first_reduction,
-    names_in,
-    number,
-    substituted,
-    symbol,
-    walk,
-)
+from gdcli.expression.tree import ONE, ZERO, Node, apply, names_in, number, symbol, walk
 from gdcli.fitting.quality import FitQuality
 
 _SCORE = symbol("`score")  # no user's name has a `
@@ -79,7 +68,7 @@ class Loss(Objective, ABC):
         self._score, self._cost = self.score_and_cost(self._sides, weighting)
         super().__init__(apply("mean", _at_score(self._score, self._cost)), variables, data, dtype)
         self._sums, self._slopes_alone = lru_cache(maxsize=3)(self._summed), self.evaluate
-        is_whole = self.rows <= _BLOCK or first_reduction(self.tree.args[0])
+        is_whole = self.rows <= _BLOCK or self.tree.args[0].first_reduction
         size = self.rows if is_whole else _BLOCK
         self._blocks = [
             [values[n : n + size] for values in self.data.values()]
@@ -492,7 +481,7 @@ def _bend_trees(score: Node, cost: Node, names: Sequence[str]) -> Mapping[tuple[
 
 @lru_cache(maxsize=16)
 def _at_score(score: Node, cost: Node) -> Node:
-    return substituted(cost, {_SCORE: score})
+    return cost.substituted({_SCORE: score})
 
 
 def _surprise(y: Node, p: Node, q: Node) -> Node:

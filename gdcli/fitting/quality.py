@@ -123,6 +123,8 @@ _LEAST_SHARE = 0.02  # of the residuals' variance. A fainter pattern does an int
 _MOST_ROUNDS = 12  # of setting rows aside
 _MOST_MASKING = 2  # rows that are set aside on trial, since far rows can hide each other
 _TRIAL_STRICTNESS = 20  # what each of those divides the chance of a false alarm by
+_LEAST_SLACK = 0.01  # the share of its own error that a row's residual is taken to keep
+_FOR_SHAPES, _FOR_NEIGHBOURS = 0.7, 0.3  # how the two tests for a pattern divide its false alarms
 _ROUNDING = 1e-9  # a share of a length, below which nothing is left of it
 
 
@@ -155,7 +157,8 @@ def remarks_on(
         return Remarks(outliers)
     # A far row counts as the largest usual one, or it would look like a spread by itself.
     sizes = np.empty(len(rows))
-    sizes[usual] = np.sqrt(np.abs(left) / np.sqrt(np.maximum(1 - np.vecdot(basis, basis), 0.01)))
+    slack = np.maximum(1 - np.vecdot(basis, basis), _LEAST_SLACK)
+    sizes[usual] = np.sqrt(np.abs(left) / np.sqrt(slack))
     sizes[~usual] = sizes[usual].max()
     places = [_places(order[rows]) for order in orders]
     roots = root_weights[rows[usual]]
@@ -164,8 +167,8 @@ def remarks_on(
     alike = [values for values in neighbours if values @ left > 0]
     return Remarks(
         outliers,
-        _follows_any(left, shapes, basis, share=0.7)
-        or _follows_any(left, np.array(alike), basis[:, :0], share=0.3 / len(orders)),
+        _follows_any(left, shapes, basis, _FOR_SHAPES)
+        or _follows_any(left, np.array(alike), basis[:, :0], _FOR_NEIGHBOURS / len(orders)),
         _follows_any(sizes, np.array(places), np.full((len(rows), 1), len(rows) ** -0.5), share=1),
     )
 

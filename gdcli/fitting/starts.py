@@ -23,18 +23,7 @@ from gdcli.errors import Listener
 from gdcli.expression.derivative import gradient
 from gdcli.expression.program import evaluate, per_row
 from gdcli.expression.rounding import stabilise
-from gdcli.expression.tree import (
-    ONE,
-    REDUCTIONS,
-    Node,
-    apply,
-    first_reduction,
-    names_in,
-    number,
-    substituted,
-    symbol,
-    walk,
-)
+from gdcli.expression.tree import ONE, REDUCTIONS, Node, apply, names_in, number, symbol, walk
 from gdcli.fitting.curve import EXACT_FIT, Curve, Rows, Sampler, Solution, Values
 from gdcli.fitting.equation import Equation, Lasso, with_reductions_fixed
 from gdcli.fitting.losses import is_linear
@@ -166,14 +155,14 @@ def _curve_of(formula: Formula, given: Values, maximize: bool) -> Curve | None:
         return None
     names = [name for name in names_in(tree) if name not in data]
     # A mean over parameters needs every row, and the search takes a sample.
-    if first_reduction(tree) or is_linear(tree, names):
+    if tree.first_reduction or is_linear(tree, names):
         return None
     observed, weights = (per_row(each, data, rows) for each in trees[1:])
     if not (np.isfinite(observed).all() and np.isfinite(weights).all()):
         return None
     ranges = zip(formula.variables, formula.region.lows, formula.region.highs, strict=False)
     bounds = {name: (low, high) for name, low, high in ranges if (low, high) != (-np.inf, np.inf)}
-    tree = substituted(tree, {symbol(name): number(value) for name, value in given.items()})
+    tree = tree.substituted({symbol(name): number(value) for name, value in given.items()})
     return Curve(tree, Rows(data, observed, weights), bounds)
 
 
@@ -224,7 +213,7 @@ def _inside_a_loss(loss: Node, formula: Formula, maximize: bool) -> tuple[Node, 
 
 
 def _slope(root: Node, part: Node) -> Node:
-    return gradient(substituted(root, {part: _STAND_IN}), [_STAND_IN.name])[0]
+    return gradient(root.substituted({part: _STAND_IN}), [_STAND_IN.name])[0]
 
 
 # The search for many groups at once. A few get a search of their own. Every group then tries their
@@ -274,7 +263,7 @@ def _together(
     """For those groups whose start leaves no doubt."""
     rows = {label: own for label, own in all_rows.items() if len(own) <= _MOST_ROWS}
     # A mean is each group's own, and so is the fastest wave that its rows can show.
-    are_alike = not (curve.wave_speeds or any(map(first_reduction, equation.sides)))
+    are_alike = not (curve.wave_speeds or any(side.first_reduction for side in equation.sides))
     if len(rows) < _FEWEST_TOGETHER or not are_alike:
         return {}
     along = equation.data[equation.inputs[0]]

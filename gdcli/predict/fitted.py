@@ -17,7 +17,7 @@ from gdcli.data.table import Table
 from gdcli.errors import Notify, UsageError, listing, plural, shorten
 from gdcli.expression.printer import to_text
 from gdcli.expression.program import evaluate
-from gdcli.expression.tree import first_reduction, names_in
+from gdcli.expression.tree import names_in
 from gdcli.fitting.fit import UNIT_NAMES, Columns, Fits, FittedEquation, plain_unit, rows_by_label
 from gdcli.fitting.losses import LogLoss
 from gdcli.predict.options import PredictOptions
@@ -104,8 +104,8 @@ class FitPredictor:
         level = self._level if fit.has_intervals else None
         if self._fits.by:
             known = [name for name in fit.ranges if name in columns]
-            ends = ((columns[name], *_with_margin(*fit.ranges[name])) for name in known)
-            counts[_OUTSIDE] += np.any([(x < low) | (x > high) for x, low, high in ends], 0).sum()
+            spans = ((columns[name], *_with_margin(*fit.ranges[name])) for name in known)
+            counts[_OUTSIDE] += np.any([(x < low) | (x > high) for x, low, high in spans], 0).sum()
         if not self._unknown:
             return [fit.values(columns), *(fit.bounds(columns, level) if level else ())]
         solutions, values, *ends = _solve(fit, self._unknown, columns, level)
@@ -155,7 +155,7 @@ def _column_to_solve(fit: FittedEquation, text: str) -> str:
         columns = listing([name for name in fit.ranges if name != fit.schema.target.name])
         raise UsageError(f"--solve needs a column on the right of the equation: {columns}.")
     listed = {column.name for column in (fit.schema.target, *fit.schema.features)}
-    if first_reduction(fit.left) or not fit.left.uses_only(listed):
+    if fit.left.first_reduction or not fit.left.uses_only(listed):
         raise UsageError("This file lacks what --solve needs of the left side.", "Fit it again.")
     return name
 

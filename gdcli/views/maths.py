@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from gdcli.expression.printer import ATOM, PRODUCT, SIGNED, binding, name_text, spelled, to_text
 from gdcli.expression.tokens import GREEK_NAMES
-from gdcli.expression.tree import Node, rewrite, walk
+from gdcli.expression.tree import Node, walk
 from gdcli.views.text import DEFAULT_PRECISION, Maths, brief, printable
 
 _LONGEST_TREE = 1000  # characters
@@ -292,7 +292,7 @@ def tree(root: Node) -> Maths:
     if not (text := to_text(root, _LONGEST_TREE)):
         return replace(maths("(too long to show)"), text="(too long to show; --format json has it)")
     shown: dict[Node, Maths] = {}
-    for node in walk(root := rewrite(root, spelled)):
+    for node in walk(root := root.rewritten(spelled)):
         shown[node] = _typeset(node, shown)
     return replace(shown[root], text=text)
 

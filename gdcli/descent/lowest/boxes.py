@@ -19,7 +19,7 @@ from gdcli.descent.objective import Point
 from gdcli.descent.region import Region
 from gdcli.expression.intervals import SIDES, Enclosure, Interval, add
 from gdcli.expression.rational import rational_constants
-from gdcli.expression.tree import ZERO, Node, depending_on, walk
+from gdcli.expression.tree import ZERO, Node, walk
 
 # Work is in interval operations, of which a machine does some 50 million in a second.
 QUICK_WORK, FULL_WORK = 4e6, 2e8
@@ -62,7 +62,7 @@ def is_proved_empty(region: Region, variables: Sequence[str]) -> bool:
 @np.errstate(all="ignore")
 def negative_base(tree: Node, variables: Sequence[str], region: Region) -> Node | None:
     """The base of a fractional power, if it is found to be negative somewhere in the region."""
-    nodes, varying = walk(tree), depending_on(variables, tree)
+    nodes, varying = walk(tree), tree.parts_using(variables)
     whole = {node for node, value in rational_constants(nodes).items() if value % 1 == 0}
     powers = (node.args for node in nodes if node.op == "^")
     bases = dict.fromkeys(base for base, power in powers if base in varying and power not in whole)

@@ -19,7 +19,7 @@ from gdcli.data.columns import Floats, Mask
 from gdcli.descent.region import Constraint, Region
 from gdcli.expression.intervals import SIDES, Enclosure, Interval, add, around, multiply, subtract
 from gdcli.expression.rational import CONSTANT, Monomial, multiplied_out, rounded_down
-from gdcli.expression.tree import ONE, ZERO, Node, apply, depending_on, names_in, symbol
+from gdcli.expression.tree import ONE, ZERO, Node, apply, names_in, symbol
 
 # A proof may leave this gap, as a share of how much the function varies within _NEARBY of the
 # point. In case that is mostly one steep wall, it is a share of the value too, if that is above 1.
@@ -218,7 +218,7 @@ def _solved(rows: Floats, weighted_rows: Floats, right: Floats) -> Floats:
 
 def _without_constant(tree: Node, variables: Sequence[str]) -> tuple[Node, Node]:
     """The terms of a sum that vary, and those that do not."""
-    varying = depending_on(variables, tree)
+    varying = tree.parts_using(variables)
     terms: dict[bool, list[tuple[str, Node]]] = {True: [], False: []}
     pending = [("+", tree)]
     while pending:

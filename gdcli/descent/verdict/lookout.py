@@ -17,16 +17,7 @@ from gdcli.descent.verdict.landmarks import look_downhill
 from gdcli.errors import Listener, UsageError
 from gdcli.expression.program import evaluate
 from gdcli.expression.rounding import stabilise
-from gdcli.expression.tree import (
-    REDUCTIONS,
-    Node,
-    depending_on,
-    number,
-    rewrite,
-    substituted,
-    symbol,
-    walk,
-)
+from gdcli.expression.tree import REDUCTIONS, Node, number, symbol, walk
 
 _MOST_GLANCED, _MOST_SEARCHED = 1000, 3000  # parts of an expression, unasked and for --global
 _DRIFT = 1e-6  # of a value: what a descent may lose in meeting its constraints
@@ -171,7 +162,7 @@ class Lookout:
 def _is_convex(formula: Formula) -> bool:
     """As the squared, absolute or log loss is, of a model that is linear in its parameters."""
     tree = stabilise(formula.tree)
-    varying = depending_on(formula.variables, tree)
+    varying = tree.parts_using(formula.variables)
     # 1 if a part never curves down, -1 if it never curves up, 0 if it is linear, and else NaN.
     bends = dict.fromkeys(map(symbol, formula.variables), 0.0)
     for node in (node for node in walk(tree) if node in varying and node.args):
@@ -211,7 +202,7 @@ def _row_by_row(problem: Problem) -> Node:
             {symbol(name): number(float(column[row])) for name, column in formula.data.items()}
             for row in range(rows)
         )
-        total = reduce(operator.add, (substituted(node.args[0], row) for row in cells))
+        total = reduce(operator.add, (node.args[0].substituted(row) for row in cells))
         return total / number(rows) if node.op == "mean" else total
 
-    return rewrite(problem.tree, written_out)
+    return problem.tree.rewritten(written_out)

@@ -13,7 +13,7 @@ from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
 from gdcli.expression.printer import to_text
 from gdcli.expression.rounding import stabilise
-from gdcli.expression.tree import Node, first_reduction
+from gdcli.expression.tree import Node
 from gdcli.fitting.equation import Equation
 from gdcli.fitting.fit import Fits, FittedEquation, plain_unit
 from gdcli.fitting.groups import Groups
@@ -173,7 +173,7 @@ class _Rows:
         self.residuals = (self.observed - self.fitted) * self._roots
         self._has_bars = bool(formula.weighting and formula.weighting.is_absolute)
         # With parameters on both sides, or a mean over the rows, there is no curve to draw.
-        has_curve = formula.predicts_data and not first_reduction(formula.modelled)
+        has_curve = formula.predicts_data and not formula.modelled.first_reduction
         self.equation = FittedEquation.of(outcome) if has_curve and outcome.point else None
         self.has_one_input = has_curve and len(formula.inputs) == 1
 
