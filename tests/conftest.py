@@ -26,6 +26,7 @@ def _scratch_folder(tmp_path, monkeypatch):
 def _no_earlier_work(monkeypatch):
     """Or earlier tests would decide whether a job is compiled."""
     monkeypatch.setattr("gdcli.trees.engine._work_so_far", Counter())
+    monkeypatch.setattr("gdcli.trees.tree._steps_so_far", Counter())
 
 
 class Gdcli:

@@ -70,8 +70,7 @@ class Folds:
     def start(self, division: Division, plan: Plan, with_curve: bool = False) -> Fold:
         train, held_out = self.rows.part(division.train), division.held_out
         run = start_run(replace(train, threads=1) if self._side_by_side else train, plan)
-        scorer = self.rows.engine.held_out(held_out.columns)
-        return Fold(run, Evaluator(run, held_out, scorer), with_curve)
+        return Fold(run, Evaluator(run, held_out), with_curve)
 
     def run(self, folds: Iterable[Fold], until: int | None = None) -> list[Scored]:
         """Each goes on to that round, or to its end."""

@@ -17,8 +17,7 @@ from gdcli.data.columns import Column, Floats, Integers
 from gdcli.data.matching import FittedRange, Input, Vocabulary
 from gdcli.data.schema import Schema
 from gdcli.parallel import computed_once
-from gdcli.trees.forest import Forest
-from gdcli.trees.tree import TIE, Question, Stump, Tree
+from gdcli.trees.tree import TIE, Forest, Question, Stump, Tree
 
 Link = Literal["softmax", "logistic"]
 
@@ -242,7 +241,7 @@ class Ensemble:
 
     @computed_once
     def _forest(self) -> Forest | None:
-        return None if self.is_scorecard else Forest(self.trees, len(self.schema.features))
+        return None if self.is_scorecard else Forest(self.trees)
 
     @computed_once
     def columns(self) -> list[int]:

@@ -13,8 +13,7 @@ import numpy as np
 
 from gdcli.data.columns import Column, Floats, Integers, NumberColumn, TextColumn
 from gdcli.data.schema import Feature
-from gdcli.trees.forest import coded_by
-from gdcli.trees.tree import Question, Stump, Tree
+from gdcli.trees.tree import Question, Stump, Tree, coded_by
 
 # For so many rows and so few thresholds, comparing with each is quicker than a binary search.
 _MANY_ROWS, _FEW_THRESHOLDS = 500, 64

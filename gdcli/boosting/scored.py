@@ -15,7 +15,7 @@ from gdcli.boosting.rounds import Round
 from gdcli.boosting.run import Run
 from gdcli.boosting.scorecard import Linear
 from gdcli.data.columns import Floats, Integers
-from gdcli.trees.engine import HeldOut
+from gdcli.trees.tree import Forest, Tree
 
 _CLEARLY_BEHIND = 1e-6  # of the total alpha: far more than a tie allows
 _MOST_REPLAYED = 10_000  # rows times votes
@@ -94,15 +94,16 @@ class Scored:
 class Evaluator:
     """Follows the model of a run on the rows of `test`, as its rounds arrive."""
 
-    def __init__(self, run: Run, test: Dataset, held_out: HeldOut | None = None) -> None:
+    def __init__(self, run: Run, test: Dataset) -> None:
         train, self._loss, self._least = run.data, run.plan.loss, run.plan.least
-        self._held_out, self._rows = held_out or HeldOut(test.columns), replace(test, columns=[])
+        self._rows = replace(test, columns=[])
         # A fold's training rows may lack a class, and then so do its model's votes.
         self._known = [test.classes.index(name) for name in train.classes]
         self._guess = self._known[int(train.best_guess)] if train.classes else train.best_guess
         self._scores = linear_scores(run.start, run.linear, test.columns)
         self._columns, self._total_alpha = test.columns, 0.0
         self._terms: list[Term] = []
+        self._waiting: list[tuple[Tree, float]] = []  # trees are quicker to walk together
         places = np.flatnonzero(
             test.labels < len(test.classes) if test.classes else test.row_weights
         )
@@ -111,12 +112,16 @@ class Evaluator:
         self._curve: list[float] = []
 
     def add(self, found: Round) -> None:
-        self._held_out.add(self._scores, found.learner, found.alpha)
+        if isinstance(found.learner, Tree):
+            self._waiting.append((found.learner, found.alpha))
+        else:
+            self._scores += found.alpha * found.learner.predict(self._columns)
         self._total_alpha += found.alpha
         self._terms.append(Term(found.learner, found.alpha))
 
     def add_linear(self, linear: Linear) -> None:
-        self._scores += linear_scores(np.zeros(self._scores.shape[1]), linear, self._columns)
+        scores = self._scores_so_far()
+        scores += linear_scores(np.zeros(scores.shape[1]), linear, self._columns)
 
     def record_error(self) -> float:
         scores = self._scores_of_every_class()
@@ -130,9 +135,15 @@ class Evaluator:
         replay = self._replay._replace(terms=tuple(self._terms)) if is_whole else None
         return replace(scored, least=self._least, replay=replay)
 
+    def _scores_so_far(self) -> Floats:
+        if self._waiting:
+            Forest(self._waiting).add(self._scores, self._columns)
+            self._waiting = []
+        return self._scores
+
     def _scores_of_every_class(self) -> Floats:
         """A class that the model does not know comes last."""
-        scores, classes = self._scores, len(self._rows.classes)
+        scores, classes = self._scores_so_far(), len(self._rows.classes)
         if len(self._known) == classes:
             return scores
         if len(self._known) == 2:

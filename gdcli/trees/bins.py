@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from gdcli.data.columns import Column, Integers, Mask, NumberColumn, TextColumn
 from gdcli.parallel import ThreadPool
 from gdcli.trees.candidates import Grid, midpoint, sort_column
-from gdcli.trees.tree import Question
+from gdcli.trees.tree import LEAF, Question
 
 BINS = 256
 MAX_BINS = BINS - 1  # the last is for missing cells
@@ -29,8 +29,8 @@ Test = Callable[[int, int], tuple[float | None, str | None]]
 class Bins(NamedTuple):
     """All the columns' bins are numbered on, from one column to the next."""
 
-    by_row: Codes  # [row, column], for counting
-    by_column: Codes  # [column, row], for dividing rows
+    by_row: Codes  # [row, column], for counting scattered rows
+    by_column: Codes  # [column, row]
     starts: Integers  # each column's first bin, and then the number of bins
     is_text: Mask
     last_above: Integers  # for each bin, the last one that is above a split there
@@ -38,7 +38,7 @@ class Bins(NamedTuple):
 
 def bin_table(
     columns: Sequence[Column], grid: Grid, pool: ThreadPool
-) -> tuple[Bins, Callable[[int, int, int, int], Question]]:
+) -> tuple[Bins, Callable[[int, int, int, int], Question | None]]:
     """The bins, and the question that a node's column, codes and missing side stand for."""
     codes = np.empty((len(columns), len(columns[0])), np.uint8)
 
@@ -109,7 +109,9 @@ def _cut_text(column: TextColumn, codes: Codes) -> tuple[int, Test]:
 
 def _question(
     counts: Sequence[int], tests: Sequence[Test], column: int, code: int, next_code: int, above: int
-) -> Question:
+) -> Question | None:
+    if column == LEAF:
+        return None
     if code == counts[column]:
         return Question(column)
     return Question(column, *tests[column](code, next_code), bool(above))

@@ -5,9 +5,7 @@ Thresholds are worked out in decimal, as they would be by hand.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from decimal import Context, Decimal
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,7 +18,7 @@ from gdcli.trees.ticks import Ticks
 from gdcli.trees.tree import Question, as_numbers
 
 MAX_THRESHOLDS = 1_000_000
-_EXACT, _HALF = Context(prec=700), Decimal("0.5")  # digits enough for the sum of any two floats
+_DIGITS = 15  # a float holds so many of any decimal
 _CELLS_AT_ONCE = 100_000  # short columns share their array operations, up to what a cache holds
 
 Grid = Floats | int | None  # these thresholds; so many per column; or every midpoint
@@ -62,10 +60,15 @@ def require_a_split(columns: Sequence[Column], grid: Floats | int) -> None:
     )
 
 
-@lru_cache(maxsize=1 << 16)  # trees ask for the same ones again and again
 def midpoint(low: float, high: float) -> float:
-    """Above `low` and at most `high`, even where the two are neighbouring floats."""
-    middle = float(_EXACT.multiply(_EXACT.add(Decimal(repr(low)), Decimal(repr(high))), _HALF))
+    """Above `low` and at most `high`, even where the two are neighbouring floats.
+
+    Rounding takes off what binary arithmetic adds: 0.1 and 0.2 give 0.15, not 0.15000000000000002.
+    """
+    middle = low / 2 + high / 2
+    rounded = round(middle, _DIGITS - 1 - math.floor(math.log10(max(-low, high))))
+    if low < rounded < high:
+        return rounded + 0.0  # never -0
     return middle if low < middle <= high else high
 
 

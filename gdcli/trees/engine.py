@@ -12,16 +12,13 @@ from functools import cache
 from types import ModuleType
 from typing import Self
 
-import numpy as np
-
-from gdcli.data.columns import Column, Floats
+from gdcli.data.columns import Column
 from gdcli.errors import Notify
 from gdcli.parallel import ThreadPool, computed_once
 from gdcli.trees import splits
 from gdcli.trees.candidates import Candidates, Grid
 from gdcli.trees.grower import CELLS_PER_THREAD, Grower, Shape, SlopeSearch, SlopeStumps
 from gdcli.trees.stumps import StumpSearch
-from gdcli.trees.tree import Stump, Tree, as_numbers
 from gdcli.trees.votes import RowLoops, TreeSearch
 
 # Work is counted in cells that NumPy's stump search visits. It does so many while Numba loads.
@@ -29,7 +26,6 @@ WORTH_COMPILING = 250_000_000
 _WORK_OF_MERIT = 5  # for each cell: a merit takes two sums and a division, an edge one sum
 _WORK_OF_NODE = 150_000  # its array operations, however few the rows
 _ROWS_PER_THREAD = 1024  # a thread may have a histogram of its own, so it needs more rows than bins
-_MOST_COPIED = 8_000_000  # cells of held-out rows
 
 # By the kind of search, in this process. Many small jobs are worth compiling for as much as one
 # large one, and once the loops are loaded every job may as well use them.
@@ -43,7 +39,6 @@ class Engine:
     """
 
     def __init__(self, grid: Grid, threads: int, notify: Notify, runs: int = 1) -> None:
-        self.is_compiled = False  # then searches hold no lock, and can run side by side
         self._grid, self._threads, self._runs = grid, threads, runs
         self._notify = cache(notify)  # each notice once
         self._open = ExitStack()
@@ -68,9 +63,8 @@ class Engine:
                 row_loops = CompiledLoops(pool)
             return TreeSearch(Grower(columns, self._grid, shape, pool, loops), row_loops)
         work = _cells(columns, shape) * rounds
-        compiles = self._executor.submit(
-            self._compiles, "votes", work
-        )  # Numba loads during the sort
+        # Numba loads during the sort.
+        compiles = self._executor.submit(self._compiles, "votes", work)
         candidates = Candidates(columns, self._grid, pool)
         if not compiles.result():
             return StumpSearch(candidates, shape.votes)
@@ -102,8 +96,7 @@ class Engine:
         if _work_so_far[kind] + work * self._runs <= WORTH_COMPILING:
             return False
         _work_so_far[kind] += work * self._runs
-        self.is_compiled = self._has_numba
-        return self.is_compiled
+        return self._has_numba
 
     @computed_once
     def _has_numba(self) -> bool:
@@ -120,30 +113,6 @@ class Engine:
         by_cells = _cells(columns, shape) * shape.depth // CELLS_PER_THREAD
         worth_waking = 1 if alone else min(by_cells, len(columns[0]) // _ROWS_PER_THREAD)
         return ThreadPool(self._executor, self._threads).at_most(worth_waking)
-
-    def held_out(self, columns: Sequence[Column]) -> "HeldOut":
-        return HeldOut(columns, self.is_compiled and len(columns) * len(columns[0]) <= _MOST_COPIED)
-
-
-class HeldOut:
-    """Rows that are scored after every round, and not trained on."""
-
-    def __init__(self, columns: Sequence[Column], is_compiled: bool = False) -> None:
-        self._columns, self._is_compiled = columns, is_compiled
-
-    def add(self, scores: Floats, learner: Stump | Tree, alpha: float) -> None:
-        """Add alpha × h(x) to their scores."""
-        if self._is_compiled and isinstance(learner, Tree):
-            from gdcli.trees.compiled.splits import add_tree
-
-            steps = learner.steps(self._columns)
-            add_tree(self._cells, steps, learner.depth, alpha * learner.values, scores)
-        else:
-            scores += alpha * learner.predict(self._columns)
-
-    @computed_once
-    def _cells(self) -> Floats:
-        return np.column_stack([as_numbers(column) for column in self._columns])
 
 
 def _cells(columns: Sequence[Column], shape: Shape) -> int:

@@ -6,15 +6,15 @@ with every midpoint of the sorted columns, in place of their bins.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import starmap
 from random import Random
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gdcli.data.columns import Column, Floats, Integers, Mask
 from gdcli.parallel import ThreadPool, computed_once
@@ -23,7 +23,7 @@ from gdcli.trees.bins import bin_table
 from gdcli.trees.candidates import Candidates, Grid, Split, SplitRanges, first_best
 from gdcli.trees.splits import COLUMN, FIELDS, ROOT, START, STOP, Growth, Rules
 from gdcli.trees.ticks import FULL_SCALE, Ticks, times_power_of_two
-from gdcli.trees.tree import TIE, Question, Signs, Tree
+from gdcli.trees.tree import LEAF, TIE, Question, Signs, Tree
 
 CELLS_PER_THREAD = 200_000  # fewer do not pay for waking a thread
 _PAIRS_PER_THREAD = 50_000
@@ -74,9 +74,11 @@ class SlopeSearch(ABC):
 
     def __post_init__(self) -> None:
         rows, shape = len(self.columns[0]), self.shape
-        self._rules = Rules(shape.depth, shape.least_rows(rows), rows.bit_length())
+        self._least, self._row_bits = shape.least_rows(rows), rows.bit_length()
+        self._random = None if shape.seed is None else Random(shape.seed)
         self._pairs = np.empty((shape.votes, rows, 2), np.int64)
-        self._mass_bits = min(_PAIR_BITS - self._rules.row_bits, _MOST_MASS_BITS)
+        self._mass_bits = min(_PAIR_BITS - self._row_bits, _MOST_MASS_BITS)
+        self._pair_pool = self.pool.at_most(rows * shape.votes // _PAIRS_PER_THREAD)
         self._weights, self._weight_power = None, 0
         if shape.weights is not None:
             # Rounded here, a weight is the same in G as in H, so equal slopes give an exact mean.
@@ -122,7 +124,7 @@ class SlopeSearch(ABC):
                 for missing_above in (True, False):
                     question = candidates.question(split, missing_above)
                     sides = rows & (question.above(self.columns) == [[False], [True]])
-                    if sides.sum(axis=1).min() >= self._rules.least:
+                    if sides.sum(axis=1).min() >= self._least:
                         options.append((Trial(question, *(sides @ figures)), sides))
                 if options:
                     trial, sides = max(options, key=lambda option: self._rank(option[0]))
@@ -143,15 +145,18 @@ class SlopeSearch(ABC):
             slopes, curvatures = slopes * self._weights, curvatures * self._weights
         size, mass = float(np.abs(slopes).sum()), float(curvatures.sum())
         powers = FULL_SCALE - _exponent(size), self._mass_bits - _exponent(mass)
-        self._unit = powers[1] - powers[0]  # G / H in ticks, times 2 to this power, is a step
-        self._rounding = TIE * size / mass if mass else 0.0  # steps this close are equal
-        if self.shape.l2:
-            l2 = self.shape.l2 * 2.0 ** min(powers[1] + self._weight_power, _LARGEST_POWER)
-            self._rules = self._rules._replace(l2=min(l2, _OVERWHELMING_L2))
+        l2 = self.shape.l2 * 2.0 ** min(powers[1] + self._weight_power, _LARGEST_POWER)
+        rounding = TIE * size / mass if mass else 0.0
+        self._set_rules(min(l2, _OVERWHELMING_L2), powers[1] - powers[0], rounding)
         if max(powers) > _LARGEST_POWER:
             slopes, curvatures = map(times_power_of_two, (slopes, curvatures), powers)
             powers = 0, 0
         return self._to_pairs(slopes, curvatures, (-(2.0 ** powers[0]), 2.0 ** powers[1]))
+
+    def _set_rules(self, l2: float, unit: int, rounding: float, only_votes: bool = False) -> None:
+        seed = self._random.getrandbits(31) if self._random else splits.NO_SEED
+        shape = self.shape.depth, self._least, self._row_bits, float(self.shape.most_step)
+        self._rules = Rules(*shape, seed, l2, unit, rounding, only_votes)
 
     @computed_once
     def _ones(self) -> Floats:
@@ -159,18 +164,11 @@ class SlopeSearch(ABC):
 
     def _to_pairs(self, slopes: Floats, curvatures: Floats, scales: tuple[float, float]) -> Ticks:
         def work(_: int, rows: slice) -> Any:
-            figures, bits = (slopes[rows], curvatures[rows]), self._rules.row_bits
-            return self.loops.to_pairs(figures, scales, bits, self._pairs, rows.start)
+            figures = slopes[rows], curvatures[rows]
+            return self.loops.to_pairs(figures, scales, self._row_bits, self._pairs, rows.start)
 
-        pool = self.pool.at_most(slopes.size // _PAIRS_PER_THREAD)
-        total: Ticks = reduce(np.add, pool.share(len(slopes), work))
+        total: Ticks = reduce(np.add, self._pair_pool.share(len(slopes), work))
         return total
-
-    def _steps(self, sums: Ticks) -> Floats:
-        """[node, vote]."""
-        steps = sums[..., 0] / ((sums[..., 1] >> self._rules.row_bits) + self._rules.l2)
-        limit = self.shape.most_step
-        return np.maximum(np.minimum(times_power_of_two(steps, self._unit), limit), -limit)
 
 
 class Grower(SlopeSearch):
@@ -178,39 +176,37 @@ class Grower(SlopeSearch):
         super().__post_init__()
         columns, shape = self.columns, self.shape
         self._bins, self._question = bin_table(columns, self.grid, self.pool)
-        self._random = None if shape.seed is None else Random(shape.seed)
         self._every_row = np.arange(len(columns[0]), dtype=np.uint32)
         nodes = np.zeros((2 << shape.depth, len(FIELDS)), np.int64)
         sums = np.empty((len(nodes), shape.votes, 2), np.int64)
         rows, spare = np.empty((2, len(columns[0])), np.uint32)
         self._growth = Growth(self._pairs, rows, spare, nodes, sums)
-        self._histogram_shape = shape.votes, int(self._bins.starts[-1]), 2
+        self._blank = np.empty((shape.votes, 2, self._bins.starts[-1]), np.int64)  # a histogram
 
     def best(self, slopes: Floats, curvatures: Floats | None = None) -> Tree:
-        total = self._load(slopes, curvatures)
-        self._grow(total, self._rules)
-        return self._finish(self._steps, self._rounding)
+        self._grow(self._load(slopes, curvatures))
+        return self._finish(float)
 
     def best_votes(self, weights: Floats, y: Signs, ticks: int) -> tuple[Tree, Signs]:
         """AdaBoost's tree, and its votes on the training rows. The weights sum to `ticks`."""
         scale = 2.0 ** (self._mass_bits - ticks.bit_length())
-        total = self._to_pairs(weights * y, weights, (scale, scale))
-        self._grow(total, self._rules._replace(only_votes=True))
-        tree, votes = self._finish(self._votes, 0), np.zeros_like(y)
-        self.loops.add_leaves(self._growth, self._leaves, tree.values, votes)
+        self._set_rules(l2=0.0, unit=0, rounding=0.0, only_votes=True)
+        self._grow(self._to_pairs(weights * y, weights, (scale, scale)))
+        tree, votes = self._finish(np.int8), np.zeros_like(y)
+        self.loops.add_leaves(self._growth.rows, self._nodes, tree.values, votes)
         return tree, votes
 
     def add(self, scores: Floats, rate: float) -> None:
-        self.loops.add_leaves(self._growth, self._leaves, rate * self._tree.values, scores)
+        self.loops.add_leaves(self._growth.rows, self._nodes, rate * self._tree.values, scores)
 
-    def _grow(self, total: Ticks, rules: Rules) -> None:
+    def _grow(self, total: Ticks) -> None:
         """Threads share the rows of a large node, and then take whole branches in turn."""
-        bins, growth, loops = self._bins, self._growth, self.loops
-        if self._random:
-            rules = rules._replace(seed=self._random.getrandbits(31))
+        bins, growth, rules, loops = self._bins, self._growth, self._rules, self.loops
         growth.rows[:], growth.sums[ROOT] = self._every_row, total
-        growth.nodes[:, STOP] = 0
-        growth.nodes[ROOT, STOP] = len(growth.rows)
+        growth.nodes[ROOT, STOP], growth.nodes[ROOT, COLUMN] = len(growth.rows), LEAF
+        if self.pool.size == 1 and loops is not splits:
+            loops.grow_branch(bins, growth, rules, ROOT, self._blank)
+            return
         pool = self._pool_for(len(growth.rows))
         counted = pool.share(len(growth.rows), lambda _, part: self._count(growth.rows[part]))
         waiting, branches = [(ROOT, reduce(np.add, counted))], []
@@ -221,7 +217,7 @@ class Grower(SlopeSearch):
             elif splits.may_split(growth, rules, node) and loops.split_node(
                 bins, growth, rules, node, histogram
             ):
-                waiting += self._divide(node, histogram, rules)
+                waiting += self._divide(node, histogram)
 
         largest_first = iter(sorted(branches, reverse=True))
 
@@ -244,14 +240,15 @@ class Grower(SlopeSearch):
         return int(self._growth.nodes[node, STOP] - self._growth.nodes[node, START])
 
     def _count(self, rows: Integers) -> Ticks:
-        histogram = np.empty(self._histogram_shape, np.int64)
+        histogram = np.empty_like(self._blank)
         self.loops.count_bins(self._bins, self._pairs, rows, histogram)
         return histogram
 
-    def _divide(self, node: int, histogram: Ticks, rules: Rules) -> list[tuple[int, Ticks]]:
+    def _divide(self, node: int, histogram: Ticks) -> list[tuple[int, Ticks]]:
         """Part a node's rows. Its histogram less the smaller child's is the larger child's."""
         growth, size, start = self._growth, self._size(node), int(self._growth.nodes[node, START])
-        smaller, is_last = min(2 * node, 2 * node + 1, key=self._size), 2 * node >> rules.depth
+        smaller = min(2 * node, 2 * node + 1, key=self._size)
+        is_last = smaller >> self.shape.depth
 
         def work(_: int, part: slice) -> Any:
             first, stop = start + part.start, start + part.stop
@@ -266,31 +263,10 @@ class Grower(SlopeSearch):
         part = reduce(np.add, counted)
         return [] if is_last else [(smaller ^ 1, histogram - part), (smaller, part)]
 
-    def _votes(self, sums: Ticks) -> Signs:
-        """Each goes with the heavier sign, and is +1 in a tie."""
-        is_for = sums[..., 0] >= -TIE * (sums[..., 1] >> self._rules.row_bits)
-        return np.where(is_for, np.int8(1), np.int8(-1))
-
-    def _finish(self, values_of: Callable[[Ticks], NDArray[Any]], rounding: float) -> Tree:
-        """Drop each question under which all leaves agree. Nodes in order are in a tree's order."""
-        nodes = self._growth.nodes[:, STOP].nonzero()[0]
-        values = values_of(self._growth.sums.take(nodes, axis=0))
-        differ = (np.abs(values[1::2] - values[2::2]) > rounding).any(axis=1)
-        asking = set((nodes[1::2][differ] >> 1).tolist())
-        for node in nodes[-1:0:-2].tolist():
-            if node in asking or node - 1 in asking:
-                asking.add(node >> 1)
-        fields = self._growth.nodes.take(nodes, axis=0)
-        numbered = zip(nodes.tolist(), fields[:, COLUMN:].tolist(), strict=True)
-        kept = {
-            place: self._question(*split) if node in asking else None
-            for place, (node, split) in enumerate(numbered)
-            if node >> 1 in asking or node == ROOT
-        }
-        places = np.array([place for place, question in kept.items() if not question])
-        sizes = (fields[:, STOP] - fields[:, START]).take(places)
-        self._leaves = nodes.take(places)
-        self._tree = Tree(tuple(kept.values()), values.take(places, axis=0), sizes)
+    def _finish(self, kind_of_value: type) -> Tree:
+        self._nodes, values, sizes = self.loops.finish(self._growth, self._rules)
+        questions = tuple(starmap(self._question, self._nodes[:, COLUMN:].tolist()))
+        self._tree = Tree(questions, values.astype(kind_of_value), sizes)
         return self._tree
 
 
@@ -306,15 +282,19 @@ class SlopeStumps(SlopeSearch):
         split = self._scan(total) if self.loops is splits else self._walk(total)
         question, sums = self._settle(split, total) if split else (None, total[None])
         steps = self._steps(sums)
-        if not (np.abs(steps[0] - steps[-1]) > self._rounding).any():
+        if not (np.abs(steps[0] - steps[-1]) > self._rules.rounding).any():
             question, sums, steps = None, total[None], self._steps(total[None])
         nodes = (question, None, None) if question else (None,)
-        self._tree = Tree(nodes, steps, sums[:, 0, 1] & (1 << self._rules.row_bits) - 1)
+        self._tree = Tree(nodes, steps, sums[:, 0, 1] & (1 << self._row_bits) - 1)
         return self._tree
 
     def add(self, scores: Floats, rate: float) -> None:
         above = (self._tree.nodes[0] or Question()).above(self.columns)
         scores += (rate * self._tree.values).take(above, axis=0, mode="clip")
+
+    def _steps(self, sums: Ticks) -> Floats:
+        steps: Floats = splits.newton_step(sums[..., 0], sums[..., 1], self._rules)
+        return steps
 
     @computed_once
     def _groups(self) -> list[SplitRanges]:
@@ -326,7 +306,7 @@ class SlopeStumps(SlopeSearch):
         def rate(group: SplitRanges) -> Any:
             above, missing = group.sums(lines)
             both = above, np.zeros_like(above) if missing is None else missing
-            sides, gaps = (sums.reshape(len(above), *total.shape).swapaxes(0, 1) for sums in both)
+            sides, gaps = (sums.T.reshape(*total.shape, len(above)) for sums in both)
             return splits.merits(sides, gaps, total, self._rules).max(axis=0)
 
         return first_best(self._groups, rate, splits.tie_with)
@@ -351,7 +331,7 @@ class SlopeStumps(SlopeSearch):
         order, present = table.order[column], table.first_missing(split)
         side = splits.total_of(self._pairs.take(order[split.start : split.stop], axis=1))
         missing = splits.total_of(self._pairs.take(order[present:], axis=1))
-        merits = splits.merits(side[:, None], missing[:, None], total, rules)[:, 0]
+        merits = splits.merits(side[..., None], missing[..., None], total, rules)[:, 0]
         if merits.max() < splits.tie_with(splits.unsplit_merit(total, rules)):
             return None, total[None]
         is_best = (merits >= splits.tie_with(merits.max())).tolist()

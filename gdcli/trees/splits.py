@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from gdcli.data.columns import Floats, Integers, Mask
 from gdcli.trees.bins import Bins
 from gdcli.trees.ticks import Ticks
-from gdcli.trees.tree import TIE
+from gdcli.trees.tree import LEAF, TIE
 
 NO_MERIT = -1.0  # of a split that is not allowed
 NO_SEED = -1
@@ -26,7 +26,7 @@ ROOT = 1  # node n has the rows below its question in node 2n, and those above i
 # What is noted of a node: where its rows are in `Growth.rows`, and then its split. CODE is the
 # first bin above a threshold, or the bin of a category or of the missing cells. NEXT_CODE is the
 # first bin from there on that holds any of the node's rows.
-START, STOP, COLUMN, CODE, NEXT_CODE, MISSING_ABOVE = FIELDS = range(6)
+START, STOP, COLUMN, CODE, NEXT_CODE, MISSING_ABOVE = FIELDS = tuple(range(6))
 
 _CELLS_AT_ONCE = 1_000_000  # bounds the memory for a long or a wide table
 
@@ -35,9 +35,12 @@ class Rules(NamedTuple):
     depth: int
     least: int  # rows in a leaf
     row_bits: int  # how many bits of a pair count its rows
-    l2: float = 0.0  # in ticks
-    seed: int = NO_SEED  # with one, a node tries one random threshold in each column
-    only_votes: bool = False  # a leaf keeps only the sign of G
+    most_step: float  # no step is larger in size
+    seed: int  # unless it is NO_SEED, a node tries one random threshold in each column
+    l2: float  # in ticks
+    unit: int  # G / H in ticks, times 2 to this power, is a step
+    rounding: float  # steps this close are equal
+    only_votes: bool  # a leaf keeps only the sign of G
 
 
 class Growth(NamedTuple):
@@ -53,9 +56,14 @@ class Growth(NamedTuple):
 # These are compiled as they stand.
 
 
-def merit(pull: Any, mass: Any, other_pull: Any, other_mass: Any) -> Any:
-    """From G and H + l2 on each side, as floats, with a single division."""
-    return (pull * pull * other_mass + other_pull * other_pull * mass) / (mass * other_mass)
+def merit(pull: Any, mass: Any, all_pull: Any, all_mass: Any) -> Any:
+    """From G and H + l2 of one side and of both, as floats, with a single division for each split.
+
+    It is the merit of one step for both sides, and a gain for what that step leaves on a side.
+    """
+    step = all_pull / all_mass
+    left = pull - step * mass
+    return step * all_pull + all_mass * (left * left / (mass * (all_mass - mass)))
 
 
 def tie_with(best: float) -> float:
@@ -117,6 +125,56 @@ def note_children(growth: Growth, node: int, side: Ticks, missing: Ticks, row_bi
     middle = nodes[node, START] + (sums[below, 0, 1] & (1 << row_bits) - 1)
     nodes[below, START], nodes[below, STOP] = nodes[node, START], middle
     nodes[above, START], nodes[above, STOP] = middle, nodes[node, STOP]
+    for field in range(COLUMN, nodes.shape[1]):
+        nodes[below, field] = nodes[above, field] = LEAF
+
+
+def newton_step(pull: Any, pair: Any, rules: Rules) -> Any:
+    step = np.ldexp(pull / ((pair >> rules.row_bits) + rules.l2), rules.unit)
+    return np.minimum(np.maximum(step, -rules.most_step), rules.most_step)
+
+
+def finish(growth: Growth, rules: Rules) -> tuple[Integers, Floats, Integers]:
+    """The nodes' fields in a `Tree`'s order, and the leaves' values and sizes."""
+    nodes, votes = growth.nodes, len(growth.pairs)
+    order, values = np.empty(len(nodes), np.int64), np.empty((len(nodes), votes))
+    order[0], place, count = ROOT, 0, 1
+    while place < count:
+        if nodes[order[place], COLUMN] != LEAF:
+            order[count], order[count + 1] = 2 * order[place], 2 * order[place] + 1
+            count += 2
+        place += 1
+
+    # From the leaves up, drop each question under which all leaves agree.
+    for place in range(count - 1, -1, -1):
+        node, below, above = order[place], 2 * order[place], 2 * order[place] + 1
+        asks = nodes[node, COLUMN] != LEAF
+        matters = asks and (nodes[below, COLUMN] != LEAF or nodes[above, COLUMN] != LEAF)
+        for vote in range(votes):
+            pull, pair = growth.sums[node, vote, 0], growth.sums[node, vote, 1]
+            if rules.only_votes:  # each goes with the heavier sign, and is +1 in a tie
+                values[node, vote] = 1 if pull >= -TIE * (pair >> rules.row_bits) else -1
+            else:
+                values[node, vote] = newton_step(pull, pair, rules)
+            if asks and abs(values[below, vote] - values[above, vote]) > rules.rounding:
+                matters = True
+        if not matters:
+            nodes[node, COLUMN] = LEAF
+
+    fields, kept, leaves = np.empty((count, len(FIELDS)), np.int64), 0, 0
+    leaf_values, sizes = np.empty((count // 2 + 1, votes)), np.empty(count // 2 + 1, np.int64)
+    for place in range(count):
+        node = order[place]
+        if node == ROOT or nodes[node >> 1, COLUMN] != LEAF:
+            for field in FIELDS:
+                fields[kept, field] = nodes[node, field]
+            kept += 1
+            if nodes[node, COLUMN] == LEAF:
+                for vote in range(votes):
+                    leaf_values[leaves, vote] = values[node, vote]
+                sizes[leaves] = nodes[node, STOP] - nodes[node, START]
+                leaves += 1
+    return fields[:kept], leaf_values[:leaves], sizes[:leaves]
 
 
 # Each of these has a compiled twin.
@@ -141,35 +199,35 @@ def to_pairs(
 
 
 def count_bins(bins: Bins, pairs: Ticks, rows: Integers, histogram: Ticks) -> None:
-    """Fill in [vote, bin, 2]: the sum of those rows that would be above a split at each bin."""
+    """Fill in [vote, 2, bin]: the sum of those rows that would be above a split at each bin."""
     histogram[:] = 0
     firsts, columns = bins.starts[:-1], len(bins.is_text)
     step = max(1, _CELLS_AT_ONCE // columns)
     for some in (rows[first : first + step] for first in range(0, len(rows), step)):
         places = (bins.by_row.take(some, axis=0) + firsts).ravel()
         for sums, of_rows in zip(histogram, pairs.take(some, axis=1), strict=True):
-            np.add.at(sums[:, 0], places, of_rows[:, 0].repeat(columns))
-            np.add.at(sums[:, 1], places, of_rows[:, 1].repeat(columns))
+            np.add.at(sums[0], places, of_rows[:, 0].repeat(columns))
+            np.add.at(sums[1], places, of_rows[:, 1].repeat(columns))
     # The running sum may wrap round past 2^63. Its differences are right all the same.
-    running = histogram.cumsum(axis=1)
-    histogram += running.take(bins.last_above, axis=1) - running
+    running = histogram.cumsum(axis=2)
+    histogram += running.take(bins.last_above, axis=2) - running
 
 
 def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: Ticks) -> bool:
     """Note the node's best split and its children, if it has one. Of ties, the first wins."""
     total, widths = growth.sums[node], np.diff(bins.starts)
     missing_bins = bins.starts[1:] - 2
-    missing = histogram.take(missing_bins.repeat(widths), axis=1)
-    missing[:, missing_bins] = 0  # the split "is missing" has none to place
-    rows = histogram[0, :, 1] & (1 << rules.row_bits) - 1
+    missing = histogram.take(missing_bins.repeat(widths), axis=2)
+    missing[..., missing_bins] = 0  # the split "is missing" has none to place
+    rows = histogram[0, 1] & (1 << rules.row_bits) - 1
     is_tried = rows > 0
     is_tried[missing_bins + 1] = False
     if rules.seed != NO_SEED:
-        present = (total[0, 1] - missing[0, :, 1]) & (1 << rules.row_bits) - 1
+        present = (total[0, 1] - missing[0, 1]) & (1 << rules.row_bits) - 1
         is_roomy = (rules.least <= rows) & (rows <= present - rules.least)
         is_tried &= _drawn(bins, is_roomy, rules.seed, node)
     tried = np.flatnonzero(is_tried)
-    found = merits(histogram.take(tried, axis=1), missing.take(tried, axis=1), total, rules)
+    found = merits(histogram.take(tried, axis=2), missing.take(tried, axis=2), total, rules)
     best = found.max(initial=NO_MERIT)
     if best < tie_with(unsplit_merit(total, rules)):
         return False
@@ -178,7 +236,7 @@ def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: T
     first = is_best.any(axis=0).argmax()
     place = tried[first]
     column = np.searchsorted(bins.starts, place, "right") - 1
-    code, side, gaps = place - bins.starts[column], histogram[:, place], missing[:, place]
+    code, side, gaps = place - bins.starts[column], histogram[..., place], missing[..., place]
     empty_bins = np.count_nonzero(rows[place + 1 : bins.last_above[place] + 1] == rows[place])
     missing_above = takes_missing(side, gaps, total, is_best[:, first].tolist(), rules.row_bits)
     growth.nodes[node, COLUMN:] = column, code, code + empty_bins, missing_above
@@ -197,25 +255,24 @@ def partition(bins: Bins, growth: Growth, node: int, start: int, stop: int) -> i
     return stop - int(np.count_nonzero(above))
 
 
-def add_leaves(
-    growth: Growth, leaves: Integers, values: NDArray[Any], scores: NDArray[Any]
-) -> None:
-    for (start, stop), value in zip(growth.nodes[leaves, :COLUMN].tolist(), values, strict=True):
-        scores[growth.rows[start:stop]] += value
+def add_leaves(rows: Integers, nodes: Integers, values: NDArray[Any], scores: NDArray[Any]) -> None:
+    """`nodes` and `values` are those from `finish`."""
+    ranges = nodes[nodes[:, COLUMN] == LEAF, :COLUMN].tolist()
+    for (start, stop), value in zip(ranges, values, strict=True):
+        scores[rows[start:stop]] += value
 
 
 def merits(sides: Ticks, missing: Ticks, total: Ticks, rules: Rules) -> Floats:
-    """[2, split]: of splits with these sums above, without the missing cells and with them."""
+    """[2, split]: without the missing cells above, and with them. Sums are [vote, 2, split]."""
     bits, mask = rules.row_bits, (1 << rules.row_bits) - 1
-    rows, gaps, all_rows = sides[0, :, 1] & mask, missing[0, :, 1] & mask, total[0, 1] & mask
+    rows, gaps, all_rows = sides[0, 1] & mask, missing[0, 1] & mask, total[0, 1] & mask
     compares = (rows > 0) & (rows < all_rows - gaps)
 
     def rate(above: Ticks) -> Floats:
-        pull, mass = above[..., 0], above[..., 1] >> bits
-        other_pull, other_mass = total[:, :1] - pull, (total[:, 1:] >> bits) - mass
+        pull, mass = 1.0 * above[:, 0], (above[:, 1] >> bits) + rules.l2
         with np.errstate(invalid="ignore", divide="ignore"):  # an empty side is not allowed
-            of_votes = merit(1.0 * pull, mass + rules.l2, 1.0 * other_pull, other_mass + rules.l2)
-        count = above[0, :, 1] & mask
+            of_votes = merit(pull, mass, 1.0 * total[:, :1], (total[:, 1:] >> bits) + 2 * rules.l2)
+        count = above[0, 1] & mask
         is_allowed = compares & (np.minimum(count, all_rows - count) >= rules.least)
         return np.where(is_allowed, sum(of_votes), NO_MERIT)  # NumPy's sum has an order of its own
 

@@ -1,8 +1,15 @@
-"""The weak learners. A stump asks one question about a column, and a tree asks several in turn."""
+"""The weak learners. A stump asks one question about a column, and a tree asks several in turn.
 
-from collections.abc import Sequence
+Rows go down trees in one place: a `Forest`, with its compiled twins in `compiled/forest.py`.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self, cast
+from itertools import pairwise
+from types import ModuleType
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +20,13 @@ from gdcli.parallel import computed_once
 TIE = 1e-12  # errors this close are equal
 MAX_DEPTH = 16
 LEAF = -1  # in place of a column
-_BLOCK = 16384  # rows walked together, so that their cells stay in the processor's cache
+
+# A step is one row passing one node. NumPy takes so many while Numba loads.
+STEPS_WORTH_COMPILING = 50_000_000
+_COST_OF_POINTS = 2  # steps, for each that is also credited to a column
+# So many are walked together, so that their nodes and their cells stay in the processor's cache.
+_WALKERS, _ROWS_AT_ONCE = 1 << 15, 4096  # rows times trees, and rows
+_steps_so_far: Counter[str] = Counter()  # by the kind of walk, in this process
 
 Signs = NDArray[np.int8]  # +1 or -1 for each row and vote
 
@@ -138,46 +151,10 @@ class Tree:
         assert question
         return question
 
-    def steps(self, columns: Sequence[Column]) -> Floats:
-        """The tree as numbers, with a line for each node. A text cell counts as its code.
-
-        A line has the column, the least and the greatest cell that is above, whether a missing cell
-        is, the node below, and the leaf's place in `values`. No cell is above a leaf.
-        """
-        lines: list[Any] = []
-        asked = 0
-        for node, question in enumerate(self.nodes):
-            if not question:
-                lines += 0, np.nan, np.nan, False, node, node - asked
-                continue
-            index, low, high = question.column or 0, question.threshold, np.inf
-            if question.category is not None:
-                low = high = cast(TextColumn, columns[index]).labels.index(question.category)
-            lines += index, low, high, question.missing_above, 2 * asked + 1, 0
-            asked += 1
-        return np.array(lines, float).reshape(-1, 6)
-
     def leaves(self, columns: Sequence[Column]) -> Integers:
         """The leaf that each row reaches, as a place in `values`."""
-        column, low, high, missing_above, below, leaf = self.steps(columns).T.copy()
-        used = np.unique(self.column[self.column != LEAF])
-        places, below = np.searchsorted(used, column), below.astype(np.intp)
-        has_text, nodes = np.isfinite(high).any(), np.zeros(len(columns[0]), np.intp)
-        for start in range(0, len(nodes) if len(used) else 0, _BLOCK):
-            rows = slice(start, start + _BLOCK)
-            cells = np.array([as_numbers(columns[index], rows) for index in used], float)
-            numbers, offsets = np.arange(cells.shape[1]), places * cells.shape[1]
-            has_gaps, node = np.isnan(cells).any(), nodes[rows]
-            for _ in range(self.depth):
-                cell = cells.take(offsets.take(node) + numbers)
-                above = cell >= low.take(node)
-                if has_text:
-                    above &= cell <= high.take(node)
-                if has_gaps:
-                    above |= np.isnan(cell) & (missing_above > 0).take(node)
-                node = below.take(node) + above
-            nodes[rows] = node
-        leaves: Integers = leaf.astype(np.intp).take(nodes)
+        places = np.cumsum(self.column == LEAF) - 1
+        leaves: Integers = places.take(Forest([(self, 1)]).ends(columns)[0])
         return leaves
 
     def predict(self, columns: Sequence[Column]) -> NDArray[Any]:
@@ -193,9 +170,162 @@ class Tree:
         return sums
 
 
-def as_numbers(column: Column, rows: slice = slice(None)) -> Floats:
+class Forest:
+    """A sum of trees, each with its alpha. Rows are given as a column for each feature.
+
+    The trees are laid out as one table of nodes, so that a row walks all of them at once.
+    """
+
+    def __init__(self, trees: Sequence[tuple[Tree, float]]) -> None:
+        self._trees, self._depth = trees, max(tree.depth for tree, _ in trees)
+        nodes = [question for tree, _ in trees for question in tree.nodes]
+        asks = np.fromiter(map(bool, nodes), bool, len(nodes))
+        no_row = Question(LEAF, missing_above=False)  # is above a leaf
+        asked, thresholds, values, missing_above = zip(*[q or no_row for q in nodes], strict=True)
+        self.columns: list[int] = sorted({*asked} - {LEAF})
+
+        # A cell is above from `low` to `high`. For text, both are its place among the `categories`.
+        low, high = np.array(thresholds, float), np.full(len(nodes), np.inf)
+        self.categories: dict[int, tuple[str, ...]] = {}
+        for column, own in _nodes_of_text(asked, values).items():
+            categories = self.categories[column] = tuple(sorted({values[node] for node in own}))
+            codes = {category: code for code, category in enumerate(categories)}
+            low[own] = high[own] = [codes[values[node]] for node in own]
+
+        sizes = [len(tree.nodes) for tree, _ in trees]
+        self._roots = np.cumsum([0, *sizes[:-1]])
+        # Before a question's children come two for each earlier question, and the roots so far.
+        children = 2 * (np.cumsum(asks) - 1) + np.arange(1, len(trees) + 1).repeat(sizes)
+        below = np.where(asks, children, np.arange(len(nodes)))
+        self._place = np.searchsorted(self.columns, asked)  # among the columns in use
+        self._nodes = self._place, low, high, np.array(missing_above), below
+        gains = np.concatenate([alpha * tree.values for tree, alpha in trees])
+        self._gains = np.zeros((len(nodes), gains.shape[1]))  # [node, vote], for the leaves
+        self._gains[~asks] = gains
+
+    @computed_once
+    def base(self) -> Floats:
+        """For each vote, the points that no column earns."""
+        base: Floats = self._means[self._roots].sum(axis=0)
+        return base
+
+    def ends(self, columns: Sequence[Column]) -> Integers:
+        """[tree, row]: the node at which the row ends."""
+        ends = np.empty((len(self._roots), len(columns[0])), np.intp)
+        for rows, cells in self._blocks(columns):
+            *_, ends[:, rows] = self._walk(cells)
+        return ends
+
+    def add(self, scores: Floats, columns: Sequence[Column]) -> None:
+        """Trees are added in order, so that no row's score depends on the other rows."""
+        loops = self._compiled("scores", len(scores))
+        for rows, cells in self._blocks(columns, loops):
+            if loops:
+                loops.add_forest(
+                    cells, self._roots, self._depth, self._nodes, self._gains, scores[rows]
+                )
+                continue
+            *_, leaves = self._walk(cells)
+            gains = self._gains.take(leaves, axis=0)
+            gains[0] += scores[rows]
+            scores[rows] = np.add.accumulate(gains)[-1]
+
+    def points(self, columns: Sequence[Column], votes: Integers) -> Floats:
+        """[column in use, row, choice], for the `votes` that each row chooses.
+
+        A question earns its column the change that it makes to the tree's mean output, over the
+        training rows that come to the node. So `base` and a row's points add up to its score.
+        """
+        points = np.empty((len(self.columns), *votes.shape))
+        loops = self._compiled("points", votes.size * _COST_OF_POINTS)
+        for rows, cells in self._blocks(columns, loops):
+            chosen = np.ascontiguousarray(votes[rows], np.intp)
+            block = np.zeros((len(points), *chosen.shape))
+            if loops:
+                loops.add_points(
+                    cells, self._roots, self._depth, self._nodes, self._means, chosen, block
+                )
+            else:
+                self._add_points(cells, chosen, block)
+            points[:, rows] = block
+        return points
+
+    def _add_points(self, cells: Floats, votes: Integers, points: Floats) -> None:
+        rows = len(cells)
+        for parents, children in pairwise(self._walk(cells)):
+            earners = (self._place.take(parents) * rows + np.arange(rows)).ravel()
+            for choice, vote in enumerate(votes.T):
+                earned = self._means[children, vote] - self._means[parents, vote]
+                sums = np.bincount(earners, earned.ravel(), len(points) * rows)
+                points[:, :, choice] += sums.reshape(-1, rows)
+
+    def _walk(self, cells: Floats) -> Iterator[Integers]:
+        """[tree, row]: the node at each level, from the root. A row stays at its leaf."""
+        place, low, high, missing_above, below = self._nodes
+        row_starts, has_gaps = np.arange(len(cells)) * cells.shape[1], np.isnan(cells).any()
+        nodes = self._roots[:, None].repeat(len(cells), axis=1)
+        yield nodes
+        for _ in range(self._depth):
+            cell = cells.take(place.take(nodes) + row_starts)
+            above = cell >= low.take(nodes)
+            if self.categories:
+                above &= cell <= high.take(nodes)
+            if has_gaps:
+                above |= np.isnan(cell) & missing_above.take(nodes)
+            nodes = below.take(nodes) + above
+            yield nodes
+
+    def _blocks(
+        self, columns: Sequence[Column], loops: ModuleType | None = None
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Some rows at a time, with their cells [row, column in use]."""
+        used = [self._as_numbers(index, columns[index]) for index in self.columns]
+        size = _ROWS_AT_ONCE if loops else max(1, _WALKERS // len(self._roots))
+        for start in range(0, len(columns[0]), size):
+            rows = slice(start, min(start + size, len(columns[0])))
+            cells = np.empty((rows.stop - start, len(used)))
+            for place, values in enumerate(used):
+                cells[:, place] = values[rows]
+            yield rows, cells
+
+    def _as_numbers(self, index: int, column: Column) -> Floats:
+        if isinstance(column, TextColumn):
+            column = coded_by(column, self.categories.get(index, ()))
+        return as_numbers(column)
+
+    def _compiled(self, kind: str, rows: int) -> ModuleType | None:
+        """The compiled loops, once there has been enough work to pay for loading them."""
+        _steps_so_far[kind] += rows * len(self._roots) * self._depth
+        if _steps_so_far[kind] > STEPS_WORTH_COMPILING:
+            with suppress(ImportError, OSError):  # Numba only saves time
+                from gdcli.trees.compiled import forest
+
+                return forest
+        return None
+
+    @computed_once
+    def _means(self) -> Floats:
+        return np.concatenate([alpha * tree.node_means for tree, alpha in self._trees])
+
+
+def _nodes_of_text(asked: Sequence[int], values: Sequence[str | None]) -> dict[int, list[int]]:
+    """By column, those that ask about one of its values."""
+    nodes = defaultdict(list)
+    for node, value in enumerate(values):
+        if value is not None:
+            nodes[asked[node]].append(node)
+    return nodes
+
+
+def coded_by(column: TextColumn, categories: tuple[str, ...]) -> TextColumn:
+    """Any other value gets the code after the last, as one unseen in training already has."""
+    places, other = {category: code for code, category in enumerate(categories)}, len(categories)
+    codes = np.array([*(places.get(label, other) for label in column.labels), other, -1])
+    return TextColumn(column.name, codes[column.codes], categories)
+
+
+def as_numbers(column: Column) -> Floats:
     """Text is its codes. A missing cell is NaN."""
     if isinstance(column, NumberColumn):
-        return column.values[rows]
-    codes = column.codes[rows]
-    return np.where(codes < 0, np.nan, codes)
+        return column.values
+    return np.where(column.codes < 0, np.nan, column.codes)

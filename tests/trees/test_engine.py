@@ -7,6 +7,8 @@ from gdcli.boosting.adaboost import adaboost, starting_weights
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.gradient_boosting import gradient_boosting
 from gdcli.boosting.losses import SQUARED
+from gdcli.boosting.run import Plan, TrainingRows, start_run
+from gdcli.boosting.scored import Evaluator
 from gdcli.data.columns import NumberColumn
 from gdcli.trees.engine import Engine
 from gdcli.trees.grower import Shape
@@ -59,19 +61,21 @@ def test_without_numba_a_large_table_gives_the_same_rounds(monkeypatch):
     assert notices == ["Numba cannot be loaded, so training is slower. The result is the same."]
 
 
+@pytest.mark.parametrize("steps", [0, np.inf], ids=["compiled", "plain"])
 @pytest.mark.parametrize("depth", [1, 4])
-def test_compiled_scores_of_held_out_rows_are_the_learners_own(depth):
+def test_scores_of_held_out_rows_are_the_learners_own(depth, steps, monkeypatch):
+    monkeypatch.setattr("gdcli.trees.tree.STEPS_WORTH_COMPILING", steps)
     data, rows = random_dataset(0, 900, 3), np.arange(900) % 3 > 0
-    others = data.take(~rows).columns
-    scores, expected = np.zeros((2, 300, 3))
+    others, expected = data.take(~rows), np.zeros((300, 3))
     with opened(data.columns, compiled=True) as engine:
-        engine.slope_search(data.columns, Shape(), 1)
-        held_out = engine.held_out(others)
-        for found in rounds(data, rows=rows, depth=depth):
-            held_out.add(scores, found.learner, found.alpha)
-            expected += found.alpha * found.learner.predict(others)
-    assert engine.is_compiled
-    assert scores.tolist() == expected.tolist()
+        run = start_run(TrainingRows(engine, data.take(rows)), Plan(12, depth=depth))
+        evaluator = Evaluator(run, others)
+        for found in run:
+            evaluator.add(found)
+            expected += found.alpha * found.learner.predict(others.columns)
+            if found.number in (1, 5, 12):
+                assert evaluator.scored().scores.tolist() == expected.tolist()
+    assert found.number == 12
 
 
 @pytest.mark.parametrize("compiled", [False, True])

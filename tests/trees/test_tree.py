@@ -24,7 +24,7 @@ COLUMNS = [
 
 @pytest.mark.parametrize("block", [3, 100])
 def test_each_row_reaches_its_leaf(block, monkeypatch):
-    monkeypatch.setattr(tree_module, "_BLOCK", block)
+    monkeypatch.setattr(tree_module, "_WALKERS", block)
     assert TREE.predict(COLUMNS)[:, 0].tolist() == [10, 40, 20, 30, 40, 20, 20]
 
 

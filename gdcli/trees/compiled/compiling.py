@@ -19,7 +19,7 @@ from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.cgutils import int32_t, ir, voidptr_t
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 from gdcli.errors import Notify
@@ -87,6 +87,11 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """A loop that kernels call. It is pasted into them, which is quickest to compile."""
     return cast(Function, numba.njit(function, inline="always"))
+
+
+def share(function: Callable[..., Any]) -> None:
+    """Let kernels call a plain function of another module, where that module calls it too."""
+    register_jitable(function)
 
 
 @kernel

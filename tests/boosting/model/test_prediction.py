@@ -8,7 +8,7 @@ import gdcli as library
 from gdcli.boosting.model import Calibration
 from gdcli.errors import GdcliWarning, UsageError
 from gdcli.predict import predicted
-from gdcli.trees import forest
+from gdcli.trees import tree
 from tests.models import CLASSES, KINDS, NAMES, save_random_model, scores_by_the_book
 
 LOANS = "id,x,y\n" + "".join(f"k{x},{x},{y}\n" for x, y in enumerate("nnnnynyyyy"))
@@ -52,8 +52,8 @@ def test_the_compiled_loops_give_the_same_bits(monkeypatch, kind):
     save_random_model(*KINDS[kind], rows=150)
     files = [Path("model.json").read_bytes()]
     expected = library.load("model.json").predict("rows.csv", why=True)
-    monkeypatch.setattr(forest, "STEPS_WORTH_COMPILING", 0)
-    monkeypatch.delattr(forest.Forest, "_walk")
+    monkeypatch.setattr(tree, "STEPS_WORTH_COMPILING", 0)
+    monkeypatch.delattr(tree.Forest, "_walk")
     save_random_model(*KINDS[kind], rows=150)
     assert [Path("model.json").read_bytes()] == files
     assert library.load("model.json").predict("rows.csv", why=True) == expected

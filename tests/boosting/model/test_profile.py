@@ -7,8 +7,7 @@ import gdcli as library
 from gdcli.boosting.model import Term
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.schema import Feature, Schema, feature_of
-from gdcli.trees.forest import Forest
-from gdcli.trees.tree import Question, Stump, Tree
+from gdcli.trees.tree import Forest, Question, Stump, Tree
 from tests.models import KINDS, NAMES, build_ensemble, save_random_model
 
 X = NumberColumn("x", np.array([1.0, 2, 3, np.nan]))
