@@ -33,7 +33,7 @@ from gdcli.data.columns import Floats, NumberColumn
 from gdcli.data.options import ReadOptions
 from gdcli.errors import GdcliError, Listener
 from gdcli.options import split_keywords
-from gdcli.predict.boosted import answer_names, answers
+from gdcli.predict.boosted import answers
 
 __all__ = ["BoostClassifier", "BoostRegressor"]
 
@@ -79,11 +79,10 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
         if sample_weight is not None:
             table[weight := _new_name("weight", features)] = _weights(sample_weight)
         roles = {"target": target, "features": features, "weight": weight, "task": task}
-        keywords = self.get_params() | roles | {"seed": 0 if self.seed is None else self.seed}
+        settled = {"seed": 0 if self.seed is None else self.seed, "keep_rows": True}
+        keywords = self.get_params() | roles | settled
         with (messages := _Messages(self.get_params())).as_value_errors():
-            options, reading = split_keywords(
-                keywords | {"keep_rows": True}, BoostOptions, ReadOptions
-            )
+            options, reading = split_keywords(keywords, BoostOptions, ReadOptions)
             self.trained_ = BoostJob(table, options, reading=reading, listener=messages).finish()
         self._model = Model(self.trained_.ensemble)
         return self
@@ -93,8 +92,7 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         model = self._model.ensemble
         if columns := self._few_plain_numbers(X):
-            added = answers(model, model.scores(columns), model.cutoff, probabilities)
-            return pa.table(added, answer_names(model, probabilities))
+            return pa.table(answers(model, model.scores(columns), model.cutoff, probabilities))
         table = self._columns(X, reset=False)
         with _Messages(()).as_value_errors():
             return self._model.predict(table, keep_rows=True, probabilities=probabilities)

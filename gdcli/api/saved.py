@@ -19,7 +19,7 @@ from gdcli.data.schema import Fields, read_document
 from gdcli.errors import Listener, Notify, warn
 from gdcli.options import split_keywords, takes_keywords
 from gdcli.predict.options import PredictOptions, SqlOptions
-from gdcli.predict.predicted import PredictedTable, Predictor
+from gdcli.predict.predicted import AddedColumns, PredictedTable
 from gdcli.saving import write_file
 from gdcli.views.document import Block
 from gdcli.views.records import Records
@@ -63,9 +63,9 @@ class Saved(Result):
         self, table: TableSource, options: PredictOptions, reading: ReadOptions, notify: Notify
     ) -> PredictedTable:
         """The job that `predict` and the command both drive. Rows are read as they are wanted."""
-        predictor = self._predictor(options, notify)
-        file = open_like(predictor.schema, table, reading, notify)
-        return PredictedTable(file, predictor, options, notify)
+        added = self._added_columns(options, notify)
+        file = open_like(added.schema, table, reading, notify)
+        return PredictedTable(file, added, options, notify)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         write_file(Path(path), self._dump().encode())
@@ -76,7 +76,7 @@ class Saved(Result):
         display.draw(self, Listener())
 
     @abstractmethod
-    def _predictor(self, options: PredictOptions, notify: Notify) -> Predictor: ...
+    def _added_columns(self, options: PredictOptions, notify: Notify) -> AddedColumns: ...
 
     @abstractmethod
     def _dump(self) -> str: ...
@@ -123,10 +123,10 @@ class Model(Saved):
 
         return model_records(self.ensemble)
 
-    def _predictor(self, options: PredictOptions, notify: Notify) -> Predictor:
-        from gdcli.predict.boosted import BoostedPredictor
+    def _added_columns(self, options: PredictOptions, notify: Notify) -> AddedColumns:
+        from gdcli.predict.boosted import BoostedColumns
 
-        return BoostedPredictor(self.ensemble, options)
+        return BoostedColumns(self.ensemble, options)
 
     def _dump(self) -> str:
         from gdcli.boosting.model_file import dump_model
@@ -191,10 +191,10 @@ class Fit(Saved):
             for name, value in zip(fit.parameters, figures(fit), strict=True)
         }
 
-    def _predictor(self, options: PredictOptions, notify: Notify) -> Predictor:
-        from gdcli.predict.fitted import FitPredictor
+    def _added_columns(self, options: PredictOptions, notify: Notify) -> AddedColumns:
+        from gdcli.predict.fitted import FittedColumns
 
-        return FitPredictor(self.fits, options, notify)
+        return FittedColumns(self.fits, options, notify)
 
     def _dump(self) -> str:
         from gdcli.fitting.fit import dump_fits

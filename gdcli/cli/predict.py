@@ -62,5 +62,5 @@ def predict(
             write_lines(record_lines(prediction_records(predicted), style))
             return
         table = prediction_table(predicted)
-    title = f"Predictions of {predicted.predictor.schema.target.name}"
+    title = f"Predictions of {predicted.added.schema.target.name}"
     write_report([Opening(title), table], style)

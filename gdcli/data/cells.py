@@ -160,7 +160,7 @@ class Cells:
 
     @computed_once
     def numbers(self) -> Numbers:
-        is_stored = as_mask(pc.is_in(self.distinct, self.stored)) if len(self.stored) else None
+        is_stored = as_mask(pc.is_in(self.distinct, self.stored)) if len(self.stored) else False
         return Numbers(self.distinct, is_stored)
 
     @computed_once

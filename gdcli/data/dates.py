@@ -83,8 +83,7 @@ class Dates:
 
     def __init__(self, cells: pa.Array, first_year: int = FIRST_YEAR) -> None:
         self._first_year = first_year
-        self._fields: dict[str, Floats] = defaultdict(lambda: np.full(len(cells), np.nan))
-        self._size = len(cells)
+        self._fields: dict[str, Floats] = defaultdict(lambda: np.zeros(len(cells)))  # 0 if absent
         self._values: dict[str, Floats] = {}
         shapes = Shapes(cells)
         spellings = {n: s for n, s in enumerate(map(_spelling, shapes.shapes)) if s}
@@ -96,10 +95,10 @@ class Dates:
                 self._fields[name][rows] = number
             for name, value in spellings[place].fixed.items():
                 self._fields[name][rows] = value
-        self.needs_order = self._has("first")
-        self.has_day = self._has("year")
-        self.has_clock = self._has("hour")
-        self.orders = DATE_ORDERS if np.any(self._field("may_start_with_year")) else DATE_ORDERS[:2]
+        self.needs_order: Mask = self._fields["needs_order"] > 0
+        self.has_day: Mask = self._fields["latest_year"] > 0
+        self.has_clock: Mask = self._fields["latest_hour"] > 0
+        self.orders = DATE_ORDERS if self._fields["may_start_with_year"].any() else DATE_ORDERS[:2]
 
     @property
     def readable(self) -> Mask:
@@ -123,16 +122,14 @@ class Dates:
         return self._values[order]
 
     def _days(self, order: str) -> Floats:
-        year, month, day = (self._field(name, 1) for name in ("year", "month", "day"))
+        fields = self._fields
+        year, month, day = fields["year"], fields["month"], fields["day"]
         if self.needs_order.any():
-            placed = dict(
-                zip(order, (self._field("first"), self._field("middle"), year), strict=True)
-            )
-            year, month, day = (
-                np.where(self.needs_order, placed[letter], named)
-                for letter, named in zip("ymd", (year, month, day), strict=True)
-            )
-        in_range = (self._field("earliest") <= year) & (year <= self._field("latest"))
+            placed = dict(zip(order, (fields["first"], fields["middle"], year), strict=True))
+            year = np.where(self.needs_order, placed["y"], year)
+            month = np.where(self.needs_order, placed["m"], month)
+            day = np.where(self.needs_order, placed["d"], day)
+        in_range = (fields["earliest_year"] <= year) & (year <= fields["latest_year"])
         real = self.has_day & (in_range | (year == _NO_END)) & (month >= 1) & (month <= 12)
         if (is_short := year < 100).any():
             year = np.where(is_short, self._first_year + (year - self._first_year) % 100, year)
@@ -145,27 +142,18 @@ class Dates:
         return np.where(real & (day >= 1) & (date < starts[months - first + 1]), date, np.nan)
 
     def _seconds(self) -> Floats:
+        fields = self._fields
         if not self.has_clock.any():
-            return np.zeros(self._size)
-        hour, minute, second = (self._field(name) for name in ("hour", "minute", "second"))
-        has_half = self._has("half")
-        real = (hour <= np.where(has_half, 12, 24)) & (minute < 60) & (second <= 60)
-        if has_half.any():
-            hour = np.where(has_half, hour % 12 + self._field("half"), hour)
-        ahead = self._field("side") * (self._field("ahead") * 60 + self._field("ahead_minutes"))
-        per_second = self._field("per_second", 1)
-        second = (second * per_second + self._field("fraction")) / per_second
-        seconds = (hour - self._field("zone")) * 3600 + (minute - ahead) * 60 + second
+            return np.zeros(len(self.has_clock))
+        hour, minute, second = fields["hour"], fields["minute"], fields["second"]
+        real = (hour <= fields["latest_hour"]) & (minute < 60) & (second <= 60)
+        if (has_half := fields["latest_hour"] == 12).any():
+            hour = np.where(has_half, hour % 12 + fields["half"], hour)
+        ahead = fields["side"] * (fields["ahead"] * 60 + fields["ahead_minutes"])
+        per_second = np.maximum(fields["per_second"], 1)
+        second = (second * per_second + fields["fraction"]) / per_second
+        seconds = (hour - fields["zone"]) * 3600 + (minute - ahead) * 60 + second
         return np.where(real, seconds, np.nan)
-
-    def _has(self, name: str) -> Mask:
-        return ~np.isnan(self._fields[name]) if name in self._fields else np.zeros(self._size, bool)
-
-    def _field(self, name: str, absent: float = 0) -> Floats:
-        if name not in self._fields:
-            return np.broadcast_to(float(absent), self._size)
-        has = self._has(name)
-        return self._fields[name] if has.all() else np.where(has, self._fields[name], absent)
 
 
 def _spelling(shape: bytes) -> _Spelling | None:
@@ -182,7 +170,10 @@ def _take_apart(shape: bytes) -> _Spelling | None:
         if not (date := re.compile(pattern).fullmatch(text, start)):
             continue
         groups = date.groupdict()
-        fixed = {"earliest": float(earliest), "latest": float(latest)}
+        fixed: dict[str, float] = {"earliest_year": earliest, "latest_year": latest}
+        fixed["needs_order"] = "first" in groups
+        if "day" not in groups:  # a month stands for its first day
+            fixed["day"] = 1
         # 24-01-31 may start with its year; people do not write that with slashes or points.
         fixed["may_start_with_year"] = bool(re.match(r"00-00-00\b", text[start:]))
         if "name" in groups:
@@ -198,19 +189,19 @@ def _take_apart(shape: bytes) -> _Spelling | None:
 
 def _clock(text: str, start: int, after_date: bool) -> _Spelling | None:
     clock = re.compile(_CLOCK).fullmatch(text, start)
-    if (
-        not clock
-        or (zone := _ZONES.get(clock["zone"] or "utc")) is None
-        or (zone and clock["side"])
-    ):
+    zone = clock and _ZONES.get(clock["zone"] or "utc")
+    if not clock or zone is None or (zone and clock["side"]):
         return None
     # With no date before them, 08.30 is a number and 9:00-5:00 a shift.
     if not after_date and (clock["mark"] == "." or clock["ahead"] == "0" or zone):
         return None
-    fixed = {"zone": zone, "side": -1.0 if clock["side"] == "-" else 1.0}
-    fixed["per_second"] = 10.0 ** len(clock["fraction"] or "")
-    if clock["half"]:
-        fixed["half"] = 12.0 * (clock["half"] == "pm")
+    fixed = {
+        "zone": zone,
+        "side": -1 if clock["side"] == "-" else 1,
+        "per_second": 10.0 ** len(clock["fraction"] or ""),
+        "latest_hour": 12 if clock["half"] else 24,
+        "half": 12 if clock["half"] == "pm" else 0,
+    }
     return _Spelling(_digit_spans(clock), fixed)
 
 

@@ -68,7 +68,7 @@ class Sample:
         return words > 1 and not figures and is_figure(cell)
 
     def recurs(self, cell: str, place: int) -> bool:
-        return _bare(cell) in self._column(place)
+        return _bare(cell.lower()) in self._column(place)
 
     def is_header(self, cells: Sequence[str]) -> bool | None:
         """None if the evidence points both ways."""
@@ -148,8 +148,8 @@ class Sample:
         return counts and bool(self.rows) and not self.recurs(cells[-1], len(cells) - 1)
 
     def _count_values(self, place: int) -> Counter[str]:
-        cells = (row[place] for row in self.rows if place < len(row))
-        return Counter(_bare(cell) for cell in cells if cell.lower() not in self._tokens)
+        cells = [row[place].lower() for row in self.rows if place < len(row)]
+        return Counter([_bare(cell) for cell in cells if cell not in self._tokens])
 
     def _count_kinds(self, place: int) -> tuple[int, int]:
         """How many cells are figures, and how many are words."""
@@ -171,4 +171,4 @@ def _are_years(numbers: Sequence[str]) -> bool:
 
 
 def _bare(cell: str) -> str:
-    return cell.lower().removesuffix(".0").removesuffix(".")
+    return cell.removesuffix(".0").removesuffix(".")

@@ -67,7 +67,7 @@ def looks_like_number(cell: str) -> bool:
 class Numbers:
     """Cells taken apart into sign, unit and digits, before the decimal mark is known."""
 
-    def __init__(self, cells: pa.Array, is_stored: Mask | None = None) -> None:
+    def __init__(self, cells: pa.Array, is_stored: Mask | bool = False) -> None:
         """A stored number is spelled with a point, but says nothing of its column's mark."""
         if pc.any(pc.ends_with(cells, "-")).as_py():  # accounts write nothing as Rp -
             cells = pc.replace_substring_regex(cells, rf"^({_CURRENCY}){_GAP}*-$", r"\1 0")
@@ -80,9 +80,7 @@ class Numbers:
             & ~(self._each([s.is_grouped[n] for s in spellings]) & starts_with_zero)
             for n, mark in enumerate(MARKS)
         }
-        self._is_stored = (
-            np.zeros(len(cells), bool) if is_stored is None else is_stored & self.fits["."]
-        )
+        self._is_stored = self.fits["."] & is_stored
         self.fits[","] |= self._is_stored
         self.readable: Mask = self.fits["."] | self.fits[","]
         marked = self._each(["." in s.digits or "," in s.digits for s in spellings])
@@ -132,13 +130,12 @@ def _take_apart(shape: bytes) -> _Spelling:
         return _Spelling()
     readings = [pattern.fullmatch(cell["digits"]) for pattern in _DIGITS]
     start, end = (len(text[:at].encode()) for at in cell.span("digits"))
+    prefix = "Rp" if cell["prefix"].lower().startswith("rp") else cell["prefix"]
     return _Spelling(
         fits=tuple(map(bool, readings)),
         is_grouped=tuple(bool(reading and reading["grouped"]) for reading in readings),
         sign=_SIGNS[sign],
-        unit=Unit(
-            "Rp" if cell["prefix"].lower().startswith("rp") else cell["prefix"], cell["suffix"]
-        ),
+        unit=Unit(prefix, cell["suffix"]),
         digits=cell["digits"],
         start=start,
         end=end,

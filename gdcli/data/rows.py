@@ -146,10 +146,9 @@ class _Window:
         self.part, self.ends_table = waiting[0], ends_table
         self._starts = np.cumsum([0, *(len(part.roles) for part in parts)])
         self.start, self.stop = self._starts[len(above) : len(above) + 2]
-        fields = zip(
-            *((p.batch.lines, p.roles, p.is_odd, p.named >= 0) for p in parts), strict=True
-        )
-        self.lines, self.roles, self.is_odd, self.is_named = map(np.concatenate, fields)
+        marks = [(part.batch.lines, part.roles, part.is_odd, part.named >= 0) for part in parts]
+        joined = map(np.concatenate, zip(*marks, strict=True))
+        self.lines, self.roles, self.is_odd, self.is_named = joined
         self.roles[self.roles == Role.TOTAL] = Role.DATA  # totals are judged together, so anew
         self.misfits = {line for part in parts for line in part.batch.misfits}
 
@@ -259,14 +258,14 @@ class _Judge:
         # In a table of two columns, a sentence alone may just lack its label.
         is_sentence = filled == [0] and len(cells) > 2 and len(cells[0].split()) >= _SENTENCE_WORDS
         is_remark = is_sentence or ((is_misfit or filled == [0]) and _REMARK.match(cells[0]))
+        only_strays = is_worded and unlike and unlike == words
+        if only_strays or (may_guess and is_new and is_remark):
+            return Role.NOTE
+        # Under a blank line, less is enough.
+        is_unlike = unlike and (unlike[0] == filled[0] or 2 * len(unlike) > len(filled))
         is_short = is_misfit or sample.gaps(cells) > 1
-        is_note = (
-            (is_worded and unlike and unlike == words)
-            or (may_guess and is_new and is_remark)
-            or (is_apart and unlike and (unlike[0] == filled[0] or 2 * len(unlike) > len(filled)))
-            or (is_apart and is_new and is_short and (is_worded or 0 in words))
-        )
-        return Role.NOTE if is_note else Role.DATA
+        is_scrap = is_new and is_short and (is_worded or 0 in words)
+        return Role.NOTE if is_apart and (is_unlike or is_scrap) else Role.DATA
 
     def _mark_totals(self, window: _Window) -> None:
         labels = window.labels(self._values)
@@ -279,18 +278,16 @@ class _Judge:
         numbers = [self._numbers(batch, sample) for batch in window.take(np.arange(top, end))]
         rows = np.array([row for row in labels if top <= row < end])
         filled = np.concatenate([self._other_cells(batch) for batch in window.take(rows)])
-        foot = (
-            np.flatnonzero(is_data & ~window.is_named).max(initial=0) if window.ends_table else size
-        )
+        last_plain = np.flatnonzero(is_data & ~window.is_named).max(initial=0)
+        foot = last_plain if window.ends_table else size
         suspects = [
             Suspect(row - top, *labels[row], cells, row > foot or not labels[row][0])
             for row, cells in zip(rows.tolist(), filled.tolist(), strict=True)
         ]
         table = np.concatenate(numbers)
         table[~is_data[top:end] & ~np.isin(np.arange(top, end), rows)] = np.nan
-        totals = find_totals(
-            suspects, table, is_whole=not top and end == size and window.ends_table
-        )
+        is_whole = not top and end == size and window.ends_table
+        totals = find_totals(suspects, table, is_whole)
         # In a column of numbers the word is proof, unless many rows have it: a dose of 10 or Max.
         uses = Counter(suspect.word for suspect in suspects)
         rare = (s for s in suspects if uses[s.word] <= max(1, MOST_STRAYS * len(table)))

@@ -39,7 +39,7 @@ def column_of(values: Any) -> tuple[pa.Array | pa.ChunkedArray, frozenset[str]]:
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return values, frozenset()
     if isinstance(kind := getattr(values, "dtype", object), np.dtype):
-        values = np.asanyarray(values)  # which Arrow takes more quickly than a pandas Series
+        values = getattr(values, "values", values)  # Arrow takes a pandas Series more slowly
         if kind.kind in "mM" and np.datetime_data(kind)[0] not in _PER_SECOND:  # Arrow's only units
             values = values.astype(f"{kind.kind}8[s]")
     with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):

@@ -93,10 +93,8 @@ def _open_file(
 
 def _tell_what_was_passed_over(file: TableFile, notify: Notify) -> None:
     layout = file.layout
-    for where, rows in (
-        ("above the table", layout.titles),
-        ("under the header", layout.subheadings),
-    ):
+    skipped = {"above the table": layout.titles, "under the header": layout.subheadings}
+    for where, rows in skipped.items():
         if rows:
             first = shorten(rows[0].text.strip(PADDING + layout.delimiter))
             notify(f"{file.name}: skipped {plural(len(rows), file.row_word)} {where}: '{first}'.")
@@ -105,10 +103,8 @@ def _tell_what_was_passed_over(file: TableFile, notify: Notify) -> None:
             f"{file.name}: no names line up with its columns, so they are {listing(file.names)}. "
             "If the table was misread, give --delimiter or --skip."
         )
-    renamed = [
-        n for n, heading in zip(file.names, layout.headings, strict=True) if heading not in ("", n)
-    ]
-    if renamed:
+    named = zip(file.names, layout.headings, strict=True)
+    if renamed := [name for name, heading in named if heading not in ("", name)]:
         notify(f"{file.name} repeats a column's name, so the later one is {listing(renamed)}.")
     given = (name for name in ("delimiter", "header", "skip", "sheet") if name not in file.takes)
     if idle := [f"--{name}" for name in given if getattr(file.options, name) is not None]:

@@ -21,7 +21,7 @@ from gdcli.predict.options import PredictOptions
 from gdcli.trees.tree import TIE
 
 
-class BoostedPredictor:
+class BoostedColumns:
     def __init__(self, model: Ensemble, options: PredictOptions) -> None:
         _check(model, options)
         self._model, self._options, self.schema = model, options, model.schema
@@ -48,7 +48,7 @@ class BoostedPredictor:
         if not options.top:  # or else `ranks` has had these rows
             self._tally(table)
         scores, cutoff = model.scores(columns), options.cutoff or model.cutoff
-        added = answers(model, scores, cutoff, options.probabilities)
+        added = list(answers(model, scores, cutoff, options.probabilities).values())
         if options.interval:
             added += map(pa.array, _bounds(model, scores, options.interval))
         if not (options.why or options.reasons):
@@ -139,14 +139,15 @@ class BoostedPredictor:
 
 def answers(
     model: Ensemble, scores: Floats, cutoff: float | None, every_class: bool = False
-) -> list[pa.Array]:
+) -> dict[str, pa.Array]:
     """The columns that follow from the scores alone: the prediction and its probabilities."""
     if not model.loss.has_classes:
-        return [pa.array(model.numbers(scores))]
+        return {"prediction": pa.array(model.numbers(scores))}
     classes = decide(scores, model.total_alpha, model.calibration, cutoff)
     shares = model.calibration.probabilities(scores)
     figures = [shares[np.arange(len(classes)), classes], *shares.T[_listed(model, every_class)]]
-    return [pa.array(model.schema.classes).take(classes), *map(pa.array, figures)]
+    columns = [pa.array(model.schema.classes).take(classes), *map(pa.array, figures)]
+    return dict(zip(answer_names(model, every_class), columns, strict=True))
 
 
 def answer_names(model: Ensemble, every_class: bool = False) -> list[str]:

@@ -32,7 +32,7 @@ _SEVERAL = "for {rows}, several values of {name} in the fitted range give the ob
 _NO_END = "the interval is open at one end or both for {rows}, so that cell is empty."
 
 
-class FitPredictor:
+class FittedColumns:
     def __init__(self, fits: Fits, options: PredictOptions, notify: Notify) -> None:
         boosting_only = ("why", "reasons", "probabilities", "cutoff")
         options.refuse(*boosting_only, because="is for a boosted model, not a fitted equation")

@@ -36,12 +36,12 @@ _ADDED_BY = {
 }
 
 
-class Predictor(Protocol):
-    """A boosted model or a fitted equation, set up for one run."""
+class AddedColumns(Protocol):
+    """What a boosted model or a fitted equation adds to a table, in one run."""
 
     schema: Schema
     inputs: Sequence[Input]
-    names: Sequence[str]  # of the columns that it adds
+    names: Sequence[str]
 
     def predict(self, table: Table, cells: Batch) -> list[pa.Array]:
         """A column for each name. `table` has the inputs, in order, and `cells` the same rows."""
@@ -57,10 +57,10 @@ class PredictedTable:
     """Each part is a batch of the input's columns and then the added ones, numbered from 0."""
 
     def __init__(
-        self, file: TableFile, predictor: Predictor, options: PredictOptions, notify: Notify
+        self, file: TableFile, added: AddedColumns, options: PredictOptions, notify: Notify
     ) -> None:
-        self.file, self.predictor, self._top, self._notify = file, predictor, options.top, notify
-        names = [*make_room(file.names, predictor.names), *predictor.names]
+        self.file, self.added, self._top, self._notify = file, added, options.top, notify
+        names = [*make_room(file.names, added.names), *added.names]
         chosen = output_columns(names, options.columns)
         self.is_chosen = bool(chosen)
         self.headers = list(chosen or names)
@@ -68,13 +68,13 @@ class PredictedTable:
         for given, written in zip(file.names, names, strict=False):
             if given != written and not chosen:
                 notify(f"The input's column '{given}' is written as '{written}'.")
-        places = find_columns(predictor.schema, file, [feature for feature, _ in predictor.inputs])
+        places = find_columns(added.schema, file, [feature for feature, _ in added.inputs])
         exact = file.choose_all(file.options.text, "--text")
         self._inputs = {
             place: _kept_apart(needed) if place in exact else needed
-            for place, needed in zip(places, predictor.inputs, strict=True)
+            for place, needed in zip(places, added.inputs, strict=True)
         }
-        self._most_rows = max(1, NUMBERS_AT_ONCE // (predictor.schema.votes + len(predictor.names)))
+        self._most_rows = max(1, NUMBERS_AT_ONCE // (added.schema.votes + len(added.names)))
 
     def map(self, finish: Callable[[Batch], T]) -> Iterator[T]:
         """`finish` each part of the output, in threads. There is at least one, if only empty.
@@ -85,7 +85,7 @@ class PredictedTable:
             yield from self._read(lambda *rows: finish(self._answered(*rows)))
         else:
             yield from map(finish, _highest(self._read(self._best), self._top, self._most_rows))
-        for notice in self.predictor.closing_notices():
+        for notice in self.added.closing_notices():
             self._notify(f"{self.file.name}: {notice}")
 
     def shown(self, part: Batch) -> list[pa.Array]:
@@ -104,15 +104,15 @@ class PredictedTable:
         return pa.table([whole.lines] * numbered + whole.columns, names)
 
     def _answered(self, batch: Batch, is_data: Mask, table: Table) -> Batch:
-        added = self.predictor.predict(table, batch.take(is_data))
+        answers = self.added.predict(table, batch.take(is_data))
         if not is_data.all():
-            answers = pa.array(np.cumsum(is_data) - 1, mask=~is_data)
-            added = [column.take(answers) for column in added]
-        return batch._replace(columns=[*batch.columns, *added])
+            rows = pa.array(np.cumsum(is_data) - 1, mask=~is_data)
+            answers = [column.take(rows) for column in answers]
+        return batch._replace(columns=[*batch.columns, *answers])
 
     def _best(self, batch: Batch, is_data: Mask, table: Table) -> tuple[Floats, Batch]:
         """Only the rows that could be among the top ones get their probabilities and reasons."""
-        ranks = self.predictor.ranks(table)
+        ranks = self.added.ranks(table)
         best = _highest_rows(ranks, self._top)
         chosen = batch.take(np.flatnonzero(is_data)[best])
         return ranks[best], self._answered(chosen, np.ones(len(best), bool), table.take(best))

@@ -13,7 +13,7 @@ from gdcli.boosting.model import Ensemble
 from gdcli.data.sources import Batch, TableFile
 from gdcli.data.stored import spelled
 from gdcli.data.text import from_bytes, matches, starts_and_bytes
-from gdcli.predict.boosted import answer_names, answers
+from gdcli.predict.boosted import answers
 from gdcli.predict.predicted import PredictedTable, make_room
 from gdcli.views.document import Cell, ReportTable, text_lines
 from gdcli.views.records import FORMULA, NEEDS_QUOTES, SIGNED_NUMBER, Records, csv_cell, csv_line
@@ -83,7 +83,7 @@ def prediction_records(table: PredictedTable) -> Records:
         (dict(zip(table.headers, row, strict=True)) for row in _rows(table)),
         _csv_lines(table),
         partial(text_lines, (("" if cell is None else cell for cell in row) for row in added)),
-        head=lambda: {"classes": table.predictor.schema.classes},
+        head=lambda: {"classes": table.added.schema.classes},
     )
 
 
@@ -148,5 +148,5 @@ def prediction_lines(result: "TrainingResult", file: TableFile) -> Iterator[str]
 def _answers(model: Ensemble, fold: "Scored", number: int | None) -> pa.Table:
     """As `predict` would give them, from the model that did not see these rows."""
     model = replace(model, calibration=fold.calibration)
-    table = pa.table(answers(model, fold.scores, fold.cutoff), answer_names(model))
+    table = pa.table(answers(model, fold.scores, fold.cutoff))
     return table.append_column("fold", pa.repeat(number, len(table))) if number else table
