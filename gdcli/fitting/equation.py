@@ -69,6 +69,10 @@ class Equation(Formula):
         return self.observed.uses_only(self.data)
 
     @property
+    def has_reduction(self) -> bool:
+        return any(side.first_reduction for side in self.sides)
+
+    @property
     def inputs(self) -> list[str]:
         """The columns on the modelled side."""
         return [name for name in names_in(self.modelled) if name in self.data]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -167,8 +168,8 @@ def rows_by_label(column: Column) -> dict[str, Integers]:
     else:
         values, codes = np.unique(column.values, return_inverse=True)
         labels = ["" if math.isnan(x) else column.form.spell(x) for x in values.tolist()]
-    parts = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
-    return dict(zip(labels, parts, strict=False))
+    order, spans = codes.argsort(kind="stable"), pairwise([0, *np.bincount(codes).cumsum()])
+    return {label: order[start:end] for label, (start, end) in zip(labels, spans, strict=True)}
 
 
 # The file, which docs/model-file.md describes. An equation is text, which goes through the same

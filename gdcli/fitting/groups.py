@@ -226,11 +226,7 @@ def _shared_names(lists: Sequence[str], formula: Formula) -> tuple[str, ...]:
     if unknown := [name for name in names if name not in formula.variables]:
         known = listing(formula.variables)
         raise UsageError(f"--shared names {listing(unknown)}, but the parameters are {known}.")
-    if (
-        names
-        and isinstance(formula, Equation)
-        and any(side.first_reduction for side in formula.sides)
-    ):
+    if names and isinstance(formula, Equation) and formula.has_reduction:
         raise UsageError(
             "--shared cannot take a mean or a sum in the equation.", "Type its number."
         )

@@ -78,10 +78,8 @@ class FitOptions(Options):
             self.refuse("sigma", because="is the error of a measurement, not of a 0 or a 1.")
 
     def refuse_without_an_equation(self) -> None:
-        self.refuse(
-            *("loss", "sigma", "weight", "shared", "standardize"),
-            because='needs an equation and --data, as in "y = m*x + b" --data FILE.',
-        )
+        reason = 'needs an equation and --data, as in "y = m*x + b" --data FILE.'
+        self.refuse("loss", "sigma", "weight", "shared", "standardize", because=reason)
 
     def refuse(self, *names: str, because: str) -> None:
         for name in names:

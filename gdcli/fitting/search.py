@@ -5,14 +5,14 @@ Every second round varies the best point so far, which mends a fit that has foun
 Rounds end when several bring no progress.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from gdcli.data.columns import Floats, Integers, Mask
+from gdcli.data.columns import Floats, Mask
 from gdcli.expression.program import array_program
 from gdcli.expression.tidy import Product, TermWriter, as_terms
 from gdcli.expression.tree import ZERO, Node, names_in, symbol, walk
@@ -152,16 +152,6 @@ class _Term(NamedTuple):
         return ZERO
 
 
-class _Seen(NamedTuple):
-    """The parts of a term at each candidate's rows."""
-
-    factor: Floats
-    others: Floats
-    exponent: Floats
-    columns: Mapping[str, Floats]
-    observed: Floats
-
-
 class CandidateMaker:
     def __init__(self, curve: Curve, random: np.random.Generator) -> None:
         data, observed, _ = curve.table
@@ -199,7 +189,7 @@ class CandidateMaker:
         for name in self._order:
             chosen = self._random.integers(len(interest), size=(len(points), _ROWS_EACH))
             chosen[:, 0] = self._random.choice(len(interest), len(points), p=chances)
-            values, place = self._values(name, points, rows, chosen), self._names.index(name)
+            values, place = self._values(name, points, rows.take(chosen)), self._names.index(name)
             if self._box:
                 values = self._between(values, self._box.lows[place], self._box.highs[place])
             points[:, place] = np.where(redraws[:, place], values, points[:, place])
@@ -215,15 +205,14 @@ class CandidateMaker:
             inside = np.where((low <= other) & (other <= high), other, inside)
         return inside
 
-    def _values(self, name: str, points: Floats, rows: Rows, chosen: Integers) -> Floats:
+    def _values(self, name: str, points: Floats, rows: Rows) -> Floats:
         """Each candidate takes one of its terms' proposals, or failing that a number near 1."""
-        columns = {column: values[chosen] for column, values in rows.columns.items()}
-        proposals = []
-        for term in (term for term in self._programs if term.parameter == name):
-            parts = self._programs[term](1, *points.T[:, :, None], *columns.values())
-            factor, others, exponent = (np.broadcast_to(part, chosen.shape) for part in parts)
-            seen = _Seen(factor, others, exponent, columns, rows.observed[chosen[:, 0]])
-            proposals += [_root(value, term.power) for value in self._multipliers(term, seen)]
+        proposals = [
+            _root(value, term.power)
+            for term in self._programs
+            if term.parameter == name
+            for value in self._multipliers(term, points, rows)
+        ]
         near_one = self._sizes(_NEAR_ONE, len(points))
         if not proposals:
             return near_one
@@ -231,28 +220,30 @@ class CandidateMaker:
         values = np.array(proposals)[picks, np.arange(len(points))]
         return np.where(np.isfinite(values) & (values != 0), values, near_one)
 
-    def _multipliers(self, term: _Term, seen: _Seen) -> Iterator[Floats]:
+    def _multipliers(self, term: _Term, points: Floats, rows: Rows) -> Iterator[Floats]:
         """Values of parameter^power: one for each way in which the term could matter."""
-        count, factor, others = len(seen.factor), seen.factor[:, 0], seen.others[:, 0]
+        parts = self._programs[term](1, *points.T[:, :, None], *rows.columns.values())
+        factors, sums, exponents = (np.broadcast_to(part, rows.observed.shape) for part in parts)
+        count, factor, others = len(points), factors[:, 0], sums[:, 0]
         yield self._sizes(_NEAR_ONE, count) / factor
         if term.others is not ZERO:
             yield others * self._sizes(_BESIDE_OTHERS, count) / factor
         if term.others.uses(self._columns):  # it cancels them at a row, or not far from one
             yield -others / factor
-            yield (np.ptp(seen.others, axis=1) * self._sizes(_OFFSET, count) - others) / factor
+            yield (np.ptp(sums, axis=1) * self._sizes(_OFFSET, count) - others) / factor
         if term.factor.uses(self._columns):
             change = (1, self._fastest_wave) if term.is_an_angle else _CHANGE
-            yield self._sizes(change, count) / np.ptp(seen.factor, axis=1)
+            yield self._sizes(change, count) / np.ptp(factors, axis=1)
         if term.exponent.uses(self._columns):  # the base of b^x
-            base = np.exp(self._sizes(_CHANGE, count) / np.ptp(seen.exponent, axis=1))
+            base = np.exp(self._sizes(_CHANGE, count) / np.ptp(exponents, axis=1))
             yield (base - others) / factor
         if term.is_an_angle:
             for column in sorted(self._frequencies.keys() & names_in(term.factor)):
-                span = np.ptp(seen.columns[column], axis=1)
+                span = np.ptp(rows.columns[column], axis=1)
                 frequencies = self._random.choice(self._frequencies[column], count)
-                yield frequencies * span / np.ptp(seen.factor, axis=1)
+                yield frequencies * span / np.ptp(factors, axis=1)
         elif self._random.random() < 0.5:  # it sets the height, as in 1/(a + b*x) or sqrt(a*x)
-            yield seen.observed ** self._random.choice([1.0, -1, 2, -2], count) / factor
+            yield rows.observed[:, 0] ** self._random.choice([1.0, -1, 2, -2], count) / factor
 
     def _sizes(self, between: tuple[float, float], count: int) -> Floats:
         """Log-uniform, with both signs."""

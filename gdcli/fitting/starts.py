@@ -263,8 +263,7 @@ def _together(
     """For those groups whose start leaves no doubt."""
     rows = {label: own for label, own in all_rows.items() if len(own) <= _MOST_ROWS}
     # A mean is each group's own, and so is the fastest wave that its rows can show.
-    are_alike = not (curve.wave_speeds or any(side.first_reduction for side in equation.sides))
-    if len(rows) < _FEWEST_TOGETHER or not are_alike:
+    if len(rows) < _FEWEST_TOGETHER or equation.has_reduction or curve.wave_speeds:
         return {}
     along = equation.data[equation.inputs[0]]
     sizes = np.array([[len(own)] for own in rows.values()])

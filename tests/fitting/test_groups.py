@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import statsmodels.api as sm
 from scipy.optimize import curve_fit
@@ -244,6 +246,16 @@ def test_solving_for_one_of_two_columns_and_for_a_probability():
     run = descend("passed = sigmoid(w*hours + b)", data="samples/exam.csv", loss="log")
     (half,) = run.predict({"passed": [0.5]}, solve="hours")["prediction"].to_pylist()
     assert half == pytest.approx(-run.point["b"] / run.point["w"])
+
+
+def test_the_run_of_all_groups_names_a_far_row_as_its_table_does(gdcli):
+    x, group = np.tile(np.arange(12.0), 2), np.repeat([1, 2], 12)
+    y = 2 * x + group + np.random.default_rng(0).normal(0, 0.1, 24)
+    y[5] += 9
+    pq.write_table(pa.table({"x": x, "g": group, "y": y}), "table.parquet")
+    flags = ("--data", "table.parquet", "--by", "g", "--shared", "a", "--explain")
+    report = " ".join(gdcli("descend", "y = a*x + b", *flags).stdout.split())
+    assert report.count("Row 6 is far off") == 2
 
 
 # Simulations. Each group is one experiment, so a share of 95% has a standard error of 1.3%.
