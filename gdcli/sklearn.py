@@ -66,7 +66,7 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
-        model, shares = self._model.ensemble, np.zeros(self.n_features_in_)
+        model, shares = self.trained_.ensemble, np.zeros(self.n_features_in_)
         for column, share in model.importance().items():  # a weekday's goes to its date
             shares[model.schema.features[column].position - 1] += share
         return shares
@@ -84,18 +84,17 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
         with (messages := _Messages(self.get_params())).as_value_errors():
             options, reading = split_keywords(keywords, BoostOptions, ReadOptions)
             self.trained_ = BoostJob(table, options, reading=reading, listener=messages).finish()
-        self._model = Model(self.trained_.ensemble)
         return self
 
     def _answers(self, X: Any, probabilities: bool = False) -> pa.Table:
         """Where no learner helps there are no rounds, and every row gets the same answer."""
         check_is_fitted(self)
-        model = self._model.ensemble
+        model = self.trained_.ensemble
         if columns := self._few_plain_numbers(X):
             return pa.table(answers(model, model.scores(columns), model.cutoff, probabilities))
         table = self._columns(X, reset=False)
         with _Messages(()).as_value_errors():
-            return self._model.predict(table, keep_rows=True, probabilities=probabilities)
+            return Model(model).predict(table, keep_rows=True, probabilities=probabilities)
 
     def _few_plain_numbers(self, X: Any) -> list[NumberColumn] | None:
         """They need no reading, which for one row would take longer than all the trees."""
@@ -108,7 +107,7 @@ class _Boost(BaseEstimator):  # type: ignore[misc]
             return None
         if not (kinds <= _PLAIN_TYPES and 0 < len(X) <= _FEW_ROWS):
             return None
-        cells, features = as_array().astype(float).T, self._model.ensemble.schema.features
+        cells, features = as_array().astype(float).T, self.trained_.ensemble.schema.features
         are_numbers = all(
             f.form and f.form.scale == "number" and not f.form.suffix for f in features
         )

@@ -143,6 +143,8 @@ def _take_apart(shape: bytes) -> _Spelling:
 
 
 _SIGNS_OF_MISSING = (b"n", b"N", b"?", b"#")  # each of TOKENS but the empty one holds one
+_FIRST_CELLS = 3  # a failed cast is slow, so these are tried before the rest
+_CELLS_THAT_PROVE = 64  # one of so many nearly always proves the mark
 _EITHER_MARK = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 
 
@@ -156,8 +158,7 @@ def read_plain(cells: pa.Array) -> PlainNumbers | None:
     starts, codes = starts_and_bytes(cells)
     text = codes.tobytes()
     mark = "".join(mark for mark in MARKS if mark.encode() in text)
-    # A failed cast is slow, so the first cells are tried before the rest.
-    if len(mark) > 1 or not all(map(_may_be_plain, cells[:3].to_pylist())):
+    if len(mark) > 1 or not all(map(_may_be_plain, cells[:_FIRST_CELLS].to_pylist())):
         return None
     if any(sign in text for sign in _SIGNS_OF_MISSING):
         cells = trim(cells)
@@ -172,7 +173,7 @@ def read_plain(cells: pa.Array) -> PlainNumbers | None:
     values = numbers.to_numpy(zero_copy_only=False)
     if np.isinf(values).any():
         return None
-    if mark and not (_proves_mark(cells[:64], mark) or _proves_mark(cells, mark)):
+    if mark and not (_proves_mark(cells[:_CELLS_THAT_PROVE], mark) or _proves_mark(cells, mark)):
         return None
     return PlainNumbers(values, mark or None)
 

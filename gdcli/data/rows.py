@@ -23,7 +23,7 @@ from gdcli.data.likeness import MOST_COLUMNS, Sample, has_figure
 from gdcli.data.readings import read_if_certain, rough_numbers
 from gdcli.data.sources import Batch, TableFile
 from gdcli.data.stored import is_text, may_hold_words, spelled
-from gdcli.data.text import as_mask, is_token, matches, trim
+from gdcli.data.text import as_mask, is_token, matches, missing_tokens, trim
 from gdcli.data.totals import TOTAL_WORD, Suspect, find_totals
 
 # A row is compared with so many above and below it, so that a stream needs little memory.
@@ -202,7 +202,8 @@ class _Judge:
     def __init__(self, file: TableFile, values: set[str]) -> None:
         self._file, self._may_guess = file, not file.options.keep_rows
         self._values = values  # words that rows of data are known to have, in lower case
-        self._sample = Sample([], file.missing_tokens)
+        self._tokens = missing_tokens(file.options.missing)
+        self._sample = Sample([], self._tokens)
         self.nearby = max(_SAMPLE_ROWS, min(_NEARBY_ROWS, _NEARBY_CELLS // len(file.names)))
 
     def settle(self, window: _Window) -> None:
@@ -299,7 +300,7 @@ class _Judge:
         """How many cells of each row hold a value, other than a word such as Total."""
         counts = np.zeros(len(batch.lines), int)
         for cells in map(trim, map(spelled, batch.columns)):
-            is_none = is_token(cells, self._file.missing_tokens) | matches(cells, TOTAL_WORD)
+            is_none = is_token(cells, self._tokens) | matches(cells, TOTAL_WORD)
             counts += matches(cells, r"[\pL\pN]") & ~is_none
         return counts
 
@@ -325,7 +326,7 @@ class _Judge:
         if len(self._sample.rows) < _SAMPLE_ROWS:
             plain = np.flatnonzero((window.roles == Role.DATA) & ~window.is_odd & ~window.is_named)
             plain = plain[plain < row] if (plain < row).any() else plain[plain > row]
-            self._sample = Sample(window.cells(*plain[:_SAMPLE_ROWS]), self._file.missing_tokens)
+            self._sample = Sample(window.cells(*plain[:_SAMPLE_ROWS]), self._tokens)
         return self._sample
 
 

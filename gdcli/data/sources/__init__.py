@@ -18,7 +18,7 @@ import pyarrow as pa
 from gdcli.data.columns import Integers, Mask
 from gdcli.data.layout import Layout
 from gdcli.data.options import Expected, ReadOptions
-from gdcli.data.text import StandIns, missing_tokens
+from gdcli.data.text import StandIns
 from gdcli.errors import DataError, UsageError, listing, plural, shorten
 from gdcli.parallel import in_parallel
 
@@ -71,10 +71,6 @@ class TableFile(ABC):
         return self.layout.names
 
     @cached_property
-    def missing_tokens(self) -> frozenset[str]:
-        return missing_tokens(self.options.missing)
-
-    @cached_property
     def stand_ins(self) -> StandIns:
         as_spelled = self.expected.missing if self.expected.rules < 3 else ()
         return StandIns(self.options.missing, as_spelled, self.options.decimal)
@@ -89,9 +85,8 @@ class TableFile(ABC):
 
     def map(self, work: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
         """In order. However many maps are running, no more threads work than --threads allows."""
-        threads = self.options.threads or (
-            1 if 0 < self.likely_rows < _ROWS_WORTH_THREADS else None
-        )
+        is_short = 0 < self.likely_rows < _ROWS_WORTH_THREADS
+        threads = self.options.threads or (1 if is_short else None)
 
         def work_in_turn(item: Item) -> T:
             with self._turns:
