@@ -207,6 +207,7 @@ def test_a_named_index_is_never_the_default_target(gdcli):
         ({"x": [1.0, 2.0, float("inf")]}, DataError, "row 3, column 'x': 'inf'"),
         ([[1, 2]], UsageError, "from a list"),
         (pa.chunked_array([[1]]), DataError, "cannot be read"),
+        (pd.Series([1, 2]), DataError, "cannot be read"),
     ],
 )
 def test_refusals(source, error, words):
