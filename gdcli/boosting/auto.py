@@ -1,13 +1,15 @@
-"""`--auto`: blend two boosters that err in different ways, with every choice made out of fold.
+"""`--auto`: blend models that err in different ways, with every choice made out of fold.
 
-One starts from a linear model, and its trees take the best splits of what that leaves. The other
-starts from the mean, and its deeper trees try one random threshold in each column, which makes
-their sum smooth. Both run until the folds stop gaining, and one share then weighs their scores.
+One booster starts from a linear model, and its trees take the best splits of what that leaves. The
+other starts from the mean, and its deeper trees try one random threshold in each column, which
+makes their sum smooth. Both run until the folds stop gaining. For the classes of a small table, a
+random forest joins them. Each model's scores then get a share.
 """
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,16 +24,23 @@ from gdcli.boosting.run import Plan
 from gdcli.boosting.scored import Scored
 from gdcli.boosting.splitters import Division
 from gdcli.data.columns import Floats
+from gdcli.trees.tree import MAX_DEPTH
 
 USUAL_CANDIDATES = 3
-MOST_ROUNDS, MOST_STUMPS = 2000, 300  # of both boosters together, and of a scorecard
+MOST_ROUNDS, MOST_STUMPS = 2000, 300  # of all the models together, and of a scorecard
 _TREE_RATE, _STUMP_RATE, _HIGHEST_RATE = 0.15, 0.5, 0.5
 _LEAST_JOURNEY = 10  # the rate times the rounds: where --rounds is small, the rate makes up for it
 _ROWS_IN_A_LEAF = 32  # on average, if the deeper trees were full
 _DEPTHS, _LEVELS_LESS = (5, 10), 2  # of the deeper trees, and how much less the others have
 _ROWS_OF_DOUBT = 2  # a leaf is shrunk as if it had so many more rows, with no residual
 _PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1, 0.1, 0.01)  # of the linear model, in rows too
-_SHARES = np.linspace(0, 1, 11)
+
+# A forest's size grows with the rows, and on a large table the boosters leave it little to add.
+_FOREST_TREES, _MOST_FOREST_ROWS = 50, 3000
+_FOREST_JOURNEY = 8  # the score of a class with every vote, over that of one with none
+
+_SHARE_STEPS = 10
+_PULL_TO_EVEN = 10  # in log likelihood, for each squared distance from even shares
 
 _CHECK_GROWTH = 1.15  # the loss is measured each time that the rounds have grown by this factor
 _REAL_GAIN = 0.003  # of the loss, relative
@@ -48,7 +57,7 @@ class Candidate(NamedTuple):
 
 class Choice(NamedTuple):
     chosen: Candidate
-    candidates: tuple[Candidate, ...] = ()  # the two boosters, their blend, and the scorecard
+    candidates: tuple[Candidate, ...] = ()  # the models, their blend, and the scorecard
 
 
 def choose(folds: Folds, options: BoostOptions, stage: str = "", compares: bool = True) -> Choice:
@@ -60,14 +69,14 @@ def choose(folds: Folds, options: BoostOptions, stage: str = "", compares: bool 
         folds.listener.begin(f"{stage}Trying linear models")
         lines = [(*_best_penalty(divisions, loss), loss) for loss in _losses(options, data)]
         _, penalty, loss = min(lines, key=lambda line: line[0])
-        for plan in _boosters(_common_plan(options, data, loss), options, data, penalty):
+        for plan in _models(_common_plan(options, data, loss), options, data, penalty):
             tried.append(_best_rounds(folds, divisions, plan, stage))
-        tried.append(_best_blend(*tried))
+        tried.append(_best_blend(tried))
     if compares or wants_scorecard:
         plan = _common_plan(options, data, _losses(options, data)[0])
         plan = replace(plan, rounds=options.rounds or MOST_STUMPS, rate=options.lr or _STUMP_RATE)
         tried.append(_best_rounds(folds, divisions, plan, stage))
-    chosen = tried[-1 if wants_scorecard else 2]
+    chosen = tried[-2 if compares and not wants_scorecard else -1]
     return Choice(chosen, tuple(candidate._replace(folds=()) for candidate in tried))
 
 
@@ -101,16 +110,22 @@ def _common_plan(options: BoostOptions, data: Dataset, loss: GradientLoss) -> Pl
     return Plan(loss=loss, l2=options.l2 or _ROWS_OF_DOUBT * one_row, least=least)
 
 
-def _boosters(plan: Plan, options: BoostOptions, data: Dataset, penalty: float) -> list[Plan]:
-    rounds = max((options.rounds or MOST_ROUNDS) // 2, 1)
+def _models(plan: Plan, options: BoostOptions, data: Dataset, penalty: float) -> list[Plan]:
+    most, given = options.rounds or MOST_ROUNDS, options.depth if options.depth != 1 else None
+    is_free = most >= MOST_ROUNDS and not (given or options.lr or options.l2)
+    trees = _FOREST_TREES if is_free and data.classes and len(data) <= _MOST_FOREST_ROWS else 0
+    rounds = max((most - trees) // 2, 1)
     rate = options.lr or min(max(_TREE_RATE, _LEAST_JOURNEY / rounds), _HIGHEST_RATE)
     deep = int(np.clip(round(math.log2(len(data) / _ROWS_IN_A_LEAF)), *_DEPTHS))
-    given = options.depth if options.depth != 1 else None
     plan = replace(plan, rounds=rounds, rate=rate)
-    return [
+    models = [
         replace(plan, depth=given or deep - _LEVELS_LESS, penalty=penalty),
         replace(plan, depth=given or deep, seed=options.seed),
     ]
+    if trees:
+        rate = _FOREST_JOURNEY / trees
+        models.append(Plan(trees, rate, MAX_DEPTH, options.seed, plan.loss, is_forest=True))
+    return models
 
 
 def _best_penalty(divisions: Sequence[Division], loss: GradientLoss) -> tuple[float, float]:
@@ -132,6 +147,8 @@ def _best_rounds(folds: Folds, divisions: Sequence[Division], plan: Plan, stage:
     """The folds go forward together, so that they can all stop once rounds no longer help."""
     folds.listener.begin(f"{stage}Trying {plan.method}", len(divisions) * plan.most_rounds)
     started = [folds.start(division, plan) for division in divisions]
+    if plan.is_forest:  # more of its trees never do harm
+        return _candidate(plan, folds.run(started))
     best: Candidate | None = None
     for rounds in _checkpoints(plan.most_rounds):
         found = _candidate(replace(plan, rounds=rounds), folds.run(started, rounds))
@@ -152,13 +169,28 @@ def _checkpoints(most: int) -> Iterator[int]:
     yield most
 
 
-def _best_blend(first: Candidate, second: Candidate) -> Candidate:
-    def blend(share: float) -> Candidate:
-        pairs = zip(first.folds, second.folds, strict=True)
-        folds = [one.blended(other, share) for one, other in pairs]
-        return _candidate(Plan.blend({first.plan: share, second.plan: 1 - share}), folds)
+def _best_blend(models: Sequence[Candidate]) -> Candidate:
+    """Of those that are as good as any one model, the best after a pull towards even shares.
 
-    return min(first, second, *map(blend, _SHARES[1:-1].tolist()), key=lambda found: found.loss)
+    The folds of a small table favour uneven shares by chance.
+    """
+    loss, rows = models[0].plan.loss, [fold.rows for fold in models[0].folds]
+    assert isinstance(loss, GradientLoss)
+    scores = np.array([np.concatenate([fold.scores for fold in model.folds]) for model in models])
+    steps = np.array(list(product(range(_SHARE_STEPS + 1), repeat=len(models))))[::-1]
+    shares = steps[steps.sum(axis=1) == _SHARE_STEPS] / _SHARE_STEPS
+    losses = np.array([_loss(loss, rows, [np.einsum("m,mrv", own, scores)]) for own in shares])
+    doubts = _PULL_TO_EVEN * len(models) * shares.var(axis=1) / sum(fold.size for fold in rows)
+    # A row's log likelihood is minus its log loss, or minus the logarithm of the RMSE.
+    pulled = losses + doubts if loss.has_classes else losses * np.exp(doubts)
+    pulled[losses > losses[shares.max(axis=1) == 1].min()] = np.inf
+
+    parts = [part for part in zip(models, shares[pulled.argmin()].tolist(), strict=True) if part[1]]
+    if len(parts) == 1:
+        return parts[0][0]
+    plan = Plan.blend({model.plan: share for model, share in parts})
+    folds = ([(model.folds[at], share) for model, share in parts] for at in range(len(rows)))
+    return _candidate(plan, list(map(Scored.blend, folds)))
 
 
 def _candidate(plan: Plan, folds: Sequence[Scored]) -> Candidate:

@@ -98,16 +98,22 @@ def linear_scores(start: Floats, linear: Linear, columns: Sequence[Column]) -> F
     return Scorecard.of(tuple(start), linear, (), features).scores(columns)
 
 
-def scaled(linear: Linear, share: float) -> Linear:
-    def times(points: Points) -> Points:
+def blended_linear(models: Sequence[tuple[Linear, float]]) -> Linear:
+    """Each comes with its share. No two use the same column."""
+
+    def times(share: float, points: Points) -> Points:
         return tuple(share * value for value in points)
 
-    return {
-        place: part._replace(rise=times(part.rise), missing=times(part.missing))
-        if isinstance(part, Slope)
-        else Levels({value: times(own) for value, own in part.points.items()}, times(part.missing))
-        for place, part in linear.items()
-    }
+    blended: dict[int, Slope | Levels] = {}
+    for linear, share in models:
+        for place, part in linear.items():
+            missing = times(share, part.missing)
+            if isinstance(part, Slope):
+                blended[place] = part._replace(rise=times(share, part.rise), missing=missing)
+            else:
+                points = {value: times(share, own) for value, own in part.points.items()}
+                blended[place] = Levels(points, missing)
+    return blended
 
 
 def group_offsets(groups: TextColumn, slopes: Floats, curvatures: Floats) -> Levels | None:

@@ -11,7 +11,7 @@ import numpy as np
 from gdcli.boosting.adaboost import adaboost, starting_weights
 from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.gradient_boosting import gradient_boosting
-from gdcli.boosting.linear import LinearFit, linear_scores, scaled
+from gdcli.boosting.linear import LinearFit, blended_linear, linear_scores
 from gdcli.boosting.losses import ADABOOST, GradientLoss, Loss
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.scorecard import Linear
@@ -42,6 +42,7 @@ class Plan:
     l2: float = 0.0
     start: float | None = None  # the prediction before the first round
     penalty: float | None = None  # with one, the rounds start from a linear model
+    is_forest: bool = False  # no tree corrects another
     least: float | None = None  # no number is predicted lower
     parts: tuple[tuple["Plan", float], ...] = ()  # of a blend, each with its share of the scores
 
@@ -63,6 +64,8 @@ class Plan:
     def method(self) -> str:
         if self.parts:
             return "blend"
+        if self.is_forest:
+            return "random forest"
         if self.is_textbook:
             return "stumps" if self.depth == 1 else "trees"
         return "randomised trees" if self.penalty is None else "linear model and trees"
@@ -116,18 +119,37 @@ def start_run(rows: TrainingRows, plan: Plan, fractions: bool = False) -> Run:
     start, shape = loss.start(data, plan.start), Shape(data.votes, plan.depth, plan.seed)
     if isinstance(loss, GradientLoss):
         most_step = loss.most_move / plan.rate
-        shape = replace(shape, weights=data.weights, l2=plan.l2, most_step=most_step)
+        shape = replace(
+            shape, weights=data.weights, l2=plan.l2, most_step=most_step, is_forest=plan.is_forest
+        )
         slope_search = rows.engine.slope_search(data.columns, shape, most, alone)
         linear: Linear = {}
         if plan.penalty is not None:
             start, linear = LinearFit.of(data, loss).model(plan.penalty)
         scores = linear_scores(start, linear, data.columns)
-        rounds = gradient_boosting(slope_search, loss, data, scores, most, plan.rate)
+        algorithm = _random_forest if plan.is_forest else gradient_boosting
+        rounds = algorithm(slope_search, loss, data, scores, most, plan.rate)
         return Run(data, plan, start, scores, slope_search, None, rounds, linear)
     search = rows.engine.vote_search(data.columns, shape, most, alone)
     weights = starting_weights(data, search.loops, fractions)
     rounds = adaboost(search, weights, most, plan.rate)
     return Run(data, plan, start, weights.scores.values, search, weights, rounds)
+
+
+def _random_forest(
+    search: SlopeSearch, loss: GradientLoss, data: Dataset, scores: Floats, rounds: int, rate: float
+) -> Iterator[Round]:
+    """Every tree learns the first residuals, so their sum counts the trees' votes for each class.
+
+    With random thresholds, these are extremely randomised trees (Geurts and others, 2006).
+    """
+    slopes, _ = loss.slopes(loss.targets(data), scores)
+    for number in range(1, rounds + 1):
+        tree = search.best(slopes)
+        if len(tree.nodes) == 1:
+            return
+        search.add(scores, rate)
+        yield Round(number, tree, rate, loss.error(data, scores, number * rate), perfect=False)
 
 
 def _blend(plan: Plan, parts: list[tuple[Run, float]]) -> Run:
@@ -151,5 +173,5 @@ def _blend(plan: Plan, parts: list[tuple[Run, float]]) -> Run:
                 yield Round(number, found.learner, alpha, error, perfect=False)
 
     start = np.sum([share * run.start for run, share in parts], axis=0)
-    linear = {c: part for run, share in parts for c, part in scaled(run.linear, share).items()}
+    linear = blended_linear([(run.linear, share) for run, share in parts])
     return Run(first.data, plan, start, scores, first.search, None, rounds(), linear)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gdcli.boosting.dataset import Dataset
-from gdcli.boosting.linear import linear_scores, scaled
+from gdcli.boosting.linear import blended_linear, linear_scores
 from gdcli.boosting.losses import ADABOOST, Loss
 from gdcli.boosting.model import Calibration, Term
 from gdcli.boosting.rounds import Round
@@ -56,14 +56,16 @@ class Scored:
         """The predictions, if the target is a number."""
         return self.loss.numbers(self.scores, self.least)
 
-    def blended(self, other: "Scored", share: float) -> Self:
-        """These scores have that share, and the `other` model's the rest."""
-        replay = self.replay
-        if replay and other.replay:
-            shares = (replay, share), (other.replay, 1 - share)
-            terms = (Term(tree, own * alpha) for part, own in shares for tree, alpha in part.terms)
-            replay = replay._replace(terms=tuple(terms), linear=scaled(replay.linear, share))
-        return replace(self, scores=share * self.scores + (1 - share) * other.scores, replay=replay)
+    @staticmethod
+    def blend(parts: Sequence[tuple["Scored", float]]) -> "Scored":
+        """Of several models on the same rows, each with its share of the scores."""
+        (first, _), *_ = parts
+        replays = [(part.replay, share) for part, share in parts if part.replay]
+        terms = (Term(tree, share * alpha) for own, share in replays for tree, alpha in own.terms)
+        linear = blended_linear([(own.linear, share) for own, share in replays])
+        replay = first.replay and first.replay._replace(terms=tuple(terms), linear=linear)
+        scores = np.sum([share * part.scores for part, share in parts], axis=0)
+        return replace(first, scores=scores, replay=replay)
 
     def stretched(self, total_alpha: float) -> Floats:
         """The scores before any shift, as they stand for a model with that total alpha.

@@ -47,11 +47,12 @@ class Shape:
     weights: Floats | None = None  # of the rows
     l2: float = 0.0
     most_step: float = math.inf  # no leaf's value is larger in size
+    is_forest: bool = False  # its trees go on until they tell every row apart
 
     def least_rows(self, rows: int) -> int:
         """In a leaf. A stump, or a table small enough to check by hand, may have leaves of one."""
         least = min(_LARGEST_LEAF_MINIMUM, rows // _TABLE_ROWS_PER_LEAF_ROW)
-        return max(least, 1) if self.depth > 1 else 1
+        return max(least, 1) if self.depth > 1 and not self.is_forest else 1
 
 
 class Trial(NamedTuple):

@@ -93,13 +93,21 @@ def draw(seed: int, node: int, column: Any) -> Any:
 
 
 def may_split(growth: Growth, rules: Rules, node: int) -> bool:
-    nodes, sums = growth.nodes, growth.sums
-    if node >> rules.depth or nodes[node, STOP] - nodes[node, START] < 2 * rules.least:
+    """Not at the full depth, nor with too few rows, nor where they all ask for the same value."""
+    start, stop, sums = growth.nodes[node, START], growth.nodes[node, STOP], growth.sums
+    if node >> rules.depth or stop - start < 2 * rules.least:
         return False
-    for vote in range(sums.shape[1]):
-        if abs(sums[node, vote, 0]) != sums[node, vote, 1] >> rules.row_bits:
-            return True
-    return not rules.only_votes  # its rows all vote alike
+    pairs, first = growth.pairs, growth.rows[start]
+    for vote in range(len(pairs)):
+        if rules.only_votes:
+            if abs(sums[node, vote, 0]) != sums[node, vote, 1] >> rules.row_bits:
+                return True
+            continue
+        for place in range(start + 1, stop):
+            for k in range(2):
+                if pairs[vote, growth.rows[place], k] != pairs[vote, first, k]:
+                    return True
+    return False
 
 
 def takes_missing(

@@ -4,10 +4,10 @@ Rows go down trees in one place: a `Forest`, with its compiled twins in `compile
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
 from types import ModuleType
 from typing import Any, NamedTuple, Self
 
@@ -177,7 +177,7 @@ class Forest:
     """
 
     def __init__(self, trees: Sequence[tuple[Tree, float]]) -> None:
-        self._trees, self._depth = trees, max(tree.depth for tree, _ in trees)
+        self._trees, self._depths = trees, np.array([tree.depth for tree, _ in trees])
         nodes = [question for tree, _ in trees for question in tree.nodes]
         asks = np.fromiter(map(bool, nodes), bool, len(nodes))
         no_row = Question(LEAF, missing_above=False)  # is above a leaf
@@ -213,7 +213,7 @@ class Forest:
         """[tree, row]: the node at which the row ends."""
         ends = np.empty((len(self._roots), len(columns[0])), np.intp)
         for rows, cells in self._blocks(columns):
-            *_, ends[:, rows] = self._walk(cells)
+            ends[:, rows] = self._walk(cells)
         return ends
 
     def add(self, scores: Floats, columns: Sequence[Column]) -> None:
@@ -222,11 +222,10 @@ class Forest:
         for rows, cells in self._blocks(columns, loops):
             if loops:
                 loops.add_forest(
-                    cells, self._roots, self._depth, self._nodes, self._gains, scores[rows]
+                    cells, self._roots, self._depths, self._nodes, self._gains, scores[rows]
                 )
                 continue
-            *_, leaves = self._walk(cells)
-            gains = self._gains.take(leaves, axis=0)
+            gains = self._gains.take(self._walk(cells), axis=0)
             gains[0] += scores[rows]
             scores[rows] = np.add.accumulate(gains)[-1]
 
@@ -243,37 +242,40 @@ class Forest:
             block = np.zeros((len(points), *chosen.shape))
             if loops:
                 loops.add_points(
-                    cells, self._roots, self._depth, self._nodes, self._means, chosen, block
+                    cells, self._roots, self._depths, self._nodes, self._means, chosen, block
                 )
             else:
-                self._add_points(cells, chosen, block)
+                self._walk(cells, partial(self._credit, block, chosen))
             points[:, rows] = block
         return points
 
-    def _add_points(self, cells: Floats, votes: Integers, points: Floats) -> None:
-        rows = len(cells)
-        for parents, children in pairwise(self._walk(cells)):
-            earners = (self._place.take(parents) * rows + np.arange(rows)).ravel()
-            for choice, vote in enumerate(votes.T):
-                earned = self._means[children, vote] - self._means[parents, vote]
-                sums = np.bincount(earners, earned.ravel(), len(points) * rows)
-                points[:, :, choice] += sums.reshape(-1, rows)
+    def _credit(self, points: Floats, votes: Integers, nodes: Integers, children: Integers) -> None:
+        rows = len(votes)
+        earners = (self._place.take(nodes) * rows + np.arange(rows)).ravel()
+        for choice, vote in enumerate(votes.T):
+            earned = self._means[children, vote] - self._means[nodes, vote]
+            sums = np.bincount(earners, earned.ravel(), len(points) * rows)
+            points[:, :, choice] += sums.reshape(-1, rows)
 
-    def _walk(self, cells: Floats) -> Iterator[Integers]:
-        """[tree, row]: the node at each level, from the root. A row stays at its leaf."""
+    def _walk(
+        self, cells: Floats, on_step: Callable[[Integers, Integers], None] | None = None
+    ) -> Integers:
+        """[tree, row]: the nodes at which the rows end. A row stays at its leaf."""
         place, low, high, missing_above, below = self._nodes
         row_starts, has_gaps = np.arange(len(cells)) * cells.shape[1], np.isnan(cells).any()
-        nodes = self._roots[:, None].repeat(len(cells), axis=1)
-        yield nodes
-        for _ in range(self._depth):
+        reached = self._roots[:, None].repeat(len(cells), axis=1)
+        for level in range(self._depths.max()):
+            nodes = reached[is_deeper := self._depths > level]
             cell = cells.take(place.take(nodes) + row_starts)
             above = cell >= low.take(nodes)
             if self.categories:
                 above &= cell <= high.take(nodes)
             if has_gaps:
                 above |= np.isnan(cell) & missing_above.take(nodes)
-            nodes = below.take(nodes) + above
-            yield nodes
+            reached[is_deeper] = children = below.take(nodes) + above
+            if on_step:
+                on_step(nodes, children)
+        return reached
 
     def _blocks(
         self, columns: Sequence[Column], loops: ModuleType | None = None
@@ -295,7 +297,7 @@ class Forest:
 
     def _compiled(self, kind: str, rows: int) -> ModuleType | None:
         """The compiled loops, once there has been enough work to pay for loading them."""
-        _steps_so_far[kind] += rows * len(self._roots) * self._depth
+        _steps_so_far[kind] += rows * int(self._depths.sum())
         if _steps_so_far[kind] > STEPS_WORTH_COMPILING:
             with suppress(ImportError, OSError):  # Numba only saves time
                 from gdcli.trees.compiled import forest

@@ -18,16 +18,16 @@ def _is_above(cell: float, low: float, high: float, missing_above: bool) -> bool
 
 @kernel
 def add_forest(
-    cells: Array, roots: Array, depth: int, nodes: Nodes, gains: Array, scores: Array
+    cells: Array, roots: Array, depths: Array, nodes: Nodes, gains: Array, scores: Array
 ) -> None:
     place, low, high, missing_above, below = nodes
     reached = np.empty(_ROWS_ABREAST, np.uint64)
     for first in range(0, len(cells), _ROWS_ABREAST):
         block, sums = cells[first : first + _ROWS_ABREAST], scores[first : first + _ROWS_ABREAST]
-        for root in roots:
+        for tree in range(len(roots)):
             for row in range(len(block)):
-                reached[row] = root
-            for _ in range(depth):
+                reached[row] = roots[tree]
+            for _ in range(depths[tree]):
                 for row in range(len(block)):
                     node = reached[row]
                     cell = block[row, u64(place[node])]
@@ -40,17 +40,23 @@ def add_forest(
 
 @kernel
 def add_points(
-    cells: Array, roots: Array, depth: int, nodes: Nodes, means: Array, votes: Array, points: Array
+    cells: Array,
+    roots: Array,
+    depths: Array,
+    nodes: Nodes,
+    means: Array,
+    votes: Array,
+    points: Array,
 ) -> None:
     place, low, high, missing_above, below = nodes
     sums = np.empty((len(points), _ROWS_ABREAST, votes.shape[1]))
     reached = np.empty((len(roots), _ROWS_ABREAST), np.uint64)
     for first in range(0, len(cells), _ROWS_ABREAST):
         block, chosen = cells[first : first + _ROWS_ABREAST], votes[first : first + _ROWS_ABREAST]
-        for level in range(depth):
+        for level in range(depths.max()):
             sums.fill(0)
             for tree in range(len(roots)):
-                for row in range(len(block)):
+                for row in range(len(block) if level < depths[tree] else 0):
                     node = reached[tree, row] if level else u64(roots[tree])
                     earner = u64(place[node])
                     above = _is_above(

@@ -35,7 +35,7 @@ _SCATTERED = 32  # with under one row in so many, each cell of a column is a fet
 _BITS_OF_2_52 = u64(0x4330000000000000)  # a whole number under 2^52 fits in its last digits
 
 merit, tie_with, draw = helper(splits.merit), helper(splits.tie_with), helper(splits.draw)
-unsplit_merit, may_split = helper(splits.unsplit_merit), helper(splits.may_split)
+unsplit_merit, may_split = helper(splits.unsplit_merit), kernel(splits.may_split)
 takes_missing, note_children = helper(splits.takes_missing), helper(splits.note_children)
 share(splits.newton_step)
 finish = kernel(splits.finish)

@@ -52,8 +52,8 @@ def result_record(result: TrainingResult) -> Record:
         lines = result.checked.cutoff_table(result.ensemble.cutoff)
         record["cutoffs"] = [line._asdict() for line in lines]
     if result.candidates and (folds := result.out_of_fold):
-        tried = [_plan_fields(c.plan) | {"loss": c.loss} for c in result.candidates]
-        record["auto"] = _plan_fields(result.plan) | {"candidates": tried}
+        tried = [_plan_fields(c.plan, result) | {"loss": c.loss} for c in result.candidates]
+        record["auto"] = _plan_fields(result.plan, result) | {"candidates": tried}
         record["auto"] |= {**folds.measures, f"baseline_{loss}": folds.baseline}
     if result.options.show_weights:
         record["weight_rows"] = result.row_numbers.tolist()
@@ -72,9 +72,11 @@ def result_record(result: TrainingResult) -> Record:
     return record
 
 
-def _plan_fields(plan: Plan) -> dict[str, Any]:
+def _plan_fields(plan: Plan, result: TrainingResult) -> dict[str, Any]:
     fields = {"method": plan.method, "depth": plan.depth, "lr": plan.rate, "rounds": plan.rounds}
-    return fields | ({"shares": [share for _, share in plan.parts]} if plan.parts else {})
+    *models, _blend, _scorecard = result.candidates
+    shares = [dict(plan.parts).get(model.plan, 0.0) for model in models]
+    return fields | ({"shares": shares} if plan.parts else {})
 
 
 def _class_fields(unseen: ClassEvaluation, classes: tuple[str, ...]) -> Record:
