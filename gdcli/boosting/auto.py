@@ -40,7 +40,7 @@ _FOREST_TREES, _MOST_FOREST_ROWS = 50, 3000
 _FOREST_JOURNEY = 8  # the score of a class with every vote, over that of one with none
 
 _SHARE_STEPS = 10
-_PULL_TO_EVEN = 10  # in log likelihood, for each squared distance from even shares
+_PULL_TO_EVEN = 10  # in all the rows' log loss, for each squared distance from even shares
 
 _CHECK_GROWTH = 1.15  # the loss is measured each time that the rounds have grown by this factor
 _REAL_GAIN = 0.003  # of the loss, relative
@@ -172,7 +172,7 @@ def _checkpoints(most: int) -> Iterator[int]:
 def _best_blend(models: Sequence[Candidate]) -> Candidate:
     """Of those that are as good as any one model, the best after a pull towards even shares.
 
-    The folds of a small table favour uneven shares by chance.
+    A few rows of classes tell little, so their folds favour uneven shares by chance.
     """
     loss, rows = models[0].plan.loss, [fold.rows for fold in models[0].folds]
     assert isinstance(loss, GradientLoss)
@@ -180,9 +180,8 @@ def _best_blend(models: Sequence[Candidate]) -> Candidate:
     steps = np.array(list(product(range(_SHARE_STEPS + 1), repeat=len(models))))[::-1]
     shares = steps[steps.sum(axis=1) == _SHARE_STEPS] / _SHARE_STEPS
     losses = np.array([_loss(loss, rows, [np.einsum("m,mrv", own, scores)]) for own in shares])
-    doubts = _PULL_TO_EVEN * len(models) * shares.var(axis=1) / sum(fold.size for fold in rows)
-    # A row's log likelihood is minus its log loss, or minus the logarithm of the RMSE.
-    pulled = losses + doubts if loss.has_classes else losses * np.exp(doubts)
+    pull = _PULL_TO_EVEN / sum(fold.size for fold in rows) if loss.has_classes else 0
+    pulled = losses + pull * np.square(shares - 1 / len(models)).sum(axis=1)
     pulled[losses > losses[shares.max(axis=1) == 1].min()] = np.inf
 
     parts = [part for part in zip(models, shares[pulled.argmin()].tolist(), strict=True) if part[1]]
