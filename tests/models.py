@@ -91,7 +91,7 @@ def _learner(random, columns, schema, depth):
         width = 2 * sum(asks)
     shape = (nodes.count(None), schema.votes)
     values = random.choice(np.int8([-1, 1]), shape) if schema.classes else random.normal(size=shape)
-    return Tree(tuple(nodes), values, random.integers(1, 9, len(values)))
+    return Tree.of(tuple(nodes), values, random.integers(1, 9, len(values)))
 
 
 def scores_by_the_book(table, path="model.json"):

@@ -75,6 +75,7 @@ def choose(folds: Folds, options: BoostOptions, stage: str = "", compares: bool 
     if compares or wants_scorecard:
         plan = _common_plan(options, data, _losses(options, data)[0])
         plan = replace(plan, rounds=options.rounds or MOST_STUMPS, rate=options.lr or _STUMP_RATE)
+        plan = replace(plan, is_binned=not wants_scorecard)  # near enough for a comparison
         tried.append(_best_rounds(folds, divisions, plan, stage))
     chosen = tried[-2 if compares and not wants_scorecard else -1]
     return Choice(chosen, tuple(candidate._replace(folds=()) for candidate in tried))
@@ -89,7 +90,7 @@ def cross_validate(folds: Folds, options: BoostOptions) -> list[Scored]:
             replace(folds, rows=train), options, stage, compares=False
         ).chosen
         folds.listener.begin(f"{stage}Boosting", plan.most_rounds)
-        (scored,) = folds.run([folds.start(division, plan)])
+        (scored,) = folds.run(plan, [folds.start(division, plan)])
         found.append(calibrated(scored, train.data.size, inner, options.cutoff))
     return found
 
@@ -148,10 +149,10 @@ def _best_rounds(folds: Folds, divisions: Sequence[Division], plan: Plan, stage:
     folds.listener.begin(f"{stage}Trying {plan.method}", len(divisions) * plan.most_rounds)
     started = [folds.start(division, plan) for division in divisions]
     if plan.is_forest:  # more of its trees never do harm
-        return _candidate(plan, folds.run(started))
+        return _candidate(plan, folds.run(plan, started))
     best: Candidate | None = None
     for rounds in _checkpoints(plan.most_rounds):
-        found = _candidate(replace(plan, rounds=rounds), folds.run(started, rounds))
+        found = _candidate(replace(plan, rounds=rounds), folds.run(plan, started, rounds))
         if best is None or found.loss < (1 - _REAL_GAIN) * best.loss:
             best = found
         is_futile = rounds >= _PATIENCE_FACTOR * best.plan.most_rounds + _PATIENCE_ROUNDS

@@ -24,7 +24,8 @@ from gdcli.boosting.splitters import (
 )
 from gdcli.errors import Listener
 
-_ROWS_WORTH_A_THREAD = 2000  # with fewer, a round is mostly Python, which one thread runs at a time
+# Cells times depth. With fewer, a round is mostly Python, which one thread runs at a time.
+_WORK_WORTH_A_THREAD = 400_000
 _MOST_AT_ONCE = 10  # each fold has a copy of the table
 
 
@@ -49,7 +50,7 @@ class Folds:
         data = self.rows.data
         self.listener.begin("Cross-validating", count * plan.most_rounds)
         divisions = self.splitter.divisions(data, count)
-        folds = self.run(self.start(division, plan, with_curve=True) for division in divisions)
+        folds = self.run(plan, (self.start(rows, plan, with_curve=True) for rows in divisions))
         return [
             calibrated(fold, data.size - fold.rows.size, folds[:at] + folds[at + 1 :], cutoff)
             for at, fold in enumerate(folds)
@@ -65,14 +66,14 @@ class Folds:
         else:
             return []
         self.listener.begin("Fitting the probabilities", count * plan.most_rounds)
-        return self.run(self.start(division, plan) for division in divisions)
+        return self.run(plan, (self.start(division, plan) for division in divisions))
 
     def start(self, division: Division, plan: Plan, with_curve: bool = False) -> Fold:
         train, held_out = self.rows.part(division.train), division.held_out
-        run = start_run(replace(train, threads=1) if self._side_by_side else train, plan)
+        run = start_run(replace(train, threads=1) if self._side_by_side(plan) else train, plan)
         return Fold(run, Evaluator(run, held_out), with_curve)
 
-    def run(self, folds: Iterable[Fold], until: int | None = None) -> list[Scored]:
+    def run(self, plan: Plan, folds: Iterable[Fold], until: int | None = None) -> list[Scored]:
         """Each goes on to that round, or to its end."""
         abandoned = Event()
 
@@ -87,7 +88,7 @@ class Folds:
                     break
             return fold.evaluator.scored()
 
-        if not self._side_by_side:
+        if not self._side_by_side(plan):
             return list(map(go_on, folds))  # frees each before the next is started
         waiting = iter(folds)
         scored: list[Scored] = []
@@ -99,7 +100,9 @@ class Folds:
                 abandoned.set()  # or Ctrl-C would wait for the folds to end
         return scored
 
-    @property
-    def _side_by_side(self) -> bool:
+    def _side_by_side(self, plan: Plan) -> bool:
         """Not where the table is so large that one fold keeps every thread busy."""
-        return self.rows.threads > 1 and _ROWS_WORTH_A_THREAD <= len(self.rows.data) < LARGE_TABLE
+        data = self.rows.data
+        work = len(data) * len(data.columns) * data.votes * plan.depth
+        is_worth = plan.is_forest or work >= _WORK_WORTH_A_THREAD
+        return self.rows.threads > 1 and is_worth and len(data) < LARGE_TABLE

@@ -29,7 +29,7 @@ def gradient_boosting(
 
         # Each leaf of the tree h holds Newton's step: for the squared error, its mean residual.
         tree = search.best(slopes, curvatures)
-        if len(tree.nodes) == 1:
+        if len(tree.values) == 1:
             return
 
         # F = F + rate × h(x)

@@ -246,7 +246,7 @@ class Ensemble:
     @computed_once
     def columns(self) -> list[int]:
         """The features in use, in order."""
-        asked = {q.column or 0 for learner, _ in self.terms for q in learner.questions}
+        asked = {column for learner, _ in self.terms for column in learner.columns}
         return sorted({*asked, *self.linear})
 
     @computed_once

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import compress
 from typing import Any, get_args
 
 import numpy as np
@@ -246,12 +247,11 @@ def _question(fields: Fields, schema: Schema, places: Mapping[str, int]) -> Ques
 
 def _tree_fields(tree: Tree, loss: Loss) -> dict[str, Any]:
     """A few flat lists, since a model may have 70,000 leaves."""
-    questions = tree.questions
-    leaves = tree.values.tolist()
+    asks, leaves = (tree.column != LEAF).tolist(), tree.values.tolist()
     return {
         "nodes": tree.column.tolist(),
-        "splits": [q.category if q.threshold is None else q.threshold for q in questions],
-        "missing": "".join("a" if q.missing_above else "b" for q in questions),
+        "splits": list(compress(tree.splits, asks)),
+        "missing": "".join(np.where(tree.missing_above[asks], "a", "b").tolist()),
         "leaves": list(map(_signs, leaves)) if loss == ADABOOST else tree.values.ravel().tolist(),
         "rows": tree.sizes.tolist(),
     }
@@ -270,17 +270,18 @@ def _tree(fields: Fields, schema: Schema, loss: Loss) -> Tree:
         "a tree's 'splits' or 'missing' do not match its 'nodes'",
     )
     require(all(0 < size < _MAX_LEAF_ROWS for size in sizes), "a leaf's 'rows' is out of range")
-    asked: list[Question | None] = [None] * len(nodes)
-    for node, split, side in zip(questions, splits, sides, strict=True):
-        column, above = nodes[node], side == "a"
+    asked: list[Any] = [None] * len(nodes)
+    missing_above = np.zeros(len(nodes), bool)
+    missing_above[questions] = [side == "a" for side in sides]
+    for node, split in zip(questions, splits, strict=True):
         if split is None:
-            require(above, "a split on missing cells does not have them above")
-            asked[node] = Question(column)
-        elif schema.features[column].form:
-            asked[node] = Question(column, checked(split, float, "splits"), None, above)
+            require(missing_above[node], "a split on missing cells does not have them above")
         else:
-            asked[node] = Question(column, None, checked(split, str, "splits"), above)
-    tree = Tree(tuple(asked), _values(fields, schema, loss), np.array(sizes)).checked()
+            asked[node] = checked(
+                split, float if schema.features[nodes[node]].form else str, "splits"
+            )
+    values = _values(fields, schema, loss)
+    tree = Tree(np.array(nodes), asked, missing_above, values, np.array(sizes)).checked()
     require(tree.depth <= MAX_DEPTH, f"a tree is deeper than the limit of {MAX_DEPTH}")
     return tree
 

@@ -42,6 +42,7 @@ class Plan:
     l2: float = 0.0
     start: float | None = None  # the prediction before the first round
     penalty: float | None = None  # with one, the rounds start from a linear model
+    is_binned: bool = False  # its stumps search bins, as trees do, which is quicker
     is_forest: bool = False  # no tree corrects another
     least: float | None = None  # no number is predicted lower
     parts: tuple[tuple["Plan", float], ...] = ()  # of a blend, each with its share of the scores
@@ -120,7 +121,12 @@ def start_run(rows: TrainingRows, plan: Plan, fractions: bool = False) -> Run:
     if isinstance(loss, GradientLoss):
         most_step = loss.most_move / plan.rate
         shape = replace(
-            shape, weights=data.weights, l2=plan.l2, most_step=most_step, is_forest=plan.is_forest
+            shape,
+            weights=data.weights,
+            l2=plan.l2,
+            most_step=most_step,
+            is_binned=plan.is_binned,
+            is_forest=plan.is_forest,
         )
         slope_search = rows.engine.slope_search(data.columns, shape, most, alone)
         linear: Linear = {}
@@ -146,7 +152,7 @@ def _random_forest(
     slopes, _ = loss.slopes(loss.targets(data), scores)
     for number in range(1, rounds + 1):
         tree = search.best(slopes)
-        if len(tree.nodes) == 1:
+        if len(tree.values) == 1:
             return
         search.add(scores, rate)
         yield Round(number, tree, rate, loss.error(data, scores, number * rate), perfect=False)

@@ -7,7 +7,7 @@ tell apart share a bin, so a tree's rows always follow its questions.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 from gdcli.data.columns import Column, Integers, Mask, NumberColumn, TextColumn
 from gdcli.parallel import ThreadPool
 from gdcli.trees.candidates import Grid, midpoint, sort_column
-from gdcli.trees.tree import LEAF, Question
+from gdcli.trees.tree import LEAF
 
 BINS = 256
 MAX_BINS = BINS - 1  # the last is for missing cells
 
 Codes = NDArray[np.uint8]
-# From a split's code, and the next code that has rows: its threshold and its category.
-Test = Callable[[int, int], tuple[float | None, str | None]]
+# From a split's code, and the next code that has rows: its threshold or its category.
+Test = Callable[[int, int], float | str]
 
 
 class Bins(NamedTuple):
@@ -38,8 +38,8 @@ class Bins(NamedTuple):
 
 def bin_table(
     columns: Sequence[Column], grid: Grid, pool: ThreadPool
-) -> tuple[Bins, Callable[[int, int, int, int], Question | None]]:
-    """The bins, and the question that a node's column, codes and missing side stand for."""
+) -> tuple[Bins, Callable[[int, int, int], float | str | None]]:
+    """The bins, and the threshold or category that a node's column and codes stand for."""
     codes = np.empty((len(columns), len(columns[0])), np.uint8)
 
     def cut(index: int) -> tuple[int, Test]:
@@ -55,7 +55,12 @@ def bin_table(
     for column in np.flatnonzero(~is_text):
         last_above[starts[column] :][: counts[column]] = starts[column] + counts[column] - 1
     bins = Bins(np.ascontiguousarray(codes.T), codes, starts, is_text, last_above)
-    return bins, cache(partial(_question, counts, tests))
+
+    @cache
+    def split(column: int, code: int, next_code: int) -> float | str | None:
+        return None if column == LEAF or code == counts[column] else tests[column](code, next_code)
+
+    return bins, split
 
 
 def bin_ends(is_cut: Mask, present: int, most: int = MAX_BINS) -> Integers:
@@ -86,11 +91,11 @@ def _cut_numbers(column: NumberColumn, grid: Grid, codes: Codes) -> tuple[int, T
     below, above = column.values[order[[ends[:-1] - 1, ends[:-1]]]].tolist()
     is_exact = len(ends) > np.count_nonzero(is_cut)
 
-    def test(code: int, next_code: int) -> tuple[float, None]:
+    def test(code: int, next_code: int) -> float:
         if thresholds is not None:
-            return float(thresholds[np.searchsorted(thresholds, below[code - 1], "right")]), None
+            return float(thresholds[np.searchsorted(thresholds, below[code - 1], "right")])
         # With every value at hand, go midway between the node's own two values.
-        return midpoint(below[code - 1], above[(next_code if is_exact else code) - 1]), None
+        return midpoint(below[code - 1], above[(next_code if is_exact else code) - 1])
 
     return len(ends), test
 
@@ -104,14 +109,4 @@ def _cut_text(column: TextColumn, codes: Codes) -> tuple[int, Test]:
     code_of[offered], code_of[-1] = range(len(offered)), len(offered)
     codes[:] = code_of[column.codes]
     labels = [column.labels[code] for code in offered]
-    return len(offered), lambda code, _: (None, labels[code])
-
-
-def _question(
-    counts: Sequence[int], tests: Sequence[Test], column: int, code: int, next_code: int, above: int
-) -> Question | None:
-    if column == LEAF:
-        return None
-    if code == counts[column]:
-        return Question(column)
-    return Question(column, *tests[column](code, next_code), bool(above))
+    return len(offered), lambda code, _: labels[code]

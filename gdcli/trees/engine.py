@@ -76,7 +76,7 @@ class Engine:
         self, columns: Sequence[Column], shape: Shape, rounds: int, alone: bool = False
     ) -> SlopeSearch:
         """For gradient boosting on any loss."""
-        search = Grower if shape.depth > 1 else SlopeStumps
+        search = SlopeStumps if shape.is_exact else Grower
         loops = self._loops(columns, shape, rounds)
         return search(columns, self._grid, shape, self._pool(columns, shape, alone), loops)
 
@@ -84,7 +84,7 @@ class Engine:
         rows = len(columns[0])
         nodes = min(2**shape.depth - 1, rows // (2 * shape.least_rows(rows)))
         work = _WORK_OF_MERIT * _cells(columns, shape) * shape.depth + _WORK_OF_NODE * nodes
-        if not self._compiles("trees" if shape.depth > 1 else "stumps", work * rounds):
+        if not self._compiles("stumps" if shape.is_exact else "trees", work * rounds):
             return splits
         from gdcli.trees.compiled import splits as compiled_splits
 

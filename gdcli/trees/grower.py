@@ -9,7 +9,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from itertools import starmap
 from random import Random
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -21,7 +20,7 @@ from gdcli.parallel import ThreadPool, computed_once
 from gdcli.trees import splits
 from gdcli.trees.bins import bin_table
 from gdcli.trees.candidates import Candidates, Grid, Split, SplitRanges, first_best
-from gdcli.trees.splits import COLUMN, FIELDS, ROOT, START, STOP, Growth, Rules
+from gdcli.trees.splits import COLUMN, FIELDS, MISSING_ABOVE, ROOT, START, STOP, Growth, Rules
 from gdcli.trees.ticks import FULL_SCALE, Ticks, times_power_of_two
 from gdcli.trees.tree import LEAF, TIE, Question, Signs, Tree
 
@@ -47,7 +46,12 @@ class Shape:
     weights: Floats | None = None  # of the rows
     l2: float = 0.0
     most_step: float = math.inf  # no leaf's value is larger in size
+    is_binned: bool = False  # even as a stump, which then tries fewer thresholds
     is_forest: bool = False  # its trees go on until they tell every row apart
+
+    @property
+    def is_exact(self) -> bool:
+        return self.depth == 1 and not self.is_binned
 
     def least_rows(self, rows: int) -> int:
         """In a leaf. A stump, or a table small enough to check by hand, may have leaves of one."""
@@ -176,7 +180,7 @@ class Grower(SlopeSearch):
     def __post_init__(self) -> None:
         super().__post_init__()
         columns, shape = self.columns, self.shape
-        self._bins, self._question = bin_table(columns, self.grid, self.pool)
+        self._bins, self._split = bin_table(columns, self.grid, self.pool)
         self._every_row = np.arange(len(columns[0]), dtype=np.uint32)
         nodes = np.zeros((2 << shape.depth, len(FIELDS)), np.int64)
         sums = np.empty((len(nodes), shape.votes, 2), np.int64)
@@ -266,8 +270,11 @@ class Grower(SlopeSearch):
 
     def _finish(self, kind_of_value: type) -> Tree:
         self._nodes, values, sizes = self.loops.finish(self._growth, self._rules)
-        questions = tuple(starmap(self._question, self._nodes[:, COLUMN:].tolist()))
-        self._tree = Tree(questions, values.astype(kind_of_value), sizes)
+        nodes, values = self._nodes, values.astype(kind_of_value)
+        asked = list(map(self._split, *nodes[:, COLUMN:MISSING_ABOVE].T.tolist()))
+        self._tree = Tree(
+            nodes[:, COLUMN].copy(), asked, nodes[:, MISSING_ABOVE] > 0, values, sizes
+        )
         return self._tree
 
 
@@ -286,7 +293,7 @@ class SlopeStumps(SlopeSearch):
         if not (np.abs(steps[0] - steps[-1]) > self._rules.rounding).any():
             question, sums, steps = None, total[None], self._steps(total[None])
         nodes = (question, None, None) if question else (None,)
-        self._tree = Tree(nodes, steps, sums[:, 0, 1] & (1 << self._row_bits) - 1)
+        self._tree = Tree.of(nodes, steps, sums[:, 0, 1] & (1 << self._row_bits) - 1)
         return self._tree
 
     def add(self, scores: Floats, rate: float) -> None:

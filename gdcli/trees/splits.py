@@ -133,8 +133,7 @@ def note_children(growth: Growth, node: int, side: Ticks, missing: Ticks, row_bi
     middle = nodes[node, START] + (sums[below, 0, 1] & (1 << row_bits) - 1)
     nodes[below, START], nodes[below, STOP] = nodes[node, START], middle
     nodes[above, START], nodes[above, STOP] = middle, nodes[node, STOP]
-    for field in range(COLUMN, nodes.shape[1]):
-        nodes[below, field] = nodes[above, field] = LEAF
+    nodes[below, COLUMN] = nodes[above, COLUMN] = LEAF
 
 
 def newton_step(pull: Any, pair: Any, rules: Rules) -> Any:
@@ -169,12 +168,12 @@ def finish(growth: Growth, rules: Rules) -> tuple[Integers, Floats, Integers]:
         if not matters:
             nodes[node, COLUMN] = LEAF
 
-    fields, kept, leaves = np.empty((count, len(FIELDS)), np.int64), 0, 0
+    fields, kept, leaves = np.zeros((count, len(FIELDS)), np.int64), 0, 0
     leaf_values, sizes = np.empty((count // 2 + 1, votes)), np.empty(count // 2 + 1, np.int64)
     for place in range(count):
         node = order[place]
         if node == ROOT or nodes[node >> 1, COLUMN] != LEAF:
-            for field in FIELDS:
+            for field in range(CODE if nodes[node, COLUMN] == LEAF else len(FIELDS)):
                 fields[kept, field] = nodes[node, field]
             kept += 1
             if nodes[node, COLUMN] == LEAF:
@@ -247,6 +246,7 @@ def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: T
     code, side, gaps = place - bins.starts[column], histogram[..., place], missing[..., place]
     empty_bins = np.count_nonzero(rows[place + 1 : bins.last_above[place] + 1] == rows[place])
     missing_above = takes_missing(side, gaps, total, is_best[:, first].tolist(), rules.row_bits)
+    missing_above |= place == missing_bins[column]
     growth.nodes[node, COLUMN:] = column, code, code + empty_bins, missing_above
     note_children(growth, node, side, gaps, rules.row_bits)
     return True
@@ -258,7 +258,7 @@ def partition(bins: Bins, growth: Growth, node: int, start: int, stop: int) -> i
     rows, missing_code = growth.rows[start:stop], bins.starts[column + 1] - bins.starts[column] - 2
     codes = bins.by_column[column].take(rows)
     above = codes == code if bins.is_text[column] else codes >= code
-    above[codes == missing_code] = missing_above or code == missing_code
+    above[codes == missing_code] = missing_above
     rows[:] = np.append(rows[~above], rows[above])
     return stop - int(np.count_nonzero(above))
 

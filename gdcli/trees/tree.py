@@ -71,6 +71,10 @@ class Stump:
         """Those that it asks of a column, as for a tree."""
         return () if self.question.column is None else (self.question,)
 
+    @property
+    def columns(self) -> set[int]:
+        return set() if self.question.column is None else {self.question.column}
+
     def predict(self, columns: Sequence[Column]) -> Signs:
         """h(x): +1 or -1 for each row and vote."""
         votes = np.array(self.votes, np.int8)
@@ -87,16 +91,28 @@ class Tree:
     node 2k + 1 and the rows above it to node 2k + 2.
     """
 
-    nodes: tuple[Question | None, ...]  # None is a leaf
+    # For each node, the parts of its question. A forest has too many to make each an object.
+    column: Integers  # or LEAF
+    splits: Sequence[float | str | None]  # a threshold or a category
+    missing_above: Mask
+
     values: NDArray[Any]  # [leaf, vote]: +1 or -1 for AdaBoost, or else what a score gains
     sizes: Integers  # the training rows in each leaf
 
+    @classmethod
+    def of(cls, nodes: Sequence[Question | None], values: NDArray[Any], sizes: Integers) -> Self:
+        """None is a leaf."""
+        asked = [question or Question(LEAF, missing_above=False) for question in nodes]
+        splits = [q.category if q.threshold is None else q.threshold for q in asked]
+        column, _, _, missing_above = zip(*asked, strict=True)
+        return cls(np.array(column), splits, np.array(missing_above), values, sizes)
+
     def checked(self) -> Self:
-        asking = [node for node, question in enumerate(self.nodes) if question]
+        asking = np.flatnonzero(self.column != LEAF)
         if (
-            len(self.nodes) != 2 * len(asking) + 1
+            len(self.column) != 2 * len(asking) + 1
             or {len(self.values), len(self.sizes)} != {len(asking) + 1}
-            or any(node > 2 * earlier for earlier, node in enumerate(asking))
+            or (asking > 2 * np.arange(len(asking))).any()
         ):
             raise ValueError("the nodes do not form a tree")
         return self
@@ -109,14 +125,25 @@ class Tree:
             and np.array_equal(self.sizes, other.sizes)
         )
 
+    def question(self, node: int) -> Question:
+        """Of an inner node."""
+        split, missing_above = self.splits[node], bool(self.missing_above[node])
+        if isinstance(split, str):
+            return Question(int(self.column[node]), None, split, missing_above)
+        return Question(int(self.column[node]), split, None, missing_above)
+
     @computed_once
+    def nodes(self) -> tuple[Question | None, ...]:
+        asked = enumerate(self.column.tolist())
+        return tuple(None if column == LEAF else self.question(node) for node, column in asked)
+
+    @property
     def questions(self) -> tuple[Question, ...]:
         return tuple(filter(None, self.nodes))
 
-    @computed_once
-    def column(self) -> Integers:
-        """For each node: the column that it asks about, or `LEAF`."""
-        return np.array([question.column if question else LEAF for question in self.nodes])
+    @property
+    def columns(self) -> set[int]:
+        return {*self.column.tolist()} - {LEAF}
 
     @computed_once
     def below(self) -> Integers:
@@ -126,10 +153,10 @@ class Tree:
 
     @computed_once
     def depth(self) -> int:
-        first, stop, depth = 0, 1, 0
-        while stop < len(self.nodes):
-            level = self.nodes[first:stop]
-            first, stop, depth = stop, stop + 2 * (len(level) - level.count(None)), depth + 1
+        first, stop, depth, asked = 0, 1, 0, self.column.tolist()
+        while stop < len(asked):
+            level = asked[first:stop]
+            first, stop, depth = stop, stop + 2 * (len(level) - level.count(LEAF)), depth + 1
         return depth
 
     @computed_once
@@ -139,17 +166,11 @@ class Tree:
     @computed_once
     def node_means(self) -> Floats:
         """[node, vote]: the mean value that the tree gives to the training rows of each node."""
-        shares = self.sizes / self.sizes.sum()
-        means = self._summed_upwards(self.values * shares[:, None])
-        means /= self._summed_upwards(shares)[:, None]
+        shares = self.sizes[:, None] / self.sizes.sum()
+        sums = self._summed_upwards(np.hstack([shares, self.values * shares]))
+        means: Floats = sums[:, 1:] / sums[:, :1]
         means[self.column == LEAF] = self.values
         return means
-
-    def question(self, node: int) -> Question:
-        """Of an inner node."""
-        question = self.nodes[node]
-        assert question
-        return question
 
     def leaves(self, columns: Sequence[Column]) -> Integers:
         """The leaf that each row reaches, as a place in `values`."""
@@ -178,29 +199,30 @@ class Forest:
 
     def __init__(self, trees: Sequence[tuple[Tree, float]]) -> None:
         self._trees, self._depths = trees, np.array([tree.depth for tree, _ in trees])
-        nodes = [question for tree, _ in trees for question in tree.nodes]
-        asks = np.fromiter(map(bool, nodes), bool, len(nodes))
-        no_row = Question(LEAF, missing_above=False)  # is above a leaf
-        asked, thresholds, values, missing_above = zip(*[q or no_row for q in nodes], strict=True)
-        self.columns: list[int] = sorted({*asked} - {LEAF})
+        asked = np.concatenate([tree.column for tree, _ in trees])
+        asks, splits = asked != LEAF, [split for tree, _ in trees for split in tree.splits]
+        self.columns: list[int] = np.flatnonzero(np.bincount(asked[asks])).tolist()
 
         # A cell is above from `low` to `high`. For text, both are its place among the `categories`.
-        low, high = np.array(thresholds, float), np.full(len(nodes), np.inf)
-        self.categories: dict[int, tuple[str, ...]] = {}
-        for column, own in _nodes_of_text(asked, values).items():
-            categories = self.categories[column] = tuple(sorted({values[node] for node in own}))
+        low = np.array(
+            [np.nan if split is None or type(split) is str else split for split in splits]
+        )
+        high, self.categories = np.full(len(low), np.inf), dict[int, tuple[str, ...]]()
+        for column, values in _values_asked(asked, splits, asks & np.isnan(low)).items():
+            categories = self.categories[column] = tuple(sorted({*values.values()}))
             codes = {category: code for code, category in enumerate(categories)}
-            low[own] = high[own] = [codes[values[node]] for node in own]
+            low[[*values]] = high[[*values]] = [codes[value] for value in values.values()]
 
-        sizes = [len(tree.nodes) for tree, _ in trees]
+        sizes = [len(tree.column) for tree, _ in trees]
         self._roots = np.cumsum([0, *sizes[:-1]])
         # Before a question's children come two for each earlier question, and the roots so far.
         children = 2 * (np.cumsum(asks) - 1) + np.arange(1, len(trees) + 1).repeat(sizes)
-        below = np.where(asks, children, np.arange(len(nodes)))
+        below = np.where(asks, children, np.arange(len(asks)))
         self._place = np.searchsorted(self.columns, asked)  # among the columns in use
-        self._nodes = self._place, low, high, np.array(missing_above), below
+        missing_above = np.concatenate([tree.missing_above for tree, _ in trees])
+        self._nodes = self._place, low, high, missing_above, below
         gains = np.concatenate([alpha * tree.values for tree, alpha in trees])
-        self._gains = np.zeros((len(nodes), gains.shape[1]))  # [node, vote], for the leaves
+        self._gains = np.zeros((len(asks), gains.shape[1]))  # [node, vote], for the leaves
         self._gains[~asks] = gains
 
     @computed_once
@@ -252,8 +274,10 @@ class Forest:
     def _credit(self, points: Floats, votes: Integers, nodes: Integers, children: Integers) -> None:
         rows = len(votes)
         earners = (self._place.take(nodes) * rows + np.arange(rows)).ravel()
+        means, width = self._means, self._means.shape[1]
+        before, after = nodes * width, children * width
         for choice, vote in enumerate(votes.T):
-            earned = self._means[children, vote] - self._means[nodes, vote]
+            earned = means.take(after + vote) - means.take(before + vote)
             sums = np.bincount(earners, earned.ravel(), len(points) * rows)
             points[:, :, choice] += sums.reshape(-1, rows)
 
@@ -310,13 +334,13 @@ class Forest:
         return np.concatenate([alpha * tree.node_means for tree, alpha in self._trees])
 
 
-def _nodes_of_text(asked: Sequence[int], values: Sequence[str | None]) -> dict[int, list[int]]:
-    """By column, those that ask about one of its values."""
-    nodes = defaultdict(list)
-    for node, value in enumerate(values):
-        if value is not None:
-            nodes[asked[node]].append(node)
-    return nodes
+def _values_asked(asked: Integers, splits: Sequence[Any], nodes: Mask) -> dict[int, dict[int, str]]:
+    """By column and node, the categories that some nodes ask about."""
+    values = defaultdict[int, dict[int, str]](dict)
+    for node, column in zip(np.flatnonzero(nodes).tolist(), asked[nodes].tolist(), strict=True):
+        if splits[node] is not None:
+            values[column][node] = splits[node]
+    return values
 
 
 def coded_by(column: TextColumn, categories: tuple[str, ...]) -> TextColumn:

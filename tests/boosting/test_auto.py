@@ -5,11 +5,14 @@ import pytest
 
 import gdcli
 from gdcli.boosting import auto
+from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.folds import Folds
-from gdcli.boosting.losses import POISSON, SQUARED
-from gdcli.boosting.run import Plan
+from gdcli.boosting.losses import LOG, POISSON, SQUARED
+from gdcli.boosting.run import Plan, TrainingRows, start_run
 from gdcli.boosting.splitters import Shuffled
+from gdcli.data.columns import NumberColumn
 from gdcli.errors import GdcliWarning
+from tests.boosting.engines import opened
 from tests.models import predictor
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*held out")
@@ -48,6 +51,37 @@ def test_trees_are_chosen_where_stumps_fail_and_test_rows_have_no_say():
     assert f"has {scorecard['loss'] / best['loss']:.1f} times the log loss" in trained.message
     misleading = gdcli.boost(table, auto=True, rounds=12, test=test | {"y": test["y"][::-1]})
     assert predictor(misleading) == predictor(trained)
+
+
+def test_a_forests_trees_each_tell_every_class_apart_and_its_score_counts_their_votes():
+    random = np.random.default_rng(0)
+    columns = [NumberColumn(name, random.random(90)) for name in "uv"]
+    data = Dataset(columns, random.integers(3, size=90), ("a", "b", "c"))
+    is_class = np.eye(3)[data.labels]
+    with opened(columns) as engine:
+        run = start_run(TrainingRows(engine, data), Plan(4, 2, 16, 0, LOG, is_forest=True))
+        trees = [found.learner for found in run]
+    for tree in trees:
+        assert tree.predict(columns) == pytest.approx(is_class - is_class.mean(axis=0))
+    assert len({tree.nodes for tree in trees}) == 4
+    assert run.scores - run.start == pytest.approx(8 * (is_class - is_class.mean(axis=0)))
+
+
+def test_a_forest_joins_the_blend_where_it_helps_and_survives_saving():
+    table, test = quadrants(100), quadrants(300, seed=1)
+    trained = gdcli.boost(table, auto=True, test=test, save="m.json")
+    choice = trained.to_dict()["result"]["auto"]
+    *models, blend, _ = choice["candidates"]
+    assert [model["method"] for model in models][1:] == ["randomised trees", "random forest"]
+    assert sum(choice["shares"]) == pytest.approx(1)
+    assert choice["shares"][2] > 0
+    assert blend["loss"] <= min(model["loss"] for model in models)
+    answers = gdcli.load("m.json").predict(test, probabilities=True)
+    chances = np.where(
+        test["y"] == "same", answers["probability_same"], answers["probability_opposite"]
+    )
+    assert -np.log(chances).mean() == pytest.approx(trained.unseen.measures["log_loss"])
+    assert trained.unseen.error < 0.1
 
 
 def mixed(rows, seed=0):
@@ -176,7 +210,7 @@ def test_under_cv_each_fold_chooses_without_its_own_rows():
 def test_a_depth_is_given_up_once_rounds_no_longer_help(monkeypatch):
     tried = []
     run_folds = Folds.run
-    monkeypatch.setattr(Folds, "run", lambda *given: tried.append(given[2]) or run_folds(*given))
+    monkeypatch.setattr(Folds, "run", lambda *given: tried.append(given[3]) or run_folds(*given))
     random = np.random.default_rng(0)
     trained = gdcli.boost(
         dict(zip("xy", random.standard_normal((2, 40)), strict=True)), auto=True, depth=1
@@ -198,7 +232,8 @@ def test_a_tiny_table_has_nothing_to_compare():
     assert (trained.plan, trained.candidates) == (Plan(), ())
 
 
-def test_threads_change_nothing():
+def test_threads_change_nothing(monkeypatch):
+    monkeypatch.setattr("gdcli.boosting.folds._WORK_WORTH_A_THREAD", 0)
     one, two = (gdcli.boost(quadrants(2000), depth=2, rounds=2, cv=3, threads=n) for n in (1, 2))
     assert one.to_dict() == two.to_dict()
     assert one.ensemble == two.ensemble

@@ -11,7 +11,7 @@ from gdcli.trees.tree import Question, Tree
 NAN = np.nan
 SMALL, RED, GAP = Question(0, 2.0), Question(1, None, "red", missing_above=False), Question(0)
 # x < 2: 10. Otherwise colour = red: 40. Otherwise x is missing: 30, or else 20.
-TREE = Tree(
+TREE = Tree.of(
     nodes=(SMALL, None, RED, GAP, None, None, None),
     values=np.array([[10.0], [40], [20], [30]]),
     sizes=np.array([4, 2, 1, 1]),
@@ -38,7 +38,7 @@ def test_what_the_order_of_the_nodes_implies():
 
 def test_a_single_leaf_gives_every_row_its_value():
     votes = np.array([[1, -1, -1]], np.int8)
-    leaf = Tree((None,), votes, np.array([7]))
+    leaf = Tree.of((None,), votes, np.array([7]))
     assert leaf.predict(COLUMNS).tolist() == [[1, -1, -1]] * 7
 
 
@@ -54,7 +54,9 @@ def test_a_single_leaf_gives_every_row_its_value():
 )
 def test_nodes_that_form_no_tree_are_refused(damage):
     with pytest.raises(ValueError, match="do not form a tree"):
-        replace(TREE, **damage).checked()
+        Tree.of(
+            **{"nodes": TREE.nodes, "values": TREE.values, "sizes": TREE.sizes} | damage
+        ).checked()
 
 
 def test_trees_compare_by_value():

@@ -174,6 +174,7 @@ def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: A
     fields[COLUMN], fields[CODE], fields[NEXT_CODE] = column, place - first, following - first
     fields[MISSING_ABOVE] = takes_missing(side, missing, total, is_best, rules.row_bits)
     note_children(growth, node, side, missing, rules.row_bits)
+    fields[MISSING_ABOVE] |= place == missing_bin  # only now, or its rows would count twice
     return True
 
 
@@ -243,7 +244,7 @@ def partition(bins: Bins, growth: Growth, node: int, start: int, stop: int) -> i
     missing_code = bins.starts[column + 1] - bins.starts[column] - 2
     for other in range(missing_code + 2):
         is_above[other] = other == code if bins.is_text[column] else other >= code
-    is_above[missing_code] = fields[MISSING_ABOVE] or code == missing_code
+    is_above[missing_code] = fields[MISSING_ABOVE]
     codes, below, above = bins.by_column[column], start, start
     for place in range(start, stop):
         # Written to both lists and kept in one: a branch here would be a coin toss.

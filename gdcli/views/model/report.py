@@ -241,7 +241,7 @@ def _tree_blocks(model: Ensemble, precision: int, brief: bool) -> Iterator[Block
         yield Heading("The linear part")
         yield from _scorecard_blocks(model, precision, brief)
     yield Paragraph(f"{_how_to_add(model, words)} {_decision_rule(model, precision)}")
-    sizes = (len(tree.nodes) + 1 for tree, _ in trees)
+    sizes = (len(tree.column) + 1 for tree, _ in trees)
     shown = _how_many_fit(sizes, _LINES_OF_TREES) if brief else len(trees)
     for number, (tree, alpha) in enumerate(trees[:shown], 1):
         weight = "alpha" if model.loss == ADABOOST else "rate"

@@ -53,7 +53,7 @@ def test_trees_are_measured_on_a_sample_that_follows_the_weights():
     random = np.random.default_rng(0)
     columns = [NumberColumn(name, random.random(rows)) for name in "uv"]
     nodes = Question(0, 0.5), Question(1, 0.5), Question(1, 0.5), None, None, None, None
-    tree = Tree(nodes, np.array([[-4.0], [-2], [2], [4]]), np.ones(4, int))
+    tree = Tree.of(nodes, np.array([[-4.0], [-2], [2], [4]]), np.ones(4, int))
     features = tuple(feature_of(column, place) for place, column in enumerate(columns))
     schema = Schema(SCHEMA.target, (), features, 3, True, ",")
     for weights, spread in ((None, 3), (1 + 8.0 * (columns[0].values < 0.5), 1.8)):

@@ -67,7 +67,7 @@ def save_blend(depth=2, classes=(), least=None, without=()):
         1: ((saturday, None, None), [0, 16]),
         2: ((saturday, morning, None, None, None), [16, 0, 2]),
     }[depth]
-    trees = [Tree(nodes, np.outer(leaves, votes), np.ones(len(leaves), int))] if depth else []
+    trees = [Tree.of(nodes, np.outer(leaves, votes), np.ones(len(leaves), int))] if depth else []
     model = Ensemble(
         schema,
         tuple(Term(tree, 0.5) for tree in trees),
