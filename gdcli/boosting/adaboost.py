@@ -18,8 +18,8 @@ from gdcli.boosting.dataset import Dataset
 from gdcli.boosting.rounds import Round
 from gdcli.boosting.weights import Exp, FractionWeights, Scores, Weights
 from gdcli.data.columns import Floats, Integers
+from gdcli.trees.stumps import Hypothesis, RowLoops
 from gdcli.trees.tree import TIE
-from gdcli.trees.votes import Hypothesis, RowLoops
 
 LEAST_ERROR = 1e-10  # keeps a perfect learner's alpha finite
 

@@ -18,9 +18,8 @@ from gdcli.boosting.scorecard import Linear
 from gdcli.boosting.weights import Weights
 from gdcli.data.columns import Floats
 from gdcli.trees.engine import Engine
-from gdcli.trees.grower import Shape, SlopeSearch
+from gdcli.trees.grower import Shape, SlopeSearch, TreeSearch
 from gdcli.trees.stumps import StumpSearch
-from gdcli.trees.votes import TreeSearch
 
 DEFAULT_ROUNDS = 50
 

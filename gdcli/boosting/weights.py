@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from gdcli.boosting.dataset import Dataset
 from gdcli.data.columns import Floats, Integers, Mask
+from gdcli.trees.stumps import Hypothesis, RowLoops
 from gdcli.trees.ticks import MOST_TICKS, to_full_scale, to_ticks
 from gdcli.trees.tree import Signs, Stump, Tree
-from gdcli.trees.votes import Hypothesis, RowLoops
 
 MAX_ROWS = 10_000  # with fractions
 MAX_DIGITS = 12  # denominators can double in length each round

@@ -17,9 +17,8 @@ from gdcli.errors import Notify
 from gdcli.parallel import ThreadPool, computed_once
 from gdcli.trees import splits
 from gdcli.trees.candidates import Candidates, Grid
-from gdcli.trees.grower import CELLS_PER_THREAD, Grower, Shape, SlopeSearch, SlopeStumps
-from gdcli.trees.stumps import StumpSearch
-from gdcli.trees.votes import RowLoops, TreeSearch
+from gdcli.trees.grower import CELLS_PER_THREAD, Grower, Shape, SlopeSearch, SlopeStumps, TreeSearch
+from gdcli.trees.stumps import RowLoops, StumpSearch
 
 # Work is counted in cells that NumPy's stump search visits. It does so many while Numba loads.
 WORTH_COMPILING = 250_000_000
@@ -58,7 +57,7 @@ class Engine:
         if shape.depth > 1:
             loops, row_loops = self._loops(columns, shape, rounds), RowLoops()
             if loops is not splits:
-                from gdcli.trees.compiled.votes import CompiledLoops
+                from gdcli.trees.compiled.stumps import CompiledLoops
 
                 row_loops = CompiledLoops(pool)
             return TreeSearch(Grower(columns, self._grid, shape, pool, loops), row_loops)

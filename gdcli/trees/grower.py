@@ -21,6 +21,7 @@ from gdcli.trees import splits
 from gdcli.trees.bins import bin_table
 from gdcli.trees.candidates import Candidates, Grid, Split, SplitRanges, first_best
 from gdcli.trees.splits import COLUMN, FIELDS, MISSING_ABOVE, ROOT, START, STOP, Growth, Rules
+from gdcli.trees.stumps import Hypothesis, RowLoops, RowWeights
 from gdcli.trees.ticks import FULL_SCALE, Ticks, times_power_of_two
 from gdcli.trees.tree import LEAF, TIE, Question, Signs, Tree
 
@@ -276,6 +277,18 @@ class Grower(SlopeSearch):
             nodes[:, COLUMN].copy(), asked, nodes[:, MISSING_ABOVE] > 0, values, sizes
         )
         return self._tree
+
+
+class TreeSearch(NamedTuple):
+    """AdaBoost's, where a stump is not enough."""
+
+    grower: Grower
+    loops: RowLoops
+
+    def best(self, weights: RowWeights) -> Hypothesis:
+        tree, votes = self.grower.best_votes(weights.values, weights.signs, weights.total)
+        edge = int(np.einsum("rv,rv", weights.signed, votes))
+        return Hypothesis(tree, votes, (weights.total - edge) // 2)
 
 
 class SlopeStumps(SlopeSearch):

@@ -8,19 +8,22 @@ from tests.models import FIXTURES, recorded
 
 EXPLAINED = ("--why", "--reasons", 2)
 FLAGS = {
-    "stumps": EXPLAINED,
-    "trees": (*EXPLAINED, "--probabilities"),
-    "regression": EXPLAINED,
-    "fit": ("--interval", 0.9),
+    "stumps-v2": EXPLAINED,
+    "trees-v2": (*EXPLAINED, "--probabilities"),
+    "regression-v2": EXPLAINED,
+    "fit-v2": ("--interval", 0.9),
+    "blend-v3": (*EXPLAINED, "--interval", 0.8),
+    "softmax-v3": (*EXPLAINED, "--probabilities"),
+    "groups-v3": ("--interval", 0.9),
 }
 
 
 @pytest.mark.parametrize("kind", FLAGS)
-def test_format_2_always_gives_the_same_answers(predict, kind):
-    rows = predict(FIXTURES / f"{kind}-v2.json", FIXTURES / "orders.csv", *FLAGS[kind])
-    for row, expected in zip(rows, recorded(f"{kind}-v2.csv"), strict=True):
+def test_a_released_file_always_gives_the_same_answers(predict, kind):
+    rows = predict(FIXTURES / f"{kind}.json", FIXTURES / "orders.csv", *FLAGS[kind])
+    for row, expected in zip(rows, recorded(f"{kind}.csv"), strict=True):
         for name, cell in expected.items():
-            is_text = "reason" in name or cell.isalpha()
+            is_text = "reason" in name or cell.isalpha() or not cell
             assert (
                 row[name] == cell
                 if is_text
