@@ -171,7 +171,7 @@ def _checkpoints(most: int) -> Iterator[int]:
 
 
 def _best_blend(models: Sequence[Candidate]) -> Candidate:
-    """Of those that are as good as any one model, the best after a pull towards even shares.
+    """The shares of least loss, moved towards even ones while no model alone does better.
 
     A few rows of classes tell little, so their folds favour uneven shares by chance.
     """
@@ -183,7 +183,8 @@ def _best_blend(models: Sequence[Candidate]) -> Candidate:
     losses = np.array([_loss(loss, rows, [np.einsum("m,mrv", own, scores)]) for own in shares])
     pull = _PULL_TO_EVEN / sum(fold.size for fold in rows) if loss.has_classes else 0
     pulled = losses + pull * np.square(shares - 1 / len(models)).sum(axis=1)
-    pulled[losses > losses[shares.max(axis=1) == 1].min()] = np.inf
+    is_useless, best_alone = shares[losses.argmin()] == 0, losses[shares.max(axis=1) == 1].min()
+    pulled[shares[:, is_useless].any(axis=1) | (losses > best_alone)] = np.inf
 
     parts = [part for part in zip(models, shares[pulled.argmin()].tolist(), strict=True) if part[1]]
     if len(parts) == 1:
