@@ -67,21 +67,27 @@ def test_a_forests_trees_each_tell_every_class_apart_and_its_score_counts_their_
     assert run.scores - run.start == pytest.approx(8 * (is_class - is_class.mean(axis=0)))
 
 
+def islands(seed):
+    """Forty spots of three rows each, which is too few for a booster's leaf."""
+    spots = np.random.default_rng(0).random((3, 40)).repeat(3, axis=1)
+    u, v = spots[:2] + np.random.default_rng(seed).normal(0, 0.005, (2, 120))
+    return {"u": u, "v": v, "y": np.where(spots[2] > 0.5, "land", "sea")}
+
+
 def test_a_forest_joins_the_blend_where_it_helps_and_survives_saving():
-    table, test = quadrants(100), quadrants(300, seed=1)
+    table, test = islands(1), islands(2)
     trained = gdcli.boost(table, auto=True, test=test, save="m.json")
     choice = trained.to_dict()["result"]["auto"]
     *models, blend, _ = choice["candidates"]
     assert [model["method"] for model in models][1:] == ["randomised trees", "random forest"]
     assert sum(choice["shares"]) == pytest.approx(1)
-    assert choice["shares"][2] > 0
+    assert choice["shares"][2] >= 0.5
     assert blend["loss"] <= min(model["loss"] for model in models)
     answers = gdcli.load("m.json").predict(test, probabilities=True)
-    chances = np.where(
-        test["y"] == "same", answers["probability_same"], answers["probability_opposite"]
-    )
+    chances = np.where(test["y"] == "land", answers["probability_land"], answers["probability_sea"])
     assert -np.log(chances).mean() == pytest.approx(trained.unseen.measures["log_loss"])
-    assert trained.unseen.error < 0.1
+    without = gdcli.boost(table, auto=True, test=test, rounds=1999)
+    assert trained.unseen.log_loss < without.unseen.log_loss
 
 
 def mixed(rows, seed=0):
