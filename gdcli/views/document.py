@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from gdcli.views.text import Maths, fixed, printable
 
@@ -153,9 +153,9 @@ def plain_lines(blocks: Iterable[Block], precision: int) -> Iterator[str]:
             case Heading(text) | Paragraph(text):
                 yield printable(text)
             case Facts(items):
-                width = max(len(printable(label)) for label, _ in items)
+                width = max(cell_len(printable(label)) for label, _ in items)
                 for label, value in items:
-                    yield f"{printable(label):{width}}  {printable(str(value))}"
+                    yield f"{set_cell_size(printable(label), width)}  {printable(str(value))}"
             case Formulas(lines):
                 yield from (f"  {printable(line.text)}" for line in lines)
             case Matrix() | Preformatted():

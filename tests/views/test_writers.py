@@ -254,3 +254,8 @@ def test_control_codes_in_a_run_are_spelled_out_in_text_lines(gdcli):
     starts = ["--x0", "a\x07=1", "--x0", "a\x07=2"]
     lines = gdcli("descend", "`a\x07`^2", *starts, "--epochs", 1, "--format", "text").stdout
     assert [line.split("\t")[0] for line in lines.splitlines()] == [r"x0=a\x07=1", r"x0=a\x07=2"]
+
+
+def test_facts_line_up_after_a_label_in_wide_characters():
+    lines = report_lines([Facts([("東京", "a"), ("Bandung", "b")])], Style())
+    assert list(lines) == ["東京     a", "Bandung  b"]

@@ -306,6 +306,7 @@ def _has_stalled(run: Run) -> bool:
 
 _WORK = 1e7  # for all trials of rates, in the units of Objective.cost: about half a second
 _BATCH_COST = 2000  # of taking one mini-batch, in the same units
+_PROJECTION_COST = 5000  # of moving a step back into a region that is no box
 _LEAST_TRIALS, _FEWEST_EPOCHS = 4, 20  # whatever they cost
 _NEWTON_WORK = 2.5e7  # each of its epochs costs the cube of the number of variables
 _FACTORS = (1, 0.5, 0.1, 2, 0.01, 10, 1e-3, 100, 1e-4, 1e-6)  # of the best guess, likeliest first
@@ -325,6 +326,7 @@ def _with_remedies(found: Diagnosis) -> Diagnosis:
     if not (_minimum(ahead) or found.verdict in (Verdict.DIVERGED, Verdict.CYCLE)):
         return found
     cost = objective.cost + (_BATCH_COST * objective.rows / failed.batch if failed.batch else 0)
+    cost += 0 if problem.region.is_box else _PROJECTION_COST
     left = max(int(_WORK / cost), _LEAST_TRIALS * _FEWEST_EPOCHS)
     epochs = min(left // _LEAST_TRIALS, DEFAULT_EPOCHS)
     usual = replace(failed, epochs=epochs, tolerance=failed.tolerance or DEFAULT_TOLERANCE)
