@@ -84,7 +84,11 @@ class BoostJob(Job):
         if file_names([self.source, options.test]) == ["-", "-"]:
             raise UsageError("FILE and --test cannot both come from standard input.")
         explained, is_kept = display.explained_steps(notify), self.is_kept
-        extras = Extras(explained, is_kept or display.draws, is_kept or bool(options.save))
+        extras = Extras(
+            explained,
+            pictures=is_kept or display.draws,
+            probabilities=is_kept or bool(options.save),
+        )
 
         file = open_table(self.source, self.reading, notify)
         may_divide = extras.probabilities or options.asks_for_folds

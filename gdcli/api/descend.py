@@ -215,136 +215,136 @@ class _Descended(Finished):
 class Descent(_Descended):
     """A finished descent. Where several runs were compared, its figures are the best one's."""
 
-    _outcome: Diagnosis
+    _diagnosis: Diagnosis
 
     @property
     def point(self) -> dict[str, float] | None:
         """Where the run ended. None if the function has no value even at the start."""
-        point = self._outcome.point
+        point = self._diagnosis.point
         return None if point is None else self._by_name(point)
 
     @property
     def value(self) -> float:
-        return self._outcome.value
+        return self._diagnosis.value
 
     @property
     def verdict(self) -> Verdict:
         """Equal to its word, such as "minimum" or "diverged"."""
-        return self._outcome.verdict
+        return self._diagnosis.verdict
 
     @property
     def message(self) -> str:
-        return verdict_message(self._outcome, self.style.precision)
+        return verdict_message(self._diagnosis, self.style.precision)
 
     @property
     def is_global(self) -> bool | None:
         """True if the minimum is proved the lowest, False if a lower point is known, or None."""
-        return self._outcome.standing.is_global
+        return self._diagnosis.standing.is_global
 
     @property
     def lower_bound(self) -> float | None:
         """Proved: no value is below it."""
-        return None if self._outcome.run.problem.maximize else self._outcome.standing.bound
+        return None if self._diagnosis.run.problem.maximize else self._diagnosis.standing.bound
 
     @property
     def upper_bound(self) -> float | None:
         """The same under `maximize`."""
-        return self._outcome.standing.bound if self._outcome.run.problem.maximize else None
+        return self._diagnosis.standing.bound if self._diagnosis.run.problem.maximize else None
 
     @property
     def has_answer(self) -> bool:
-        return self._outcome.has_answer
+        return self._diagnosis.has_answer
 
     has_any_answer = has_answer
 
     @property
     def constraints(self) -> list[Record]:
         """For each of `subject_to`: its `text`, whether it `is_active`, and its `multiplier`."""
-        return constraint_records(self._outcome)
+        return constraint_records(self._diagnosis)
 
     @property
     def epochs(self) -> Epochs:
-        return Epochs(self._outcome.trace, self._outcome.run.problem.formula.variables)
+        return Epochs(self._diagnosis.trace, self._diagnosis.run.problem.formula.variables)
 
     @property
     def standard_errors(self) -> dict[str, float] | None:
         """Of a fitted equation. NaN for a parameter that the data cannot pin down."""
-        return self._by_name(fit.standard_errors) if (fit := quality_of(self._outcome)) else None
+        return self._by_name(fit.standard_errors) if (fit := quality_of(self._diagnosis)) else None
 
     @property
     def rmse(self) -> float | None:
-        return fit.rmse if (fit := quality_of(self._outcome)) else None
+        return fit.rmse if (fit := quality_of(self._diagnosis)) else None
 
     @property
     def r_squared(self) -> float | None:
-        return fit.r_squared if (fit := quality_of(self._outcome)) else None
+        return fit.r_squared if (fit := quality_of(self._diagnosis)) else None
 
     @property
     def intervals(self) -> dict[str, tuple[float, float] | None] | None:
         """At 95%. None for a parameter that has no standard error."""
-        fit, point = quality_of(self._outcome), self._outcome.point
+        fit, point = quality_of(self._diagnosis), self._diagnosis.point
         return fit.intervals(point) if fit and point else None
 
     @property
     def residual_sum(self) -> float | None:
-        return fit.residual_sum if (fit := quality_of(self._outcome)) else None
+        return fit.residual_sum if (fit := quality_of(self._diagnosis)) else None
 
     @property
     def chi_squared(self) -> float | None:
-        fit = quality_of(self._outcome)
+        fit = quality_of(self._diagnosis)
         return fit.residual_sum if fit and fit.has_known_errors else None
 
     @property
     def degrees_of_freedom(self) -> int | None:
-        return fit.spare_rows if (fit := quality_of(self._outcome)) else None
+        return fit.spare_rows if (fit := quality_of(self._diagnosis)) else None
 
     @property
     def aic(self) -> float | None:
-        return fit.aic if (fit := quality_of(self._outcome)) else None
+        return fit.aic if (fit := quality_of(self._diagnosis)) else None
 
     @property
     def outliers(self) -> tuple[int, ...]:
         """The lines of the rows that are far off. In a table in memory they count from 1."""
-        return remarks_of(self._outcome).outliers
+        return remarks_of(self._diagnosis).outliers
 
     @property
     def accuracy(self) -> float | None:
         """Under the log loss, the share of rows that are classified right."""
-        return fit.accuracy if (fit := quality_of(self._outcome)) else None
+        return fit.accuracy if (fit := quality_of(self._diagnosis)) else None
 
     @property
     def undetermined(self) -> tuple[str, ...]:
         """The parameters that the data cannot tell apart."""
-        return fit.undetermined if (fit := quality_of(self._outcome)) else ()
+        return fit.undetermined if (fit := quality_of(self._diagnosis)) else ()
 
     @property
     def fit(self) -> "Fit":
-        return _fit_of({"": self._outcome})
+        return _fit_of({"": self._diagnosis})
 
     @property
     def runs(self) -> dict[str, "Descent"]:
         """Each compared run, by its label."""
-        runs = self._outcome.runs.items()
+        runs = self._diagnosis.runs.items()
         return {label: Descent(replace(run, label=""), style=self.style) for label, run in runs}
 
     def records(self) -> Records:
-        best = self._outcome
+        best = self._diagnosis
         epochs = {label: run.trace.epochs() for label, run in best.runs.items()}
         return descent_records(best.run.problem, epochs, lambda: best)
 
     def blocks(self) -> Iterator[Block]:
-        return report_blocks(self._outcome, self.style.precision)
+        return report_blocks(self._diagnosis, self.style.precision)
 
     def result_lines(self) -> Iterator[str]:
-        return result_lines(self._outcome, self.style.precision)
+        return result_lines(self._diagnosis, self.style.precision)
 
     def animation(self) -> "Animation":
         from gdcli.views.charts.descend import descent_animation
 
-        return descent_animation(self._outcome)
+        return descent_animation(self._diagnosis)
 
     def _by_name(self, values: Sequence[float]) -> dict[str, float]:
-        return dict(zip(self._outcome.run.problem.formula.variables, values, strict=True))
+        return dict(zip(self._diagnosis.run.problem.formula.variables, values, strict=True))
 
 
 @dataclass(frozen=True, repr=False)
@@ -356,7 +356,7 @@ class GroupedDescent(_Descended):
     @property
     def groups(self) -> dict[str, Descent]:
         """By label, in order. A group that is too small has the verdict "too_few_rows"."""
-        return {label: Descent(x, style=self.style) for label, x in self._groups.outcomes.items()}
+        return {label: Descent(x, style=self.style) for label, x in self._groups.diagnoses.items()}
 
     @property
     def has_answer(self) -> bool:
@@ -365,11 +365,11 @@ class GroupedDescent(_Descended):
 
     @property
     def has_any_answer(self) -> bool:
-        return any(outcome.has_answer for outcome in self._groups.outcomes.values())
+        return any(diagnosis.has_answer for diagnosis in self._groups.diagnoses.values())
 
     @property
     def fit(self) -> "Fit":
-        return _fit_of(self._groups.outcomes, self._groups.column)
+        return _fit_of(self._groups.diagnoses, self._groups.column)
 
     def records(self) -> Records:
         from gdcli.views.descend.fits import group_records
@@ -392,14 +392,14 @@ class GroupedDescent(_Descended):
         return group_animation(self._groups)
 
 
-def _fit_of(outcomes: Mapping[str, Diagnosis], by: str | None = None) -> "Fit":
+def _fit_of(diagnoses: Mapping[str, Diagnosis], by: str | None = None) -> "Fit":
     """Of the groups that have an answer."""
     from gdcli.api.saved import Fit
     from gdcli.fitting.fit import Fits, FittedEquation, check_can_be_saved
 
-    first = next(iter(outcomes.values()))
+    first = next(iter(diagnoses.values()))
     check_can_be_saved(first.run.problem.formula)
-    equations = {label: FittedEquation.of(x) for label, x in outcomes.items() if x.has_answer}
+    equations = {label: FittedEquation.of(x) for label, x in diagnoses.items() if x.has_answer}
     if not equations:
         message = f"The run has no answer to use: its verdict is {first.verdict}."
         raise UsageError(message, "Its message says what to try.")

@@ -26,7 +26,7 @@ from gdcli.boosting.splitters import Division
 from gdcli.data.columns import Floats
 from gdcli.trees.tree import MAX_DEPTH
 
-USUAL_CANDIDATES = 3
+USUAL_CANDIDATES = 3  # on a table large enough for it to matter
 MOST_ROUNDS, MOST_STUMPS = 2000, 300  # of all the models together, and of a scorecard
 _TREE_RATE, _STUMP_RATE, _HIGHEST_RATE = 0.15, 0.5, 0.5
 _LEAST_JOURNEY = 10  # the rate times the rounds: where --rounds is small, the rate makes up for it
@@ -35,8 +35,8 @@ _DEPTHS, _LEVELS_LESS = (5, 10), 2  # of the deeper trees, and how much less the
 _ROWS_OF_DOUBT = 2  # a leaf is shrunk as if it had so many more rows, with no residual
 _PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1, 0.1, 0.01)  # of the linear model, in rows too
 
-# A forest's size grows with the rows, and on a large table the boosters leave it little to add.
-_FOREST_TREES, _MOST_FOREST_ROWS = 50, 3000
+# A forest's size grows with the rows times the classes, and on a large table it has little to add.
+_FOREST_TREES, _MOST_FOREST_CELLS = 50, 7000
 _FOREST_JOURNEY = 8  # the score of a class with every vote, over that of one with none
 
 _SHARE_STEPS = 10
@@ -71,13 +71,13 @@ def choose(folds: Folds, options: BoostOptions, stage: str = "", compares: bool 
         _, penalty, loss = min(lines, key=lambda line: line[0])
         for plan in _models(_common_plan(options, data, loss), options, data, penalty):
             tried.append(_best_rounds(folds, divisions, plan, stage))
-        tried.append(_best_blend(tried))
+        tried.append(best := _best_blend(tried))
     if compares or wants_scorecard:
         plan = _common_plan(options, data, _losses(options, data)[0])
         plan = replace(plan, rounds=options.rounds or MOST_STUMPS, rate=options.lr or _STUMP_RATE)
         plan = replace(plan, is_binned=not wants_scorecard)  # near enough for a comparison
-        tried.append(_best_rounds(folds, divisions, plan, stage))
-    chosen = tried[-2 if compares and not wants_scorecard else -1]
+        tried.append(scorecard := _best_rounds(folds, divisions, plan, stage))
+    chosen = scorecard if wants_scorecard else best
     return Choice(chosen, tuple(candidate._replace(folds=()) for candidate in tried))
 
 
@@ -113,8 +113,9 @@ def _common_plan(options: BoostOptions, data: Dataset, loss: GradientLoss) -> Pl
 
 def _models(plan: Plan, options: BoostOptions, data: Dataset, penalty: float) -> list[Plan]:
     most, given = options.rounds or MOST_ROUNDS, options.depth if options.depth != 1 else None
-    is_free = most >= MOST_ROUNDS and not (given or options.lr or options.l2)
-    trees = _FOREST_TREES if is_free and data.classes and len(data) <= _MOST_FOREST_ROWS else 0
+    allows_forest = most >= MOST_ROUNDS and not (given or options.lr or options.l2)
+    suits_forest = 0 < len(data) * len(data.classes) <= _MOST_FOREST_CELLS
+    trees = _FOREST_TREES if allows_forest and suits_forest else 0
     rounds = max((most - trees) // 2, 1)
     rate = options.lr or min(max(_TREE_RATE, _LEAST_JOURNEY / rounds), _HIGHEST_RATE)
     deep = int(np.clip(round(math.log2(len(data) / _ROWS_IN_A_LEAF)), *_DEPTHS))
@@ -171,27 +172,41 @@ def _checkpoints(most: int) -> Iterator[int]:
 
 
 def _best_blend(models: Sequence[Candidate]) -> Candidate:
-    """The shares of least loss, moved towards even ones while no model alone does better.
+    """A forest makes a model far larger, so it has to bring a real gain."""
+    blend = _blended(models)
+    if len(boosters := [model for model in models if not model.plan.is_forest]) < len(models):
+        smaller = _blended(boosters)
+        return blend if blend.loss < (1 - _REAL_GAIN) * smaller.loss else smaller
+    return blend
 
-    A few rows of classes tell little, so their folds favour uneven shares by chance.
+
+def _blended(models: Sequence[Candidate]) -> Candidate:
+    parts = [(model, share) for model, share in zip(models, _shares(models), strict=True) if share]
+    if len(parts) == 1:
+        return parts[0][0]
+    plan, count = Plan.blend({model.plan: share for model, share in parts}), len(models[0].folds)
+    folds = ([(model.folds[at], share) for model, share in parts] for at in range(count))
+    return _candidate(plan, list(map(Scored.blend, folds)))
+
+
+def _shares(models: Sequence[Candidate]) -> list[float]:
+    """Those of least loss. A few rows of classes tell little, and favour uneven shares by chance.
+
+    So there they are pulled towards even ones, as long as no model does better alone.
     """
     loss, rows = models[0].plan.loss, [fold.rows for fold in models[0].folds]
     assert isinstance(loss, GradientLoss)
     scores = np.array([np.concatenate([fold.scores for fold in model.folds]) for model in models])
-    steps = np.array(list(product(range(_SHARE_STEPS + 1), repeat=len(models))))[::-1]
-    shares = steps[steps.sum(axis=1) == _SHARE_STEPS] / _SHARE_STEPS
-    losses = np.array([_loss(loss, rows, [np.einsum("m,mrv", own, scores)]) for own in shares])
-    pull = _PULL_TO_EVEN / sum(fold.size for fold in rows) if loss.has_classes else 0
-    pulled = losses + pull * np.square(shares - 1 / len(models)).sum(axis=1)
-    is_useless, best_alone = shares[losses.argmin()] == 0, losses[shares.max(axis=1) == 1].min()
-    pulled[shares[:, is_useless].any(axis=1) | (losses > best_alone)] = np.inf
+    steps = np.array(list(product(range(_SHARE_STEPS, -1, -1), repeat=len(models))))
+    shares = steps[steps.sum(axis=1) == _SHARE_STEPS] / _SHARE_STEPS  # [way, model]
+    losses = np.array([_loss(loss, rows, [np.einsum("m,mrv", way, scores)]) for way in shares])
 
-    parts = [part for part in zip(models, shares[pulled.argmin()].tolist(), strict=True) if part[1]]
-    if len(parts) == 1:
-        return parts[0][0]
-    plan = Plan.blend({model.plan: share for model, share in parts})
-    folds = ([(model.folds[at], share) for model, share in parts] for at in range(len(rows)))
-    return _candidate(plan, list(map(Scored.blend, folds)))
+    best_alone = losses[shares.max(axis=1) == 1].min()
+    losses[losses > best_alone] = np.inf
+    if loss.has_classes:
+        unevenness = np.square(shares - 1 / len(models)).sum(axis=1)
+        losses += _PULL_TO_EVEN * unevenness / sum(fold.size for fold in rows)
+    return list(shares[losses.argmin()].tolist())
 
 
 def _candidate(plan: Plan, folds: Sequence[Scored]) -> Candidate:

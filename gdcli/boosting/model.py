@@ -17,7 +17,7 @@ from gdcli.data.columns import Column, Floats, Integers
 from gdcli.data.matching import FittedRange, Input, Vocabulary
 from gdcli.data.schema import Schema
 from gdcli.parallel import computed_once
-from gdcli.trees.tree import TIE, Forest, Question, Stump, Tree
+from gdcli.trees.tree import TIE, Question, Stump, Tree, TreeSum
 
 Link = Literal["softmax", "logistic"]
 
@@ -199,8 +199,8 @@ class Ensemble:
     def scores(self, columns: Sequence[Column]) -> Floats:
         """`columns` has one for each feature."""
         scores = self.scorecard.scores(columns)
-        if self._forest:
-            self._forest.add(scores, columns)
+        if self._tree_sum:
+            self._tree_sum.add(scores, columns)
         return scores
 
     def numbers(self, scores: Floats) -> Floats:
@@ -216,8 +216,8 @@ class Ensemble:
         for index, card in self.scorecard.cards.items():
             own = card.points_for(columns[index])
             points[used.index(index)] = np.take_along_axis(own, votes, axis=1)
-        if forest := self._forest:
-            points[np.searchsorted(used, forest.columns)] += forest.points(columns, votes)
+        if trees := self._tree_sum:
+            points[np.searchsorted(used, trees.columns)] += trees.points(columns, votes)
         return points
 
     def every_point(self, columns: Sequence[Column]) -> dict[int, Floats]:
@@ -228,7 +228,7 @@ class Ensemble:
     @property
     def base(self) -> Floats:
         """For each vote, the points that no column earns."""
-        return self.scorecard.base + (self._forest.base if self._forest else 0)
+        return self.scorecard.base + (self._tree_sum.base if self._tree_sum else 0)
 
     @computed_once
     def scorecard(self) -> Scorecard:
@@ -240,8 +240,8 @@ class Ensemble:
         return Scorecard.of(self.start, self.linear, stumps, self.schema.features)
 
     @computed_once
-    def _forest(self) -> Forest | None:
-        return None if self.is_scorecard else Forest(self.trees)
+    def _tree_sum(self) -> TreeSum | None:
+        return None if self.is_scorecard else TreeSum(self.trees)
 
     @computed_once
     def columns(self) -> list[int]:
@@ -275,7 +275,7 @@ class Ensemble:
     def categories(self, index: int) -> tuple[str, ...]:
         """The values of a column of text that the model treats apart from the rest."""
         card = self.scorecard.cards.get(index)
-        asked = self._forest.categories.get(index, ()) if self._forest else ()
+        asked = self._tree_sum.categories.get(index, ()) if self._tree_sum else ()
         return tuple(dict.fromkeys((*asked, *(card.categories if card else ()))))
 
     @computed_once

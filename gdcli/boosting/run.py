@@ -48,8 +48,9 @@ class Plan:
 
     @staticmethod
     def blend(shares: Mapping["Plan", float]) -> "Plan":
-        rounds, deepest = sum(p.most_rounds for p in shares), max(shares, key=lambda p: p.depth)
-        return replace(deepest, rounds=rounds, parts=tuple(shares.items()))
+        first, *_ = shares
+        rounds, depth = sum(p.most_rounds for p in shares), max(p.depth for p in shares)
+        return replace(first, rounds=rounds, depth=depth, parts=tuple(shares.items()))
 
     @property
     def most_rounds(self) -> int:

@@ -15,7 +15,7 @@ from gdcli.boosting.rounds import Round
 from gdcli.boosting.run import Run
 from gdcli.boosting.scorecard import Linear
 from gdcli.data.columns import Floats, Integers
-from gdcli.trees.tree import Forest, Tree
+from gdcli.trees.tree import Tree, TreeSum
 
 _CLEARLY_BEHIND = 1e-6  # of the total alpha: far more than a tie allows
 _MOST_REPLAYED = 10_000  # rows times votes
@@ -139,7 +139,7 @@ class Evaluator:
 
     def _scores_so_far(self) -> Floats:
         if self._waiting:
-            Forest(self._waiting).add(self._scores, self._columns)
+            TreeSum(self._waiting).add(self._scores, self._columns)
             self._waiting = []
         return self._scores
 

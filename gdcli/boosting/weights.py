@@ -69,7 +69,11 @@ class Weights:
         return float(wrong.sum()) / self.total
 
     def multiply(self, h: Hypothesis, right: Exp, wrong: Exp) -> float:
-        """Multiply each weight by one of two factors, and return their new sum, Z."""
+        """Multiply each weight by one of two factors, and return their new sum, Z.
+
+        A factor that all rows share changes no D. So the wrong rows' `values` are multiplied by
+        the ratio of the two, in `RowLoops.multiply_wrong`, and the others are left alone.
+        """
         error, factor = self.error_of(h), wrong / right
         # The largest factor after which the ticks still fit in an integer. Beyond it, start afresh.
         room = (MOST_TICKS - self.total) / (error * self.total + self.values.size)

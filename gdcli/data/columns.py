@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -80,6 +81,10 @@ class TextColumn:
     @property
     def missing(self) -> Mask:
         return self.codes < 0
+
+    @cached_property
+    def code_of(self) -> dict[str, int]:
+        return {label: code for code, label in enumerate(self.labels)}
 
     def counts(self) -> Integers:
         """How many rows have each label."""

@@ -51,7 +51,7 @@ class Experiment:
         self._options, self._finder, self._listener = options, finder, listener
         self._new_trace = partial(Trace, len(formula.variables), explained, any_width)
         self._is_recorded = is_recorded
-        self._outcomes: dict[str, Diagnosis] = {}
+        self._diagnoses: dict[str, Diagnosis] = {}
         self._lookout: Lookout | None = None
 
     @cached_property
@@ -99,27 +99,27 @@ class Experiment:
             from gdcli.descent.worksheet import exact_epochs
 
             trace.exact = list(self._upright(exact_epochs(run, trace)))
-        self._outcomes[label] = replace(self._outcome(run), trace=trace, label=label)
+        self._diagnoses[label] = replace(self._diagnosis(run), trace=trace, label=label)
 
     def result(self) -> Diagnosis:
         """Of the best run: one with an answer, and then the furthest down."""
         for label in self.runs:
-            if label not in self._outcomes:
+            if label not in self._diagnoses:
                 deque(self.epochs(label), maxlen=0)
 
-        def rank(outcome: Diagnosis) -> tuple[bool, float]:
-            value = outcome.run.problem.sign * outcome.value
-            return not outcome.has_answer, math.inf if math.isnan(value) else value
+        def rank(diagnosis: Diagnosis) -> tuple[bool, float]:
+            value = diagnosis.run.problem.sign * diagnosis.value
+            return not diagnosis.has_answer, math.inf if math.isnan(value) else value
 
-        outcomes = tuple(self._outcomes.values())
-        best = min(outcomes, key=rank)
-        return replace(best, compared=outcomes) if len(outcomes) > 1 else best
+        diagnoses = tuple(self._diagnoses.values())
+        best = min(diagnoses, key=rank)
+        return replace(best, compared=diagnoses) if len(diagnoses) > 1 else best
 
     def _upright(self, epochs: Iterable[Epoch]) -> Iterable[Epoch]:
         """A run only ever descends. To climb it descends -f, which is undone here."""
         return map(negated, epochs) if self._options.maximize else epochs
 
-    def _outcome(self, run: Run) -> Diagnosis:
+    def _diagnosis(self, run: Run) -> Diagnosis:
         found = diagnose(run)
         if self._lookout and self._lookout.ends_in_a_fall(found.optimum):
             found = replace(found, verdict=Verdict.UNBOUNDED, landmark=None, cure=None)

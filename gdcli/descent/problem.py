@@ -103,7 +103,7 @@ class Problem:
             target = np.array(target, np.float32).tolist()
         return self.region.project(target, held, scale)
 
-    def step(self, point: Point, rate: float, direction: Point) -> Point:
+    def free_step(self, point: Point, rate: float, direction: Point) -> Point:
         """The article's step, in the objective's arithmetic. It has yet to be placed."""
         if self.objective.dtype is not np.float32:
             return step(point, rate, direction)
@@ -115,7 +115,7 @@ class Problem:
     ) -> Move:
         if self.region.is_whole and self.objective.dtype is not np.float32:
             return Move(rate, direction, state, search)  # for the article's loop to take
-        free = self.step(point, rate, direction)
+        free = self.free_step(point, rate, direction)
         landing = self.place(free)
         if landing == free or not math.isfinite(sum(free)):
             return Move(rate, direction, state, search, free)

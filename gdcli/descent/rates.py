@@ -127,7 +127,7 @@ class Line(NamedTuple):
     direction: Point
 
     def at(self, rate: float) -> Point:
-        return self.problem.place(self.problem.step(self.point, rate, self.direction))
+        return self.problem.place(self.problem.free_step(self.point, rate, self.direction))
 
     @property
     def objective(self) -> Objective:

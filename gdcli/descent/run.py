@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -24,7 +23,7 @@ from gdcli.descent.verdict.landmarks import landmark_near
 # What is kept for the verdict, so that memory does not grow with the epochs.
 _RECENT_EPOCHS = 500
 _RECENT_NUMBERS = 100_000
-MAX_TRACED_VARIABLES = 10  # beyond which their figures for each epoch would add up
+MAX_TRACED_VARIABLES = 10  # of more, no epoch's point or gradient is shown
 
 
 @dataclass
@@ -60,7 +59,9 @@ class Run:
         # context of the run's own, so that they stay on for the caller between epochs.
         quiet = copy_context()
         quiet.run(np.seterr, all="ignore")
-        return iter(partial(quiet.run, next, self._epochs(), None), None)
+        epochs = self._epochs()
+        while epoch := quiet.run(next, epochs, None):
+            yield epoch
 
     def _epochs(self) -> Iterator[Epoch]:
         problem, settings = self.problem, self.settings
@@ -158,6 +159,13 @@ class StopRule:
 _FIGURES = 4  # the value, the slope, the error and the rate come before the vectors
 
 
+def _safeguard_of(move: Move) -> Safeguard | None:
+    if isinstance(move.state, Safeguard):
+        return move.state
+    projected = Safeguard.PROJECTED if move.beyond else None
+    return getattr(move.state, "safeguard", projected)  # the states of some methods name one
+
+
 class Trace:
     """One row of floats for each epoch, which holds `width` variables: all of them, or none."""
 
@@ -173,9 +181,7 @@ class Trace:
     def add(self, epoch: Epoch) -> None:
         if epoch.number <= self.explained:
             self.first.append(epoch)
-        state, projected = epoch.move.state, Safeguard.PROJECTED if epoch.move.beyond else None
-        named = getattr(state, "safeguard", projected)
-        if safeguard := state if isinstance(state, Safeguard) else named:
+        if safeguard := _safeguard_of(epoch.move):
             self.safeguards[epoch.number] = safeguard
         slope = epoch.gradient[0] if self.width == 1 else math.hypot(*epoch.gradient)
         self._numbers.extend((epoch.value, slope, epoch.error, epoch.move.rate))

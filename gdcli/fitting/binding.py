@@ -283,11 +283,11 @@ def _check_sizes(tree: Node, table: _FitTable) -> None:
 def _check_probabilities(equation: Equation, lines: Integers, notify: Notify) -> None:
     if not equation.predicts_data:
         raise UsageError("--loss log needs a left side with no parameter, which is 0 or 1.")
-    outcomes = per_row(equation.observed, equation.data, len(lines))
-    if len(others := np.flatnonzero((outcomes != 0) & (outcomes != 1))):
+    diagnoses = per_row(equation.observed, equation.data, len(lines))
+    if len(others := np.flatnonzero((diagnoses != 0) & (diagnoses != 1))):
         left, row = shorten(to_text(equation.observed) or ""), others[0]
         raise DataError(
-            f"{equation.source}, {equation.row_word} {lines[row]}: {left} is {outcomes[row]:g}, "
+            f"{equation.source}, {equation.row_word} {lines[row]}: {left} is {diagnoses[row]:g}, "
             "but --loss log needs 0 or 1.",
             "Code the two classes as 0 and 1, or leave out --loss.",
         )

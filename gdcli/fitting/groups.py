@@ -37,13 +37,13 @@ _MOST_GUESSES = 3  # groups whose own values are tried for the shared parameters
 class Groups:
     formula: Formula  # on all the rows
     column: str
-    outcomes: Mapping[str, Diagnosis]  # by label, in order
+    diagnoses: Mapping[str, Diagnosis]  # by label, in order
     shared: tuple[str, ...] = ()
     together: Diagnosis | None = None  # the run of all groups at once, if they share parameters
 
     @property
     def failed(self) -> list[str]:
-        return [label for label, outcome in self.outcomes.items() if not outcome.has_answer]
+        return [label for label, diagnosis in self.diagnoses.items() if not diagnosis.has_answer]
 
     @property
     def has_answer(self) -> bool:
@@ -119,8 +119,10 @@ class GroupFitting:
 
     def _alone(self, part: Formula, best: Values | None) -> Diagnosis:
         options = self._options
-        outcome = self._run(part, options, StartFinder(part, options.seed, options.maximize, best))
-        return self._alone(part, None) if best and not outcome.has_answer else outcome
+        diagnosis = self._run(
+            part, options, StartFinder(part, options.seed, options.maximize, best)
+        )
+        return self._alone(part, None) if best and not diagnosis.has_answer else diagnosis
 
     def _run(self, part: Formula, options: DescentOptions, finder: StartFinder | None) -> Diagnosis:
         return Experiment(
@@ -150,8 +152,8 @@ class GroupFitting:
             end = np.array(together.point or together.run.problem.start)
             failed: dict[str, Diagnosis] = {}
             for label, (part, places) in zip(rows, joint.members, strict=True):
-                outcome = self._alone(_pinned(part, self._shared, end[places]), None)
-                failed |= {} if outcome.has_answer else {label: outcome}
+                diagnosis = self._alone(_pinned(part, self._shared, end[places]), None)
+                failed |= {} if diagnosis.has_answer else {label: diagnosis}
             if 0 < len(failed) < len(rows):
                 others = {label: own for label, own in rows.items() if label not in failed}
                 together, found = self._with_sharing(equation, others)
@@ -217,8 +219,8 @@ class GroupFitting:
             place = own(landmark.point)
             landmark = landmark._replace(point=place, value=part.precise.value(place))
         value = part.precise.value(point) if point else np.nan
-        outcome = _Share(run, whole.verdict, point, value, landmark, whole=whole, places=places)
-        return replace(outcome, separable=whole.separable, trace=own_trace)
+        diagnosis = _Share(run, whole.verdict, point, value, landmark, whole=whole, places=places)
+        return replace(diagnosis, separable=whole.separable, trace=own_trace)
 
 
 def _shared_names(lists: Sequence[str], formula: Formula) -> tuple[str, ...]:

@@ -161,8 +161,17 @@ class SlopeSearch(ABC):
 
     def _set_rules(self, l2: float, unit: int, rounding: float, only_votes: bool = False) -> None:
         seed = self._random.getrandbits(31) if self._random else splits.NO_SEED
-        shape = self.shape.depth, self._least, self._row_bits, float(self.shape.most_step)
-        self._rules = Rules(*shape, seed, l2, unit, rounding, only_votes)
+        self._rules = Rules(
+            depth=self.shape.depth,
+            least=self._least,
+            row_bits=self._row_bits,
+            most_step=float(self.shape.most_step),
+            seed=seed,
+            l2=l2,
+            unit=unit,
+            rounding=rounding,
+            only_votes=only_votes,
+        )
 
     @computed_once
     def _ones(self) -> Floats:
@@ -181,7 +190,7 @@ class Grower(SlopeSearch):
     def __post_init__(self) -> None:
         super().__post_init__()
         columns, shape = self.columns, self.shape
-        self._bins, self._split = bin_table(columns, self.grid, self.pool)
+        self._bins, self._split_of = bin_table(columns, self.grid, self.pool)
         self._every_row = np.arange(len(columns[0]), dtype=np.uint32)
         nodes = np.zeros((2 << shape.depth, len(FIELDS)), np.int64)
         sums = np.empty((len(nodes), shape.votes, 2), np.int64)
@@ -272,7 +281,7 @@ class Grower(SlopeSearch):
     def _finish(self, kind_of_value: type) -> Tree:
         self._nodes, values, sizes = self.loops.finish(self._growth, self._rules)
         nodes, values = self._nodes, values.astype(kind_of_value)
-        asked = list(map(self._split, *nodes[:, COLUMN:MISSING_ABOVE].T.tolist()))
+        asked = list(map(self._split_of, *nodes[:, COLUMN:MISSING_ABOVE].T.tolist()))
         self._tree = Tree(
             nodes[:, COLUMN].copy(), asked, nodes[:, MISSING_ABOVE] > 0, values, sizes
         )

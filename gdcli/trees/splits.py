@@ -56,14 +56,12 @@ class Growth(NamedTuple):
 # These are compiled as they stand.
 
 
-def merit(pull: Any, mass: Any, all_pull: Any, all_mass: Any) -> Any:
-    """From G and H + l2 of one side and of both, as floats, with a single division for each split.
+def merit(pull: Any, mass: Any, other_pull: Any, other_mass: Any) -> Any:
+    """From G and H + l2 on each side, as floats, with a single division.
 
-    It is the merit of one step for both sides, and a gain for what that step leaves on a side.
+    It must treat the sides alike, to the bit, since a search may sum either of them.
     """
-    step = all_pull / all_mass
-    left = pull - step * mass
-    return step * all_pull + all_mass * (left * left / (mass * (all_mass - mass)))
+    return (pull * pull * other_mass + other_pull * other_pull * mass) / (mass * other_mass)
 
 
 def tie_with(best: float) -> float:
@@ -141,19 +139,23 @@ def newton_step(pull: Any, pair: Any, rules: Rules) -> Any:
     return np.minimum(np.maximum(step, -rules.most_step), rules.most_step)
 
 
-def finish(growth: Growth, rules: Rules) -> tuple[Integers, Floats, Integers]:
-    """The nodes' fields in a `Tree`'s order, and the leaves' values and sizes."""
-    nodes, votes = growth.nodes, len(growth.pairs)
-    order, values = np.empty(len(nodes), np.int64), np.empty((len(nodes), votes))
+def level_order(nodes: Integers) -> Integers:
+    """The nodes that were reached, in a `Tree`'s order."""
+    order = np.empty(len(nodes), np.int64)
     order[0], place, count = ROOT, 0, 1
     while place < count:
         if nodes[order[place], COLUMN] != LEAF:
             order[count], order[count + 1] = 2 * order[place], 2 * order[place] + 1
             count += 2
         place += 1
+    return order[:count]
 
-    # From the leaves up, drop each question under which all leaves agree.
-    for place in range(count - 1, -1, -1):
+
+def prune(growth: Growth, rules: Rules, order: Integers) -> Floats:
+    """Drop each question under which all leaves agree. Returns the values, as [node, vote]."""
+    nodes, votes = growth.nodes, len(growth.pairs)
+    values = np.empty((len(nodes), votes))
+    for place in range(len(order) - 1, -1, -1):
         node, below, above = order[place], 2 * order[place], 2 * order[place] + 1
         asks = nodes[node, COLUMN] != LEAF
         matters = asks and (nodes[below, COLUMN] != LEAF or nodes[above, COLUMN] != LEAF)
@@ -167,7 +169,13 @@ def finish(growth: Growth, rules: Rules) -> tuple[Integers, Floats, Integers]:
                 matters = True
         if not matters:
             nodes[node, COLUMN] = LEAF
+    return values
 
+
+def finish(growth: Growth, rules: Rules) -> tuple[Integers, Floats, Integers]:
+    """The pruned tree: its nodes' fields in order, and its leaves' values and sizes."""
+    nodes, votes, order = growth.nodes, len(growth.pairs), level_order(growth.nodes)
+    values, count = prune(growth, rules, order), len(order)
     fields, kept, leaves = np.zeros((count, len(FIELDS)), np.int64), 0, 0
     leaf_values, sizes = np.empty((count // 2 + 1, votes)), np.empty(count // 2 + 1, np.int64)
     for place in range(count):
@@ -277,9 +285,10 @@ def merits(sides: Ticks, missing: Ticks, total: Ticks, rules: Rules) -> Floats:
     compares = (rows > 0) & (rows < all_rows - gaps)
 
     def rate(above: Ticks) -> Floats:
-        pull, mass = 1.0 * above[:, 0], (above[:, 1] >> bits) + rules.l2
+        pull, mass = above[:, 0], above[:, 1] >> bits
+        other_pull, other_mass = total[:, :1] - pull, (total[:, 1:] >> bits) - mass
         with np.errstate(invalid="ignore", divide="ignore"):  # an empty side is not allowed
-            of_votes = merit(pull, mass, 1.0 * total[:, :1], (total[:, 1:] >> bits) + 2 * rules.l2)
+            of_votes = merit(1.0 * pull, mass + rules.l2, 1.0 * other_pull, other_mass + rules.l2)
         count = above[0, 1] & mask
         is_allowed = compares & (np.minimum(count, all_rows - count) >= rules.least)
         return np.where(is_allowed, sum(of_votes), NO_MERIT)  # NumPy's sum has an order of its own

@@ -1,6 +1,6 @@
 """The weak learners. A stump asks one question about a column, and a tree asks several in turn.
 
-Rows go down trees in one place: a `Forest`, with its compiled twins in `compiled/forest.py`.
+Rows go down trees in one place: a `TreeSum`, with its compiled twins in `compiled/walks.py`.
 """
 
 from collections import Counter, defaultdict
@@ -175,7 +175,7 @@ class Tree:
     def leaves(self, columns: Sequence[Column]) -> Integers:
         """The leaf that each row reaches, as a place in `values`."""
         places = np.cumsum(self.column == LEAF) - 1
-        leaves: Integers = places.take(Forest([(self, 1)]).ends(columns)[0])
+        leaves: Integers = places.take(TreeSum([(self, 1)]).ends(columns)[0])
         return leaves
 
     def predict(self, columns: Sequence[Column]) -> NDArray[Any]:
@@ -191,7 +191,7 @@ class Tree:
         return sums
 
 
-class Forest:
+class TreeSum:
     """A sum of trees, each with its alpha. Rows are given as a column for each feature.
 
     The trees are laid out as one table of nodes, so that a row walks all of them at once.
@@ -215,9 +215,7 @@ class Forest:
 
         sizes = [len(tree.column) for tree, _ in trees]
         self._roots = np.cumsum([0, *sizes[:-1]])
-        # Before a question's children come two for each earlier question, and the roots so far.
-        children = 2 * (np.cumsum(asks) - 1) + np.arange(1, len(trees) + 1).repeat(sizes)
-        below = np.where(asks, children, np.arange(len(asks)))
+        below = np.concatenate([tree.below for tree, _ in trees]) + self._roots.repeat(sizes)
         self._place = np.searchsorted(self.columns, asked)  # among the columns in use
         missing_above = np.concatenate([tree.missing_above for tree, _ in trees])
         self._nodes = self._place, low, high, missing_above, below
@@ -243,7 +241,7 @@ class Forest:
         loops = self._compiled("scores", len(scores))
         for rows, cells in self._blocks(columns, loops):
             if loops:
-                loops.add_forest(
+                loops.add_scores(
                     cells, self._roots, self._depths, self._nodes, self._gains, scores[rows]
                 )
                 continue
@@ -324,9 +322,9 @@ class Forest:
         _steps_so_far[kind] += rows * int(self._depths.sum())
         if _steps_so_far[kind] > STEPS_WORTH_COMPILING:
             with suppress(ImportError, OSError):  # Numba only saves time
-                from gdcli.trees.compiled import forest
+                from gdcli.trees.compiled import walks
 
-                return forest
+                return walks
         return None
 
     @computed_once
@@ -345,8 +343,10 @@ def _values_asked(asked: Integers, splits: Sequence[Any], nodes: Mask) -> dict[i
 
 def coded_by(column: TextColumn, categories: tuple[str, ...]) -> TextColumn:
     """Any other value gets the code after the last, as one unseen in training already has."""
-    places, other = {category: code for code, category in enumerate(categories)}, len(categories)
-    codes = np.array([*(places.get(label, other) for label in column.labels), other, -1])
+    codes = np.append(np.full(len(column.labels) + 1, len(categories)), -1)
+    for code, category in enumerate(categories):
+        if category in column.code_of:
+            codes[column.code_of[category]] = code
     return TextColumn(column.name, codes[column.codes], categories)
 
 

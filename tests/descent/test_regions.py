@@ -192,7 +192,7 @@ def test_a_terminal_picture_shows_the_edge_under_the_path(gdcli):
 
 
 def test_a_picture_veils_just_what_the_region_shuts_out():
-    scene = Scene(descend("x+y s.t. x^2+y^2<=1, x>=0")._outcome)
+    scene = Scene(descend("x+y s.t. x^2+y^2<=1, x>=0")._diagnosis)
     ((x, y, excess, kind),) = scene.edges((-2, 2), (-2, 2))
     assert kind == "veil"
     assert (excess <= 0).mean() * np.ptp(x) * np.ptp(y) == pytest.approx(np.pi / 2, rel=0.02)

@@ -246,3 +246,13 @@ def test_text_of_many_values_offers_the_commonest():
     (found,) = regression(column, (codes == 399) + 0.5 * (codes == 300), 1, depth=2)
     assert found.learner.question(0).category == "399"
     assert "300" not in [question.category for question in found.learner.questions]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("outlier", [0, -1])
+def test_a_column_ties_with_its_mirror_image_under_any_l2(outlier, compiled):
+    x, slopes = np.arange(100_000.0), np.zeros((100_000, 1))
+    columns, slopes[outlier] = [NumberColumn("x", x), NumberColumn("minus x", -x)], 1000
+    with opened(columns, compiled) as engine:
+        stump = engine.slope_search(columns, Shape(l2=0.3), 1).best(slopes)
+    assert stump.question(0)[:2] == (0, x[outlier] + (0.5 if outlier == 0 else -0.5))

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats, Mask
-from gdcli.descent.lowest.exact import Round, Survey
+from gdcli.descent.lowest.exact import Narrowing, Survey
 from gdcli.descent.lowest.sounding import Sounder, at_most_zero, implied_bound, middle, reach
 from gdcli.descent.objective import Point
 from gdcli.descent.region import Region
@@ -54,7 +54,7 @@ class Boxes(NamedTuple):
 
 
 def is_proved_empty(region: Region, variables: Sequence[str]) -> bool:
-    search = Search(ZERO, variables, region)
+    search = BoxSearch(ZERO, variables, region)
     search.work(QUICK_WORK)
     return search.bound == math.inf
 
@@ -67,7 +67,7 @@ def negative_base(tree: Node, variables: Sequence[str], region: Region) -> Node 
     powers = (node.args for node in nodes if node.op == "^")
     bases = dict.fromkeys(base for base, power in powers if base in varying and power not in whole)
     for base in bases:
-        search = Search(base, variables, region)
+        search = BoxSearch(base, variables, region)
         search.work(QUICK_WORK / len(bases))
         for point in np.array(search.points)[..., None, None]:
             # All around it, since a point may break a constraint by a rounding error.
@@ -77,7 +77,7 @@ def negative_base(tree: Node, variables: Sequence[str], region: Region) -> Node 
     return None
 
 
-class Search(Survey):
+class BoxSearch(Survey):
     falls = False
 
     def __init__(self, tree: Node, variables: Sequence[str], region: Region) -> None:
@@ -90,7 +90,7 @@ class Search(Survey):
         self._is_confined = bool(np.isfinite(sounder.box).all())
         self._best: Floats | None = None
         self._least, self._rounding = math.inf, 0.0  # the most that its value is, and the doubt
-        self.rounds: list[Round] = []
+        self.rounds: list[Narrowing] = []
 
     @property
     def is_finished(self) -> bool:
@@ -216,7 +216,7 @@ class Search(Survey):
             self._confine()
         bound, best = map(self._with_constant, (self._floor, self._least))
         gap = self._least - self._floor if self._floor < math.inf else 0.0
-        self.rounds.append(Round(examined, len(self._boxes.floor), bound, best, gap))
+        self.rounds.append(Narrowing(examined, len(self._boxes.floor), bound, best, gap))
 
     # The points that are found.
 

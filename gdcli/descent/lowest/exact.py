@@ -22,7 +22,7 @@ _GRID = 10**40  # steps to the smallest turning point that the coefficients allo
 _MOST_BITS = 12_000  # in a polynomial's value on that grid, for an answer within a second
 
 
-class Round(NamedTuple):
+class Narrowing(NamedTuple):
     """Of a search by boxes."""
 
     examined: int
@@ -39,7 +39,7 @@ class Survey:
     falls = True  # without limit
     points: Sequence[Point] = ()  # the lowest that are known, the one nearest the origin first
     has_more = False  # points that may be as low
-    rounds: Sequence[Round] = ()  # none, if it is exact
+    rounds: Sequence[Narrowing] = ()  # none, if it is exact
     left_at_first: Floats | None = None  # the boxes that outlast the first cut
 
     def is_lowest(self, minimum: Point) -> bool | None:

@@ -119,13 +119,14 @@ class Diagnosis:
         point = reached.point if reached else self.point
         gradient = np.array(problem.precise.evaluate(*point)[1:])
         face = problem.region.face(point, np.nan_to_num(gradient).tolist())
-        holds = (reached and reached.is_curved) or norm(face.rest) <= _BALANCED * norm(gradient)
-        holds = holds and np.isfinite(gradient).all()
+        is_curved = bool(reached and reached.is_curved)
+        is_balanced = is_curved or norm(face.rest) <= _BALANCED * norm(gradient)
+        are_known = is_balanced and np.isfinite(gradient).all()
         found = []
         for wall in walls:
             is_active = wall in face.forces
-            force = face.forces.get(wall, 0.0) if holds or not is_active else math.nan
-            value = 0.0 - problem.sign * wall.sign * force
+            force = face.forces.get(wall, 0.0) if are_known or not is_active else math.nan
+            value = 0.0 - problem.sign * wall.sign * force  # never -0
             found.append(Multiplier(wall.constraint, is_active, value, force))
         return found
 
@@ -348,7 +349,7 @@ def _with_remedies(found: Diagnosis) -> Diagnosis:
         found = replace(found, steady_rate=min(steady, key=steady.__getitem__))
     epochs = min(epochs, max(_FEWEST_EPOCHS, int(_NEWTON_WORK / len(problem.start) ** 3)))
     methods = [Method.NEWTON] if failed.optimizer is Method.NEWTON else [Method.GD, Method.NEWTON]
-    for method in methods:
+    for method in methods:  # each with the same limits, but its own steps and all the rows
         other = Settings(method, epochs=usual.epochs, tolerance=usual.tolerance, gtol=usual.gtol)
         if other != replace(usual, seed=other.seed):
             trial = attempt(replace(other, epochs=epochs))

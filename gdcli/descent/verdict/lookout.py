@@ -56,9 +56,9 @@ class Lookout:
     @np.errstate(all="ignore")
     def lowest_start(self, listener: Listener) -> dict[str, float]:
         """Search the whole region. Empty if no point of it has a value."""
-        from gdcli.descent.lowest.boxes import FULL_WORK, QUICK_WORK, Search
+        from gdcli.descent.lowest.boxes import FULL_WORK, QUICK_WORK, BoxSearch
 
-        if isinstance(search := self.survey, Search) and not search.rounds:
+        if isinstance(search := self.survey, BoxSearch) and not search.rounds:
             listener.begin("Searching", _STAGES)
             search.consider(self._problem.start)
             search.work(QUICK_WORK)
@@ -95,9 +95,9 @@ class Lookout:
             raise UsageError(f"--global takes at most {limit}, and this has {size:,}.")
         if not self.is_asked and size > _MOST_GLANCED:
             return None
-        from gdcli.descent.lowest.boxes import QUICK_WORK, Search
+        from gdcli.descent.lowest.boxes import QUICK_WORK, BoxSearch
 
-        search = Search(self._tree, formula.variables, region)
+        search = BoxSearch(self._tree, formula.variables, region)
         if not self.is_asked:
             for minimum in self.minima:
                 search.consider(minimum)

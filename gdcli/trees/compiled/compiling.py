@@ -89,9 +89,10 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(function, inline="always"))
 
 
-def share(function: Callable[..., Any]) -> None:
-    """Let kernels call a plain function of another module, where that module calls it too."""
-    register_jitable(function)
+def share(*functions: Callable[..., Any]) -> None:
+    """Let compiled code call plain functions under their own names."""
+    for function in functions:
+        register_jitable(function)
 
 
 @kernel

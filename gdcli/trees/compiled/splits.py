@@ -32,12 +32,13 @@ from gdcli.trees.tree import LEAF
 _BLOCK = 2048  # rows handled together, so that their cells stay in the processor's cache
 _TILE = 4  # columns counted together, so that their histograms do
 _SCATTERED = 32  # with under one row in so many, each cell of a column is a fetch of its own
+_BELOW, _ABOVE, _ALONE = range(3)  # where the missing cells go, in the order of trying
 _BITS_OF_2_52 = u64(0x4330000000000000)  # a whole number under 2^52 fits in its last digits
 
 merit, tie_with, draw = helper(splits.merit), helper(splits.tie_with), helper(splits.draw)
 unsplit_merit, may_split = helper(splits.unsplit_merit), kernel(splits.may_split)
 takes_missing, note_children = helper(splits.takes_missing), helper(splits.note_children)
-share(splits.newton_step)
+share(splits.newton_step, splits.level_order, splits.prune)
 finish = kernel(splits.finish)
 
 
@@ -179,6 +180,12 @@ def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: A
 
 
 @helper
+def _small_as_float(whole: int) -> float:
+    """Like `_as_float`, for a number from 0 to 2^52."""
+    return float(u64(whole | _BITS_OF_2_52).view(np.float64) - 2.0**52)
+
+
+@helper
 def _as_float(whole: int) -> float:
     """Exactly `float(whole)`, which most processors cannot do for several numbers at once.
 
@@ -203,12 +210,12 @@ def _rate(
     (start, stop, missing_bin, is_text), bits, l2 = places, rules.row_bits, rules.l2
     mask, best = (1 << bits) - 1, np.float64(NO_MERIT).view(np.int64)
     rows, gaps = total[0, 1] & mask, sides[0, 1, missing_bin] & mask
-    for turn in range(3 if gaps else 1):  # missing cells go below, then above, then alone
-        first, last, joins = start, stop, int(turn == 1)
+    for gaps_go in range(1 + (_ALONE if gaps else _BELOW)):
+        first, last, joins = start, stop, int(gaps_go == _ABOVE)
         fewest, most = rules.least, rows - max(rules.least, gaps + 1)
         if joins:
             fewest, most = max(rules.least - gaps, 1), rows - gaps - rules.least
-        elif turn == 2:
+        elif gaps_go == _ALONE:
             first, last, most = missing_bin, missing_bin + 1, rows - rules.least
         while first < last and not fewest <= sides[0, 1, u64(last - 1)] & mask <= most:
             last -= 1
@@ -220,14 +227,14 @@ def _rate(
                 continue
             end = first + 1 if is_text else last
             for vote in range(len(total)):
-                all_pull, all_mass = float(total[vote, 0]), (total[vote, 1] >> bits) + 2 * l2
+                all_pull, all_mass = total[vote, 0], float(total[vote, 1] >> bits)
                 gap_pull = sides[vote, 0, missing_bin] * joins
                 gap_pair = sides[vote, 1, missing_bin] * joins
                 for place in range(first, end):
-                    pull = _as_float(sides[vote, 0, u64(place)] + gap_pull)
-                    pair = u64(sides[vote, 1, u64(place)] + gap_pair)
-                    mass = u64(pair >> u64(bits) | _BITS_OF_2_52).view(np.float64) - 2.0**52
-                    value = merit(pull, mass + l2, all_pull, all_mass)
+                    pull = sides[vote, 0, u64(place)] + gap_pull
+                    mass = _small_as_float(u64(sides[vote, 1, u64(place)] + gap_pair) >> u64(bits))
+                    other_pull, other_mass = _as_float(all_pull - pull), all_mass - mass
+                    value = merit(_as_float(pull), mass + l2, other_pull, other_mass + l2)
                     if vote:
                         value += found[joins, u64(place)]
                     found[joins, u64(place)] = value

@@ -161,7 +161,7 @@ def _path_panel(
         moving = [  # a run that has come to rest on a star leaves it uncovered
             path
             for track, path in zip(scene.tracks, paths, strict=True)
-            if step < track.last or track.outcome.verdict not in scene.landmarks
+            if step < track.last or track.diagnosis.verdict not in scene.landmarks
         ]
         return [*_tangent(scene, step, bare), *heads(moving, step), *scene.captions(step, window)]
 

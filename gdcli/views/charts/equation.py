@@ -160,21 +160,21 @@ def _boundary(equation: FittedEquation, panel: Panel) -> Field:
 class _Rows:
     """As many of a run's rows as a picture can show, with every one that is far off if it can."""
 
-    def __init__(self, outcome: Diagnosis) -> None:
-        formula = outcome.run.problem.formula
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        formula = diagnosis.run.problem.formula
         assert isinstance(formula, Equation)
         assert formula.lines is not None
-        self.formula, self.outcome = formula, outcome
-        is_far = np.isin(formula.lines, remarks_of(outcome).outliers)
+        self.formula, self.diagnosis = formula, diagnosis
+        is_far = np.isin(formula.lines, remarks_of(diagnosis).outliers)
         far = np.flatnonzero(is_far)[sample_rows(int(is_far.sum()))]
         self._chosen = np.union1d(sample_rows(len(is_far)), far)
         self._is_far, self._roots = is_far[self._chosen], formula.misfit.root_weights[self._chosen]
-        self.observed, self.fitted = self.sides(outcome.point or outcome.run.problem.start)
+        self.observed, self.fitted = self.sides(diagnosis.point or diagnosis.run.problem.start)
         self.residuals = (self.observed - self.fitted) * self._roots
         self._has_bars = bool(formula.weighting and formula.weighting.is_absolute)
         # With parameters on both sides, or a mean over the rows, there is no curve to draw.
         has_curve = formula.predicts_data and not formula.modelled.first_reduction
-        self.equation = FittedEquation.of(outcome) if has_curve and outcome.point else None
+        self.equation = FittedEquation.of(diagnosis) if has_curve and diagnosis.point else None
         self.has_one_input = has_curve and len(formula.inputs) == 1
 
     def sides(self, point: Point) -> tuple[Floats, Floats]:
@@ -235,7 +235,7 @@ def _residual_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, windo
     layers: list[Layer] = [zero_line(x)]
     for name, (colour, rows) in coloured.items():
         layers += rows.dots(rows.residuals, colour, name)
-    if len(all_rows) == 1 and (fit := quality_of(all_rows[0].outcome)):
+    if len(all_rows) == 1 and (fit := quality_of(all_rows[0].diagnosis)):
         freedom = f"on {plural(fit.spare_rows, 'degree')} of freedom"
         name = "χ²" if fit.has_known_errors else "residual sum"
         weighted = f"{name} = {label_number(fit.residual_sum)} {'' if fit.shared else freedom}"
@@ -283,7 +283,7 @@ class FitPanels:
     def _boundary(self, equation: FittedEquation, window: Window) -> Panel:
         """Of compared runs, the best one's."""
         scene, rows = self._scene, self._rows
-        best = next(track for track in scene.tracks if track.outcome is scene.best)
+        best = next(track for track in scene.tracks if track.diagnosis is scene.best)
         dots = Series(rows.column(0), rows.column(1), "dots")
         panel = _plane_panel(equation, window, [dots.take(rows.observed == n) for n in (0, 1)])
         return replace(
@@ -317,13 +317,13 @@ def _with(equation: FittedEquation, point: Point) -> FittedEquation:
 @np.errstate(all="ignore")
 def group_animation(groups: Groups) -> Animation:
     """A few groups share a panel, more get one each, and very many show just their parameters."""
-    formula, outcomes = groups.formula, groups.outcomes
-    answered = {label: outcome for label, outcome in outcomes.items() if outcome.has_answer}
+    formula, diagnoses = groups.formula, groups.diagnoses
+    answered = {label: diagnosis for label, diagnosis in diagnoses.items() if diagnosis.has_answer}
     panels: dict[str, PanelMaker] = {"parameters": lambda _: _parameter_panels(groups)}
     title, usual = tree(formula.tree), ["parameters"]
     if isinstance(formula, Equation):
-        title, shown = equation_title(*formula.sides), [*outcomes][:_MOST_PANELS]
-        coloured = {label: (n, _Rows(outcomes[label])) for n, label in enumerate(shown)}
+        title, shown = equation_title(*formula.sides), [*diagnoses][:_MOST_PANELS]
+        coloured = {label: (n, _Rows(diagnoses[label])) for n, label in enumerate(shown)}
         fitted = {label: coloured[label] for label in shown if label in answered} or coloured
         panels = {
             "fit": partial(_group_panel, coloured, "The fits"),
@@ -334,10 +334,10 @@ def group_animation(groups: Groups) -> Animation:
             ],
             **panels,
         }
-        if len(outcomes) <= _MOST_PANELS:
-            usual = ["fit", "residuals"] if len(outcomes) <= _MOST_COLOURS else ["groups"]
-    ending = f"fitted to {len(answered):,} of {plural(len(outcomes), 'group')} by {groups.column}"
-    ending = ending.replace(f"{len(outcomes):,} of ", "", groups.has_answer)
+        if len(diagnoses) <= _MOST_PANELS:
+            usual = ["fit", "residuals"] if len(diagnoses) <= _MOST_COLOURS else ["groups"]
+    ending = f"fitted to {len(answered):,} of {plural(len(diagnoses), 'group')} by {groups.column}"
+    ending = ending.replace(f"{len(diagnoses):,} of ", "", groups.has_answer)
     return Animation(title, Timeline("epoch", [0], ending), panels, usual)
 
 
@@ -347,7 +347,7 @@ def _group_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, window: 
     layers: list[Layer] = [] if all_rows[0].has_one_input else [diagonal(x.limits)]
     for label, (colour, rows) in coloured.items():
         layers += rows.points(INK if is_alone else colour, label)
-        if not (equation := rows.equation) or not rows.outcome.has_answer:
+        if not (equation := rows.equation) or not rows.diagnosis.has_answer:
             layers += [Caption("no answer")] * is_alone
             continue
         if rows.has_one_input:
@@ -360,14 +360,14 @@ def _group_panel(coloured: Mapping[str, tuple[int, _Rows]], title: str, window: 
 
 
 def _parameter_panels(groups: Groups) -> list[Panel]:
-    outcomes, panels = groups.outcomes, []
-    x, step = np.arange(1.0, len(outcomes) + 1), math.ceil(len(outcomes) / _MOST_COLOURS)
-    across = Axis(groups.column, (0.5, len(x) + 0.5), [*enumerate(outcomes, 1)][::step])
+    diagnoses, panels = groups.diagnoses, []
+    x, step = np.arange(1.0, len(diagnoses) + 1), math.ceil(len(diagnoses) / _MOST_COLOURS)
+    across = Axis(groups.column, (0.5, len(x) + 0.5), [*enumerate(diagnoses, 1)][::step])
     for place, name in enumerate(groups.formula.variables[:_MOST_PANELS]):
         y = np.full((len(x), 4), np.nan)  # the value, the interval's ends, and a gap
-        for line, outcome in zip(y, outcomes.values(), strict=True):
-            if outcome.has_answer and (point := outcome.point):
-                interval = (fit := quality_of(outcome)) and fit.intervals(point)[name]
+        for line, diagnosis in zip(y, diagnoses.values(), strict=True):
+            if diagnosis.has_answer and (point := diagnosis.point):
+                interval = (fit := quality_of(diagnosis)) and fit.intervals(point)[name]
                 line[:3] = point[place], *(interval or [np.nan] * 2)
         bars = Series(x.repeat(3), y[:, 1:].ravel(), "errors", 0, f"{LEVEL:.0%} interval")
         layers = [*[bars] * bool(np.isfinite(bars.y).any()), Series(x, y[:, 0], "dots", 0)]

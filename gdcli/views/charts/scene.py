@@ -33,16 +33,16 @@ _MOST_READ_OUT = 6  # runs, whose points are listed under a page's picture
 class Track:
     """A recorded run. Entry k of each array is the state after k epochs."""
 
-    def __init__(self, colour: int, outcome: Diagnosis, kept: Integers) -> None:
+    def __init__(self, colour: int, diagnosis: Diagnosis, kept: Integers) -> None:
         """`kept` has the epochs to draw. It may go on past this run's end."""
-        self.label, self.colour, self.outcome = outcome.label, colour, outcome
-        trace = outcome.trace
+        self.label, self.colour, self.diagnosis = diagnosis.label, colour, diagnosis
+        trace = diagnosis.trace
         self.last = len(trace)
         self.epochs = np.arange(self.last + 1)
         self._drawn = np.append(kept[kept < self.last], self.last)
-        start = outcome.run.problem.start[: trace.width]
+        start = diagnosis.run.problem.start[: trace.width]
         self.path = trace.path if self.last else np.array([start])
-        end_value = outcome.value if outcome.ends_with_value or not self.last else np.nan
+        end_value = diagnosis.value if diagnosis.ends_with_value or not self.last else np.nan
         self.values = np.append(trace.values, end_value)
         self.slopes = np.append(trace.slopes, np.nan)
         self.errors = np.append(np.nan, trace.errors)
@@ -51,7 +51,7 @@ class Track:
             if trace.width
             else np.nancumsum(self.errors)  # with many variables, no path is kept
         )
-        self.runs_away = outcome.verdict in (Verdict.DIVERGED, Verdict.UNBOUNDED)
+        self.runs_away = diagnosis.verdict in (Verdict.DIVERGED, Verdict.UNBOUNDED)
         self.is_near = np.ones(len(self.epochs), bool)  # the entries that set the axes
         if self.runs_away:
             self.follow_within(_MOST_GROWTH * self.distances[:2].max())
@@ -71,7 +71,7 @@ class Track:
     def point_at(self, step: int) -> Point | None:
         """A trace of many variables keeps no path, so it gives the end throughout."""
         if step >= self.last or not self.path.shape[1]:
-            return self.outcome.point
+            return self.diagnosis.point
         point: list[float] = self.path[step].tolist()
         return point
 
@@ -81,10 +81,10 @@ class Scene:
         self.problem, self.best = best.run.problem, best
         self.formula = self.problem.formula
         self.variables = self.formula.variables
-        lengths = [len(outcome.trace) for outcome in best.runs.values()]
+        lengths = [len(diagnosis.trace) for diagnosis in best.runs.values()]
         kept = np.union1d(thinned(max(lengths) + 1), lengths)
         self.tracks = [
-            Track(colour, outcome, kept) for colour, outcome in enumerate(best.runs.values())
+            Track(colour, diagnosis, kept) for colour, diagnosis in enumerate(best.runs.values())
         ]
         # Beside runs that stay, one that runs away must not set the axes.
         self.leading = [track for track in self.tracks if not track.runs_away] or self.tracks
@@ -118,7 +118,7 @@ class Scene:
 
     def shows_slope(self, track: Track, step: int) -> bool:
         """Only plain descent in one variable takes a step that the slope alone explains."""
-        settings = track.outcome.run.settings
+        settings = track.diagnosis.run.settings
         is_plain = settings.optimizer is Method.GD and not settings.batch
         is_free = len(self.variables) == 1 and self.problem.region.is_whole
         return is_plain and is_free and 0 < step < track.in_view
@@ -156,8 +156,8 @@ class Scene:
     def landmarks(self) -> dict[str, Floats]:
         """For minima, maxima and saddles: a row for each, of its coordinates and its value."""
         found: dict[str, list[list[float]]] = {}
-        for outcome in (track.outcome for track in self.tracks):
-            if landmark := outcome.landmark:
+        for diagnosis in (track.diagnosis for track in self.tracks):
+            if landmark := diagnosis.landmark:
                 row = [*landmark.point, landmark.value]
                 found.setdefault(landmark.kind, []).append(row)
         standing = self.best.standing

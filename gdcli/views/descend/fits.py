@@ -64,21 +64,21 @@ class _Line(NamedTuple):
 
 
 def _lines(groups: Groups) -> Iterator[_Line]:
-    for label, end in groups.outcomes.items():
+    for label, end in groups.diagnoses.items():
         point, quality = (end.point, quality_of(end)) if end.has_answer else (None, None)
         yield _Line(label, end.run.problem.objective.rows, point, quality, end.verdict)
 
 
 def group_blocks(groups: Groups, precision: int) -> Iterator[Block]:
-    outcomes, formula = groups.outcomes, groups.formula
-    grouping = _grouping_fact(groups.column, outcomes, groups.shared)
+    diagnoses, formula = groups.diagnoses, groups.formula
+    grouping = _grouping_fact(groups.column, diagnoses, groups.shared)
     yield Facts([*formula_facts(formula), *region_facts(formula.region), grouping])
     yield from scaling_blocks(formula)
-    runs = {"all": groups.together} if groups.together else groups.outcomes
-    explained = {label: outcome for label, outcome in runs.items() if outcome.trace.explained}
-    for label, outcome in explained.items():
+    runs = {"all": groups.together} if groups.together else groups.diagnoses
+    explained = {label: diagnosis for label, diagnosis in runs.items() if diagnosis.trace.explained}
+    for label, diagnosis in explained.items():
         yield Heading(f"{groups.column}: {label}")
-        yield from report_blocks(outcome, precision)
+        yield from report_blocks(diagnosis, precision)
     yield from [Heading("The groups")] * bool(explained)
     yield _group_table(groups.column, formula.variables, [*_lines(groups)], precision)
     if (whole := _whole(groups)) and (quality := quality_of(whole)) and whole.point:
@@ -97,8 +97,8 @@ def group_result_lines(groups: Groups, precision: int) -> Iterator[str]:
 
 def _message(groups: Groups) -> str:
     failed = groups.failed
-    fitted = f"{len(groups.outcomes) - len(failed):,} of " * bool(failed)
-    sentences = [f"Fitted {fitted}{plural(len(groups.outcomes), 'group')}."]
+    fitted = f"{len(groups.diagnoses) - len(failed):,} of " * bool(failed)
+    sentences = [f"Fitted {fitted}{plural(len(groups.diagnoses), 'group')}."]
     sentences += [f"There is no answer for {listing(failed)}."] * bool(failed)
     if (whole := _whole(groups)) and (quality := quality_of(whole)):
         sentences += [search_message(whole), *chi_squared_doubts(quality)]
@@ -113,7 +113,7 @@ def _whole(groups: Groups) -> Diagnosis | None:
 def _sums(groups: Groups) -> Record:
     """Over the groups that have an answer. Its AIC tells whether a parameter may be shared."""
     whole = _whole(groups)
-    ends = [whole] if whole else [each for each in groups.outcomes.values() if each.has_answer]
+    ends = [whole] if whole else [each for each in groups.diagnoses.values() if each.has_answer]
     if not (qualities := [*filter(None, map(quality_of, ends))]):
         return {}
     sums = {
@@ -127,15 +127,15 @@ def _sums(groups: Groups) -> Record:
 def _remarks(groups: Groups, precision: int) -> Iterator[tuple[str, str]]:
     """Groups that have no answer come first."""
     row_word = groups.formula.row_word if isinstance(groups.formula, Equation) else ""
-    for label, outcome in sorted(groups.outcomes.items(), key=lambda pair: pair[1].has_answer):
-        quality = quality_of(outcome)
-        sentences = [edge_message(outcome), search_message(outcome, precision)]
-        if outcome.verdict is not outcome.goal or outcome.lower_minimum:
-            sentences = [verdict_message(outcome, precision)]
+    for label, diagnosis in sorted(groups.diagnoses.items(), key=lambda pair: pair[1].has_answer):
+        quality = quality_of(diagnosis)
+        sentences = [edge_message(diagnosis), search_message(diagnosis, precision)]
+        if diagnosis.verdict is not diagnosis.goal or diagnosis.lower_minimum:
+            sentences = [verdict_message(diagnosis, precision)]
         elif quality and quality.spare_rows <= 0:
             sentences += ["It has no rows to spare, so nothing tests its fit."]
         elif quality:
-            sentences += doubts(quality, remarks_of(outcome), row_word, precision)
+            sentences += doubts(quality, remarks_of(diagnosis), row_word, precision)
         if text := " ".join(filter(None, sentences)):
             yield f"{groups.column} {label}", text
 
@@ -195,7 +195,7 @@ def group_records(groups: Groups) -> Records:
 
     items = (
         {"group": label, "rows": end.run.problem.objective.rows, "result": result_record(end)}
-        for label, end in groups.outcomes.items()
+        for label, end in groups.diagnoses.items()
     )
     head = {
         "expression": to_text(formula.tree),

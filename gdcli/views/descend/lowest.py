@@ -184,20 +184,22 @@ def _equals(left: Maths, value: Real, precision: int) -> Maths:
     return maths(f"{{}} = {{}} {sign} {{}}", left, tree(value.form), decimal)
 
 
-def proof_blocks(outcome: Diagnosis) -> Iterator[Block]:
+def proof_blocks(diagnosis: Diagnosis) -> Iterator[Block]:
     """For --global."""
-    if not (outcome.lookout and outcome.lookout.is_asked and (survey := outcome.lookout.survey)):
+    if not (
+        diagnosis.lookout and diagnosis.lookout.is_asked and (survey := diagnosis.lookout.survey)
+    ):
         return
     yield Heading("The search")
     if not survey.rounds:
-        is_curve = len(outcome.run.problem.formula.variables) == 1
+        is_curve = len(diagnosis.run.problem.formula.variables) == 1
         yield Paragraph(
             "The function is a polynomial, so all its turning points were compared exactly."
             if is_curve
             else "The function is a quadratic, so its squares were completed exactly."
         )
         return
-    sign, worse = (-1, "lower") if outcome.run.problem.maximize else (1, "higher")
+    sign, worse = (-1, "lower") if diagnosis.run.problem.maximize else (1, "higher")
     rounds, boxes = survey.rounds, sum(each.examined for each in survey.rounds)
     yield Paragraph(
         "The region is cut into boxes, and interval arithmetic bounds the function on each. "
@@ -216,16 +218,20 @@ def proof_blocks(outcome: Diagnosis) -> Iterator[Block]:
     yield ReportTable.of(headers, rows, right_aligned=["gap"])
 
 
-def condition_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
+def condition_blocks(diagnosis: Diagnosis, precision: int) -> Iterator[Block]:
     """Lagrange's equation where the run ended, and for inequalities its KKT form."""
-    problem, multipliers, landmark = outcome.run.problem, outcome.multipliers, outcome.landmark
+    problem, multipliers, landmark = (
+        diagnosis.run.problem,
+        diagnosis.multipliers,
+        diagnosis.landmark,
+    )
     variables = problem.formula.variables
-    if not (landmark and outcome.verdict is landmark.kind and multipliers):
+    if not (landmark and diagnosis.verdict is landmark.kind and multipliers):
         return
     if len(variables) > MOST_SHOWN_VARIABLES or len(multipliers) > _MOST_MULTIPLIERS:
         yield Paragraph("The conditions are left out: there are too many to write down.")
         return
-    write = Notation(outcome, precision)
+    write = Notation(diagnosis, precision)
     letters = [f"λ{n}" if len(multipliers) > 1 else "λ" for n in range(1, len(multipliers) + 1)]
     yield Heading("The Lagrange conditions")
     yield Paragraph(
@@ -259,17 +265,17 @@ def condition_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
     yield Paragraph("Where the run ended:")
     yield Formulas([assigned(variables, landmark.point), balance, found])
     if any(each.constraint.relation != "=" for each in multipliers):
-        yield from _kkt_blocks(outcome, landmark.point, write)
+        yield from _kkt_blocks(diagnosis, landmark.point, write)
 
 
-def _kkt_blocks(outcome: Diagnosis, point: Sequence[float], write: Notation) -> Iterator[Block]:
-    problem = outcome.run.problem
+def _kkt_blocks(diagnosis: Diagnosis, point: Sequence[float], write: Notation) -> Iterator[Block]:
+    problem = diagnosis.run.problem
     yield Heading("The KKT conditions")
     yield Paragraph(
         "Write each constraint as g ≤ 0 or g = 0. An inequality needs μ ≥ 0, and μ g = 0."
     )
     lines = [maths("∇f = Σ μ ∇g" if problem.maximize else "∇f + Σ μ ∇g = 0")]
-    pairs = zip(outcome.multipliers, problem.region.walls, strict=True)
+    pairs = zip(diagnosis.multipliers, problem.region.walls, strict=True)
     for count, (each, wall) in enumerate(pairs, 1):
         sides = [each.constraint.left, each.constraint.right][:: wall.sign]
         excess = sides[0] if sides[1] is ZERO else apply("-", *sides)

@@ -60,18 +60,18 @@ def readable(value: Amount) -> Amount:
     return value if isinstance(value, Fraction) and is_readable(value) else float(value)
 
 
-def dust_of(outcome: Diagnosis) -> set[float]:
+def dust_of(diagnosis: Diagnosis) -> set[float]:
     """The sizes of the figures that are 0 on paper, and in floats only what rounding has left.
 
     Such a figure is tiny, and is far smaller than the one before it in its column. A function with
     tails may truly fall like that, so there only the points are looked at.
     """
-    trace = outcome.trace
+    trace = diagnosis.trace
     memories = (epoch.move.state for epoch in trace.first)
     momenta = np.transpose([x.m for x in memories if isinstance(x, Moments) and np.ndim(x.m)])
     columns = [*trace.path.T, *momenta]
-    if not outcome.run.problem.precise.may_hide_a_slope:
-        values = np.append(trace.values, outcome.value)
+    if not diagnosis.run.problem.precise.may_hide_a_slope:
+        values = np.append(trace.values, diagnosis.value)
         columns += [values, *trace.gradients.T, trace.slopes, trace.errors]
     moves = ((x, d) for e in trace.first for x, d in zip(e.point, e.move.direction, strict=False))
     dust = {abs(d) for x, d in moves if abs(d) < min(_SUDDEN_FALL * abs(x), _LARGEST_DUST)}
@@ -83,8 +83,8 @@ def dust_of(outcome: Diagnosis) -> set[float]:
 
 
 class Notation:
-    def __init__(self, outcome: Diagnosis, precision: int, dust: Container[float] = ()) -> None:
-        self.variables = variables = outcome.run.problem.formula.variables
+    def __init__(self, diagnosis: Diagnosis, precision: int, dust: Container[float] = ()) -> None:
+        self.variables = variables = diagnosis.run.problem.formula.variables
         self.precision, self._dust = precision, dust
         self.shown = range(min(len(variables), MOST_SHOWN_VARIABLES))
         self.shows_all = len(variables) <= MOST_SHOWN_VARIABLES

@@ -98,45 +98,45 @@ def _results_record(best: Diagnosis) -> Record:
         record |= algebra_record(best.run.problem)
     if not best.compared:
         return record | {"result": result_record(best)}
-    runs = {run: {"run": run, **result_record(outcome)} for run, outcome in best.runs.items()}
+    runs = {run: {"run": run, **result_record(diagnosis)} for run, diagnosis in best.runs.items()}
     return record | {"runs": list(runs.values()), "result": runs[best.label]}
 
 
-def result_record(outcome: Diagnosis) -> Record:
-    problem, settings, cure = outcome.run.problem, outcome.run.settings, outcome.cure
+def result_record(diagnosis: Diagnosis) -> Record:
+    problem, settings, cure = diagnosis.run.problem, diagnosis.run.settings, diagnosis.cure
     variables = problem.formula.variables
     record: dict[str, object] = {
-        "point": None if outcome.point is None else _by_name(variables, outcome.point),
-        "value": outcome.value,
-        "verdict": outcome.verdict,
-        "message": verdict_message(outcome),
-        "epochs": outcome.run.epochs,
+        "point": None if diagnosis.point is None else _by_name(variables, diagnosis.point),
+        "value": diagnosis.value,
+        "verdict": diagnosis.verdict,
+        "message": verdict_message(diagnosis),
+        "epochs": diagnosis.run.epochs,
         "optimizer": settings.optimizer,
         "lr": settings.fixed_rate or (None if settings.rate is Search.AUTO else str(settings.rate)),
-        "suggested_lr": (cure and cure.settings.fixed_rate) or outcome.steady_rate,
+        "suggested_lr": (cure and cure.settings.fixed_rate) or diagnosis.steady_rate,
     }
     if problem.region.constraints:
-        record["constraints"] = constraint_records(outcome)
+        record["constraints"] = constraint_records(diagnosis)
     if problem.asked_start:
         record["start"] = _by_name(variables, problem.start)
-    if settings.epochs == 0 and outcome.point:
-        gradient, hessian = outcome.derivatives
+    if settings.epochs == 0 and diagnosis.point:
+        gradient, hessian = diagnosis.derivatives
         record |= {"gradient": _by_name(variables, gradient.tolist()), "hessian": hessian.tolist()}
-    if quality := quality_of(outcome):
-        record |= quality_record(outcome.point or (), quality, remarks_of(outcome))
+    if quality := quality_of(diagnosis):
+        record |= quality_record(diagnosis.point or (), quality, remarks_of(diagnosis))
         record["start"] = _by_name(variables, problem.start)
-    return record | _standing_record(outcome)
+    return record | _standing_record(diagnosis)
 
 
-def constraint_records(outcome: Diagnosis) -> list[Record]:
+def constraint_records(diagnosis: Diagnosis) -> list[Record]:
     return [
         {"text": each.constraint.text, "is_active": each.is_active, "multiplier": each.value}
-        for each in typed_multipliers(outcome)
+        for each in typed_multipliers(diagnosis)
     ]
 
 
-def _standing_record(outcome: Diagnosis) -> dict[str, object]:
-    problem, standing = outcome.run.problem, outcome.standing
+def _standing_record(diagnosis: Diagnosis) -> dict[str, object]:
+    problem, standing = diagnosis.run.problem, diagnosis.standing
     variables, lower = problem.formula.variables, standing.lower_minimum
     record: dict[str, object] = {
         "is_global": standing.is_global,
@@ -144,7 +144,7 @@ def _standing_record(outcome: Diagnosis) -> dict[str, object]:
         "lower_minimum": lower
         and {"point": _by_name(variables, lower.point), "value": lower.value},
     }
-    if outcome.is_searched:
+    if diagnosis.is_searched:
         record["equal_points"] = [_by_name(variables, point) for point in standing.equals]
     return record
 

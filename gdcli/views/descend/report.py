@@ -60,7 +60,7 @@ _SEARCHES = {
 
 
 def report_blocks(best: Diagnosis, precision: int) -> Iterator[Block]:
-    outcomes, compared = best.runs, bool(best.compared)
+    diagnoses, compared = best.runs, bool(best.compared)
     yield _problem_facts(best, precision)
     yield from scaling_blocks(best.run.problem.formula)
     if best.trace.explained:
@@ -69,13 +69,13 @@ def report_blocks(best: Diagnosis, precision: int) -> Iterator[Block]:
 
         yield from algebra_blocks(best.run.problem, precision)
         yield from proof_blocks(best)
-        for label, outcome in outcomes.items():
+        for label, diagnosis in diagnoses.items():
             yield from [Heading(f"Run {label}")] * compared
-            yield from working_blocks(outcome, precision)
+            yield from working_blocks(diagnosis, precision)
         yield from condition_blocks(best, precision)
         yield Heading("All runs" if compared else "All epochs")
     if compared:
-        yield from _comparison_blocks(outcomes, precision)
+        yield from _comparison_blocks(diagnoses, precision)
     else:
         yield from _epoch_blocks(best, precision)
         yield from _result_blocks(best, precision)
@@ -83,7 +83,7 @@ def report_blocks(best: Diagnosis, precision: int) -> Iterator[Block]:
 
 def _problem_facts(best: Diagnosis, precision: int) -> Facts:
     """Compared runs that differ in their start or their method each have a line for it."""
-    problem, runs = best.run.problem, [outcome.run for outcome in best.runs.values()]
+    problem, runs = best.run.problem, [diagnosis.run for diagnosis in best.runs.values()]
     formula, variables = problem.formula, problem.formula.variables
     items = formula_facts(formula)
     most = 1 if best.trace.explained else MOST_SHOWN_VARIABLES  # the working has the gradient
@@ -125,12 +125,12 @@ class _Column(NamedTuple):
     cell: Callable[[int], Cell]
 
 
-def _epoch_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
-    if not len(trace := outcome.trace):
+def _epoch_blocks(diagnosis: Diagnosis, precision: int) -> Iterator[Block]:
+    if not len(trace := diagnosis.trace):
         return
-    headers, cells = zip(*_columns(outcome, precision), strict=True)
+    headers, cells = zip(*_columns(diagnosis, precision), strict=True)
     yield ReportTable(headers, len(trace), lambda n: [c(n) for c in cells], right_aligned=["rate"])
-    if (count := len(outcome.run.problem.formula.variables)) > MAX_TRACED_VARIABLES:
+    if (count := len(diagnosis.run.problem.formula.variables)) > MAX_TRACED_VARIABLES:
         yield Paragraph(f"--format csv has all {count:,} variables.")
     if used := dict.fromkeys(trace.safeguards.values()):
         yield Paragraph(" ".join(f"{word.capitalize()}: {SAFEGUARDS[word]}." for word in used))
@@ -142,10 +142,10 @@ def _epoch_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
         )
 
 
-def _columns(outcome: Diagnosis, precision: int) -> list[_Column]:
-    variables, settings = outcome.run.problem.formula.variables, outcome.run.settings
-    trace = outcome.trace
-    path, exact, dust = trace.path, trace.exact or [], list(dust_of(outcome))
+def _columns(diagnosis: Diagnosis, precision: int) -> list[_Column]:
+    variables, settings = diagnosis.run.problem.formula.variables, diagnosis.run.settings
+    trace = diagnosis.trace
+    path, exact, dust = trace.path, trace.exact or [], list(dust_of(diagnosis))
 
     def figures(header: str, decimals: Floats, fractions: Iterable[Amount] = ()) -> _Column:
         first = list(map(readable, fractions))
@@ -172,89 +172,102 @@ def _columns(outcome: Diagnosis, precision: int) -> list[_Column]:
         return [number, *points, *named, following, *ending]
     length = figures("|∇f|", trace.slopes, (math.hypot(*e.gradient) for e in exact))
     # The gradient's length can be worked out from its components, so it gives way first.
-    choices = [[*slopes, length], *[slopes] * (len(variables) <= 3 and not settings.gtol), [length]]
-    rows = {*range(0, len(trace), 1 + len(trace) // _MEASURED_ROWS), len(trace) - 1}
-    for gradient in choices:
+    gradients = [[*slopes, length], [length]]
+    if len(variables) <= 3 and not settings.gtol:
+        gradients.insert(1, slopes)
+    for gradient in filter(None, gradients):
         columns = [number, *points, values, *gradient, *ending]
-        texts = ([c.header, *(cell_text(c.cell(n), precision) for n in rows)] for c in columns)
-        width = sum(max(map(len, column)) + GAP for column in texts) - GAP
-        if gradient and width <= (_NARROW if len(variables) == 2 else _WIDE):
+        if _width(columns, len(trace), precision) <= (_NARROW if len(variables) == 2 else _WIDE):
             break
     return columns
 
 
-def _result_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
-    point = outcome.point
-    if outcome.run.settings.epochs == 0 and point:
-        yield from _start_blocks(outcome, precision)
-    elif (quality := quality_of(outcome)) and point is not None:
+def _width(columns: list[_Column], epochs: int, precision: int) -> int:
+    rows = {*range(0, epochs, 1 + epochs // _MEASURED_ROWS), epochs - 1}
+    texts = ([c.header, *(cell_text(c.cell(n), precision) for n in rows)] for c in columns)
+    return sum(max(map(len, column)) + GAP for column in texts) - GAP
+
+
+def _result_blocks(diagnosis: Diagnosis, precision: int) -> Iterator[Block]:
+    point = diagnosis.point
+    if diagnosis.run.settings.epochs == 0 and point:
+        yield from _start_blocks(diagnosis, precision)
+    elif (quality := quality_of(diagnosis)) and point is not None:
         yield from parameter_blocks(point, quality, precision)
     elif point is not None:
-        end = _exact_end(outcome, precision) or _end_text(outcome, precision, dust_of(outcome))
+        end = _exact_end(diagnosis, precision) or _end_text(
+            diagnosis, precision, dust_of(diagnosis)
+        )
         yield Facts([("End", end)])
-    if outcome.verdict is outcome.goal and (typed := typed_multipliers(outcome)):
+    if diagnosis.verdict is diagnosis.goal and (typed := typed_multipliers(diagnosis)):
         yield ReportTable.of(
             ["Constraint", "active", "multiplier"],
             ([m.constraint.text, "yes" if m.is_active else "no", m.value] for m in typed),
         )
-    yield Conclusion(ending_label(outcome), verdict_message(outcome, precision), outcome.has_answer)
+    yield Conclusion(
+        ending_label(diagnosis), verdict_message(diagnosis, precision), diagnosis.has_answer
+    )
 
 
-def _start_blocks(outcome: Diagnosis, precision: int) -> Iterator[Block]:
+def _start_blocks(diagnosis: Diagnosis, precision: int) -> Iterator[Block]:
     """For a run of no epochs."""
-    write, (gradient, hessian) = Notation(outcome, precision), outcome.derivatives
+    write, (gradient, hessian) = Notation(diagnosis, precision), diagnosis.derivatives
     slopes = slope_lines(write.variables, map(write.number, gradient[:MOST_SHOWN_VARIABLES]))
     yield Paragraph("At the start:")
-    yield Formulas([maths("f = {}", write.number(outcome.value)), *slopes])
+    yield Formulas([maths("f = {}", write.number(diagnosis.value)), *slopes])
     if write.shows_all:
         yield write.matrix("H", hessian)
 
 
 def result_lines(best: Diagnosis, precision: int) -> Iterator[str]:
     """For standard error, beside a format that has no place for a result."""
-    for label, outcome in best.runs.items():
-        end = "" if outcome.point is None else f" End: {_end_text(outcome, precision)}."
-        result = f"Result: {ending_label(outcome)}. {verdict_message(outcome, precision)}{end}"
+    for label, diagnosis in best.runs.items():
+        end = "" if diagnosis.point is None else f" End: {_end_text(diagnosis, precision)}."
+        result = f"Result: {ending_label(diagnosis)}. {verdict_message(diagnosis, precision)}{end}"
         yield f"{label}: {result}" if label else result
 
 
-def _end_text(outcome: Diagnosis, precision: int, dust: Container[float] = ()) -> str:
-    *point, value = (0.0 if abs(x) in dust else x for x in (*(outcome.point or ()), outcome.value))
-    where = point_text(outcome.run.problem.formula.variables, point, precision)
+def _end_text(diagnosis: Diagnosis, precision: int, dust: Container[float] = ()) -> str:
+    *point, value = (
+        0.0 if abs(x) in dust else x for x in (*(diagnosis.point or ()), diagnosis.value)
+    )
+    where = point_text(diagnosis.run.problem.formula.variables, point, precision)
     return f"{where}, f = {brief(value, precision)}"
 
 
-def _exact_end(outcome: Diagnosis, precision: int) -> str | None:
-    trace = outcome.trace
+def _exact_end(diagnosis: Diagnosis, precision: int) -> str | None:
+    trace = diagnosis.trace
     if not trace.exact or len(trace.exact) < len(trace):
         return None
     from gdcli.descent.worksheet import exact_value
 
-    problem, end = outcome.run.problem, trace.exact[-1].next
+    problem, end = diagnosis.run.problem, trace.exact[-1].next
     if (value := exact_value(problem, end)) is None:
         return None
     return f"{point_text(problem.formula.variables, end)}, f = {brief(readable(value), precision)}"
 
 
-def _comparison_blocks(outcomes: Mapping[str, Diagnosis], precision: int) -> Iterator[Block]:
-    variables = next(iter(outcomes.values())).run.problem.formula.variables[:MOST_SHOWN_VARIABLES]
+def _comparison_blocks(diagnoses: Mapping[str, Diagnosis], precision: int) -> Iterator[Block]:
+    variables = next(iter(diagnoses.values())).run.problem.formula.variables[:MOST_SHOWN_VARIABLES]
     rows: list[list[Cell]] = []
-    for run, end in outcomes.items():
+    for run, end in diagnoses.items():
         point = (end.point or [math.nan] * len(variables))[: len(variables)]
-        verdict = ending_label(end) + _mark(end, outcomes)
+        verdict = ending_label(end) + _mark(end, diagnoses)
         rows.append([run, end.run.epochs, *point, end.value, verdict])
     yield ReportTable.of(["Run", "epochs", *variables, "f", "verdict"], rows)
-    yield Facts([(run, verdict_message(outcome, precision)) for run, outcome in outcomes.items()])
+    yield Facts(
+        [(run, verdict_message(diagnosis, precision)) for run, diagnosis in diagnoses.items()]
+    )
 
 
-def _mark(outcome: Diagnosis, outcomes: Mapping[str, Diagnosis]) -> str:
+def _mark(diagnosis: Diagnosis, diagnoses: Mapping[str, Diagnosis]) -> str:
     """For the best of several valleys. Values that agree to nine digits count as equal."""
-    values = [o.landmark.value for o in outcomes.values() if o.landmark and o.optimum]
-    if not (outcome.landmark and outcome.optimum):
+    values = [o.landmark.value for o in diagnoses.values() if o.landmark and o.optimum]
+    if not (diagnosis.landmark and diagnosis.optimum):
         return ""
-    pick, word = (max, "highest") if outcome.run.problem.maximize else (min, "lowest")
+    pick, word = (max, "highest") if diagnosis.run.problem.maximize else (min, "lowest")
     slack = _SAME_VALUE * max(1, *map(abs, values))
-    is_best = abs(outcome.landmark.value - pick(values)) <= slack < max(values) - min(values)
+    is_best = abs(diagnosis.landmark.value - pick(values)) <= slack < max(values) - min(values)
     return f", {word}" * is_best
 
 

@@ -45,21 +45,21 @@ from gdcli.views.text import Maths
 
 
 @np.errstate(all="ignore")  # the last steps of a run that diverges overflow
-def working_blocks(outcome: Diagnosis, precision: int) -> list[Block]:
-    if not outcome.trace.first:
+def working_blocks(diagnosis: Diagnosis, precision: int) -> list[Block]:
+    if not diagnosis.trace.first:
         return []
-    working = _Working(outcome, precision)
-    epochs = (block for epoch in outcome.trace.first for block in working.epoch_blocks(epoch))
-    return [Heading("The update"), *method_blocks(outcome.run), *epochs]
+    working = _Working(diagnosis, precision)
+    epochs = (block for epoch in diagnosis.trace.first for block in working.epoch_blocks(epoch))
+    return [Heading("The update"), *method_blocks(diagnosis.run), *epochs]
 
 
 class _Working:
-    def __init__(self, outcome: Diagnosis, precision: int) -> None:
-        self._outcome, self._trace = outcome, outcome.trace
-        self._problem, self._settings = outcome.run.problem, outcome.run.settings
-        self._method = method_text(outcome.run)
+    def __init__(self, diagnosis: Diagnosis, precision: int) -> None:
+        self._diagnosis, self._trace = diagnosis, diagnosis.trace
+        self._problem, self._settings = diagnosis.run.problem, diagnosis.run.settings
+        self._method = method_text(diagnosis.run)
         self._sign = -1 if self._method.step == WITH_GRADIENT else 1  # of the objective, as shown
-        self._write = Notation(outcome, precision, dust_of(outcome))
+        self._write = Notation(diagnosis, precision, dust_of(diagnosis))
 
     def epoch_blocks(self, recorded: Epoch) -> Iterator[Block]:
         problem, write, exact = self._problem, self._write, self._trace.exact or []
@@ -68,8 +68,8 @@ class _Working:
         yield Heading(f"Epoch {epoch.number}")
         if isinstance(recorded.move.search, Halving):
             first, rate = recorded.move.search.first_rate, recorded.move.rate
-            outcome = "which gained" if first == rate else f"and halved it to {rate:.6g} to gain"
-            yield Paragraph(f"The line search tried α = {first:.6g}, {outcome} enough.")
+            diagnosis = "which gained" if first == rate else f"and halved it to {rate:.6g} to gain"
+            yield Paragraph(f"The line search tried α = {first:.6g}, {diagnosis} enough.")
         if safeguard := self._trace.safeguards.get(epoch.number):
             yield Paragraph(f"Here {SAFEGUARDS[safeguard]}.")
         if safeguard is Safeguard.STAYED:
@@ -118,7 +118,7 @@ class _Working:
         slope = slope_name(write.variables, index)
         if len(write.variables) == 1:
             slope = maths("f'({})", write.number(step.point[0]))
-        template = "{} = -{} = {}" if is_negated(self._outcome.run) else "{} = {} = {}"
+        template = "{} = -{} = {}" if is_negated(self._diagnosis.run) else "{} = {} = {}"
         figure = write.number(self._sign * step.gradient[index])
         return maths(template, write.entry("g", index), slope, figure)
 
@@ -159,7 +159,7 @@ class _Working:
             return exact
         if epoch.number < len(self._trace):
             return float(self._trace.values[epoch.number])
-        return self._outcome.value if self._outcome.ends_with_value else None
+        return self._diagnosis.value if self._diagnosis.ends_with_value else None
 
 
 # How one epoch's direction was worked out, for the methods that treat the variables together.

@@ -48,12 +48,12 @@ def test_predictions_and_points_follow_from_the_model_file(predict, kind):
 
 @pytest.mark.parametrize("kind", ["many-class trees", "regression trees"])
 def test_the_compiled_loops_give_the_same_bits(monkeypatch, kind):
-    compiled = pytest.importorskip("gdcli.trees.compiled.forest")
+    compiled = pytest.importorskip("gdcli.trees.compiled.walks")
     save_random_model(*KINDS[kind], rows=150)
     files = [Path("model.json").read_bytes()]
     expected = library.load("model.json").predict("rows.csv", why=True)
     monkeypatch.setattr(tree, "STEPS_WORTH_COMPILING", 0)
-    monkeypatch.delattr(tree.Forest, "_walk")
+    monkeypatch.delattr(tree.TreeSum, "_walk")
     save_random_model(*KINDS[kind], rows=150)
     assert [Path("model.json").read_bytes()] == files
     assert library.load("model.json").predict("rows.csv", why=True) == expected

@@ -7,7 +7,7 @@ import gdcli as library
 from gdcli.boosting.model import Term
 from gdcli.data.columns import NumberColumn, TextColumn
 from gdcli.data.schema import Feature, Schema, feature_of
-from gdcli.trees.tree import Forest, Question, Stump, Tree
+from gdcli.trees.tree import Question, Stump, Tree, TreeSum
 from tests.models import KINDS, NAMES, build_ensemble, save_random_model
 
 X = NumberColumn("x", np.array([1.0, 2, 3, np.nan]))
@@ -71,13 +71,13 @@ def test_a_lines_mean_target_follows_the_weights(classes):
 
 
 def test_the_sample_is_smaller_where_a_row_has_many_points(monkeypatch):
-    sizes, measure = [], Forest.points
+    sizes, measure = [], TreeSum.points
 
     def counted(forest, columns, votes):
         sizes.append(len(columns[0]))
         return measure(forest, columns, votes)
 
-    monkeypatch.setattr(Forest, "points", counted)
+    monkeypatch.setattr(TreeSum, "points", counted)
     for classes in (2, 100):
         save_random_model(classes, 4, rounds=4, rows=10_001)
     assert sizes == [10_000, 1_000_000 // (100 * len(NAMES))]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from gdcli.descent.given import read_bounds, read_constraints, region_of
-from gdcli.descent.lowest.boxes import FULL_WORK, QUICK_WORK, Search, is_proved_empty
+from gdcli.descent.lowest.boxes import FULL_WORK, QUICK_WORK, BoxSearch, is_proved_empty
 from gdcli.descent.lowest.exact import exact_survey
 from gdcli.descent.lowest.sounding import reach
 from gdcli.expression.parser import parse
@@ -23,7 +23,7 @@ def posed(text, bounds=(), subject_to=""):
 
 
 def searched(text, bounds=(), subject_to="", work=FULL_WORK):
-    search = Search(*posed(text, bounds, subject_to))
+    search = BoxSearch(*posed(text, bounds, subject_to))
     search.work(work)
     return search
 

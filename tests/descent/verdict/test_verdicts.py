@@ -235,9 +235,9 @@ def test_epochs_that_were_asked_for_are_an_answer(gdcli):
 
 
 def test_a_minimum_is_no_answer_when_climbing(gdcli):
-    outcome = gdcli("descend", "x^2", "--x0", 0, "--maximize", exits=(3,))
-    assert "Result: minimum" in outcome.stdout
-    assert "gradient is zero at the start" in outcome.stderr
+    diagnosis = gdcli("descend", "x^2", "--x0", 0, "--maximize", exits=(3,))
+    assert "Result: minimum" in diagnosis.stdout
+    assert "gradient is zero at the start" in diagnosis.stderr
 
 
 def test_a_start_that_is_stationary_up_to_rounding_gets_a_notice(gdcli):

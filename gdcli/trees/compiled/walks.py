@@ -1,4 +1,4 @@
-"""The compiled twins of `Forest.add` and `Forest.points`. They add in the same order."""
+"""The compiled twins of `TreeSum.add` and `TreeSum.points`. They add in the same order."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def _is_above(cell: float, low: float, high: float, missing_above: bool) -> bool
 
 
 @kernel
-def add_forest(
+def add_scores(
     cells: Array, roots: Array, depths: Array, nodes: Nodes, gains: Array, scores: Array
 ) -> None:
     place, low, high, missing_above, below = nodes
