@@ -172,12 +172,9 @@ def _checkpoints(most: int) -> Iterator[int]:
 
 
 def _best_blend(models: Sequence[Candidate]) -> Candidate:
-    """A forest makes a model far larger, so it has to bring a real gain."""
-    blend = _blended(models)
-    if len(boosters := [model for model in models if not model.plan.is_forest]) < len(models):
-        smaller = _blended(boosters)
-        return blend if blend.loss < (1 - _REAL_GAIN) * smaller.loss else smaller
-    return blend
+    """A forest makes a model far larger, so it joins only if that lowers the loss."""
+    boosters = [model for model in models if not model.plan.is_forest]
+    return min(_blended(boosters), _blended(models), key=lambda blend: blend.loss)
 
 
 def _blended(models: Sequence[Candidate]) -> Candidate:

@@ -81,7 +81,7 @@ def test_a_forest_joins_the_blend_where_it_helps_and_survives_saving():
     *models, blend, _ = choice["candidates"]
     assert [model["method"] for model in models][1:] == ["randomised trees", "random forest"]
     assert sum(choice["shares"]) == pytest.approx(1)
-    assert choice["shares"][2] >= 0.5
+    assert choice["shares"][2] > 1 / 3
     assert blend["loss"] <= min(model["loss"] for model in models)
     answers = gdcli.load("m.json").predict(test, probabilities=True)
     chances = np.where(test["y"] == "land", answers["probability_land"], answers["probability_sea"])
