@@ -145,7 +145,11 @@ def dump(kind: str, schema: Schema, fields: Mapping[str, object]) -> str:
         **fields,
     }
     entries = (f'  "{key}": {_laid_out(value)}' for key, value in document.items())
-    return "{\n" + ",\n".join(entries) + "\n}\n"
+    text = "{\n" + ",\n".join(entries) + "\n}\n"
+    if len(text.encode()) > MAX_SIZE:
+        message = f"The model is not saved, since gdcli opens no file of over {MAX_SIZE >> 20} MB."
+        raise DataError(message, "Train it with fewer --rounds, or a smaller --depth.")
+    return text
 
 
 def read_document(path: str, build: Callable[[Fields], T]) -> T:

@@ -86,6 +86,8 @@ def test_a_forest_joins_the_blend_where_it_helps_and_survives_saving():
     answers = gdcli.load("m.json").predict(test, probabilities=True)
     chances = np.where(test["y"] == "land", answers["probability_land"], answers["probability_sea"])
     assert -np.log(chances).mean() == pytest.approx(trained.unseen.measures["log_loss"])
+    assert "forest knows its own rows" in str(trained)
+    assert f"trees of depth up to {trained.ensemble.depth} " in trained.message
     without = gdcli.boost(table, auto=True, test=test, rounds=1999)
     assert trained.unseen.log_loss < without.unseen.log_loss
 

@@ -141,7 +141,10 @@ def _measure_facts(result: TrainingResult, precision: int) -> list[Fact]:
         return f"{ours}, against {guessed} for always guessing {_guess_of(result)}"
 
     assert result.train_error is not None
-    facts = _labelled([(f"Train {loss}", beside_guessing(result.train_error, seen))], seen)
+    trained = beside_guessing(result.train_error, seen)
+    if any(plan.is_forest for plan in dict(result.plan.parts) or [result.plan]):
+        trained += " (a forest knows its own rows by heart, so this says little)"
+    facts = _labelled([(f"Train {loss}", trained)], seen)
     if unseen:
         label = "Test" if result.unseen else "Out-of-fold"
         tested = f"{beside_guessing(unseen.error, unseen)} ({_source(result, unseen, precision)})"

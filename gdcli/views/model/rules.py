@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import median_high
 
 import numpy as np
 
@@ -22,7 +23,9 @@ _SMALL_SHARE = 0.05
 
 def model_summary(model: Ensemble) -> str:
     learners = plural(len(model.terms), "stump" if model.is_scorecard else "tree")
-    learners += "" if model.is_scorecard else f" of depth {model.depth}"
+    if not model.is_scorecard:
+        is_usual = median_high(tree.depth for tree, _ in model.trees) == model.depth
+        learners += f" of depth {model.depth}" if is_usual else f" of depth up to {model.depth}"
     if model.linear:
         learners = f"a linear part and {learners}" if model.terms else "a linear model"
     return f"{learners} on {plural(len(model.columns), 'column')}"

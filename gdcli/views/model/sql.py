@@ -3,6 +3,7 @@
 import csv
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from gdcli.boosting.losses import Poisson
 from gdcli.boosting.model import Calibration, Ensemble
@@ -37,6 +38,26 @@ def sql_query(model: Ensemble, options: SqlOptions) -> str:
     if "\0" in query:  # a client would drop the rest of that line, and the closing quote with it
         raise DataError("A name or value in this model holds a NUL, which SQL cannot quote.")
     return query
+
+
+class _Chain(NamedTuple):
+    """A tree as one CASE. SQLite can nest only a dozen, so the deeper side goes on in the chain."""
+
+    branches: tuple[tuple[str, str], ...]
+    otherwise: str
+    nesting: int = 0
+
+    @staticmethod
+    def of(test: str, passed: "_Chain", failed: "_Chain") -> "_Chain":
+        if passed == failed:
+            return failed
+        if passed.nesting > failed.nesting:
+            test, passed, failed = f"({test}) IS NOT TRUE", failed, passed
+        nesting = max(failed.nesting, passed.nesting + 1)
+        return _Chain(((test, str(passed)), *failed.branches), failed.otherwise, nesting)
+
+    def __str__(self) -> str:
+        return case(self.branches, self.otherwise)
 
 
 class _Query:
@@ -131,11 +152,11 @@ class _Query:
         leaves = [node for node, asked in enumerate(tree.nodes) if not asked]
         first_child = tree.below.tolist()
         for points in (alpha * tree.values).T.tolist():
-            cases = dict(zip(leaves, map(self._double, points), strict=True))
+            cases = {n: _Chain((), self._double(p)) for n, p in zip(leaves, points, strict=True)}
             for node, test in reversed(tests.items()):
                 below, above = cases.pop(first_child[node]), cases.pop(first_child[node] + 1)
-                cases[node] = below if above == below else case([(test, above)], below)
-            yield cases[0]
+                cases[node] = _Chain.of(test, above, below)
+            yield str(cases[0])
 
     def _is_above(self, question: Question) -> str:
         """A comparison with NULL is never true, which leaves a missing cell below."""

@@ -1,6 +1,7 @@
 """Never regenerate these fixtures: they stand for files that users have saved."""
 
 import math
+from pathlib import Path
 
 import pytest
 
@@ -40,3 +41,11 @@ def test_the_recorded_answers_are_those_of_the_files():
     assert float(recorded("regression-v2.csv")[0]["prediction"]) == pytest.approx(
         25211.538462 + 0.5 * sum(leaves)
     )
+
+
+def test_a_model_that_could_not_be_opened_again_replaces_no_file(gdcli, model_of, monkeypatch):
+    saved = Path(model_of("x,y\n1,a\n2,b\n")).read_bytes()
+    monkeypatch.setattr("gdcli.data.schema.MAX_SIZE", len(saved))
+    refused = gdcli("boost", "samples/data.csv", "--save", "model.json", exits=(1,))
+    assert "The model is not saved" in refused.stderr
+    assert Path("model.json").read_bytes() == saved

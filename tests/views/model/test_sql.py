@@ -45,6 +45,12 @@ def test_the_query_gives_predicts_answers(gdcli, run, classes, depth, changes):
     assert_as_predict(results, "rows.csv")
 
 
+def test_many_deep_trees_can_be_a_subquery_in_sqlite():
+    table = save_random_model(0, MAX_DEPTH, rounds=30, rows=20)
+    query = library.load("model.json").to_sql().removesuffix(";")
+    assert_as_predict(in_sqlite(f"SELECT * FROM ({query})", table), "rows.csv")
+
+
 def test_more_trees_than_a_database_can_nest():
     table = save_random_model(0, 2, rounds=1010, rows=5)
     assert_as_predict(in_sqlite(library.load("model.json").to_sql(), table), "rows.csv")
