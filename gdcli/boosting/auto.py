@@ -173,8 +173,10 @@ def _checkpoints(most: int) -> Iterator[int]:
 
 def _best_blend(models: Sequence[Candidate]) -> Candidate:
     """A forest makes a model far larger, so it joins only if that lowers the loss."""
-    boosters = [model for model in models if not model.plan.is_forest]
-    return min(_blended(boosters), _blended(models), key=lambda blend: blend.loss)
+    blends = [_blended([model for model in models if not model.plan.is_forest])]
+    if any(model.plan.is_forest for model in models):
+        blends.append(_blended(models))
+    return min(blends, key=lambda blend: blend.loss)
 
 
 def _blended(models: Sequence[Candidate]) -> Candidate:

@@ -53,6 +53,11 @@ class Plan:
         return replace(first, rounds=rounds, depth=depth, parts=tuple(shares.items()))
 
     @property
+    def shares(self) -> dict["Plan", float]:
+        """Of each part. A plan that is no blend is its own only part."""
+        return dict(self.parts) or {self: 1}
+
+    @property
     def most_rounds(self) -> int:
         return self.rounds or DEFAULT_ROUNDS
 

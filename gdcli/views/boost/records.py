@@ -75,7 +75,7 @@ def result_record(result: TrainingResult) -> Record:
 def _plan_fields(plan: Plan, result: TrainingResult) -> dict[str, Any]:
     fields = {"method": plan.method, "depth": plan.depth, "lr": plan.rate, "rounds": plan.rounds}
     *models, _blend, _scorecard = result.candidates
-    shares = [dict(plan.parts).get(model.plan, 0.0) for model in models]
+    shares = [plan.shares.get(model.plan, 0.0) for model in models]
     return fields | ({"shares": shares} if plan.parts else {})
 
 

@@ -108,7 +108,7 @@ def _choice_blocks(result: TrainingResult) -> Iterator[Block]:
     if not result.candidates:
         return
     yield Heading("What --auto tried, on held-out training rows")
-    shares = dict(result.plan.parts) or {result.plan: 1}
+    shares = result.plan.shares
     rows: list[list[Cell]] = [
         [plan.method, plan.depth, f"{plan.rate:g}", plan.most_rounds, loss, share]
         for plan, loss, *_ in dict.fromkeys(result.candidates)
@@ -142,7 +142,7 @@ def _measure_facts(result: TrainingResult, precision: int) -> list[Fact]:
 
     assert result.train_error is not None
     trained = beside_guessing(result.train_error, seen)
-    if any(plan.is_forest for plan in dict(result.plan.parts) or [result.plan]):
+    if any(plan.is_forest for plan in result.plan.shares):
         trained += " (a forest knows its own rows by heart, so this says little)"
     facts = _labelled([(f"Train {loss}", trained)], seen)
     if unseen:
@@ -370,7 +370,7 @@ def _more_rounds(result: TrainingResult) -> str:
 def _is_still_improving(result: TrainingResult) -> bool:
     """Whether more rounds than were allowed are likely to help."""
     if result.candidates:
-        chosen = dict(result.plan.parts) or {result.plan}
+        chosen = result.plan.shares
         errs = bool(result.out_of_fold and result.out_of_fold.error)  # log loss falls for ever
         return errs and any(c.is_cut_short for c in result.candidates if c.plan in chosen)
     if result.stop is not Stop.ROUNDS or not (result.unseen or result.plan.loss == ADABOOST):
