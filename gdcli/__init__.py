@@ -10,8 +10,8 @@ _HOMES = {
     "descend": "api.descend",
     "boost": "api.boost",
     "load": "api.saved",
-    "Descent": "api.descend",
-    "GroupedDescent": "api.descend",
+    "Descent": "api.descended",
+    "GroupedDescent": "api.descended",
     "Trained": "api.boost",
     "Model": "api.saved",
     "Fit": "api.saved",
@@ -25,9 +25,9 @@ _HOMES = {
 if TYPE_CHECKING:
     from gdcli.api.boost import Trained as Trained
     from gdcli.api.boost import boost as boost
-    from gdcli.api.descend import Descent as Descent
-    from gdcli.api.descend import GroupedDescent as GroupedDescent
     from gdcli.api.descend import descend as descend
+    from gdcli.api.descended import Descent as Descent
+    from gdcli.api.descended import GroupedDescent as GroupedDescent
     from gdcli.api.saved import Fit as Fit
     from gdcli.api.saved import Model as Model
     from gdcli.api.saved import load as load
