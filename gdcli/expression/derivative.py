@@ -4,11 +4,11 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import cache, reduce
+from functools import cache, lru_cache, reduce
 
-from gdcli.expression.functions import FUNCTIONS
+from gdcli.expression.functions import FUNCTIONS, STEPPED
 from gdcli.expression.parser import parse
-from gdcli.expression.tree import ONE, REDUCTIONS, ZERO, Node, apply, number, symbol, walk
+from gdcli.expression.tree import ONE, REDUCTIONS, ZERO, Node, apply, names_in, number, symbol, walk
 
 _LARGEST = Fraction(10**150)  # two such coefficients multiply without overflow
 _LONGEST_DENOMINATOR = 1000
@@ -194,3 +194,19 @@ def _scaled(coefficient: Fraction, rest: Node) -> Node:
     if abs(coefficient) == 1:
         return rest if coefficient == 1 else -rest
     return factor * rest
+
+
+@lru_cache(maxsize=16)
+def linear_parameters(residual: Node, *names: str) -> Sequence[str]:
+    """Those that enter linearly all together. Of a*b*x, that is a or b, but not both."""
+    slopes = dict(zip(names, map(names_in, gradient(residual, names)), strict=True))
+    under_a_step = names_in(*(node for node in walk(residual) if node.op in STEPPED))
+    linear: list[str] = []
+    for name in names:
+        if name not in under_a_step and not {name, *linear}.intersection(slopes[name]):
+            linear.append(name)
+    return linear
+
+
+def is_linear(tree: Node, names: Sequence[str]) -> bool:
+    return len(linear_parameters(tree, *names)) == len(names)

@@ -18,13 +18,14 @@ from gdcli.data.text import TRUTHS
 from gdcli.descent.given import Start
 from gdcli.descent.problem import Formula
 from gdcli.errors import DataError, ExpressionError, Notify, UsageError, listing, plural, shorten
+from gdcli.expression.derivative import is_linear
 from gdcli.expression.parser import parse, parse_statement
 from gdcli.expression.printer import name_text, to_text
 from gdcli.expression.program import evaluate, per_row
 from gdcli.expression.tree import CONSTANTS, REDUCTIONS, Node, names_in, symbol, walk
 from gdcli.fitting.equation import Equation, standardized, with_reductions_fixed
 from gdcli.fitting.fit import UNIT_NAMES, plain_unit, rows_by_label
-from gdcli.fitting.losses import LOSSES, LogLoss, Sides, Weighting, is_linear
+from gdcli.fitting.losses import LOSSES, LogLoss, Sides, Weighting
 from gdcli.fitting.options import FitOptions
 
 _SHORTEST_WORD = 3  # shorter names are all alike

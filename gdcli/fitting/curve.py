@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gdcli.data.columns import Floats, Integers, Mask
-from gdcli.expression.derivative import gradient
+from gdcli.expression.derivative import gradient, linear_parameters
 from gdcli.expression.program import Program, array_program
 from gdcli.expression.rounding import stable_gradient
 from gdcli.expression.tree import ONE, ZERO, Node, names_in, symbol, walk
-from gdcli.fitting.losses import linear_parameters
 
 WAVES = ("sin", "cos")
 _NEW_DIRECTION = 1e-11  # a term with a smaller share of its own only repeats the earlier ones

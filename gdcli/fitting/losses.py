@@ -17,11 +17,10 @@ import numpy as np
 from gdcli.data.columns import Floats
 from gdcli.descent.objective import DType, Objective, Point
 from gdcli.descent.quadratic import EPSILON, Quadratic, triangle
-from gdcli.expression.derivative import gradient
-from gdcli.expression.functions import STEPPED
+from gdcli.expression.derivative import is_linear, linear_parameters
 from gdcli.expression.program import Program, array_program, evaluate, per_row
 from gdcli.expression.rounding import stabilise, stable_gradient
-from gdcli.expression.tree import ONE, ZERO, Node, apply, names_in, number, symbol, walk
+from gdcli.expression.tree import ONE, ZERO, Node, apply, number, symbol
 from gdcli.fitting.quality import FitQuality
 
 _SCORE = symbol("`score")  # no user's name has a `
@@ -433,22 +432,6 @@ class LogLoss(Loss):
 
 
 LOSSES: Mapping[str, type[Loss]] = {loss.name: loss for loss in (LeastSquares, LogLoss)}
-
-
-@lru_cache(maxsize=16)
-def linear_parameters(residual: Node, *names: str) -> Sequence[str]:
-    """Those that enter linearly all together. Of a*b*x, that is a or b, but not both."""
-    slopes = dict(zip(names, map(names_in, gradient(residual, names)), strict=True))
-    under_a_step = names_in(*(node for node in walk(residual) if node.op in STEPPED))
-    linear: list[str] = []
-    for name in names:
-        if name not in under_a_step and not {name, *linear}.intersection(slopes[name]):
-            linear.append(name)
-    return linear
-
-
-def is_linear(tree: Node, names: Sequence[str]) -> bool:
-    return len(linear_parameters(tree, *names)) == len(names)
 
 
 def _stacked(outputs: Sequence[Any], matrix: Floats) -> Floats:

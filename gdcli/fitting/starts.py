@@ -20,13 +20,12 @@ from gdcli.descent.run import Run
 from gdcli.descent.verdict import Landmark, Verdict
 from gdcli.descent.verdict.diagnosis import Diagnosis, diagnose
 from gdcli.errors import Listener
-from gdcli.expression.derivative import gradient
+from gdcli.expression.derivative import gradient, is_linear
 from gdcli.expression.program import evaluate, per_row
 from gdcli.expression.rounding import stabilise
 from gdcli.expression.tree import ONE, REDUCTIONS, Node, apply, names_in, number, symbol, walk
 from gdcli.fitting.curve import EXACT_FIT, Curve, Rows, Sampler, Solution, Values
 from gdcli.fitting.equation import Equation, Lasso, with_reductions_fixed
-from gdcli.fitting.losses import is_linear
 from gdcli.fitting.search import CandidateMaker, search, sign_changes
 
 # Past these, a search would take long and find nothing.

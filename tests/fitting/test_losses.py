@@ -6,10 +6,11 @@ from scipy.optimize import curve_fit
 
 from gdcli import descend
 from gdcli.descent.objective import Objective
+from gdcli.expression.derivative import linear_parameters
 from gdcli.expression.parser import parse
 from gdcli.expression.program import evaluate
 from gdcli.fitting.equation import Equation
-from gdcli.fitting.losses import LeastSquares, LogLoss, linear_parameters
+from gdcli.fitting.losses import LeastSquares, LogLoss
 from gdcli.views.charts.equation import curve
 from gdcli.views.charts.picture import Axis
 
