@@ -20,6 +20,9 @@ from gdcli.trees.tree import LEAF
 
 BINS = 256
 MAX_BINS = BINS - 1  # the last is for missing cells
+# On a small table, searching the bins takes longer than counting the rows, and finer ones predict
+# new rows no better.
+_ROWS_IN_A_QUANTILE, _FEWEST_QUANTILES = 10, 100
 
 Codes = NDArray[np.uint8]
 # From a split's code, and the next code that has rows: its threshold or its category.
@@ -63,7 +66,7 @@ def bin_table(
     return bins, split
 
 
-def bin_ends(is_cut: Mask, present: int, most: int = MAX_BINS) -> Integers:
+def bin_ends(is_cut: Mask, present: int, most: int) -> Integers:
     """The places in a column's sorted order at which each bin of present cells stops.
 
     With too many cuts, the bins are of about equal size. A very common value gets one to itself,
@@ -84,12 +87,13 @@ def bin_ends(is_cut: Mask, present: int, most: int = MAX_BINS) -> Integers:
 def _cut_numbers(column: NumberColumn, grid: Grid, codes: Codes) -> tuple[int, Test]:
     order, is_cut, present, thresholds = sort_column(column, grid)
     is_cut[0] = False
-    ends = bin_ends(is_cut, present)
+    is_exact = np.count_nonzero(is_cut[:present]) < MAX_BINS
+    quantiles = min(max(present // _ROWS_IN_A_QUANTILE, _FEWEST_QUANTILES), MAX_BINS)
+    ends = bin_ends(is_cut, present, MAX_BINS if is_exact else quantiles)
     sizes = np.diff(np.concatenate([[0], ends, [len(codes)]]))
     codes[order] = np.arange(len(sizes), dtype=np.uint8).repeat(sizes)
     # The values on each side of the end of each bin
     below, above = column.values[order[[ends[:-1] - 1, ends[:-1]]]].tolist()
-    is_exact = len(ends) > np.count_nonzero(is_cut)
 
     def test(code: int, next_code: int) -> float:
         if thresholds is not None:
