@@ -196,7 +196,7 @@ class Grower(SlopeSearch):
         sums = np.empty((len(nodes), shape.votes, 2), np.int64)
         rows, spare = np.empty((2, len(columns[0])), np.uint32)
         self._growth = Growth(self._pairs, rows, spare, nodes, sums)
-        self._blank = np.empty((shape.votes, 2, self._bins.starts[-1]), np.int64)  # a histogram
+        self._histograms = np.empty((shape.depth, shape.votes, 2, self._bins.starts[-1]), np.int64)
 
     def best(self, slopes: Floats, curvatures: Floats | None = None) -> Tree:
         self._grow(self._load(slopes, curvatures))
@@ -220,7 +220,7 @@ class Grower(SlopeSearch):
         growth.rows[:], growth.sums[ROOT] = self._every_row, total
         growth.nodes[ROOT, STOP], growth.nodes[ROOT, COLUMN] = len(growth.rows), LEAF
         if self.pool.size == 1 and loops is not splits:
-            loops.grow_branch(bins, growth, rules, ROOT, self._blank)
+            loops.grow_branch(bins, growth, rules, ROOT, self._histograms)
             return
         pool = self._pool_for(len(growth.rows))
         counted = pool.share(len(growth.rows), lambda _, part: self._count(growth.rows[part]))
@@ -237,8 +237,10 @@ class Grower(SlopeSearch):
         largest_first = iter(sorted(branches, reverse=True))
 
         def take_turns(*_: object) -> None:
+            histograms = np.empty_like(self._histograms)
             for _size, top, counted in largest_first:
-                loops.grow_branch(bins, growth, rules, top, counted)
+                histograms[0] = counted
+                loops.grow_branch(bins, growth, rules, top, histograms)
 
         self.pool.at_most(len(branches)).share(0, take_turns)
 
@@ -255,7 +257,7 @@ class Grower(SlopeSearch):
         return int(self._growth.nodes[node, STOP] - self._growth.nodes[node, START])
 
     def _count(self, rows: Integers) -> Ticks:
-        histogram = np.empty_like(self._blank)
+        histogram = np.empty_like(self._histograms[0])
         self.loops.count_bins(self._bins, self._pairs, rows, histogram)
         return histogram
 

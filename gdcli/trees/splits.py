@@ -176,15 +176,16 @@ def finish(growth: Growth, rules: Rules) -> tuple[Integers, Floats, Integers]:
     """The pruned tree: its nodes' fields in order, and its leaves' values and sizes."""
     nodes, votes, order = growth.nodes, len(growth.pairs), level_order(growth.nodes)
     values, count = prune(growth, rules, order), len(order)
-    fields, kept, leaves = np.zeros((count, len(FIELDS)), np.int64), 0, 0
+    fields, kept, leaves = np.empty((count, len(FIELDS)), np.int64), 0, 0
     leaf_values, sizes = np.empty((count // 2 + 1, votes)), np.empty(count // 2 + 1, np.int64)
     for place in range(count):
         node = order[place]
         if node == ROOT or nodes[node >> 1, COLUMN] != LEAF:
-            for field in range(CODE if nodes[node, COLUMN] == LEAF else len(FIELDS)):
-                fields[kept, field] = nodes[node, field]
+            is_leaf = nodes[node, COLUMN] == LEAF
+            for field in range(len(FIELDS)):
+                fields[kept, field] = 0 if is_leaf and field > COLUMN else nodes[node, field]
             kept += 1
-            if nodes[node, COLUMN] == LEAF:
+            if is_leaf:
                 for vote in range(votes):
                     leaf_values[leaves, vote] = values[node, vote]
                 sizes[leaves] = nodes[node, STOP] - nodes[node, START]

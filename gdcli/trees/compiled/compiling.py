@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,9 +18,10 @@ from numba import types
 from numba.core import event
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.cgutils import int32_t, ir, voidptr_t
+from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from gdcli.errors import Notify
@@ -29,7 +31,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 AHEAD = 24  # rows to prefetch: about as many as are handled while one is fetched
 FAR_AHEAD = 256  # the same, for a loop that does next to nothing with each row
+_OPTIMISATION = 1  # of 3
 
+i64: Any = np.int64  # quicker to compile than `int`
 u64: Any = np.uint64  # an unsigned index spares Numba its check for negative ones
 
 if numba.config.DISABLE_JIT:
@@ -76,9 +80,21 @@ class SafeCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
 
+class _QuickCompiler(Compiler):  # type: ignore[misc]
+    """Higher levels of optimisation make the first run wait longer, and these loops no faster."""
+
+    def compile_extra(self, function: Function) -> Any:
+        usual, numba.config.OPT = numba.config.OPT, _OPTIMISATION  # it has no option for one loop
+        try:
+            return super().compile_extra(function)
+        finally:
+            numba.config.OPT = usual
+
+
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It is loaded or compiled at its first call."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(function, pipeline_class=_QuickCompiler, **options)
     with suppress(RuntimeError, OSError):  # neither the install nor the user's cache can be written
         compiled._cache = SafeCache(function)  # where `cache=True` would put Numba's own
     return cast(Function, compiled)
@@ -89,10 +105,10 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(function, inline="always"))
 
 
-def share(*functions: Callable[..., Any]) -> None:
-    """Let compiled code call plain functions under their own names."""
-    for function in functions:
-        register_jitable(function)
+def calling(function: Function, *helpers: Callable[..., Any]) -> Function:
+    """A copy of a plain function, which calls these in place of their plain namesakes."""
+    names = function.__globals__ | {compiled.__name__: compiled for compiled in helpers}
+    return cast(Function, FunctionType(function.__code__, names))
 
 
 @kernel

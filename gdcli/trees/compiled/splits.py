@@ -8,10 +8,11 @@ from gdcli.trees.compiled.compiling import (
     AHEAD,
     Array,
     add_pair,
+    calling,
     helper,
+    i64,
     kernel,
     prefetch,
-    share,
     u64,
 )
 from gdcli.trees.splits import (
@@ -38,23 +39,18 @@ _BITS_OF_2_52 = u64(0x4330000000000000)  # a whole number under 2^52 fits in its
 merit, tie_with, draw = helper(splits.merit), helper(splits.tie_with), helper(splits.draw)
 unsplit_merit, may_split = helper(splits.unsplit_merit), kernel(splits.may_split)
 takes_missing, note_children = helper(splits.takes_missing), helper(splits.note_children)
-share(splits.newton_step, splits.level_order, splits.prune)
-finish = kernel(splits.finish)
+prune = helper(calling(splits.prune, helper(splits.newton_step)))
+finish = kernel(calling(splits.finish, helper(splits.level_order), prune))
 
 
 @kernel
-def grow_branch(bins: Bins, growth: Growth, rules: Rules, top: int, counted: Array) -> None:
-    """Split `top`, whose histogram is `counted` unless it is the root, and every node under it.
+def grow_branch(bins: Bins, growth: Growth, rules: Rules, top: int, histograms: Array) -> None:
+    """Split `top` and every node under it. Unless it is the root, its histogram is the first.
 
     Only the smaller child's rows are counted. The parent's histogram less that is the larger's.
     """
-    histograms = np.empty((rules.depth + 1, *counted.shape), np.int64)
     if top == ROOT:
         count_bins(bins, growth.pairs, growth.rows, histograms[0])
-    else:
-        first, given = histograms.ravel(), counted.ravel()
-        for place in range(len(given)):
-            first[place] = given[place]
     nodes, waiting, slot = growth.nodes, np.empty(len(histograms), np.int64), 0
     waiting[0] = top
     while slot >= 0:
@@ -90,8 +86,8 @@ def to_pairs(
         for row in range(len(figures[0])):
             slope, curvature = slopes[u64(row * votes + vote)], curvatures[u64(row * votes + vote)]
             exact = slope * scales[0]
-            pull = int(np.copysign(max(np.rint(abs(exact)), 1.0 if exact else 0.0), exact))
-            mass = (int(max(np.rint(curvature * scales[1]), 1.0)) << row_bits) + 1
+            pull = i64(np.copysign(max(np.rint(abs(exact)), 1.0 if exact else 0.0), exact))
+            mass = (i64(max(np.rint(curvature * scales[1]), 1.0)) << row_bits) + 1
             flat[u64(2 * row)], flat[u64(2 * row + 1)] = pull, mass
             all_pull, all_mass = all_pull + pull, all_mass + mass
         total[vote, 0], total[vote, 1] = all_pull, all_mass
@@ -165,7 +161,7 @@ def split_node(bins: Bins, growth: Growth, rules: Rules, node: int, histogram: A
     first, missing_bin = starts[column], starts[column + 1] - 2
     missing, is_best, place = histogram[:, :, missing_bin], (True, False), missing_bin
     for other in range(tried[column, 0], tried[column, 1]):
-        ties = found[0, other] >= needed, found[int(missing[0, 1] != 0), other] >= needed
+        ties = found[0, other] >= needed, found[i64(missing[0, 1] != 0), other] >= needed
         if ties[0] or ties[1]:
             is_best, place = ties, other
             break
@@ -208,10 +204,10 @@ def _rate(
     in the same way.
     """
     (start, stop, missing_bin, is_text), bits, l2 = places, rules.row_bits, rules.l2
-    mask, best = (1 << bits) - 1, np.float64(NO_MERIT).view(np.int64)
+    mask, best = (1 << bits) - 1, np.float64(NO_MERIT).view(i64)
     rows, gaps = total[0, 1] & mask, sides[0, 1, missing_bin] & mask
     for gaps_go in range(1 + (_ALONE if gaps else _BELOW)):
-        first, last, joins = start, stop, int(gaps_go == _ABOVE)
+        first, last, joins = start, stop, i64(gaps_go == _ABOVE)
         fewest, most = rules.least, rows - max(rules.least, gaps + 1)
         if joins:
             fewest, most = max(rules.least - gaps, 1), rows - gaps - rules.least
@@ -238,9 +234,9 @@ def _rate(
                     if vote:
                         value += found[joins, u64(place)]
                     found[joins, u64(place)] = value
-                    best = max(best, np.float64(value).view(np.int64))
+                    best = max(best, np.float64(value).view(i64))
             first = end
-    return np.int64(best).view(np.float64)
+    return i64(best).view(np.float64)
 
 
 @kernel
@@ -256,7 +252,7 @@ def partition(bins: Bins, growth: Growth, node: int, start: int, stop: int) -> i
     for place in range(start, stop):
         # Written to both lists and kept in one: a branch here would be a coin toss.
         row = rows[u64(below)] = spare[u64(above)] = rows[u64(place)]
-        goes_above = int(is_above[codes[row]])
+        goes_above = i64(is_above[codes[row]])
         above += goes_above
         below += 1 - goes_above
     for moved in range(stop - below):
@@ -303,11 +299,11 @@ def walk_column(
                 cuts[u64(count)] = cut = place + 1
                 is_cut = cut_bits[u64(cut >> 3)] >> (cut & 7) & 1
                 count += is_cut
-                if is_text and is_cut:
+                if is_text & is_cut:
                     pull = mass = 0
             sides[vote, 0, -1], sides[vote, 1, -1] = pull, mass
         best = max(best, _rate(sides, (0, count, _BLOCK, is_text), total, rules, found))
         for index in range(count if best >= needed else 0):
-            if max(found[0, index], found[int(present < len(order)), index]) >= needed:
+            if max(found[0, index], found[i64(present < len(order)), index]) >= needed:
                 return best, cuts[index]
     return best, 0
