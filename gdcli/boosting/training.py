@@ -79,7 +79,7 @@ class Training:
             test = test and with_calendar_like(schema, test)
         if (grid := options.threshold_grid) is not None:
             require_a_split(data.columns, grid)  # a fold alone may lack one, and learns nothing
-        self.row_numbers = data.row_numbers
+        self.row_numbers, self._drawn_rows = data.row_numbers, sample_rows(len(data))
         self._data, self._test, self._listener = data, test, listener
         self._threads = threads or available_cores()
         self._rounds: list[Round] = []
@@ -154,7 +154,7 @@ class Training:
             self._splitter,
             self._repeated_rows,
             tuple(held_out),
-            data.take(sample_rows(len(data))),
+            data.take(self._drawn_rows),
             self.row_numbers,
             data.total_weight,
         )
@@ -260,9 +260,8 @@ class Training:
             errors = exact.last_error, exact.share(weights.scores.misjudged())
             found = replace(found, exact_errors=errors)
         if self._extras.pictures:
-            rows = len(self._data)
-            drawn = weights.values[sample_rows(rows)].sum(axis=1) / weights.total * rows
-            found = replace(found, sample_weights=drawn)
+            drawn = weights.values.take(self._drawn_rows, axis=0).sum(axis=1)
+            found = replace(found, sample_weights=drawn / weights.total * len(self._data))
         if self.options.show_weights:
             found = replace(found, weights=current_weights(weights))
         return found

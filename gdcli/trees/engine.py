@@ -24,6 +24,9 @@ from gdcli.trees.stumps import RowLoops, StumpSearch
 WORTH_COMPILING = 250_000_000
 _WORK_OF_MERIT = 5  # for each cell: a merit takes two sums and a division, an edge one sum
 _WORK_OF_NODE = 150_000  # its array operations, however few the rows
+# A tree's threads wait for one another several times, so each needs more work than a stump's. That
+# work is the cells of every level, and the bins of every node, as so many cells for each column.
+_WORK_PER_TREE_THREAD, _WORK_OF_BINS = 1_000_000, 1000
 _ROWS_PER_THREAD = 1024  # a thread may have a histogram of its own, so it needs more rows than bins
 
 # By the kind of search, in this process. Many small jobs are worth compiling for as much as one
@@ -80,8 +83,7 @@ class Engine:
         return search(columns, self._grid, shape, self._pool(columns, shape, alone), loops)
 
     def _loops(self, columns: Sequence[Column], shape: Shape, rounds: int) -> ModuleType:
-        rows = len(columns[0])
-        nodes = min(2**shape.depth - 1, rows // (2 * shape.least_rows(rows)))
+        nodes = shape.most_questions(len(columns[0]))
         work = _WORK_OF_MERIT * _cells(columns, shape) * shape.depth + _WORK_OF_NODE * nodes
         if not self._compiles("stumps" if shape.is_exact else "trees", work * rounds):
             return splits
@@ -109,8 +111,12 @@ class Engine:
         return True
 
     def _pool(self, columns: Sequence[Column], shape: Shape, alone: bool) -> ThreadPool:
-        by_cells = _cells(columns, shape) * shape.depth // CELLS_PER_THREAD
-        worth_waking = 1 if alone else min(by_cells, len(columns[0]) // _ROWS_PER_THREAD)
+        rows, cells = len(columns[0]), _cells(columns, shape)
+        by_work = cells // CELLS_PER_THREAD
+        if not shape.is_exact:
+            bins = shape.most_questions(rows) * len(columns) * shape.votes * _WORK_OF_BINS
+            by_work = (cells * shape.depth + bins) // _WORK_PER_TREE_THREAD
+        worth_waking = 1 if alone else min(by_work, rows // _ROWS_PER_THREAD)
         return ThreadPool(self._executor, self._threads).at_most(worth_waking)
 
 

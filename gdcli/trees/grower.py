@@ -59,6 +59,10 @@ class Shape:
         least = min(_LARGEST_LEAF_MINIMUM, rows // _TABLE_ROWS_PER_LEAF_ROW)
         return max(least, 1) if self.depth > 1 and not self.is_forest else 1
 
+    def most_questions(self, rows: int) -> int:
+        """Roughly, in one tree."""
+        return min((1 << self.depth) - 1, rows // (2 * self.least_rows(rows)))
+
 
 class Trial(NamedTuple):
     """A split that a node could have made. Its weighted sums are [below or above, vote]."""
@@ -207,7 +211,7 @@ class Grower(SlopeSearch):
         scale = 2.0 ** (self._mass_bits - ticks.bit_length())
         self._set_rules(l2=0.0, unit=0, rounding=0.0, only_votes=True)
         self._grow(self._to_pairs(weights * y, weights, (scale, scale)))
-        tree, votes = self._finish(np.int8), np.zeros_like(y)
+        tree, votes = self._finish(np.int8), np.zeros(y.shape, y.dtype)
         self.loops.add_leaves(self._growth.rows, self._nodes, tree.values, votes)
         return tree, votes
 
@@ -282,7 +286,7 @@ class Grower(SlopeSearch):
 
     def _finish(self, kind_of_value: type) -> Tree:
         self._nodes, values, sizes = self.loops.finish(self._growth, self._rules)
-        nodes, values = self._nodes, values.astype(kind_of_value)
+        nodes, values = self._nodes, values.astype(kind_of_value, copy=False)
         asked = list(map(self._split_of, *nodes[:, COLUMN:MISSING_ABOVE].T.tolist()))
         self._tree = Tree(
             nodes[:, COLUMN].copy(), asked, nodes[:, MISSING_ABOVE] > 0, values, sizes
@@ -298,7 +302,7 @@ class TreeSearch(NamedTuple):
 
     def best(self, weights: RowWeights) -> Hypothesis:
         tree, votes = self.grower.best_votes(weights.values, weights.signs, weights.total)
-        edge = int(np.einsum("rv,rv", weights.signed, votes))
+        edge = int(np.vdot(weights.signed, votes))
         return Hypothesis(tree, votes, (weights.total - edge) // 2)
 
 

@@ -281,12 +281,13 @@ def walk_column(
     Merit is the same whichever side is summed, so a threshold's side is the rows before it.
     """
     (order, cut_bits, is_text, present), best, count = column, NO_MERIT, 0
-    sides = np.zeros((len(pairs), 2, _BLOCK + 2), np.int64)  # then the missing cells, and a carry
+    sides = np.empty((len(pairs), 2, _BLOCK + 2), np.int64)  # then the missing cells, and a carry
     cuts, found = np.empty(_BLOCK, np.int64), np.empty((2, _BLOCK + 1))
     for vote in range(len(pairs)):
-        for row in order[present:]:
-            sides[vote, 0, _BLOCK] += pairs[vote, row, 0]
-            sides[vote, 1, _BLOCK] += pairs[vote, row, 1]
+        for k in range(2):
+            sides[vote, k, _BLOCK] = sides[vote, k, -1] = 0
+            for place in range(present, len(order)):
+                sides[vote, k, _BLOCK] += pairs[vote, order[place], k]
     for first in range(0, present, _BLOCK):
         for vote in range(len(pairs)):
             of_rows = pairs[vote].ravel()
@@ -297,11 +298,14 @@ def walk_column(
                 mass += of_rows[u64(2 * order[u64(place)] + 1)]
                 sides[vote, 0, u64(count)], sides[vote, 1, u64(count)] = pull, mass
                 cuts[u64(count)] = cut = place + 1
-                is_cut = cut_bits[u64(cut >> 3)] >> (cut & 7) & 1
-                count += is_cut
-                if is_text & is_cut:
-                    pull = mass = 0
+                count += cut_bits[u64(cut >> 3)] >> (cut & 7) & 1
             sides[vote, 0, -1], sides[vote, 1, -1] = pull, mass
+            for k in range(2 if is_text else 0):  # a category's side is its own rows alone
+                earlier = 0
+                for index in range(count):
+                    sides[vote, k, index] -= earlier
+                    earlier += sides[vote, k, index]
+                sides[vote, k, -1] -= earlier
         best = max(best, _rate(sides, (0, count, _BLOCK, is_text), total, rules, found))
         for index in range(count if best >= needed else 0):
             if max(found[0, index], found[i64(present < len(order)), index]) >= needed:
