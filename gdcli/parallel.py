@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from itertools import chain, islice, pairwise
 from typing import Any, Generic, TypeVar
@@ -70,5 +70,16 @@ class ThreadPool:
         others = [self._executor.submit(work, *job) for job in rest]
         return [work(*first), *(other.result() for other in others)]
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        return list(self._executor.map(work, items) if self.size > 1 else map(work, items))
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Each thread takes the next item when it is free."""
+        waiting, results = enumerate(items), dict[int, Result]()
+
+        def take_turns(*_: object) -> None:
+            try:
+                for place, item in waiting:
+                    results[place] = work(item)
+            finally:
+                list(waiting)  # after an error or Ctrl-C, the other threads must not go on
+
+        self.share(0, take_turns)
+        return [results[place] for place in range(len(results))]

@@ -20,8 +20,10 @@ from gdcli.data.schema import Feature, Schema, feature_of
 from gdcli.data.sources import TableFile
 from gdcli.data.table import Table, read_table
 from gdcli.errors import DataError, Notify, UsageError, listing, plural
+from gdcli.parallel import in_parallel
 
 MAX_CLASSES = 100
+_CELLS_WORTH_PACKING = 10_000_000  # fewer take less memory than the libraries do
 _FEW_ROWS = 20  # so few may well have a class for every other row
 _MOST_COUNTED, _MOST_CODES = 12, 10  # classes numbered in a run, as months are, and with gaps
 _MOST_FRACTIONS = 2  # among codes, as in doses of 0.5, 1 and 2
@@ -132,7 +134,13 @@ def prepare_training(
         likely_targets,
         structure,
     )
+    if len(data) * len(columns) >= _CELLS_WORTH_PACKING:
+        data = replace(data, columns=list(in_parallel(_packed, columns)))
     return summary, data
+
+
+def _packed(column: Column) -> Column:
+    return column.packed() if isinstance(column, NumberColumn) else column
 
 
 def prepare_test(file: TableFile, training: TableSummary, data: Dataset, notify: Notify) -> Dataset:

@@ -96,7 +96,7 @@ class Card:
         else:
             lines = np.zeros(len(column), np.uint8)
             for threshold in self.thresholds:
-                lines += (column.values >= threshold).view(np.uint8)
+                lines += (column.stored >= column.stored_threshold(threshold)).view(np.uint8)
         lines[column.missing] = len(self.points) - 1
         return lines
 

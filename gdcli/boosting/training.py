@@ -32,7 +32,7 @@ from gdcli.boosting.splitters import (
 )
 from gdcli.boosting.weights import MAX_DIGITS, Weights
 from gdcli.boosting.working import current_weights, open_working
-from gdcli.data.columns import NumberColumn, TextColumn, sample_rows
+from gdcli.data.columns import Integers, NumberColumn, TextColumn, sample_rows
 from gdcli.errors import Listener, UsageError
 from gdcli.parallel import available_cores
 from gdcli.trees.candidates import require_a_split
@@ -79,7 +79,7 @@ class Training:
             test = test and with_calendar_like(schema, test)
         if (grid := options.threshold_grid) is not None:
             require_a_split(data.columns, grid)  # a fold alone may lack one, and learns nothing
-        self.row_numbers, self._drawn_rows = data.row_numbers, sample_rows(len(data))
+        self._drawn_rows = sample_rows(len(data))
         self._data, self._test, self._listener = data, test, listener
         self._threads = threads or available_cores()
         self._rounds: list[Round] = []
@@ -94,6 +94,10 @@ class Training:
         for found in self._coming:
             self._rounds.append(replace(found, weights=None))
             yield found
+
+    @property
+    def row_numbers(self) -> Integers:
+        return self._data.row_numbers
 
     def finish(self) -> TrainingResult:
         for found in self._coming:
@@ -155,7 +159,7 @@ class Training:
             self._repeated_rows,
             tuple(held_out),
             data.take(self._drawn_rows),
-            self.row_numbers,
+            data.row_numbers,
             data.total_weight,
         )
         self._result = with_evidence(result, data, inner if self._is_auto else (), self._threads)

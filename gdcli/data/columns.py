@@ -1,11 +1,13 @@
 """Typed columns: what the reader hands to the engines."""
 
+import math
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +16,8 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 Mask = NDArray[np.bool_]
 Amount = float | Fraction  # exact under --fractions
+
+_PACKED = range(1 - 2**24, 2**24)  # whole numbers that a float32 holds exactly
 
 DAY = 86_400
 FIRST_YEAR = 1940  # of those written with two digits: old enough for most birth dates
@@ -53,18 +57,38 @@ class Form:
 @dataclass(frozen=True, eq=False)
 class NumberColumn:
     name: str
-    values: Floats  # NaN where missing
+    stored: NDArray[Any]  # the values, or once `packed` the values times `divisor`
     form: Form = Form()
+    divisor: float | None = None
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self.stored)
+
+    @property
+    def values(self) -> Floats:
+        """NaN where missing."""
+        return np.divide(self.stored, self.divisor, dtype=float) if self.divisor else self.stored
 
     @property
     def missing(self) -> Mask:
-        return np.isnan(self.values)
+        return np.isnan(self.stored)
 
     def take(self, rows: Mask | Integers) -> Self:
-        return replace(self, values=self.values[rows])
+        return replace(self, stored=self.stored[rows])
+
+    def packed(self) -> Self:
+        """In half the memory, if that loses nothing. It suits decimals of up to seven digits."""
+        values = self.values
+        largest = np.fmax.reduce(np.abs(values), initial=1)
+        divisor = 10.0 ** math.floor(math.log10(_PACKED[-1] / largest))
+        packed = replace(self, stored=np.rint(values * divisor).astype(np.float32), divisor=divisor)
+        return packed if ((packed.values == values) | self.missing).all() else self
+
+    def stored_threshold(self, threshold: float) -> float:
+        """What to compare `stored` with, which is quicker than unpacking it."""
+        if not (divisor := self.divisor):
+            return threshold
+        return _PACKED.start + bisect_left(_PACKED, threshold, key=lambda whole: whole / divisor)
 
 
 @dataclass(frozen=True, eq=False)

@@ -93,7 +93,7 @@ def _cut_numbers(column: NumberColumn, grid: Grid, codes: Codes) -> tuple[int, T
     sizes = np.diff(np.concatenate([[0], ends, [len(codes)]]))
     codes[order] = np.arange(len(sizes), dtype=np.uint8).repeat(sizes)
     # The values on each side of the end of each bin
-    below, above = column.values[order[[ends[:-1] - 1, ends[:-1]]]].tolist()
+    below, above = column.take(order[[ends[:-1] - 1, ends[:-1]]]).values.tolist()
 
     def test(code: int, next_code: int) -> float:
         if thresholds is not None:

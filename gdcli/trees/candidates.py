@@ -230,8 +230,9 @@ class Candidates:
         column, order = self.columns[split.column], self.order[split.column]
         if isinstance(column, TextColumn):
             return np.zeros(0)
-        low = float(column.values[order[split.start - 1]]) if split.start else -np.inf
-        high = float(column.values[order[split.start]]) if split.start < split.stop else np.inf
+        nearest = column.take(order[max(split.start - 1, 0) : split.start + 1]).values.tolist()
+        low = nearest[0] if split.start else -np.inf
+        high = nearest[-1] if split.start < split.stop else np.inf
         if (grid := self._grids[split.column]) is None:
             return np.array([midpoint(low, high)])
         return grid[slice(*np.searchsorted(grid, [low, high], "right"))]

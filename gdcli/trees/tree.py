@@ -48,8 +48,8 @@ class Question(NamedTuple):
         column = columns[self.column]
         if isinstance(column, NumberColumn) and self.threshold is not None:
             # Any comparison with NaN is false, which places the missing cells in one pass.
-            values = column.values
-            return ~(values < self.threshold) if self.missing_above else values >= self.threshold
+            cells, least = column.stored, column.stored_threshold(self.threshold)
+            return ~(cells < least) if self.missing_above else cells >= least
         if not isinstance(column, NumberColumn) and self.category is not None:
             matching: Mask = column.codes == column.labels.index(self.category)
             return matching | (column.missing & self.missing_above)

@@ -212,7 +212,7 @@ class _ColumnAxis:
     def cells_from(self, edges: Floats) -> Column:
         """A range includes its low end, so that is where a cell is judged."""
         if isinstance(self.column, NumberColumn):
-            return replace(self.column, values=edges)
+            return NumberColumn(self.column.name, edges, self.column.form)
         codes = np.clip(np.floor(edges + 0.5), 0, len(self.column.labels) - 1)
         return replace(self.column, codes=codes.astype(int))
 
