@@ -71,7 +71,8 @@ class NumberColumn:
 
     @property
     def missing(self) -> Mask:
-        return np.isnan(self.stored)
+        missing: Mask = np.isnan(self.stored)
+        return missing
 
     def take(self, rows: Mask | Integers) -> Self:
         return replace(self, stored=self.stored[rows])

@@ -261,7 +261,7 @@ class Grower(SlopeSearch):
         return int(self._growth.nodes[node, STOP] - self._growth.nodes[node, START])
 
     def _count(self, rows: Integers) -> Ticks:
-        histogram = np.empty_like(self._histograms[0])
+        histogram: Ticks = np.empty_like(self._histograms[0])
         self.loops.count_bins(self._bins, self._pairs, rows, histogram)
         return histogram
 

@@ -236,7 +236,7 @@ def _rate(
                     found[joins, u64(place)] = value
                     best = max(best, np.float64(value).view(i64))
             first = end
-    return i64(best).view(np.float64)
+    return np.int64(best).view(np.float64)
 
 
 @kernel
