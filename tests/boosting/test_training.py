@@ -2,12 +2,14 @@
 
 import pickle
 from dataclasses import FrozenInstanceError
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from gdcli.boosting.options import BoostOptions
 from gdcli.boosting.run import Stop
+from gdcli.data.columns import NumberColumn
 from gdcli.errors import UsageError
 from tests.support import random_dataset, training_of
 
@@ -48,3 +50,17 @@ def test_a_result_is_frozen_and_can_be_pickled():
 def test_options_check_themselves(name, value):
     with pytest.raises(UsageError, match=f"--{name} needs"):
         BoostOptions(**{name: value})
+
+
+@pytest.mark.parametrize("flags", [["--cv", 3], ["--depth", 3, "--grid", 9], ["--auto"]])
+def test_a_packed_table_gives_the_same_model(gdcli, monkeypatch, flags):
+    def trained():
+        command = "boost", "samples/customers.csv", "--target", "left", "--rounds", 8, *flags
+        return gdcli.json(*command, "--save", "model.json"), Path("model.json").read_text()
+
+    expected, packed = trained(), []
+    monkeypatch.setattr("gdcli.boosting.preparation._CELLS_WORTH_PACKING", 0)
+    pack = NumberColumn.packed
+    monkeypatch.setattr(NumberColumn, "packed", lambda c: packed.append(pack(c)) or packed[-1])
+    assert trained() == expected
+    assert any(column.divisor for column in packed)

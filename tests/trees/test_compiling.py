@@ -40,6 +40,11 @@ def test_a_damaged_cache_is_replaced(files, damage):
     assert [run_anew(), run_anew()] == [(8, 1), (8, 0)]
 
 
+def test_a_users_own_loops_keep_their_level_of_optimisation(monkeypatch):
+    monkeypatch.setattr(numba.config, "OPT", 2)
+    assert (run_anew(), numba.config.OPT) == ((8, 1), 2)
+
+
 def test_a_full_disk_costs_only_time(monkeypatch):
     def refuse(*_):
         raise OSError(28, "No space left on device")

@@ -116,7 +116,7 @@ def test_compiled_regression_is_the_plain_one(rows, weighted, depth, count, grid
 
 
 def test_threads_and_limits_on_memory_change_nothing(monkeypatch):
-    data = random_dataset(0, 80_000)
+    data = random_dataset(0, 100_000)
     expected = rounds(data, 2, depth=4, compiled=True)
     assert rounds(data, 2, depth=4, compiled=True, threads=3) == expected
     monkeypatch.setattr("gdcli.trees.splits._CELLS_AT_ONCE", 12_000)
@@ -238,6 +238,27 @@ def test_a_column_of_many_values_offers_254_quantiles(distinct):
     thresholds = np.sort([question.threshold for question in found.learner.questions])
     assert len(thresholds) in ((254,) if distinct != 256 else range(240, 255))
     assert distinct != 2550 or thresholds.tolist() == [10 * n - 0.5 for n in range(1, 255)]
+
+
+@pytest.mark.parametrize(
+    ("rows", "gaps", "step"),
+    [(255, 0, 1), (300, 0, 3), (1000, 0, 10), (1500, 0, 10), (400, 900, 4)],
+)
+def test_a_short_column_of_many_values_offers_fewer_quantiles(rows, gaps, step):
+    x = np.append(np.arange(rows), [np.nan] * gaps)
+    with opened(column := [NumberColumn("x", x)], compiled=True) as engine:
+        search = engine.slope_search(column, Shape(depth=16, is_forest=True), 1)
+        tree = search.best(np.nan_to_num(x)[:, None])
+    thresholds = {question.threshold for question in tree.questions} - {None}
+    assert sorted(thresholds) == [n - 0.5 for n in range(step, rows, step)]
+
+
+@pytest.mark.parametrize("best", ["a", "b", "c"])
+def test_a_compiled_stump_sums_each_category_alone_however_long_it_is(best):
+    column = TextColumn("kind", np.arange(9000) % 3, ("a", "b", "c"))
+    y = 3.0 * (column.codes == column.code_of[best]) + np.arange(9000) % 2
+    (found,) = regression([column], y, 1, compiled=True)
+    assert found.learner.question(0).category == best
 
 
 def test_text_of_many_values_offers_the_commonest():
