@@ -204,7 +204,7 @@ def _rate(
     in the same way.
     """
     (start, stop, missing_bin, is_text), bits, l2 = places, rules.row_bits, rules.l2
-    mask, best = (1 << bits) - 1, np.float64(NO_MERIT).view(i64)
+    mask, best = (1 << bits) - 1, np.float64(NO_MERIT).view(np.int64)
     rows, gaps = total[0, 1] & mask, sides[0, 1, missing_bin] & mask
     for gaps_go in range(1 + (_ALONE if gaps else _BELOW)):
         first, last, joins = start, stop, i64(gaps_go == _ABOVE)
@@ -234,7 +234,7 @@ def _rate(
                     if vote:
                         value += found[joins, u64(place)]
                     found[joins, u64(place)] = value
-                    best = max(best, np.float64(value).view(i64))
+                    best = max(best, np.float64(value).view(np.int64))
             first = end
     return np.int64(best).view(np.float64)
 
