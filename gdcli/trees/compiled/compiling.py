@@ -31,7 +31,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 AHEAD = 24  # rows to prefetch: about as many as are handled while one is fetched
 FAR_AHEAD = 256  # the same, for a loop that does next to nothing with each row
-_OPTIMISATION = 1  # of 3
+# Of 3. Above level 1 the first run waits longer, and only older releases make these loops faster.
+_OPTIMISATION = 1 if numba.version_info.short >= (0, 68) else 3
 
 i64: Any = np.int64  # quicker to compile than `int`
 u64: Any = np.uint64  # an unsigned index spares Numba its check for negative ones
@@ -81,10 +82,10 @@ class SafeCache(FunctionCache):  # type: ignore[misc]
 
 
 class _QuickCompiler(Compiler):  # type: ignore[misc]
-    """Higher levels of optimisation make the first run wait longer, and these loops no faster."""
+    """Numba's level of optimisation is one for the whole process, so it is set for a while."""
 
     def compile_extra(self, function: Function) -> Any:
-        usual, numba.config.OPT = numba.config.OPT, _OPTIMISATION  # it has no option for one loop
+        usual, numba.config.OPT = numba.config.OPT, _OPTIMISATION
         try:
             return super().compile_extra(function)
         finally:
