@@ -70,25 +70,24 @@ def grow_branch(bins: Bins, growth: Growth, rules: Rules, top: int, histograms: 
         slot += 1
         rows = growth.rows[nodes[smaller, START] : nodes[smaller, STOP]]
         count_bins(bins, growth.pairs, rows, histograms[slot])
-        whole, part = histogram.ravel(), histograms[slot].ravel()
-        for place in range(len(whole)):
-            whole[place] -= part[place]
+        for vote in range(len(histogram)):
+            for k in range(2):
+                for place in range(histogram.shape[2]):
+                    histogram[vote, k, place] -= histograms[slot, vote, k, place]
 
 
 @kernel
 def to_pairs(
     figures: tuple[Array, Array], scales: tuple[float, float], row_bits: int, pairs: Array, at: int
 ) -> Array:
-    total = np.empty((len(pairs), 2), np.int64)
-    slopes, curvatures, votes = figures[0].ravel(), figures[1].ravel(), len(pairs)
-    for vote in range(votes):
-        flat, all_pull, all_mass = pairs[vote, at:].ravel(), 0, 0
-        for row in range(len(figures[0])):
-            slope, curvature = slopes[u64(row * votes + vote)], curvatures[u64(row * votes + vote)]
-            exact = slope * scales[0]
-            pull = i64(np.copysign(max(np.rint(abs(exact)), 1.0 if exact else 0.0), exact))
-            mass = (i64(max(np.rint(curvature * scales[1]), 1.0)) << row_bits) + 1
-            flat[u64(2 * row)], flat[u64(2 * row + 1)] = pull, mass
+    (slopes, curvatures), total = figures, np.empty((len(pairs), 2), np.int64)
+    for vote in range(len(pairs)):
+        all_pull = all_mass = 0
+        for row in range(len(slopes)):
+            exact = slopes[row, vote] * scales[0]
+            pull = i64(np.rint(exact)) or i64(exact > 0) - i64(exact < 0)
+            mass = ((i64(np.rint(curvatures[row, vote] * scales[1])) or 1) << row_bits) + 1
+            pairs[vote, u64(at + row), 0], pairs[vote, u64(at + row), 1] = pull, mass
             all_pull, all_mass = all_pull + pull, all_mass + mass
         total[vote, 0], total[vote, 1] = all_pull, all_mass
     return total
@@ -100,7 +99,7 @@ def count_bins(bins: Bins, pairs: Array, rows: Array, histogram: Array) -> None:
     tiled = columns // _TILE * _TILE if len(rows) * _SCATTERED >= len(by_row) else 0
     sums = np.empty(2 * starts[-1], np.int64)  # in pairs, so that one instruction adds both
     for vote in range(len(pairs)):
-        of_rows = pairs[vote].ravel()
+        of_rows = pairs[vote]
         for place in range(len(sums)):
             sums[place] = 0
         for first in range(0, len(rows), _BLOCK):
@@ -108,7 +107,7 @@ def count_bins(bins: Bins, pairs: Array, rows: Array, histogram: Array) -> None:
                 offsets = starts[tile], starts[tile + 1], starts[tile + 2], starts[tile + 3]
                 for index in range(first, min(first + _BLOCK, len(rows))):
                     row = rows[u64(index)]
-                    pull, mass = of_rows[u64(2 * row)], of_rows[u64(2 * row + 1)]
+                    pull, mass = of_rows[row, 0], of_rows[row, 1]
                     for k in range(_TILE):
                         add_pair(sums, offsets[k] + by_column[u64(tile + k), row], pull, mass)
         for index in range(len(rows) if tiled < columns else 0):
@@ -116,7 +115,7 @@ def count_bins(bins: Bins, pairs: Array, rows: Array, histogram: Array) -> None:
             prefetch(by_row, coming * columns + tiled)
             prefetch(by_row, coming * columns + columns - 1)
             prefetch(of_rows, 2 * coming)
-            pull, mass = of_rows[u64(2 * row)], of_rows[u64(2 * row + 1)]
+            pull, mass = of_rows[row, 0], of_rows[row, 1]
             for column in range(tiled, columns):
                 add_pair(sums, starts[u64(column)] + by_row[row, u64(column)], pull, mass)
         for column in range(columns):
@@ -290,12 +289,12 @@ def walk_column(
                 sides[vote, k, _BLOCK] += pairs[vote, order[place], k]
     for first in range(0, present, _BLOCK):
         for vote in range(len(pairs)):
-            of_rows = pairs[vote].ravel()
+            of_rows = pairs[vote]
             pull, mass, count = sides[vote, 0, -1], sides[vote, 1, -1], 0
             for place in range(first, min(first + _BLOCK, present)):
                 prefetch(of_rows, 2 * order[u64(min(place + 2 * AHEAD, present - 1))])
-                pull += of_rows[u64(2 * order[u64(place)])]
-                mass += of_rows[u64(2 * order[u64(place)] + 1)]
+                pull += of_rows[order[u64(place)], 0]
+                mass += of_rows[order[u64(place)], 1]
                 sides[vote, 0, u64(count)], sides[vote, 1, u64(count)] = pull, mass
                 cuts[u64(count)] = cut = place + 1
                 count += cut_bits[u64(cut >> 3)] >> (cut & 7) & 1
