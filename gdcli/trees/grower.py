@@ -238,15 +238,13 @@ class Grower(SlopeSearch):
             ):
                 waiting += self._divide(node, histogram)
 
-        largest_first = iter(sorted(branches, reverse=True))
-
-        def take_turns(*_: object) -> None:
+        def grow(branch: tuple[int, int, Ticks]) -> None:
+            _, top, counted = branch
             histograms = np.empty_like(self._histograms)
-            for _size, top, counted in largest_first:
-                histograms[0] = counted
-                loops.grow_branch(bins, growth, rules, top, histograms)
+            histograms[0] = counted
+            loops.grow_branch(bins, growth, rules, top, histograms)
 
-        self.pool.at_most(len(branches)).share(0, take_turns)
+        self.pool.at_most(len(branches)).map(grow, sorted(branches, reverse=True))  # largest first
 
     def _is_branch(self, node: int) -> bool:
         """Whether one thread grows all that is under it, in one compiled call."""
