@@ -112,8 +112,9 @@ class Engine:
 
     def _pool(self, columns: Sequence[Column], shape: Shape, alone: bool) -> ThreadPool:
         rows, cells = len(columns[0]), _cells(columns, shape)
-        by_work = cells // CELLS_PER_THREAD
-        if not shape.is_exact:
+        if shape.is_exact:
+            by_work = cells // CELLS_PER_THREAD
+        else:
             bins = shape.most_questions(rows) * len(columns) * shape.votes * _WORK_OF_BINS
             by_work = (cells * shape.depth + bins) // _WORK_PER_TREE_THREAD
         worth_waking = 1 if alone else min(by_work, rows // _ROWS_PER_THREAD)

@@ -31,7 +31,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 AHEAD = 24  # rows to prefetch: about as many as are handled while one is fetched
 FAR_AHEAD = 256  # the same, for a loop that does next to nothing with each row
-# Of 3. Above level 1 the first run waits longer, and only older releases make these loops faster.
+# Level 1 compiles soonest. Before Numba 0.68 it also gave slower loops than the usual level, 3.
 _OPTIMISATION = 1 if numba.version_info.short >= (0, 68) else 3
 
 i64: Any = np.int64  # quicker to compile than `int`
