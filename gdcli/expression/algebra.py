@@ -7,7 +7,6 @@ and never gets text. It cannot be interrupted, so it is given only what it finis
 import math
 import operator
 from collections.abc import Callable, Sequence
-from enum import Enum
 from fractions import Fraction
 from functools import reduce
 from itertools import pairwise, product
@@ -15,50 +14,25 @@ from typing import Any, NamedTuple, TypeVar
 
 import sympy
 
-from gdcli.expression.functions import FUNCTIONS, RESERVED, in_library
-from gdcli.expression.program import evaluate
-from gdcli.expression.rational import as_fraction
-from gdcli.expression.tidy import (
-    LONGEST_INTEGER,
-    Product,
-    TermWriter,
-    as_product,
-    is_decimal,
-    unbracketed,
+from gdcli.expression.polynomial import (
+    DIGITS,
+    MAX_HARD_DEGREE,
+    GiveUpError,
+    Omission,
+    as_polynomial,
+    constant_tree,
+    polynomial_tree,
+    sign,
 )
-from gdcli.expression.tree import OPERATORS, Node, apply, symbol, walk
+from gdcli.expression.rational import as_fraction
+from gdcli.expression.tidy import Product, TermWriter, as_product
+from gdcli.expression.tree import Node, walk
 
-_MAX_DEGREE = 40
-_MAX_TERMS = 200
-_MAX_VARIABLES = 8
-_MAX_DIGITS = 60
-# Factoring is far slower with several variables, or with irrational constants such as sqrt(2).
-_MAX_HARD_DEGREE = 8
-_MAX_MIXED_DEGREE = 3  # with constants of two kinds, such as sqrt(2) and pi
 _MAX_SOLVED_VARIABLES, _MAX_SOLUTIONS = 3, 27  # for critical points, counting complex ones
 _MAX_SOLVED_SIZE = 400  # that count × the terms × the root of the digits in a coefficient
-_MAX_IRRATIONALS = 3  # as `_weight` counts them
-_MAX_OPERATIONS = 20  # in one constant
-_LARGEST_CONSTANT_POWER = 200
-_DIGITS = 100  # of a root that has no closed form
 _SURE_DIGITS = 80  # those that survive the arithmetic that is done with it
-_CONSTANTS = {"pi": sympy.pi, "e": sympy.E}
 
 T = TypeVar("T")
-
-
-class Omission(Enum):
-    TOO_LARGE = (
-        f"the limits are degree {_MAX_DEGREE}, {_MAX_TERMS} terms, "
-        f"{_MAX_VARIABLES} variables and {_MAX_DIGITS} digits"
-    )
-    TOO_SLOW = "they would take too long to work out"
-    NOT_EXACT = "they could not be worked out exactly"
-    NOT_APART = "the gradient has a whole curve of zeros, real or complex"
-
-
-class _GiveUpError(Exception):
-    """Carries an Omission."""
 
 
 class Real(NamedTuple):
@@ -87,14 +61,14 @@ def analyse(
     root: Node, names: Sequence[str], ranges: Sequence[tuple[float, float]] = ()
 ) -> Analysis | Omission | None:
     """None if `root` is no polynomial. Critical points outside the `ranges` are left out."""
-    poly = _attempt(lambda: _as_polynomial(root, names))
+    poly = _attempt(lambda: as_polynomial(root, names))
     if poly is None or isinstance(poly, Omission):
         return poly
     if poly.is_ground:
         return None
     writer, is_curve = TermWriter.like(walk(root)), len(names) == 1
     return Analysis(
-        _attempt(lambda: [_polynomial_tree(poly.diff(x), names, writer) for x in poly.gens]),
+        _attempt(lambda: [polynomial_tree(poly.diff(x), names, writer) for x in poly.gens]),
         _attempt(lambda: _factored(poly, names, writer)),
         _attempt(lambda: [_real(root.x) for root in _real_roots(poly)]) if is_curve else None,
         _attempt(lambda: _within(ranges, (_turning_points if is_curve else _flat_points)(poly))),
@@ -105,7 +79,7 @@ def analyse(
 def _attempt(work: Callable[[], T]) -> T | Omission:
     try:
         return work()
-    except _GiveUpError as given_up:
+    except GiveUpError as given_up:
         reason: Omission = given_up.args[0]
         return reason
 
@@ -118,16 +92,16 @@ def _factored(poly: Any, names: Sequence[str], writer: TermWriter) -> Node | Non
     factors.sort(key=lambda pair: (pair[0].total_degree(), -float(pair[0].coeffs()[-1])))
     coefficient = poly.LC() / sympy.prod(factor.LC() ** power for factor, power in factors)
     powers = (
-        Product(powers={_polynomial_tree(factor, names, writer): Fraction(power)})
+        Product(powers={polynomial_tree(factor, names, writer): Fraction(power)})
         for factor, power in factors
     )
-    first = as_product(_constant_tree(sympy.expand(coefficient), writer))
+    first = as_product(constant_tree(sympy.expand(coefficient), writer))
     return writer.product(reduce(operator.mul, powers, first))
 
 
 def _turning_points(poly: Any) -> list[Stationary]:
     """The slope changes sign at each root of odd multiplicity, and ends with its leading sign."""
-    ends_rising, is_odd = _sign(poly.LC()) > 0, poly.degree() % 2 == 1
+    ends_rising, is_odd = sign(poly.LC()) > 0, poly.degree() % 2 == 1
     rising = ends_rising == is_odd
     roots = _real_roots(poly.diff())
     heights = [_height_at(poly, root) for root in roots]
@@ -150,7 +124,7 @@ def _flat_points(poly: Any) -> list[Stationary]:
     minors = [hessian[:size, :size].det("berkowitz") for size in range(1, len(poly.gens) + 1)]
     characteristic, found = hessian.charpoly().all_coeffs(), []
     for point in points:
-        signs = [_sign(_value_at(sympy.Poly(c, *poly.gens), point)) for c in characteristic]
+        signs = [sign(_value_at(sympy.Poly(c, *poly.gens), point)) for c in characteristic]
         # There is a positive root if the signs change, and a negative one if they do for -x.
         up, down = ({-1, 1} <= {s * side**n for n, s in enumerate(signs)} for side in (1, -1))
         kind = "saddle" if up and down else "minimum" if up else "maximum"
@@ -170,7 +144,7 @@ def _zeros_of_the_gradient(poly: Any) -> list[tuple[Any, ...]]:
     if poly.total_degree() <= 2:
         solutions = sympy.linsolve(equations, variables)
         if solutions.free_symbols:
-            raise _GiveUpError(Omission.NOT_APART)
+            raise GiveUpError(Omission.NOT_APART)
         return [tuple(sympy.expand(sympy.radsimp(x)) for x in point) for point in solutions]
     count = math.prod(max(slope.total_degree(), 1) for slope in slopes)
     digits = len(str(poly.clear_denoms()[1].max_norm()))
@@ -179,7 +153,7 @@ def _zeros_of_the_gradient(poly: Any) -> list[tuple[Any, ...]]:
         or count > _MAX_SOLUTIONS
         or count * poly.length() * math.sqrt(digits) > _MAX_SOLVED_SIZE
     ):
-        raise _GiveUpError(Omission.TOO_SLOW)
+        raise GiveUpError(Omission.TOO_SLOW)
     coordinates = []
     for last in variables:
         order = [*(x for x in variables if x != last), last]
@@ -187,7 +161,7 @@ def _zeros_of_the_gradient(poly: Any) -> list[tuple[Any, ...]]:
         if basis.exprs == [1]:
             return []
         if not basis.is_zero_dimensional:
-            raise _GiveUpError(Omission.NOT_APART)
+            raise GiveUpError(Omission.NOT_APART)
         alone = next(p for p in basis.fglm("lex").exprs if p.free_symbols == {last})
         coordinates.append([root.x for root in _real_roots(sympy.Poly(alone, last))])
     return [
@@ -224,7 +198,7 @@ def _within(ranges: Sequence[tuple[float, float]], points: list[Stationary]) -> 
 
 
 def _real(value: Any) -> Real:
-    form = _attempt(lambda: _constant_tree(value, TermWriter(decimals=False)))
+    form = _attempt(lambda: constant_tree(value, TermWriter(decimals=False)))
     fraction = Fraction(value.p, value.q) if value.is_Rational else None
     return Real(float(_decimal(value)), form if isinstance(form, Node) else None, fraction)
 
@@ -240,8 +214,8 @@ class _Root(NamedTuple):
 
 def _factors_of(poly: Any) -> list[tuple[Any, int]]:
     """With their powers. SymPy factors over few kinds of number, but finds repeats in any."""
-    if poly.is_multivariate and poly.total_degree() > _MAX_HARD_DEGREE:
-        raise _GiveUpError(Omission.TOO_SLOW)
+    if poly.is_multivariate and poly.total_degree() > MAX_HARD_DEGREE:
+        raise GiveUpError(Omission.TOO_SLOW)
     repeated = poly.sqf_list()[1]
     return [(factor, power) for part, power in repeated for factor, _ in part.factor_list()[1]]
 
@@ -251,7 +225,7 @@ def _real_roots(poly: Any) -> list[_Root]:
     roots = [_Root(x, power, factor) for factor, power in _factors_of(poly) for x in _roots(factor)]
     roots.sort(key=lambda root: _decimal(root.x))
     if any(_agree(left.x, right.x) for left, right in pairwise(roots)):
-        raise _GiveUpError(Omission.NOT_EXACT)
+        raise GiveUpError(Omission.NOT_EXACT)
     return roots
 
 
@@ -269,16 +243,7 @@ def _value_at(poly: Any, point: Sequence[Any]) -> Any:
     return sympy.Float(0) if is_rounding else _decimal(height)
 
 
-def _sign(value: Any) -> int:
-    """Gives up on a zero in disguise, such as sin(1)^2 + cos(1)^2 - 1."""
-    value = sympy.expand(value)
-    try:
-        return int(sympy.sign(value.evalf(strict=True, maxn=4 * _DIGITS)))
-    except sympy.PrecisionExhausted:
-        raise _GiveUpError(Omission.NOT_EXACT) from None
-
-
-def _decimal(value: Any, digits: int = _DIGITS) -> Any:
+def _decimal(value: Any, digits: int = DIGITS) -> Any:
     return value.evalf(digits, maxn=4 * digits)
 
 
@@ -289,13 +254,13 @@ def _agree(first: Any, second: Any) -> bool:
 
 
 def _roots(factor: Any) -> list[Any]:
-    _sign(factor.LC())  # gives up if the degree is not what it seems
+    sign(factor.LC())  # gives up if the degree is not what it seems
     match factor.all_coeffs():
         case [a, b]:
             return [sympy.expand(-b / a)]
         case [a, b, c]:
             discriminant = sympy.expand(b**2 - 4 * a * c)
-            sides = (-1, 1) if _sign(discriminant) > 0 else ()
+            sides = (-1, 1) if sign(discriminant) > 0 else ()
             return [sympy.expand((-b + s * sympy.sqrt(discriminant)) / (2 * a)) for s in sides]
     return _isolated_roots(_with_rational_coefficients(factor))
 
@@ -306,10 +271,10 @@ def _with_rational_coefficients(factor: Any) -> Any:
         return sympy.Poly(factor.all_coeffs(), factor.gen)
     rough, fine = (
         sympy.Poly([sympy.Rational(_decimal(c, digits)) for c in factor.all_coeffs()], factor.gen)
-        for digits in (_DIGITS, 2 * _DIGITS)
+        for digits in (DIGITS, 2 * DIGITS)
     )
     if not (fine.discriminant() and _agree(rough.discriminant(), fine.discriminant())):
-        raise _GiveUpError(Omission.NOT_EXACT)
+        raise GiveUpError(Omission.NOT_EXACT)
     return fine
 
 
@@ -317,132 +282,5 @@ def _isolated_roots(poly: Any) -> list[Any]:
     """Each is the middle of an interval that is proved to hold one root."""
     sizes = [abs(coefficient) for coefficient in poly.coeffs()]
     least_root = sizes[-1] / (sizes[-1] + max(sizes))  # Cauchy's bound
-    intervals = poly.intervals(eps=least_root / 10**_DIGITS, fast=True, sqf=True)
-    return [sympy.Float((low + high) / 2, _DIGITS) for low, high in intervals]
-
-
-# From our tree to SymPy's polynomial and back, with nothing rounded.
-
-
-def _as_polynomial(root: Node, names: Sequence[str]) -> Any:
-    """None if `root` is no polynomial. Coefficients such as pi and sqrt(3) stay what they are."""
-    varying = root.parts_using(names)
-    nodes = walk(root)
-    if not all(_keeps_polynomial(node, varying) for node in nodes if node in varying):
-        return None
-    if len(names) > _MAX_VARIABLES:
-        raise _GiveUpError(Omission.TOO_LARGE)
-    variables = sympy.symbols(f"v:{len(names)}")
-    found = {
-        symbol(name): sympy.Poly(variable, *variables)
-        for name, variable in zip(names, variables, strict=True)
-    }
-    irrationals: set[Any] = set()
-    for node in (node for node in nodes if node not in varying):
-        if (value := _constant(node, [found[argument] for argument in node.args])) is None:
-            return None
-        found[node] = value
-        irrationals |= value.atoms(sympy.Pow, sympy.Function, sympy.NumberSymbol)
-        if sum(map(_weight, irrationals)) > _MAX_IRRATIONALS or value.count_ops() > _MAX_OPERATIONS:
-            raise _GiveUpError(Omission.TOO_SLOW)
-    kinds = len({bool(constant.is_algebraic) for constant in irrationals})
-    most = (_MAX_DEGREE, _MAX_HARD_DEGREE, _MAX_MIXED_DEGREE)[kinds]
-    if kinds and len(names) > 1:
-        most = 2  # a quadratic
-    for node in (node for node in nodes if node not in found):
-        found[node] = _polynomial_step(node, [found[argument] for argument in node.args], most)
-        if found[node] is None:
-            return None
-    return sympy.Poly(found[root].as_expr(), *variables, extension=True)
-
-
-def _weight(constant: Any) -> int:
-    """How many new numbers it brings: cbrt(2) brings its square too, and (1 + pi)^3 brings pi's."""
-    if not (constant.is_Pow and constant.exp.is_Rational):
-        return 1
-    return int(constant.exp.q - 1 + (abs(constant.exp.p) - 1) * constant.base.is_Add)
-
-
-def _keeps_polynomial(node: Node, varying: set[Node]) -> bool:
-    if node.op not in ("/", "^"):
-        return node.op == "name" or node.op in OPERATORS
-    if node.args[1] in varying:
-        return False
-    second = float(evaluate(node.args[1]))
-    return second != 0 if node.op == "/" else second >= 0 and second.is_integer()
-
-
-def _constant(node: Node, arguments: list[Any]) -> Any:
-    """None if it has no real value."""
-    if not node.args:
-        return _CONSTANTS.get(node.op, sympy.Rational(node.as_typed))
-    if node.op == "^" and abs(arguments[1]) > _LARGEST_CONSTANT_POWER:
-        raise _GiveUpError(Omission.TOO_LARGE)
-    if node.op in OPERATORS:
-        value = OPERATORS[node.op](*arguments)
-    elif FUNCTIONS[node.op].is_exact:
-        _sign(arguments[0] - sum(arguments[1:]))  # gives up if the two cannot be compared
-        value = FUNCTIONS[node.op].scalar(*arguments)
-        value = sympy.Rational(value) if isinstance(value, float) else value
-    else:
-        value = in_library(sympy, node.op, *arguments)
-    _check_digits(value)
-    return value if value.is_real and math.isfinite(value) else None
-
-
-def _polynomial_step(node: Node, arguments: list[Any], quick_degree: int) -> Any:
-    u, v = arguments[0], arguments[-1]
-    if node.op == "/":
-        return _checked(u * (1 / v), quick_degree) if v != 0 else None
-    if node.op != "^":
-        return _checked(OPERATORS[node.op](*arguments), quick_degree)
-    if not v.is_Integer:
-        return None
-    if v > _MAX_DEGREE:
-        raise _GiveUpError(Omission.TOO_LARGE)
-    return reduce(lambda so_far, _: _checked(so_far * u, quick_degree), range(v), u.one)
-
-
-def _checked(poly: Any, quick_degree: int) -> Any:
-    if poly.length() > _MAX_TERMS or poly.total_degree() > _MAX_DEGREE:
-        raise _GiveUpError(Omission.TOO_LARGE)
-    if poly.total_degree() > quick_degree:
-        raise _GiveUpError(Omission.TOO_SLOW)
-    _check_digits(*poly.coeffs())
-    return poly
-
-
-def _check_digits(*values: Any) -> None:
-    fractions = (fraction for value in values for fraction in value.atoms(sympy.Rational))
-    if any(max(abs(fraction.p), fraction.q) > 10**_MAX_DIGITS for fraction in fractions):
-        raise _GiveUpError(Omission.TOO_LARGE)
-
-
-def _constant_tree(value: Any, writer: TermWriter) -> Node:
-    """Gives up where a tree, whose numbers are floats, cannot hold the value exactly."""
-    if value.is_Rational:
-        fraction = Fraction(value.p, value.q)
-        if max(abs(value.p), value.q) > LONGEST_INTEGER and not is_decimal(fraction):
-            raise _GiveUpError(Omission.NOT_EXACT)
-        return writer.product(Product(fraction))
-    if value in _CONSTANTS.values():
-        return apply(str(value).lower())
-    parts = [_constant_tree(argument, writer) for argument in value.args]
-    if value.is_Add:
-        return writer.sum(map(as_product, parts))
-    if value.is_Mul:
-        return writer.product(reduce(operator.mul, map(as_product, parts)))
-    if value.is_Pow:
-        return writer.product(as_product(apply("^", *parts)))
-    if (name := RESERVED.get(value.func.__name__, value.func.__name__)) not in FUNCTIONS:
-        raise _GiveUpError(Omission.NOT_EXACT)
-    return apply(name, *parts)
-
-
-def _polynomial_tree(poly: Any, names: Sequence[str], writer: TermWriter) -> Node:
-    terms = []
-    for exponents, coefficient in poly.terms():
-        powers = dict(zip(map(symbol, names), map(Fraction, exponents), strict=True))
-        factor = as_product(_constant_tree(coefficient, writer))
-        terms += unbracketed(factor * Product(powers=powers))
-    return writer.sum(terms)
+    intervals = poly.intervals(eps=least_root / 10**DIGITS, fast=True, sqf=True)
+    return [sympy.Float((low + high) / 2, DIGITS) for low, high in intervals]

@@ -1,7 +1,8 @@
 import pytest
 
-from gdcli.expression.algebra import Omission, analyse
+from gdcli.expression.algebra import analyse
 from gdcli.expression.parser import parse
+from gdcli.expression.polynomial import Omission
 from gdcli.expression.printer import to_text
 from gdcli.expression.tree import names_in
 

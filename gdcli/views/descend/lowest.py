@@ -9,8 +9,9 @@ import numpy as np
 from gdcli.descent.problem import Problem
 from gdcli.descent.verdict.diagnosis import Diagnosis
 from gdcli.errors import plural
-from gdcli.expression.algebra import Analysis, Omission, Real, Stationary, analyse
+from gdcli.expression.algebra import Analysis, Real, Stationary, analyse
 from gdcli.expression.derivative import times, total
+from gdcli.expression.polynomial import Omission
 from gdcli.expression.tidy import tidy_gradient
 from gdcli.expression.tree import ZERO, Node, apply, symbol
 from gdcli.views.descend.notation import MOST_SHOWN_VARIABLES, Notation, function_name, slope_lines
